@@ -1,0 +1,188 @@
+"""Numbers to text and back."""
+
+from polars_gpu_udf.runtime.numbers import EXACT, HIDDEN_BIT, power
+from polars_gpu_udf.runtime.primitives import (
+    bits_float,
+    divide_unsigned,
+    float_bits,
+    load_u8,
+    shift_left,
+    store_8,
+    to_float,
+    wrapping_sub,
+)
+from polars_gpu_udf.runtime.routines import pure, writes
+from polars_gpu_udf.runtime.text import decode, is_space, look_up
+
+# What a parser says of its text
+PARSED, INVALID, UNSURE = 0, 1, 2
+
+MAX_WORD = 2**63 - 1
+INFINITY, NAN = float("inf"), float("nan")
+_INF, _NAN, _INFINITY = (int.from_bytes(word, "big") for word in (b"inf", b"nan", b"infinity"))
+
+
+@writes
+def write_digits(
+    end: int, number: int, base: int, letter: int, decimals: int, width: int, separator: int
+) -> int:
+    """Write an unsigned number so that it ends at `end`, and return where it starts.
+
+    It has `decimals` digits after a point, and zeros up to `width`. `letter` is the digit ten.
+    """
+    at, place, group = end, -decimals, 3 if base == 10 else 4
+    while number != 0 or place <= 0 or end - at < width:
+        if place == 0 and decimals > 0:
+            at -= 1
+            store_8(at, 46)
+        elif separator != 0 and place > 0 and place % group == 0:
+            at -= 1
+            store_8(at, separator)
+        rest = divide_unsigned(number, 10) if base == 10 else divide_unsigned(number, base)
+        digit = wrapping_sub(number, rest * base)
+        at -= 1
+        store_8(at, digit + 48 if digit < 10 else digit - 10 + letter)
+        number = rest
+        place += 1
+    return at
+
+
+@pure
+def _blank(byte: int) -> bool:
+    return byte == 32 or 9 <= byte <= 13
+
+
+@pure
+def _trim(text: int, size: int) -> tuple[int, int, bool]:
+    """The start and end of a numeral without its blanks and sign, and whether it is negative."""
+    end = text + size
+    while text < end and _blank(load_u8(text)):
+        text += 1
+    while text < end and _blank(load_u8(end - 1)):
+        end -= 1
+    sign = load_u8(text) if text < end else 0
+    return (text + 1 if (sign == 43) | (sign == 45) else text), end, sign == 45
+
+
+@pure
+def rejection(text: int, size: int, decimal: int) -> int:
+    """The verdict on text that failed as ASCII: other digits or spaces might yet save it."""
+    end = text + size
+    while text < end:
+        code, width = decode(text)
+        if width > 1 and (is_space(code) or look_up(decimal, code) != 0):
+            return UNSURE
+        text += width
+    return INVALID
+
+
+@pure
+def _digit(at: int, end: int) -> int:
+    """The value of a digit in any base, or 99."""
+    byte = load_u8(at) if at < end else 0
+    return byte - 48 if 48 <= byte <= 57 else (byte | 32) - 87 if 97 <= byte | 32 <= 122 else 99
+
+
+@pure
+def _digits(at: int, end: int, base: int, value: int) -> tuple[int, int, int]:
+    """Extend `value` by digits with single underscores between them. It becomes -1 if too big.
+
+    Returns the address after them, the value and their count.
+    """
+    count, most = 0, (MAX_WORD - base + 1) // base
+    while True:
+        gap = 1 if count > 0 and at < end and load_u8(at) == 95 else 0
+        digit = _digit(at + gap, end)
+        if digit >= base:
+            return at, value, count
+        value = value * base + digit if 0 <= value <= most else -1
+        at += gap + 1
+        count += 1
+
+
+@pure
+def parse_int(text: int, size: int, base: int, prefix: int) -> tuple[int, int]:
+    """`int(text, base)` for ASCII, and the verdict. `prefix` is the letter of `0x` and the like."""
+    at, end, negative = _trim(text, size)
+    if end - at > 2 and load_u8(at) == 48 and load_u8(at + 1) | 32 == prefix:
+        at += 3 if load_u8(at + 2) == 95 else 2
+    at, value, count = _digits(at, end, base, 0)
+    if count == 0 or at != end:
+        return 0, INVALID
+    return (-value if negative else value), (UNSURE if value < 0 or count > 640 else PARSED)
+
+
+@pure
+def _decimal_to_float(digits: int, exponent: int) -> float:
+    """The float nearest to `digits * 10**exponent`, or -1 where that takes long arithmetic."""
+    if not -22 <= exponent <= 22:
+        return -1.0
+    places = abs(exponent)
+    fives = power(5, places)[0]
+    scale = to_float(fives) * to_float(1 << places)
+    guess = to_float(digits) * scale if exponent > 0 else to_float(digits) / scale
+    if digits <= EXACT or exponent == 0:  # one rounding, so the right one
+        return guess
+    bits = float_bits(guess)
+    mantissa, shift = bits & (HIDDEN_BIT - 1) | HIDDEN_BIT, 1075 - (bits >> 52) - places
+    if exponent > 0 or not 0 <= shift < 64 or not HIDDEN_BIT + 4 < mantissa < EXACT - 4:
+        return -1.0
+    # The guess is off by a step or two, so the exact error fits a word though its terms do not.
+    error = wrapping_sub(shift_left(digits, shift), mantissa * fives)
+    return bits_float(bits + (2 * error + fives) // (2 * fives))
+
+
+@pure
+def parse_float(text: int, size: int) -> tuple[float, int]:
+    """`float(text)` for ASCII, and the verdict."""
+    start, end, negative = _trim(text, size)
+    at, digits, before = _digits(start, end, 10, 0)
+    after = exponent = 0
+    if at < end and load_u8(at) == 46:
+        at, digits, after = _digits(at + 1, end, 10, digits)
+    if before + after == 0:
+        word = 0
+        while start < end and end - start <= 8:
+            word = word << 8 | load_u8(start) | 32
+            start += 1
+        if (word == _INF) | (word == _INFINITY):
+            return (-INFINITY if negative else INFINITY), PARSED
+        return NAN, (INVALID if word != _NAN else UNSURE if negative else PARSED)
+    if at < end and load_u8(at) | 32 == 101:
+        sign = load_u8(at + 1) if at + 1 < end else 0
+        at, exponent, count = _digits(at + 2 if (sign == 43) | (sign == 45) else at + 1, end, 10, 0)
+        if count == 0:
+            return 0.0, INVALID
+        exponent = 2**40 if exponent < 0 else min(exponent, 2**40)
+        exponent = -exponent if sign == 45 else exponent
+    if at != end:
+        return 0.0, INVALID
+    value = _decimal_to_float(digits, exponent - after) if digits >= 0 else -1.0
+    return (-value if negative else value), (UNSURE if value < 0.0 else PARSED)
+
+
+@pure
+def parse_field(
+    text: int, size: int, at: int, fewest: int, most: int, low: int, high: int
+) -> tuple[int, int]:
+    """The longest run of `fewest` to `most` digits within a range: its end, or -1, and value."""
+    end, found, value, count = -1, low, 0, 0
+    while at >= 0 and count < most and _digit(text + at + count, text + size) < 10:
+        value = value * 10 + load_u8(text + at + count) - 48
+        count += 1
+        if count >= fewest and low <= value <= high:
+            end, found = at + count, value
+    return end, found
+
+
+@pure
+def parse_literal(text: int, size: int, at: int, byte: int) -> int:
+    """The offset after one byte of a `strptime` format, or -1. A space matches a run of them."""
+    if not 0 <= at < size:
+        return -1
+    found, end = load_u8(text + at), at
+    if byte != 32:
+        return at + 1 if found == byte or (65 <= found <= 90 and found + 32 == byte) else -1
+    while end < size and load_u8(text + end) <= 32 and is_space(load_u8(text + end)):
+        end += 1
+    return end if end > at else -1

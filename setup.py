@@ -1,0 +1,16 @@
+"""The native runner. It is optional: without a C compiler the package uses its Python runner."""
+
+from setuptools import Extension, setup
+
+FOLDER = "polars_gpu_udf/native"
+
+runner = Extension(
+    "polars_gpu_udf.native._runner",
+    sources=[f"{FOLDER}/{name}.c" for name in ("runner", "pool", "interrupts")],
+    depends=[f"{FOLDER}/runner.h"],
+    extra_compile_args=["-std=gnu11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden", "-pthread"],
+    extra_link_args=["-pthread"],
+    optional=True,
+)
+
+setup(ext_modules=[runner])
