@@ -1,0 +1,171 @@
+"""A code object as blocks and loops, alike for every Python version that the front end knows."""
+
+from __future__ import annotations
+
+import dis
+import functools
+import sys
+import types
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from polars_gpu_udf.frontend.passes import reverse_postorder
+from polars_gpu_udf.frontend.signals import Unsupported
+
+KNOWN_VERSIONS = ((3, 11), (3, 12), (3, 13))
+MAX_CODE_BYTES = 100_000
+
+_IGNORED = {"NOP", "RESUME", "EXTENDED_ARG", "PRECALL", "COPY_FREE_VARS", "GET_ITER"}
+_ALIASES = {
+    "JUMP_FORWARD": "JUMP",
+    "JUMP_BACKWARD": "JUMP",
+    "JUMP_BACKWARD_NO_INTERRUPT": "JUMP",
+    "LOAD_FAST_CHECK": "LOAD_FAST",
+    "LOAD_CLOSURE": "LOAD_FAST",
+}
+_PAIRS = {
+    "LOAD_FAST_LOAD_FAST": ("LOAD_FAST", "LOAD_FAST"),
+    "STORE_FAST_LOAD_FAST": ("STORE_FAST", "LOAD_FAST"),
+    "STORE_FAST_STORE_FAST": ("STORE_FAST", "STORE_FAST"),
+}
+_RAISES = {"RAISE_VARARGS", "RERAISE"}
+_ENDS = {*_RAISES, "RETURN_VALUE", "JUMP"}
+_USES = {"LOAD_FAST", "LOAD_FAST_AND_CLEAR", "DELETE_FAST", "MAKE_CELL"}
+_USES |= {"LOAD_DEREF", "STORE_DEREF", "DELETE_DEREF"}
+_CLEANUP = {"SWAP", "COPY", "POP_TOP", "POP_EXCEPT", "STORE_FAST", "CALL_INTRINSIC_1", "RERAISE"}
+
+
+@dataclass(frozen=True)
+class Instruction:
+    name: str
+    arg: int
+    value: Any  # what `arg` stands for
+    text: str
+    offset: int
+    line: int
+
+
+@dataclass(frozen=True)
+class Handler:
+    """Where an exception goes, and how much of the stack stays."""
+
+    block: Block
+    depth: int
+    pushes_offset: bool
+
+
+@dataclass(eq=False)
+class Block:
+    instructions: list[Instruction] = field(default_factory=list)
+    following: Block | None = None  # where control falls through to
+    target: Block | None = None  # where its last instruction may jump
+    handler: Handler | None = None
+    live: frozenset[int] = frozenset()  # the local variables that may still be read
+    doomed: bool = False  # every path from here ends in a `raise`
+    only_cleans_up: bool = False  # a handler that passes the exception on to the caller
+    body: list[Block] | None = None  # for a loop's head: the rest of the loop, nested the same way
+
+    def successors(self) -> Iterable[Block]:
+        blocks = self.handler and self.handler.block, self.target, self.following
+        return [block for block in blocks if block is not None]
+
+
+def _normalise(raw: dis.Instruction, line: int) -> list[Instruction]:
+    name = _ALIASES.get(raw.opname, raw.opname).replace("_FORWARD", "").replace("_BACKWARD", "")
+    arg = raw.arg or 0
+    steps = [("NOP" if name in _IGNORED else name, arg, raw.argval)]
+    if name in _PAIRS:
+        steps = list(zip(_PAIRS[name], (arg >> 4, arg & 15), raw.argval, strict=True))
+    elif name == "RETURN_CONST":
+        steps = [("LOAD_CONST", arg, raw.argval), ("RETURN_VALUE", 0, None)]
+    return [Instruction(*step, raw.argrepr, raw.offset, line) for step in steps]
+
+
+def _split(code: types.CodeType) -> Block:
+    bytecode: Any = dis.Bytecode(code)
+    instructions, entries = list(bytecode), bytecode.exception_entries
+    starts = {0, *(i.argval for i in instructions if i.opcode in dis.hasjrel)}
+    starts.update(offset for entry in entries for offset in (entry.start, entry.end, entry.target))
+    for raw, following in zip(instructions, instructions[1:], strict=False):
+        if raw.opcode in dis.hasjrel or raw.opname in (*_ENDS, "RETURN_CONST"):
+            starts.add(following.offset)
+    blocks = {offset: Block() for offset in starts}
+    block, line = blocks[0], code.co_firstlineno
+    for raw in instructions:
+        if raw.offset in blocks and raw.offset:
+            if block.instructions[-1].name not in _ENDS:
+                block.following = blocks[raw.offset]
+            block = blocks[raw.offset]
+        line = raw.positions.lineno or line
+        block.instructions += _normalise(raw, line)
+        if raw.opcode in dis.hasjrel:
+            block.target = blocks[raw.argval]
+    for entry in entries:
+        for offset in starts.intersection(range(entry.start, entry.end)):
+            blocks[offset].handler = Handler(blocks[entry.target], entry.depth, entry.lasti)
+    return blocks[0]
+
+
+def _analyse(blocks: list[Block]) -> None:
+    """Fill in `live`, `doomed` and `only_cleans_up`, which all flow backwards."""
+    changed = True
+    while changed:
+        changed = False
+        for block in reversed(blocks):
+            names = {instruction.name for instruction in block.instructions}
+            onward = list(block.successors())
+            live = {index for other in onward for index in other.live}
+            for instruction in reversed(block.instructions):
+                if instruction.name == "STORE_FAST":
+                    live.discard(instruction.arg)
+                elif instruction.name in _USES:
+                    live.add(instruction.arg)
+            live.update(block.handler.block.live if block.handler else ())
+            doomed = not names & {"RETURN_VALUE", "YIELD_VALUE"} and all(b.doomed for b in onward)
+            cleans = names - {"NOP"} <= _CLEANUP and all(b.only_cleans_up for b in onward)
+            facts = frozenset(live), doomed, cleans
+            changed |= facts != (block.live, block.doomed, block.only_cleans_up)
+            block.live, block.doomed, block.only_cleans_up = facts
+
+
+def _nest(blocks: list[Block]) -> list[Block]:
+    """Move each loop's blocks into its head. `blocks` is in reverse postorder."""
+    place = {block: index for index, block in enumerate(blocks)}
+    sources: dict[Block, list[Block]] = {block: [] for block in blocks}
+    for block in blocks:
+        for other in block.successors():
+            sources[other].append(block)
+    nested: set[Block] = set()
+    for head in reversed(blocks):  # inner loops first
+        pending = [block for block in sources[head] if place[block] >= place[head]]
+        if not pending and head.instructions[-1].name != "FOR_ITER":
+            continue
+        members = {head}
+        while pending:
+            if (block := pending.pop()) not in members:
+                if place[block] < place[head]:
+                    raise Unsupported("a loop with two ways in")
+                members.add(block)
+                pending += sources[block]
+        head.body = sorted(members - nested - {head}, key=place.__getitem__)
+        nested.update(head.body)
+    return [block for block in blocks if block not in nested]
+
+
+@functools.lru_cache(maxsize=1024)
+def structure(code: types.CodeType) -> list[Block]:
+    """The outermost blocks, each after all those that can lead to it."""
+    if sys.version_info[:2] not in KNOWN_VERSIONS or sys.implementation.name != "cpython":
+        raise Unsupported(f"the bytecode of Python {sys.version.split()[0]}")
+    if len(code.co_code) > MAX_CODE_BYTES:
+        raise Unsupported(f"a function of more than {MAX_CODE_BYTES:,} bytes of bytecode")
+    blocks = reverse_postorder(_split(code), Block.successors)
+    _analyse(blocks)
+    return _nest(blocks)
+
+
+def variable_names(code: types.CodeType) -> list[str]:
+    """The names of locals, cells and free variables, by the index that instructions use."""
+    cells = [name for name in code.co_cellvars if name not in code.co_varnames]
+    return [*code.co_varnames, *cells, *code.co_freevars]

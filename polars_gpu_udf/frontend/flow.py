@@ -1,0 +1,288 @@
+"""Control flow over symbolic values: forks, merges, loops and exceptions."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, NoReturn, Protocol
+
+from polars_gpu_udf.abi import Outcome, Slot
+from polars_gpu_udf.frontend import constants, kinds
+from polars_gpu_udf.frontend.hints import Hints, widen
+from polars_gpu_udf.frontend.ir import Atom, Block, Builder, Guard, Var
+from polars_gpu_udf.frontend.kinds import Fixed, Kind, Static, Union, Value
+from polars_gpu_udf.frontend.signals import Dead
+
+Env = dict[Hashable, Value]  # the variables of every frame, with their stacks and cells
+_RESULT = "result"
+
+
+@dataclass(frozen=True)
+class Edge:
+    """A path that has been set aside: its unfinished block and its variables."""
+
+    block: Block
+    env: Env
+
+
+class Catcher(Protocol):
+    def catch(self, error: type[Exception]) -> None:
+        """Take over the current path, on which `error` has been raised."""
+
+
+class Flow(Builder):
+    """A builder that follows one path at a time. `Dead` is raised when that path ends."""
+
+    def __init__(self, hints: Hints, data: constants.Constants, *, null_on_error: bool) -> None:
+        super().__init__()
+        self.hints = hints
+        self.constants = data
+        self.env: Env = {}
+        self.catcher: Catcher | None = None
+        self.uncaught = Outcome.NULL if null_on_error else Outcome.RERUN
+        self._path: Hashable = ()
+        self._visits: Counter[Hashable] = Counter()
+
+    def exit_for(self, outcome: Outcome) -> Block:
+        """The block that ends a row without a result."""
+        raise NotImplementedError
+
+    def count_iteration(self) -> None:
+        raise NotImplementedError
+
+    # Sites name places in the inlined code, the same in every pass.
+
+    @contextlib.contextmanager
+    def inside(self, label: Hashable) -> Iterator[None]:
+        outer, self._path = self._path, hash((self._path, label))
+        try:
+            yield
+        finally:
+            self._path = outer
+
+    def site(self, label: Hashable) -> Hashable:
+        self._visits[self._path, label] += 1
+        return self._path, label, self._visits[self._path, label]
+
+    # Values
+
+    def address_of(self, data: bytes) -> Atom:
+        return self.slot(Slot.CONSTANTS) + self.constants.intern(data)
+
+    def materialise(self, value: Value) -> Value:
+        """A known scalar as its runtime kind would hold it. Anything else stays as it is."""
+        kind = kinds.runtime_kind(value.kind)
+        if kind is value.kind:
+            return value
+        scalar = kinds.known(value)
+        if isinstance(kind, kinds.Str):
+            data = constants.utf8(scalar)
+            return Value(kind, (self.address_of(data), len(data), len(scalar)))
+        return Value(kind, constants.scalar_parts(scalar, kind))
+
+    def convert(self, value: Value, kind: Kind) -> tuple[Atom, ...]:
+        """The parts of `value` as a kind that it was joined into."""
+        if value.kind == kind:
+            return value.parts
+        if isinstance(kind, Union):
+            given = {self.hints.tag(variant.kind): variant for variant in value.variants}
+            parts = [value.atom if isinstance(value.kind, Union) else next(iter(given))]
+            for variant in kind.variants:
+                source = given.get(self.hints.tag(variant))
+                parts += self.convert(source, variant) if source else [t() for t in variant.layout]
+            return tuple(parts)
+        if isinstance(kind, Fixed):
+            return sum(map(self.convert, value.items, kind.items), ())
+        parts_ = self.materialise(value).parts
+        return parts_ if len(parts_) == len(kind.layout) else (parts_[0], parts_[0] >> 63)
+
+    def is_variant(self, value: Value, variant: Kind) -> Atom:
+        return self.eq(value.atom, self.hints.tag(variant))
+
+    # Paths
+
+    def suspend(self) -> Edge:
+        return Edge(self.block, dict(self.env))
+
+    def resume(self, edge: Edge) -> None:
+        self.block, self.env = edge.block, dict(edge.env)
+
+    def fork(self, condition: Atom) -> tuple[Edge | None, Edge | None]:
+        """The paths for true and for false. One that cannot be taken is None."""
+        if not isinstance(condition, Var):
+            return (self.suspend(), None) if condition else (None, self.suspend())
+        yes, no = self.branch(condition)
+        return Edge(yes, dict(self.env)), Edge(no, dict(self.env))
+
+    def merge(self, edges: Sequence[Edge]) -> None:
+        """Carry on where the paths meet, with the variables that all of them have."""
+        if not edges:
+            raise Dead
+        if len(edges) == 1:
+            self.resume(edges[0])
+            return
+        env: Env = {}
+        differing = []
+        for key, first in edges[0].env.items():
+            values = [edge.env[key] for edge in edges if key in edge.env]
+            if len(values) < len(edges):
+                continue
+            if all(value.is_(first) for value in values):
+                env[key] = first
+            else:
+                env[key] = self._fresh(reduce(self.hints.join, (value.kind for value in values)))
+                differing.append(key)
+        meeting = Block()
+        for edge in edges:
+            self.block = edge.block
+            self._move([(env[key], edge.env[key]) for key in differing])
+            self.jump(meeting)
+        self.block, self.env = meeting, env
+
+    def _fresh(self, kind: Kind) -> Value:
+        return Value(kind, tuple(Var(self, type_) for type_ in kind.layout))
+
+    def _move(self, moves: list[tuple[Value, Value]]) -> None:
+        """Assign all at once, so that a loop may swap its variables."""
+        pairs = [
+            pair
+            for target, source in moves
+            for pair in zip(target.parts, self.convert(source, target.kind), strict=True)
+        ]
+        targets = {var for var, _ in pairs}
+        pairs = [(var, self.variable(atom) if atom in targets else atom) for var, atom in pairs]
+        for var, atom in pairs:
+            self.assign(var, atom)
+
+    def leave(self, edges: list[Edge], value: Value) -> None:
+        """Set this path aside with its result, for `collect`."""
+        edges.append(Edge(self.block, {**self.env, _RESULT: value}))
+
+    def collect(self, edges: list[Edge]) -> Value:
+        self.merge(edges)
+        return self.env.pop(_RESULT)
+
+    def attempt(self, path: Edge | None, edges: list[Edge], compute: Callable[[], Value]) -> None:
+        """Follow `path`, if there is one, and `leave` with the result, if there is one."""
+        if path is not None:
+            self.resume(path)
+            with contextlib.suppress(Dead):
+                self.leave(edges, compute())
+
+    def choose(self, condition: Atom, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:
+        edges: list[Edge] = []
+        for path, compute in zip(self.fork(condition), (yes, no), strict=True):
+            self.attempt(path, edges, compute)
+        return self.collect(edges)
+
+    def cases(self, compute: Callable[..., Value], *values: Value) -> Value:
+        """`compute(*values)` for each combination of variants, so that it never sees a union."""
+        index = next((i for i, v in enumerate(values) if isinstance(v.kind, Union)), None)
+        if index is None:
+            return compute(*values)
+        union, edges = values[index], list[Edge]()
+        variants = union.variants
+        if not variants:
+            self.give_up()
+        for variant in variants:
+            path, rest = self.fork(variant is variants[-1] or self.is_variant(union, variant.kind))
+            narrowed = [variant if value is union else value for value in values]
+            with self.inside(self.hints.tag(variant.kind)):
+                self.attempt(path, edges, lambda: self.cases(compute, *narrowed))  # noqa: B023
+            if rest is None:
+                break
+            self.resume(rest)
+        return self.collect(edges)
+
+    def loop(self, body: Callable[[], object]) -> None:
+        """Run `body` again each time it returns. It must set aside the paths that leave."""
+        site, hints = self.site("loop"), self.hints
+        entering, moves = dict(self.env), []
+        for key, value in entering.items():
+            if (site, key) in hints.carried:
+                self.env[key] = self._fresh(hints.join(hints.carried[site, key], value.kind))
+                moves.append((self.env[key], value))
+        self._move(moves)
+        assumed, head = dict(self.env), Block()
+        self.jump(head)
+        self.block = head
+        with contextlib.suppress(Dead):
+            with self.inside(site):
+                body()
+            self.count_iteration()
+            moves = []
+            for key, before in assumed.items():
+                after = self.env.get(key, before)
+                if after.is_(before):
+                    continue
+                kind = hints.join(before.kind, after.kind)
+                if (site, key) in hints.carried and kind == before.kind:
+                    moves.append((before, after))
+                else:
+                    hints.carried[site, key], hints.changed = widen(kind), True
+            self._move(moves)
+            self.jump(head)
+
+    def loop_while(self, condition: Callable[[], Atom], body: Callable[[], object]) -> None:
+        done: list[Edge] = []
+
+        def step() -> None:
+            self.go_on_if(condition(), done)
+            body()
+
+        self.loop(step)
+        self.merge(done)
+
+    def go_on_if(self, condition: Atom, others: list[Edge]) -> None:
+        """Follow the path on which `condition` holds, and add the other one to `others`."""
+        yes, no = self.fork(condition)
+        others += [no] if no else []
+        self.merge([yes] if yes else [])
+
+    # Rows without a result
+
+    def give_up(self, outcome: Outcome = Outcome.RERUN) -> NoReturn:
+        self.jump(self.exit_for(outcome))
+        raise Dead
+
+    def give_up_if(
+        self, condition: Atom, outcome: Outcome = Outcome.RERUN, protects: Sequence[Atom] = ()
+    ) -> None:
+        """With `protects`, the test is made only if one of those values is ever used."""
+        if isinstance(condition, Var):
+            owners = tuple(atom for atom in protects if isinstance(atom, Var))
+            self.block.steps.append(Guard(condition, self.exit_for(outcome), owners))
+        elif condition:
+            self.give_up(outcome)
+
+    def throw(self, error: type[Exception]) -> NoReturn:
+        """Raise. Use it only where the interpreter is certain to; if in doubt, give up."""
+        if self.catcher is None:
+            self.give_up(self.uncaught)
+        self.catcher.catch(error)
+        raise Dead
+
+    def throw_if(self, condition: Atom, error: type[Exception]) -> None:
+        if self.catcher is None:
+            self.give_up_if(condition, self.uncaught)
+        else:
+            self.choose(condition, lambda: self.throw(error), lambda: kinds.NONE)
+
+    @contextlib.contextmanager
+    def errors_give_up(self) -> Iterator[None]:
+        """For work that the interpreter would do in another order, or not at all."""
+        saved = self.catcher, self.uncaught
+        self.catcher, self.uncaught = None, Outcome.RERUN
+        try:
+            yield
+        finally:
+            self.catcher, self.uncaught = saved
+
+
+def static(value: Value, cls: type) -> Any:
+    """The known object of class `cls` that `value` is, or None."""
+    kind = value.kind
+    return kind.value if isinstance(kind, Static) and isinstance(kind.value, cls) else None

@@ -1,0 +1,207 @@
+"""Running one call of a function: its blocks, jumps, loops and exception handlers."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from polars_gpu_udf.abi import Outcome
+from polars_gpu_udf.frontend import bytecode, instructions, kinds
+from polars_gpu_udf.frontend.bytecode import Block, Handler, Instruction
+from polars_gpu_udf.frontend.flow import Catcher, Edge
+from polars_gpu_udf.frontend.kinds import NONE, UNBOUND, Union, Value
+from polars_gpu_udf.frontend.library import iteration, logic, registry
+from polars_gpu_udf.frontend.objects import Body, Function, Test, raised
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.signals import Dead, Unsupported
+
+MAX_OPERATIONS = 20_000
+_MAX_DEPTH, _MAX_REPEATS = 40, 4  # one code object may nest a little, as a decorator's does
+
+
+@dataclass(frozen=True)
+class _Catcher:
+    frame: Frame
+    handler: Handler
+    stack: list[Value]
+
+    def catch(self, error: type[Exception]) -> None:
+        offset = [NONE] * self.handler.pushes_offset
+        stack = [*self.stack[: self.handler.depth], *offset, raised(error)]
+        self.frame.send(self.handler.block, stack)
+
+
+class Frame:
+    """Variables live in the translator's environment. So does the stack, between blocks."""
+
+    def __init__(self, t: Translator, function: Function, on_yield: Body | None = None) -> None:
+        self.t = t
+        self.function = function
+        self.on_yield = on_yield
+        self.stack: list[Value] = []
+        self.keywords: tuple[str, ...] = ()  # the names for the next call
+        self._id = t.site(function.code)
+        self._outer: Catcher | None = t.catcher
+        self._pending: dict[Block, list[Edge]] = defaultdict(list)
+        self._returns: list[Edge] = []
+
+    def key(self, variable: Hashable) -> Hashable:
+        return self._id, variable
+
+    def run(self, arguments: dict[str, Value]) -> Value:
+        t, code = self.t, self.function.code
+        repeats = 0 if registry.is_prelude(code) else t.frames.count(code)
+        if len(t.frames) >= _MAX_DEPTH or repeats >= _MAX_REPEATS:
+            raise Unsupported(f"recursion in `{code.co_name}`")
+        blocks, names = bytecode.structure(code), bytecode.variable_names(code)
+        own = names[: len(names) - len(code.co_freevars)]
+        values = [arguments.get(name, UNBOUND) for name in own] + list(self.function.cells)
+        t.env.update({self.key(index): value for index, value in enumerate(values)})
+        t.env[self.key("handling")] = NONE
+        self.send(blocks[0], [])
+        t.frames.append(code)
+        try:
+            with t.inside(self._id):
+                self._run_blocks(blocks)
+        finally:
+            t.frames.pop()
+            t.catcher = self._outer
+        return t.collect(self._returns)
+
+    # Between blocks
+
+    def _others(self, keep: frozenset[int] | None = None) -> dict[Hashable, Value]:
+        """The environment without this frame's variables, except for the live ones in `keep`."""
+
+        def stays(key: Hashable) -> bool:
+            if not (isinstance(key, tuple) and key[0] is self._id):
+                return True
+            return keep is not None and (key[1] == "handling" or key[1] in keep)
+
+        return {key: value for key, value in self.t.env.items() if stays(key)}
+
+    def send(self, block: Block | None, stack: list[Value]) -> None:
+        """Set the current path aside until it is `block`'s turn."""
+        assert block is not None
+        env = self._others(block.live)
+        env.update({self.key(-1 - depth): value for depth, value in enumerate(stack)})
+        self._pending[block].append(Edge(self.t.block, env))
+
+    def _receive(self, block: Block) -> None:
+        self.t.merge(self._pending.pop(block, []))
+
+    def _enter(self, block: Block) -> None:
+        t, self.stack = self.t, []
+        while (key := self.key(-1 - len(self.stack))) in t.env:
+            self.stack.append(t.env.pop(key))
+        handler = block.handler
+        if handler is None or handler.block.only_cleans_up:
+            t.catcher = self._outer
+        else:
+            t.catcher = _Catcher(self, handler, self.stack)
+
+    def _run_blocks(self, blocks: list[Block]) -> None:
+        for block in blocks:
+            with contextlib.suppress(Dead):
+                self._receive(block)
+                if block.body is None or block.instructions[-1].name == "FOR_ITER":
+                    self._run_block(block)
+                else:
+                    self.t.loop(lambda: self._repeat(block))  # noqa: B023
+
+    def _repeat(self, head: Block) -> None:
+        with contextlib.suppress(Dead):
+            self._run_block(head)
+        self._run_blocks(head.body or [])
+        self._receive(head)
+
+    # Within a block
+
+    def _run_block(self, block: Block) -> None:
+        t = self.t
+        self._enter(block)
+        start, length = t.block, len(t.block.steps)
+        if block.doomed and self._outer is None and t.uncaught is Outcome.RERUN:
+            t.give_up()  # the interpreter will raise, and knows best how
+        instruction = block.instructions[0]
+        try:
+            for instruction in block.instructions:
+                if t.size > MAX_OPERATIONS:
+                    raise Unsupported(f"a function of more than {MAX_OPERATIONS:,} operations")
+                with t.inside(instruction.offset):
+                    if self._transfer(instruction, block):
+                        return
+                    instructions.execute(self, instruction)
+        except Unsupported as problem:
+            if block.doomed:  # perhaps only the exception's message does not compile
+                t.block, start.steps[length:], start.condition = start, [], None
+                t.give_up()
+            if not registry.is_prelude(self.function.code):
+                problem.places.append((self.function.code.co_filename, instruction.line))
+            raise
+        self.send(block.following, self.stack)
+
+    def _transfer(self, instruction: Instruction, block: Block) -> bool:
+        """Carry out the instruction if it is one that ends the block."""
+        t, name, stack = self.t, instruction.name, self.stack
+        if name == "JUMP":
+            self.send(block.target, stack)
+        elif name == "RETURN_VALUE":
+            t.env = self._others()
+            t.leave(self._returns, stack.pop())
+        elif name == "FOR_ITER":
+            self._run_for(block)
+        elif name.startswith(("POP_JUMP_IF_", "JUMP_IF_")):
+            subject = stack.pop()
+            test = logic.is_none(t, subject) if "NONE" in name else logic.truth_value(t, subject)
+            jumps_on = not ("FALSE" in name or "NOT_NONE" in name)
+            paths = t.fork(logic.truth(t, test))
+            for outcome, path in zip((True, False), paths, strict=True):
+                if path is not None:
+                    kept = [subject] * (outcome == jumps_on and name.endswith("OR_POP"))
+                    t.resume(path)
+                    with contextlib.suppress(Dead):
+                        rest = self._narrow(test.origin, outcome, stack + kept)
+                        self.send(block.target if outcome == jumps_on else block.following, rest)
+        else:
+            return False
+        return True
+
+    def _narrow(self, test: object, outcome: bool, stack: list[Value]) -> list[Value]:
+        """Drop the variants that a test has ruled out, as None after `if x is not None`."""
+        if not isinstance(test, Test):
+            return stack
+        t, subject = self.t, test.subject
+        left = [
+            v for v in subject.variants if v.kind in (test.if_true if outcome else test.if_false)
+        ]
+        if not left:
+            t.give_up()
+        narrowed = left[0]
+        if len(left) > 1:
+            parts = (subject.atom, *kinds.pack(*left).parts)
+            narrowed = Value(Union(tuple(variant.kind for variant in left)), parts)
+        t.env = {key: narrowed if value is subject else value for key, value in t.env.items()}
+        return [narrowed if value is subject else value for value in stack]
+
+    def _run_for(self, head: Block) -> None:
+        t, catcher = self.t, self.t.catcher
+        *below, iterable = self.stack
+
+        def body(item: Value) -> None:
+            outer = t.catcher  # a generator's, if it is one that yields
+            self.send(head.following, [*below, NONE, item])
+            try:
+                self._run_blocks(head.body or [])
+                self._receive(head)
+                self._enter(head)
+            finally:
+                t.catcher = outer
+
+        iteration.iterate(t, iterable, body)
+        t.catcher = catcher
+        assert head.target is not None
+        leftovers = 2 * any(i.name == "END_FOR" for i in head.target.instructions[:1])
+        self.send(head.target, below + [NONE] * leftovers)

@@ -1,0 +1,52 @@
+"""Making, raising and matching exceptions. A kernel knows their types, and no more."""
+
+from __future__ import annotations
+
+from typing import NoReturn
+
+from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend.flow import static
+from polars_gpu_udf.frontend.kinds import Value
+from polars_gpu_udf.frontend.library import iteration, logic
+from polars_gpu_udf.frontend.objects import Raised, raised
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.signals import Dead
+
+# These pick their own type, check their arguments, or are changed on their way out of a generator.
+_SPECIAL = (OSError, UnicodeError, SyntaxError, BaseExceptionGroup, StopIteration)
+
+
+def create(t: Translator, cls: type[BaseException], keywords: dict[str, Value]) -> Value:
+    own_code = any(
+        {"__init__", "__new__"} & set(vars(base))
+        for base in cls.__mro__
+        if base.__module__ != "builtins"
+    )
+    if own_code or keywords or issubclass(cls, _SPECIAL) or not issubclass(cls, Exception):
+        t.give_up()
+    return raised(cls)
+
+
+def throw(t: Translator, error: Value) -> NoReturn:
+    def throw_variant(variant: Value) -> Value:
+        if (cls := static(variant, type)) and issubclass(cls, BaseException):
+            variant = create(t, cls, {})
+        instance = static(variant, Raised)
+        t.throw(instance.cls) if instance else t.give_up()
+
+    t.cases(throw_variant, error)
+    raise Dead
+
+
+def classes_in(t: Translator, value: Value) -> tuple[type, ...]:
+    """The classes in an argument of `isinstance` or `except`."""
+    if value.cls is tuple:
+        return sum((classes_in(t, item) for item in iteration.unroll(t, value)), ())
+    return (kinds.known(value, "a class"),)
+
+
+def matches(t: Translator, error: Value, wanted: Value) -> Value:
+    classes = classes_in(t, wanted)
+    if not all(isinstance(cls, type) and issubclass(cls, BaseException) for cls in classes):
+        t.give_up()
+    return logic.test_variants(t, error, lambda v: issubclass(kinds.known(v).cls, classes))

@@ -1,0 +1,181 @@
+"""Functions that make and consume iterators."""
+
+import functools
+import itertools
+import math
+import operator
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from polars_gpu_udf.frontend.library.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.library.registry import function
+
+_COMPENSATED = sys.version_info >= (3, 12)  # `sum` of floats keeps a running error
+_NOTHING = object()
+_stands_for = functools.partial(function, inlined=True)
+
+
+@_stands_for(sum)
+def sum_(iterable: Any, /, start: Any = 0) -> Any:
+    if isinstance(start, str):
+        raise TypeError
+    total, error, unordered = start, 0.0, isinstance(iterable, (set, frozenset))
+    for item in kernel.in_any_order(iterable):
+        if unordered and not isinstance(item, int):
+            kernel.give_up()
+        if _COMPENSATED and kernel.is_exactly(total, float) and kernel.is_exactly(item, float):
+            new = total + item
+            error += (total - new) + item if abs(total) >= abs(item) else (item - new) + total
+            total = new
+        else:
+            if _COMPENSATED and not kernel.is_exactly(item, int) and error:
+                kernel.give_up()
+            total = total + item
+    if _COMPENSATED and kernel.is_exactly(total, float) and error and math.isfinite(error):
+        return total + error
+    return total
+
+
+@_stands_for(any)
+def any_(iterable: Any, /) -> bool:
+    for item in kernel.in_any_order(iterable):  # noqa: SIM110
+        if item:
+            return True
+    return False
+
+
+@_stands_for(all)
+def all_(iterable: Any, /) -> bool:
+    for item in kernel.in_any_order(iterable):  # noqa: SIM110
+        if not item:
+            return False
+    return True
+
+
+def _extreme(beats: Any, args: Any, key: Any, default: Any) -> Any:
+    if not args or (len(args) > 1 and default is not _NOTHING):
+        raise TypeError
+    if key is None and len(args) > 1:
+        best = args[0]
+        for item in args[1:]:
+            best = kernel.either(beats(item, best), item, best)
+        return best
+    items = args[0] if len(args) == 1 else args
+    found: Any = None  # the best key, then its item if that is something else
+    for item in kernel.in_any_order(items) if key is None else items:
+        entry = (item,) if key is None else (key(item), item)
+        if found is None or beats(entry[0], found[0]):
+            found = entry
+    if found is not None:
+        return found[-1]
+    if default is _NOTHING:
+        raise ValueError
+    return default
+
+
+@_stands_for(min)
+def min_(*args: Any, key: Any = None, default: Any = _NOTHING) -> Any:
+    return _extreme(operator.lt, args, key, default)
+
+
+@_stands_for(max)
+def max_(*args: Any, key: Any = None, default: Any = _NOTHING) -> Any:
+    return _extreme(operator.gt, args, key, default)
+
+
+@_stands_for(enumerate)
+def enumerate_(iterable: Any, start: Any = 0) -> Iterator[Any]:
+    for item in iterable:
+        yield start, item
+        start += 1
+
+
+@_stands_for(zip)
+def zip_(leading: Any, /, *others: Any, strict: Any = False) -> Iterator[Any]:
+    others = tuple(kernel.indexable(other) for other in others)
+    index = 0
+    for item in leading:
+        for other in others:
+            if index >= len(other):
+                if strict:
+                    raise ValueError
+                return
+        yield (item, *(other[index] for other in others))  # noqa: B023
+        index += 1
+    if strict and any(len(other) > index for other in others):
+        raise ValueError
+
+
+@_stands_for(map)
+def map_(transform: Any, iterable: Any, /, *others: Any) -> Iterator[Any]:
+    for args in zip(iterable, *others):  # noqa: B905
+        yield transform(*args)
+
+
+@_stands_for(filter)
+def filter_(test: Any, iterable: Any, /) -> Iterator[Any]:
+    for item in iterable:
+        if item if test is None else test(item):
+            yield item
+
+
+@_stands_for(reversed)
+def reversed_(sequence: Any, /) -> Iterator[Any]:
+    for index in range(len(kernel.reversible(sequence)) - 1, -1, -1):
+        if index >= len(sequence):
+            return
+        yield sequence[index]
+
+
+@_stands_for(iter)
+def iter_(iterable: Any, /) -> Iterator[Any]:
+    for item in iterable:  # noqa: UP028
+        yield item
+
+
+@_stands_for(next)
+def next_(iterator: Any, default: Any = _NOTHING, /) -> Any:
+    for item in kernel.iterator(iterator):
+        return item
+    return kernel.give_up() if default is _NOTHING else default
+
+
+def first(iterable: Any, count: Any) -> Iterator[Any]:
+    """Up to `count` items, without asking for one more. `count` is positive."""
+    for item in iterable:
+        yield item
+        count -= 1
+        if count == 0:
+            return
+
+
+@_stands_for(itertools.pairwise)
+def pairwise(iterable: Any, /) -> Iterator[Any]:
+    last: Any = None
+    for item in iterable:
+        if last is not None:
+            yield last[0], item
+        last = (item,)
+
+
+@_stands_for(itertools.chain)
+def chain(*iterables: Any) -> Iterator[Any]:
+    for iterable in iterables:
+        for item in iterable:  # noqa: UP028
+            yield item
+
+
+@_stands_for(functools.reduce)
+def reduce(combine: Any, iterable: Any, initial: Any = _NOTHING, /) -> Any:
+    result: Any = None if initial is _NOTHING else (initial,)
+    for item in iterable:
+        result = (item if result is None else combine(result[0], item),)
+    if result is None:
+        raise TypeError
+    return result[0]
+
+
+@_stands_for(operator.itemgetter, folds=False)
+def itemgetter(key: Any, /) -> Any:
+    return lambda container: container[key]

@@ -1,0 +1,72 @@
+"""Python objects that exist only during translation, as the content of `Static` values."""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+
+from polars_gpu_udf.frontend.kinds import Kind, Static, Value
+
+Body = Callable[[Value], object]  # runs for each item of an iteration
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A variable that closures share: a key of the environment, or for a captured one its value."""
+
+    content: Hashable | Callable[[], Value]
+
+
+@dataclass(frozen=True)
+class Function:
+    """A function ready to be inlined. Its defaults are looked up only when they are needed."""
+
+    code: types.CodeType
+    load_global: Callable[[str], Value]
+    cells: tuple[Value, ...] = ()
+    default: Callable[[int | str], Value | None] = lambda key: None  # by -1, -2, ... or by name
+
+
+@dataclass(frozen=True)
+class Partial:
+    """A bound method, or the result of `functools.partial`."""
+
+    function: Value
+    args: tuple[Value, ...]
+    keywords: dict[str, Value] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Method:
+    """A built-in method, found by the type of its first argument."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Generator:
+    """It runs when it is iterated, with the loop's body inlined at each `yield`."""
+
+    run: Callable[[Body], None]
+    unused: Hashable  # a key of the environment, true until then
+
+
+@dataclass(frozen=True)
+class Raised:
+    """An exception. Only its type is known."""
+
+    cls: type[Exception]
+
+
+@dataclass(frozen=True)
+class Test:
+    """The origin of a truth value that tells which variants of a union are left."""
+
+    subject: Value
+    if_true: tuple[Kind, ...]
+    if_false: tuple[Kind, ...]
+
+
+def raised(cls: type[Exception]) -> Value:
+    return Value(Static(Raised(cls), Raised(cls), Raised))

@@ -1,0 +1,133 @@
+"""Tidying a kernel before the compiler sees it, and the text that identifies it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from polars_gpu_udf.frontend.ir import Atom, Block, Builder, Guard, Kernel, Op, Var
+from polars_gpu_udf.runtime.routines import Effect
+
+Node = TypeVar("Node")
+
+
+def reverse_postorder(entry: Node, successors: Callable[[Node], Iterable[Node]]) -> list[Node]:
+    """The reachable nodes, each before its successors except along a loop's back edge."""
+    seen, order = {entry}, []
+    stack = [(entry, iter(successors(entry)))]
+    while stack:
+        node, pending = stack[-1]
+        for following in pending:
+            if following not in seen:
+                seen.add(following)
+                stack.append((following, iter(successors(following))))
+                break
+        else:
+            order.append(node)
+            stack.pop()
+    return order[::-1]
+
+
+def finish(builder: Builder) -> Kernel:
+    """The builder's code without its dead parts, and with plain branches for its guards."""
+    blocks = reverse_postorder(builder.entry, Block.successors)
+    live = _drop_dead_steps(blocks)
+    _join_chains(blocks)
+    for block in reverse_postorder(builder.entry, Block.successors):
+        _lower_guards(builder, block)
+    slots = {index: var for index, var in sorted(builder.slots.items()) if var in live}
+    return Kernel(reverse_postorder(builder.entry, Block.successors), slots)
+
+
+def _drop_dead_steps(blocks: list[Block]) -> set[Var]:
+    needs: dict[Var, list[Atom]] = defaultdict(list)
+    pending: list[Atom] = [block.condition for block in blocks]
+    for step in (step for block in blocks for step in block.steps):
+        inputs = (step.condition,) if isinstance(step, Guard) else step.args
+        if (owners := _owners(step)) is None:
+            pending += inputs
+        for owner in owners or ():
+            needs[owner] += inputs
+    live: set[Var] = set()
+    while pending:
+        if isinstance(atom := pending.pop(), Var) and atom not in live:
+            live.add(atom)
+            pending += needs[atom]
+    for block in blocks:
+        block.steps = [s for s in block.steps if (o := _owners(s)) is None or live.intersection(o)]
+    return live
+
+
+def _owners(step: Op | Guard) -> tuple[Var, ...] | None:
+    """The variables for whose sake a step exists, or None if it is needed regardless."""
+    if isinstance(step, Guard):
+        return step.protects or None
+    return None if step.effect is Effect.WRITES else step.results
+
+
+def _join_chains(blocks: list[Block]) -> None:
+    def past_empty(block: Block) -> Block:
+        while not block.steps and len(block.targets) == 1:
+            block = block.targets[0]
+        return block
+
+    for block in blocks:
+        block.targets = tuple(map(past_empty, block.targets))
+    blocks = reverse_postorder(blocks[0], Block.successors)
+    entries = Counter(target for block in blocks for target in block.successors())
+    for block in blocks:
+        while len(block.targets) == 1 and entries[following := block.targets[0]] == 1:
+            block.steps += following.steps
+            block.condition, block.targets = following.condition, following.targets
+            following.targets = ()
+
+
+def _lower_guards(builder: Builder, block: Block) -> None:
+    """Turn guards into branches, with one branch for a run of doubts about harmless steps."""
+    steps, condition, targets = block.steps, block.condition, block.targets
+    block.steps, builder.block = [], block
+    waiting: Guard | None = None
+
+    def settle() -> None:
+        nonlocal waiting
+        if waiting is not None:
+            _, passed = builder.branch(waiting.condition)
+            builder.block.targets = (waiting.target, passed)
+            builder.block, waiting = passed, None
+
+    for step in steps:
+        if isinstance(step, Op):
+            if step.effect is not Effect.NONE or step.action is None:
+                settle()
+            builder.block.steps.append(step)
+        elif waiting is not None and waiting.target is step.target and step.target.gathers_doubts:
+            waiting = Guard(waiting.condition | step.condition, step.target)
+        else:
+            settle()
+            waiting = step
+    settle()
+    builder.block.condition, builder.block.targets = condition, targets
+
+
+def listing(kernel: Kernel) -> str:
+    """The whole kernel as text. Kernels with equal listings compile to the same code."""
+    labels = {block: f"b{index}" for index, block in enumerate(kernel.blocks)}
+    names = {var: f"slot{index}" for index, var in kernel.slots.items()}
+
+    def show(atoms: Iterable[Atom]) -> str:
+        return ", ".join(
+            names.setdefault(a, f"{a.type.__name__[0]}{len(names)}")
+            if isinstance(a, Var)
+            else repr(a)
+            for a in atoms
+        )
+
+    lines = []
+    for block in kernel.blocks:
+        lines.append(f"{labels[block]}:")
+        for op in block.steps:
+            assert isinstance(op, Op)
+            name = op.action.name if op.action else ""
+            lines.append(f"  {show(op.results)} = {name}({show(op.args)})")
+        test = "" if block.condition is None else f" if {show([block.condition])}"
+        lines.append(f"  goto {' else '.join(labels[target] for target in block.targets)}{test}")
+    return "\n".join(lines)

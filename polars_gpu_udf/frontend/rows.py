@@ -1,0 +1,171 @@
+"""The loop over rows that surrounds the function, and what it offers to the code inside."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from polars_gpu_udf.abi import Outcome, Slot
+from polars_gpu_udf.frontend import kinds, reads
+from polars_gpu_udf.frontend.constants import Constants
+from polars_gpu_udf.frontend.flow import Flow
+from polars_gpu_udf.frontend.hints import Hints
+from polars_gpu_udf.frontend.ir import Atom, Block, Var, type_of
+from polars_gpu_udf.frontend.kinds import Captured, Value
+from polars_gpu_udf.frontend.passes import reverse_postorder
+from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.runtime import primitives as p
+
+PARAMETER_BASE = 2**20  # parameters are numbered from here until the outputs have their slots
+_POLL_INTERVAL = 2**16  # iterations between two looks at the cancel word
+
+
+@dataclass
+class Session:
+    """What lasts through all the passes of one translation."""
+
+    reads: reads.Reads
+    gpu: bool
+    null_on_error: bool
+    hints: Hints = field(default_factory=Hints)
+    constants: Constants = field(default_factory=Constants)
+    tables: dict[Any, Any] = field(default_factory=dict)  # see `containers.resolve`
+    externals: dict[str, Any] = field(default_factory=dict)  # `DeviceCode` by its name
+    needs_device: str | None = None  # an external function that has no Python form
+
+
+class Translator(Flow):
+    """One pass. Creating it opens the loop, and `close` ends it."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session.hints, session.constants, null_on_error=session.null_on_error)
+        self.session = session
+        self.reads = session.reads
+        self.frames: list[Any] = []  # the code objects being inlined, outermost first
+        self._exits: dict[Outcome, Block] = {}
+        self._no_result = Block()
+        self._barriers: list[Block] = []
+
+        thread = self.call(p.thread_index)
+        scratch = self.slot(Slot.SCRATCH) + thread * self.slot(Slot.SCRATCH_SIZE)
+        self.scratch_end = scratch + self.slot(Slot.SCRATCH_SIZE)
+        self.row = self.variable(thread)
+        self._ticks, self._next_poll = self.variable(0), self.variable(_POLL_INTERVAL)
+        self._head = Block()
+        self.jump(self._head)
+        self.block = self._head
+        self.block, _ = self.branch(self.row < self.slot(Slot.SPAN))
+        self.top = self.variable(scratch)
+        self._deadline = self._ticks + self.slot(Slot.LOOP_LIMIT)
+        self._alarm = self.variable(self._sooner(self._next_poll, self._deadline))
+        self._in_range = self.row < self.slot(Slot.ROWS)
+        self.give_up_if(self.not_(self._in_range), Outcome.NULL)
+
+    def close(self, words: Sequence[Atom] | None, types: kinds.Layout) -> list[Var]:
+        """Bring every path together: with `words` from this one, with zeros from the others."""
+        results, tail = [Var(self, type_) for type_ in types], Block()
+        if words is not None:
+            self._check_barriers(self.block)
+        for block, atoms in (self.block, words), (self._no_result, [type_() for type_ in types]):
+            if atoms is not None:
+                self.block = block
+                for var, atom in zip(results, atoms, strict=True):
+                    self.assign(var, atom)
+                self.jump(tail)
+        self.block = tail
+        return results
+
+    def next_row(self, store: Callable[[], object]) -> None:
+        self.when(self._in_range, store)
+        self.assign(self.row, self.row + self.call(p.thread_count))
+        self.jump(self._head)
+
+    def exit_for(self, outcome: Outcome) -> Block:
+        if outcome is Outcome.NULL:
+            return self._no_result
+        if outcome not in self._exits:
+            current, self.block = self.block, Block(gathers_doubts=outcome is Outcome.RERUN)
+            self._exits[outcome] = self.block
+            self.call(p.store_8, self.slot(Slot.FLAGS) + self.row, int(outcome))
+            self.call(p.store, self.slot(Slot.STATUS) + 8 * int(outcome), 1)
+            if outcome is Outcome.LOOP_LIMIT:
+                self.call(p.store, self.slot(Slot.CANCEL), 1)
+            self.jump(self._no_result)
+            self.block = current
+        return self._exits[outcome]
+
+    def _sooner(self, a: Atom, b: Atom) -> Atom:
+        return self.select(a < b, a, b)
+
+    def count_iteration(self) -> None:
+        """Keep the loop within the row's limit, and now and then look for a Ctrl-C."""
+
+        def look() -> None:
+            self.give_up_if(self._ticks > self._deadline, Outcome.LOOP_LIMIT)
+            self.give_up_if(
+                self.ne(self.call(p.peek, self.slot(Slot.CANCEL)), 0), Outcome.CANCELLED
+            )
+            self.assign(self._next_poll, self._ticks + _POLL_INTERVAL)
+            self.assign(self._alarm, self._sooner(self._next_poll, self._deadline))
+
+        self.assign(self._ticks, self._ticks + 1)
+        self.when(self._ticks > self._alarm, look)
+
+    def allocate(self, size: Atom, *, aligned: bool = False) -> Atom:
+        """Scratch space that lasts until the row ends. `size` is below 2**62."""
+        start = (self.top + 7) & -8 if aligned else self.variable(self.top)
+        end = start + size
+        self.give_up_if(end > self.scratch_end, Outcome.NO_SCRATCH)
+        self.assign(self.top, end)
+        return start
+
+    # Grid-wide barriers
+
+    @property
+    def cooperative(self) -> bool:
+        return bool(self._barriers)
+
+    def all_threads(self, call: Callable[..., Any], args: Sequence[Atom]) -> Any:
+        """Make a call that rows without a result make too, with zeros for arguments."""
+        barrier, absent = Block(), Var(self, bool)
+        variables = [Var(self, type_of(arg)) for arg in args]
+        padding = [var.type() for var in variables]
+        for block, atoms in (self.block, [False, *args]), (self._no_result, [True, *padding]):
+            self.block = block
+            for var, atom in zip([absent, *variables], atoms, strict=True):
+                self.assign(var, atom)
+            self.jump(barrier)
+        self._barriers.append(barrier)
+        self.block, self._exits, self._no_result = barrier, {}, Block()
+        result = call(*variables)
+        self.give_up_if(absent, Outcome.NULL)
+        return result
+
+    def _check_barriers(self, end: Block) -> None:
+        for barrier in self._barriers:
+            around = reverse_postorder(self._head, lambda b: () if b is barrier else b.successors())  # noqa: B023
+            after = reverse_postorder(barrier, Block.successors)
+            in_loop = any(barrier in block.successors() for block in after)
+            if in_loop or (end is not barrier and end in around):
+                raise Unsupported("calling a cooperative function conditionally or in a loop")
+
+    # The world outside
+
+    def capture(self, reader: Callable[..., Any], *args: Any) -> Value:
+        """The value that `reader(*args)` has each time the query runs."""
+        return self.captured(self.reads.read(reader, *args))
+
+    def captured(self, index: int) -> Value:
+        found = self.reads.objects[index]
+        if reads.is_parameter(found):
+            atom = self.call(p.bits_float, self.slot(PARAMETER_BASE + index))
+            return Value(kinds.runtime_kind(kinds.const(found).kind), (atom,))
+        if reads.is_fixed_object(found) or kinds.is_scalar(found):
+            return kinds.const(found)
+        return Value(Captured(index, type(found)))
+
+    def object_of(self, value: Value) -> Any:
+        """The object behind a captured value. Only its signature may be relied on."""
+        assert isinstance(value.kind, Captured)
+        return self.reads.objects[value.kind.index]

@@ -1,0 +1,110 @@
+"""The way into the front end: passes over the function until its types are settled."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import types
+from typing import Any
+
+import polars as pl
+
+from polars_gpu_udf.columns.layout import Node, Shape, end_of, lay_out
+from polars_gpu_udf.frontend import arguments, calls, ir, passes, results
+from polars_gpu_udf.frontend.library import maths, support  # noqa: F401 - they register themselves
+from polars_gpu_udf.frontend.program import Program, Signature
+from polars_gpu_udf.frontend.reads import Reads
+from polars_gpu_udf.frontend.rows import PARAMETER_BASE, Session, Translator
+from polars_gpu_udf.frontend.signals import Dead, Restart, Unsupported
+
+MAX_SLOTS = 500  # a kernel's parameters must fit in 4 KiB
+_MAX_PASSES, _MAX_TOTAL_OPERATIONS = 200, 400_000
+
+
+def translate(reads: Reads, signature: Signature) -> Program:
+    """Translate `reads.objects[0]`. Whatever the outcome depended on is left in `reads`."""
+    session = Session(reads, signature.gpu, signature.null_on_error)
+    inputs = lay_out([("", dtype) for dtype in signature.dtypes])
+    try:
+        return _settle(session, inputs, signature)
+    except RecursionError:
+        problem = Unsupported("code that is nested this deeply")
+    except Unsupported as error:
+        problem = error
+    code = next((o.__code__ for o in reads.objects if isinstance(o, types.FunctionType)), None)
+    if code is not None and not problem.places:
+        problem.places.append((code.co_filename, code.co_firstlineno))
+    raise problem
+
+
+def _settle(session: Session, inputs: tuple[Node, ...], signature: Signature) -> Program:
+    work = 0
+    for _ in range(_MAX_PASSES):
+        session.hints.changed = False
+        t = Translator(session)
+        try:
+            program = _one_pass(t, inputs, signature)
+            if program is not None:
+                return program
+        except Restart:
+            pass
+        except Unsupported:
+            if not session.hints.changed:
+                raise
+        if (work := work + t.size) > _MAX_TOTAL_OPERATIONS:
+            break
+    raise Unsupported("a function whose types do not settle")
+
+
+def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Program | None:
+    result = words = None
+    with contextlib.suppress(Dead):
+        args = arguments.read_all(t, inputs, skip_nulls=signature.skip_nulls)
+        result = calls.apply(t, t.captured(0), args, {})
+    if t.hints.changed:
+        return None
+    dtype = signature.return_dtype
+    if dtype is None:
+        dtype = pl.Null() if result is None else results.infer(t, result.kind)
+    (output,) = lay_out([("", dtype)], end_of(inputs))
+    if output.has(Shape.FOREIGN):
+        raise Unsupported(f"a result of dtype {dtype}")
+    writer = results.Writer(t, exact=signature.return_dtype is None)
+    if result is not None:
+        with contextlib.suppress(Dead):
+            words = writer.words(result, output)
+    if t.hints.changed:
+        return None
+    results.store_row(t, output, t.close(words, results.layout_of(output)))
+
+    kernel, parameters = _number_parameters(passes.finish(t), end_of([output], output.slot))
+    if len(kernel.slots) > MAX_SLOTS:
+        raise Unsupported("a function that reads this many fields and captured floats")
+    externals = tuple(t.session.externals.values())
+    identity = [passes.listing(kernel), repr(signature.dtypes), repr(dtype)]
+    identity += [code.digest for code in externals]
+    return Program(
+        kernel=kernel,
+        digest=hashlib.sha256("\0".join(identity).encode(errors="surrogatepass")).hexdigest(),
+        inputs=inputs,
+        output=output,
+        constants=t.constants,
+        parameters=parameters,
+        table_size=end_of([output], output.slot) + len(parameters),
+        makes_nulls=writer.makes_nulls or signature.null_on_error or output.shape is Shape.NULL,
+        externals=externals,
+        cooperative=t.cooperative,
+        needs_device=t.session.needs_device,
+    )
+
+
+def _number_parameters(kernel: ir.Kernel, first: int) -> tuple[ir.Kernel, tuple[int, ...]]:
+    """Move the captured floats that are in use to the slots from `first` on."""
+    slots: dict[int, Any] = {}
+    parameters: list[int] = []
+    for index, var in kernel.slots.items():
+        if index >= PARAMETER_BASE:
+            parameters.append(index - PARAMETER_BASE)
+            index = first + len(parameters) - 1
+        slots[index] = var
+    return ir.Kernel(kernel.blocks, slots), tuple(parameters)
