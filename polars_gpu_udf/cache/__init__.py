@@ -1,0 +1,1 @@
+"""The caches: translations in memory, then machine code in memory and on disk."""

@@ -1,0 +1,128 @@
+"""Machine code: binaries for each architecture, and loaded state for each place."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+import weakref
+from pathlib import Path
+from typing import NamedTuple
+
+from polars_gpu_udf import counters
+from polars_gpu_udf.abi import Slot
+from polars_gpu_udf.cache import disk
+from polars_gpu_udf.cache.memory import Memo
+from polars_gpu_udf.config import Settings
+from polars_gpu_udf.device.place import Loaded, Place
+from polars_gpu_udf.device.pool import Memory
+from polars_gpu_udf.frontend.program import Program
+
+_CPU_COMPILERS = ("polars-gpu-udf", "numba", "llvmlite")
+_GPU_COMPILERS = (
+    *("numba-cuda", "cuda-core", "nvidia-nvvm", "nvidia-nvjitlink", "nvidia-cuda-nvrtc"),
+    *("nvidia-cuda-nvcc-cu12", "nvidia-nvjitlink-cu12", "nvidia-cuda-nvrtc-cu12"),
+)
+
+
+class Binary(NamedTuple):
+    code: bytes  # a cubin, or an object file for the host
+    ptx: str = ""
+
+    def packed(self) -> bytes:
+        return len(self.code).to_bytes(8, "little") + self.code + self.ptx.encode()
+
+    @classmethod
+    def unpacked(cls, data: bytes) -> Binary:
+        end = 8 + int.from_bytes(data[:8], "little")
+        return cls(data[8:end], data[end:].decode())
+
+
+_binaries: Memo[Binary] = Memo(256)
+_loaded: Memo[Loaded] = Memo(256)
+_constants: weakref.WeakKeyDictionary[Program, dict[Place, Memory]] = weakref.WeakKeyDictionary()
+
+
+@functools.cache
+def toolchain(*, gpu: bool) -> str:
+    """The versions of all that turns a program into machine code, found without importing it."""
+    from importlib import metadata
+
+    def version(name: str) -> str:
+        try:
+            return f"{name} {metadata.version(name)}"
+        except metadata.PackageNotFoundError:
+            return ""
+
+    parts = list(map(version, _CPU_COMPILERS + _GPU_COMPILERS * gpu))
+    if gpu:  # a system toolkit serves where no package does, and its folder names its version
+        home = os.environ.get("CUDA_PATH") or os.environ.get("CUDA_HOME") or "/usr/local/cuda"
+        parts.append(os.path.realpath(home))
+    package = Path(__file__).parents[1]  # a checkout changes without a new version number
+    for source in sorted([*package.glob("runtime/*.py"), *package.glob("compiler/*.py")]):
+        parts.append(hashlib.sha256(source.read_bytes()).hexdigest())
+    return "\n".join(parts)
+
+
+def _compile(program: Program, target: str) -> Binary:
+    if not target.startswith("sm_"):
+        from polars_gpu_udf.compiler import cpu
+
+        return Binary(cpu.compile_kernel(program.kernel))
+    from polars_gpu_udf.compiler import link
+
+    return Binary(*link.build(program, target))
+
+
+def binary_for(program: Program, target: str, settings: Settings, context: int | None) -> Binary:
+    """From memory, else from disk, else from the compiler. The work counts for `context`."""
+    source = "memory_hits"
+
+    def compile_now() -> Binary:
+        nonlocal source
+        source = "compiles"
+        with counters.timing(context, "compile_seconds"):
+            return _compile(program, target)
+
+    def fetch() -> Binary:
+        nonlocal source
+        identity = "\n".join((program.digest, target, toolchain(gpu=target.startswith("sm_"))))
+        key, folder = hashlib.sha256(identity.encode()).hexdigest(), settings.cache_folder
+        with counters.timing(context, "load_seconds"):
+            stored = disk.read(folder, key)
+        if stored is not None:
+            source = "disk_hits"
+            return Binary.unpacked(stored)
+        made = compile_now()
+        disk.write(folder, key, made.packed(), settings.cache_limit)
+        return made
+
+    binary = _binaries.get((program.digest, target), fetch) if settings.cache else compile_now()
+    counters.add(context, **{source: 1})
+    return binary
+
+
+def load(program: Program, place: Place, settings: Settings) -> tuple[Loaded, Memory | None]:
+    """The program's kernel and constants, ready for use in `place`."""
+    binary = binary_for(program, place.target, settings, place.id)
+
+    def load_now() -> Loaded:
+        with counters.timing(place.id, "load_seconds"):
+            loaded = place.load(binary.code)
+        counters.add(place.id, loads=1)
+        return loaded
+
+    loaded = _loaded.get((program.digest, place), load_now) if settings.cache else load_now()
+    if not program.uses(Slot.CONSTANTS):
+        return loaded, None
+    copies = _constants.setdefault(program, {})
+    if place not in copies:
+        with counters.timing(place.id, "load_seconds"):
+            copies[place] = place.upload(program.constants)
+    return loaded, copies[place]
+
+
+def clear() -> None:
+    _binaries.clear()
+    _loaded.clear()
+    _constants.clear()

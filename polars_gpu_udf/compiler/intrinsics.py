@@ -1,0 +1,210 @@
+"""LLVM code for `runtime.primitives`. This is all the hand-written lowering there is."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+
+Emitter = Callable[..., Any]  # (builder, *arguments) -> result
+
+I1, I8, I16, I32, I64, I128 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64, 128))
+F32, F64 = ir.FloatType(), ir.DoubleType()
+
+
+def call(b: Any, name: str, result: Any, *args: Any, attributes: tuple[str, ...] = ()) -> Any:
+    """Call a function by its symbol, declaring it on first use."""
+    function = b.module.globals.get(name)
+    if function is None:
+        function = ir.Function(b.module, ir.FunctionType(result, [a.type for a in args]), name)
+        for attribute in attributes:
+            function.attributes.add(attribute)
+    return b.call(function, args)
+
+
+def _pointer(b: Any, address: Any, type_: Any) -> Any:
+    return b.inttoptr(address, type_.as_pointer())
+
+
+def _load(type_: Any, extend: str, to: Any = I64) -> Emitter:
+    return lambda b, address: getattr(b, extend)(b.load(_pointer(b, address, type_)), to)
+
+
+def _store(type_: Any, narrow: str) -> Emitter:
+    return lambda b, at, value: b.store(getattr(b, narrow)(value, type_), _pointer(b, at, type_))
+
+
+def _shift(name: str) -> Emitter:
+    return lambda b, value, count: getattr(b, name)(value, b.and_(count, I64(63)))
+
+
+def _overflows(name: str) -> Emitter:
+    return lambda b, x, y: b.extract_value(getattr(b, f"{name}_with_overflow")(x, y), 1)
+
+
+def _float_function(symbol: str, *attributes: str) -> Emitter:
+    return lambda b, *args: call(b, symbol, F64, *args, attributes=attributes)
+
+
+def _instruction(name: str, *leading: str) -> Emitter:
+    return lambda b, x, y: getattr(b, name)(*leading, x, y)
+
+
+_RELATIONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
+
+# numba's own operators assume that integers never wrap, and take three times as long to type.
+_OPERATORS: dict[str, Emitter] = {
+    **{f"{op}.int": _instruction(op) for op in ("add", "sub", "mul")},
+    **{f"{op}.float": _instruction(f"f{op}") for op in ("add", "sub", "mul")},
+    **{f"{op}.int": _instruction("icmp_signed", sign) for op, sign in _RELATIONS.items()},
+    **{f"{op}.float": _instruction("fcmp_ordered", sign) for op, sign in _RELATIONS.items()},
+    **{f"{op}.bool": _instruction("icmp_unsigned", sign) for op, sign in _RELATIONS.items()},
+    **{f"and.{type_}": _instruction("and_") for type_ in ("int", "bool")},
+    **{f"or.{type_}": _instruction("or_") for type_ in ("int", "bool")},
+    **{f"xor.{type_}": _instruction("xor") for type_ in ("int", "bool")},
+    "ne.float": _instruction("fcmp_unordered", "!="),
+    "truediv.float": _instruction("fdiv"),
+}
+
+_COMMON: dict[str, Emitter] = {
+    **_OPERATORS,
+    "wrapping_add": _instruction("add"),
+    "wrapping_sub": _instruction("sub"),
+    "load_u8": _load(I8, "zext"),
+    "load_u16": _load(I16, "zext"),
+    "load_u32": _load(I32, "zext"),
+    "load_i8": _load(I8, "sext"),
+    "load_i16": _load(I16, "sext"),
+    "load_i32": _load(I32, "sext"),
+    "load": _load(I64, "sext"),
+    "load_f32": _load(F32, "fpext", F64),
+    "load_f64": _load(F64, "fpext", F64),
+    "store_8": _store(I8, "trunc"),
+    "store_16": _store(I16, "trunc"),
+    "store_32": _store(I32, "trunc"),
+    "store": _store(I64, "trunc"),
+    "store_f32": _store(F32, "fptrunc"),
+    "store_f64": _store(F64, "fptrunc"),
+    "add_overflows": _overflows("sadd"),
+    "sub_overflows": _overflows("ssub"),
+    "below": _instruction("icmp_unsigned", "<"),
+    "shift_left": _shift("shl"),
+    "shift_right": _shift("ashr"),
+    "shift_right_unsigned": _shift("lshr"),
+    "divide_unsigned": _instruction("udiv"),
+    "leading_zeros": lambda b, x: b.ctlz(x, I1(0)),
+    "count_ones": lambda b, x: b.ctpop(x),
+    "select": lambda b, condition, x, y: b.select(condition, x, y),
+    "select_float": lambda b, condition, x, y: b.select(condition, x, y),
+    "widen": lambda b, x: b.zext(x, I64),
+    "to_float": lambda b, x: b.sitofp(x, F64),
+    "unsigned_to_float": lambda b, x: b.uitofp(x, F64),
+    "to_int": lambda b, x: b.fptosi(x, I64),
+    "to_single": lambda b, x: b.fpext(b.fptrunc(x, F32), F64),
+    "float_bits": lambda b, x: b.bitcast(x, I64),
+    "bits_float": lambda b, x: b.bitcast(x, F64),
+    "fetch_add": lambda b, at, n: b.atomic_rmw("add", _pointer(b, at, I64), n, "monotonic"),
+}
+_EXACT = ("fabs", "floor", "ceil", "trunc", "rint", "sqrt", "copysign")
+
+
+def _cpu_multiply_high(b: Any, x: Any, y: Any) -> Any:
+    return b.trunc(b.lshr(b.mul(b.zext(x, I128), b.zext(y, I128)), I128(64)), I64)
+
+
+def _cpu_put_bit(b: Any, address: Any, row: Any, rows: Any, bit: Any) -> None:
+    with b.if_then(b.icmp_signed("<", row, rows)):
+        byte = _pointer(b, b.add(address, b.lshr(row, I64(3))), I8)
+        place = b.trunc(b.and_(row, I64(7)), I8)
+        earlier = b.select(b.icmp_unsigned("==", place, I8(0)), I8(0), b.load(byte))
+        b.store(b.or_(earlier, b.shl(b.zext(bit, I8), place)), byte)
+
+
+_CPU: dict[str, Emitter] = {
+    **_COMMON,
+    **{name: _float_function(f"llvm.{name}.f64") for name in _EXACT},
+    "fmod": _float_function("fmod"),
+    "mul_overflows": _overflows("smul"),
+    "multiply_high": _cpu_multiply_high,
+    "thread_index": lambda b: I64(0),
+    "thread_count": lambda b: I64(1),
+    "peek": lambda b, address: b.load_atomic(_pointer(b, address, I64), "monotonic", 8),
+    "put_bit": _cpu_put_bit,
+}
+
+
+def _register(b: Any, name: str) -> Any:
+    return b.zext(call(b, f"llvm.nvvm.read.ptx.sreg.{name}.x", I32), I64)
+
+
+def _gpu_mul_overflows(b: Any, x: Any, y: Any) -> Any:
+    high = call(b, "__nv_mul64hi", I64, x, y)
+    return b.icmp_signed("!=", high, b.ashr(b.mul(x, y), I64(63)))
+
+
+def _gpu_peek(b: Any, address: Any) -> Any:
+    signature = ir.FunctionType(I64, [I64])
+    return b.asm(signature, "ld.volatile.u64 $0, [$1];", "=l,l", [address], side_effect=True)
+
+
+def _gpu_put_bit(b: Any, address: Any, row: Any, rows: Any, bit: Any) -> None:
+    ballot = I32(3)
+    vote = call(b, "llvm.nvvm.vote.sync", ir.LiteralStructType([I32, I1]), I32(-1), ballot, bit)
+    first_of_warp = b.icmp_unsigned("==", b.and_(row, I64(31)), I64(0))
+    with b.if_then(b.and_(first_of_warp, b.icmp_signed("<", row, rows))):
+        b.store(b.extract_value(vote, 0), _pointer(b, b.add(address, b.lshr(row, I64(3))), I32))
+
+
+_GPU: dict[str, Emitter] = {
+    **_COMMON,
+    **{name: _float_function(f"__nv_{name}") for name in (*_EXACT, "fmod")},
+    "mul_overflows": _gpu_mul_overflows,
+    "multiply_high": lambda b, x, y: call(b, "__nv_umul64hi", I64, x, y),
+    "thread_index": lambda b: b.add(
+        b.mul(_register(b, "ctaid"), _register(b, "ntid")), _register(b, "tid")
+    ),
+    "thread_count": lambda b: b.mul(_register(b, "nctaid"), _register(b, "ntid")),
+    "peek": _gpu_peek,
+    "put_bit": _gpu_put_bit,
+}
+
+_C_TYPES = {"b": I8, "f32": F32, "f64": F64}
+
+
+def _external(convention: str, symbol: str, result: str, *parameters: str) -> Emitter:
+    """A call of linked code. It gives a status, which is 0 under the C convention, and a value."""
+
+    def c_type(code: str) -> Any:
+        return _C_TYPES.get(code) or ir.IntType(int(code[1:]))
+
+    def to_c(b: Any, value: Any, code: str) -> Any:
+        if code[0] == "f":
+            return b.fptrunc(value, c_type(code))
+        # PTX passes narrow integers in 32 bits, and a callee may rely on the upper ones.
+        return b.trunc(value, I64 if code[1:] == "64" else I32)
+
+    def emit(b: Any, *args: Any) -> Any:
+        args = tuple(to_c(b, value, code) for value, code in zip(args, parameters, strict=True))
+        if convention == "numba":
+            with b.goto_entry_block():
+                cell = b.alloca(c_type(result))
+            status = call(b, symbol, I32, cell, *args, attributes=("convergent",))
+            value = b.load(cell)
+        else:
+            status = I32(0)
+            value = call(b, symbol, c_type(result), *args, attributes=("convergent",))
+        if result[0] == "f":
+            return b.sext(status, I64), b.fpext(value, F64)
+        return b.sext(status, I64), (b.sext if result[0] == "i" else b.zext)(value, I64)
+
+    return emit
+
+
+def emitter(name: str, *, gpu: bool) -> Emitter:
+    """The code for the primitive, C maths function or external function of that name."""
+    if name.startswith("external "):
+        return _external(*name.split()[1:])
+    if name.startswith("libm."):
+        symbol = name.removeprefix("libm.")
+        # `nobuiltin` stops LLVM from swapping in a function that rounds differently.
+        return _float_function(f"__nv_{symbol}") if gpu else _float_function(symbol, "nobuiltin")
+    return (_GPU if gpu else _CPU)[name]

@@ -1,0 +1,72 @@
+"""Exceptions from a user's function, in a form that survives the trip through Polars."""
+
+from __future__ import annotations
+
+import contextlib
+import reprlib
+import types
+from collections.abc import Sequence
+from typing import Any
+
+_short = reprlib.Repr()
+_short.maxstring = _short.maxother = _short.maxlong = 120
+_short.maxdict = _short.maxlist = 12
+
+
+def show(value: Any) -> str:
+    return _short.repr(list(value) if isinstance(value, list) else value)
+
+
+def name_of(function: Any) -> str:
+    inner = getattr(function, "func", function)
+    return str(getattr(inner, "__qualname__", getattr(inner, "__name__", type(inner).__name__)))
+
+
+def where(names: Sequence[str], values: Sequence[Any]) -> str:
+    return ", ".join(f"column {n!r} = {show(v)}" for n, v in zip(names, values, strict=True))
+
+
+def _can_be_rebuilt(error: Exception) -> bool:
+    """Polars raises `type(error)(text)`, which only the plain built-in constructor is fit for."""
+    cls = type(error)
+    own = (getattr(cls, name) for name in ("__init__", "__new__", "__str__"))
+    if any(isinstance(method, types.FunctionType) for method in own):
+        return False
+    try:
+        return cls("text").args == ("text",) and "text" in str(cls("text"))
+    except Exception:
+        return False
+
+
+def _stand_in(error: Exception) -> type[Exception]:
+    """A subclass that takes just a message. Class attributes survive, so it has the error's."""
+    cls, extra = type(error), {}
+    for name in dir(error):
+        with contextlib.suppress(Exception):
+            if not name.startswith("__") and not hasattr(Exception, name):
+                extra[name] = staticmethod(getattr(error, name))
+
+    def new(subclass: Any, message: str) -> Any:
+        if isinstance(error, ExceptionGroup):
+            return ExceptionGroup.__new__(subclass, message, error.exceptions)
+        native = next(base for base in cls.__mro__ if base.__module__ == "builtins")
+        return native.__new__(subclass, message)  # type: ignore[call-overload]
+
+    methods = {
+        "__new__": new,
+        "__init__": lambda self, message: setattr(self, "args", (message,)),
+        "__str__": lambda self: self.args[0],
+        "__reduce__": lambda self: (explained, (error, self.args[0])),
+        "__module__": cls.__module__,
+        "__qualname__": cls.__qualname__,
+    }
+    return type(cls.__name__, (cls,), extra | methods)
+
+
+def explained(error: Exception, message: str) -> Exception:
+    """An instance of the error's own type, with another message."""
+    try:
+        cls = type(error) if _can_be_rebuilt(error) else _stand_in(error)
+        return cls(message).with_traceback(error.__traceback__)
+    except Exception:  # its class forbids subclasses
+        return error

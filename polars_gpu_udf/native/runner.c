@@ -1,0 +1,526 @@
+/* A Polars expression plugin that runs a compiled kernel over fixed-width columns.
+ *
+ * It takes the GIL only to have flagged rows run again. It cannot raise a Python exception, so its
+ * result is a struct of `value` and `failed`, and `native/plugin.py` raises where that is true.
+ * On a GPU, kernels read and write pinned host memory directly and need no device memory.
+ */
+#include "runner.h"
+
+#include <time.h>
+
+/* From `abi.py` and `columns/layout.py` */
+enum { ROWS, SPAN, FLAGS, STATUS };
+enum { VALID, VALID_BIT, DATA, EXTRA, STEP };
+enum { FIXED, BITS, STRUCT };
+enum { RERUN = 1, STATUS_WORDS = 8, WARP = 32 };
+
+enum { OUT_OF_MEMORY = -1, WRONG_INPUT = -2, STOPPED = -3 }; /* or a CUDA error's number */
+enum { BLOCK_THREADS = 256, ALIGNMENT = 128, SMALL_RESULT = 64 << 10, NON_BLOCKING = 1 };
+enum { MIN_GPU_ROWS = 32 << 10, MAX_CPU_ROWS = 64 << 10, NANOSECONDS_PER_HELPER = 100000 };
+
+/* The Arrow C data interface, and a Series as the `polars-ffi` crate passes it */
+typedef struct Schema {
+    char *format, *name, *metadata;
+    int64_t flags, child_count;
+    struct Schema **children, *dictionary;
+    void (*release)(struct Schema *);
+    void *private_data;
+} Schema;
+
+typedef struct Array {
+    int64_t length, null_count, offset, buffer_count, child_count;
+    char **buffers;
+    struct Array **children, *dictionary;
+    void (*release)(struct Array *);
+    void *private_data;
+} Array;
+
+typedef struct Series {
+    Schema *field;
+    Array **chunks;
+    size_t chunk_count;
+    void (*release)(struct Series *);
+    void *private_data;
+} Series;
+
+typedef struct {
+    int64_t shape, width, slot, children;
+    int64_t uses_validity, uses_data;
+    const char *format, *name;
+} Node;
+
+/* One query's use of one kernel. Python fills it in and keeps it alive. */
+typedef struct Job {
+    int64_t token;
+    Place *place;
+    void *kernel;
+    int64_t *table, table_size;
+    int64_t *parameters, parameter_count; /* the slots that a GPU kernel takes */
+    Node *nodes;                          /* depth first: the inputs, then the output */
+    int64_t input_count, input_nodes, node_count;
+    int64_t makes_nulls, memory_limit, piece_bytes, grid_blocks, min_blocks;
+    int (*settle)(int64_t token, int64_t *table, int64_t first_row);
+    int64_t error, active, rows, busy_since, nanoseconds;
+    struct Job *next;
+} Job;
+
+/* Rows that lie in one chunk of every input. They make one chunk of the result. */
+typedef struct {
+    int64_t first_row, rows, has_nulls, *table;
+    Array *result, **outputs;
+} Segment;
+
+/* One call from Polars */
+typedef struct {
+    Job *job;
+    Segment *segments;
+    int64_t segment_count, rows, piece_rows, blocks;
+    int64_t next_segment, next_row;
+} Batch;
+
+static Job *jobs;
+static int64_t running; /* batches, over all jobs */
+static __thread const char *last_error = "";
+
+#define LOCKED(...) \
+    do { pthread_mutex_lock(&gu_lock); __VA_ARGS__; pthread_mutex_unlock(&gu_lock); } while (0)
+#define ADD(counter, amount) __atomic_fetch_add(&(counter), amount, __ATOMIC_RELAXED)
+
+static int64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+/* For the few bytes that describe a result. As in Polars itself, their lack is fatal. */
+static void *zeroed(size_t count, size_t size) {
+    void *memory = calloc(count + 1, size);
+    if (!memory) abort();
+    return memory;
+}
+
+static int failed(Job *job) { return __atomic_load_n(&job->error, __ATOMIC_RELAXED) != 0; }
+
+EXPORT void gu_fail(Job *job, int64_t error) { LOCKED(if (!job->error) job->error = error); }
+
+EXPORT void gu_open(Job *job) { LOCKED(job->next = jobs; jobs = job); }
+
+/* Stop a job. Its memory may go once this returns zero. */
+EXPORT int64_t gu_close(Job *job) {
+    int64_t active;
+    gu_fail(job, STOPPED);
+    LOCKED(Job **link = &jobs; while (*link && *link != job) link = &(*link)->next;
+           if (*link) *link = job->next; active = job->active);
+    return active;
+}
+
+static Job *enter(const char *options, size_t size) {
+    const char *mark = memmem(options, size, "token=", 6);
+    int64_t token = mark ? strtoll(mark + 6, NULL, 10) : -1;
+    Job *job;
+    LOCKED(for (job = jobs; job && job->token != token;) job = job->next;
+           if (job && job->active++ == 0) job->busy_since = now(); running += job != NULL);
+    last_error = "the query that this gpu_udf expression was planned for has ended";
+    return job;
+}
+
+static void leave(Job *job) {
+    LOCKED(running--; int64_t busy = --job->active ? 0 : now() - job->busy_since;
+           job->nanoseconds += busy; job->place->nanoseconds += busy);
+}
+
+/* Results */
+
+static void release_schema(Schema *schema) {
+    for (int64_t i = 0; i < schema->child_count; i++) {
+        if (schema->children[i]->release) release_schema(schema->children[i]);
+        free(schema->children[i]);
+    }
+    free(schema->children), free(schema->format), free(schema->name);
+    schema->release = NULL;
+}
+
+static Schema *describe(Schema *schema, const char *format, const char *name, int64_t children) {
+    enum { NULLABLE = 2 };
+    *schema = (Schema){strdup(format), strdup(name ? name : ""), NULL, NULLABLE, children,
+                       zeroed(children, sizeof(Schema *)), NULL, release_schema, schema};
+    for (int64_t i = 0; i < children; i++) schema->children[i] = zeroed(1, sizeof(Schema));
+    return schema;
+}
+
+static Node *describe_node(Schema *schema, Node *node) {
+    describe(schema, node->format, node->name, node->children);
+    Node *next = node + 1;
+    for (int64_t i = 0; i < node->children; i++) next = describe_node(schema->children[i], next);
+    return next;
+}
+
+static Schema *describe_result(Schema *schema, Job *job, const char *name) {
+    describe(schema, "+s", name, 2);
+    describe_node(schema->children[0], &job->nodes[job->input_nodes]);
+    describe(schema->children[1], "b", "failed", 0);
+    return schema;
+}
+
+typedef struct {
+    char *buffers[2];
+    Block *blocks[2];
+} Storage;
+
+static void release_array(Array *array) {
+    Storage *storage = array->private_data;
+    for (int64_t i = 0; i < array->child_count; i++) {
+        if (array->children[i]->release) release_array(array->children[i]);
+        free(array->children[i]);
+    }
+    gu_give(storage->blocks[0]), gu_give(storage->blocks[1]);
+    free(array->children), free(storage);
+    array->release = NULL;
+}
+
+static Array *new_array(int64_t rows, int64_t shape, int64_t children) {
+    Array *array = zeroed(1, sizeof *array);
+    Storage *storage = zeroed(1, sizeof *storage);
+    *array = (Array){rows, 0, 0, shape == STRUCT ? 1 : 2, children, storage->buffers,
+                     zeroed(children, sizeof(Array *)), NULL, release_array, storage};
+    return array;
+}
+
+/* Small results, and those past the limit, go to ordinary memory by way of a staging buffer. */
+static char *add_buffer(Job *job, Array *array, int index, int64_t size) {
+    Block *block = size > SMALL_RESULT ? gu_take(job->place, size, job->memory_limit) : NULL;
+    if (!block && !(block = gu_ordinary(size))) gu_fail(job, OUT_OF_MEMORY);
+    ((Storage *)array->private_data)->blocks[index] = block;
+    return array->buffers[index] = block ? block->data : NULL;
+}
+
+static int64_t bitmap_size(int64_t rows) { return ROUND_UP(rows, WARP) / 8; }
+
+static int64_t data_size(Node *node, int64_t rows) {
+    return node->shape == BITS ? bitmap_size(rows) : node->width * rows;
+}
+
+static Array *new_output(Job *job, Segment *segment, int64_t *index) {
+    Node *node = &job->nodes[*index];
+    int64_t *slots = segment->table + node->slot, rows = segment->rows;
+    Array *array = segment->outputs[(*index)++] = new_array(rows, node->shape, node->children);
+    slots[VALID] = (intptr_t)add_buffer(job, array, 0, bitmap_size(rows));
+    if (node->shape != STRUCT) slots[DATA] = (intptr_t)add_buffer(job, array, 1, data_size(node, rows));
+    for (int64_t i = 0; i < node->children; i++) array->children[i] = new_output(job, segment, index);
+    return array;
+}
+
+/* The segment's chunk of the result. Polars takes the values of a failed one for unwritten. */
+static Array *finish_segment(Job *job, Segment *segment) {
+    Array *whole = new_array(segment->rows, STRUCT, 2), *mark = new_array(segment->rows, BITS, 0);
+    int64_t size = bitmap_size(segment->rows), bad = failed(job);
+    char *marks = add_buffer(job, mark, 1, size);
+    if (marks) memset(marks, bad ? 0xFF : 0, size);
+    for (int64_t i = job->input_nodes; i < job->node_count; i++) {
+        Array *array = segment->outputs[i];
+        Storage *storage = array->private_data;
+        array->null_count = segment->has_nulls || bad ? -1 : 0;
+        if (bad && array->buffers[0]) memset(array->buffers[0], 0, size);
+        if (array->null_count == 0) gu_give(storage->blocks[0]), storage->blocks[0] = NULL, array->buffers[0] = NULL;
+    }
+    whole->children[0] = segment->result, whole->children[1] = mark;
+    return whole;
+}
+
+/* Polars moves the chunks out, and leaves their shells to us. */
+static void release_series(Series *series) {
+    for (size_t i = 0; i < series->chunk_count; i++) free(series->chunks[i]);
+    release_schema(series->field);
+    free(series->field), free(series->chunks);
+    series->release = NULL;
+}
+
+/* Inputs */
+
+static int matches(Node **cursor, Schema *schema) {
+    Node *node = (*cursor)++;
+    int same = strncmp(node->format, schema->format, 3) == 0 && node->children == schema->child_count;
+    for (int64_t i = 0; same && i < node->children; i++) same = matches(cursor, schema->children[i]);
+    return same;
+}
+
+static Node *bind(Segment *segment, Node *node, Array *array, int64_t row, int64_t step) {
+    int64_t *slots = segment->table + node->slot;
+    row += array->offset;
+    slots[STEP] = step;
+    slots[VALID] = array->null_count ? (intptr_t)array->buffers[0] : 0;
+    slots[VALID_BIT] = row;
+    if (node->shape != STRUCT) slots[DATA] = (intptr_t)array->buffers[1] + row * node->width;
+    if (node->shape == BITS) slots[EXTRA] = row;
+    segment->has_nulls |= slots[VALID] && node->uses_validity;
+    Node *next = node + 1;
+    for (int64_t i = 0; i < node->children; i++) next = bind(segment, next, array->children[i], row, step);
+    return next;
+}
+
+static int64_t length_of(Series *series) {
+    int64_t rows = 0;
+    for (size_t i = 0; i < series->chunk_count; i++) rows += series->chunks[i]->length;
+    return rows;
+}
+
+/* Cut the rows wherever any input changes chunk. There is always at least one segment. */
+static void plan_segments(Batch *batch, Series *inputs) {
+    Job *job = batch->job;
+    int64_t count = job->input_count, most = 1, chunk[count], row[count], step[count];
+    Node *cursor = job->nodes;
+    batch->rows = 1;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t length = length_of(&inputs[i]);
+        chunk[i] = row[i] = 0, step[i] = length != 1, most += inputs[i].chunk_count;
+        if (!failed(job) && !matches(&cursor, inputs[i].field)) gu_fail(job, WRONG_INPUT);
+        if (step[i] && batch->rows != 1 && batch->rows != length) gu_fail(job, WRONG_INPUT);
+        if (step[i]) batch->rows = length;
+    }
+    batch->segments = zeroed(most, sizeof(Segment));
+    int64_t done = 0;
+    do {
+        Segment *segment = &batch->segments[batch->segment_count++];
+        *segment = (Segment){done, batch->rows - done, job->makes_nulls, zeroed(job->table_size, 8),
+                             NULL, zeroed(job->node_count, sizeof(Array *))};
+        memcpy(segment->table, job->table, 8 * job->table_size);
+        int usable = batch->rows > 0 && !failed(job);
+        cursor = job->nodes;
+        for (int64_t i = 0; usable && i < count; i++) {
+            while (row[i] == inputs[i].chunks[chunk[i]]->length) chunk[i]++, row[i] = 0;
+            Array *array = inputs[i].chunks[chunk[i]];
+            cursor = bind(segment, cursor, array, row[i], step[i]);
+            if (step[i]) segment->rows = MIN(segment->rows, array->length - row[i]);
+        }
+        for (int64_t i = 0; i < count; i++) row[i] += step[i] * segment->rows;
+        int64_t index = job->input_nodes;
+        segment->result = new_output(job, segment, &index);
+        done += segment->rows;
+    } while (done < batch->rows);
+}
+
+/* Pieces */
+
+/* The table for some of a segment's rows, in the columns' own memory. */
+static void narrow(Job *job, Segment *segment, int64_t start, int64_t rows, int64_t *table) {
+    memcpy(table, segment->table, 8 * job->table_size);
+    table[ROWS] = rows, table[SPAN] = ROUND_UP(rows, WARP);
+    for (int64_t i = 0; i < job->node_count; i++) {
+        Node *node = &job->nodes[i];
+        int64_t *slots = table + node->slot, skipped = start * slots[STEP];
+        if (i >= job->input_nodes) {
+            slots[VALID] += start / 8;
+            slots[DATA] += data_size(node, start);
+        } else {
+            slots[VALID_BIT] += skipped;
+            slots[DATA] += skipped * node->width;
+            slots[EXTRA] += skipped;
+        }
+    }
+}
+
+typedef struct {
+    char *free;
+    int64_t count, uploaded, downloaded;
+    struct { char *to, *from; int64_t size; } *downloads;
+} Staging;
+
+static int64_t reserve(Staging *staging, int64_t size) {
+    char *address = staging->free;
+    staging->free += ROUND_UP(size, ALIGNMENT);
+    return (intptr_t)address;
+}
+
+static void stage_input(Staging *staging, int64_t *address, int64_t size) {
+    *address = (intptr_t)memcpy((char *)reserve(staging, size), (char *)*address, size);
+    staging->uploaded += size;
+}
+
+static void stage_bits(Staging *staging, int64_t *address, int64_t *first, int64_t rows) {
+    *address += *first / 8, *first %= 8;
+    stage_input(staging, address, (*first + rows + 7) / 8);
+}
+
+static void stage_output(Staging *staging, int64_t *address, Block *block, int64_t size) {
+    staging->downloaded += size;
+    if (block->place) return;
+    int64_t staged = reserve(staging, size);
+    staging->downloads[staging->count].to = (char *)*address;
+    staging->downloads[staging->count].from = (char *)staged;
+    staging->downloads[staging->count++].size = size;
+    *address = staged;
+}
+
+static int launch(Batch *batch, Segment *segment, int64_t *table, char *space, void *stream) {
+    Job *job = batch->job;
+    Place *place = job->place;
+    int64_t rows = table[ROWS];
+    Staging staging = {.free = space};
+    __typeof__(*staging.downloads) downloads[2 * job->node_count];
+    staging.downloads = downloads;
+    for (int64_t i = 0; i < job->input_nodes; i++) {
+        Node *node = &job->nodes[i];
+        int64_t *slots = table + node->slot, count = slots[STEP] ? rows : 1;
+        if (node->uses_validity && slots[VALID]) stage_bits(&staging, &slots[VALID], &slots[VALID_BIT], count);
+        if (node->uses_data && node->shape == BITS) stage_bits(&staging, &slots[DATA], &slots[EXTRA], count);
+        if (node->uses_data && node->shape == FIXED) stage_input(&staging, &slots[DATA], count * node->width);
+    }
+    for (int64_t i = job->input_nodes; i < job->node_count; i++) {
+        Node *node = &job->nodes[i];
+        int64_t *slots = table + node->slot;
+        Block **blocks = ((Storage *)segment->outputs[i]->private_data)->blocks;
+        if (slots[VALID]) stage_output(&staging, &slots[VALID], blocks[0], bitmap_size(rows));
+        if (blocks[1]) stage_output(&staging, &slots[DATA], blocks[1], data_size(node, rows));
+    }
+    void *parameters[job->parameter_count];
+    for (int64_t i = 0; i < job->parameter_count; i++) parameters[i] = &table[job->parameters[i]];
+    unsigned blocks = MIN(batch->blocks, (rows + BLOCK_THREADS - 1) / BLOCK_THREADS);
+    int status = place->driver.launch(job->kernel, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, stream, parameters, NULL);
+    if (status == 0) status = place->driver.synchronize(stream);
+    for (int64_t i = 0; i < staging.count; i++) memcpy(downloads[i].to, downloads[i].from, downloads[i].size);
+    ADD(place->bytes_to_device, staging.uploaded), ADD(place->bytes_from_device, staging.downloaded);
+    return status;
+}
+
+static void run_piece(Batch *batch, Segment *segment, int64_t start, int64_t rows, char *space, void *stream) {
+    Job *job = batch->job;
+    int64_t own[job->table_size], table[job->table_size], *status = (int64_t *)space, flagged = 0;
+    narrow(job, segment, start, rows, own);
+    own[STATUS] = (intptr_t)space, own[FLAGS] = (intptr_t)space + ALIGNMENT;
+    memset(space, 0, ALIGNMENT + rows);
+    memcpy(table, own, sizeof table);
+
+    /* Where no row can be null, the kernel is spared the bitmaps. A rerun may still need them. */
+    int64_t has_nulls = __atomic_load_n(&segment->has_nulls, __ATOMIC_RELAXED);
+    for (int64_t i = job->input_nodes; !has_nulls && i < job->node_count; i++) {
+        memset((char *)own[job->nodes[i].slot + VALID], 0xFF, bitmap_size(rows));
+        table[job->nodes[i].slot + VALID] = 0;
+    }
+    int error = 0;
+    if (job->place->context)
+        error = launch(batch, segment, table, space + ALIGNMENT + ROUND_UP(rows, ALIGNMENT), stream);
+    else
+        ((void (*)(int64_t *))job->kernel)(table);
+    ADD(job->rows, rows), ADD(job->place->rows, rows);
+    for (int i = RERUN; i < STATUS_WORDS; i++) flagged |= status[i];
+    if (error) gu_fail(job, error);
+    if (error || !flagged) return;
+
+    enum { RAISED, SETTLED, SETTLED_WITH_NULLS };
+    int outcome = job->settle(job->token, own, segment->first_row + start);
+    if (outcome == RAISED) gu_fail(job, STOPPED);
+    if (outcome == SETTLED_WITH_NULLS) __atomic_store_n(&segment->has_nulls, 1, __ATOMIC_RELAXED);
+}
+
+static int64_t bits_per_row(Job *job) {
+    int64_t bits = 8; /* the flag */
+    for (int64_t i = 0; i < job->node_count; i++) bits += 2 + 8 * job->nodes[i].width * job->nodes[i].uses_data;
+    return bits;
+}
+
+/* Room for a piece's status and flags and, on a GPU, its columns. */
+static Block *take_space(Job *job, int64_t *rows) {
+    if (!job->place->context) return gu_ordinary(2 * ALIGNMENT + *rows);
+    for (;; *rows = ROUND_UP(*rows / 2, WARP)) {
+        int64_t size = *rows * bits_per_row(job) / 8 + (4 * job->node_count + 3) * ALIGNMENT;
+        Block *block = gu_take(job->place, size, -1 - job->memory_limit);
+        if (block || *rows <= WARP) return block;
+    }
+}
+
+static int run_next_piece(Batch *batch, int64_t most, char *space, void *stream) {
+    Segment *segment = NULL;
+    int64_t start = 0, rows = 0;
+    LOCKED(if (batch->next_segment < batch->segment_count && !batch->job->error) {
+        segment = &batch->segments[batch->next_segment];
+        start = batch->next_row, rows = MIN(most, segment->rows - start);
+        if ((batch->next_row += rows) == segment->rows) batch->next_segment++, batch->next_row = 0;
+    });
+    if (segment) run_piece(batch, segment, start, rows, space, stream);
+    return segment != NULL;
+}
+
+static void *work(void *argument) {
+    Batch *batch = argument;
+    Job *job = batch->job;
+    Place *place = job->place;
+    int64_t rows = batch->piece_rows;
+    void *stream = NULL, *popped;
+    Block *space = take_space(job, &rows);
+    if (!space) return NULL; /* another thread may have had more luck */
+    int error = place->context ? place->driver.push_context(place->context) : 0;
+    int pushed = place->context && !error;
+    if (pushed) LOCKED(if (place->free_streams) stream = place->streams[--place->free_streams]);
+    if (pushed && !stream) error = place->driver.create_stream(&stream, NON_BLOCKING);
+    if (error) gu_fail(job, error);
+    while (run_next_piece(batch, rows, space->data, stream)) {}
+    if (stream) LOCKED(if (place->free_streams < MAX_THREADS) place->streams[place->free_streams++] = stream);
+    if (pushed) place->driver.pop_context(&popped);
+    gu_give(space);
+    return NULL;
+}
+
+/* Polars may be running a batch on every core already, and then helpers would only get in the way. */
+static void run_batch(Batch *batch) {
+    Job *job = batch->job;
+    int64_t others = MAX(__atomic_load_n(&running, __ATOMIC_RELAXED), 1), rows = batch->rows;
+    int64_t threads = MAX(job->place->threads / others, 1), most = MAX_CPU_ROWS, share;
+    if (job->place->context) {
+        threads = MIN(threads, MAX(rows / MIN_GPU_ROWS, 1));
+        most = 8 * job->piece_bytes / bits_per_row(job), share = (rows + threads - 1) / threads;
+        batch->blocks = MAX(job->grid_blocks / (threads * others), job->min_blocks);
+    } else { /* time a few rows, to see what helpers would be worth */
+        int64_t space[(2 * ALIGNMENT) / 8], start = now();
+        run_next_piece(batch, WARP, (char *)space, NULL);
+        threads = MIN(threads, 1 + (now() - start) * (rows / WARP) / NANOSECONDS_PER_HELPER);
+        share = threads > 1 ? rows / (8 * threads) : rows;
+    }
+    batch->piece_rows = ROUND_UP(MAX(MIN(share, most), 1), threads > 1 && share < 8 * ALIGNMENT ? WARP : 8 * ALIGNMENT);
+    gu_in_parallel(threads, work, batch);
+    if (batch->next_segment < batch->segment_count) gu_fail(job, OUT_OF_MEMORY);
+}
+
+/* The entry points that Polars looks for */
+
+EXPORT uint32_t _polars_plugin_get_version(void) { return 1; }
+
+EXPORT const char *_polars_plugin_get_last_error_message(void) { return last_error; }
+
+EXPORT void _polars_plugin_field_gpu_udf(Schema *inputs, size_t count, Schema *result, const char *options, size_t size) {
+    Job *job = enter(options, size);
+    if (!job) return;
+    describe_result(result, job, count ? inputs[0].name : "");
+    leave(job);
+}
+
+static int has_all_buffers(Array *array) {
+    int complete = array->buffer_count == 1 || array->buffers[1];
+    for (int64_t i = 0; i < array->child_count; i++) complete &= has_all_buffers(array->children[i]);
+    return complete;
+}
+
+EXPORT void _polars_plugin_gpu_udf(Series *inputs, size_t count, const char *options, size_t size, Series *result, void *caller) {
+    Batch batch = {.job = enter(options, size)};
+    (void)caller;
+    if (batch.job) {
+        plan_segments(&batch, inputs);
+        if (batch.rows > 0 && !failed(batch.job)) run_batch(&batch);
+        Array **chunks = zeroed(batch.segment_count, sizeof(Array *));
+        int complete = 1;
+        for (int64_t i = 0; i < batch.segment_count; i++) {
+            complete &= has_all_buffers(chunks[i] = finish_segment(batch.job, &batch.segments[i]));
+            free(batch.segments[i].table), free(batch.segments[i].outputs);
+        }
+        Schema *field = describe_result(zeroed(1, sizeof(Schema)), batch.job, inputs[0].field->name);
+        Series series = {field, chunks, batch.segment_count, release_series, chunks};
+        if (complete) *result = series;
+        for (int64_t i = 0; !complete && i < batch.segment_count; i++) release_array(chunks[i]);
+        if (!complete) release_series(&series), last_error = "gpu_udf has no memory for its result";
+        free(batch.segments);
+        leave(batch.job);
+    }
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < inputs[i].chunk_count; j++) inputs[i].chunks[j]->release(inputs[i].chunks[j]);
+        inputs[i].release(&inputs[i]);
+    }
+}
