@@ -9,7 +9,7 @@ import weakref
 from pathlib import Path
 from typing import NamedTuple
 
-from polars_gpu_udf import counters
+from polars_gpu_udf import compiler, counters
 from polars_gpu_udf.abi import Slot
 from polars_gpu_udf.cache import disk
 from polars_gpu_udf.cache.memory import Memo
@@ -81,6 +81,8 @@ def binary_for(program: Program, target: str, settings: Settings, context: int |
     def compile_now() -> Binary:
         nonlocal source
         source = "compiles"
+        if not settings.cache:
+            compiler.forget_routines()
         with counters.timing(context, "compile_seconds"):
             return _compile(program, target)
 
@@ -123,6 +125,7 @@ def load(program: Program, place: Place, settings: Settings) -> tuple[Loaded, Me
 
 
 def clear() -> None:
+    compiler.forget_routines()
     _binaries.clear()
     _loaded.clear()
     _constants.clear()

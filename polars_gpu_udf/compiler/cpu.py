@@ -4,11 +4,11 @@ import functools
 from typing import Any
 
 import llvmlite.binding as llvm
-from numba.core import compiler, types
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
-from numba.core.compiler_machinery import PassManager
 from numba.core.registry import cpu_target
-from numba.core.typed_passes import NativeLowering, NopythonTypeInference
+from numba.core.typed_passes import NativeLowering
 
 from polars_gpu_udf.abi import KERNEL_NAME
 from polars_gpu_udf.compiler.lowering import Dialect
@@ -27,36 +27,43 @@ define void @{name}(i64 %table) {{
 """
 
 
-class _Pipeline(compiler.CompilerBase):
-    def define_pipelines(self) -> list[Any]:
-        passes = PassManager("gpu_udf")
-        passes.add_pass(NopythonTypeInference)
-        passes.add_pass(NativeLowering)
-        passes.finalize()
-        return [passes]
+class _Unoptimised(JITCodeLibrary):
+    """numba would optimise each routine by itself, and then compile it, to no purpose."""
+
+    def add_ir_module(self, module: Any) -> None:
+        self.modules = [module]
 
 
-@functools.cache
-def _dialect() -> Dialect:
-    return Dialect(gpu=False)
+class _Host(Dialect):
+    gpu = False
+
+    def pipeline(self, passes: list[Any], signature: Any) -> Any:
+        typing, target = cpu_target.typing_context, cpu_target.target_context
+        library = _Unoptimised(target.codegen(), "gpu_udf")
+        return self.compiler(compiler.CompilerBase, [*passes, NativeLowering])(
+            typing,
+            target,
+            library,
+            signature.args,
+            signature.return_type,
+            self.flags(compiler.Flags()),
+            {},
+        )
+
+
+_dialect = functools.cache(_Host)
 
 
 def compile_kernel(kernel: Kernel) -> bytes:
     """An object file that exports the kernel and needs nothing but the C library."""
-    flags = compiler.Flags()
-    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-    flags.error_model = "numpy"  # the front end has made every check already
     with global_compiler_lock:
-        contexts = cpu_target.typing_context, cpu_target.target_context
-        function = _dialect().function_ir(kernel)  # before the pipeline reads the registries
-        pipeline = _Pipeline(*contexts, None, (types.int64,), types.none, flags, {})
-        pipeline.compile_ir(function)
-        library, inner = pipeline.state.library, pipeline.state.cr.fndesc.llvm_func_name
-
-        module = llvm.parse_assembly(library.get_llvm_str())
-        for routine in dict.fromkeys(library._linking_libraries):
-            module.link_in(routine._get_module_for_linking(), preserve=True)
-        module.link_in(llvm.parse_assembly(_ENTRY.format(inner=inner, name=KERNEL_NAME)))
+        main, routines = _dialect().kernel(kernel)
+        module = llvm.parse_assembly(str(main.module))
+        for text in (
+            *routines,
+            _ENTRY.format(inner=main.descriptor.llvm_func_name, name=KERNEL_NAME),
+        ):
+            module.link_in(llvm.parse_assembly(text))
         for symbol in (*module.functions, *module.global_variables):
             if not symbol.is_declaration and symbol.name != KERNEL_NAME:
                 symbol.linkage = "internal"

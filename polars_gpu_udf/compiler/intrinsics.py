@@ -51,7 +51,7 @@ def _instruction(name: str, *leading: str) -> Emitter:
 
 _RELATIONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 
-# numba's own operators assume that integers never wrap, and take three times as long to type.
+# A kernel has hundreds of these, and numba's own operators take three times as long to type.
 _OPERATORS: dict[str, Emitter] = {
     **{f"{op}.int": _instruction(op) for op in ("add", "sub", "mul")},
     **{f"{op}.float": _instruction(f"f{op}") for op in ("add", "sub", "mul")},
@@ -67,8 +67,6 @@ _OPERATORS: dict[str, Emitter] = {
 
 _COMMON: dict[str, Emitter] = {
     **_OPERATORS,
-    "wrapping_add": _instruction("add"),
-    "wrapping_sub": _instruction("sub"),
     "load_u8": _load(I8, "zext"),
     "load_u16": _load(I16, "zext"),
     "load_u32": _load(I32, "zext"),

@@ -8,37 +8,23 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Any
 
-from polars_gpu_udf.compiler import signatures
-from polars_gpu_udf.device.driver import INSTALL_HINT, UnusableGpu
+from polars_gpu_udf.compiler import signatures, toolkit
+from polars_gpu_udf.device.driver import UnusableGpu
 from polars_gpu_udf.errors import CompileError
 from polars_gpu_udf.externals import DeviceCode, Source
 from polars_gpu_udf.frontend.program import Program
-
-
-def check_toolkit() -> dict[str, str]:
-    """The paths of the CUDA libraries that compiling needs. Raises `UnusableGpu` for one missing."""
-    try:
-        from cuda import core, pathfinder  # noqa: F401
-
-        from polars_gpu_udf.compiler import gpu  # noqa: F401
-
-        names = ("nvvm", "nvrtc", "nvJitLink")
-        return {name: str(pathfinder.load_nvidia_dynamic_lib(name).abs_path) for name in names}
-    except (ImportError, RuntimeError, OSError) as error:
-        reason = str(error).splitlines()[0][:200]
-        raise UnusableGpu(f"the CUDA toolkit is missing ({reason}): {INSTALL_HINT}") from None
 
 
 def _compile_cpp(source: Source, functions: list[DeviceCode], arch: str) -> Any:
     from cuda import core, pathfinder
     from cuda.bindings import nvrtc
 
-    toolkit = (pathfinder.find_nvidia_header_directory(name) for name in ("cudart", "cccl"))
+    headers = (pathfinder.find_nvidia_header_directory(name) for name in ("cudart", "cccl"))
     options = core.ProgramOptions(
         name=f"{functions[0].name}.cu",
         arch=arch,
         relocatable_device_code=True,
-        include_path=[*map(str, source.include_dirs), *filter(None, toolkit)],
+        include_path=[*map(str, source.include_dirs), *filter(None, headers)],
         no_cache=tuple(nvrtc.nvrtcVersion()[1:]) >= (12, 9) or None,
     )
     wrappers = [signatures.wrapper(code) for code in functions if code.wrapped]
@@ -69,7 +55,7 @@ def _external_objects(program: Program, arch: str) -> list[Any]:
 
 def build(program: Program, arch: str) -> tuple[bytes, str]:
     """The cubin, and the kernel's own PTX."""
-    check_toolkit()
+    toolkit.check()
     from cuda import core
 
     from polars_gpu_udf.compiler import gpu

@@ -1,39 +1,109 @@
 """Handing kernels and runtime routines to numba, or to numba-cuda's copy of numba."""
 
-import functools
 import importlib
 import itertools
+import operator
 import types
-from typing import Any
+from typing import Any, NamedTuple
 
+from polars_gpu_udf import compiler
 from polars_gpu_udf.compiler import intrinsics
-from polars_gpu_udf.frontend.ir import Atom, Kernel, Op, Var
+from polars_gpu_udf.frontend.ir import Atom, Kernel, Op, Var, binary_routine
 from polars_gpu_udf.runtime import primitives
 from polars_gpu_udf.runtime.routines import ROUTINES, Routine
+
+
+class Lowered(NamedTuple):
+    """A function in LLVM IR, before any optimisation."""
+
+    module: Any
+    descriptor: Any
+    callees: list[Routine]
 
 
 class Dialect:
     """One of the two numbas. They have the same modules under different names."""
 
-    def __init__(self, *, gpu: bool) -> None:
-        self.gpu = gpu
-        root = "numba.cuda" if gpu else "numba"
-        self.ir = importlib.import_module(f"{root}.core.ir")
-        self.bytecode = importlib.import_module(f"{root}.core.bytecode")
-        self.intrinsic = importlib.import_module(f"{root}.extending").intrinsic
-        self.types = importlib.import_module("numba.cuda.types" if gpu else "numba.core.types")
-        self.scalars = {int: self.types.int64, float: self.types.float64, bool: self.types.boolean}
-        self.callable = functools.lru_cache(maxsize=None)(self._callable)
+    gpu: bool
 
-    def _callable(self, routine: Routine) -> Any:
-        """What numba code calls to run `routine`. Its body compiles once, on first use."""
+    def __init__(self) -> None:
+        self.ir, self.bytecode = self.module("core.ir"), self.module("core.bytecode")
+        self.types = self.module("types" if self.gpu else "core.types")
+        self.scalars = {int: self.types.int64, float: self.types.float64, bool: self.types.boolean}
+        self._callables: dict[Routine, Any] = {}
+        self._routines: dict[Routine, Lowered] = {}
+        self._generation = compiler.generation
+        self._callees: list[Routine] = []  # of the function being lowered
+
+    def module(self, name: str) -> Any:
+        return importlib.import_module(f"numba.cuda.{name}" if self.gpu else f"numba.{name}")
+
+    def pipeline(self, passes: list[Any], signature: Any) -> Any:
+        """A compiler that runs `passes`, then lowers to `state.library.modules` and stops."""
+        raise NotImplementedError
+
+    def compiler(self, base: Any, passes: list[Any]) -> Any:
+        manager = self.module("core.compiler_machinery").PassManager("gpu_udf")
+        for each in passes:
+            manager.add_pass(each)
+        manager.finalize()
+        return type("Compiler", (base,), {"define_pipelines": lambda _: [manager]})
+
+    def flags(self, flags: Any) -> Any:
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        flags.error_model = "numpy"  # the front end has made every check already
+        return flags
+
+    def kernel(self, kernel: Kernel) -> tuple[Lowered, list[str]]:
+        """The kernel, and the text of every routine that it needs.
+
+        It reaches numba as IR, because Python source has no `goto`. On the GPU it takes its slots
+        as arguments, and on the CPU the table's address.
+        """
+        if self._generation != compiler.generation:
+            self._generation, self._routines = compiler.generation, {}
+        function = _Transcriber(self, kernel).function_ir()
+        main = self._lower(function, self.types.none(*[self.types.int64] * function.arg_count))
+        for routine in (pending := list(dict.fromkeys(main.callees))):
+            pending += [other for other in self._routines[routine].callees if other not in pending]
+        # numba promises LLVM that integers never overflow, but the routines rely on wrapping.
+        return main, [
+            str(self._routines[r].module).replace(" nsw ", " ") for r in dict.fromkeys(pending)
+        ]
+
+    def _lower(self, function: Any, signature: Any) -> Lowered:
+        """The code is plain enough to need only a few of numba's passes."""
+        untyped, from_source = self.module("core.untyped_passes"), callable(function)
+        names = ("TranslateByteCode", "FixupArgs", "IRProcessing", "GenericRewrites")
+        passes = [getattr(untyped, name) for name in names if from_source]
+        passes.append(self.module("core.typed_passes").NopythonTypeInference)
+        outer, self._callees = self._callees, []
+        try:
+            pipeline = self.pipeline(passes, signature)
+            pipeline.compile_extra(function) if from_source else pipeline.compile_ir(function)
+            (module,) = pipeline.state.library.modules
+            return Lowered(module, pipeline.state.cr.fndesc, self._callees)
+        finally:
+            self._callees = outer
+
+    def callable(self, routine: Routine) -> Any:
+        """What numba code calls to run `routine`. Its body is lowered once, on first use."""
+        if routine not in self._callables:
+            self._callables[routine] = self._intrinsic(routine)
+        return self._callables[routine]
+
+    def _intrinsic(self, routine: Routine) -> Any:
         results = [self.scalars[type_] for type_ in routine.results] or [self.types.none]
         result = self.types.Tuple(results) if len(results) > 1 else results[0]
         signature = result(*(self.scalars[type_] for type_ in routine.parameters))
 
         def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             if routine.body is not None:
-                return context.compile_internal(builder, self._bind(routine.body), signature, args)
+                if routine not in self._routines:
+                    self._routines[routine] = self._lower(self._bind(routine.body), signature)
+                self._callees.append(routine)
+                descriptor = self._routines[routine].descriptor
+                return context.call_internal(builder, descriptor, signature, args)
             value = intrinsics.emitter(routine.name, gpu=self.gpu)(builder, *args)
             if len(results) > 1:
                 return context.make_tuple(builder, result, value)
@@ -41,7 +111,7 @@ class Dialect:
 
         typer = _function_of(len(routine.parameters) + 1, (signature, generate))
         typer.__name__ = routine.name
-        return self.intrinsic(typer)
+        return self.module("extending").intrinsic(typer)
 
     def _bind(self, body: Any) -> Any:
         """A copy of a routine's body that sees the routines it calls as numba knows them."""
@@ -50,14 +120,6 @@ class Dialect:
             if callable(scope.get(name)) and scope[name] in ROUTINES:
                 scope[name] = self.callable(ROUTINES[scope[name]])
         return types.FunctionType(body.__code__, scope)
-
-    def function_ir(self, kernel: Kernel) -> Any:
-        """The kernel in numba's IR: on the GPU it takes its slots, on the CPU the table's address.
-
-        It skips Python source because source has no `goto`, and because numba then needs only
-        type inference and lowering, a fraction of its usual pipeline.
-        """
-        return _Transcriber(self, kernel).function_ir()
 
 
 def _function_of(arity: int, result: Any = None) -> Any:
@@ -107,7 +169,7 @@ class _Transcriber:
         table = self._set(self.ir.Arg("a0", 0, self.loc))
         for index, var in self.kernel.slots.items():
             offset = [table, self._atom(8 * index)]
-            address = self._set(self._call(ROUTINES[primitives.wrapping_add], offset))
+            address = self._set(self._call(binary_routine(operator.add, int), offset))
             self._set(self._call(ROUTINES[primitives.load], [address]), var)
         return 1
 

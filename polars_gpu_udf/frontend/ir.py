@@ -6,6 +6,7 @@ numbered variable or a number.
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -18,6 +19,12 @@ Atom: TypeAlias = Any  # a Var, or an int, float or bool known now
 Operator: TypeAlias = Callable[..., Any]
 
 _COMPARISONS = {operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne}
+
+
+@functools.cache
+def binary_routine(op: Operator, type_: type) -> Routine:
+    name, result = f"{op.__name__.rstrip('_')}.{type_.__name__}", op in _COMPARISONS and bool
+    return Routine(name, (type_, type_), (result or type_,), Effect.NONE)
 
 
 def _infix(op: Operator, *, reflected: bool = False) -> Callable[[Var, Atom], Atom]:
@@ -156,9 +163,7 @@ class Builder:
                 return var if known == (op is operator.and_) else known
             if (op, known) in ((operator.add, 0), (operator.mul, 1)):
                 return var
-        name = f"{op.__name__.rstrip('_')}.{type_.__name__}"
-        result = bool if op in _COMPARISONS else type_
-        return self.call(Routine(name, (type_, type_), (result,), Effect.NONE), a, b)
+        return self.call(binary_routine(op, type_), a, b)
 
     def eq(self, a: Atom, b: Atom) -> Atom:
         known = not isinstance(a, Var) and not isinstance(b, Var)

@@ -1,6 +1,6 @@
 """The routines that kernels call, written once for both compiled engines.
 
-They are plain Python in a small dialect: an `int` is a 64-bit word, memory is reached through
-the loads and stores of `primitives`, and nothing raises or allocates. `*` wraps, but `+` and `-`
-must not overflow: `wrapping_add` and `wrapping_sub` may. They only ever run compiled.
+They are plain Python in a small dialect: an `int` is a 64-bit word that wraps, memory is reached
+through the loads and stores of `primitives`, and nothing raises or allocates. They only ever run
+compiled, so this package imports no compiler.
 """

@@ -18,8 +18,6 @@ from polars_gpu_udf.runtime.primitives import (
     to_float,
     to_int,
     unsigned_to_float,
-    wrapping_add,
-    wrapping_sub,
 )
 from polars_gpu_udf.runtime.routines import pure
 
@@ -61,11 +59,11 @@ def _divide_half(top: int, digit: int, divisor: int) -> tuple[int, int]:
     """One 32-bit step of long division by a normalised divisor: the digit and the remainder."""
     upper, lower = shift_right_unsigned(divisor, 32), divisor & LOW_HALF
     guess = divide_unsigned(top, upper)
-    rest = wrapping_sub(top, guess * upper)
+    rest = top - guess * upper
     while rest <= LOW_HALF and (guess > LOW_HALF or below(rest << 32 | digit, guess * lower)):
         guess -= 1
         rest += upper
-    return guess, wrapping_sub(top << 32 | digit, guess * divisor)
+    return guess, (top << 32 | digit) - guess * divisor
 
 
 @pure
@@ -78,14 +76,14 @@ def wide_divmod(low: int, high: int, divisor: int) -> tuple[int, int, int]:
     else:
         upper = divide_unsigned(high, divisor)
         shift = leading_zeros(divisor)
-        top = shift_left(wrapping_sub(high, upper * divisor), shift)
+        top = shift_left(high - upper * divisor, shift)
         top |= shift_right_unsigned(shift_right_unsigned(low, 1), 63 - shift)
         bottom, normal = shift_left(low, shift), shift_left(divisor, shift)
         first, top = _divide_half(top, shift_right_unsigned(bottom, 32), normal)
         second, top = _divide_half(top, bottom & LOW_HALF, normal)
         lower = first << 32 | second
-    rest = wrapping_sub(low, lower * divisor)
-    return lower ^ sign, upper ^ sign, wrapping_add(rest ^ sign, divisor & sign)
+    rest = low - lower * divisor
+    return lower ^ sign, upper ^ sign, (rest ^ sign) + (divisor & sign)
 
 
 @pure

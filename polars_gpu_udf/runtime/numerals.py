@@ -9,7 +9,6 @@ from polars_gpu_udf.runtime.primitives import (
     shift_left,
     store_8,
     to_float,
-    wrapping_sub,
 )
 from polars_gpu_udf.runtime.routines import pure, writes
 from polars_gpu_udf.runtime.text import decode, is_space, look_up
@@ -39,7 +38,7 @@ def write_digits(
             at -= 1
             store_8(at, separator)
         rest = divide_unsigned(number, 10) if base == 10 else divide_unsigned(number, base)
-        digit = wrapping_sub(number, rest * base)
+        digit = number - rest * base
         at -= 1
         store_8(at, digit + 48 if digit < 10 else digit - 10 + letter)
         number = rest
@@ -128,7 +127,7 @@ def _decimal_to_float(digits: int, exponent: int) -> float:
     if exponent > 0 or not 0 <= shift < 64 or not HIDDEN_BIT + 4 < mantissa < EXACT - 4:
         return -1.0
     # The guess is off by a step or two, so the exact error fits a word though its terms do not.
-    error = wrapping_sub(shift_left(digits, shift), mantissa * fives)
+    error = shift_left(digits, shift) - mantissa * fives
     return bits_float(bits + (2 * error + fives) // (2 * fives))
 
 

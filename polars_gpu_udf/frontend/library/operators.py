@@ -5,7 +5,6 @@ from __future__ import annotations
 import datetime as dt
 import functools
 import operator as op
-from types import NoneType
 from typing import Any
 
 from polars_gpu_udf.frontend import calls, kinds
@@ -13,7 +12,6 @@ from polars_gpu_udf.frontend.kinds import Value, describe, is_known, known
 from polars_gpu_udf.frontend.library import (
     containers,
     formatting,
-    logic,
     numeric,
     prelude,
     registry,
@@ -30,6 +28,8 @@ SYMBOLS: dict[str, Operator] = {
 }
 LIST_ARGUMENT = object()  # the origin of a list that `map_elements` would pass as a Series
 
+_SAMPLES = {type(sample): sample for sample in (None, True, 1, 1.0, "a", [], (), dt.timedelta(1))}
+_SAMPLES |= {dt.time: dt.time()} | {cls: cls(2000, 1, 1) for cls in (dt.date, dt.datetime)}
 _SET_METHODS = {
     op.and_: "intersection",
     op.or_: "union",
@@ -69,6 +69,14 @@ def _is_huge(operator: Operator, a: Any, b: Any) -> bool:
     )
 
 
+def _never_works(operator: Operator, *classes: type) -> bool:
+    try:
+        operator(*(_SAMPLES[cls] for cls in classes))
+    except (KeyError, TypeError) as error:
+        return isinstance(error, TypeError)
+    return False
+
+
 def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     if is_known(a) and is_known(b) and not _is_huge(operator, known(a), known(b)):
         if (result := registry.fold(t, operator, [a, b], {})) is not None:
@@ -90,7 +98,7 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
         return containers.joined(t, a, b)
     if classes == (set, set) and operator in _SET_METHODS:
         return calls.method(t, a, _SET_METHODS[operator], b)
-    if NoneType in classes and set(classes) <= {*logic.SCALAR_CLASSES, list, tuple}:
+    if not (kinds.numpy_name(a) or kinds.numpy_name(b)) and _never_works(operator, left, right):
         t.throw(TypeError)
     if (result := temporal.binary(t, operator, a, b)) is not None:
         return result

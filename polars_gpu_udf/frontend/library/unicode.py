@@ -66,4 +66,8 @@ def mapping_table(name: str) -> bytes:
         mapped = convert(character)
         return 0 if mapped == character else int.from_bytes(mapped.encode(), "little")
 
-    return _table(lambda page: _BLANK if convert(page) == page else tuple(map(entry, page)))
+    def entries(page: str) -> Iterable[int]:
+        uncased = page == page.lower() == page.upper() == page.casefold()
+        return _BLANK if uncased else tuple(map(entry, page))
+
+    return _table(entries)

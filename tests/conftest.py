@@ -1,0 +1,94 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+
+import polars_gpu_udf as gu
+from polars_gpu_udf.compiler import toolkit as cuda_toolkit
+from polars_gpu_udf.device import driver
+from polars_gpu_udf.native import bindings
+from tests import fake_gpu
+
+pytest_plugins = ["pytester"]
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=12,
+    phases=[Phase.explicit, Phase.generate],
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+ON_GPU = pytest.param("gpu", marks=pytest.mark.gpu)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-gpu", action="store_true", help="fail GPU tests without a GPU")
+    parser.addoption("--programs", type=int, default=30, help="how many random programs to try")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        try:
+            driver.get()
+        except gu.DeviceError as problem:
+            (pytest.fail if item.config.getoption("--require-gpu") else pytest.skip)(str(problem))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _never_the_users_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        if "POLARS_GPU_UDF_CACHE_DIR" not in os.environ:
+            patch.setenv("POLARS_GPU_UDF_CACHE_DIR", str(tmp_path_factory.mktemp("kernels")))
+        yield
+
+
+@pytest.fixture
+def cold(tmp_path, monkeypatch):
+    """Empty caches, in subprocesses too. The value is the disk cache's folder."""
+    folder = tmp_path / "kernels"
+    monkeypatch.setenv("POLARS_GPU_UDF_CACHE_DIR", str(folder))
+    gu.reset()
+    return folder
+
+
+@pytest.fixture
+def fake(monkeypatch):
+    """A pretend GPU, which runs the GPU engine's host side with kernels built for the CPU."""
+    with fake_gpu.installed(monkeypatch) as cuda:
+        yield cuda
+
+
+@pytest.fixture(params=["cpu", ON_GPU])
+def engine(request):
+    """Each compiled engine, as the default."""
+    with gu.Config(engine=request.param):
+        yield request.param
+
+
+@pytest.fixture(params=["native", "python"])
+def runner(request):
+    if request.param == "native" and bindings.library() is None:
+        pytest.skip("the native runner was not built")
+    with gu.Config(native=request.param == "native"):
+        yield request.param
+
+
+@pytest.fixture(params=["cpu", "fake", ON_GPU])
+def route(request, runner):
+    """Each engine with each runner. The value is the engine."""
+    if request.param == "fake":
+        request.getfixturevalue("fake")
+    with gu.Config(engine="cpu" if request.param == "cpu" else "gpu"):
+        yield "cpu" if request.param == "cpu" else "gpu"
+
+
+@pytest.fixture
+def toolkit():
+    try:
+        cuda_toolkit.check()
+    except gu.DeviceError as problem:
+        pytest.skip(str(problem))

@@ -1,0 +1,172 @@
+"""Small random functions of an int `n`, a float `x`, a string `s` and a list of ints `xs`."""
+
+import random
+
+EXPRESSIONS = {
+    "I": [
+        *(
+            "{I} + {I}",
+            "{I} - {I}",
+            "{I} * {I}",
+            "{I} // {I}",
+            "{I} % {I}",
+            "{I} & {I}",
+            "{I} ^ {I}",
+        ),
+        *("{I} >> ({I} & 7)", "{I} << ({I} & 63)", "-{I}", "abs({I})", "min({I}, {I})", "int({F})"),
+        *("len({S})", "len({L})", "{L}[{I}]", "sum({L})", "max({L}, default=0)", "{S}.find({S})"),
+        *("int({S})", "{I} + {B}", "TABLE.get({S}, {I})", "helper({I}, k={I})", "round({F})"),
+        *("sum(v * {I} for v in {L} if v > {I})", "{O} or {I}", "{O} + 1", "{I} if {B} else {I}"),
+    ],
+    "F": [
+        *(
+            "{F} + {F}",
+            "{F} * {I}",
+            "{F} - {F}",
+            "{F} / {F}",
+            "{I} / {I}",
+            "{F} % {F}",
+            "{F} // {I}",
+        ),
+        *("abs({F})", "max({F}, {F})", "round({F}, 2)", "float({I})", "{F} if {B} else {F}"),
+        "{F} * RATE",
+    ],
+    "S": [
+        *(
+            "{S} + {S}",
+            "{S}[{I}:]",
+            "{S}[:{I}]",
+            "{S}[{I}]",
+            "{S}.upper()",
+            "{S}.strip()",
+            "str({I})",
+        ),
+        *("{S}.replace({S}, {S})", "'-'.join({S}.split())", "format({F}, '.1f')", "{S} or {S}"),
+        *("''.join(c for c in {S} if c != {S})", "{S} if {B} else {S}"),
+    ],
+    "B": [
+        *("{I} < {I}", "{F} >= {I}", "{S} == {S}", "{S} in {S}", "{I} in {L}", "not {I}"),
+        *(
+            "{B} and {B}",
+            "{B} or {B}",
+            "{O} is None",
+            "0 <= {I} < {I}",
+            "any(v < {I} for v in {L})",
+        ),
+        *("{S} in TABLE", "{L} == {L}"),
+    ],
+    "L": [
+        "[{I}, {I}]",
+        "[v + {I} for v in {L}]",
+        "{L}[{I}:]",
+        "{L} + [{I}]",
+        "list(range({I} % 5))",
+    ],
+    "O": ["{I} if {B} else None", "TABLE.get({S})"],
+}
+VARIABLES = {
+    "I": ["n", "m"],
+    "F": ["x", "y"],
+    "S": ["s", "t"],
+    "L": ["ys", "zs"],
+    "O": ["o"],
+    "B": ["b"],
+}
+CONSTANTS = {
+    "I": ["0", "1", "3", "-2", "10", "2654435761"],
+    "F": ["0.5", "-1.0", "1e10"],
+    "S": ["''", "'a'", "'é '", "'12'"],
+    "L": ["[]"],
+    "O": ["None"],
+    "B": ["True"],
+}
+PREAMBLE = """
+TABLE = {"a": 1, "é ": -5, "12": 2**40}
+RATE = 1.5
+def helper(v, k=2):
+    if v < 0:
+        return k
+    return v % 7 - k
+def program(n, x, s, xs):
+    m, y, t, ys, zs, o, b = 2, 0.25, "b", list(xs), [1], None, False
+"""
+
+
+class _Writer:
+    def __init__(self, seed):
+        self.rng = random.Random(seed)
+
+    def expression(self, kind, depth):
+        if depth == 0 or self.rng.random() < 0.2:
+            leaves = VARIABLES if self.rng.random() < 0.75 else CONSTANTS
+            return f"({self.rng.choice(leaves[kind])})"
+        first, *rest = self.rng.choice(EXPRESSIONS[kind]).split("{")
+        parts = (self.expression(part[0], depth - 1) + part[2:] for part in rest)
+        return f"({first}{''.join(parts)})"
+
+    def result(self):
+        return f"return {{'i': {self.expression('I', 1)}, 'f': y, 's': t, 'l': zs, 'o': o}}"
+
+    def block(self, depth, in_loop=False):
+        lines = []
+        for _ in range(self.rng.randint(1, 3)):
+            lines += self.statement(depth, in_loop)
+        return ["    " + line for line in lines]
+
+    def statement(self, depth, in_loop):
+        rng, test = self.rng, self.expression("B", 1)
+        shape = rng.choice(
+            ["set"] * 4 + ["append", "exit"] + ["if", "for", "while", "try"] * (depth > 0)
+        )
+        if shape == "set":
+            kind = rng.choice("IIFSLOB")
+            return [f"{rng.choice(VARIABLES[kind])} = {self.expression(kind, 2)}"]
+        if shape == "append":
+            return [f"if len(zs) < 9: zs.append({self.expression('I', 1)})"]
+        if shape == "exit":
+            exits = [self.result(), "raise KeyError(n)", *["break", "continue"] * (2 * in_loop)]
+            return [f"if {test}: {rng.choice(exits)}"]
+        if shape == "if":
+            return [
+                f"if {test}:",
+                *self.block(depth - 1, in_loop),
+                "else:",
+                *self.block(depth - 1, in_loop),
+            ]
+        if shape == "try":
+            ending = rng.choice(
+                ["except ArithmeticError:", "except (ValueError, IndexError):", "finally:"]
+            )
+            return ["try:", *self.block(depth - 1, in_loop), ending, *self.block(0)]
+        if shape == "for":
+            head = rng.choice(
+                ["m in ys[:3]", "m, t in enumerate(s[:3])", "y in (0.5, RATE)", "m in range(n % 3)"]
+            )
+            return [
+                f"for {head}:",
+                *self.block(depth - 1, True),
+                *["else:", *self.block(0)] * (rng.random() < 0.3),
+            ]
+        count = f"count{depth}"
+        return [
+            f"{count} = 0",
+            f"while {count} < 3 and {test}:",
+            f"    {count} += 1",
+            *self.block(depth - 1, True),
+        ]
+
+
+def source(seed):
+    writer = _Writer(seed)
+    return PREAMBLE + "\n".join([*writer.block(2), *writer.block(1), f"    {writer.result()}"])
+
+
+def rows(seed, count=200):
+    rng = random.Random(seed)
+    ints = [0, 1, -1, 2, 3, 7, -4, 100, 2**40, 2**63 - 1, -(2**63)]
+    floats = [0.0, -0.0, 1.5, -2.25, 0.1, 1e18, float("inf"), float("nan")]
+    texts = ["", "a", "12", " -3 ", "é ", "a b  c", "straße", "🙂a"]
+    return [
+        (*map(rng.choice, (ints, floats, texts)), rng.choices(ints[:8], k=rng.randint(0, 4)))
+        for _ in range(count)
+    ]

@@ -1,0 +1,63 @@
+import warnings
+
+import polars as pl
+import pytest
+
+import polars_gpu_udf as gu
+from tests import corpus
+from tests.helpers import assert_rows
+
+FALL_BACK = {"decimal_vat", "regex_extract", "fold_accents", "list_mode"}
+COMPILE = [name for name in corpus.CASES if name not in FALL_BACK]
+RETURN_DTYPES = {"uint64_next_id": pl.UInt64, "scale_by_exponent": pl.Float64}
+TRIAL_CANNOT_TELL = {"regex_extract": pl.Int64}
+TRANSCENDENTAL = {"signed_log_np": 8, "haversine": 64, "wind_dict": 8}
+
+
+def options(case):
+    dtype = (RETURN_DTYPES | TRIAL_CANNOT_TELL).get(case.id)
+    return {"return_dtype": dtype, "skip_nulls": case.skip_nulls}
+
+
+def inputs(case):
+    return [pl.struct(*case.columns)] if case.style == "row" else list(map(pl.col, case.columns))
+
+
+def assert_right(case, engine):
+    expr, want = (
+        gu.map(case.fn, *inputs(case), engine=engine, **options(case)),
+        corpus.expected(case),
+    )
+    if isinstance(want, corpus.Raised):
+        with pytest.raises(want.type) as caught:
+            case.frame().select(expr)
+        assert want.message.strip("'") in str(caught.value)
+    else:
+        got = case.frame().select(expr).to_series().to_list()
+        assert_rows(got, want, corpus.calls(case), TRANSCENDENTAL.get(case.id, 0))
+
+
+@pytest.mark.parametrize("name", COMPILE)
+def test_compiled(name, engine, runner):
+    assert_right(corpus.CASES[name], engine)
+
+
+@pytest.mark.parametrize("name", corpus.CASES)
+def test_auto_warns_only_when_it_falls_back(name):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert_right(corpus.CASES[name], "auto")
+    assert [warning.category for warning in caught] == [gu.FallbackWarning] * (name in FALL_BACK)
+
+
+@pytest.mark.parametrize("name", corpus.CASES)
+def test_interpreter(name):
+    assert_right(corpus.CASES[name], "python")
+
+
+@pytest.mark.parametrize("name", COMPILE)
+def test_builds_a_cubin_without_a_gpu(name, toolkit):
+    case = corpus.CASES[name]
+    dtypes = [case.frame().select(expr).dtypes[0] for expr in inputs(case)]
+    compiled = gu.compile(case.fn, *dtypes, arch="sm_90", **options(case))
+    assert compiled.cubin.startswith(b"\x7fELF")
+    assert ".entry" in compiled.ptx

@@ -1,0 +1,165 @@
+"""Dates, times and durations against CPython, over their whole range."""
+
+import datetime as dt
+import itertools
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.helpers import check, compare, run
+
+DATES = [date.min, date.max, date(1970, 1, 1), date(1969, 12, 31), date(2024, 2, 29)]
+DATES += [date(1900, 2, 28), date(2021, 1, 3), date(2020, 12, 31), date(999, 5, 6)]
+MOMENTS = [
+    datetime.min,
+    datetime.max,
+    datetime(1969, 12, 31, 23, 59, 59, 1),
+    datetime(2024, 2, 29, 12),
+]
+CHANGES = [datetime(2024, 3, 31, 1, tzinfo=UTC), datetime(2024, 10, 27, 1, tzinfo=UTC)]
+AROUND = [change + timedelta(minutes=m) for change in CHANGES for m in (-61, -30, -1, 0, 30, 60)]
+SPANS = [
+    timedelta(0),
+    timedelta(microseconds=-1),
+    timedelta(hours=1),
+    timedelta(days=-1, seconds=5),
+]
+SPANS += [timedelta(days=365), timedelta(days=4_000_000), timedelta(microseconds=3)]
+STAMPS = [
+    "2024-02-29 13:05:09.5",
+    "2023-02-29 00:00:00.0",
+    "2024-1-2 3:4:5.000006",
+    "2024-02-29",
+    "",
+]
+STAMPS += ["20240229", "2024111", "0000-01-01", "2024-02- 9", "٢٠٢٤-02-29", "2024-02-29t13:05:61"]
+STAMPS += [
+    "2024-02-29T13:05:09",
+    "2024-02-29 13:05:09.000001",
+    "29/02/24",
+    "1/13/69",
+    "é",
+    "2024-W09-4",
+]
+ZONED = st.datetimes(datetime(2, 1, 1), datetime(9998, 1, 1), timezones=st.just(UTC))
+ZONED |= st.datetimes(datetime(1900, 1, 1), datetime(2100, 1, 1), timezones=st.just(UTC))
+
+DOMAINS = {
+    "d": (pl.Date, DATES, st.dates()),
+    "m": (pl.Datetime("us"), MOMENTS, st.datetimes()),
+    "z": (pl.Datetime("us", "Europe/Berlin"), AROUND, ZONED),
+    "y": (pl.Datetime("us", "America/New_York"), AROUND, ZONED),
+    "t": (pl.Time, [time.min, time.max, time(12, 30)], st.times()),
+    "g": (pl.Duration("us"), SPANS, st.timedeltas(timedelta(-(10**6)), timedelta(10**6))),
+    "k": (pl.Int64, [0, 1, -1, 2, 12, 13, 29, 31, 60, 2024, 2**40], st.integers(-40, 70)),
+    "f": (pl.Float64, [0.0, 0.5, -1.5, 0.1, 2.5e-6, 1e9, 1e30, float("nan")], st.floats(-1e4, 1e4)),
+    "s": (pl.String, STAMPS, st.datetimes().map(str) | st.text("0123-/ ", max_size=10)),
+}
+FIELDS = "(a.year, a.month, a.day, a.weekday(), a.isoweekday(), a.toordinal(), *a.isocalendar())"
+CLOCK = "(a.hour, a.minute, a.second, a.microsecond)"
+ORDER = "(a < b, a <= b, a == b, a != b, a > b, a >= b)"
+OPERATIONS = {
+    "d": [FIELDS, "str(a)", "a.strftime('%Y/%m/%d %a %B %j %y')", "a.isocalendar().week"],
+    "m": [
+        FIELDS,
+        CLOCK,
+        "(a.date(), a.time())",
+        "a.isoformat()",
+        "f'{a:%F %T.%f}'",
+        "a.replace(tzinfo=BERLIN)",
+    ],
+    "z": [
+        *(FIELDS, CLOCK, "(a.fold, a.utcoffset(), a.timestamp())", "str(a)", "a.astimezone(TOKYO)"),
+        *(
+            "a.replace(hour=2, minute=30)",
+            "a.replace(tzinfo=None)",
+            "a > datetime(2024, 6, 1, tzinfo=UTC)",
+        ),
+    ],
+    "t": [CLOCK, "str(a)", "a.replace(hour=3)"],
+    "g": [
+        "(a.days, a.seconds, a.microseconds)",
+        "a.total_seconds()",
+        "(-a, abs(a), bool(a))",
+        "str(a)",
+    ],
+    "dd": [ORDER, "a - b", "max(a, b)"],
+    "mm": [ORDER, "a - b"],
+    "zz": [ORDER, "a - b"],
+    "zy": [ORDER, "a - b"],
+    "zm": ["a == b", "a < b"],
+    "tt": [ORDER],
+    "gg": [ORDER, "(a + b, a - b)", "a / b", "divmod(a, b)"],
+    "dg": ["a + b", "a - b"],
+    "mg": ["b + a", "a - b"],
+    "zg": ["a + b"],
+    "dt": ["datetime.combine(a, b)"],
+    "gk": ["a * b", "a // b", "a / b"],
+    "gf": ["a * b", "a / b"],
+    "dk": ["a.replace(day=b)", "a.replace(year=b)", "a + timedelta(weeks=b)"],
+    "k": ["date.fromordinal(a)", "datetime.fromtimestamp(a, UTC)"],
+    "kk": ["date(2024, a, b)", "time(a, b)", "datetime(2023, 2, a, b)", "timedelta(a, minutes=b)"],
+    "ff": ["timedelta(hours=a, seconds=b)", "datetime.fromtimestamp(a + b, tz=BERLIN)"],
+    "s": [
+        *(
+            f"datetime.strptime(a, {form!r})"
+            for form in ("%Y-%m-%d %H:%M:%S.%f", "%Y-%m-%d", "%Y%m%d")
+        ),
+        *("datetime.strptime(a, '%d/%m/%y')", "datetime.strptime(a, '%Y-%m-%dT%H:%M:%S')"),
+        *("date.fromisoformat(a[:10])", "datetime.fromisoformat(a[:19])"),
+    ],
+}
+CASES = [(source, letters) for letters, sources in OPERATIONS.items() for source in sources]
+NAMES = vars(dt) | {"BERLIN": ZoneInfo("Europe/Berlin"), "TOKYO": ZoneInfo("Asia/Tokyo")}
+NAMES["__name__"] = __name__
+
+
+@pytest.mark.parametrize(("source", "letters"), CASES)
+def test_agrees_with_cpython(source, letters, engine):
+    function = eval(f"lambda {', '.join('ab'[: len(letters)])}: {source}", NAMES)
+    dtypes, edges, strategies = zip(*(DOMAINS[letter] for letter in letters))
+    assert compare(function, dtypes, list(itertools.product(*edges))) > 0
+
+    @given(st.lists(st.tuples(*strategies), min_size=20, max_size=40))
+    def on_other_values(rows):
+        compare(function, dtypes, rows)
+
+    on_other_values()
+
+
+def test_ordinary_timestamps_parse_in_the_kernel(engine):
+    check(lambda s: datetime.strptime(s, "%d.%m.%Y %H:%M"), ["29.02.2024 7:05", "1.1.1999  23:59"])
+    check(
+        datetime.fromisoformat, ["2024-02-29", "2024-02-29T01:02:03", "2024-02-29 01:02:03.000004"]
+    )
+
+
+def test_every_day_of_the_calendar(engine):
+    days = pl.date_range(date.min, date.max, eager=True)
+    fields = days.gpu_udf.map(lambda d: (d.year * 100 + d.month) * 100 + d.day)
+    assert fields.equals(days.dt.strftime("%Y%m%d").cast(pl.Int64))
+    assert fields.gpu_udf.map(lambda n: date(n // 10_000, n // 100 % 100, n % 100)).equals(days)
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_every_unit_in_and_out(unit, route):
+    ticks = pl.Series([0, -1, -1001, 1999, 10**12, None])
+    for dtype in (pl.Datetime(unit), pl.Duration(unit), pl.Datetime(unit, "Asia/Kolkata")):
+        assert (
+            check(lambda v: v + timedelta(days=1), ticks.cast(dtype), return_dtype=dtype).dtype
+            == dtype
+        )
+
+
+def test_results_keep_their_time_zone(engine):
+    moments = pl.Series(AROUND).dt.convert_time_zone("Europe/Berlin")
+    assert check(lambda m: m + timedelta(hours=1), moments).dtype == moments.dtype
+
+
+def test_a_result_finer_than_its_unit_is_an_error(engine):
+    with pytest.raises(TypeError, match="return_dtype"):
+        run(lambda n: timedelta(microseconds=n), [1500], return_dtype=pl.Duration("ms"))
