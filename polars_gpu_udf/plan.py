@@ -134,70 +134,71 @@ class Planner:
         engine = self.options.engine or settings.engine
         # Polars leaves the width of a literal open until it is cast.
         args = [e if e.meta.is_column() or not d.is_numeric() else e.cast(d) for e, d in inputs]
-        args.append(_fallible())
         try:
-            if engine == "python":
-                return self._interpreted(
-                    args, inputs, dtype, settings, self._compiled_dtype(inputs, dtype, settings)
+            if engine == "python":  # the dtype must not depend on the engine
+                program, _ = self._specialise(inputs, dtype, settings, gpu=False)
+                interpreter = self._interpreter(
+                    inputs, program.output.dtype, dtype, "python", settings
                 )
+                return _in_batches(args, interpreter, interpreter.dtype)
             job = self._job(inputs, dtype, engine, settings)
         except _DoesNotCompile as refusal:
-            if engine in ("gpu", "cpu"):
-                advice = 'Rewrite that, or use engine="auto" to run it in the interpreter'
-                raise CompileError(f"{refusal}. {advice}") from refusal.__cause__
-            if engine == "auto":
-                self.warn_once(f"{refusal}. It runs in the interpreter, as with `map_elements`")
-            return self._interpreted(args, inputs, dtype, settings, None, refusal.wants_series)
-        if plugin.accepts(job):
+            interpreter = self._fall_back(refusal, inputs, dtype, engine, settings)
+            return _in_batches(args, interpreter, interpreter.dtype)
+        if plugin.accepts(job, args):
             return plugin.expression(job, args)
         from polars_gpu_udf.engines.runner import Runner
 
-        return pl.map_batches(args, Runner(job), job.program.output.dtype, is_elementwise=True)
+        return _in_batches(args, Runner(job), job.program.output.dtype)
 
-    def _compiled_dtype(self, inputs: Inputs, dtype: Any, settings: Settings) -> Any:
-        """The dtype must not depend on the engine, so the interpreter asks the front end too."""
-        dtypes = [d for _, d in inputs]
-        program, _ = specialise(self.function, dtypes, dtype, self.options, settings, gpu=False)
-        return program.output.dtype
+    def _specialise(
+        self, inputs: Inputs, dtype: Any, settings: Settings, *, gpu: bool
+    ) -> tuple[Program, tuple[int, ...]]:
+        return specialise(
+            self.function, [d for _, d in inputs], dtype, self.options, settings, gpu=gpu
+        )
 
-    def _callee(self, inputs: Inputs, *, wants_series: bool = False) -> Callee:
-        null_on_error = self.options.on_error == "null"
-        return Callee(self.function, inputs, self.options.skip_nulls, null_on_error, wants_series)
-
-    def _activity(self, engine: str, settings: Settings) -> Activity:
-        label = f"{failures.name_of(self.function)} {_ENGINE_NAMES[engine]}"
-        return Activity(label, progress=settings.progress)
-
-    def _interpreted(
+    def _interpreter(
         self,
-        args: list[pl.Expr],
         inputs: Inputs,
+        dtype: Any,
         given: Any,
+        engine: str,
         settings: Settings,
-        inferred: Any,
+        *,
         wants_series: bool = False,
-    ) -> pl.Expr:
-        wants_series = wants_series or (
-            inferred is None and lists.uses_series_attributes(self.function)
+    ) -> Interpreter:
+        options = self.options
+        callee = Callee(
+            self.function, inputs, options.skip_nulls, options.on_error == "null", wants_series
         )
-        callee = self._callee(inputs, wants_series=wants_series)
-        dtype = (
-            given if given is not None else callee.infer_dtype() if inferred is None else inferred
+        activity = Activity(f"{callee.name} {_ENGINE_NAMES[engine]}", progress=settings.progress)
+        return Interpreter(
+            callee, callee.infer_dtype() if dtype is None else dtype, activity, exact=given is None
         )
-        interpreter = Interpreter(
-            callee, dtype, self._activity("python", settings), exact=given is None
+
+    def _fall_back(
+        self,
+        refusal: _DoesNotCompile,
+        inputs: Inputs,
+        dtype: Any,
+        engine: Engine,
+        settings: Settings,
+    ) -> Interpreter:
+        if engine in ("gpu", "cpu"):
+            advice = 'Rewrite that, or use engine="auto" to run it in the interpreter'
+            raise CompileError(f"{refusal}. {advice}") from refusal.__cause__
+        if engine == "auto":
+            self.warn_once(f"{refusal}. It runs in the interpreter, as with `map_elements`")
+        wants_series = refusal.wants_series or lists.uses_series_attributes(self.function)
+        return self._interpreter(
+            inputs, dtype, dtype, "python", settings, wants_series=wants_series
         )
-        return pl.map_batches(args, interpreter, dtype, is_elementwise=True)
 
     def _job(self, inputs: Inputs, dtype: Any, engine: Engine, settings: Settings) -> Job:
-        place, dtypes = choose_place(engine, settings), [d for _, d in inputs]
-        gpu = place.engine == "gpu"
-        program, parameters = specialise(
-            self.function, dtypes, dtype, self.options, settings, gpu=gpu
-        )
-        activity = self._activity(place.engine, settings)
-        exact = dtype is None
-        interpreter = Interpreter(self._callee(inputs), program.output.dtype, activity, exact=exact)
+        place = choose_place(engine, settings)
+        program, parameters = self._specialise(inputs, dtype, settings, gpu=place.engine == "gpu")
+        interpreter = self._interpreter(inputs, program.output.dtype, dtype, place.engine, settings)
         try:
             return Job(program, parameters, place, settings, interpreter, self.warn_once)
         except driver.UnusableGpu as problem:  # the toolkit is missed only once it is needed
@@ -205,6 +206,10 @@ class Planner:
                 raise
             _warn_of_gpu(problem)
             return self._job(inputs, dtype, "cpu", settings)
+
+
+def _in_batches(args: list[pl.Expr], callback: Any, dtype: Any) -> pl.Expr:
+    return pl.map_batches([*args, _fallible()], callback, dtype, is_elementwise=True)
 
 
 def _fallible() -> pl.Expr:

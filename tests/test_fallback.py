@@ -89,7 +89,7 @@ class TestDtypes:
             reruns=None,
         )
         check(lambda v: v + 1, pl.Series([1.5], dtype=pl.Float16), reruns=None)
-        check(len, pl.Series([{1, 2}], dtype=pl.Object), reruns=None)
+        check(len, pl.Series([{1, 2}], dtype=pl.Object), return_dtype=pl.Int64, reruns=None)
 
     def test_the_annotation_comes_before_a_trial(self):
         def parse(text: str) -> "list[float] | None":

@@ -13,6 +13,7 @@ from numba.core.typed_passes import NativeLowering
 from polars_gpu_udf.abi import KERNEL_NAME
 from polars_gpu_udf.compiler.lowering import Dialect
 from polars_gpu_udf.device.host_code import target_machine
+from polars_gpu_udf.errors import CompileError
 from polars_gpu_udf.frontend.ir import Kernel
 
 # numba's convention adds a result pointer and an exception pointer; runners pass just the table.
@@ -58,15 +59,18 @@ def compile_kernel(kernel: Kernel) -> bytes:
     """An object file that exports the kernel and needs nothing but the C library."""
     with global_compiler_lock:
         main, routines = _dialect().kernel(kernel)
-        module = llvm.parse_assembly(str(main.module))
+        context = llvm.create_context()  # the global one never frees its types and constants
+        module = llvm.parse_assembly(str(main.module), context)
         for text in (
             *routines,
             _ENTRY.format(inner=main.descriptor.llvm_func_name, name=KERNEL_NAME),
         ):
-            module.link_in(llvm.parse_assembly(text))
+            module.link_in(llvm.parse_assembly(text, context))
         for symbol in (*module.functions, *module.global_variables):
             if not symbol.is_declaration and symbol.name != KERNEL_NAME:
                 symbol.linkage = "internal"
+            elif symbol.name.startswith(("_ZN", "numba_", "NRT_")):  # it would be a null pointer
+                raise CompileError(f"a runtime routine needs {symbol.name}; please report this")
         machine = target_machine()
         builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(2))
         builder.getModulePassManager().run(module, builder)

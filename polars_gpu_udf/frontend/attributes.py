@@ -20,6 +20,7 @@ from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import NeedsSeries, Unsupported
 
+_IMMUTABLE_TYPE = 1 << 8
 _PLAIN_DESCRIPTORS = ("member_descriptor", "_tuplegetter")
 
 
@@ -33,7 +34,7 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
             return const(getattr(module, name))
         return _present(t.capture(getattr, module, name, MISSING), f"{module.__name__}.{name}")
     if cls := static(owner, type):
-        if not cls.__flags__ & 1 << 8:  # a class that can be changed
+        if _is_open(cls):
             return _declared(t, owner, cls, name)
         if isinstance(member := getattr(cls, name, MISSING), types.BuiltinFunctionType):
             return const(member)
@@ -46,7 +47,7 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
         return reader(t, t.materialise(owner))  # type: ignore[no-any-return]
     if (cls, name) in registry.METHODS and hasattr(owner.cls, name):
         return const(Partial(const(Method(name)), (owner,)))
-    if isinstance(owner.kind, Captured) and cls.__module__ not in ("builtins", "numpy"):
+    if isinstance(owner.kind, Captured) and _is_open(owner.cls):
         return _declared(t, owner, owner.kind, name)
     if isinstance(owner.kind, Fixed) and containers.names_of(owner.kind):
         return _declared(t, owner, owner.cls, name)
@@ -57,6 +58,11 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
     if owner.cls.__name__ == "ndarray" and name in ("size", "ndim", "shape"):
         return t.capture(getattr, owner.kind, name)
     raise Unsupported(f"the attribute `{name}` of {describe(owner)}")
+
+
+def _is_open(cls: type) -> bool:
+    """Whether it is a class that keeps its attributes where they can be changed."""
+    return cls is types.SimpleNamespace or not cls.__flags__ & _IMMUTABLE_TYPE
 
 
 def _present(value: Value, name: str) -> Value:

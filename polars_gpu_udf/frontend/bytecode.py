@@ -6,8 +6,9 @@ import dis
 import functools
 import sys
 import types
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from polars_gpu_udf.frontend.passes import reverse_postorder
@@ -44,6 +45,7 @@ class Instruction:
     text: str
     offset: int
     line: int
+    span: Any  # its place in the source
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def _normalise(raw: dis.Instruction, line: int) -> list[Instruction]:
         steps = list(zip(_PAIRS[name], (arg >> 4, arg & 15), raw.argval, strict=True))
     elif name == "RETURN_CONST":
         steps = [("LOAD_CONST", arg, raw.argval), ("RETURN_VALUE", 0, None)]
-    return [Instruction(*step, raw.argrepr, raw.offset, line) for step in steps]
+    return [Instruction(*step, raw.argrepr, raw.offset, line, raw.positions) for step in steps]
 
 
 def _split(code: types.CodeType) -> Block:
@@ -104,7 +106,23 @@ def _split(code: types.CodeType) -> Block:
     for entry in entries:
         for offset in starts.intersection(range(entry.start, entry.end)):
             blocks[offset].handler = Handler(blocks[entry.target], entry.depth, entry.lasti)
+    _share_final_calls(list(blocks.values()))
     return blocks[0]
+
+
+def _share_final_calls(blocks: list[Block]) -> None:
+    """CPython copies a short `return f(x)` into each branch before it. Make it one call again."""
+    copies: dict[Any, list[Block]] = defaultdict(list)
+    for block in blocks:
+        names = [instruction.name for instruction in block.instructions]
+        if names[-2:] == ["CALL", "RETURN_VALUE"] and "KW_NAMES" not in names and not block.handler:
+            copies[block.instructions[-2].span, block.instructions[-2].arg].append(block)
+    for (span, _), group in copies.items():
+        if len(group) > 1 and span.col_offset is not None:
+            shared = Block(group[0].instructions[-2:])
+            for block in group:
+                block.instructions[-2:] = [replace(shared.instructions[0], name="NOP")]
+                block.following = shared
 
 
 def _analyse(blocks: list[Block]) -> None:

@@ -29,7 +29,9 @@ _RAISED, _SETTLED, _SETTLED_WITH_NULLS = range(3)
 
 _FORMATS = {"i1": "c", "i2": "s", "i4": "i", "i8": "l", "f4": "f", "f8": "g"}
 _FORMATS |= {"u1": "C", "u2": "S", "u4": "I", "u8": "L"}
-_FAILED = pl.field("failed")
+_VALUE, _FAILED = (pl.element().struct.field(name) for name in ("value", "failed"))
+_WHEN_FAILED = pl.when(_FAILED)
+_FALLIBLE = _FAILED.cast(pl.UInt8).cast(pl.Int8)  # it has the effect of `plan._fallible`
 
 _tokens = itertools.count(1)
 _open: weakref.WeakValueDictionary[int, _NativeJob] = weakref.WeakValueDictionary()
@@ -37,8 +39,10 @@ _closing: collections.deque[tuple[Any, ...]] = collections.deque()  # until thei
 _descriptions: weakref.WeakKeyDictionary[Program, tuple[Any, Any]] = weakref.WeakKeyDictionary()
 
 
-def accepts(job: Job) -> bool:
-    return job.settings.native and job.place.native_pool is not None and job.program.fixed_width
+def accepts(job: Job, args: Sequence[pl.Expr]) -> bool:
+    """Inside `list.eval`, Polars 2.0 would show a plugin the items under null lists."""
+    able = job.settings.native and job.place.native_pool is not None and job.program.fixed_width
+    return able and all(arg.meta.is_column() or "element()" not in str(arg) for arg in args)
 
 
 def _arrow_format(node: Node) -> str:
@@ -104,8 +108,8 @@ class _NativeJob:
         weakref.finalize(self, _close, self.native, in_use).atexit = False
 
     def __call__(self, batch: Sequence[pl.Series], *, return_dtype: Any) -> pl.Series:
-        if not batch[0].any():  # inside `agg`, Polars calls this whatever the condition
-            return batch[0]
+        if not batch[0].max():  # inside `agg`, Polars calls this whatever the condition
+            return pl.Series(dtype=self.job.program.output.dtype).clear(len(batch[0]))
         place, status = self.job.place, self.native.error
         if status > 0 and isinstance(place, Context):
             raise place.driver.error(status, "a kernel launch")
@@ -164,17 +168,24 @@ def _close(*job: Any) -> None:
             _closing.append((native, in_use))
 
 
-def expression(job: Job, args: Sequence[pl.Expr]) -> pl.Expr:
-    """Arguments beyond the function's own are ignored."""
-    native_job = _NativeJob(job)
-    result = register_plugin_function(
+def _call(name: str, args: Sequence[pl.Expr], **options: str) -> pl.Expr:
+    return register_plugin_function(
         plugin_path=str(bindings.path()),
-        function_name="gpu_udf",
+        function_name=name,
         args=args,
-        kwargs={"job": f"token={native_job.token};"},
+        kwargs=options,
         is_elementwise=True,
         use_abs_path=True,
     )
-    raiser = pl.map_batches([_FAILED], native_job, pl.Boolean, is_elementwise=True)
-    checked = result.struct.with_fields(pl.when(_FAILED).then(raiser))
-    return checked.struct.field("value").alias(args[0].meta.output_name())
+
+
+def expression(job: Job, args: Sequence[pl.Expr]) -> pl.Expr:
+    """Polars skips the Python callback for a batch where no row has failed.
+
+    `arr.eval` is there to name the plugin's result, so that it can be used twice and run once.
+    `struct.with_fields` would do that too, but would stop `when` from holding rows back.
+    """
+    native_job, dtype = _NativeJob(job), job.program.output.dtype
+    raiser = pl.map_batches([_FALLIBLE], native_job, dtype, is_elementwise=True)
+    pairs = _call("run", args, job=f"token={native_job.token};")
+    return _call("unwrap", [pairs.arr.eval(_WHEN_FAILED.then(raiser).otherwise(_VALUE))])

@@ -1,7 +1,8 @@
 /* A Polars expression plugin that runs a compiled kernel over fixed-width columns.
  *
- * It takes the GIL only to have flagged rows run again. It cannot raise a Python exception, so its
- * result is a struct of `value` and `failed`, and `native/plugin.py` raises where that is true.
+ * It takes the GIL only to have flagged rows run again. A plugin cannot raise a Python exception,
+ * so `run` gives each row an array of one struct of `value` and `failed`. `native/plugin.py` raises
+ * where that is true, and `unwrap` then takes the values out of their arrays.
  * On a GPU, kernels read and write pinned host memory directly and need no device memory.
  */
 #include "runner.h"
@@ -156,9 +157,9 @@ static Node *describe_node(Schema *schema, Node *node) {
 }
 
 static Schema *describe_result(Schema *schema, Job *job, const char *name) {
-    describe(schema, "+s", name, 2);
-    describe_node(schema->children[0], &job->nodes[job->input_nodes]);
-    describe(schema->children[1], "b", "failed", 0);
+    Schema *pair = describe(describe(schema, "+w:1", name, 1)->children[0], "+s", "item", 2);
+    describe_node(pair->children[0], &job->nodes[job->input_nodes]);
+    describe(pair->children[1], "b", "failed", 0);
     return schema;
 }
 
@@ -212,7 +213,7 @@ static Array *new_output(Job *job, Segment *segment, int64_t *index) {
 
 /* The segment's chunk of the result. Polars takes the values of a failed one for unwritten. */
 static Array *finish_segment(Job *job, Segment *segment) {
-    Array *whole = new_array(segment->rows, STRUCT, 2), *mark = new_array(segment->rows, BITS, 0);
+    Array *pair = new_array(segment->rows, STRUCT, 2), *mark = new_array(segment->rows, BITS, 0);
     int64_t size = bitmap_size(segment->rows), bad = failed(job);
     char *marks = add_buffer(job, mark, 1, size);
     if (marks) memset(marks, bad ? 0xFF : 0, size);
@@ -223,8 +224,9 @@ static Array *finish_segment(Job *job, Segment *segment) {
         if (bad && array->buffers[0]) memset(array->buffers[0], 0, size);
         if (array->null_count == 0) gu_give(storage->blocks[0]), storage->blocks[0] = NULL, array->buffers[0] = NULL;
     }
-    whole->children[0] = segment->result, whole->children[1] = mark;
-    return whole;
+    Array *arrays = new_array(segment->rows, STRUCT, 1); /* like a struct, it has no data buffer */
+    arrays->children[0] = pair, pair->children[0] = segment->result, pair->children[1] = mark;
+    return arrays;
 }
 
 /* Polars moves the chunks out, and leaves their shells to us. */
@@ -486,7 +488,7 @@ EXPORT uint32_t _polars_plugin_get_version(void) { return 1; }
 
 EXPORT const char *_polars_plugin_get_last_error_message(void) { return last_error; }
 
-EXPORT void _polars_plugin_field_gpu_udf(Schema *inputs, size_t count, Schema *result, const char *options, size_t size) {
+EXPORT void _polars_plugin_field_run(Schema *inputs, size_t count, Schema *result, const char *options, size_t size) {
     Job *job = enter(options, size);
     if (!job) return;
     describe_result(result, job, count ? inputs[0].name : "");
@@ -499,7 +501,7 @@ static int has_all_buffers(Array *array) {
     return complete;
 }
 
-EXPORT void _polars_plugin_gpu_udf(Series *inputs, size_t count, const char *options, size_t size, Series *result, void *caller) {
+EXPORT void _polars_plugin_run(Series *inputs, size_t count, const char *options, size_t size, Series *result, void *caller) {
     Batch batch = {.job = enter(options, size)};
     (void)caller;
     if (batch.job) {
@@ -523,4 +525,32 @@ EXPORT void _polars_plugin_gpu_udf(Series *inputs, size_t count, const char *opt
         for (size_t j = 0; j < inputs[i].chunk_count; j++) inputs[i].chunks[j]->release(inputs[i].chunks[j]);
         inputs[i].release(&inputs[i]);
     }
+}
+
+static Schema *copy_schema(Schema *copy, Schema *schema, const char *name) {
+    describe(copy, schema->format, name, schema->child_count);
+    for (int64_t i = 0; i < schema->child_count; i++)
+        copy_schema(copy->children[i], schema->children[i], schema->children[i]->name);
+    return copy;
+}
+
+EXPORT void _polars_plugin_field_unwrap(Schema *inputs, size_t count, Schema *result, const char *options, size_t size) {
+    (void)count, (void)options, (void)size;
+    copy_schema(result, inputs->children[0], inputs->name);
+}
+
+/* Polars' own ways of taking an array's only item all copy it. */
+EXPORT void _polars_plugin_unwrap(Series *input, size_t count, const char *options, size_t size, Series *result, void *caller) {
+    (void)count, (void)options, (void)size, (void)caller;
+    Array **chunks = zeroed(input->chunk_count, sizeof(Array *));
+    for (size_t i = 0; i < input->chunk_count; i++) {
+        Array *arrays = input->chunks[i], *items = chunks[i] = zeroed(1, sizeof(Array));
+        *items = *arrays->children[0], arrays->children[0]->release = NULL;
+        if (items->length != arrays->length && items->null_count) items->null_count = -1;
+        items->offset += arrays->offset, items->length = arrays->length;
+        arrays->release(arrays);
+    }
+    Schema *field = copy_schema(zeroed(1, sizeof(Schema)), input->field->children[0], input->field->name);
+    *result = (Series){field, chunks, input->chunk_count, release_series, chunks};
+    input->release(input);
 }

@@ -17,7 +17,7 @@ def make_room(header: int, item_size: int, top: int, limit: int) -> int:
     if items + used == top:  # the newest thing in scratch space grows in place
         start, room = items, length + 1
     else:
-        start, room = (top + 7) & -8, max(2 * length, 1)
+        start, room = (top + 7) & -8, 2 * length if length > 0 else 1
     if start + room * item_size > limit:
         return -1
     while used > 0 and start != items:

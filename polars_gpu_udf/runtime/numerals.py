@@ -152,7 +152,7 @@ def parse_float(text: int, size: int) -> tuple[float, int]:
         at, exponent, count = _digits(at + 2 if (sign == 43) | (sign == 45) else at + 1, end, 10, 0)
         if count == 0:
             return 0.0, INVALID
-        exponent = 2**40 if exponent < 0 else min(exponent, 2**40)
+        exponent = exponent if 0 <= exponent < 2**40 else 2**40
         exponent = -exponent if sign == 45 else exponent
     if at != end:
         return 0.0, INVALID

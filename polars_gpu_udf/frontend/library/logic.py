@@ -94,6 +94,8 @@ def negate(t: Translator, value: Value, /) -> Value:
 def test_variants(t: Translator, subject: Value, holds: Callable[[Value], bool]) -> Value:
     """A question that the kind alone answers. Branching on it narrows a union."""
     variants = subject.variants
+    if foreign := [variant for variant in variants if isinstance(variant.kind, kinds.Foreign)]:
+        raise Unsupported(f"using {describe(foreign[0])}")
     passing = tuple(variant.kind for variant in variants if holds(variant))
     failing = tuple(variant.kind for variant in variants if variant.kind not in passing)
     if not (passing and failing):
@@ -112,6 +114,8 @@ def identical(t: Translator, a: Value, b: Value, /) -> Value:
         return is_none(t, b if a.is_(NONE) else a)
 
     def same(x: Value, y: Value) -> Value:
+        if isinstance(x.kind, kinds.Foreign) or isinstance(y.kind, kinds.Foreign):
+            raise Unsupported(f"`is` between {describe(x)} and {describe(y)}")
         if x.cls is not y.cls or kinds.numpy_name(x) != kinds.numpy_name(y):
             return FALSE
         if x.cls in (bool, NoneType):

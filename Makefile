@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# The toolkit to match the driver. Without a GPU, the tests still use it to build cubins.
+CUDA ?= $(shell nvidia-smi 2>/dev/null | grep -q 'CUDA Version: 12' && echo cu12 || echo cu13)
+
+.PHONY: demo test test-gpu lint bench
+
+demo: $(VENV)/installed
+	$(BIN)/python -m benchmarks.demo
+
+test: $(VENV)/installed
+	$(BIN)/python -m pytest -n auto --maxprocesses 8 $(ARGS)
+
+test-gpu:
+	$(MAKE) test ARGS="--require-gpu $(ARGS)"
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/installed
+	@$(BIN)/python -c 'import cupy' 2>/dev/null || ! command -v nvidia-smi >/dev/null \
+		|| $(BIN)/python -m pip install -q cupy-cuda$(CUDA:cu%=%)x
+	@mkdir -p .benchmarks
+	$(BIN)/python -m pytest benchmarks -q -W ignore --benchmark-quiet --benchmark-json .benchmarks/run.json $(ARGS)
+	@$(BIN)/python -m benchmarks.report .benchmarks/run.json .benchmarks/scaling.svg
+
+$(VENV)/installed: pyproject.toml setup.py $(wildcard polars_gpu_udf/native/*.[ch])
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q -e '.[dev,$(CUDA)]'
+	touch $@

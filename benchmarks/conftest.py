@@ -1,0 +1,65 @@
+"""Each benchmark checks its answer, and labels its time for `report.py`."""
+
+import functools
+import os
+import platform
+from importlib import metadata
+
+import numpy as np
+import pytest
+
+import polars_gpu_udf as gu
+from benchmarks import workloads
+from polars_gpu_udf.compiler import toolkit
+from polars_gpu_udf.device import driver
+
+pytest_plugins = ["polars_gpu_udf.pytest_plugin"]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        try:
+            driver.get()
+            toolkit.check()  # it also lets the numba-cuda peer start on NumPy 2.5
+        except gu.DeviceError as problem:
+            pytest.skip(str(problem))
+
+
+def pytest_benchmark_update_machine_info(machine_info):
+    names = ("polars", "numpy", "numba", "numba-cuda")
+    parts = [f"{os.cpu_count()} cores", f"Python {platform.python_version()}"]
+    try:
+        parts += [f"{name} {metadata.version(name)}" for name in names]
+        parts.insert(0, driver.get().device_name(0))
+    except (gu.DeviceError, metadata.PackageNotFoundError):
+        parts.insert(0, "no GPU")
+    machine_info["summary"] = ", ".join(parts)
+
+
+@functools.lru_cache(maxsize=1)
+def frame(name, rows):
+    return workloads.frame(name, rows)
+
+
+def check(function, inputs, result):
+    """Compare a sample of the rows with CPython."""
+    assert result.height == inputs.height
+    sample = np.linspace(0, inputs.height - 1, 500, dtype=np.int64)
+    want = [None if None in row else function(*row) for row in inputs[sample].rows()]
+    got = result.to_series().gather(sample).to_list()
+    assert got == (pytest.approx(want, rel=1e-9) if result.dtypes[0].is_float() else want)
+
+
+def in_mode(mode, inputs, expr):
+    """A query from frame to frame."""
+    if mode == "eager":
+        return lambda: inputs.select(expr)
+    return lambda: inputs.lazy().select(expr).collect()
+
+
+@pytest.fixture
+def label(benchmark):
+    def set_label(*key, **facts):
+        benchmark.extra_info.update(key=list(key), **facts)
+
+    return set_label
