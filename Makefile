@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # The toolkit to match the driver. Without a GPU, the tests still use it to build cubins.
 CUDA ?= $(shell nvidia-smi 2>/dev/null | grep -q 'CUDA Version: 12' && echo cu12 || echo cu13)
 
-.PHONY: demo test test-gpu lint bench
+.PHONY: demo test test-gpu sanitize lint bench
 
 demo: $(VENV)/installed
 	$(BIN)/python -m benchmarks.demo
@@ -14,6 +14,10 @@ test: $(VENV)/installed
 
 test-gpu:
 	$(MAKE) test ARGS="--require-gpu $(ARGS)"
+
+sanitize: $(VENV)/installed
+	compute-sanitizer --error-exitcode 1 --report-api-errors no \
+		$(BIN)/python -m pytest --require-gpu -m gpu tests/test_columns.py -k 'not many_pieces'
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

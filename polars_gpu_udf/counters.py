@@ -56,7 +56,8 @@ class Stats:
             for key in sorted({*self.contexts, *other.contexts})
         }
         changed = _Frozen({key: stats for key, stats in contexts.items() if stats != Stats()})
-        return Stats(*(getattr(self, name) - getattr(other, name) for name in NAMES), changed)
+        differences = {name: getattr(self, name) - getattr(other, name) for name in NAMES}
+        return Stats(**differences, contexts=changed)
 
     def _scopes(self) -> dict[str, Stats]:
         return {"total": self} | {f"context {key}": stats for key, stats in self.contexts.items()}
@@ -111,8 +112,8 @@ def add_source(flush: Callable[[], None]) -> None:
 
 
 def _total(parts: list[dict[str, Any]], contexts: Mapping[int, Stats]) -> Stats:
-    sums = (sum((part[name] for part in parts), getattr(Stats, name)) for name in NAMES)
-    return Stats(*sums, _Frozen(contexts))
+    sums = {name: sum((part[name] for part in parts), getattr(Stats, name)) for name in NAMES}
+    return Stats(**sums, contexts=_Frozen(contexts))
 
 
 def stats() -> Stats:

@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -134,3 +135,11 @@ def output_of(source, *args, **environment):
     done = subprocess.run(**script(source, *args, **environment), capture_output=True, timeout=240)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def examples_in(page, *, gpu=False):
+    """The Python of a page of the docs, as one program."""
+    blocks = re.findall(
+        r"(<!-- needs a GPU -->\n)?```python\n(.*?)```", page.read_text(), re.DOTALL
+    )
+    return "\n".join(code for needs_gpu, code in blocks if gpu or not needs_gpu)

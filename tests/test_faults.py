@@ -189,8 +189,8 @@ def test_sixteen_threads_while_another_resets(route):
 def test_failing_halfway_leaks_nothing(route):
     def held():
         time.sleep(0.2)  # sibling batches may outlast the query
-        gc.collect()
         run(abs, [1])
+        gc.collect()
         gu.reset()
         return pool.held()
 

@@ -47,6 +47,7 @@ EXACT = [
     ("-a; abs(a); int(a); float(a); round(a); (bool(a), not a, +a)", "i u f b"),
     ("~a; (a.bit_length(), a.bit_count()); math.isqrt(a)", "i u"),
     ("(a // 8, a % 8, a // 7, a % 7, a // -3, a % -3, a / 1000, a >> 5)", "i u"),
+    ("a * 3 + 1; 2 * a + -2; a * 2**62 + 2**62; a if a % 2 else a * 4", "i"),
     ("a ** 2; a ** 3; round(a, -2); a in (1, 2.5, 2**53)", "i"),
     ("a > 2**63 - 1; a == 2**53 + 1; a < 1e19; a in (0, 0.5, None)", "f u"),
     ("round(a, 2); round(a, -1); a.is_integer(); math.sqrt(a); math.modf(a); math.frexp(a)", "f"),

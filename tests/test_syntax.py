@@ -158,7 +158,7 @@ case(
     lambda s: s in LONG or s in ("a", "b") or TALLY[s] > 0,
     lambda s: sorted(s.split(), key=len, reverse=True),
     lambda s: "".join(sorted(set(s))) + str(len(set(s) & {"a", "b", " "})),
-    lambda s: set(s) <= set("ab ") or set(s).isdisjoint("é") and len(set(s) - set("Helo")) > 4,
+    lambda s: set(s) <= set("ab ") or (set(s).isdisjoint("é") and len(set(s) - set("Helo")) > 4),
     lambda s: max(s.split(), key=lambda word: word[-1], default=None),
     lambda s: [i for i, (a, b) in enumerate(itertools.pairwise(s), 1) if a < b],
     lambda s: "".join(filter(str.isalpha, map(str.lower, s))),
@@ -174,7 +174,7 @@ case(
     lambda xs: sorted(xs)[len(xs) // 2] if xs else None,
     lambda xs: (xs == [1, 2, 2], xs < [3, 1], tuple(xs) >= (3,), all(xs), any(x < 0 for x in xs)),
     lambda xs: sorted(((x % 3, x) for x in xs), key=operator.itemgetter(0)),
-    lambda xs: [a - b for a, b in zip(xs[1:], xs)],  # noqa: RUF007
+    lambda xs: [a - b for a, b in zip(xs[1:], xs)],
 )
 
 

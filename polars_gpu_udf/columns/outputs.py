@@ -24,7 +24,7 @@ class Rows(NamedTuple):
     """A piece of an output. It starts at a multiple of `WARP`."""
 
     start: int
-    count: int
+    size: int
 
 
 def _bitmap_size(rows: int) -> int:
@@ -117,8 +117,8 @@ class Output:
             views[views[:, 0] > _INLINE_BYTES, 2] += self.heaps.reserve(*data)
             _view(self.data, np.int32).reshape(-1, 4)[rows] = views
         elif shape is Shape.LIST:
-            order = np.arange(piece.count)
-            order[indices] = piece.count + np.arange(len(indices))
+            order = np.arange(piece.size)
+            order[indices] = piece.size + np.arange(len(indices))
             lists = self._lists[piece.start]
             self._lists[piece.start] = _take(pa.concat_arrays([lists, array]), order)
 

@@ -4,6 +4,7 @@ import functools
 from typing import Any
 
 import llvmlite.binding as llvm
+from llvmlite import ir
 from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler_lock import global_compiler_lock
@@ -28,7 +29,7 @@ define void @{name}(i64 %table) {{
 """
 
 
-class _Unoptimised(JITCodeLibrary):
+class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
     """numba would optimise each routine by itself, and then compile it, to no purpose."""
 
     def add_ir_module(self, module: Any) -> None:
@@ -55,12 +56,22 @@ class _Host(Dialect):
 _dialect = functools.cache(_Host)
 
 
+def _keep_conditions_whole(module: Any) -> str:
+    """LLVM would split `rare and common` into two branches, one of which it cannot predict."""
+    hint = module.add_metadata([])
+    for function in module.functions:
+        for block in function.blocks:
+            if isinstance(block.terminator, ir.ConditionalBranch):
+                block.terminator.set_metadata("unpredictable", hint)
+    return str(module)
+
+
 def compile_kernel(kernel: Kernel) -> bytes:
     """An object file that exports the kernel and needs nothing but the C library."""
     with global_compiler_lock:
         main, routines = _dialect().kernel(kernel)
         context = llvm.create_context()  # the global one never frees its types and constants
-        module = llvm.parse_assembly(str(main.module), context)
+        module = llvm.parse_assembly(_keep_conditions_whole(main.module), context)
         for text in (
             *routines,
             _ENTRY.format(inner=main.descriptor.llvm_func_name, name=KERNEL_NAME),
@@ -73,5 +84,8 @@ def compile_kernel(kernel: Kernel) -> bytes:
                 raise CompileError(f"a runtime routine needs {symbol.name}; please report this")
         machine = target_machine()
         builder = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(2))
-        builder.getModulePassManager().run(module, builder)
+        passes = builder.getModulePassManager()
+        passes.run(module, builder)
+        llvm.newpassmanagers.NewPassManager._dispose(passes)  # llvmlite would leak it
+        passes.detach()
         return bytes(machine.emit_object(module))

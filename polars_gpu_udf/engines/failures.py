@@ -50,7 +50,7 @@ def _stand_in(error: Exception) -> type[Exception]:
         if isinstance(error, ExceptionGroup):
             return ExceptionGroup.__new__(subclass, message, error.exceptions)
         native = next(base for base in cls.__mro__ if base.__module__ == "builtins")
-        return native.__new__(subclass, message)  # type: ignore[call-overload]
+        return native.__new__(subclass, message)
 
     methods = {
         "__new__": new,

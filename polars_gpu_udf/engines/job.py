@@ -91,7 +91,7 @@ class Job:
         worth_it = self._rerun_rows >= _SLOW_RERUNS[0] and self._rerun_seconds >= _SLOW_RERUNS[1]
         if worth_it and self._rerun_seconds > self.activity.elapsed() / 2:
             self._warn(
-                f"`{self.interpreter.callee.name}` compiled, but most of its time goes to rows that "
-                "run again in the interpreter, as for integers beyond 64 bits or rare Unicode. "
+                f"`{self.interpreter.callee.name}` compiled, but most of its time goes to rows "
+                "that run again in the interpreter, as for very large integers or rare Unicode. "
                 "The results are right; `stats().rows_python` counts those rows"
             )

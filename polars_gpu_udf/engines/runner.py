@@ -55,7 +55,7 @@ class _Piece:
         ]
 
     def gather(self, indices: Any) -> list[pl.Series]:
-        start, count = self.first_row + self.rows.start, self.rows.count
+        start, count = self.first_row + self.rows.start, self.rows.size
         return [s if len(s) == 1 else s.slice(start, count).gather(indices) for s in self.batch]
 
 
@@ -64,7 +64,7 @@ class Runner:
 
     def __init__(self, job: Job) -> None:
         self.job = job
-        self.engine = gpu if job.place.engine == "gpu" else cpu
+        self.engine: Any = gpu if job.place.engine == "gpu" else cpu
         # What earlier pieces turned out to need
         self._scratch = self.engine.SCRATCH_SIZES[0] * job.program.uses(Slot.SCRATCH)
         self._heap_per_row = 32
@@ -83,7 +83,8 @@ class Runner:
         results = self._run([series.gather(firsts)])
         if series.is_empty():
             return results
-        places = pl.zeros(codes.max() + 1, pl.UInt32, eager=True)  # type: ignore[operator]
+        highest: Any = codes.max()
+        places = pl.zeros(int(highest) + 1, pl.UInt32, eager=True)
         return results.gather(
             places.scatter(codes.gather(firsts), range(len(firsts))).gather(codes)
         )
@@ -184,7 +185,7 @@ class Runner:
 
         while True:
             table[Slot.SCRATCH_SIZE], table[Slot.HEAP_SIZE] = self._scratch, heap_size
-            report = self.engine.run(job, launch)
+            report: Report = self.engine.run(job, launch)
             if report.status[Outcome.NO_HEAP] and heap_size < _MAX_HEAP_BYTES:
                 heap_size = min(max(2 * heap_size, report.status[abi.HEAP_CURSOR]), _MAX_HEAP_BYTES)
                 self._heap_per_row = max(self._heap_per_row, heap_size // count)

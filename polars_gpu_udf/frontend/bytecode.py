@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import functools
+import itertools
 import sys
 import types
 from collections import defaultdict
@@ -69,7 +70,7 @@ class Block:
     body: list[Block] | None = None  # for a loop's head: the rest of the loop, nested the same way
 
     def successors(self) -> Iterable[Block]:
-        blocks = self.handler and self.handler.block, self.target, self.following
+        blocks = self.handler.block if self.handler else None, self.target, self.following
         return [block for block in blocks if block is not None]
 
 
@@ -89,7 +90,7 @@ def _split(code: types.CodeType) -> Block:
     instructions, entries = list(bytecode), bytecode.exception_entries
     starts = {0, *(i.argval for i in instructions if i.opcode in dis.hasjrel)}
     starts.update(offset for entry in entries for offset in (entry.start, entry.end, entry.target))
-    for raw, following in zip(instructions, instructions[1:], strict=False):
+    for raw, following in itertools.pairwise(instructions):
         if raw.opcode in dis.hasjrel or raw.opname in (*_ENDS, "RETURN_CONST"):
             starts.add(following.offset)
     blocks = {offset: Block() for offset in starts}

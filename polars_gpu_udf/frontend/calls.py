@@ -156,7 +156,7 @@ def _bind(t: Translator, function: Function, args: list[Value], keywords: Keywor
     return bound
 
 
-def _global_of(function: types.FunctionType, name: str) -> Any:
+def _global_of(function: Any, name: str) -> Any:
     found = function.__globals__.get(name, MISSING)
     return function.__builtins__.get(name, MISSING) if found is MISSING else found
 

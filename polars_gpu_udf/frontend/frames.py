@@ -37,7 +37,7 @@ class Frame:
     """Variables live in the translator's environment. So does the stack, between blocks."""
 
     def __init__(self, t: Translator, function: Function, on_yield: Body | None = None) -> None:
-        self.t = t
+        self.t: Translator = t
         self.function = function
         self.on_yield = on_yield
         self.stack: list[Value] = []

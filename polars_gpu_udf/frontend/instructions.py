@@ -86,44 +86,48 @@ def _negated(f: Frame, i: Instruction, result: Value) -> Value:
     return logic.negate(f.t, result) if i.arg else result
 
 
-_STEPS |= {
-    "NOP": _drop(0),
-    "POP_TOP": _drop(1),
-    "END_FOR": _drop(2 if sys.version_info < (3, 13) else 1),
-    "SWAP": _swap,
-    "COPY": lambda f, i: f.stack[-i.arg],
-    "PUSH_NULL": lambda f, i: _NULL,
-    "RETURN_GENERATOR": lambda f, i: NONE,
-    "LOAD_ASSERTION_ERROR": lambda f, i: const(AssertionError),
-    "UNARY_NEGATIVE": _unary(operator.neg),
-    "UNARY_POSITIVE": _unary(operator.pos),
-    "UNARY_INVERT": _unary(operator.invert),
-    "TO_BOOL": lambda f, i: logic.truth_value(f.t, f.stack.pop()),
-    "UNARY_NOT": lambda f, i: logic.negate(f.t, f.stack.pop()),
-    "BINARY_OP": lambda f, i: operators.binary_symbol(f.t, i.text, *_pop(f, 2)),
-    "COMPARE_OP": lambda f, i: logic.compare(f.t, logic.RELATIONS[i.value], *_pop(f, 2)),
-    "IS_OP": lambda f, i: _negated(f, i, logic.identical(f.t, *_pop(f, 2))),
-    "CONTAINS_OP": lambda f, i: _negated(f, i, logic.contains(f.t, *_pop(f, 2)[::-1])),
-    "BINARY_SUBSCR": lambda f, i: subscripts.get(f.t, *_pop(f, 2)),
-    "BUILD_SLICE": lambda f, i: kinds.fixed(slice, [*_pop(f, i.arg), NONE][:3]),
-    "BUILD_TUPLE": lambda f, i: kinds.pack(*_pop(f, i.arg)),
-    "BUILD_LIST": lambda f, i: containers.list_display(f.t, _pop(f, i.arg)),
-    "BUILD_SET": lambda f, i: mappings.set_display(f.t, _pop(f, i.arg)),
-    "BUILD_STRING": lambda f, i: strings.concatenate(f.t, *_pop(f, i.arg)),
-    "LIST_TO_TUPLE": lambda f, i: calls.invoke(f.t, const(tuple), f.stack.pop()),
-    "FORMAT_SIMPLE": lambda f, i: formatting.format_value(f.t, f.stack.pop()),
-    "FORMAT_WITH_SPEC": lambda f, i: formatting.format_value(f.t, *_pop(f, 2)),
-    "CONVERT_VALUE": lambda f, i: calls.invoke(f.t, const(i.value), f.stack.pop()),
-    "GET_LEN": lambda f, i: calls.invoke(f.t, const(len), f.stack[-1]),
-    "MATCH_SEQUENCE": lambda f, i: patterns.is_sequence(f.t, f.stack[-1]),
-    "MATCH_MAPPING": lambda f, i: patterns.is_mapping(f.t, f.stack[-1]),
-    "MATCH_KEYS": lambda f, i: patterns.match_keys(f.t, *f.stack[-2:]),
-    "MATCH_CLASS": lambda f, i: patterns.match_class(f.t, i.arg, *_pop(f, 3)),
-    "CHECK_EXC_MATCH": lambda f, i: exceptions.matches(f.t, f.stack[-2], f.stack.pop()),
-    "RERAISE": lambda f, i: exceptions.throw(f.t, f.stack.pop()),
-    "IMPORT_NAME": lambda f, i: attributes.import_module(f.t, i.value, *_pop(f, 2)),
-    "IMPORT_FROM": lambda f, i: attributes.get(f.t, f.stack[-1], i.value),
-}
+def _one_liners() -> dict[str, Step]:
+    return {
+        "NOP": _drop(0),
+        "POP_TOP": _drop(1),
+        "END_FOR": _drop(2 if sys.version_info < (3, 13) else 1),
+        "SWAP": _swap,
+        "COPY": lambda f, i: f.stack[-i.arg],
+        "PUSH_NULL": lambda f, i: _NULL,
+        "RETURN_GENERATOR": lambda f, i: NONE,
+        "LOAD_ASSERTION_ERROR": lambda f, i: const(AssertionError),
+        "UNARY_NEGATIVE": _unary(operator.neg),
+        "UNARY_POSITIVE": _unary(operator.pos),
+        "UNARY_INVERT": _unary(operator.invert),
+        "TO_BOOL": lambda f, i: logic.truth_value(f.t, f.stack.pop()),
+        "UNARY_NOT": lambda f, i: logic.negate(f.t, f.stack.pop()),
+        "BINARY_OP": lambda f, i: operators.binary_symbol(f.t, i.text, *_pop(f, 2)),
+        "COMPARE_OP": lambda f, i: logic.compare(f.t, logic.RELATIONS[i.value], *_pop(f, 2)),
+        "IS_OP": lambda f, i: _negated(f, i, logic.identical(f.t, *_pop(f, 2))),
+        "CONTAINS_OP": lambda f, i: _negated(f, i, logic.contains(f.t, *_pop(f, 2)[::-1])),
+        "BINARY_SUBSCR": lambda f, i: subscripts.get(f.t, *_pop(f, 2)),
+        "BUILD_SLICE": lambda f, i: kinds.fixed(slice, [*_pop(f, i.arg), NONE][:3]),
+        "BUILD_TUPLE": lambda f, i: kinds.pack(*_pop(f, i.arg)),
+        "BUILD_LIST": lambda f, i: containers.list_display(f.t, _pop(f, i.arg)),
+        "BUILD_SET": lambda f, i: mappings.set_display(f.t, _pop(f, i.arg)),
+        "BUILD_STRING": lambda f, i: strings.concatenate(f.t, *_pop(f, i.arg)),
+        "LIST_TO_TUPLE": lambda f, i: calls.invoke(f.t, const(tuple), f.stack.pop()),
+        "FORMAT_SIMPLE": lambda f, i: formatting.format_value(f.t, f.stack.pop()),
+        "FORMAT_WITH_SPEC": lambda f, i: formatting.format_value(f.t, *_pop(f, 2)),
+        "CONVERT_VALUE": lambda f, i: calls.invoke(f.t, const(i.value), f.stack.pop()),
+        "GET_LEN": lambda f, i: calls.invoke(f.t, const(len), f.stack[-1]),
+        "MATCH_SEQUENCE": lambda f, i: patterns.is_sequence(f.t, f.stack[-1]),
+        "MATCH_MAPPING": lambda f, i: patterns.is_mapping(f.t, f.stack[-1]),
+        "MATCH_KEYS": lambda f, i: patterns.match_keys(f.t, *f.stack[-2:]),
+        "MATCH_CLASS": lambda f, i: patterns.match_class(f.t, i.arg, *_pop(f, 3)),
+        "CHECK_EXC_MATCH": lambda f, i: exceptions.matches(f.t, f.stack[-2], f.stack.pop()),
+        "RERAISE": lambda f, i: exceptions.throw(f.t, f.stack.pop()),
+        "IMPORT_NAME": lambda f, i: attributes.import_module(f.t, i.value, *_pop(f, 2)),
+        "IMPORT_FROM": lambda f, i: attributes.get(f.t, f.stack[-1], i.value),
+    }
+
+
+_STEPS.update(_one_liners())
 
 
 # Variables
@@ -182,7 +186,7 @@ def _cell(f: Frame, i: Instruction) -> object:
 @_step("LOAD_DEREF")
 def _load_deref(f: Frame, i: Instruction) -> Value:
     content = _cell(f, i)
-    return content() if callable(content) else _bound(f, f.t.env[content])  # type: ignore[no-any-return]
+    return content() if callable(content) else _bound(f, f.t.env[content])
 
 
 @_step("STORE_DEREF")

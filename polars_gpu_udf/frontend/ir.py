@@ -163,6 +163,8 @@ class Builder:
                 return var if known == (op is operator.and_) else known
             if (op, known) in ((operator.add, 0), (operator.mul, 1)):
                 return var
+            if op is operator.xor and known is False:
+                return var
         return self.call(binary_routine(op, type_), a, b)
 
     def eq(self, a: Atom, b: Atom) -> Atom:

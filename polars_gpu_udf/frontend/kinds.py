@@ -20,7 +20,8 @@ MIN, MAX = -(2**63), 2**63 - 1
 MAX_UNSIGNED = 2**64 - 1
 WIDE_MIN, WIDE_MAX = -(2**127), 2**127 - 1
 
-KEYS, VALUES, ITEMS = type({}.keys()), type({}.values()), type({}.items())  # a dict's views
+_DICT: dict[Any, Any] = {}
+KEYS, VALUES, ITEMS = type(_DICT.keys()), type(_DICT.values()), type(_DICT.items())
 
 Layout = tuple[type, ...]
 Sites = frozenset[Hashable]  # the places in the code that may have made a container
@@ -150,7 +151,7 @@ class Heap(Kind):
     """
 
     cls: type
-    item: Kind = Kind()
+    item: Kind = field(default_factory=Kind)
     sites: Sites = frozenset()
 
 
@@ -288,7 +289,7 @@ def is_scalar(value: Any) -> bool:
     return type(value) in (NoneType, int) or is_zone(value) or scalar_kind(value) is not None
 
 
-def identify(value: Any) -> Hashable:
+def identify(value: Any) -> Any:
     """Equal for scalars of one type and the same bits, and otherwise only for one object."""
     cls = type(value)
     if cls in (int, str):

@@ -8,6 +8,7 @@ from polars_gpu_udf.frontend.ir import Atom, Block, Builder, Guard, Kernel, Op, 
 from polars_gpu_udf.runtime.routines import Effect
 
 Node = TypeVar("Node")
+_MAX_ARM = 10
 
 
 def reverse_postorder(entry: Node, successors: Callable[[Node], Iterable[Node]]) -> list[Node]:
@@ -32,6 +33,8 @@ def finish(builder: Builder) -> Kernel:
     blocks = reverse_postorder(builder.entry, Block.successors)
     live = _drop_dead_steps(blocks)
     _join_chains(blocks)
+    _choose_without_branching(builder)
+    _join_chains(reverse_postorder(builder.entry, Block.successors))
     for block in reverse_postorder(builder.entry, Block.successors):
         _lower_guards(builder, block)
     slots = {index: var for index, var in sorted(builder.slots.items()) if var in live}
@@ -79,6 +82,42 @@ def _join_chains(blocks: list[Block]) -> None:
             block.steps += following.steps
             block.condition, block.targets = following.condition, following.targets
             following.targets = ()
+
+
+def _as_arm(block: Block) -> tuple[list[Op | Guard], dict[Var, Atom]] | None:
+    """A short, harmless block as its work and then the variables that it sets."""
+    copies = [step for step in block.steps if isinstance(step, Op) and step.action is None]
+    work, sets = block.steps[: -len(copies)], {op.results[0]: op.args[0] for op in copies}
+    harmless = all(
+        s.target.gathers_doubts if isinstance(s, Guard) else s.action and s.effect is Effect.NONE
+        for s in work
+    )
+    independent = not any(isinstance(atom, Var) and atom in sets for atom in sets.values())
+    short = copies and len(block.steps) <= _MAX_ARM and len(block.targets) == 1
+    return (work, sets) if short and harmless and independent else None
+
+
+def _choose_without_branching(builder: Builder) -> None:
+    """Compute both sides of `a if c else b`. LLVM cannot, since the checks would get in its way."""
+    blocks = reverse_postorder(builder.entry, Block.successors)
+    entries = Counter(target for block in blocks for target in block.successors())
+    for block in blocks:
+        if block.condition is None or any(entries[arm] > 1 for arm in block.targets):
+            continue
+        condition, (yes, no) = block.condition, block.targets
+        first, second = _as_arm(yes), _as_arm(no)
+        if not (first and second and yes.targets == no.targets and set(first[1]) == set(second[1])):
+            continue
+        builder.block, block.condition, block.targets = block, None, yes.targets
+        for (work, _), taken in ((first, condition), (second, builder.not_(condition))):
+            for step in work:
+                guarded = isinstance(step, Guard) and Guard(step.condition & taken, step.target)
+                block.steps.append(guarded or step)
+        chosen = [
+            (var, builder.select(condition, a, second[1][var])) for var, a in first[1].items()
+        ]
+        for var, atom in chosen:
+            builder.assign(var, atom)
 
 
 def _lower_guards(builder: Builder, block: Block) -> None:

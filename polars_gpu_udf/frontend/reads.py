@@ -20,7 +20,7 @@ MISSING = object()  # what a reader gives for something that is not there
 
 @dataclass(frozen=True)
 class Read:
-    """`reader(*args)` gave something with this signature. `Captured` arguments are earlier reads."""
+    """`reader(*args)` gave this signature. Arguments that are `Captured` are earlier reads."""
 
     reader: Callable[..., Any]
     args: tuple[Any, ...]

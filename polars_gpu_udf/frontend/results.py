@@ -96,7 +96,7 @@ def layout_of(node: Node) -> kinds.Layout:
 
 
 class Writer:
-    """Turns values into words. With `exact`, a float column takes no integer that it would round."""
+    """Turns values into words. With `exact`, no integer is rounded to fit a float column."""
 
     def __init__(self, t: Translator, *, exact: bool) -> None:
         self.t, self.exact = t, exact

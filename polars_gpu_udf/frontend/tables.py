@@ -6,7 +6,7 @@ import dataclasses
 import datetime as dt
 import itertools
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,7 +59,7 @@ class Encoder:
             self.depth -= 1
 
     def _mixed(self, values: Sequence[Any]) -> Column:
-        groups: dict[Hashable, list[int]] = defaultdict(list)
+        groups: dict[Any, list[int]] = defaultdict(list)
         for index, value in enumerate(values):
             groups[type(value), value.tzinfo if type(value) is dt.datetime else None].append(index)
         variants = {}
@@ -99,7 +99,7 @@ class Encoder:
         if kind is not None:
             parts = np.array([constants.scalar_parts(value, kind) for value in values], np.int64)
             return Column(kind, list(parts.T), [False] * len(kind.layout))
-        if dataclasses.is_dataclass(cls) and cls.__getstate__ is object.__getstate__:  # type: ignore[comparison-overlap]
+        if dataclasses.is_dataclass(cls) and cls.__getstate__ is object.__getstate__:
             names = [field.name for field in dataclasses.fields(cls)]
             return self._records(cls, [[getattr(v, n) for n in names] for v in values], names)
         if containers.container_class(cls) is tuple and len(first) <= _MAX_FIELDS:

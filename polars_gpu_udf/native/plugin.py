@@ -100,14 +100,14 @@ class _NativeJob:
             piece_bytes=_PIECE_BYTES,
             grid_blocks=_GRID,
             min_blocks=_MIN_BLOCKS,
-            settle=_settle,
+            settle=_settle_pointer,
         )
         _open[self.token] = self
         bindings.library().gu_open(self.native)
         in_use = table, nodes, parameters, job.kernel, job.constants, job.activity.cancel
         weakref.finalize(self, _close, self.native, in_use).atexit = False
 
-    def __call__(self, batch: Sequence[pl.Series], *, return_dtype: Any) -> pl.Series:
+    def __call__(self, batch: Sequence[pl.Series], *, return_dtype: Any = None) -> pl.Series:
         if not batch[0].max():  # inside `agg`, Polars calls this whatever the condition
             return pl.Series(dtype=self.job.program.output.dtype).clear(len(batch[0]))
         place, status = self.job.place, self.native.error
@@ -145,7 +145,6 @@ class _NativeJob:
         return _SETTLED_WITH_NULLS if results.null_count or program.output.children else _SETTLED
 
 
-@bindings.Settle
 def _settle(token: int, table: Any, first_row: int) -> int:
     native_job = _open.get(token)
     try:
@@ -154,6 +153,9 @@ def _settle(token: int, table: Any, first_row: int) -> int:
         assert native_job is not None
         native_job.job.activity.fail(error, first_row)
         return _RAISED
+
+
+_settle_pointer = bindings.Settle(_settle)
 
 
 def _close(*job: Any) -> None:

@@ -6,6 +6,7 @@ pytest loads it in every project. So `setup.py` installs this folder as a top-le
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,7 @@ def measure(
         result = benchmark.pedantic(function, setup=prepare, rounds=rounds or _ROUNDS[state])
         snapshots.append(gu.stats())
 
-    spent = [after - before for before, after in zip(snapshots, snapshots[1:], strict=False)]
+    spent = [after - before for before, after in itertools.pairwise(snapshots)]
     for problem in filter(None, (_violation(state, one) for one in spent)):
         pytest.fail(problem, pytrace=False)
     benchmark.extra_info["state"] = state

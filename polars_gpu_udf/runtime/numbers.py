@@ -194,7 +194,7 @@ def shortest_decimal(x: float) -> tuple[int, int]:
 @pure
 def true_divide(a: int, b: int) -> float:
     """The quotient of two unsigned words, rounded once."""
-    if 0 <= a <= EXACT and 0 <= b <= EXACT or a == 0:
+    if (0 <= a <= EXACT and 0 <= b <= EXACT) or a == 0:
         return unsigned_to_float(a) / unsigned_to_float(b)
     a_shift, b_shift = leading_zeros(a), leading_zeros(b)
     a, b = shift_left(a, a_shift), shift_left(b, b_shift)
@@ -205,7 +205,7 @@ def true_divide(a: int, b: int) -> float:
 
 @pure
 def snap_logarithm(result: float, x: float, base: int) -> float:
-    """Make the logarithm of an exact power exact, as the interpreter's is and CUDA's need not be."""
+    """Make the logarithm of an exact power exact. Python's is, and CUDA's need not be."""
     nearest = rint(result)
     if not (0.0 <= nearest <= 62.0 and fabs(result - nearest) < 1e-12):
         return result

@@ -116,6 +116,7 @@ def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
         from polars_gpu_udf.frontend.tables import Encoder
 
         container = t.object_of(value)
+        table: Any
         try:
             if t.reads.get(Content, source).pickled is None:
                 raise Unsupported(f"a captured `{value.cls.__name__}` with these items")
@@ -188,7 +189,7 @@ def item_at(t: Translator, value: Value, index: Atom) -> Value:
     if not items:
         t.give_up()
     if not isinstance(index, Var):
-        return items[index]  # type: ignore[no-any-return]
+        return items[index]
     kind = functools.reduce(t.hints.join, (item.kind for item in items))
     parts = t.convert(items[0], kind)
     for position, item in enumerate(items[1:], 1):

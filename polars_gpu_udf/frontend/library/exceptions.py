@@ -32,7 +32,7 @@ def throw(t: Translator, error: Value) -> NoReturn:
         if (cls := static(variant, type)) and issubclass(cls, BaseException):
             variant = create(t, cls, {})
         instance = static(variant, Raised)
-        t.throw(instance.cls) if instance else t.give_up()
+        return t.throw(instance.cls) if instance else t.give_up()
 
     t.cases(throw_variant, error)
     raise Dead

@@ -62,7 +62,7 @@ def _parse(text: str, *, numeric: bool) -> Spec:
         alternate=bool(found["alternate"]),
         width=int(found["width"] or 0),
         separator=found["separator"],
-        precision=found["precision"] and int(found["precision"]),
+        precision=int(found["precision"]) if found["precision"] else None,
         type=found["type"],
     )
 
@@ -210,7 +210,12 @@ def format_method(t: Translator, template: Value, /, *args: Value, **named: Valu
         key: Any = int(name) if name.isdecimal() else name or next(automatic)
         numbered |= {bool(name)} if isinstance(key, int) else set()
         value = (dict(enumerate(args)) | named).get(key)
-        if value is None or len(numbered) > 1 or "{" in spec or conversion not in (None, "s", "r"):
+        if (
+            value is None
+            or len(numbered) > 1
+            or "{" in (spec or "")
+            or conversion not in (None, "s", "r")
+        ):
             raise Unsupported(f"the format {text!r}")
         for attribute in path:
             value = attributes.get(t, value, attribute)

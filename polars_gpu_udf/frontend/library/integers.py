@@ -149,11 +149,27 @@ def ring(t: Translator, operator: Operator, a: Value, b: Value, *, wide: bool = 
     return replace(result, origin=Recipe(operator, a, b, size)) if remembers else result
 
 
+def _scaled(recipe: Recipe | None) -> tuple[Var, int] | None:
+    """The `n` and `k` of a word times a constant above one."""
+    if recipe is not None and recipe.operator is op.mul:
+        for n, k in (recipe.left, recipe.right), (recipe.right, recipe.left):
+            if len(n.parts) == len(k.parts) == 1 and (constant(k) or 0) > 1:
+                return n.atom, k.atom
+    return None
+
+
 def _narrow_ring(t: Translator, operator: Operator, a: Value, b: Value) -> tuple[Atom, ...]:
     x, y = a.atom, b.atom
     if operator is op.lshift:
         shifted = t.call(p.shift_left, x, y)
         return shifted, 0, lambda: (y > 63) | t.ne(shifted >> y, x)
+    product, c = _scaled(Recipe(operator, a, b, 1)), 0
+    if operator is op.add and not isinstance(y, Var):
+        product, c = _scaled(a.origin), y
+    if product is not None:  # one comparison checks the whole of `n * k + c`
+        n, k = product
+        least, most = max(-((c - MIN) // k), MIN), min((MAX - c) // k, MAX)
+        return n * k + c, 0, lambda: t.call(p.below, most - least, n - least)
     return operator(x, y), 0, lambda: t.call(_OVERFLOWS[operator], x, y)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import enum
 import functools
+import inspect
 import operator as op
 from collections.abc import Callable
 from dataclasses import replace
@@ -167,7 +168,8 @@ def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value:
 
 
 def _compares_by_identity(value: Value) -> bool:
-    plain = isinstance(value.kind, Captured | Static) and value.cls.__eq__ is object.__eq__
+    inherited = inspect.getattr_static(value.cls, "__eq__") is object.__eq__
+    plain = isinstance(value.kind, Captured | Static) and inherited
     return plain or value.cls in SCALAR_CLASSES
 
 

@@ -44,6 +44,11 @@ def _fixed_dict(keys: list[Value], values: list[Value], sites: kinds.Sites) -> V
     return kinds.fixed(dict, last.values(), first.values(), sites)
 
 
+def _is_small_and_captured(t: Translator, value: Value) -> bool:
+    captured = isinstance(value.kind, Captured) and containers.container_class(value.cls)
+    return bool(captured) and containers.has_at_most(t, value, containers.FEW)
+
+
 def _is_plain_key(key: Value) -> bool:
     return isinstance(key.kind, Static) and kinds.is_known(key) and known(key) == known(key)
 
@@ -69,7 +74,7 @@ def fixed_keys(value: Value) -> list[Value]:
 
 def merged(t: Translator, target: Value, other: Value, instruction: str) -> Value | None:
     """`{**target, **other}`, if the keys of both are known."""
-    if isinstance(other.kind, Captured) and containers.has_at_most(t, other, containers.FEW):
+    if _is_small_and_captured(t, other):
         other = containers.as_fixed(t, other)
     if not isinstance(other.kind, Fixed) or containers.builtin_class(other) is not dict:
         return None
@@ -171,9 +176,8 @@ def has_key(t: Translator, container: Value, key: Value) -> Value:
         if key.cls not in logic.SCALAR_CLASSES and key.cls is not tuple:
             return calls.invoke(t, prelude.contains, container, key)
         container = containers.resolve(t, container, frozenset)
-    elif isinstance(container.kind, Captured) and container.cls is frozenset:
-        if containers.has_at_most(t, container, containers.FEW):
-            container = containers.as_fixed(t, container)
+    elif container.cls is frozenset and _is_small_and_captured(t, container):
+        container = containers.as_fixed(t, container)
     return kinds.boolean(position(t, containers.resolve(t, container), key) >= 0)
 
 
@@ -213,10 +217,9 @@ def get(t: Translator, mapping: Value, key: Value, default: Value = NONE, /) -> 
 
 def _view(cls: type) -> Callable[[Translator, Value], Value]:
     def view(t: Translator, mapping: Value, /) -> Value:
-        if isinstance(mapping.kind, Captured):
+        if _is_small_and_captured(t, mapping):
             with contextlib.suppress(Unsupported):
-                if containers.has_at_most(t, mapping, containers.FEW):
-                    mapping = containers.as_fixed(t, mapping)
+                mapping = containers.as_fixed(t, mapping)
         mapping = containers.resolve(t, mapping)
         if isinstance(mapping.kind, Heap):
             return Value(replace(mapping.kind, cls=cls), mapping.parts)

@@ -31,7 +31,7 @@ def _numpy() -> Any:
 def python_class(value: Value) -> type:
     """What `type(value)` gives."""
     name = numpy_name(value)
-    return value.cls if name is None else _numpy().dtype(name).type  # type: ignore[no-any-return]
+    return value.cls if name is None else _numpy().dtype(name).type
 
 
 def _result_dtype(t: Translator, operation: Callable[..., Any], *values: Value) -> Any:

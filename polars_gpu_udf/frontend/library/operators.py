@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import functools
 import operator as op
+from types import NoneType
 from typing import Any
 
 from polars_gpu_udf.frontend import calls, kinds
@@ -28,8 +29,9 @@ SYMBOLS: dict[str, Operator] = {
 }
 LIST_ARGUMENT = object()  # the origin of a list that `map_elements` would pass as a Series
 
-_SAMPLES = {type(sample): sample for sample in (None, True, 1, 1.0, "a", [], (), dt.timedelta(1))}
-_SAMPLES |= {dt.time: dt.time()} | {cls: cls(2000, 1, 1) for cls in (dt.date, dt.datetime)}
+_SAMPLES: dict[type, Any] = {cls: cls() for cls in (NoneType, list, tuple, dt.time)}
+_SAMPLES |= {cls: cls(1) for cls in (bool, int, float, str, dt.timedelta)}
+_SAMPLES |= {cls: cls(2000, 1, 1) for cls in (dt.date, dt.datetime)}
 _SET_METHODS = {
     op.and_: "intersection",
     op.or_: "union",
@@ -78,9 +80,9 @@ def _never_works(operator: Operator, *classes: type) -> bool:
 
 
 def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
-    if is_known(a) and is_known(b) and not _is_huge(operator, known(a), known(b)):
-        if (result := registry.fold(t, operator, [a, b], {})) is not None:
-            return result
+    foldable = is_known(a) and is_known(b) and not _is_huge(operator, known(a), known(b))
+    if foldable and (result := registry.fold(t, operator, [a, b], {})) is not None:
+        return result
     classes = left, right = containers.builtin_class(a), containers.builtin_class(b)
     if left in numeric.CLASSES and right in numeric.CLASSES:
         return numeric.binary(t, operator, a, b)

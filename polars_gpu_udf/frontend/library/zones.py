@@ -57,8 +57,8 @@ def _table(zone: Any) -> Table:
     disputed = [
         moment
         for moment, offset in zip(probes, _polars_offsets(zone.key, probes), strict=True)
-        if (utc + dt.timedelta(seconds=moment)).astimezone(zone).utcoffset() // MICROSECOND
-        != offset * SECOND
+        if (utc + dt.timedelta(seconds=moment)).astimezone(zone).utcoffset()
+        != dt.timedelta(seconds=offset)
     ]
     first = max([days[0], *(moment for moment in disputed if moment <= _TODAY * 86_400)])
     last = min([days[-1], *(moment for moment in disputed if moment >= _TODAY * 86_400)])

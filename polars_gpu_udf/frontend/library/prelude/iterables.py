@@ -101,7 +101,7 @@ def zip_(leading: Any, /, *others: Any, strict: Any = False) -> Iterator[Any]:
                 if strict:
                     raise ValueError
                 return
-        yield (item, *(other[index] for other in others))  # noqa: B023
+        yield (item, *(other[index] for other in others))
         index += 1
     if strict and any(len(other) > index for other in others):
         raise ValueError
