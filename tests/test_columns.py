@@ -106,6 +106,12 @@ def test_rerun_rows_land_in_place(function, route):
         check(function, column, reruns=81)
 
 
+@pytest.mark.parametrize("offset", range(9))
+def test_nulls_pass_through_at_any_bit_offset(offset, route):
+    a, b = with_nulls(range(300)).slice(offset), with_nulls(range(300), 5).slice(8 - offset)
+    check(lambda x, y: {"sum": x + y}, a.head(257), b.head(257))
+
+
 def test_a_rerun_may_make_the_only_null(route):
     check(lambda x: 1 // (x**5 < 2**70) if x < 2**30 else None, [1, 2, 3], reruns=0)
     result = run(lambda x: 1 // (x**5 < 2**70), [1, 2**20, 3], on_error="null")

@@ -11,6 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polars_gpu_udf as gu
+from polars_gpu_udf.native import plugin
 from tests.helpers import output_of
 
 x = pl.col("x")
@@ -21,10 +22,13 @@ def invert(value):
     return 8 // value
 
 
-@pytest.fixture(params=["eager", "streaming", "in-memory"])
-def query(request):
+@pytest.fixture(params=["eager", "eager as if large", "streaming", "in-memory"])
+def query(request, monkeypatch):
+    if request.param == "eager as if large":
+        monkeypatch.setattr(plugin, "_SMALL_ROWS", 0)
+
     def run(build, frame=FRAME):
-        if request.param == "eager":
+        if "eager" in request.param:
             return build(frame)
         return build(frame.lazy()).collect(engine=request.param)
 

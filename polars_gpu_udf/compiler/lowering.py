@@ -74,9 +74,12 @@ class Dialect:
     def _lower(self, function: Any, signature: Any) -> Lowered:
         """The code is plain enough to need only a few of numba's passes."""
         untyped, from_source = self.module("core.untyped_passes"), callable(function)
-        names = ("TranslateByteCode", "FixupArgs", "IRProcessing", "GenericRewrites")
-        passes = [getattr(untyped, name) for name in names if from_source]
-        passes.append(self.module("core.typed_passes").NopythonTypeInference)
+        typed = self.module("core.typed_passes")
+        passes = [typed.NopythonTypeInference]
+        if from_source:
+            reading = untyped.TranslateByteCode, untyped.FixupArgs, untyped.IRProcessing
+            rewriting = untyped.GenericRewrites, untyped.ReconstructSSA
+            passes = [*reading, *rewriting, *passes, typed.PreLowerStripPhis]
         outer, self._callees = self._callees, []
         try:
             pipeline = self.pipeline(passes, signature)

@@ -71,7 +71,7 @@ class Driver:
         return str(self._call("cuDeviceGetName", 256, device).partition(b"\0")[0].decode())
 
     def attribute(self, device: int, name: str) -> int:
-        attribute = self._cuda.CUdevice_attribute[f"CU_DEVICE_ATTRIBUTE_{name}"]
+        attribute = getattr(self._cuda.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
         return int(self._call("cuDeviceGetAttribute", attribute, device))
 
     def retain_primary(self, device: int) -> int:

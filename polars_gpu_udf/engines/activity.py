@@ -60,6 +60,8 @@ class Activity:
                 seconds = 0 if self._batches else time.perf_counter() - self._since
                 self._seconds += seconds
             counters.add(context, run_seconds=seconds)
+            if seconds and self.first_seen is not None:
+                _monitor.erase()
 
     @contextlib.contextmanager
     def interpreting(self, results: list[Any]) -> Iterator[None]:
@@ -183,6 +185,8 @@ class _Monitor:
                 lines.append(f"gpu_udf: {activity.label}, {rows:,} rows in {elapsed:.0f} s")
         if lines and _is_interactive():
             self._write(lines[0].ljust(self._shown))
+        else:
+            self.erase()
         return bool(self._activities)
 
     def _write(self, line: str, end: str = "") -> None:
@@ -192,8 +196,9 @@ class _Monitor:
         self._shown = len(line.rstrip())
 
     def erase(self) -> None:
-        if self._shown:
-            self._write(" " * self._shown, "\r")
+        with self._lock:
+            if self._shown:
+                self._write(" " * self._shown, "\r")
 
 
 _monitor = _Monitor()

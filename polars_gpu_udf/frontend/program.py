@@ -38,7 +38,8 @@ class Program:
     constants: Constants
     parameters: tuple[int, ...]  # the reads whose floats fill the last slots of the table
     table_size: int
-    makes_nulls: bool  # even from rows without any
+    skips_nulls: bool
+    makes_nulls: bool  # other than by skipping them
     externals: tuple[DeviceCode, ...]
     cooperative: bool
     needs_device: str | None  # the name of an external function that has no Python form

@@ -74,6 +74,7 @@ class Translator(Flow):
                     self.assign(var, atom)
                 self.jump(tail)
         self.block = tail
+        self.call(p.converge)
         return results
 
     def next_row(self, store: Callable[[], object]) -> None:

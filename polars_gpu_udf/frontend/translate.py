@@ -27,14 +27,11 @@ def translate(reads: Reads, signature: Signature) -> Program:
     inputs = lay_out([("", dtype) for dtype in signature.dtypes])
     try:
         return _settle(session, inputs, signature)
-    except RecursionError:
-        problem = Unsupported("code that is nested this deeply")
-    except Unsupported as error:
-        problem = error
-    code = next((o.__code__ for o in reads.objects if isinstance(o, types.FunctionType)), None)
-    if code is not None and not problem.places:
-        problem.places.append((code.co_filename, code.co_firstlineno))
-    raise problem
+    except Unsupported as problem:
+        functions = (found for found in reads.objects if isinstance(found, types.FunctionType))
+        if not problem.places and (function := next(functions, None)):
+            problem.places.append((function.__code__.co_filename, function.__code__.co_firstlineno))
+        raise
 
 
 def _settle(session: Session, inputs: tuple[Node, ...], signature: Signature) -> Program:
@@ -48,6 +45,8 @@ def _settle(session: Session, inputs: tuple[Node, ...], signature: Signature) ->
                 return program
         except Restart:
             pass
+        except RecursionError:
+            raise Unsupported("code that is nested this deeply") from None
         except Unsupported:
             if not session.hints.changed:
                 raise
@@ -91,6 +90,7 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
         constants=t.constants,
         parameters=parameters,
         table_size=end_of([output], output.slot) + len(parameters),
+        skips_nulls=signature.skip_nulls,
         makes_nulls=writer.makes_nulls or signature.null_on_error or output.shape is Shape.NULL,
         externals=externals,
         cooperative=t.cooperative,

@@ -28,7 +28,7 @@ class Place(ctypes.Structure):
 
 class Node(ctypes.Structure):
     _fields_ = [
-        *_words("shape width slot children uses_validity uses_data"),
+        *_words("shape width slot children uses_validity uses_data skips"),
         ("format", c_char_p),
         ("name", c_char_p),
     ]

@@ -5,10 +5,10 @@ from __future__ import annotations
 import collections
 import ctypes
 import itertools
-import os
+import sys
 import weakref
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import polars as pl
 from polars.plugins import register_plugin_function
@@ -21,9 +21,10 @@ from polars_gpu_udf.engines.job import Job
 from polars_gpu_udf.frontend.program import Program
 from polars_gpu_udf.native import bindings
 
-_PIECE_BYTES = int(os.environ.get("GU_PIECE", 4 * 2**20))  # in and out together
-_MIN_BLOCKS = int(os.environ.get("GU_MINB", 16))
-_GRID = int(os.environ.get("GU_GRID", 1024))
+_PIECE_BYTES = 4 * 2**20
+_MIN_BLOCKS = 16
+_GRID = 1024
+_SMALL_ROWS = 2**15
 _OUT_OF_MEMORY, _WRONG_INPUT = -1, -2  # as in `runner.c`
 _RAISED, _SETTLED, _SETTLED_WITH_NULLS = range(3)
 
@@ -63,6 +64,7 @@ def _describe(program: Program) -> tuple[Any, Any]:
             *(node.shape, node.width, node.slot, len(node.children)),
             uses_validity=program.uses(node.slot + Field.VALID),
             uses_data=program.uses(node.slot + Field.DATA) and node.shape is not Shape.STRUCT,
+            skips=program.skips_nulls and node in program.inputs,
             format=_arrow_format(node).encode(),
             name=b"value" if node is program.output else node.name.encode(),
         )
@@ -108,8 +110,18 @@ class _NativeJob:
         weakref.finalize(self, _close, self.native, in_use).atexit = False
 
     def __call__(self, batch: Sequence[pl.Series], *, return_dtype: Any = None) -> pl.Series:
-        if not batch[0].max():  # inside `agg`, Polars calls this whatever the condition
-            return pl.Series(dtype=self.job.program.output.dtype).clear(len(batch[0]))
+        if batch[0].max():
+            self._raise()
+        # Inside `agg`, Polars calls this whatever the condition.
+        return pl.Series(dtype=self.job.program.output.dtype).clear(len(batch[0]))
+
+    def unwrap(self, batch: Sequence[pl.Series], *, return_dtype: Any = None) -> pl.Series:
+        """The callback that takes the plugin's whole result, to raise or to return its values."""
+        if self.native.error:
+            self._raise()
+        return batch[0].reshape((-1,)).struct.unnest().to_series()
+
+    def _raise(self) -> NoReturn:
         place, status = self.job.place, self.native.error
         if status > 0 and isinstance(place, Context):
             raise place.driver.error(status, "a kernel launch")
@@ -181,6 +193,17 @@ def _call(name: str, args: Sequence[pl.Expr], **options: str) -> pl.Expr:
     )
 
 
+def _is_small_eager_query() -> bool:
+    """Polars does not tell an expression, but its callers do. A wrong guess only costs time."""
+    frame: Any = sys._getframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("polars"):
+        if frame.f_globals["__name__"] == "polars.dataframe.frame":
+            owner = frame.f_locals.get("self")
+            return isinstance(owner, pl.DataFrame) and owner.height <= _SMALL_ROWS
+        frame = frame.f_back
+    return False
+
+
 def expression(job: Job, args: Sequence[pl.Expr]) -> pl.Expr:
     """Polars skips the Python callback for a batch where no row has failed.
 
@@ -188,6 +211,9 @@ def expression(job: Job, args: Sequence[pl.Expr]) -> pl.Expr:
     `struct.with_fields` would do that too, but would stop `when` from holding rows back.
     """
     native_job, dtype = _NativeJob(job), job.program.output.dtype
-    raiser = pl.map_batches([_FALLIBLE], native_job, dtype, is_elementwise=True)
     pairs = _call("run", args, job=f"token={native_job.token};")
+    if _is_small_eager_query():  # the GIL is no trouble, and `when` would wake other threads
+        fallible = pairs.cast(pl.Array(pl.Struct({"value": dtype, "failed": pl.UInt8}), 1))
+        return pl.map_batches([fallible], native_job.unwrap, dtype, is_elementwise=True)
+    raiser = pl.map_batches([_FALLIBLE], native_job, dtype, is_elementwise=True)
     return _call("unwrap", [pairs.arr.eval(_WHEN_FAILED.then(raiser).otherwise(_VALUE))])

@@ -46,7 +46,7 @@ typedef struct Series {
 
 typedef struct {
     int64_t shape, width, slot, children;
-    int64_t uses_validity, uses_data;
+    int64_t uses_validity, uses_data, skips; /* `skips`: its nulls are the result's too */
     const char *format, *name;
 } Node;
 
@@ -215,8 +215,10 @@ static Array *new_output(Job *job, Segment *segment, int64_t *index) {
 static Array *finish_segment(Job *job, Segment *segment) {
     Array *pair = new_array(segment->rows, STRUCT, 2), *mark = new_array(segment->rows, BITS, 0);
     int64_t size = bitmap_size(segment->rows), bad = failed(job);
-    char *marks = add_buffer(job, mark, 1, size);
-    if (marks) memset(marks, bad ? 0xFF : 0, size);
+    static char zeros[1 << 27]; /* never written, so it takes no memory */
+    mark->buffers[1] = zeros;
+    if ((bad || size > (int64_t)sizeof zeros) && add_buffer(job, mark, 1, size))
+        memset(mark->buffers[1], bad ? 0xFF : 0, size);
     for (int64_t i = job->input_nodes; i < job->node_count; i++) {
         Array *array = segment->outputs[i];
         Storage *storage = array->private_data;
@@ -254,7 +256,7 @@ static Node *bind(Segment *segment, Node *node, Array *array, int64_t row, int64
     slots[VALID_BIT] = row;
     if (node->shape != STRUCT) slots[DATA] = (intptr_t)array->buffers[1] + row * node->width;
     if (node->shape == BITS) slots[EXTRA] = row;
-    segment->has_nulls |= slots[VALID] && node->uses_validity;
+    segment->has_nulls |= slots[VALID] && node->skips;
     Node *next = node + 1;
     for (int64_t i = 0; i < node->children; i++) next = bind(segment, next, array->children[i], row, step);
     return next;
@@ -384,6 +386,22 @@ static int launch(Batch *batch, Segment *segment, int64_t *table, char *space, v
     return status;
 }
 
+/* Where the result's only nulls are the inputs', the kernel is spared writing its bitmaps, which
+ * would cross the link four bytes at a time. */
+static void copy_nulls(Job *job, int64_t *table, uint8_t *restrict bitmap) {
+    int64_t rows = table[ROWS];
+    memset(bitmap, 0xFF, bitmap_size(rows));
+    for (int64_t i = 0; i < job->input_nodes; i++) {
+        int64_t *slots = table + job->nodes[i].slot, shift = slots[VALID_BIT] % 8;
+        if (!job->nodes[i].skips || !slots[VALID]) continue;
+        const uint8_t *from = (uint8_t *)slots[VALID] + slots[VALID_BIT] / 8;
+        int64_t last = (shift + rows - 1) / 8;
+        if (!slots[STEP] && !(*from >> shift & 1)) memset(bitmap, 0, bitmap_size(rows));
+        for (int64_t j = 0; slots[STEP] && j < (rows + 7) / 8; j++)
+            bitmap[j] &= (from[j] | (j < last ? from[j + 1] << 8 : 0)) >> shift;
+    }
+}
+
 static void run_piece(Batch *batch, Segment *segment, int64_t start, int64_t rows, char *space, void *stream) {
     Job *job = batch->job;
     int64_t own[job->table_size], table[job->table_size], *status = (int64_t *)space, flagged = 0;
@@ -392,10 +410,8 @@ static void run_piece(Batch *batch, Segment *segment, int64_t start, int64_t row
     memset(space, 0, ALIGNMENT + rows);
     memcpy(table, own, sizeof table);
 
-    /* Where no row can be null, the kernel is spared the bitmaps. A rerun may still need them. */
-    int64_t has_nulls = __atomic_load_n(&segment->has_nulls, __ATOMIC_RELAXED);
-    for (int64_t i = job->input_nodes; !has_nulls && i < job->node_count; i++) {
-        memset((char *)own[job->nodes[i].slot + VALID], 0xFF, bitmap_size(rows));
+    for (int64_t i = job->input_nodes; !job->makes_nulls && i < job->node_count; i++) {
+        copy_nulls(job, own, (uint8_t *)own[job->nodes[i].slot + VALID]);
         table[job->nodes[i].slot + VALID] = 0;
     }
     int error = 0;

@@ -114,6 +114,9 @@ def peek(address: int) -> int:
 @_writes
 def fetch_add(address: int, amount: int) -> int: ...
 @_writes
+def converge() -> None:
+    """Wait for the rest of the warp. Threads that drift apart each cross the link alone."""
+@_writes
 def put_bit(address: int, row: int, rows: int, bit: bool) -> None:
     """Set a row's bit. Every row up to the next multiple of 32 must call this, in order."""
 # fmt: on
