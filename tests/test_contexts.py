@@ -101,7 +101,8 @@ def test_beside_cupy_pytorch_and_numba():
         ours = lambda k: pl.Series([1, 2]).gpu_udf.map(lambda x: x * k, engine="gpu").sum()
         first = ours(1)
         import cupy, numpy, torch
-        from numba import cuda, vectorize
+        numpy.row_stack = lambda arrays: numpy.vstack(arrays)  # numba-cuda's own use needs it
+        from numba import vectorize
         theirs = vectorize(["i8(i8)"], target="cuda")(lambda x: x * 2)
         for k in (2, 3):
             arrays = cupy.arange(3), torch.arange(3, device="cuda"), theirs(numpy.arange(3))

@@ -148,6 +148,10 @@ def test_powers_and_logarithms_that_must_be_exact(engine):
     check(math.gamma, [float(n) for n in range(1, 15)])
 
 
+def test_hypot_at_the_top_of_the_range(engine):
+    check(math.hypot, [1.7976931348623157e308], [3e16], reruns=1)
+
+
 def test_gamma_functions(engine):
     check(lambda x: (math.gamma(x), math.lgamma(x)), [0.3, 3.7, 25.5, 100.1, -4.5], ulps=64)
 

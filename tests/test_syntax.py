@@ -194,6 +194,16 @@ def nested_loops(n):
     return found
 
 
+@case(LISTS)
+def counts_down_within_bounds(xs):
+    last = index = len(xs) - 1
+    while 0 <= index <= last and xs[index] != 1:
+        index -= 1
+    for other in range(last, -5, -1):
+        if not 0 <= other <= last or xs[other] == 5:
+            return index, other
+
+
 @case(INTS)
 def swaps(n):
     a, b = 0, 1

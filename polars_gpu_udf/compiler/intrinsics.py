@@ -126,6 +126,7 @@ _CPU: dict[str, Emitter] = {
     "thread_index": lambda b: I64(0),
     "thread_count": lambda b: I64(1),
     "peek": lambda b, address: b.load_atomic(_pointer(b, address, I64), "monotonic", 8),
+    "opaque": lambda b, x: x,
     "converge": lambda b: None,
     "put_bit": _cpu_put_bit,
 }
@@ -162,6 +163,9 @@ _GPU: dict[str, Emitter] = {
         b.mul(_register(b, "ctaid"), _register(b, "ntid")), _register(b, "tid")
     ),
     "thread_count": lambda b: b.mul(_register(b, "nctaid"), _register(b, "ntid")),
+    "opaque": lambda b, x: b.asm(
+        ir.FunctionType(I64, [I64]), "mov.b64 $0, $1;", "=l,l", [x], False
+    ),
     "peek": _gpu_peek,
     "converge": lambda b: call(b, "llvm.nvvm.bar.warp.sync", ir.VoidType(), I32(-1)),
     "put_bit": _gpu_put_bit,

@@ -15,6 +15,7 @@ from polars_gpu_udf.frontend.hints import Hints, widen
 from polars_gpu_udf.frontend.ir import Atom, Block, Builder, Guard, Var
 from polars_gpu_udf.frontend.kinds import Fixed, Kind, Static, Union, Value
 from polars_gpu_udf.frontend.signals import Dead
+from polars_gpu_udf.runtime import primitives
 
 Env = dict[Hashable, Value]  # the variables of every frame, with their stacks and cells
 _RESULT = "result"
@@ -145,7 +146,7 @@ class Flow(Builder):
     def _fresh(self, kind: Kind) -> Value:
         return Value(kind, tuple(Var(self, type_) for type_ in kind.layout))
 
-    def _move(self, moves: list[tuple[Value, Value]]) -> None:
+    def _move(self, moves: list[tuple[Value, Value]], *, round_loop: bool = False) -> None:
         """Assign all at once, so that a loop may swap its variables."""
         pairs = [
             pair
@@ -155,7 +156,8 @@ class Flow(Builder):
         targets = {var for var, _ in pairs}
         pairs = [(var, self.variable(atom) if atom in targets else atom) for var, atom in pairs]
         for var, atom in pairs:
-            self.assign(var, atom)
+            counts = round_loop and isinstance(atom, Var) and atom.type is int
+            self.assign(var, self.call(primitives.opaque, atom) if counts else atom)
 
     def leave(self, edges: list[Edge], value: Value) -> None:
         """Set this path aside with its result, for `collect`."""
@@ -223,7 +225,7 @@ class Flow(Builder):
                     moves.append((before, after))
                 else:
                     hints.carried[site, key], hints.changed = widen(kind), True
-            self._move(moves)
+            self._move(moves, round_loop=True)
             self.jump(head)
 
     def loop_while(self, condition: Callable[[], Atom], body: Callable[[], object]) -> None:

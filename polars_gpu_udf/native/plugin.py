@@ -21,9 +21,10 @@ from polars_gpu_udf.engines.job import Job
 from polars_gpu_udf.frontend.program import Program
 from polars_gpu_udf.native import bindings
 
-_PIECE_BYTES = 4 * 2**20
-_MIN_BLOCKS = 16
-_GRID = 1024
+_PIECE_BYTES = 4 * 2**20  # in and out together
+# The thread blocks of all launches together, and the fewest for one. Small grids use the link best,
+# but a function with loops needs many threads.
+_GRID, _GRID_WITH_LOOPS = (256, 16), (4096, 128)
 _SMALL_ROWS = 2**15
 _OUT_OF_MEMORY, _WRONG_INPUT = -1, -2  # as in `runner.c`
 _RAISED, _SETTLED, _SETTLED_WITH_NULLS = range(3)
@@ -84,6 +85,7 @@ class _NativeJob:
             _descriptions[program] = _describe(program)
         nodes, parameters = _descriptions[program]
         table = (ctypes.c_int64 * len(job.table))(*job.table)
+        grid_blocks, min_blocks = _GRID_WITH_LOOPS if program.uses(Slot.CANCEL) else _GRID
         assert job.place.native_pool is not None
         self.native = job.activity.native = bindings.Job(
             token=self.token,
@@ -100,8 +102,8 @@ class _NativeJob:
             makes_nulls=program.makes_nulls,
             memory_limit=job.settings.pinned_limit,
             piece_bytes=_PIECE_BYTES,
-            grid_blocks=_GRID,
-            min_blocks=_MIN_BLOCKS,
+            grid_blocks=grid_blocks,
+            min_blocks=min_blocks,
             settle=_settle_pointer,
         )
         _open[self.token] = self

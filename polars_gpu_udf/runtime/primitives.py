@@ -70,6 +70,13 @@ def select(condition: bool, a: int, b: int) -> int: ...
 def select_float(condition: bool, a: float, b: float) -> float: ...
 
 @_safe
+def opaque(a: int) -> int:
+    """`a`, hidden from the GPU's optimiser.
+
+    NVVM for architectures before sm_100 runs `i = n; while 0 <= i <= n: i -= 1` only once. It
+    cannot go wrong about a counter that it does not recognise, so users' counters go through this.
+    """
+@_safe
 def widen(a: bool) -> int: ...
 @_safe
 def to_float(a: int) -> float: ...

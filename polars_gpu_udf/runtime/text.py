@@ -89,12 +89,12 @@ def equal(a: int, a_size: int, b: int, b_size: int) -> bool:
 @pure
 def search(text: int, size: int, part: int, part_size: int, step: int) -> int:
     """The byte offset of the first match (`step` 1) or the last (`step` -1), or -1."""
-    last = size - part_size
-    offset = 0 if step > 0 else last
-    while 0 <= offset <= last:
+    last, tried = size - part_size, 0
+    while tried <= last:  # it counts up either way: see `primitives.opaque`
+        offset = tried if step > 0 else last - tried
         if compare(text + offset, part_size, part, part_size) == 0:
             return offset
-        offset += step
+        tried += 1
     return -1
 
 

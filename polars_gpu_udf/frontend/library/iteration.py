@@ -99,7 +99,7 @@ def _iterate_range(t: Translator, value: Value, body: Body) -> None:
         item = kinds.integer(t.variable(index), low, high)
         if stride not in (1, -1):
             t.give_up_if(t.call(p.add_overflows, index, step.atom))
-        t.assign(index, index + step.atom)
+        t.assign(index, t.call(p.opaque, index + step.atom))
         body(item)
 
     t.loop_while(more, advance)

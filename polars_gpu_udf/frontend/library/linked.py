@@ -26,6 +26,7 @@ def _argument(t: Translator, value: Value, code: str) -> Atom:
         if code[0] == "f":
             return kinds.real(floats.of(t, variant))
         number = integers.of(t, variant if code != "b" else logic.truth_value(t, variant))
+        number = integers.exact(t, number) if code == "u64" else number
         t.give_up_if(code != "b" and integers.outside(t, number, *_limits(code)))
         return Value(kinds.Int(), (number.atom,))
 

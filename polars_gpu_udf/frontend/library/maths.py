@@ -52,6 +52,8 @@ def evaluate(t: Translator, name: str, *args: Atom) -> Atom:
     result = t.call(p.libm("tgamma" if name == "gamma" else name, len(args)), *args)
     if name in ("log2", "log10"):
         return t.call(numbers.snap_logarithm, result, x, int(name[3:]))
+    if name == "hypot":  # CUDA's overflows a little early
+        t.give_up_if(is_infinite(t, result) & is_finite(t, x) & is_finite(t, args[1]))
     if name == "gamma":  # factorials are exact in Python
         return t.select(t.eq(t.call(p.floor, x), x), t.call(p.rint, result), result)
     return result
