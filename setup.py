@@ -1,21 +1,17 @@
-"""The parts of the build that `pyproject.toml` cannot state."""
+"""Builds the native runner."""
 
-from setuptools import Extension, find_packages, setup
+from setuptools import Extension, setup
 
 FOLDER = "polars_gpu_udf/native"
 
 # Optional: without a C compiler the package uses its Python runner.
 runner = Extension(
     "polars_gpu_udf.native._runner",
-    sources=[f"{FOLDER}/{name}.c" for name in ("runner", "pool", "interrupts")],
-    depends=[f"{FOLDER}/runner.h"],
+    sources=[f"{FOLDER}/{name}.c" for name in ("runner", "arrow", "pool", "interrupts")],
+    depends=[f"{FOLDER}/runner.h", f"{FOLDER}/arrow.h"],
     extra_compile_args=["-std=gnu11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden", "-pthread"],
     extra_link_args=["-pthread"],
     optional=True,
 )
 
-setup(
-    ext_modules=[runner],
-    packages=[*find_packages(include=["polars_gpu_udf*"]), "pytest_polars_gpu_udf"],
-    package_dir={"pytest_polars_gpu_udf": "polars_gpu_udf/pytest_plugin"},
-)
+setup(ext_modules=[runner])

@@ -12,8 +12,7 @@ import polars_gpu_udf as gu
 from benchmarks import workloads
 from polars_gpu_udf.compiler import toolkit
 from polars_gpu_udf.device import driver
-
-pytest_plugins = ["polars_gpu_udf.pytest_plugin"]
+from pytest_polars_gpu_udf import gpu_udf_benchmark  # noqa: F401 - for a checkout not installed
 
 
 def pytest_runtest_setup(item):

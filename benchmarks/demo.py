@@ -1,6 +1,7 @@
 """The main job beside `map_elements`, on the GPU if there is one."""
 
 import time
+import warnings
 
 import polars as pl
 from polars.testing import assert_frame_equal
@@ -17,6 +18,7 @@ def timed(inputs, expr):
 
 
 def main():
+    warnings.simplefilter("ignore", pl.exceptions.PolarsInefficientMapWarning)
     inputs = frame("trig", ROWS)
     want, theirs = timed(inputs, pl.col("a").map_elements(trig, pl.Float64))
     first = timed(inputs, pl.col("a").gpu_udf.map(trig))[1]

@@ -1,6 +1,7 @@
 """Comparing with CPython, and running programs in processes of their own."""
 
 import datetime as dt
+import itertools
 import math
 import os
 import re
@@ -12,6 +13,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from hypothesis import given
+from hypothesis import strategies as st
 
 import polars_gpu_udf as gu
 
@@ -121,6 +124,22 @@ def compare(function, dtypes, rows, ulps=0):
         before = gu.stats()
         check(outcome, *(c.filter(pl.Series(keep)) for c in columns), ulps=ulps, reruns=None)
     return sum(keep) - (gu.stats() - before).rows_python
+
+
+def compare_everywhere(source, domains, names, ulps=0):
+    """Compare an expression of `a`, `b` and `c` on all edge values, and then on seeded others.
+
+    A domain is a dtype, its edge values, and a hypothesis strategy.
+    """
+    function = eval(f"lambda {', '.join('abc'[: len(domains)])}: {source}", names)
+    dtypes, edges, strategies = zip(*domains)
+    assert compare(function, dtypes, list(itertools.product(*edges)), ulps) > 0
+
+    @given(st.lists(st.tuples(*strategies), min_size=20, max_size=40))
+    def on_other_values(rows):
+        compare(function, dtypes, rows, ulps)
+
+    on_other_values()
 
 
 def script(source, *args, **environment):

@@ -1,16 +1,14 @@
 """Dates, times and durations against CPython, over their whole range."""
 
 import datetime as dt
-import itertools
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
-from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.helpers import check, compare, run
+from tests.helpers import check, compare_everywhere, run
 
 DATES = [date.min, date.max, date(1970, 1, 1), date(1969, 12, 31), date(2024, 2, 29)]
 DATES += [date(1900, 2, 28), date(2021, 1, 3), date(2020, 12, 31), date(999, 5, 6)]
@@ -120,15 +118,7 @@ NAMES["__name__"] = __name__
 
 @pytest.mark.parametrize(("source", "letters"), CASES)
 def test_agrees_with_cpython(source, letters, engine):
-    function = eval(f"lambda {', '.join('ab'[: len(letters)])}: {source}", NAMES)
-    dtypes, edges, strategies = zip(*(DOMAINS[letter] for letter in letters))
-    assert compare(function, dtypes, list(itertools.product(*edges))) > 0
-
-    @given(st.lists(st.tuples(*strategies), min_size=20, max_size=40))
-    def on_other_values(rows):
-        compare(function, dtypes, rows)
-
-    on_other_values()
+    compare_everywhere(source, [DOMAINS[letter] for letter in letters], NAMES)
 
 
 def test_ordinary_timestamps_parse_in_the_kernel(engine):

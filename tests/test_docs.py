@@ -96,6 +96,8 @@ def test_listed_names_are_exactly_those_registered():
         owner = getattr(function, "__self__", None)
         if isinstance(function, str):
             registered["numpy"].add(function.removeprefix("numpy."))
+        elif function is str.maketrans:
+            registered["str"].add("maketrans")
         elif isinstance(owner, type):
             registered[f"datetime.{owner.__name__}"].add(function.__name__)
         elif not function.__module__.startswith("polars_gpu_udf"):

@@ -59,6 +59,58 @@ def test_impure_code_is_never_frozen(function):
         assert run(function, pl.Series(["a"] * 3000, dtype=pl.Categorical)).n_unique() > 1
 
 
+def zips_what_it_changes(xs):
+    ys = list(xs)
+    for _, (index, y) in zip(xs[:-1], enumerate(ys)):
+        ys[index + 1] += y
+    return ys[-1]
+
+
+def zips_a_side_effect(xs):
+    total = 0
+    list(zip(range(2), ((total := total + x) for x in xs)))
+    return total
+
+
+def closes_a_generator(xs):
+    log = []
+
+    def items():
+        try:
+            for x in xs:  # noqa: UP028
+                yield x
+        finally:
+            log.append(1)
+
+    for _ in items():
+        break
+    return len(log)
+
+
+def swaps_keys(xs):
+    table = {x: x for x in xs}
+    for key in table:
+        if key == 7:
+            del table[key]
+            table[-key] = 1
+    return len(table)
+
+
+KEYS = {1: 2}.keys()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(zips_what_it_changes, zips_a_side_effect, closes_a_generator, swaps_keys),
+        *(lambda xs: pow(xs[0], -1, 7), lambda xs: xs[0] in KEYS, lambda xs: sum(KEYS)),
+    ],
+)
+def test_what_a_kernel_would_get_wrong_falls_back(function):
+    with pytest.warns(gu.FallbackWarning, match="is not supported"):
+        check(function, [[3, 1, 2]], reruns=None)
+
+
 def test_limits_are_met_quickly():
     table = list(range(2_000_001))
     long = eval(f"lambda x: [{', '.join(f'x // {n + 3} / x' for n in range(4000))}][0]")

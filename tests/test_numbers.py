@@ -1,16 +1,14 @@
 """Operators, built-ins, `math` and NumPy's scalars against CPython, at the edges."""
 
-import itertools
 import math
 import random
 
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.helpers import check, compare, run
+from tests.helpers import check, compare_everywhere, run
 
 INF, NAN = math.inf, math.nan
 INTS = [0, 1, -1, 2, -2, 3, 7, -7, 10, 63, 64, 2**31, 2**53, 2**53 + 1, -(2**53) - 1, 2**62]
@@ -76,17 +74,9 @@ CLOSE = [
 
 @pytest.mark.parametrize(("source", "letters", "ulps"), table(EXACT) + table(CLOSE, ulps=6))
 def test_agrees_with_cpython(source, letters, ulps, engine):
-    function = eval(
-        f"lambda {', '.join('abc'[: len(letters)])}: {source}", {"math": math, "np": np}
+    compare_everywhere(
+        source, [DOMAINS[letter] for letter in letters], {"math": math, "np": np}, ulps
     )
-    dtypes, edges, strategies = zip(*(DOMAINS[letter] for letter in letters))
-    assert compare(function, dtypes, list(itertools.product(*edges)), ulps) > 0
-
-    @given(st.lists(st.tuples(*strategies), min_size=20, max_size=40))
-    def on_other_values(rows):
-        compare(function, dtypes, rows, ulps)
-
-    on_other_values()
 
 
 def fnv1a(text):

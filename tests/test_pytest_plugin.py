@@ -7,6 +7,7 @@ from tests.helpers import ROOT
 
 SUITE = """
 import polars as pl, polars_gpu_udf as gu, pytest
+from pytest_polars_gpu_udf import gpu_udf_benchmark
 
 def query():
     return pl.Series([1]).gpu_udf.map(lambda x: x + 1).item()
@@ -32,9 +33,7 @@ def project(pytester, monkeypatch):
 
 def test_states_are_timed_and_proved(project, cold):
     project.makepyfile(SUITE)
-    result = project.runpytest_subprocess(
-        "-p", "polars_gpu_udf.pytest_plugin", "--benchmark-json=out.json"
-    )
+    result = project.runpytest_subprocess("--benchmark-json=out.json")
     result.assert_outcomes(passed=3, failed=2)
     result.stdout.fnmatch_lines(["*a round was not 'hot'*", "*a round was not 'cold'*"])
     infos = [
@@ -49,6 +48,6 @@ def test_states_are_timed_and_proved(project, cold):
 
 def test_other_projects_pay_no_heavy_import(project):
     project.makepyfile(
-        "import sys\ndef test_light(): assert not {'polars', 'numba'} & set(sys.modules)"
+        "import sys, pytest_polars_gpu_udf\ndef test_light(): assert not {'polars', 'numba'} & set(sys.modules)"
     )
     project.run(sys.executable, "-m", "pytest").assert_outcomes(passed=1)

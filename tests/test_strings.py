@@ -1,15 +1,13 @@
 """String operations against CPython, over all of Unicode."""
 
-import itertools
 import random
 import sys
 
 import polars as pl
 import pytest
-from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.helpers import check, compare
+from tests.helpers import check, compare, compare_everywhere
 
 WORDS = ["", " ", "a", "ab", "abab", " a b ", "é", "aé,é", "Straße", "ΟΔΟΣ", "ǅx", "İ", "日本🙂"]
 WORDS += ["\x1c\u2003x\x85", "a\r\nb\n", "+1", "_x1", "it's well-KNOWN", "a rather longer string"]
@@ -107,15 +105,7 @@ CASES = [(source, letters) for letters, sources in OPERATIONS.items() for source
 
 @pytest.mark.parametrize(("source", "letters"), CASES)
 def test_agrees_with_cpython(source, letters, engine):
-    function = eval(f"lambda {', '.join('abc'[: len(letters)])}: {source}")
-    dtypes, edges, strategies = zip(*(DOMAINS[letter] for letter in letters))
-    assert compare(function, dtypes, list(itertools.product(*edges))) > 0
-
-    @given(st.lists(st.tuples(*strategies), min_size=20, max_size=40))
-    def on_other_values(rows):
-        compare(function, dtypes, rows)
-
-    on_other_values()
+    compare_everywhere(source, [DOMAINS[letter] for letter in letters], {})
 
 
 def properties(s):

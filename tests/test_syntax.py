@@ -81,6 +81,16 @@ class Rule:
         return self.label if value < self.double else None
 
 
+@dataclasses.dataclass
+class Tier:
+    level: int
+    rate = 1.0
+
+    def __post_init__(self):
+        if self.level > 1:
+            self.rate = 2.0
+
+
 class Refused(ValueError):
     pass
 
@@ -91,6 +101,7 @@ EDGES, GRID = np.array([0.0, 2.5, 10.0, 50.0]), np.arange(120, dtype=np.int32).r
 MIXED = {1: "one", 2.5: None, "a": 3, (1, 2): 4.5, None: 0, **{n: n for n in range(50, 70)}}
 NESTED = {f"k{n}": {"tags": [str(n)] * (n % 3), "by": {n: n / 2, -1: 0.0}} for n in range(20)}
 ACTIONS = {"a": len, "": lambda s: -1, "12:30": lambda s: int(s[:2])}
+SPAN, WEIGHTS, TIERS = range(2, 9), {0.1, 0.2}, [Tier(n) for n in range(20)]
 BIG = {f"key {n}": n for n in range(100_000)}
 TALLY, LONG = collections.Counter("hello a"), [f"{n}:30" for n in range(2000)]
 
@@ -147,11 +158,15 @@ case(
     lambda n: dict(a=n) if n > 2 else {**{"a": 1}, "b": "two"},  # noqa: C408
     lambda n: () if n < 2 else (n, n) if n < 7 else (n,),
     lambda n: (m := n * 2) + m if isinstance(n, int) and type(n) is not float else 0,
+    lambda n: (n in SPAN, len(SPAN), TIERS[n % 20].rate),
+    lambda n: sum([0.1, 0.2, n > 0]) + sum([0.1, 0.2, np.sqrt(n * n)]) + sum(WEIGHTS),
     numba.njit(lambda n: n * 2**40 // 3),
 )
 case(
     WORDS,
     str.upper,
+    lambda s: s.translate(str.maketrans("aé", "Aè", ",:")).translate({98: "bb", 32: None}),
+    lambda s: isinstance(s, int | float) or isinstance(s or None, str | None),
     "<{}>".format,
     BIG.get,
     lambda s: ACTIONS.get(s, lambda t: 0)(s),
@@ -202,6 +217,28 @@ def counts_down_within_bounds(xs):
     for other in range(last, -5, -1):
         if not 0 <= other <= last or xs[other] == 5:
             return index, other
+
+
+@case(LISTS)
+def changes_nested_containers(xs):
+    runs, groups = [], {}
+    for x in xs:
+        if runs and runs[-1][0] == x:
+            runs[-1][1] += 1
+        else:
+            runs.append([x, 1])
+        groups.setdefault(x % 2, []).append(x / 2)
+    return runs, groups.get(1)
+
+
+@case(LISTS)
+def sees_lists_as_python_does(xs):
+    ys = list(xs)
+    backwards = reversed(ys)
+    ys.append(99)
+    earlier = list(backwards)
+    ys.sort(key=lambda y: y + len(ys) * (y % 2))
+    return earlier, ys
 
 
 @case(INTS)

@@ -114,8 +114,15 @@ def _inline(t: Translator, function: Function, args: list[Value], keywords: Keyw
     if not code.co_flags & inspect.CO_GENERATOR:
         return frames.Frame(t, function).run(arguments)
 
+    handler = getattr(t.catcher, "handler", None)
+    may_get_none = any(isinstance(value.kind, kinds.Union) for value in args)
+
     def run(body: Body) -> None:
-        frames.Frame(t, function, body).run(arguments)
+        # Python rejects an iterable that is None when the iterator is made, not when it is used.
+        if may_get_none and getattr(t.catcher, "handler", None) is not handler:
+            raise Unsupported("an iterator that is made and used under different `try` blocks")
+        with t.sharing.scope():
+            frames.Frame(t, function, body).run(arguments)
 
     unused = t.site("generator")
     t.env[unused] = TRUE

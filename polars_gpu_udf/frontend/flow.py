@@ -44,6 +44,8 @@ class Flow(Builder):
         self.env: Env = {}
         self.catcher: Catcher | None = None
         self.uncaught = Outcome.NULL if null_on_error else Outcome.RERUN
+        self.hides_results = False  # some path was left to the interpreter before it returned
+        self._is_exact = True
         self._path: Hashable = ()
         self._visits: Counter[Hashable] = Counter()
 
@@ -205,7 +207,9 @@ class Flow(Builder):
         entering, moves = dict(self.env), []
         for key, value in entering.items():
             if (site, key) in hints.carried:
-                self.env[key] = self._fresh(hints.join(hints.carried[site, key], value.kind))
+                self.env[key] = self._fresh(
+                    hints.join(hints.current(hints.carried[site, key]), value.kind)
+                )
                 moves.append((self.env[key], value))
         self._move(moves)
         assumed, head = dict(self.env), Block()
@@ -246,7 +250,9 @@ class Flow(Builder):
 
     # Rows without a result
 
-    def give_up(self, outcome: Outcome = Outcome.RERUN) -> NoReturn:
+    def give_up(self, outcome: Outcome = Outcome.RERUN, *, raises: bool = False) -> NoReturn:
+        """`raises` says that the interpreter will have no result for the row either."""
+        self.hides_results |= outcome is Outcome.RERUN and not raises
         self.jump(self.exit_for(outcome))
         raise Dead
 
@@ -263,12 +269,12 @@ class Flow(Builder):
     def throw(self, error: type[Exception]) -> NoReturn:
         """Raise. Use it only where the interpreter is certain to; if in doubt, give up."""
         if self.catcher is None:
-            self.give_up(self.uncaught)
+            self.give_up(self.uncaught, raises=self._is_exact)
         self.catcher.catch(error)
         raise Dead
 
     def throw_if(self, condition: Atom, error: type[Exception]) -> None:
-        if self.catcher is None:
+        if self.catcher is None and isinstance(condition, Var):
             self.give_up_if(condition, self.uncaught)
         else:
             self.choose(condition, lambda: self.throw(error), lambda: kinds.NONE)
@@ -276,12 +282,12 @@ class Flow(Builder):
     @contextlib.contextmanager
     def errors_give_up(self) -> Iterator[None]:
         """For work that the interpreter would do in another order, or not at all."""
-        saved = self.catcher, self.uncaught
-        self.catcher, self.uncaught = None, Outcome.RERUN
+        saved = self.catcher, self.uncaught, self._is_exact
+        self.catcher, self.uncaught, self._is_exact = None, Outcome.RERUN, False
         try:
             yield
         finally:
-            self.catcher, self.uncaught = saved
+            self.catcher, self.uncaught, self._is_exact = saved
 
 
 def static(value: Value, cls: type) -> Any:

@@ -50,6 +50,10 @@ class Frame:
     def key(self, variable: Hashable) -> Hashable:
         return self._id, variable
 
+    @property
+    def is_inside_try(self) -> bool:
+        return self.t.catcher is not self._outer
+
     def run(self, arguments: dict[str, Value]) -> Value:
         t, code = self.t, self.function.code
         repeats = 0 if registry.is_prelude(code) else t.frames.count(code)
@@ -124,7 +128,7 @@ class Frame:
         self._enter(block)
         start, length = t.block, len(t.block.steps)
         if block.doomed and self._outer is None and t.uncaught is Outcome.RERUN:
-            t.give_up()  # the interpreter will raise, and knows best how
+            t.give_up(raises=True)  # the interpreter knows best how
         instruction = block.instructions[0]
         try:
             for instruction in block.instructions:
@@ -137,7 +141,7 @@ class Frame:
         except Unsupported as problem:
             if block.doomed:  # perhaps only the exception's message does not compile
                 t.block, start.steps[length:], start.condition = start, [], None
-                t.give_up()
+                t.give_up(raises=True)
             if not registry.is_prelude(self.function.code):
                 problem.places.append((self.function.code.co_filename, instruction.line))
             raise

@@ -67,10 +67,21 @@ class Hints:
         """See that the containers from `sites` are in memory, with one item kind that fits."""
         before = [self.items.get(site) for site in sites]
         item = widen(reduce(self.join, (kind for kind in before if kind is not None), item))
+        if None in before:  # what was learnt about these containers as `Fixed` no longer holds
+            self.carried, self.items = {}, dict.fromkeys([*self.items, *sites], NEVER)
+            raise Restart
         if any(kind != item for kind in before):
             self.items.update(dict.fromkeys(sites, item))
             raise Restart
         return item
+
+    def current(self, kind: Kind) -> Kind:
+        """A kind from an earlier pass, with what has been learnt about its containers since."""
+        if isinstance(kind, Heap) and kind.sites:
+            return replace(kind, item=self.items[next(iter(kind.sites))])
+        if isinstance(kind, Fixed):
+            return replace(kind, items=tuple(map(self.current, kind.items)))
+        return Union(tuple(map(self.current, kind.variants))) if isinstance(kind, Union) else kind
 
 
 def widen(kind: Kind) -> Kind:

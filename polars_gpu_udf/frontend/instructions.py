@@ -173,6 +173,7 @@ def _store_fast(f: Frame, i: Instruction) -> None:
 @_step("MAKE_CELL")
 def _make_cell(f: Frame, i: Instruction) -> None:
     key = f.t.site("cell")
+    f.t.sharing.make(key)
     f.t.env[key], f.t.env[f.key(i.arg)] = f.t.env[f.key(i.arg)], const(Cell(key))
 
 
@@ -186,6 +187,7 @@ def _cell(f: Frame, i: Instruction) -> object:
 @_step("LOAD_DEREF")
 def _load_deref(f: Frame, i: Instruction) -> Value:
     content = _cell(f, i)
+    f.t.sharing.read([content])
     return content() if callable(content) else _bound(f, f.t.env[content])
 
 
@@ -193,6 +195,7 @@ def _load_deref(f: Frame, i: Instruction) -> Value:
 def _store_deref(f: Frame, i: Instruction) -> None:
     if callable(content := _cell(f, i)):
         raise Unsupported(f"changing the captured variable `{i.value}`")
+    f.t.sharing.write([content])
     f.t.env[content] = f.stack.pop()
 
 
@@ -335,6 +338,8 @@ def _set_function_attribute(f: Frame, i: Instruction) -> Value:
 @_step("YIELD_VALUE")
 def _yield(f: Frame, i: Instruction) -> Value:
     assert f.on_yield is not None
+    if f.is_inside_try:  # a loop that breaks would have to close the generator
+        raise Unsupported("`yield` inside `try`")
     f.on_yield(f.stack.pop())
     return NONE
 

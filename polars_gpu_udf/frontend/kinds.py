@@ -7,6 +7,7 @@ and tables keep it in memory, a word for each part.
 from __future__ import annotations
 
 import datetime as dt
+import sys
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import NoneType
@@ -269,7 +270,7 @@ def scalar_kind(value: Any) -> Kind | None:
         return DateTime(value.tzinfo) if value.tzinfo is None or is_zone(value.tzinfo) else None
     if cls is dt.time:
         return Time() if value.tzinfo is None else None
-    if cls.__module__ == "numpy" and hasattr(value, "dtype") and cls.__name__ != "ndarray":
+    if cls.__module__ == "numpy" and isinstance(value, sys.modules["numpy"].generic):
         name, family = value.dtype.name, value.dtype.kind
         if family in "iu":
             return Int(int(value), int(value), name)
@@ -363,7 +364,7 @@ def describe(value: Value) -> str:
     """For messages."""
     if isinstance(value.kind, Foreign):
         return f"a {value.kind.dtype} field"
-    return "None" if value.cls is NoneType else f"`{value.cls.__name__}`"
+    return "None" if value.cls is NoneType else f"`{numpy_name(value) or value.cls.__name__}`"
 
 
 class Unbound:

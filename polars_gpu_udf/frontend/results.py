@@ -43,7 +43,7 @@ def _resolved(t: Translator, value: Value) -> Value:
     """A captured container as something with items. A dict's keys become a struct's fields."""
     if isinstance(value.kind, Captured) and containers.builtin_class(value) in (dict, tuple):
         return containers.as_fixed(t, value)
-    return containers.resolve(t, value)
+    return containers.resolve(t, value) if containers.container_class(value.cls) else value
 
 
 def infer(t: Translator, kind: Kind) -> Any:

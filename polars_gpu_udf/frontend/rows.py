@@ -14,6 +14,7 @@ from polars_gpu_udf.frontend.hints import Hints
 from polars_gpu_udf.frontend.ir import Atom, Block, Var, type_of
 from polars_gpu_udf.frontend.kinds import Captured, Value
 from polars_gpu_udf.frontend.passes import reverse_postorder
+from polars_gpu_udf.frontend.sharing import Sharing
 from polars_gpu_udf.frontend.signals import Unsupported
 from polars_gpu_udf.runtime import primitives as p
 
@@ -42,6 +43,7 @@ class Translator(Flow):
         super().__init__(session.hints, session.constants, null_on_error=session.null_on_error)
         self.session = session
         self.reads = session.reads
+        self.sharing = Sharing()
         self.frames: list[Any] = []  # the code objects being inlined, outermost first
         self._exits: dict[Outcome, Block] = {}
         self._no_result = Block()
@@ -164,7 +166,11 @@ class Translator(Flow):
             return Value(kinds.runtime_kind(kinds.const(found).kind), (atom,))
         if reads.is_fixed_object(found) or kinds.is_scalar(found):
             return kinds.const(found)
-        return Value(Captured(index, type(found)))
+        source = Captured(index, type(found))
+        if type(found) is range:
+            ends = (self.capture(getattr, source, name) for name in ("start", "stop", "step"))
+            return kinds.fixed(range, ends)
+        return Value(source)
 
     def object_of(self, value: Value) -> Any:
         """The object behind a captured value. Only its signature may be relied on."""

@@ -100,8 +100,10 @@ class Encoder:
             parts = np.array([constants.scalar_parts(value, kind) for value in values], np.int64)
             return Column(kind, list(parts.T), [False] * len(kind.layout))
         if dataclasses.is_dataclass(cls) and cls.__getstate__ is object.__getstate__:
-            names = [field.name for field in dataclasses.fields(cls)]
-            return self._records(cls, [[getattr(v, n) for n in names] for v in values], names)
+            fields = [field.name for field in dataclasses.fields(cls)]
+            names = list(dict.fromkeys([*fields, *getattr(first, "__dict__", ())]))
+            if all(set(getattr(value, "__dict__", names)) == set(names) for value in values):
+                return self._records(cls, [[getattr(v, n) for n in names] for v in values], names)
         if containers.container_class(cls) is tuple and len(first) <= _MAX_FIELDS:
             if all(len(value) == len(first) for value in values):
                 return self._records(cls, values, [])

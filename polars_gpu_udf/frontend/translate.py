@@ -52,7 +52,7 @@ def _settle(session: Session, inputs: tuple[Node, ...], signature: Signature) ->
                 raise
         if (work := work + t.size) > _MAX_TOTAL_OPERATIONS:
             break
-    raise Unsupported("a function whose types do not settle")
+    raise Unsupported("a variable or container whose type keeps growing")
 
 
 def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Program | None:
@@ -65,6 +65,8 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
     dtype = signature.return_dtype
     if dtype is None:
         dtype = pl.Null() if result is None else results.infer(t, result.kind)
+        if t.hides_results and dtype == pl.Null:
+            raise Unsupported("a function whose results all need the interpreter")
     (output,) = lay_out([("", dtype)], end_of(inputs))
     if output.has(Shape.FOREIGN):
         raise Unsupported(f"a result of dtype {dtype}")

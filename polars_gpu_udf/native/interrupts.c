@@ -24,7 +24,7 @@ static void on_interrupt(int number, siginfo_t *info, void *context) {
 /* Go in front of the present handler, which still gets every signal. */
 EXPORT void gu_count_interrupts(void) {
     struct sigaction action;
-    pthread_mutex_lock(&gu_lock);
+    lock();
     if (sigaction(SIGINT, NULL, &action) == 0 && action.sa_sigaction != on_interrupt &&
         action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN) {
         if (action.sa_handler != displaced[0].sa_handler) displaced[1] = displaced[0];
@@ -33,5 +33,5 @@ EXPORT void gu_count_interrupts(void) {
         action.sa_flags |= SA_SIGINFO;
         sigaction(SIGINT, &action, NULL);
     }
-    pthread_mutex_unlock(&gu_lock);
+    unlock();
 }

@@ -11,9 +11,9 @@ enum { PAGE = 4096, HUGE_PAGE = 2 << 20, TOUCH_STEP = 8 << 20, PIN_PORTABLE_AND_
 pthread_mutex_t gu_lock = PTHREAD_MUTEX_INITIALIZER;
 static int64_t held, in_use; /* bytes, over all places */
 
-static void lock(void) { pthread_mutex_lock(&gu_lock); }
-static void unlock(void) { pthread_mutex_unlock(&gu_lock); }
-__attribute__((constructor)) static void survive_forks(void) { pthread_atfork(lock, unlock, unlock); }
+__attribute__((constructor)) static void survive_forks(void) {
+    pthread_atfork(lock, unlock, unlock);
+}
 
 void gu_in_parallel(int64_t count, void *(*work)(void *), void *argument) {
     pthread_t helpers[MAX_THREADS];

@@ -5,7 +5,7 @@
  * where that is true, and `unwrap` then takes the values out of their arrays.
  * On a GPU, kernels read and write pinned host memory directly and need no device memory.
  */
-#include "runner.h"
+#include "arrow.h"
 
 #include <time.h>
 
@@ -18,31 +18,6 @@ enum { RERUN = 1, STATUS_WORDS = 8, WARP = 32 };
 enum { OUT_OF_MEMORY = -1, WRONG_INPUT = -2, STOPPED = -3 }; /* or a CUDA error's number */
 enum { BLOCK_THREADS = 256, ALIGNMENT = 128, SMALL_RESULT = 64 << 10, NON_BLOCKING = 1 };
 enum { MIN_GPU_ROWS = 32 << 10, MAX_CPU_ROWS = 64 << 10, NANOSECONDS_PER_HELPER = 100000 };
-
-/* The Arrow C data interface, and a Series as the `polars-ffi` crate passes it */
-typedef struct Schema {
-    char *format, *name, *metadata;
-    int64_t flags, child_count;
-    struct Schema **children, *dictionary;
-    void (*release)(struct Schema *);
-    void *private_data;
-} Schema;
-
-typedef struct Array {
-    int64_t length, null_count, offset, buffer_count, child_count;
-    char **buffers;
-    struct Array **children, *dictionary;
-    void (*release)(struct Array *);
-    void *private_data;
-} Array;
-
-typedef struct Series {
-    Schema *field;
-    Array **chunks;
-    size_t chunk_count;
-    void (*release)(struct Series *);
-    void *private_data;
-} Series;
 
 typedef struct {
     int64_t shape, width, slot, children;
@@ -83,8 +58,6 @@ static Job *jobs;
 static int64_t running; /* batches, over all jobs */
 static __thread const char *last_error = "";
 
-#define LOCKED(...) \
-    do { pthread_mutex_lock(&gu_lock); __VA_ARGS__; pthread_mutex_unlock(&gu_lock); } while (0)
 #define ADD(counter, amount) __atomic_fetch_add(&(counter), amount, __ATOMIC_RELAXED)
 
 static int64_t now(void) {
@@ -93,61 +66,56 @@ static int64_t now(void) {
     return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
-/* For the few bytes that describe a result. As in Polars itself, their lack is fatal. */
-static void *zeroed(size_t count, size_t size) {
-    void *memory = calloc(count + 1, size);
-    if (!memory) abort();
-    return memory;
-}
-
 static int failed(Job *job) { return __atomic_load_n(&job->error, __ATOMIC_RELAXED) != 0; }
 
-EXPORT void gu_fail(Job *job, int64_t error) { LOCKED(if (!job->error) job->error = error); }
+EXPORT void gu_fail(Job *job, int64_t error) {
+    lock();
+    if (!job->error) job->error = error;
+    unlock();
+}
 
-EXPORT void gu_open(Job *job) { LOCKED(job->next = jobs; jobs = job); }
+EXPORT void gu_open(Job *job) {
+    lock();
+    job->next = jobs;
+    jobs = job;
+    unlock();
+}
 
 /* Stop a job. Its memory may go once this returns zero. */
 EXPORT int64_t gu_close(Job *job) {
-    int64_t active;
     gu_fail(job, STOPPED);
-    LOCKED(Job **link = &jobs; while (*link && *link != job) link = &(*link)->next;
-           if (*link) *link = job->next; active = job->active);
+    lock();
+    Job **link = &jobs;
+    while (*link && *link != job) link = &(*link)->next;
+    if (*link) *link = job->next;
+    int64_t active = job->active;
+    unlock();
     return active;
 }
 
 static Job *enter(const char *options, size_t size) {
     const char *mark = memmem(options, size, "token=", 6);
     int64_t token = mark ? strtoll(mark + 6, NULL, 10) : -1;
-    Job *job;
-    LOCKED(for (job = jobs; job && job->token != token;) job = job->next;
-           if (job && job->active++ == 0) job->busy_since = now(); running += job != NULL);
+    lock();
+    Job *job = jobs;
+    while (job && job->token != token) job = job->next;
+    if (job && job->active++ == 0) job->busy_since = now();
+    running += job != NULL;
+    unlock();
     last_error = "the query that this gpu_udf expression was planned for has ended";
     return job;
 }
 
 static void leave(Job *job) {
-    LOCKED(running--; int64_t busy = --job->active ? 0 : now() - job->busy_since;
-           job->nanoseconds += busy; job->place->nanoseconds += busy);
+    lock();
+    running--;
+    int64_t busy = --job->active ? 0 : now() - job->busy_since;
+    job->nanoseconds += busy;
+    job->place->nanoseconds += busy;
+    unlock();
 }
 
 /* Results */
-
-static void release_schema(Schema *schema) {
-    for (int64_t i = 0; i < schema->child_count; i++) {
-        if (schema->children[i]->release) release_schema(schema->children[i]);
-        free(schema->children[i]);
-    }
-    free(schema->children), free(schema->format), free(schema->name);
-    schema->release = NULL;
-}
-
-static Schema *describe(Schema *schema, const char *format, const char *name, int64_t children) {
-    enum { NULLABLE = 2 };
-    *schema = (Schema){strdup(format), strdup(name ? name : ""), NULL, NULLABLE, children,
-                       zeroed(children, sizeof(Schema *)), NULL, release_schema, schema};
-    for (int64_t i = 0; i < children; i++) schema->children[i] = zeroed(1, sizeof(Schema));
-    return schema;
-}
 
 static Node *describe_node(Schema *schema, Node *node) {
     describe(schema, node->format, node->name, node->children);
@@ -161,30 +129,6 @@ static Schema *describe_result(Schema *schema, Job *job, const char *name) {
     describe_node(pair->children[0], &job->nodes[job->input_nodes]);
     describe(pair->children[1], "b", "failed", 0);
     return schema;
-}
-
-typedef struct {
-    char *buffers[2];
-    Block *blocks[2];
-} Storage;
-
-static void release_array(Array *array) {
-    Storage *storage = array->private_data;
-    for (int64_t i = 0; i < array->child_count; i++) {
-        if (array->children[i]->release) release_array(array->children[i]);
-        free(array->children[i]);
-    }
-    gu_give(storage->blocks[0]), gu_give(storage->blocks[1]);
-    free(array->children), free(storage);
-    array->release = NULL;
-}
-
-static Array *new_array(int64_t rows, int64_t shape, int64_t children) {
-    Array *array = zeroed(1, sizeof *array);
-    Storage *storage = zeroed(1, sizeof *storage);
-    *array = (Array){rows, 0, 0, shape == STRUCT ? 1 : 2, children, storage->buffers,
-                     zeroed(children, sizeof(Array *)), NULL, release_array, storage};
-    return array;
 }
 
 /* Small results, and those past the limit, go to ordinary memory by way of a staging buffer. */
@@ -204,16 +148,20 @@ static int64_t data_size(Node *node, int64_t rows) {
 static Array *new_output(Job *job, Segment *segment, int64_t *index) {
     Node *node = &job->nodes[*index];
     int64_t *slots = segment->table + node->slot, rows = segment->rows;
-    Array *array = segment->outputs[(*index)++] = new_array(rows, node->shape, node->children);
+    Array *array = segment->outputs[(*index)++] =
+        new_array(rows, node->shape == STRUCT ? 1 : 2, node->children);
     slots[VALID] = (intptr_t)add_buffer(job, array, 0, bitmap_size(rows));
-    if (node->shape != STRUCT) slots[DATA] = (intptr_t)add_buffer(job, array, 1, data_size(node, rows));
-    for (int64_t i = 0; i < node->children; i++) array->children[i] = new_output(job, segment, index);
+    if (node->shape != STRUCT)
+        slots[DATA] = (intptr_t)add_buffer(job, array, 1, data_size(node, rows));
+    for (int64_t i = 0; i < node->children; i++)
+        array->children[i] = new_output(job, segment, index);
     return array;
 }
 
-/* The segment's chunk of the result. Polars takes the values of a failed one for unwritten. */
+/* The segment's chunk of the result. After a failure its values are null, being partly unwritten.
+ */
 static Array *finish_segment(Job *job, Segment *segment) {
-    Array *pair = new_array(segment->rows, STRUCT, 2), *mark = new_array(segment->rows, BITS, 0);
+    Array *pair = new_array(segment->rows, 1, 2), *mark = new_array(segment->rows, 2, 0);
     int64_t size = bitmap_size(segment->rows), bad = failed(job);
     static char zeros[1 << 27]; /* never written, so it takes no memory */
     mark->buffers[1] = zeros;
@@ -224,27 +172,24 @@ static Array *finish_segment(Job *job, Segment *segment) {
         Storage *storage = array->private_data;
         array->null_count = segment->has_nulls || bad ? -1 : 0;
         if (bad && array->buffers[0]) memset(array->buffers[0], 0, size);
-        if (array->null_count == 0) gu_give(storage->blocks[0]), storage->blocks[0] = NULL, array->buffers[0] = NULL;
+        if (array->null_count == 0) {
+            gu_give(storage->blocks[0]);
+            storage->blocks[0] = NULL, array->buffers[0] = NULL;
+        }
     }
-    Array *arrays = new_array(segment->rows, STRUCT, 1); /* like a struct, it has no data buffer */
+    Array *arrays = new_array(segment->rows, 1, 1);
     arrays->children[0] = pair, pair->children[0] = segment->result, pair->children[1] = mark;
     return arrays;
-}
-
-/* Polars moves the chunks out, and leaves their shells to us. */
-static void release_series(Series *series) {
-    for (size_t i = 0; i < series->chunk_count; i++) free(series->chunks[i]);
-    release_schema(series->field);
-    free(series->field), free(series->chunks);
-    series->release = NULL;
 }
 
 /* Inputs */
 
 static int matches(Node **cursor, Schema *schema) {
     Node *node = (*cursor)++;
-    int same = strncmp(node->format, schema->format, 3) == 0 && node->children == schema->child_count;
-    for (int64_t i = 0; same && i < node->children; i++) same = matches(cursor, schema->children[i]);
+    int same =
+        strncmp(node->format, schema->format, 3) == 0 && node->children == schema->child_count;
+    for (int64_t i = 0; same && i < node->children; i++)
+        same = matches(cursor, schema->children[i]);
     return same;
 }
 
@@ -258,7 +203,8 @@ static Node *bind(Segment *segment, Node *node, Array *array, int64_t row, int64
     if (node->shape == BITS) slots[EXTRA] = row;
     segment->has_nulls |= slots[VALID] && node->skips;
     Node *next = node + 1;
-    for (int64_t i = 0; i < node->children; i++) next = bind(segment, next, array->children[i], row, step);
+    for (int64_t i = 0; i < node->children; i++)
+        next = bind(segment, next, array->children[i], row, step);
     return next;
 }
 
@@ -285,8 +231,12 @@ static void plan_segments(Batch *batch, Series *inputs) {
     int64_t done = 0;
     do {
         Segment *segment = &batch->segments[batch->segment_count++];
-        *segment = (Segment){done, batch->rows - done, job->makes_nulls, zeroed(job->table_size, 8),
-                             NULL, zeroed(job->node_count, sizeof(Array *))};
+        *segment = (Segment){done,
+                             batch->rows - done,
+                             job->makes_nulls,
+                             zeroed(job->table_size, 8),
+                             NULL,
+                             zeroed(job->node_count, sizeof(Array *))};
         memcpy(segment->table, job->table, 8 * job->table_size);
         int usable = batch->rows > 0 && !failed(job);
         cursor = job->nodes;
@@ -324,9 +274,15 @@ static void narrow(Job *job, Segment *segment, int64_t start, int64_t rows, int6
 }
 
 typedef struct {
+    char *to, *from;
+    int64_t size;
+} Copy;
+
+/* A piece's pinned working memory, and the results to be copied out of it afterwards */
+typedef struct {
     char *free;
+    Copy *copies;
     int64_t count, uploaded, downloaded;
-    struct { char *to, *from; int64_t size; } *downloads;
 } Staging;
 
 static int64_t reserve(Staging *staging, int64_t size) {
@@ -349,9 +305,7 @@ static void stage_output(Staging *staging, int64_t *address, Block *block, int64
     staging->downloaded += size;
     if (block->place) return;
     int64_t staged = reserve(staging, size);
-    staging->downloads[staging->count].to = (char *)*address;
-    staging->downloads[staging->count].from = (char *)staged;
-    staging->downloads[staging->count++].size = size;
+    staging->copies[staging->count++] = (Copy){(char *)*address, (char *)staged, size};
     *address = staged;
 }
 
@@ -359,15 +313,17 @@ static int launch(Batch *batch, Segment *segment, int64_t *table, char *space, v
     Job *job = batch->job;
     Place *place = job->place;
     int64_t rows = table[ROWS];
-    Staging staging = {.free = space};
-    __typeof__(*staging.downloads) downloads[2 * job->node_count];
-    staging.downloads = downloads;
+    Copy copies[2 * job->node_count];
+    Staging staging = {.free = space, .copies = copies};
     for (int64_t i = 0; i < job->input_nodes; i++) {
         Node *node = &job->nodes[i];
         int64_t *slots = table + node->slot, count = slots[STEP] ? rows : 1;
-        if (node->uses_validity && slots[VALID]) stage_bits(&staging, &slots[VALID], &slots[VALID_BIT], count);
-        if (node->uses_data && node->shape == BITS) stage_bits(&staging, &slots[DATA], &slots[EXTRA], count);
-        if (node->uses_data && node->shape == FIXED) stage_input(&staging, &slots[DATA], count * node->width);
+        if (node->uses_validity && slots[VALID])
+            stage_bits(&staging, &slots[VALID], &slots[VALID_BIT], count);
+        if (node->uses_data && node->shape == BITS)
+            stage_bits(&staging, &slots[DATA], &slots[EXTRA], count);
+        if (node->uses_data && node->shape == FIXED)
+            stage_input(&staging, &slots[DATA], count * node->width);
     }
     for (int64_t i = job->input_nodes; i < job->node_count; i++) {
         Node *node = &job->nodes[i];
@@ -379,10 +335,13 @@ static int launch(Batch *batch, Segment *segment, int64_t *table, char *space, v
     void *parameters[job->parameter_count];
     for (int64_t i = 0; i < job->parameter_count; i++) parameters[i] = &table[job->parameters[i]];
     unsigned blocks = MIN(batch->blocks, (rows + BLOCK_THREADS - 1) / BLOCK_THREADS);
-    int status = place->driver.launch(job->kernel, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, stream, parameters, NULL);
+    int status = place->driver.launch(job->kernel, blocks, 1, 1, BLOCK_THREADS, 1, 1, 0, stream,
+                                      parameters, NULL);
     if (status == 0) status = place->driver.synchronize(stream);
-    for (int64_t i = 0; i < staging.count; i++) memcpy(downloads[i].to, downloads[i].from, downloads[i].size);
-    ADD(place->bytes_to_device, staging.uploaded), ADD(place->bytes_from_device, staging.downloaded);
+    for (int64_t i = 0; i < staging.count; i++)
+        memcpy(copies[i].to, copies[i].from, copies[i].size);
+    ADD(place->bytes_to_device, staging.uploaded),
+        ADD(place->bytes_from_device, staging.downloaded);
     return status;
 }
 
@@ -402,7 +361,8 @@ static void copy_nulls(Job *job, int64_t *table, uint8_t *restrict bitmap) {
     }
 }
 
-static void run_piece(Batch *batch, Segment *segment, int64_t start, int64_t rows, char *space, void *stream) {
+static void run_piece(Batch *batch, Segment *segment, int64_t start, int64_t rows, char *space,
+                      void *stream) {
     Job *job = batch->job;
     int64_t own[job->table_size], table[job->table_size], *status = (int64_t *)space, flagged = 0;
     narrow(job, segment, start, rows, own);
@@ -416,7 +376,8 @@ static void run_piece(Batch *batch, Segment *segment, int64_t start, int64_t row
     }
     int error = 0;
     if (job->place->context)
-        error = launch(batch, segment, table, space + ALIGNMENT + ROUND_UP(rows, ALIGNMENT), stream);
+        error =
+            launch(batch, segment, table, space + ALIGNMENT + ROUND_UP(rows, ALIGNMENT), stream);
     else
         ((void (*)(int64_t *))job->kernel)(table);
     ADD(job->rows, rows), ADD(job->place->rows, rows);
@@ -432,7 +393,8 @@ static void run_piece(Batch *batch, Segment *segment, int64_t start, int64_t row
 
 static int64_t bits_per_row(Job *job) {
     int64_t bits = 8; /* the flag */
-    for (int64_t i = 0; i < job->node_count; i++) bits += 2 + 8 * job->nodes[i].width * job->nodes[i].uses_data;
+    for (int64_t i = 0; i < job->node_count; i++)
+        bits += 2 + 8 * job->nodes[i].width * job->nodes[i].uses_data;
     return bits;
 }
 
@@ -449,11 +411,14 @@ static Block *take_space(Job *job, int64_t *rows) {
 static int run_next_piece(Batch *batch, int64_t most, char *space, void *stream) {
     Segment *segment = NULL;
     int64_t start = 0, rows = 0;
-    LOCKED(if (batch->next_segment < batch->segment_count && !batch->job->error) {
+    lock();
+    if (batch->next_segment < batch->segment_count && !batch->job->error) {
         segment = &batch->segments[batch->next_segment];
         start = batch->next_row, rows = MIN(most, segment->rows - start);
-        if ((batch->next_row += rows) == segment->rows) batch->next_segment++, batch->next_row = 0;
-    });
+        batch->next_row += rows;
+        if (batch->next_row == segment->rows) batch->next_segment++, batch->next_row = 0;
+    }
+    unlock();
     if (segment) run_piece(batch, segment, start, rows, space, stream);
     return segment != NULL;
 }
@@ -468,17 +433,23 @@ static void *work(void *argument) {
     if (!space) return NULL; /* another thread may have had more luck */
     int error = place->context ? place->driver.push_context(place->context) : 0;
     int pushed = place->context && !error;
-    if (pushed) LOCKED(if (place->free_streams) stream = place->streams[--place->free_streams]);
+    lock();
+    if (pushed && place->free_streams) stream = place->streams[--place->free_streams];
+    unlock();
     if (pushed && !stream) error = place->driver.create_stream(&stream, NON_BLOCKING);
     if (error) gu_fail(job, error);
-    while (run_next_piece(batch, rows, space->data, stream)) {}
-    if (stream) LOCKED(if (place->free_streams < MAX_THREADS) place->streams[place->free_streams++] = stream);
+    while (run_next_piece(batch, rows, space->data, stream)) {
+    }
+    lock();
+    if (stream && place->free_streams < MAX_THREADS) place->streams[place->free_streams++] = stream;
+    unlock();
     if (pushed) place->driver.pop_context(&popped);
     gu_give(space);
     return NULL;
 }
 
-/* Polars may be running a batch on every core already, and then helpers would only get in the way. */
+/* Polars may be running a batch on every core already, and then helpers would only get in the way.
+ */
 static void run_batch(Batch *batch) {
     Job *job = batch->job;
     int64_t others = MAX(__atomic_load_n(&running, __ATOMIC_RELAXED), 1), rows = batch->rows;
@@ -493,7 +464,7 @@ static void run_batch(Batch *batch) {
         threads = MIN(threads, 1 + (now() - start) * (rows / WARP) / NANOSECONDS_PER_HELPER);
         share = threads > 1 ? rows / (8 * threads) : rows;
     }
-    batch->piece_rows = ROUND_UP(MAX(MIN(share, most), 1), threads > 1 && share < 8 * ALIGNMENT ? WARP : 8 * ALIGNMENT);
+    batch->piece_rows = ROUND_UP(MAX(MIN(share, most), 1), WARP);
     gu_in_parallel(threads, work, batch);
     if (batch->next_segment < batch->segment_count) gu_fail(job, OUT_OF_MEMORY);
 }
@@ -504,7 +475,8 @@ EXPORT uint32_t _polars_plugin_get_version(void) { return 1; }
 
 EXPORT const char *_polars_plugin_get_last_error_message(void) { return last_error; }
 
-EXPORT void _polars_plugin_field_run(Schema *inputs, size_t count, Schema *result, const char *options, size_t size) {
+EXPORT void _polars_plugin_field_run(Schema *inputs, size_t count, Schema *result,
+                                     const char *options, size_t size) {
     Job *job = enter(options, size);
     if (!job) return;
     describe_result(result, job, count ? inputs[0].name : "");
@@ -513,11 +485,13 @@ EXPORT void _polars_plugin_field_run(Schema *inputs, size_t count, Schema *resul
 
 static int has_all_buffers(Array *array) {
     int complete = array->buffer_count == 1 || array->buffers[1];
-    for (int64_t i = 0; i < array->child_count; i++) complete &= has_all_buffers(array->children[i]);
+    for (int64_t i = 0; i < array->child_count; i++)
+        complete &= has_all_buffers(array->children[i]);
     return complete;
 }
 
-EXPORT void _polars_plugin_run(Series *inputs, size_t count, const char *options, size_t size, Series *result, void *caller) {
+EXPORT void _polars_plugin_run(Series *inputs, size_t count, const char *options, size_t size,
+                               Series *result, void *caller) {
     Batch batch = {.job = enter(options, size)};
     (void)caller;
     if (batch.job) {
@@ -529,7 +503,8 @@ EXPORT void _polars_plugin_run(Series *inputs, size_t count, const char *options
             complete &= has_all_buffers(chunks[i] = finish_segment(batch.job, &batch.segments[i]));
             free(batch.segments[i].table), free(batch.segments[i].outputs);
         }
-        Schema *field = describe_result(zeroed(1, sizeof(Schema)), batch.job, inputs[0].field->name);
+        Schema *field =
+            describe_result(zeroed(1, sizeof(Schema)), batch.job, inputs[0].field->name);
         Series series = {field, chunks, batch.segment_count, release_series, chunks};
         if (complete) *result = series;
         for (int64_t i = 0; !complete && i < batch.segment_count; i++) release_array(chunks[i]);
@@ -538,35 +513,8 @@ EXPORT void _polars_plugin_run(Series *inputs, size_t count, const char *options
         leave(batch.job);
     }
     for (size_t i = 0; i < count; i++) {
-        for (size_t j = 0; j < inputs[i].chunk_count; j++) inputs[i].chunks[j]->release(inputs[i].chunks[j]);
+        for (size_t j = 0; j < inputs[i].chunk_count; j++)
+            inputs[i].chunks[j]->release(inputs[i].chunks[j]);
         inputs[i].release(&inputs[i]);
     }
-}
-
-static Schema *copy_schema(Schema *copy, Schema *schema, const char *name) {
-    describe(copy, schema->format, name, schema->child_count);
-    for (int64_t i = 0; i < schema->child_count; i++)
-        copy_schema(copy->children[i], schema->children[i], schema->children[i]->name);
-    return copy;
-}
-
-EXPORT void _polars_plugin_field_unwrap(Schema *inputs, size_t count, Schema *result, const char *options, size_t size) {
-    (void)count, (void)options, (void)size;
-    copy_schema(result, inputs->children[0], inputs->name);
-}
-
-/* Polars' own ways of taking an array's only item all copy it. */
-EXPORT void _polars_plugin_unwrap(Series *input, size_t count, const char *options, size_t size, Series *result, void *caller) {
-    (void)count, (void)options, (void)size, (void)caller;
-    Array **chunks = zeroed(input->chunk_count, sizeof(Array *));
-    for (size_t i = 0; i < input->chunk_count; i++) {
-        Array *arrays = input->chunks[i], *items = chunks[i] = zeroed(1, sizeof(Array));
-        *items = *arrays->children[0], arrays->children[0]->release = NULL;
-        if (items->length != arrays->length && items->null_count) items->null_count = -1;
-        items->offset += arrays->offset, items->length = arrays->length;
-        arrays->release(arrays);
-    }
-    Schema *field = copy_schema(zeroed(1, sizeof(Schema)), input->field->children[0], input->field->name);
-    *result = (Series){field, chunks, input->chunk_count, release_series, chunks};
-    input->release(input);
 }

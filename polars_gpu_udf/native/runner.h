@@ -47,6 +47,8 @@ typedef struct Place {
 } Place;
 
 extern pthread_mutex_t gu_lock; /* guards all shared state, and is never held for long */
+static inline void lock(void) { pthread_mutex_lock(&gu_lock); }
+static inline void unlock(void) { pthread_mutex_unlock(&gu_lock); }
 
 EXPORT Block *gu_take(Place *place, int64_t size, int64_t limit);
 EXPORT void gu_give(Block *block);

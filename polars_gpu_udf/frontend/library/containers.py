@@ -109,8 +109,10 @@ def as_fixed(t: Translator, value: Value) -> Value:
 def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
     """A captured container as a table, or failing that as code. Other values stay as they are."""
     source = value.kind
-    if not isinstance(source, Captured) or container_class(value.cls) is None:
+    if not isinstance(source, Captured):
         return value
+    if container_class(value.cls) is None:
+        raise Unsupported(f"looking inside a captured `{value.cls.__name__}`")
     check_table_size(t.reads.get(_size_class, source))
     if (source, convert) not in t.session.tables:
         from polars_gpu_udf.frontend.tables import Encoder
@@ -140,7 +142,7 @@ def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
 
 def load(t: Translator, address: Atom, kind: Kind) -> Value:
     if kind == NEVER:  # nothing was ever stored, so this is never reached
-        t.give_up()
+        t.give_up(raises=True)
     parts = []
     for index, type_ in enumerate(kind.layout):
         word = t.call(p.load_f64 if type_ is float else p.load, address + 8 * index)
@@ -165,7 +167,7 @@ def length(t: Translator, value: Value) -> Atom:
         return strings.text(t, value).length
     if cls is range:
         return integers.word(t, calls.invoke(t, prelude.range_length, value))
-    if cls not in SIZED and container_class(cls) is None:
+    if container_class(cls) is None and (cls not in SIZED or isinstance(value.kind, Captured)):
         wrong_type(t, value, "something with a length")
     match value.kind:
         case Fixed(items=items):
@@ -176,6 +178,8 @@ def length(t: Translator, value: Value) -> Atom:
             return t.reads.get(len, value.kind)
         case Captured():
             return length(t, resolve(t, value))
+        case Heap(sites=sites):
+            t.sharing.read(sites)
     return t.call(p.load, value.atom + memory.LENGTH)
 
 
@@ -184,10 +188,11 @@ def item_at(t: Translator, value: Value, index: Atom) -> Value:
     if isinstance(value.kind, Run):
         return arguments.read(t, value.kind.node.children[0], value.atom + index, nested=True)
     if isinstance(value.kind, Heap):
-        return load(t, address_of(t, value, index), value.kind.item)
+        t.sharing.read(value.kind.sites)
+        return load(t, address_of(t, value, index), t.hints.current(value.kind.item))
     items = value.items
     if not items:
-        t.give_up()
+        t.give_up(raises=True)
     if not isinstance(index, Var):
         return items[index]
     kind = functools.reduce(t.hints.join, (item.kind for item in items))
@@ -204,6 +209,7 @@ def item_at(t: Translator, value: Value, index: Atom) -> Value:
 def new(t: Translator, cls: type, site: object = None) -> Value:
     """An empty container in scratch space."""
     site = site or t.site("container")
+    t.sharing.make(site)
     header = t.allocate(memory.LIST_SIZE, aligned=True)
     store(t, header, (header + memory.LIST_SIZE, 0, 0), (int, int, int))
     return Value(Heap(cls, t.hints.items.setdefault(site, NEVER), frozenset([site])), (header,))
@@ -215,6 +221,7 @@ def mutable(t: Translator, value: Value, item: Kind = NEVER) -> Heap:
     sites = frozenset([kind.node]) if isinstance(kind, Run) else getattr(kind, "sites", None)
     if not sites:
         raise Unsupported(f"changing a `{value.cls.__name__}` that the function did not make")
+    t.sharing.write(sites)
     t.hints.hold(sites, item)
     if not isinstance(kind, Heap):
         raise Unsupported(f"changing a `{value.cls.__name__}` inside an argument")
@@ -252,7 +259,7 @@ method(list, "append", splits=False)(push)
 
 @function()
 def truncate(t: Translator, container: Value, count: Value, /) -> Value:
-    mutable(t, container)
+    t.sharing.write(("shrinking", site) for site in mutable(t, container).sites)
     t.call(p.store, container.atom + memory.LENGTH, integers.word(t, count))
     return NONE
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from types import UnionType
 from typing import NoReturn
 
 from polars_gpu_udf.frontend import kinds
@@ -23,7 +24,7 @@ def create(t: Translator, cls: type[BaseException], keywords: dict[str, Value]) 
         if base.__module__ != "builtins"
     )
     if own_code or keywords or issubclass(cls, _SPECIAL) or not issubclass(cls, Exception):
-        t.give_up()
+        t.give_up(raises=t.catcher is None)
     return raised(cls)
 
 
@@ -38,11 +39,12 @@ def throw(t: Translator, error: Value) -> NoReturn:
     raise Dead
 
 
-def classes_in(t: Translator, value: Value) -> tuple[type, ...]:
+def classes_in(t: Translator, value: Value, *, unions: bool = False) -> tuple[type, ...]:
     """The classes in an argument of `isinstance` or `except`."""
     if value.cls is tuple:
-        return sum((classes_in(t, item) for item in iteration.unroll(t, value)), ())
-    return (kinds.known(value, "a class"),)
+        return sum((classes_in(t, item, unions=unions) for item in iteration.unroll(t, value)), ())
+    found = kinds.known(value, "a class")
+    return found.__args__ if unions and isinstance(found, UnionType) else (found,)
 
 
 def matches(t: Translator, error: Value, wanted: Value) -> Value:

@@ -78,7 +78,10 @@ def _iterate_items(t: Translator, value: Value, body: Body) -> None:
         part = {dict: 0, kinds.KEYS: 0, kinds.VALUES: 1}.get(cls)
         body(item if part is None else item.items[part])
 
-    t.loop_while(more, step)
+    # Python raises if a dict loses a key meanwhile, even if it gains another.
+    sites = value.kind.sites if isinstance(value.kind, Heap) and cls not in (list, tuple) else ()
+    with t.sharing.scope(("shrinking", site) for site in sites):
+        t.loop_while(more, step)
 
 
 def _iterate_range(t: Translator, value: Value, body: Body) -> None:

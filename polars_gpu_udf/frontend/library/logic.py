@@ -77,7 +77,7 @@ def _truth(t: Translator, value: Value) -> Atom:
         return t.ne(value.parts[1], 0)
     if cls in containers.SIZED:
         return t.ne(containers.length(t, value), 0)
-    always = not (hasattr(cls, "__bool__") or hasattr(cls, "__len__"))
+    always = not any(t.reads.get(hasattr, cls, name) for name in ("__bool__", "__len__"))
     if always and not isinstance(value.kind, kinds.Foreign):
         return True
     raise Unsupported(f"the truth of {describe(value)}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import functools
 import operator as op
-from types import NoneType
+from types import NoneType, UnionType
 from typing import Any
 
 from polars_gpu_udf.frontend import calls, kinds
@@ -84,6 +84,8 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     if foldable and (result := registry.fold(t, operator, [a, b], {})) is not None:
         return result
     classes = left, right = containers.builtin_class(a), containers.builtin_class(b)
+    if operator is op.or_ and set(classes) <= {type, UnionType, NoneType} and left is not NoneType:
+        return kinds.const(known(a) | known(b))  # for `isinstance`
     if left in numeric.CLASSES and right in numeric.CLASSES:
         return numeric.binary(t, operator, a, b)
     if left is str and operator is op.mod:

@@ -34,7 +34,7 @@ def type_(t: Translator, value: Value, /) -> Value:
 
 @function(isinstance, splits=False, folds=False)
 def isinstance_(t: Translator, value: Value, wanted: Value, /) -> Value:
-    classes = exceptions.classes_in(t, wanted)
+    classes = exceptions.classes_in(t, wanted, unions=True)
     if not all(isinstance(cls, type) for cls in classes):
         raise Unsupported("`isinstance` with something other than classes")
     return logic.test_variants(t, value, lambda variant: issubclass(_class_of(variant), classes))

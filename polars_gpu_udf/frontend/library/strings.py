@@ -280,6 +280,13 @@ def starts_identifier(t: Translator, value: Value, /) -> Value:
     return _all_are("isidentifier", t, value)
 
 
+@function(str.maketrans, folds=False)
+def maketrans(t: Translator, first: Value, second: Value, third: Value | None = None, /) -> Value:
+    given = [known(value, "`maketrans`") for value in (first, second, third or const(""))]
+    t.give_up_if(not all(type(part) is str for part in given) or len(given[0]) != len(given[1]))
+    return t.capture(str.maketrans, *given)
+
+
 @function(ord)
 def ord_(t: Translator, value: Value, /) -> Value:
     s = text(t, value)

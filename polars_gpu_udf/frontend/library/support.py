@@ -71,11 +71,18 @@ def in_any_order(t: Translator, iterable: Value, /) -> Value:
 
 
 @function()
-def indexable(t: Translator, iterable: Value, /) -> Value:
-    if iterable.cls in (str, range) or containers.is_sequence(iterable):
-        return iterable
-    with t.errors_give_up():  # Python might not get as far as the item that fails
-        return calls.invoke(t, tuple, iterable)
+def indexables(t: Translator, iterables: Value, /) -> Value:
+    """Sequences as they are, and other iterables with their items worked out now."""
+
+    def indexable(iterable: Value) -> Value:
+        if iterable.cls in (str, range) or containers.is_sequence(iterable):
+            return iterable
+        if iterable.is_(kinds.NONE):
+            t.throw(TypeError)
+        with t.errors_give_up(), t.sharing.early():  # Python might never get to the later items
+            return calls.invoke(t, tuple, iterable)
+
+    return kinds.pack(*(t.cases(indexable, iterable) for iterable in iterables.items))
 
 
 @function()

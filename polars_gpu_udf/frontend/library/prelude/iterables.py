@@ -16,25 +16,30 @@ _NOTHING = object()
 _stands_for = functools.partial(function, inlined=True)
 
 
+def _corrected(total: Any, error: Any) -> Any:
+    if _COMPENSATED and kernel.is_exactly(total, float) and error and math.isfinite(error):
+        return total + error
+    return total
+
+
 @_stands_for(sum)
 def sum_(iterable: Any, /, start: Any = 0) -> Any:
     if isinstance(start, str):
         raise TypeError
-    total, error, unordered = start, 0.0, isinstance(iterable, (set, frozenset))
+    unordered = isinstance(iterable, (set, frozenset)) and not kernel.is_captured(iterable)
+    total, error = start, 0.0
     for item in kernel.in_any_order(iterable):
-        if unordered and not isinstance(item, int):
-            kernel.give_up()
+        if unordered and isinstance(item, float):
+            kernel.refuse("adding up a set of floats, whose order depends on hashes,")
         if _COMPENSATED and kernel.is_exactly(total, float) and kernel.is_exactly(item, float):
             new = total + item
             error += (total - new) + item if abs(total) >= abs(item) else (item - new) + total
             total = new
         else:
-            if _COMPENSATED and not kernel.is_exactly(item, int) and error:
-                kernel.give_up()
+            if _COMPENSATED and not isinstance(item, int):  # a NumPy scalar ends the compensation
+                total, error = _corrected(total, error), 0.0
             total = total + item
-    if _COMPENSATED and kernel.is_exactly(total, float) and error and math.isfinite(error):
-        return total + error
-    return total
+    return _corrected(total, error)
 
 
 @_stands_for(any)
@@ -93,7 +98,7 @@ def enumerate_(iterable: Any, start: Any = 0) -> Iterator[Any]:
 
 @_stands_for(zip)
 def zip_(leading: Any, /, *others: Any, strict: Any = False) -> Iterator[Any]:
-    others = tuple(kernel.indexable(other) for other in others)
+    others = kernel.indexables(others)
     index = 0
     for item in leading:
         for other in others:
@@ -120,12 +125,16 @@ def filter_(test: Any, iterable: Any, /) -> Iterator[Any]:
             yield item
 
 
-@_stands_for(reversed)
-def reversed_(sequence: Any, /) -> Iterator[Any]:
-    for index in range(len(kernel.reversible(sequence)) - 1, -1, -1):
+def _backwards(sequence: Any, size: Any) -> Iterator[Any]:
+    for index in range(size - 1, -1, -1):
         if index >= len(sequence):
             return
         yield sequence[index]
+
+
+@_stands_for(reversed)
+def reversed_(sequence: Any, /) -> Iterator[Any]:
+    return _backwards(sequence, len(kernel.reversible(sequence)))
 
 
 @_stands_for(iter)

@@ -51,5 +51,12 @@ def reverse(items: Any, /) -> None:
 
 @_of_lists
 def sort(items: Any, /, *, key: Any = None, reverse: Any = False) -> None:
-    for index, item in enumerate(sorted(items, key=key, reverse=reverse)):
-        items[index] = item
+    rows = list(items)
+    items.clear()  # as a key function would find it
+    try:
+        rows = sorted(rows, key=key, reverse=reverse)
+        if items:
+            kernel.give_up()
+    finally:
+        for item in rows:
+            items.append(item)

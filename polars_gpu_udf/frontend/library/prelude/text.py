@@ -104,6 +104,18 @@ def isidentifier(text: Any, /) -> Any:
     return kernel.starts_identifier(text[:1]) and kernel.continues_identifier(text)
 
 
+@_of_strings
+def translate(text: Any, table: Any, /) -> Any:
+    if not kernel.is_exactly(table, dict):
+        kernel.refuse("`translate` with something other than a dict")
+    result = ""
+    for character in text:
+        mapped = table.get(ord(character), character)
+        if mapped is not None:
+            result += mapped if isinstance(mapped, str) else chr(mapped)
+    return result
+
+
 def percent_operand(letter: Any, value: Any) -> Any:
     """What the `%` operator formats for a conversion such as `%d`."""
     if letter == "s":

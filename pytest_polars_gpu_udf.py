@@ -1,7 +1,6 @@
-"""The `gpu_udf_benchmark` fixture.
+"""The pytest plugin of polars-gpu-udf: the `gpu_udf_benchmark` fixture.
 
-pytest loads it in every project. So `setup.py` installs this folder as a top-level package too,
-`pytest_polars_gpu_udf`, which can be imported without importing Polars.
+pytest loads it in every project, so it stands outside the package, whose import loads Polars.
 """
 
 from __future__ import annotations
@@ -29,7 +28,7 @@ def _violation(state: str, spent: Any) -> str | None:
     return None if holds else f"a round was not {state!r}; its counters were\n{spent}"
 
 
-def measure(
+def _measure(
     benchmark: Any, folder: Path, function: Callable[[], Any], state: str, rounds: int | None
 ) -> Any:
     import polars_gpu_udf as gu
@@ -74,6 +73,6 @@ def gpu_udf_benchmark(
     benchmark, folder = request.getfixturevalue("benchmark"), tmp_path_factory.mktemp("kernels")
 
     def run(function: Callable[[], Any], *, state: str, rounds: int | None = None) -> Any:
-        return measure(benchmark, folder, function, state, rounds)
+        return _measure(benchmark, folder, function, state, rounds)
 
     return run
