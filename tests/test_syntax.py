@@ -395,6 +395,30 @@ def test_source_text_is_not_needed(engine):
     check(pickle.loads(cloudpickle.dumps(typed)), INTS)
 
 
+def test_dicts_built_step_by_step_keep_each_keys_type(engine):
+    def summary(row):
+        out = {"words": 0, "first": None}
+        for word in row["text"].split():
+            out["words"] += 1
+            out["first"] = out["first"] or word
+        if row["n"]:
+            out["share"] = out["words"] / row["n"]
+        row["n"] = out["words"] + 1
+        out["row"] = {"n": row["n"]}
+        return out
+
+    def extended(row):
+        row["double"] = row["n"] and 2 * row["n"]
+        return row
+
+    rows = pl.Series([{"text": "a b", "n": 4, "x": 0.5}, {"text": "", "n": None, "x": None}])
+    fields = {"words": pl.Int64, "first": pl.String, "share": pl.Float64}
+    assert check(summary, rows).dtype == pl.Struct(fields | {"row": pl.Struct({"n": pl.Int64})})
+    assert check(extended, rows).dtype == pl.Struct(rows.dtype.to_schema() | {"double": pl.Int64})
+    parts = pl.Struct({"y": pl.String, "m": pl.String})
+    check(lambda s: dict(zip("ym", s.split("-"))), ["1-2", "3"], return_dtype=parts)
+
+
 def test_assert(engine):
     names = {}  # out of reach of pytest, which rewrites `assert`
     exec(

@@ -32,7 +32,6 @@ class Activity:
     def __init__(self, label: str, *, progress: bool) -> None:
         self.label = label
         self.rows = 0
-        self._seconds = 0.0
         self.cancel: Memory | None = None  # the word that running kernels watch
         self.native: Any = None  # the native runner's `Job`
         self.stopped = False
@@ -58,7 +57,6 @@ class Activity:
             with self._lock:
                 self._batches -= 1
                 seconds = 0 if self._batches else time.perf_counter() - self._since
-                self._seconds += seconds
             counters.add(context, run_seconds=seconds)
             if seconds and self.first_seen is not None:
                 _monitor.erase()
@@ -75,14 +73,6 @@ class Activity:
                 del self._interpreting[thread]
                 if self.stopped:
                     _raise_in(thread, None)
-
-    def elapsed(self) -> float:
-        """The seconds so far during which a batch was running, as seen from within one."""
-        if self.native is not None:
-            return (
-                float(self.native.nanoseconds + time.monotonic_ns() - self.native.busy_since) / 1e9
-            )
-        return self._seconds + time.perf_counter() - self._since
 
     def advance(self, rows: int) -> None:
         with self._lock:

@@ -45,6 +45,7 @@ class Job:
             self.activity.cancel = cancel = self.working_memory(8)
             ctypes.memset(cancel.address, 0, 8)
             self.table[Slot.CANCEL] = cancel.address
+        self._started = time.process_time()
         self._rerun_rows, self._rerun_seconds = 0, 0.0
 
     def working_memory(self, size: int) -> pool.Memory:
@@ -89,9 +90,9 @@ class Job:
         self._rerun_rows += rows
         self._rerun_seconds += seconds
         worth_it = self._rerun_rows >= _SLOW_RERUNS[0] and self._rerun_seconds >= _SLOW_RERUNS[1]
-        if worth_it and self._rerun_seconds > self.activity.elapsed() / 2:
+        if worth_it and self._rerun_seconds > (time.process_time() - self._started) / 3:
             self._warn(
-                f"`{self.interpreter.callee.name}` compiled, but most of its time goes to rows "
+                f"`{self.interpreter.callee.name}` compiled, but much of its time goes to rows "
                 "that run again in the interpreter, as for very large integers or rare Unicode. "
                 "The results are right; `stats().rows_python` counts those rows"
             )

@@ -15,6 +15,7 @@ from polars_gpu_udf.frontend.library import (
     containers,
     integers,
     iteration,
+    mappings,
     operators,
     strings,
     temporal,
@@ -76,7 +77,10 @@ def _present(t: Translator, node: Node, index: Atom, valid: Atom, *, nested: boo
     data, extra = t.slot(node.slot + Field.DATA), t.slot(node.slot + Field.EXTRA)
     if node.shape is Shape.STRUCT:
         fields = [read(t, child, index, nested=nested) for child in node.children]
-        return kinds.fixed(dict, fields, [const(child.name) for child in node.children])
+        keys = [const(child.name) for child in node.children]
+        if nested:
+            return kinds.fixed(dict, fields, keys)
+        return mappings.dict_display(t, keys, fields)
     if node.shape is Shape.BITS:
         return kinds.boolean(t.call(memory.is_set, data, extra + index))
     if node.shape is Shape.FIXED:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime as dt
 import functools
 import inspect
 import sys
@@ -11,9 +12,16 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from polars_gpu_udf.frontend import attributes, frames, kinds
+from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import FALSE, TRUE, Captured, Static, Value, const, describe
-from polars_gpu_udf.frontend.library import containers, exceptions, linked, mappings, registry
-from polars_gpu_udf.frontend.library.iteration import unroll
+from polars_gpu_udf.frontend.library import (
+    containers,
+    exceptions,
+    iteration,
+    linked,
+    mappings,
+    registry,
+)
 from polars_gpu_udf.frontend.objects import Body, Cell, Function, Generator, Method, Partial
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.rows import Translator
@@ -23,6 +31,7 @@ Keywords = dict[str, Value]
 
 # The rest of the standard library keeps caches or does I/O, and is not worth looking into.
 _PLAIN_MODULES = {"calendar", "colorsys"}
+_USUAL_COUNTS = {dt.date: (3,), dt.time: (2, 3), dt.datetime: (3, 5, 6)}  # of arguments
 
 
 def invoke(t: Translator, function: Value | Callable[..., Any], /, *args: Value) -> Value:
@@ -36,6 +45,27 @@ def method(t: Translator, receiver: Value, name: str, /, *args: Value) -> Value:
 
 def apply(t: Translator, function: Value, args: Sequence[Value], keywords: Keywords) -> Value:
     return t.cases(lambda callee: _apply(t, callee, list(args), keywords), function)
+
+
+def apply_unpacked(t: Translator, function: Value, items: Value, keywords: Keywords) -> Value:
+    """`function(*items)`. If their number varies, rows with an unusual one are not compiled."""
+    if (args := iteration.try_unroll(t, items)) is not None:
+        return apply(t, function, args, keywords)
+    counts = _USUAL_COUNTS.get(static(function, type))
+    if counts is None:
+        raise Unsupported(f"unpacking {describe(items)} of unknown length")
+    items = invoke(t, tuple, items)
+
+    def call_with(count: int, *others: int) -> Value:
+        return t.choose(
+            t.eq(containers.length(t, items), count),
+            lambda: apply(
+                t, function, [containers.item_at(t, items, i) for i in range(count)], keywords
+            ),
+            lambda: call_with(*others) if others else t.give_up(),
+        )
+
+    return call_with(*counts)
 
 
 def _apply(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
@@ -239,7 +269,7 @@ def _call_captured(t: Translator, callee: Value, args: list[Value], keywords: Ke
         raise Unsupported(f"calling `{name}`")
     if cls is functools.partial:
         fixed = mappings.keywords_of(t, part("keywords"))
-        return apply(t, part("func"), [*unroll(t, part("args")), *args], fixed | keywords)
+        return apply(t, part("func"), [*iteration.unroll(t, part("args")), *args], fixed | keywords)
     if cls is types.MethodType:
         return apply(t, part("__func__"), [part("__self__"), *args], keywords)
     if cls is types.BuiltinFunctionType:  # bound to an object or a class

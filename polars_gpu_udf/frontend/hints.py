@@ -20,6 +20,8 @@ class Hints:
         self.changed = False
         self.carried: dict[Hashable, Kind] = {}  # by a loop's site and a variable
         self.items: dict[Hashable, Kind] = {}  # by the site of a container that lives in memory
+        # By a dict's site: what each string key holds, or None if its keys are not all known
+        self._fields: dict[Hashable, dict[str, Kind] | None] = {}
         self._tags: dict[Hashable, int] = {}
 
     def tag(self, kind: Kind) -> int:
@@ -69,11 +71,31 @@ class Hints:
         item = widen(reduce(self.join, (kind for kind in before if kind is not None), item))
         if None in before:  # what was learnt about these containers as `Fixed` no longer holds
             self.carried, self.items = {}, dict.fromkeys([*self.items, *sites], NEVER)
+            self._fields = {}
             raise Restart
         if any(kind != item for kind in before):
             self.items.update(dict.fromkeys(sites, item))
             raise Restart
         return item
+
+    def note_field(self, sites: Sites, key: object, kind: Kind) -> None:
+        """Record a store into a dict in memory. A `key` that is no string is not known."""
+        for site in sites:
+            before = self._fields.setdefault(site, {})
+            after = None
+            if before is not None and isinstance(key, str):
+                after = before | {key: widen(self.join(before.get(key, NEVER), kind))}
+            self._fields[site], self.changed = after, self.changed or after != before
+
+    def fields(self, sites: Sites) -> dict[str, Kind] | None:
+        """What the dicts from `sites` hold, if they are used as records."""
+        known = [fields for site, fields in self._fields.items() if site in sites]
+        if not known or None in known:
+            return None
+        merged: dict[str, Kind] = {}
+        for key, kind in (item for fields in known if fields for item in fields.items()):
+            merged[key] = self.join(merged.get(key, NEVER), self.current(kind))
+        return merged
 
     def current(self, kind: Kind) -> Kind:
         """A kind from an earlier pass, with what has been learnt about its containers since."""

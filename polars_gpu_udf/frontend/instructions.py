@@ -293,7 +293,7 @@ def _call(f: Frame, i: Instruction) -> Value:
 def _call_unpacking(f: Frame, i: Instruction) -> Value:
     keywords = mappings.keywords_of(f.t, f.stack.pop()) if i.arg & 1 else {}
     function, args = [value for value in _pop(f, 3) if value.kind != _NULL.kind]
-    return f.t.cases(lambda a: calls.apply(f.t, function, iteration.unroll(f.t, a), keywords), args)
+    return f.t.cases(lambda items: calls.apply_unpacked(f.t, function, items, keywords), args)
 
 
 @_step("CALL_INTRINSIC_1")

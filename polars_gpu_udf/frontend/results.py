@@ -66,6 +66,8 @@ def _infer(t: Translator, kind: Kind) -> Any:
         return dtypes.SCALARS[kind.cls]
     if isinstance(kind, Heap) and cls in (list, tuple):
         return pl.List(_infer(t, kind.item))
+    if isinstance(kind, Heap) and cls is dict and (fields := t.hints.fields(kind.sites)):
+        return pl.Struct({name: _infer(t, field) for name, field in fields.items()})
     if isinstance(kind, Fixed) and cls in (list, tuple, dict):
         items = [_infer(t, item) for item in kind.items]
         names = [key.value for key in kind.keys] if cls is dict else containers.names_of(kind)
@@ -167,8 +169,11 @@ class Writer:
     def _struct(self, value: Value, node: Node) -> Sequence[Atom]:
         t, names = self.t, [child.name for child in node.children]
         cls = containers.builtin_class(value)
-        if cls is dict and not isinstance(value.kind, Fixed):
-            raise Unsupported("returning a dict whose keys are not constants")
+        if cls is dict and isinstance(value.kind, Heap):
+            keys_ = list(map(kinds.const, names))
+            present = sum(t.widen(mappings.position(t, value, key) >= 0) for key in keys_)
+            t.give_up_if(t.ne(present, containers.length(t, value)))
+            value = kinds.fixed(dict, [mappings.get(t, value, key) for key in keys_], keys_)
         if cls not in (dict, tuple) or not isinstance(value.kind, Fixed):
             t.give_up()
         keys = containers.names_of(value.kind) or names

@@ -40,7 +40,7 @@ class Job(ctypes.Structure):
         *_words("input_count input_nodes node_count"),
         *_words("makes_nulls memory_limit piece_bytes grid_blocks min_blocks"),
         ("settle", Settle),
-        *_words("error active rows busy_since nanoseconds next"),
+        *_words("error active rows busy_since next"),
     ]
 
 

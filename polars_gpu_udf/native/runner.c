@@ -36,7 +36,7 @@ typedef struct Job {
     int64_t input_count, input_nodes, node_count;
     int64_t makes_nulls, memory_limit, piece_bytes, grid_blocks, min_blocks;
     int (*settle)(int64_t token, int64_t *table, int64_t first_row);
-    int64_t error, active, rows, busy_since, nanoseconds;
+    int64_t error, active, rows, busy_since;
     struct Job *next;
 } Job;
 
@@ -109,9 +109,7 @@ static Job *enter(const char *options, size_t size) {
 static void leave(Job *job) {
     lock();
     running--;
-    int64_t busy = --job->active ? 0 : now() - job->busy_since;
-    job->nanoseconds += busy;
-    job->place->nanoseconds += busy;
+    if (--job->active == 0) job->place->nanoseconds += now() - job->busy_since;
     unlock();
 }
 

@@ -185,6 +185,16 @@ def _entry(mapping: Any, key: Any) -> Any:
     return mapping.get(key, MISSING)
 
 
+def _as_stored(t: Translator, mapping: Value, key: Value, found: Value) -> Value:
+    """Of all that a dict holds, only what was ever stored under that key."""
+    assert isinstance(mapping.kind, Heap)
+    fields = t.hints.fields(mapping.kind.sites)
+    if fields is None or not isinstance(key.kind, Static):
+        return found
+    tags = set(map(t.hints.tag, kinds.variants_of(fields.get(known(key), kinds.NEVER))))
+    return t.cases(lambda v: v if t.hints.tag(v.kind) in tags else t.give_up(raises=True), found)
+
+
 def look_up(t: Translator, mapping: Value, key: Value, missing: Callable[[], Value]) -> Value:
     if isinstance(mapping.kind, Captured) and kinds.is_known(key):
         found = t.capture(_entry, mapping.kind, known(key))
@@ -197,7 +207,9 @@ def look_up(t: Translator, mapping: Value, key: Value, missing: Callable[[], Val
 
     def found_value() -> Value:
         item = containers.item_at(t, mapping, index)
-        return item if isinstance(mapping.kind, Fixed) else item.items[1]
+        return (
+            item if isinstance(mapping.kind, Fixed) else _as_stored(t, mapping, key, item.items[1])
+        )
 
     return t.choose(index >= 0, found_value, missing)
 

@@ -62,6 +62,12 @@ def changing(t: Translator, container: Value, /) -> Value:
     return container
 
 
+@function(splits=False)
+def note_field(t: Translator, mapping: Value, key: Value, value: Value, /) -> Value:
+    t.hints.note_field(containers.mutable(t, mapping).sites, static(key, str), value.kind)
+    return kinds.NONE
+
+
 @function()
 def in_any_order(t: Translator, iterable: Value, /) -> Value:
     """For a caller whose result does not depend on the order, and so may look into a set."""

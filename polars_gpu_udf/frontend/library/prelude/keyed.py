@@ -108,7 +108,8 @@ def compare_sets(relation: Any, a: Any, b: Any) -> Any:
 
 @method(dict, "__setitem__", inlined=True)
 def set_item(mapping: Any, key: Any, value: Any, /) -> None:
-    pairs = kernel.viewed_as(kernel.changing(mapping), list)
+    kernel.note_field(mapping, key, value)
+    pairs = kernel.viewed_as(mapping, list)
     if (index := kernel.position_of(mapping, key)) < 0:
         kernel.push(pairs, (key, value))
     else:
@@ -128,9 +129,15 @@ def setdefault(mapping: Any, key: Any, default: Any = None, /) -> Any:
     return mapping[key]
 
 
+@method(dict, "copy", inlined=True)
+def copy_dict(mapping: Any, /) -> Any:
+    return dict(mapping)
+
+
 @method(dict, "pop", inlined=True)
 def pop_key(mapping: Any, key: Any, /, *default: Any) -> Any:
-    if (index := kernel.position_of(kernel.changing(mapping), key)) >= 0:
+    kernel.note_field(mapping, None, None)  # it is no record, since its keys vary
+    if (index := kernel.position_of(mapping, key)) >= 0:
         return kernel.viewed_as(mapping, list).pop(index)[1]
     if not default:
         raise KeyError
