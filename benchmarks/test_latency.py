@@ -69,10 +69,9 @@ def test_a_new_function_for_peers(who, benchmark, label):
         if who == "CuPy":
             kernel = peers.cupy_kernel("trig", f"{peers.CUDA_C['trig']} + {nudge}")
         else:
-            source = f"lambda x: math.sin(x) ** 2 + math.cos(x) * x**1.5 + {nudge}"
-            kernel = peers.numba_ufunc(
-                "trig", "cuda", eval(source, {"math": math, "__name__": "new"})
-            )
+            names = {"math": math, "__name__": "new"}
+            exec(f"def new(x): return math.sin(x) ** 2 + math.cos(x) * x**1.5 + {nudge}", names)
+            kernel = peers.numba_ufunc("trig", "cuda", names["new"])
         return inputs.select(peers.over_batches("trig", kernel))
 
     label("cold", who)

@@ -103,7 +103,9 @@ def test_beside_cupy_pytorch_and_numba():
         import cupy, numpy, torch
         numpy.row_stack = lambda arrays: numpy.vstack(arrays)  # numba-cuda's own use needs it
         from numba import vectorize
-        theirs = vectorize(["i8(i8)"], target="cuda")(lambda x: x * 2)
+        @vectorize(["i8(i8)"], target="cuda")
+        def theirs(x):
+            return x * 2
         for k in (2, 3):
             arrays = cupy.arange(3), torch.arange(3, device="cuda"), theirs(numpy.arange(3))
             print(ours(k), [int(array.sum()) for array in arrays])

@@ -255,9 +255,10 @@ def test_memory_stays_flat_over_ten_thousand_queries(engine):
                 assert x.gpu_udf.map(function)[7] == 7 + k
             if k == 299:  # the caches are full
                 full = usage()
-        print(max(after - before for before, after in zip(full, usage())) // 2**20)
+        print(*((after - before) // 2**20 for before, after in zip(full, usage())))
     """
-    assert int(output_of(source)) < 12
+    growth = output_of(source).split()  # in MiB: host, pinned, and on a GPU device memory
+    assert max(map(int, growth)) < 12, growth
 
 
 @pytest.mark.parametrize("terminal", [True, False])

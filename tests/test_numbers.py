@@ -53,6 +53,7 @@ EXACT = [
     ("(math.isnan(a), math.isinf(a), math.isfinite(a), math.radians(a))", "f"),
     ("math.fmod(a, b); math.remainder(a, b); math.nextafter(a, b); math.isclose(a, b)", "ff"),
     ("math.copysign(a, b); a * b + a; math.fsum([a, b, 0.1]); sum([a, b, 0.1, 3])", "ff"),
+    ("max(0.5, max(a, 0.5)); min(b, min(a, b)); max(min(a, 1.0), 0.0); a if a > 0.0 else -a", "ff"),
     ("math.gcd(a, b); math.lcm(a, b)", "ii"),
     ("math.comb(a, b); math.perm(a, b); math.factorial(b) + a", "ss"),
     ("pow(a, b, c); (a * b + c) % 1000003; a * b % c; a * b // c", "iii uiu"),

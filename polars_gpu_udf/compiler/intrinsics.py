@@ -56,11 +56,11 @@ _OPERATORS: dict[str, Emitter] = {
     **{f"{op}.int": _instruction(op) for op in ("add", "sub", "mul")},
     **{f"{op}.float": _instruction(f"f{op}") for op in ("add", "sub", "mul")},
     **{f"{op}.int": _instruction("icmp_signed", sign) for op, sign in _RELATIONS.items()},
-    **{f"{op}.float": _instruction("fcmp_ordered", sign) for op, sign in _RELATIONS.items()},
     **{f"{op}.bool": _instruction("icmp_unsigned", sign) for op, sign in _RELATIONS.items()},
     **{f"and.{type_}": _instruction("and_") for type_ in ("int", "bool")},
     **{f"or.{type_}": _instruction("or_") for type_ in ("int", "bool")},
     **{f"xor.{type_}": _instruction("xor") for type_ in ("int", "bool")},
+    "eq.float": _instruction("fcmp_ordered", "=="),
     "ne.float": _instruction("fcmp_unordered", "!="),
     "truediv.float": _instruction("fdiv"),
 }
@@ -117,8 +117,21 @@ def _cpu_put_bit(b: Any, address: Any, row: Any, rows: Any, bit: Any) -> None:
         b.store(b.or_(earlier, b.shl(b.zext(bit, I8), place)), byte)
 
 
+def _float_orderings(hide: Emitter) -> dict[str, Emitter]:
+    """LLVM turns `max(c, max(x, c))` into `max(x, c)`, which is wrong for a NaN.
+
+    It finds no maximum if it cannot tell that the values compared are the ones chosen from.
+    """
+
+    def ordering(sign: str) -> Emitter:
+        return lambda b, x, y: b.fcmp_ordered(sign, hide(b, x), hide(b, y))
+
+    return {f"{op}.float": ordering(_RELATIONS[op]) for op in ("lt", "le", "gt", "ge")}
+
+
 _CPU: dict[str, Emitter] = {
     **_COMMON,
+    **_float_orderings(_float_function("llvm.arithmetic.fence.f64")),
     **{name: _float_function(f"llvm.{name}.f64") for name in _EXACT},
     "fmod": _float_function("fmod"),
     "mul_overflows": _overflows("smul"),
@@ -154,8 +167,15 @@ def _gpu_put_bit(b: Any, address: Any, row: Any, rows: Any, bit: Any) -> None:
         b.store(b.extract_value(vote, 0), _pointer(b, b.add(address, b.lshr(row, I64(3))), I32))
 
 
+def _gpu_opaque(b: Any, x: Any) -> Any:
+    """A move that ptxas removes, once NVVM has failed to see through it."""
+    constraints = "=d,d" if x.type == F64 else "=l,l"
+    return b.asm(ir.FunctionType(x.type, [x.type]), "mov.b64 $0, $1;", constraints, [x], False)
+
+
 _GPU: dict[str, Emitter] = {
     **_COMMON,
+    **_float_orderings(_gpu_opaque),
     **{name: _float_function(f"__nv_{name}") for name in (*_EXACT, "fmod")},
     "mul_overflows": _gpu_mul_overflows,
     "multiply_high": lambda b, x, y: call(b, "__nv_umul64hi", I64, x, y),
@@ -163,9 +183,7 @@ _GPU: dict[str, Emitter] = {
         b.mul(_register(b, "ctaid"), _register(b, "ntid")), _register(b, "tid")
     ),
     "thread_count": lambda b: b.mul(_register(b, "nctaid"), _register(b, "ntid")),
-    "opaque": lambda b, x: b.asm(
-        ir.FunctionType(I64, [I64]), "mov.b64 $0, $1;", "=l,l", [x], False
-    ),
+    "opaque": _gpu_opaque,
     "peek": _gpu_peek,
     "converge": lambda b: call(b, "llvm.nvvm.bar.warp.sync", ir.VoidType(), I32(-1)),
     "put_bit": _gpu_put_bit,
