@@ -12,8 +12,10 @@ demo: $(VENV)/installed
 test: $(VENV)/installed
 	$(BIN)/python -m pytest -n auto --maxprocesses 8 $(ARGS)
 
-test-gpu:
-	$(MAKE) test ARGS="--require-gpu $(ARGS)"
+# The slow tests include some that need the GPU to themselves.
+test-gpu: $(VENV)/installed
+	$(MAKE) test ARGS="--require-gpu -m 'not slow' $(ARGS)"
+	$(BIN)/python -m pytest --require-gpu -m slow
 
 sanitize: $(VENV)/installed
 	compute-sanitizer --error-exitcode 1 --report-api-errors no \

@@ -122,9 +122,6 @@ def small(run):
     for name in workloads.FUNCTIONS:
         theirs = run.best(name, 1000, ["numba CUDA"])
         yield within(f"{name}, 1,000 rows, eager", run[name, 1000, "gpu_udf", "eager"], theirs, 0.5)
-    ours = run["trig", 1000, "gpu_udf", "eager"]
-    for who in ("CuPy", "Polars", "numba CPU"):
-        yield within("trig, 1,000 rows, eager", ours, run.best("trig", 1000, [who]), None)
 
 
 def cpu_engine(run):
@@ -156,6 +153,9 @@ def latency(run):
     for who, most in (("numba CUDA", 1), ("CuPy", None)):
         yield within("a new function (cold)", run["cold", "gpu_udf"], (run["cold", who], who), most)
     yield "the same from the disk cache", duration(run["disk", "gpu_udf"]), "", "", ""
+    hot = run["trig", 1000, "gpu_udf", "eager"]
+    for who in peers.NAMES:
+        yield within("the same, hot", hot, run.best("trig", 1000, [who]), None)
     for who, most in (("numba CUDA", 0.5), ("CuPy", None)):
         yield within(
             "process start to result, disk hit",

@@ -32,6 +32,8 @@ def pytest_addoption(parser):
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
+        if item.get_closest_marker("slow") and hasattr(item.config, "workerinput"):
+            pytest.skip("it needs the GPU to itself, so run it without xdist")
         try:
             driver.get()
         except gu.DeviceError as problem:

@@ -236,18 +236,21 @@ def test_fork_is_refused_and_spawn_works():
 
 @pytest.mark.slow
 def test_memory_stays_flat_over_ten_thousand_queries(engine):
+    if engine == "gpu":
+        pytest.importorskip("pynvml")
     source = f"""
         import gc, os
         from polars_gpu_udf.device import pool
         gu.Config(engine={engine!r})
         x = pl.int_range(20_000, eager=True)
+        if {engine == "gpu"}:
+            import pynvml
+            pynvml.nvmlInit()
         def usage():
             gc.collect()
             host = int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
             if {engine == "cpu"}:
                 return host, pool.held()
-            import pynvml
-            pynvml.nvmlInit()
             return host, pool.held(), pynvml.nvmlDeviceGetMemoryInfo(pynvml.nvmlDeviceGetHandleByIndex(0)).used
         for k in range(500):
             function = eval(f"lambda v: v + {{k}}" if k % 25 else f"lambda v: len(str(v)) * 0 + v + {{k}}")
