@@ -204,3 +204,13 @@ def test_an_unusable_gpu_warns_once_with_the_cure(monkeypatch):
     with warnings.catch_warnings(record=True, action="always") as caught:
         check(abs, [-1]), check(abs, [-1.5])
     assert ["install something" in str(warning.message) for warning in caught] == [True]
+
+
+def test_a_gpu_that_the_toolkit_cannot_compile_for(fake, toolkit, monkeypatch):
+    monkeypatch.setattr(fake, "attribute", lambda device, name: 2)  # so it is an sm_22
+    before = gu.stats()
+    with pytest.warns(gu.FallbackWarning, match="cannot compile for sm_22"):
+        check(abs, [-1])
+    assert (gu.stats() - before).rows_cpu == 1
+    with pytest.raises(gu.DeviceError, match="cu12"):
+        run(abs, [-1], engine="gpu")

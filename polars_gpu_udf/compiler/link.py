@@ -71,6 +71,7 @@ def build(program: Program, arch: str) -> tuple[bytes, str]:
     except Exception as error:
         names = ", ".join(f"`{code.name}`" for code in program.externals)
         subject = f"the external code of {names}" if names else "the kernel"
-        if not names and "-arch=" in str(error):
-            raise UnusableGpu(f"this CUDA toolkit cannot compile for {arch}: {error}") from None
+        if "ERROR_INVALID_OPTION" in str(error):  # NVVM's word for an architecture that it lacks
+            cure = "older GPUs need the `cu12` extra, and the newest `cu13`"
+            raise UnusableGpu(f"this CUDA toolkit cannot compile for {arch}: {cure}") from None
         raise CompileError(f"{subject} does not compile or link for {arch}:\n{error}") from error

@@ -23,7 +23,7 @@ _POLL_INTERVAL = 2**16  # iterations between two looks at the cancel word
 
 
 @dataclass
-class Session:
+class Findings:
     """What lasts through all the passes of one translation."""
 
     reads: reads.Reads
@@ -39,10 +39,10 @@ class Session:
 class Translator(Flow):
     """One pass. Creating it opens the loop, and `close` ends it."""
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session.hints, session.constants, null_on_error=session.null_on_error)
-        self.session = session
-        self.reads = session.reads
+    def __init__(self, findings: Findings) -> None:
+        super().__init__(findings.hints, findings.constants, null_on_error=findings.null_on_error)
+        self.findings = findings
+        self.reads = findings.reads
         self.sharing = Sharing()
         self.frames: list[Any] = []  # the code objects being inlined, outermost first
         self._exits: dict[Outcome, Block] = {}

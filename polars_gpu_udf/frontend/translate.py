@@ -14,7 +14,7 @@ from polars_gpu_udf.frontend import arguments, calls, ir, passes, results
 from polars_gpu_udf.frontend.library import maths, support  # noqa: F401 - they register themselves
 from polars_gpu_udf.frontend.program import Program, Signature
 from polars_gpu_udf.frontend.reads import Reads
-from polars_gpu_udf.frontend.rows import PARAMETER_BASE, Session, Translator
+from polars_gpu_udf.frontend.rows import PARAMETER_BASE, Findings, Translator
 from polars_gpu_udf.frontend.signals import Dead, Restart, Unsupported
 
 MAX_SLOTS = 500  # a kernel's parameters must fit in 4 KiB
@@ -23,10 +23,10 @@ _MAX_PASSES, _MAX_TOTAL_OPERATIONS = 200, 400_000
 
 def translate(reads: Reads, signature: Signature) -> Program:
     """Translate `reads.objects[0]`. Whatever the outcome depended on is left in `reads`."""
-    session = Session(reads, signature.gpu, signature.null_on_error)
+    findings = Findings(reads, signature.gpu, signature.null_on_error)
     inputs = lay_out([("", dtype) for dtype in signature.dtypes])
     try:
-        return _settle(session, inputs, signature)
+        return _settle(findings, inputs, signature)
     except Unsupported as problem:
         functions = (found for found in reads.objects if isinstance(found, types.FunctionType))
         if not problem.places and (function := next(functions, None)):
@@ -34,11 +34,11 @@ def translate(reads: Reads, signature: Signature) -> Program:
         raise
 
 
-def _settle(session: Session, inputs: tuple[Node, ...], signature: Signature) -> Program:
+def _settle(findings: Findings, inputs: tuple[Node, ...], signature: Signature) -> Program:
     work = 0
     for _ in range(_MAX_PASSES):
-        session.hints.changed = False
-        t = Translator(session)
+        findings.hints.changed = False
+        t = Translator(findings)
         try:
             program = _one_pass(t, inputs, signature)
             if program is not None:
@@ -48,7 +48,7 @@ def _settle(session: Session, inputs: tuple[Node, ...], signature: Signature) ->
         except RecursionError:
             raise Unsupported("code that is nested this deeply") from None
         except Unsupported:
-            if not session.hints.changed:
+            if not findings.hints.changed:
                 raise
         if (work := work + t.size) > _MAX_TOTAL_OPERATIONS:
             break
@@ -81,7 +81,7 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
     kernel, parameters = _number_parameters(passes.finish(t), end_of([output], output.slot))
     if len(kernel.slots) > MAX_SLOTS:
         raise Unsupported("a function that reads this many fields and captured floats")
-    externals = tuple(t.session.externals.values())
+    externals = tuple(t.findings.externals.values())
     identity = [passes.listing(kernel), repr(signature.dtypes), repr(dtype)]
     identity += [code.digest for code in externals]
     return Program(
@@ -96,7 +96,7 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
         makes_nulls=writer.makes_nulls or signature.null_on_error or output.shape is Shape.NULL,
         externals=externals,
         cooperative=t.cooperative,
-        needs_device=t.session.needs_device,
+        needs_device=t.findings.needs_device,
     )
 
 

@@ -114,7 +114,7 @@ def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
     if container_class(value.cls) is None:
         raise Unsupported(f"looking inside a captured `{value.cls.__name__}`")
     check_table_size(t.reads.get(_size_class, source))
-    if (source, convert) not in t.session.tables:
+    if (source, convert) not in t.findings.tables:
         from polars_gpu_udf.frontend.tables import Encoder
 
         container = t.object_of(value)
@@ -126,8 +126,8 @@ def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
             table = encoder.table(convert(container) if convert else container)
         except (Unsupported, TypeError) as problem:  # a list may hold what a set cannot
             table = problem
-        t.session.tables[source, convert] = table
-    table = t.session.tables[source, convert]
+        t.findings.tables[source, convert] = table
+    table = t.findings.tables[source, convert]
     if not isinstance(table, Exception):
         return Value(table[0], (t.slot(Slot.CONSTANTS) + table[1],))
     if convert is not None:

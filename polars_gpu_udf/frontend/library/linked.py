@@ -37,14 +37,14 @@ def call(t: Translator, callee: Value, args: list[Value], keywords: dict[str, Va
     code: externals.DeviceCode = t.reads.get(externals.device_code, callee.kind)
     python = t.capture(getattr, callee.kind, "python", None)
     if python.is_(kinds.NONE):
-        t.session.needs_device = code.name
-    elif not t.session.gpu:
+        t.findings.needs_device = code.name
+    elif not t.findings.gpu:
         return calls.apply(t, python, args, keywords)
     if keywords or len(args) != len(code.parameters):
         raise Unsupported(
             f"calling `{code.name}` with other than its {len(code.parameters)} arguments"
         )
-    if t.session.externals.setdefault(code.name, code).digest != code.digest:
+    if t.findings.externals.setdefault(code.name, code).digest != code.digest:
         raise Unsupported(f"calling two external functions named `{code.name}`")
     atoms = [_argument(t, value, c) for value, c in zip(args, code.parameters, strict=True)]
     result, *parameters = (float if c[0] == "f" else int for c in (code.result, *code.parameters))

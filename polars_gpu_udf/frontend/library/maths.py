@@ -107,7 +107,7 @@ def log(t: Translator, value: Value, base: Value | None = None, /) -> Value:
     divisor = _unary("log", t, base).atom
     t.throw_if(t.eq(divisor, 0.0), ZeroDivisionError)
     quotient = result.atom / divisor
-    if t.session.gpu:  # `int(log(x, 10))` hangs on the last bit, which only the host's libm knows
+    if t.findings.gpu:  # `int(log(x, 10))` hangs on the last bit, which only the host's libm knows
         nearest = t.call(p.rint, quotient)
         t.give_up_if((magnitude(t, quotient - nearest) < 1e-13) & (magnitude(t, nearest) > 1.0))
     return real(quotient)

@@ -34,7 +34,7 @@ def _reject_if(t: Translator, failed: Atom, s: strings.Text, unsure: Atom = Fals
     """Raise ValueError for text that failed, unless Python's wider rules might accept it."""
 
     def reject() -> Value:
-        if t.catcher is not None or t.session.null_on_error:
+        if t.catcher is not None or t.findings.null_on_error:
             decimal = t.address_of(unicode.property_table("isdecimal"))
             verdict = t.call(numerals.rejection, *s.span, decimal)
             t.give_up_if(unsure | t.ne(verdict, numerals.INVALID))
