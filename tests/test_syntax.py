@@ -242,6 +242,17 @@ def sees_lists_as_python_does(xs):
 
 
 @case(INTS)
+def inner_loop_always_leaves(n):
+    total = 0
+    while total < 9:
+        total += 1
+        for step in range(n % 3, 2):
+            total += step
+            break
+    return total
+
+
+@case(INTS)
 def swaps(n):
     a, b = 0, 1
     for _ in range(min(n, 80)):

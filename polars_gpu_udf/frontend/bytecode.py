@@ -90,8 +90,12 @@ def _split(code: types.CodeType) -> Block:
     instructions, entries = list(bytecode), bytecode.exception_entries
     starts = {0, *(i.argval for i in instructions if i.opcode in dis.hasjrel)}
     starts.update(offset for entry in entries for offset in (entry.start, entry.end, entry.target))
+    whole = [raw for raw in instructions if raw.opname != "EXTENDED_ARG"]
+    # A `for` whose body always leaves has no jump back to mark its head.
+    before_for = {a.offset for a, b in itertools.pairwise(whole) if b.opname == "FOR_ITER"}
     for raw, following in itertools.pairwise(instructions):
-        if raw.opcode in dis.hasjrel or raw.opname in (*_ENDS, "RETURN_CONST"):
+        leaves = raw.opcode in dis.hasjrel or raw.opname in (*_ENDS, "RETURN_CONST")
+        if leaves or raw.offset in before_for:
             starts.add(following.offset)
     blocks = {offset: Block() for offset in starts}
     block, line = blocks[0], code.co_firstlineno

@@ -31,6 +31,8 @@ def reverse_postorder(entry: Node, successors: Callable[[Node], Iterable[Node]])
 def finish(builder: Builder) -> Kernel:
     """The builder's code without its dead parts, and with plain branches for its guards."""
     blocks = reverse_postorder(builder.entry, Block.successors)
+    if sum(not block.targets for block in blocks) != 1:  # the kernel would end in mid-row
+        raise AssertionError("a path through the function was never finished")
     live = _drop_dead_steps(blocks)
     _join_chains(blocks)
     _choose_without_branching(builder)
