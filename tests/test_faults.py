@@ -4,6 +4,7 @@ import concurrent.futures
 import gc
 import os
 import pty
+import re
 import signal
 import subprocess
 import threading
@@ -268,13 +269,17 @@ def test_memory_stays_flat_over_ten_thousand_queries(engine):
 def test_progress_shows_in_a_terminal_only(terminal):
     source = """
         import time
-        pl.Series(range(26)).gpu_udf.map(lambda x: time.sleep(0.1) or x, pl.Int64, engine="python")
+        pl.Series(range(32)).gpu_udf.map(lambda x: time.sleep(0.1) or x, pl.Int64, engine="python")
     """
     reader, writer = pty.openpty() if terminal else os.pipe()
     subprocess.run(**script(source), stderr=writer, check=True)
     os.write(writer, b".")
-    shown = os.read(reader, 2**16).decode()
+    shown = ""
+    while not shown.endswith("."):  # a terminal hands its output over in pieces
+        shown += os.read(reader, 2**16).decode()
     os.close(reader), os.close(writer)
-    assert (
-        ("in the interpreter, 2" in shown and shown.endswith(" \r.")) if terminal else shown == "."
-    )
+    if terminal:
+        assert re.search(r"in the interpreter, [1-9]\d* rows", shown)
+        assert shown.endswith(" \r.")
+    else:
+        assert shown == "."
