@@ -1,5 +1,7 @@
 """Builds the native runner."""
 
+from glob import glob
+
 from setuptools import Extension, setup
 
 FOLDER = "polars_gpu_udf/native"
@@ -7,8 +9,8 @@ FOLDER = "polars_gpu_udf/native"
 # Optional: without a C compiler the package uses its Python runner.
 runner = Extension(
     "polars_gpu_udf.native._runner",
-    sources=[f"{FOLDER}/{name}.c" for name in ("runner", "arrow", "pool", "interrupts")],
-    depends=[f"{FOLDER}/runner.h", f"{FOLDER}/arrow.h"],
+    sources=sorted(glob(f"{FOLDER}/*.c")),
+    depends=sorted(glob(f"{FOLDER}/*.h")),
     extra_compile_args=["-std=gnu11", "-O2", "-Wall", "-Wextra", "-fvisibility=hidden", "-pthread"],
     extra_link_args=["-pthread"],
     optional=True,

@@ -1,4 +1,4 @@
-"""The calling convention that kernels and both runners share. `native/runner.c` mirrors it.
+"""The calling convention that kernels and both runners share. `native/job.h` mirrors it.
 
 A kernel takes a table of 64-bit slots: the header below, then `NODE_SLOTS` for each node of the
 input and output dtypes, then the function's captured floats.

@@ -19,7 +19,7 @@ from polars_gpu_udf.native import bindings
 
 PROGRESS_AFTER = 2.0  # seconds
 _TICK, _IDLE_TICKS = 0.1, 10
-_STOPPED = -3  # as in `runner.c`
+_STOPPED = -3  # as in `job.h`
 
 
 class Stopped(Exception):

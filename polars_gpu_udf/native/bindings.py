@@ -1,4 +1,4 @@
-"""The native library and its structures, through ctypes. They mirror `runner.h` and `runner.c`."""
+"""The native library and its structures, through ctypes. They mirror `runner.h` and `job.h`."""
 
 import ctypes
 import functools

@@ -26,7 +26,7 @@ _PIECE_BYTES = 4 * 2**20  # in and out together
 # but a function with loops needs many threads.
 _GRID, _GRID_WITH_LOOPS = (256, 16), (4096, 128)
 _SMALL_ROWS = 2**15
-_OUT_OF_MEMORY, _WRONG_INPUT = -1, -2  # as in `runner.c`
+_OUT_OF_MEMORY, _WRONG_INPUT = -1, -2  # as in `job.h`
 _RAISED, _SETTLED, _SETTLED_WITH_NULLS = range(3)
 
 _FORMATS = {"i1": "c", "i2": "s", "i4": "i", "i8": "l", "f4": "f", "f8": "g"}
