@@ -43,6 +43,16 @@ STAMPS += [
     "é",
     "2024-W09-4",
 ]
+WORDY = ["29 Feb 2024", "1 MAY 1999", "31 sep 2020", "1 ſep 2020", "1 Sept 2020", "1 Ma", "2024366"]
+WORDY += ["2023366", "9999366", "2024000", "Monday, March 5, 24", "Friday, Marc 5, 24", ""]
+WORDY += ["12:05 AM", "12:05 pm", "1:5  PM", "13:05 PM", "0:05 AM", "11:59 P", " 1:05 AM"]
+OFFSETS = ["Z", "z", "+0000", "-00:30", "+0545", "+23:59", "-2400", "+0260", "+02", "+02:00:30", ""]
+OFFSETS += ["+020030", "+02:0030", "0200", "+2:00", "+٠٢00", "+02:00 ", "Z0"]
+WITH_OFFSETS = [f"2024-03-31T01:30{offset}" for offset in OFFSETS]
+WITH_OFFSETS += ["0001-01-01T00:00+0100", "9999-12-31T23:30-0100", "2024-03-31T03:30+0200"]
+FORMATS = "%d %b %Y", "%Y%j", "%A, %B %d, %y", "%I:%M %p"
+PARSED = "datetime.strptime(a, '%Y-%m-%dT%H:%M%z')"
+ZONES = st.integers(-1439, 1439).map(lambda minutes: dt.timezone(timedelta(minutes=minutes)))
 ZONED = st.datetimes(datetime(2, 1, 1), datetime(9998, 1, 1), timezones=st.just(UTC))
 ZONED |= st.datetimes(datetime(1900, 1, 1), datetime(2100, 1, 1), timezones=st.just(UTC))
 
@@ -56,18 +66,26 @@ DOMAINS = {
     "k": (pl.Int64, [0, 1, -1, 2, 12, 13, 29, 31, 60, 2024, 2**40], st.integers(-40, 70)),
     "f": (pl.Float64, [0.0, 0.5, -1.5, 0.1, 2.5e-6, 1e9, 1e30, float("nan")], st.floats(-1e4, 1e4)),
     "s": (pl.String, STAMPS, st.datetimes().map(str) | st.text("0123-/ ", max_size=10)),
+    "w": (pl.String, WORDY, st.builds(format, st.datetimes(), st.sampled_from(FORMATS))),
+    "o": (pl.String, WITH_OFFSETS, st.datetimes(timezones=ZONES).map("{:%FT%R%z}".format)),
 }
 FIELDS = "(a.year, a.month, a.day, a.weekday(), a.isoweekday(), a.toordinal(), *a.isocalendar())"
 CLOCK = "(a.hour, a.minute, a.second, a.microsecond)"
 ORDER = "(a < b, a <= b, a == b, a != b, a > b, a >= b)"
 OPERATIONS = {
-    "d": [FIELDS, "str(a)", "a.strftime('%Y/%m/%d %a %B %j %y')", "a.isocalendar().week"],
+    "d": [
+        *(FIELDS, "str(a)", "a.strftime('%Y/%m/%d %a %B %j %y')", "a.isocalendar().week"),
+        *("a.strftime('%U %W %V %G %u %w')", "a.strftime('%e|%D|%z')", "a.timetuple()[:8]"),
+    ],
     "m": [
         FIELDS,
         CLOCK,
         "(a.date(), a.time())",
         "a.isoformat()",
         "f'{a:%F %T.%f}'",
+        "a.strftime('%I %p %R %-d/%-m %-I %-H %-M %-S %-j')",
+        "a.timetuple().tm_yday + a.timetuple().tm_sec",
+        "[a.isoformat(timespec=s) for s in ('hours', 'minutes', 'milliseconds', 'microseconds')]",
         "a.replace(tzinfo=BERLIN)",
     ],
     "z": [
@@ -75,6 +93,7 @@ OPERATIONS = {
         *(
             "a.replace(hour=2, minute=30)",
             "a.replace(tzinfo=None)",
+            "f'{a:%H%z}'",
             "a > datetime(2024, 6, 1, tzinfo=UTC)",
         ),
     ],
@@ -101,6 +120,16 @@ OPERATIONS = {
     "dk": ["a.replace(day=b)", "a.replace(year=b)", "a + timedelta(weeks=b)"],
     "k": ["date.fromordinal(a)", "datetime.fromtimestamp(a, UTC)"],
     "kk": ["date(2024, a, b)", "time(a, b)", "datetime(2023, 2, a, b)", "timedelta(a, minutes=b)"],
+    "kkk": ["date.fromisocalendar(a, b, c)"],
+    "w": [f"datetime.strptime(a, {form!r})" for form in (*FORMATS, "%I:%M", "%H:%M %p")],
+    "o": [
+        PARSED,
+        f"str({PARSED}.replace(minute=5) + timedelta(hours=9))",
+        f"({PARSED}.timestamp(), {PARSED}.replace(tzinfo=None), {PARSED}.utcoffset())",
+        f"{PARSED}.astimezone(TOKYO)",
+    ],
+    "oo": [f"(lambda a, b: ({ORDER}, a - b))({PARSED}, {PARSED.replace('(a', '(b')})"],
+    "oz": [f"(lambda a: ({ORDER}, a - b))({PARSED})"],
     "ff": ["timedelta(hours=a, seconds=b)", "datetime.fromtimestamp(a + b, tz=BERLIN)"],
     "s": [
         *(
@@ -123,6 +152,9 @@ def test_agrees_with_cpython(source, letters, engine):
 
 def test_ordinary_timestamps_parse_in_the_kernel(engine):
     check(lambda s: datetime.strptime(s, "%d.%m.%Y %H:%M"), ["29.02.2024 7:05", "1.1.1999  23:59"])
+    logged = ["05/Mar/2024:1:05 pm +0530", "31/DEC/1999:12:59 AM -08:00", "1/may/2020:3:04 PM Z"]
+    parsed = check(lambda s: datetime.strptime(s, "%d/%b/%Y:%I:%M %p %z"), logged)
+    assert parsed.dtype == pl.Datetime("us", "UTC")
     check(
         datetime.fromisoformat, ["2024-02-29", "2024-02-29T01:02:03", "2024-02-29 01:02:03.000004"]
     )

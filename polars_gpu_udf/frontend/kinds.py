@@ -103,13 +103,19 @@ class Date(Kind):
     cls = dt.date
 
 
+OWN_OFFSET: Any = object()  # the zone of datetimes that each have a fixed offset of their own
+
+
 @dataclass(frozen=True)
 class DateTime(Kind):
-    """Microseconds since 1970 on the wall clock, as Python keeps it, and `fold`."""
+    """Microseconds since 1970 on the wall clock, as Python keeps it, `fold`, and any own offset."""
 
     zone: dt.tzinfo | None = None
     cls = dt.datetime
-    layout = (int, bool)
+
+    @property
+    def layout(self) -> Layout:
+        return (int, bool, int) if self.zone is OWN_OFFSET else (int, bool)
 
 
 @dataclass(frozen=True)

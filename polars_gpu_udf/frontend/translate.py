@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_gpu_udf.columns.layout import Node, Shape, end_of, lay_out
 from polars_gpu_udf.frontend import arguments, calls, ir, passes, results
-from polars_gpu_udf.frontend.library import maths, support  # noqa: F401 - they register themselves
+from polars_gpu_udf.frontend.library import maths, support, time_parsing  # noqa: F401 - they register themselves
 from polars_gpu_udf.frontend.program import Program, Signature
 from polars_gpu_udf.frontend.reads import Reads
 from polars_gpu_udf.frontend.rows import PARAMETER_BASE, Findings, Translator

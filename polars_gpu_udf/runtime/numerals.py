@@ -185,3 +185,21 @@ def parse_literal(text: int, size: int, at: int, byte: int) -> int:
     while end < size and load_u8(text + end) <= 32 and is_space(load_u8(text + end)):
         end += 1
     return end if end > at else -1
+
+
+@pure
+def parse_name(text: int, size: int, at: int, names: int) -> tuple[int, int]:
+    """The first of some words that matches: its end, or -1, and its index.
+
+    They are in small letters, each followed by a space, and a zero byte ends them.
+    """
+    index, end = 0, at
+    while load_u8(names) != 0:
+        if load_u8(names) != 32:
+            end = parse_literal(text, size, end, load_u8(names))
+        elif end >= 0:
+            return end, index
+        else:
+            index, end = index + 1, at
+        names += 1
+    return -1, 0

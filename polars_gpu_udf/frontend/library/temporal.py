@@ -10,7 +10,17 @@ from typing import Any
 
 from polars_gpu_udf.frontend import calls, kinds
 from polars_gpu_udf.frontend.ir import Atom
-from polars_gpu_udf.frontend.kinds import NONE, Date, DateTime, Duration, Time, Value, const, known
+from polars_gpu_udf.frontend.kinds import (
+    NONE,
+    OWN_OFFSET,
+    Date,
+    DateTime,
+    Duration,
+    Time,
+    Value,
+    const,
+    known,
+)
 from polars_gpu_udf.frontend.library import floats, integers, numeric, prelude, zones
 from polars_gpu_udf.frontend.library.integers import Operator
 from polars_gpu_udf.frontend.library.registry import attribute, function, method, wrong_type
@@ -69,7 +79,13 @@ def _time_of_day(t: Translator, value: Value) -> Atom:
 
 
 def offset_of(t: Translator, value: Value) -> Atom:
+    if zone_of(value) is OWN_OFFSET:
+        return value.parts[2]
     return zones.offset_at_wall(t, zone_of(value), *t.materialise(value).parts)
+
+
+def with_own_offset(t: Translator, naive: Value, offset: Atom) -> Value:
+    return Value(DateTime(OWN_OFFSET), (*t.materialise(naive).parts, offset))
 
 
 def utc_of(t: Translator, value: Value) -> Atom:
@@ -215,6 +231,12 @@ def _fold(t: Translator, value: Value) -> Value:
     return kinds.integer(t.widen(t.materialise(value).parts[1]), 0, 1)
 
 
+def _tzinfo(t: Translator, value: Value) -> Value:
+    if zone_of(value) is OWN_OFFSET:
+        raise Unsupported("the `tzinfo` of a datetime parsed with %z")
+    return const(zone_of(value))
+
+
 def _duration_field(outer: int | None, unit: int, t: Translator, value: Value) -> Value:
     part = (
         ticks(t, value)
@@ -235,7 +257,7 @@ for _name, _units in (
 ):
     attribute([timedelta], _name, functools.partial(_duration_field, *_units))
 attribute([datetime], "fold", _fold)
-attribute([time, datetime], "tzinfo", lambda t, value: const(zone_of(value)))
+attribute([time, datetime], "tzinfo", _tzinfo)
 
 
 @method([date, datetime])
@@ -258,7 +280,7 @@ def _year_and_day(t: Translator, days: Atom) -> tuple[Atom, Atom]:
     return year, days - t.call(calendar.days_from_fields, year, 1, 1)
 
 
-def day_of_year(t: Translator, value: Value) -> Value:
+def _day_of_year(t: Translator, value: Value) -> Value:
     return kinds.integer(_year_and_day(t, _days(t, value))[1] + 1, 1, 366)
 
 
@@ -277,9 +299,20 @@ def replace(t: Translator, value: Value, /, **changes: Value) -> Value:
         *(_CLOCK if value.cls is not date else ()),
     ]
     current = {name: field(name, t, value) for name in names}
+    keeps_offset = zone_of(value) is OWN_OFFSET and "tzinfo" not in changes
     if value.cls is datetime:
-        current |= {"tzinfo": const(zone_of(value)), "fold": _fold(t, value)}
-    return calls.apply(t, const(value.cls), [], current | changes)
+        zone = NONE if keeps_offset else const(zone_of(value))
+        current |= {"tzinfo": zone, "fold": _fold(t, value)}
+    result = calls.apply(t, const(value.cls), [], current | changes)
+    return with_own_offset(t, result, offset_of(t, value)) if keeps_offset else result
+
+
+@method([date, datetime], folds=False)
+def timetuple(t: Translator, value: Value, /) -> Value:
+    moment = value if value.cls is datetime else combine(t, value, const(time()))
+    fields = [field(name, t, moment) for name in (*_CALENDAR, "hour", "minute", "second")]
+    fields += [weekday(t, value), _day_of_year(t, value), Value(kinds.Foreign("`tm_isdst`"))]
+    return kinds.fixed(prelude.TimeTuple, fields)
 
 
 method(datetime, "date")(lambda t, value, /: Value(Date(), (_days(t, value),)))
@@ -327,7 +360,7 @@ def utcoffset(t: Translator, value: Value, /) -> Value:
 
 def _moments(t: Translator, a: Value, b: Value) -> tuple[Atom, Atom]:
     """Numbers to compare or subtract. In one zone, Python goes by the wall clock."""
-    if a.cls is not datetime or zone_of(a) == zone_of(b):
+    if a.cls is not datetime or zone_of(a) == zone_of(b) != OWN_OFFSET:
         return _atom(t, a, a.cls), _atom(t, b, b.cls)
     if None in (zone_of(a), zone_of(b)):
         t.throw(TypeError)
@@ -340,7 +373,8 @@ def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Atom:
     if zone_of(a) != zone_of(b):
         if None in (zone_of(a), zone_of(b)):
             return relation is op.ne
-        for value in (a, b):  # a time that is skipped or repeated equals none in another zone
+        # A time that is skipped or repeated equals none in another zone.
+        for value in (value for value in (a, b) if zone_of(value) is not OWN_OFFSET):
             wall = _atom(t, value, datetime)
             offsets = (zones.offset_at_wall(t, zone_of(value), wall, f) for f in (False, True))
             t.give_up_if(t.ne(*offsets))
@@ -356,7 +390,7 @@ def _shift(t: Translator, operator: Operator, moment: Value, by: Value) -> Value
         return Value(Date(), (days,))
     wall = operator(_atom(t, moment, datetime), amount.atom)
     t.throw_if(out_of_range(wall), OverflowError)
-    return Value(DateTime(zone_of(moment)), (wall, False))
+    return Value(DateTime(zone_of(moment)), (wall, False, *moment.parts[2:]))
 
 
 def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import locale
-import operator as op
 import re
+import sys
+from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 
 from polars_gpu_udf.frontend import calls, kinds
@@ -14,36 +15,52 @@ from polars_gpu_udf.frontend.library.registry import method
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Unsupported
 
-_FIELDS = {
-    **{"Y": ("year", 4), "m": ("month", 2), "d": ("day", 2)},
-    **{"H": ("hour", 2), "M": ("minute", 2), "S": ("second", 2), "f": ("microsecond", 6)},
+# The format of each numeric directive, and its number. These functions are inlined.
+_NUMBERS: dict[str, tuple[str, Callable[[datetime], int]]] = {
+    "Y": ("4", lambda d: d.year),
+    "y": ("02", lambda d: d.year % 100),
+    "m": ("02", lambda d: d.month),
+    "d": ("02", lambda d: d.day),
+    "e": ("2", lambda d: d.day),
+    "j": ("03", lambda d: d.timetuple().tm_yday),
+    "H": ("02", lambda d: d.hour),
+    "I": ("02", lambda d: (d.hour + 11) % 12 + 1),
+    "M": ("02", lambda d: d.minute),
+    "S": ("02", lambda d: d.second),
+    "f": ("06", lambda d: d.microsecond),
+    "u": ("", lambda d: d.isoweekday()),
+    "w": ("", lambda d: d.isoweekday() % 7),
+    "U": ("02", lambda d: (d.timetuple().tm_yday + 6 - d.isoweekday() % 7) // 7),
+    "W": ("02", lambda d: (d.timetuple().tm_yday + 6 - d.weekday()) // 7),
+    "G": ("4", lambda d: d.isocalendar().year),
+    "V": ("02", lambda d: d.isocalendar().week),
 }
-_SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S"}
+# For each directive that gives a name: a moment for each name, and which name a moment has
+_NAMES: dict[str, tuple[list[datetime], Callable[[datetime], int]]] = {
+    **dict.fromkeys("aA", ([datetime(2024, 1, n) for n in range(1, 8)], lambda d: d.weekday())),
+    **dict.fromkeys("bB", ([datetime(2024, n, 1) for n in range(1, 13)], lambda d: d.month - 1)),
+    "p": ([datetime(2024, 1, 1, hour) for hour in (0, 12)], lambda d: d.hour // 12),
+}
+_SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%D": "%m/%d/%y", "%R": "%H:%M"}
+_UNPADDED = [f"-{letter}" for letter in "mdjHIMS"] if sys.platform == "linux" else []
 
 
-def _digits(t: Translator, number: Value, width: int) -> Value:
-    return formatting.format_value(t, number, const(f"0{width}d"))
+def names(t: Translator, letter: str) -> tuple[str, ...]:
+    t.reads.read(locale.setlocale, locale.LC_TIME)  # they depend on it
+    return tuple(moment.strftime(f"%{letter}") for moment in _NAMES[letter][0])
 
 
-def _directive(t: Translator, value: Value, letter: str) -> Value:
-    if letter in _FIELDS:
-        name, width = _FIELDS[letter]
-        number = temporal.field(name, t, value)
-        t.give_up_if(letter == "Y" and number.atom < 1000)  # platforms differ on the padding
-        return _digits(t, number, width)
-    if letter == "y":
-        return _digits(t, calls.invoke(t, op.mod, temporal.field("year", t, value), const(100)), 2)
-    if letter == "j":
-        return _digits(t, temporal.day_of_year(t, value), 3)
-    if letter not in tuple("aAbB"):
-        raise Unsupported(f"the `strftime` directive %{letter}")
-    t.reads.read(locale.setlocale, locale.LC_TIME)  # the names depend on it
-    if letter in "aA":
-        samples, index = [date(2024, 1, 1 + n) for n in range(7)], temporal.weekday(t, value)
-    else:
-        samples = [date(2024, max(n, 1), 1) for n in range(13)]
-        index = temporal.field("month", t, value)
-    return subscripts.get(t, const(tuple(day.strftime(f"%{letter}") for day in samples)), index)
+def _directive(t: Translator, value: Value, code: str) -> Value:
+    if code in _NUMBERS or code in _UNPADDED:
+        padding, compute = _NUMBERS[code[-1]]
+        number = calls.invoke(t, compute, value)
+        t.give_up_if(code in "YG" and number.atom < 1000)  # platforms differ on the padding
+        return formatting.format_value(t, number, const("" if code in _UNPADDED else padding))
+    if code in _NAMES:
+        return subscripts.get(t, const(names(t, code)), calls.invoke(t, _NAMES[code][1], value))
+    if code == "z":
+        return calls.invoke(t, prelude.offset_text, value, const(""))
+    raise Unsupported(f"the `strftime` directive %{code}")
 
 
 @method([date, datetime, time], folds=False)
@@ -52,6 +69,7 @@ def strftime(t: Translator, value: Value, /, format: Value) -> Value:
     if value.cls is not datetime:
         parts = (value, const(time())) if value.cls is date else (const(date(1900, 1, 1)), value)
         value = temporal.combine(t, *parts)
+    value = t.materialise(value)
     if "\0" in template:
         raise Unsupported(f"the format {template!r}")
     template = re.sub("%.", lambda found: _SHORTHANDS.get(found[0], found[0]), template)
@@ -59,7 +77,7 @@ def strftime(t: Translator, value: Value, /, format: Value) -> Value:
         const(token[-1] if token == "%%" else token)
         if token == "%%" or token[0] != "%"
         else _directive(t, value, token[1:])
-        for token in re.findall("%.?|[^%]+", template, re.DOTALL)
+        for token in re.findall("%-?.?|[^%]+", template, re.DOTALL)
     ]
     return strings.concatenate(t, *pieces)
 

@@ -19,13 +19,16 @@ from polars_gpu_udf.frontend.library.prelude.sequences import (
 from polars_gpu_udf.frontend.library.prelude.text import percent_operand
 from polars_gpu_udf.frontend.library.prelude.times import (
     IsoCalendarDate,
+    TimeTuple,
     duration_text,
+    offset_text,
     scale_ticks,
     total_microseconds,
 )
 
 __all__ = [
     "IsoCalendarDate",
+    "TimeTuple",
     "compare_sequences",
     "compare_sets",
     "concatenated",
@@ -36,6 +39,7 @@ __all__ = [
     "match_keys",
     "maths",
     "mutation",
+    "offset_text",
     "percent_operand",
     "range_contains",
     "range_item",

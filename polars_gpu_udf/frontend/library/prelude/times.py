@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from polars_gpu_udf.frontend.library.registry import KERNEL as kernel
-from polars_gpu_udf.frontend.library.registry import method
+from polars_gpu_udf.frontend.library.registry import function, method
 
 _MINUTE = timedelta(minutes=1)
 
@@ -14,6 +14,29 @@ class IsoCalendarDate(NamedTuple):
     year: int
     week: int
     weekday: int
+
+
+class TimeTuple(NamedTuple):
+    tm_year: int
+    tm_mon: int
+    tm_mday: int
+    tm_hour: int
+    tm_min: int
+    tm_sec: int
+    tm_wday: int
+    tm_yday: int
+    tm_isdst: int
+
+
+@function(date.fromisocalendar, inlined=True)
+def fromisocalendar(year: Any, week: Any, day: Any) -> Any:
+    year, week, day = kernel.whole(year), kernel.whole(week), kernel.whole(day)
+    if max(abs(year), abs(week), abs(day)) >= 2**31:
+        kernel.give_up()
+    if not (1 <= week <= date(year, 12, 28).isocalendar().week and 1 <= day <= 7):
+        raise ValueError
+    fourth = date(year, 1, 4)  # it is always in the first week
+    return date.fromordinal(fourth.toordinal() - fourth.isoweekday() + 7 * (week - 1) + day)
 
 
 def total_microseconds(terms: Any) -> Any:
@@ -53,23 +76,33 @@ def date_text(day: Any, /) -> Any:
 
 @method(time, "isoformat", inlined=True)
 def time_text(clock: Any, /, timespec: Any = "auto") -> Any:
-    if timespec != "auto" and timespec != "seconds":
-        kernel.refuse("this `timespec`")
+    if timespec == "hours":
+        return f"{clock.hour:02}"
+    if timespec == "minutes":
+        return f"{clock.hour:02}:{clock.minute:02}"
     text = f"{clock.hour:02}:{clock.minute:02}:{clock.second:02}"
-    return f"{text}.{clock.microsecond:06}" if timespec == "auto" and clock.microsecond else text
+    if timespec == "milliseconds":
+        return f"{text}.{clock.microsecond // 1000:03}"
+    if timespec == "microseconds" or (timespec == "auto" and clock.microsecond):
+        return f"{text}.{clock.microsecond:06}"
+    return text if timespec in ("auto", "seconds") else kernel.give_up()
+
+
+def offset_text(moment: Any, colon: Any) -> Any:
+    offset = moment.utcoffset()
+    if offset is None:
+        return ""
+    minutes, rest = divmod(abs(offset), _MINUTE)
+    if rest:
+        kernel.give_up()
+    return f"{'-' if offset.days < 0 else '+'}{minutes // 60:02}{colon}{minutes % 60:02}"
 
 
 @method(datetime, "isoformat", inlined=True)
 def datetime_text(moment: Any, /, sep: Any = "T", timespec: Any = "auto") -> Any:
     if len(sep) != 1:
         raise TypeError
-    text, offset = f"{date_text(moment)}{sep}{time_text(moment, timespec)}", moment.utcoffset()
-    if offset is None:
-        return text
-    minutes, rest = divmod(abs(offset), _MINUTE)
-    if rest:
-        kernel.give_up()
-    return f"{text}{'-' if offset.days < 0 else '+'}{minutes // 60:02}:{minutes % 60:02}"
+    return f"{date_text(moment)}{sep}{time_text(moment, timespec)}{offset_text(moment, ':')}"
 
 
 def duration_text(span: Any) -> Any:
