@@ -7,7 +7,7 @@ import polars_gpu_udf as gu
 from tests import corpus
 from tests.helpers import assert_rows
 
-FALL_BACK = {"decimal_vat", "regex_extract", "fold_accents", "list_mode"}
+FALL_BACK = {"decimal_vat", "regex_extract", "fold_accents"}
 COMPILE = [name for name in corpus.CASES if name not in FALL_BACK]
 RETURN_DTYPES = {"uint64_next_id": pl.UInt64, "scale_by_exponent": pl.Float64}
 TRIAL_CANNOT_TELL = {"regex_extract": pl.Int64}

@@ -90,21 +90,26 @@ def test_listed_fallbacks_do_not(source):
         run(as_function(source), *COLUMNS, engine="cpu")
 
 
+def name_of(cls):
+    return f"{cls.__module__}.{cls.__name__}".removeprefix("builtins.")
+
+
 def test_listed_names_are_exactly_those_registered():
     registered = collections.defaultdict(set)
     for function in registry.FUNCTIONS:
         owner = getattr(function, "__self__", None)
         if isinstance(function, str):
-            registered["numpy"].add(function.removeprefix("numpy."))
+            module, name = function.split(".")
+            registered[module].add(name)
         elif function is str.maketrans:
             registered["str"].add("maketrans")
         elif isinstance(owner, type):
-            registered[f"datetime.{owner.__name__}"].add(function.__name__)
+            registered[name_of(owner)].add(function.__name__)
         elif not function.__module__.startswith("polars_gpu_udf"):
             registered[function.__module__.lstrip("_")].add(function.__name__)
     for cls, name in [*registry.METHODS, *registry.ATTRIBUTES]:
         if not name.startswith("_"):
-            registered[f"{cls.__module__}.{cls.__name__}".removeprefix("builtins.")].add(name)
+            registered[name_of(cls)].add(name)
     listed = {
         owner: set(names) for owner, *names in rows_under("Functions, methods and attributes")
     }

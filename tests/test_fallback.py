@@ -1,5 +1,6 @@
 """Functions that do not compile."""
 
+import collections
 import itertools
 import json
 import math
@@ -96,7 +97,21 @@ def swaps_keys(xs):
     return len(table)
 
 
-KEYS = {1: 2}.keys()
+def keeps_a_group(xs):
+    previous, total = None, 0
+    for _, group in itertools.groupby(xs):
+        total, previous = total + sum(previous or ()), group  # that group is empty by now
+    return total
+
+
+def indexes_a_copy(xs):
+    try:
+        return DEFAULTS.copy()[xs[0]]
+    except KeyError:
+        return -1
+
+
+KEYS, DEFAULTS = {1: 2}.keys(), collections.defaultdict(int, {1: 2})
 
 
 @pytest.mark.parametrize(
@@ -104,6 +119,8 @@ KEYS = {1: 2}.keys()
     [
         *(zips_what_it_changes, zips_a_side_effect, closes_a_generator, swaps_keys),
         *(lambda xs: pow(xs[0], -1, 7), lambda xs: xs[0] in KEYS, lambda xs: sum(KEYS)),
+        *(keeps_a_group, indexes_a_copy),
+        lambda xs: [sum(group) for _, group in list(itertools.groupby(xs))],
     ],
 )
 def test_what_a_kernel_would_get_wrong_falls_back(function):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import functools
 import inspect
+import operator
 import sys
 import sysconfig
 import types
@@ -30,7 +31,7 @@ from polars_gpu_udf.frontend.signals import Unsupported
 Keywords = dict[str, Value]
 
 # The rest of the standard library keeps caches or does I/O, and is not worth looking into.
-_PLAIN_MODULES = {"calendar", "colorsys"}
+_PLAIN_MODULES = {"calendar", "colorsys", "string"}
 _USUAL_COUNTS = {dt.date: (3,), dt.time: (2, 3), dt.datetime: (3, 5, 6)}  # of arguments
 
 
@@ -104,6 +105,8 @@ def _call_method(t: Translator, target: Any, args: list[Value], keywords: Keywor
     cls = containers.builtin_class(args[0])
     if cls is types.NoneType:
         t.throw(TypeError)
+    if isinstance(target, Method) and (args[0].cls, name) in registry.METHODS:
+        cls = args[0].cls
     entry = registry.METHODS.get((cls, name))
     if entry is None or getattr(target, "__objclass__", cls) is not cls:
         raise Unsupported(f"`{args[0].cls.__name__}.{name}`")
@@ -250,6 +253,10 @@ def _library_twin(function: Any) -> Any:
     return f"{getattr(function, '__module__', '')}.{getattr(function, '__name__', '')}"
 
 
+def _made_with(getter: Any) -> Any:
+    return getter.__reduce__()[1]
+
+
 def _call_captured(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
     source, cls = callee.kind, callee.cls
     target = t.object_of(callee)
@@ -270,6 +277,9 @@ def _call_captured(t: Translator, callee: Value, args: list[Value], keywords: Ke
     if cls is functools.partial:
         fixed = mappings.keywords_of(t, part("keywords"))
         return apply(t, part("func"), [*iteration.unroll(t, part("args")), *args], fixed | keywords)
+    if cls in (operator.itemgetter, operator.attrgetter):
+        getter = invoke(t, cls, *iteration.unroll(t, t.capture(_made_with, source)))
+        return apply(t, getter, args, keywords)
     if cls is types.MethodType:
         return apply(t, part("__func__"), [part("__self__"), *args], keywords)
     if cls is types.BuiltinFunctionType:  # bound to an object or a class

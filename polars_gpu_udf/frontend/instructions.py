@@ -230,7 +230,7 @@ def _store_item(f: Frame, i: Instruction) -> None:
 @_step("DELETE_SUBSCR")
 def _delete_item(f: Frame, i: Instruction) -> None:
     container, index = _pop(f, 2)
-    calls.method(f.t, container, "pop", index)
+    calls.method(f.t, container, "__delitem__", index)
 
 
 @_step("BUILD_MAP", "BUILD_CONST_KEY_MAP")

@@ -79,6 +79,11 @@ def is_fixed_object(value: Any) -> bool:
     return isinstance(value, fixed) or value is MISSING or type(value).__name__ == "ufunc"
 
 
+def is_calendar_table(cls: type) -> bool:
+    """The class of `calendar.month_name` and the like, whose items follow the locale."""
+    return cls.__module__ == "calendar" and cls.__name__ in ("_localized_month", "_localized_day")
+
+
 class _Same:
     """Equal only for one object, which it keeps alive so that no other can take its address."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -170,6 +171,9 @@ class Translator(Flow):
         if type(found) is range:
             ends = (self.capture(getattr, source, name) for name in ("start", "stop", "step"))
             return kinds.fixed(range, ends)
+        if reads.is_calendar_table(type(found)):
+            names = (self.capture(operator.getitem, source, i) for i in range(len(found)))
+            return kinds.fixed(type(found), names)
         return Value(source)
 
     def object_of(self, value: Value) -> Any:

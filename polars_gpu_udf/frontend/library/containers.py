@@ -15,7 +15,7 @@ from polars_gpu_udf.frontend.ir import Atom, Var
 from polars_gpu_udf.frontend.kinds import NEVER, NONE, Captured, Fixed, Heap, Kind, Run, Value
 from polars_gpu_udf.frontend.library import integers, iteration, mappings, prelude, strings
 from polars_gpu_udf.frontend.library.registry import function, method, wrong_type
-from polars_gpu_udf.frontend.reads import Content
+from polars_gpu_udf.frontend.reads import Content, is_calendar_table
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Unsupported
 from polars_gpu_udf.runtime import memory
@@ -50,7 +50,7 @@ def names_of(kind: Fixed) -> tuple[str, ...]:
 
 def container_class(cls: type) -> type | None:
     """The built-in container that objects of `cls` read like."""
-    if (cls.__module__, cls.__name__) == ("numpy", "ndarray"):
+    if (cls.__module__, cls.__name__) == ("numpy", "ndarray") or is_calendar_table(cls):
         return cls
     return tuple if field_names(cls) is not None else _SHAPES.get(cls)
 

@@ -1,4 +1,4 @@
-"""`isinstance`, `type`, and the instructions of `match`."""
+"""`isinstance`, `type`, `getattr`, and the instructions of `match`."""
 
 from __future__ import annotations
 
@@ -38,6 +38,14 @@ def isinstance_(t: Translator, value: Value, wanted: Value, /) -> Value:
     if not all(isinstance(cls, type) for cls in classes):
         raise Unsupported("`isinstance` with something other than classes")
     return logic.test_variants(t, value, lambda variant: issubclass(_class_of(variant), classes))
+
+
+@function(getattr, splits=False, folds=False)
+def getattr_(t: Translator, owner: Value, name: Value, /) -> Value:
+    text = kinds.known(name, "an attribute's name")
+    if not isinstance(text, str) or not text.isidentifier():
+        raise Unsupported(f"the attribute {text!r}")
+    return attributes.get(t, owner, text)
 
 
 @function(splits=False)

@@ -30,7 +30,7 @@ class Entry:
         return inspect.signature(self.implementation)
 
 
-FUNCTIONS: dict[Hashable, Entry] = {}  # by the function, or for NumPy's by "numpy.<name>"
+FUNCTIONS: dict[Hashable, Entry] = {}  # by the function, or by a name such as "numpy.sin"
 METHODS: dict[tuple[type, str], Entry] = {}
 ATTRIBUTES: dict[tuple[type, str], Callable[..., Any]] = {}
 KERNEL: Any = types.ModuleType("kernel")  # what only the prelude may call

@@ -33,6 +33,13 @@ def whole(t: Translator, value: Value, /) -> Value:
 
 
 @function()
+def constant(t: Translator, value: Value, /) -> Value:
+    """An integer argument that must be the same in every row."""
+    kinds.known(value)
+    return whole(t, value)
+
+
+@function()
 def as_float(t: Translator, value: Value, /) -> Value:
     """An argument that must be a number."""
     return kinds.real(floats.of(t, value))

@@ -3,7 +3,14 @@
 They never run in the interpreter. `kernel` gives them the few operations that Python lacks.
 """
 
-from polars_gpu_udf.frontend.library.prelude import iterables, maths, mutation, text
+from polars_gpu_udf.frontend.library.prelude import (
+    counters,
+    iterables,
+    iterator_tools,
+    maths,
+    mutation,
+    text,
+)
 from polars_gpu_udf.frontend.library.prelude.iterables import first
 from polars_gpu_udf.frontend.library.prelude.keyed import compare_sets, match_keys
 from polars_gpu_udf.frontend.library.prelude.sequences import (
@@ -33,9 +40,11 @@ __all__ = [
     "compare_sets",
     "concatenated",
     "contains",
+    "counters",
     "duration_text",
     "first",
     "iterables",
+    "iterator_tools",
     "match_keys",
     "maths",
     "mutation",

@@ -1,7 +1,6 @@
 """Functions that make and consume iterators."""
 
 import functools
-import itertools
 import math
 import operator
 import sys
@@ -159,22 +158,6 @@ def first(iterable: Any, count: Any) -> Iterator[Any]:
             return
 
 
-@_stands_for(itertools.pairwise)
-def pairwise(iterable: Any, /) -> Iterator[Any]:
-    last: Any = None
-    for item in iterable:
-        if last is not None:
-            yield last[0], item
-        last = (item,)
-
-
-@_stands_for(itertools.chain)
-def chain(*iterables: Any) -> Iterator[Any]:
-    for iterable in iterables:
-        for item in iterable:  # noqa: UP028
-            yield item
-
-
 @_stands_for(functools.reduce)
 def reduce(combine: Any, iterable: Any, initial: Any = _NOTHING, /) -> Any:
     result: Any = None if initial is _NOTHING else (initial,)
@@ -186,5 +169,14 @@ def reduce(combine: Any, iterable: Any, initial: Any = _NOTHING, /) -> Any:
 
 
 @_stands_for(operator.itemgetter, folds=False)
-def itemgetter(key: Any, /) -> Any:
+def itemgetter(key: Any, /, *others: Any) -> Any:
+    if others:
+        return lambda container: tuple(container[each] for each in (key, *others))
     return lambda container: container[key]
+
+
+@_stands_for(operator.attrgetter, folds=False)
+def attrgetter(name: Any, /, *others: Any) -> Any:
+    if others:
+        return lambda owner: tuple(getattr(owner, each) for each in (name, *others))
+    return lambda owner: getattr(owner, name)

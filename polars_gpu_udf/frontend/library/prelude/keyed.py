@@ -1,5 +1,6 @@
 """The function's own sets and dicts. They are small, so a search is linear."""
 
+import collections
 import operator
 from typing import Any
 
@@ -131,10 +132,17 @@ def setdefault(mapping: Any, key: Any, default: Any = None, /) -> Any:
 
 @method(dict, "copy", inlined=True)
 def copy_dict(mapping: Any, /) -> Any:
+    if isinstance(mapping, collections.defaultdict):
+        kernel.refuse("copying a `defaultdict`")
     return dict(mapping)
 
 
-@method(dict, "pop", inlined=True)
+@function(dict.fromkeys, inlined=True, folds=False)
+def fromkeys(iterable: Any, value: Any = None, /) -> Any:
+    return {key: value for key in iterable}  # noqa: C420
+
+
+@method(dict, "pop", "__delitem__", inlined=True)
 def pop_key(mapping: Any, key: Any, /, *default: Any) -> Any:
     kernel.note_field(mapping, None, None)  # it is no record, since its keys vary
     if (index := kernel.position_of(mapping, key)) >= 0:

@@ -1,4 +1,4 @@
-"""The functions of `math` that work on integers and iterables."""
+"""The functions of `math` and `statistics` that work on integers and iterables."""
 
 import functools
 import math
@@ -102,3 +102,18 @@ def dist(p: Any, q: Any, /) -> Any:
     for a, b in zip(p, q, strict=True):
         result = math.hypot(result, kernel.as_float(a) - kernel.as_float(b))
     return result
+
+
+@_stands_for("statistics.fmean")
+def fmean(data: Any) -> Any:
+    data = list(data)
+    return math.fsum(data) / len(data) if data else kernel.give_up()
+
+
+@_stands_for("statistics.median")
+def median(data: Any) -> Any:
+    data = sorted(data)
+    if not data:
+        kernel.give_up()
+    middle = len(data) // 2
+    return data[middle] if len(data) % 2 else (data[middle - 1] + data[middle]) / 2

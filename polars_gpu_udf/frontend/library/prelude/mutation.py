@@ -14,7 +14,7 @@ def extend(items: Any, iterable: Any, /) -> None:
         items.append(item)
 
 
-@_of_lists
+@method(list, "pop", "__delitem__", inlined=True)
 def pop(items: Any, index: Any = -1, /) -> Any:
     item, last = items[index], len(items) - 1
     for position in range(index + last + 1 if index < 0 else index, last):
