@@ -142,11 +142,15 @@ def compare_everywhere(source, domains, names, ulps=0):
     on_other_values()
 
 
+def python_path():
+    """The `PYTHONPATH` on which another process finds this checkout, and all that this one does."""
+    return os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
+
+
 def script(source, *args, **environment):
     """The command and environment for a program that has `pl` and `gu` imported."""
     program = "import polars as pl, polars_gpu_udf as gu\n" + textwrap.dedent(source)
-    path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
-    env = os.environ | {"PYTHONPATH": path} | environment
+    env = os.environ | {"PYTHONPATH": python_path()} | environment
     return {"args": [sys.executable, "-c", program, *args], "env": env, "text": True}
 
 

@@ -13,7 +13,7 @@ import pytest
 import polars_gpu_udf as gu
 from polars_gpu_udf import expr
 from polars_gpu_udf.frontend.library import registry
-from tests.helpers import ROOT, check, examples_in, run
+from tests.helpers import ROOT, check, examples_in, python_path, run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -123,7 +123,7 @@ def test_listed_names_are_exactly_those_registered():
 def test_notebooks_execute(path, cold, monkeypatch):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
     monkeypatch.setenv("POLARS_GPU_UDF_ENGINE", "cpu")
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setenv("PYTHONPATH", python_path())
     notebook = nbclient.NotebookClient(nbformat.read(path, 4), timeout=120).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("text/html" in output.get("data", {}) for output in outputs)
