@@ -17,6 +17,9 @@ EXPRESSIONS = {
         *("len({S})", "len({L})", "{L}[{I}]", "sum({L})", "max({L}, default=0)", "{S}.find({S})"),
         *("int({S})", "{I} + {B}", "TABLE.get({S}, {I})", "helper({I}, k={I})", "round({F})"),
         *("sum(v * {I} for v in {L} if v > {I})", "{O} or {I}", "{O} + 1", "{I} if {B} else {I}"),
+        *("({D} - {D}).days", "{D}.isocalendar()[1]", "{S}.count({S})", "len(set({L}))"),
+        *("{C}.get({I}, 0)", "sum({C}.values())", "bisect([-4, 0, 3, 50], {F})", "{L}.index({I})"),
+        *("sum(u * v for u, v in zip({L}, {L}))", "({I} * {I} + {I}) % 1000003"),
     ],
     "F": [
         *(
@@ -42,7 +45,9 @@ EXPRESSIONS = {
             "str({I})",
         ),
         *("{S}.replace({S}, {S})", "'-'.join({S}.split())", "format({F}, '.1f')", "{S} or {S}"),
-        *("''.join(c for c in {S} if c != {S})", "{S} if {B} else {S}"),
+        *("''.join(e for e in {S} if e != {S})", "{S} if {B} else {S}"),
+        *("{D}.strftime('%d %b %y')", "{S}.title()", "{S}.partition({S})[2]", "{S}.zfill({I} % 7)"),
+        *("'%s:%03d' % ({S}, {I})", "max({S}.split(), key=len)", "{S}[::-1]"),
     ],
     "B": [
         *("{I} < {I}", "{F} >= {I}", "{S} == {S}", "{S} in {S}", "{I} in {L}", "not {I}"),
@@ -53,7 +58,7 @@ EXPRESSIONS = {
             "0 <= {I} < {I}",
             "any(v < {I} for v in {L})",
         ),
-        *("{S} in TABLE", "{L} == {L}"),
+        *("{S} in TABLE", "{L} == {L}", "{D} < {D}", "{I} in {C}", "{S}.isdigit()"),
     ],
     "L": [
         "[{I}, {I}]",
@@ -61,7 +66,11 @@ EXPRESSIONS = {
         "{L}[{I}:]",
         "{L} + [{I}]",
         "list(range({I} % 5))",
+        *("sorted({L}, key=abs)", "list(accumulate({L}))", "list(islice({L}, {I} % 3, None))"),
+        *("[k for k, _ in groupby({L})]", "list({C})", "list(map(ord, {S}))"),
     ],
+    "D": ["{D} + timedelta({I} % 999)", "date(2024, {I}, 28)", "max({D}, {D})"],
+    "C": ["Counter({L})", "dict(zip({L}, {L}))", "dict.fromkeys({L}, {I})"],
     "O": ["{I} if {B} else None", "TABLE.get({S})"],
 }
 VARIABLES = {
@@ -71,6 +80,8 @@ VARIABLES = {
     "L": ["ys", "zs"],
     "O": ["o"],
     "B": ["b"],
+    "D": ["d"],
+    "C": ["c"],
 }
 CONSTANTS = {
     "I": ["0", "1", "3", "-2", "10", "2654435761"],
@@ -79,8 +90,14 @@ CONSTANTS = {
     "L": ["[]"],
     "O": ["None"],
     "B": ["True"],
+    "D": ["date(2024, 2, 29)"],
+    "C": ["{3: 7, 0: 1}"],
 }
 PREAMBLE = """
+from bisect import bisect
+from collections import Counter
+from datetime import date, timedelta
+from itertools import accumulate, groupby, islice
 TABLE = {"a": 1, "é ": -5, "12": 2**40}
 RATE = 1.5
 def helper(v, k=2):
@@ -89,6 +106,7 @@ def helper(v, k=2):
     return v % 7 - k
 def program(n, x, s, xs):
     m, y, t, ys, zs, o, b = 2, 0.25, "b", list(xs), [1], None, False
+    d, c = date(1999, 12, 31), {n: 1}
 """
 
 
@@ -105,7 +123,7 @@ class _Writer:
         return f"({first}{''.join(parts)})"
 
     def result(self):
-        return f"return {{'i': {self.expression('I', 1)}, 'f': y, 's': t, 'l': zs, 'o': o}}"
+        return f"return {{'i': {self.expression('I', 1)}, 'f': y, 's': t, 'l': zs, 'o': o, 'd': d}}"
 
     def block(self, depth, in_loop=False):
         lines = []
@@ -116,13 +134,22 @@ class _Writer:
     def statement(self, depth, in_loop):
         rng, test = self.rng, self.expression("B", 1)
         shape = rng.choice(
-            ["set"] * 4 + ["append", "exit"] + ["if", "for", "while", "try"] * (depth > 0)
+            ["set"] * 4
+            + ["append", "store", "exit"]
+            + ["if", "for", "while", "try", "match"] * (depth > 0)
         )
         if shape == "set":
-            kind = rng.choice("IIFSLOB")
+            kind = rng.choice("IIIFSSLLOBDC")
             return [f"{rng.choice(VARIABLES[kind])} = {self.expression(kind, 2)}"]
         if shape == "append":
             return [f"if len(zs) < 9: zs.append({self.expression('I', 1)})"]
+        if shape == "store":
+            return [f"c[{self.expression('I', 0)}] = {self.expression('I', 1)}"]
+        if shape == "match":
+            lines = [f"match {self.expression('L', 1)}:"]
+            for pattern in ("[] | [0]", f"[m, *_] if {test}", "_"):
+                lines += ["    " + line for line in (f"case {pattern}:", *self.block(0, in_loop))]
+            return lines
         if shape == "exit":
             exits = [self.result(), "raise KeyError(n)", *["break", "continue"] * (2 * in_loop)]
             return [f"if {test}: {rng.choice(exits)}"]
