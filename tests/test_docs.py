@@ -60,7 +60,7 @@ def rows_under(heading):
 def as_function(source):
     names = {
         name: importlib.import_module(name)
-        for name in ("bisect", "datetime", "decimal", "json", "random", "re")
+        for name in ("bisect", "calendar", "datetime", "decimal", "json", "random", "re", "string")
     }
     names |= {
         "TABLE": {"ab": 1, "c": 9},
