@@ -70,6 +70,16 @@ def test_a_counter_is_changed_as_a_counter(engine):
     check(tally, ["", "abba", "ccc"])
 
 
+def test_a_name_that_held_a_group_can_be_used_again(engine):
+    def runs(text):
+        count = 0
+        for _, _ in itertools.groupby(text):
+            count += 1
+        return [count for _ in text]
+
+    check(runs, ["", "aab"])
+
+
 def test_getters(engine):
     days = pl.date_range(pl.date(2024, 2, 28), pl.date(2024, 3, 1), eager=True)
     check(operator.attrgetter("month", "day"), days)

@@ -65,7 +65,7 @@ def read(t: Translator, node: Node, index: Atom, *, nested: bool = False) -> Val
     if node.shape is Shape.NULL:
         return NONE
     if node.shape is Shape.FOREIGN:
-        return Value(kinds.Foreign(node.dtype))
+        return Value(kinds.Foreign(f"a {node.dtype} field"))
     valid = _is_valid(t, node, index)
     value = _present(t, node, index, valid, nested=nested)
     kind = t.hints.join(value.kind, NONE.kind)

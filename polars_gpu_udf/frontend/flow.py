@@ -14,10 +14,12 @@ from polars_gpu_udf.frontend import constants, kinds
 from polars_gpu_udf.frontend.hints import Hints, widen
 from polars_gpu_udf.frontend.ir import Atom, Block, Builder, Guard, Var
 from polars_gpu_udf.frontend.kinds import Fixed, Kind, Static, Union, Value
+from polars_gpu_udf.frontend.objects import Generator
 from polars_gpu_udf.frontend.signals import Dead
 from polars_gpu_udf.runtime import primitives
 
 Env = dict[Hashable, Value]  # the variables of every frame, with their stacks and cells
+_STALE = Value(kinds.Foreign("an iterator from an earlier turn of a loop"))
 _RESULT = "result"
 
 
@@ -224,6 +226,8 @@ class Flow(Builder):
                 after = self.env.get(key, before)
                 if after.is_(before):
                     continue
+                if any(static(variant, Generator) for variant in after.variants):
+                    after = self.cases(lambda v: _STALE if static(v, Generator) else v, after)
                 kind = hints.join(before.kind, after.kind)
                 if (site, key) in hints.carried and kind == before.kind:
                     moves.append((before, after))

@@ -173,9 +173,9 @@ class Run(Kind):
 
 @dataclass(frozen=True)
 class Foreign(Kind):
-    """A struct's field that kernels cannot read."""
+    """Something that kernels can pass along but not look at, such as a struct's Decimal field."""
 
-    dtype: Any
+    description: str
     layout = ()
 
 
@@ -369,7 +369,7 @@ def numpy_name(value: Value) -> str | None:
 def describe(value: Value) -> str:
     """For messages."""
     if isinstance(value.kind, Foreign):
-        return f"a {value.kind.dtype} field"
+        return value.kind.description
     return "None" if value.cls is NoneType else f"`{numpy_name(value) or value.cls.__name__}`"
 
 
