@@ -395,6 +395,16 @@ def changes_lists(xs):
     return xs, ys
 
 
+@case(LISTS)
+def changes_its_argument_by_another_name(xs):
+    last = None
+    for _ in range(len(xs)):
+        last = xs
+    if last is not None:
+        last.append(1)
+    return xs
+
+
 @pytest.mark.parametrize(("function", "column"), CASES)
 def test_compiles(function, column, engine):
     check(function, column)
@@ -428,6 +438,13 @@ def test_dicts_built_step_by_step_keep_each_keys_type(engine):
     assert check(extended, rows).dtype == pl.Struct(rows.dtype.to_schema() | {"double": pl.Int64})
     parts = pl.Struct({"y": pl.String, "m": pl.String})
     check(lambda s: dict(zip("ym", s.split("-"))), ["1-2", "3"], return_dtype=parts)
+
+
+def test_a_function_with_many_lists(engine):
+    names = {}
+    steps = "".join(f" xs = [v + {n} for v in xs]\n" for n in range(30))
+    exec(f"def f(xs):\n{steps} return xs", names)
+    check(names["f"], LISTS)
 
 
 def test_assert(engine):

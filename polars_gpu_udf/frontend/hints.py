@@ -69,14 +69,21 @@ class Hints:
         """See that the containers from `sites` are in memory, with one item kind that fits."""
         before = [self.items.get(site) for site in sites]
         item = widen(reduce(self.join, (kind for kind in before if kind is not None), item))
-        if None in before:  # what was learnt about these containers as `Fixed` no longer holds
-            self.carried, self.items = {}, dict.fromkeys([*self.items, *sites], NEVER)
-            self._fields = {}
+        if None in before:
+            self._move_to_memory(frozenset(site for site in sites if site not in self.items))
             raise Restart
         if any(kind != item for kind in before):
             self.items.update(dict.fromkeys(sites, item))
             raise Restart
         return item
+
+    def _move_to_memory(self, sites: Sites) -> None:
+        """Whatever was learnt about these containers in their old form no longer holds."""
+        fields = (kind for known in self._fields.values() if known for kind in known.values())
+        learnt = *self.carried.values(), *self.items.values(), *fields
+        if any(_mentions(kind, sites) for kind in learnt):
+            self.carried, self.items, self._fields = {}, dict.fromkeys(self.items, NEVER), {}
+        self.items.update(dict.fromkeys(sites, NEVER))
 
     def note_field(self, sites: Sites, key: object, kind: Kind) -> None:
         """Record a store into a dict in memory. A `key` that is no string is not known."""
@@ -104,6 +111,16 @@ class Hints:
         if isinstance(kind, Fixed):
             return replace(kind, items=tuple(map(self.current, kind.items)))
         return Union(tuple(map(self.current, kind.variants))) if isinstance(kind, Union) else kind
+
+
+def _mentions(kind: Kind, sites: Sites) -> bool:
+    if isinstance(kind, Fixed):
+        return bool(kind.sites & sites) or any(_mentions(item, sites) for item in kind.items)
+    if isinstance(kind, kinds.Run):
+        return kind.node in sites
+    if isinstance(kind, Heap):
+        return _mentions(kind.item, sites)
+    return isinstance(kind, Union) and any(_mentions(variant, sites) for variant in kind.variants)
 
 
 def widen(kind: Kind) -> Kind:
