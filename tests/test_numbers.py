@@ -47,13 +47,14 @@ EXACT = [
     ("(a // 8, a % 8, a // 7, a % 7, a // -3, a % -3, a / 1000, a >> 5)", "i u"),
     ("a * 3 + 1; 2 * a + -2; a * 2**62 + 2**62; a if a % 2 else a * 4", "i"),
     ("a ** 2; a ** 3; round(a, -2); a in (1, 2.5, 2**53)", "i"),
-    ("a > 2**63 - 1; a == 2**53 + 1; a < 1e19; a in (0, 0.5, None)", "f u"),
+    ("a > 2**63 - 1; a == 2**53 + 1; a < 1e19; a in (0, 0.5, None); -2**64 < a < 2**63", "f u"),
     ("round(a, 2); round(a, -1); a.is_integer(); math.sqrt(a); math.modf(a); math.frexp(a)", "f"),
     ("(math.floor(a), math.ceil(a), math.trunc(a)); (math.fabs(a), math.degrees(a))", "f i"),
     ("(math.isnan(a), math.isinf(a), math.isfinite(a), math.radians(a))", "f"),
     ("math.fmod(a, b); math.remainder(a, b); math.nextafter(a, b); math.isclose(a, b)", "ff"),
     ("math.copysign(a, b); a * b + a; math.fsum([a, b, 0.1]); sum([a, b, 0.1, 3])", "ff"),
     ("max(0.5, max(a, 0.5)); min(b, min(a, b)); max(min(a, 1.0), 0.0); a if a > 0.0 else -a", "ff"),
+    ("math.fmod(0.0, a); math.remainder(0.0, a); np.fmod(0.0, a); np.remainder(0.0, a)", "f"),
     ("math.gcd(a, b); math.lcm(a, b)", "ii"),
     ("math.comb(a, b); math.perm(a, b); math.factorial(b) + a", "ss"),
     ("pow(a, b, c); (a * b + c) % 1000003; a * b % c; a * b // c", "iii uiu"),
@@ -69,7 +70,7 @@ CLOSE = [
     ("; ".join(f"math.{name}(a)" for name in f"{UNARY} log1p cbrt erf erfc".split()), "f"),
     ("a ** b; math.pow(a, b); math.atan2(a, b); math.hypot(a, b); math.log(a, b)", "ff"),
     ("a ** 2; a ** 0.5; a ** -1; a ** 1.5; 2.0 ** a; math.log(a)", "f i"),
-    ("np.exp(a); np.log(a); np.tanh(a); np.arcsin(a); np.power(a, 2.5)", "f"),
+    ("np.exp(a); np.log(a); np.tanh(a); np.arcsin(a); np.power(a, 2.5); np.power(a, 0.5)", "f"),
 ]
 
 
@@ -78,6 +79,16 @@ def test_agrees_with_cpython(source, letters, ulps, engine):
     compare_everywhere(
         source, [DOMAINS[letter] for letter in letters], {"math": math, "np": np}, ulps
     )
+
+
+@pytest.mark.parametrize("source", [f"x {sign} y" for sign in ("+", "-", "*", "/", "//", "%")])
+@pytest.mark.parametrize("constant", ["0.0", "-1.0", "1e999", "0"])
+def test_a_constant_operand(source, constant, engine):
+    """Optimisers fold these, and have been known to forget NaN."""
+    both = (
+        f"(lambda x, y: {source})({constant}, a) if b else (lambda x, y: {source})(a, {constant})"
+    )
+    compare_everywhere(both, [DOMAINS["f"], DOMAINS["b"]], {})
 
 
 def fnv1a(text):

@@ -133,7 +133,7 @@ _CPU: dict[str, Emitter] = {
     **_COMMON,
     **_float_orderings(_float_function("llvm.arithmetic.fence.f64")),
     **{name: _float_function(f"llvm.{name}.f64") for name in _EXACT},
-    "fmod": _float_function("fmod"),
+    "fmod": _float_function("fmod", "nobuiltin"),  # or LLVM would assume that no operand is a NaN
     "mul_overflows": _overflows("smul"),
     "multiply_high": _cpu_multiply_high,
     "thread_index": lambda b: I64(0),

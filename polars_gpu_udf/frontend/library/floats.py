@@ -57,8 +57,10 @@ def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Atom:
     number, other = (b, a) if a.cls is float else (a, b)
     if number.cls is not float:
         number, x = integers.of(t, number), of(t, other)
-        small = integers.within(number, -numbers.EXACT, numbers.EXACT)
-        if not (small or (not isinstance(x, Var) and not numbers.EXACT <= abs(x) < math.inf)):
+        fixed = integers.constant(number)
+        exact = integers.within(number, -numbers.EXACT, numbers.EXACT)
+        exact |= fixed is not None and float(fixed) == fixed
+        if not (exact or (not isinstance(x, Var) and not numbers.EXACT <= abs(x) < math.inf)):
             difference = t.call(numbers.compare_mixed, integers.word(t, number), x)
             return test(0.0, difference) if other is a else test(difference, 0.0)
     return test(of(t, a), of(t, b))

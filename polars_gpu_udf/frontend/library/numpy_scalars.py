@@ -85,6 +85,9 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value, ufunc: Any = N
             return _result(t, real(x / y), dtype)
         if dtype.itemsize == 4:
             raise Unsupported("a power of a NumPy `float32`")
+        if ufunc is not None:  # it takes `sqrt` for a half, which differs for -0.0 and -inf
+            extreme = t.eq(x, 0.0) | floats.is_infinite(t, x)
+            t.give_up_if(t.eq(y, 0.5) & extreme & (t.call(p.float_bits, x) < 0))
         return _result(
             t, real(x * x if repr(y) == "2.0" else maths.evaluate(t, "pow", x, y)), dtype
         )
