@@ -36,7 +36,7 @@ OPERATIONS = {
         "sorted(enumerate(a), key=operator.itemgetter(1, 0))",
     ],
     "f": ["statistics.fmean(a or [0.0])", "statistics.median(a or [0.0])", "len(Counter(a))"],
-    "k": ["calendar.month_name[a] + calendar.month_abbr[a]", "calendar.day_name[a]"],
+    "k": ["calendar.month_name[a] + calendar.month_abbr[a]", "DAYS[a % 12][a]"],
     "s": [
         *("string.capwords(a)", "Counter(a).total()", "TALLY.copy()[a]"),
         "list(calendar.month_abbr).index(a) if a in calendar.month_abbr else None",
@@ -49,6 +49,7 @@ OPERATIONS = {
 CASES = [(source, letters) for letters, sources in OPERATIONS.items() for source in sources]
 NAMES = {module.__name__: module for module in (calendar, operator, statistics, string)}
 NAMES |= {name: value for name, value in vars(itertools).items() if not name.startswith("_")}
+NAMES |= {"DAYS": [calendar.day_name, calendar.day_abbr] * 6}
 NAMES |= {"Counter": collections.Counter, "TALLY": collections.Counter("aab")}
 
 

@@ -125,6 +125,8 @@ class Content:
                     return NotImplemented
                 if type(value) is types.MappingProxyType:
                     return dict, (dict(value),)
+                if is_calendar_table(type(value)):
+                    return list, (list(value),)
                 if isinstance(value, type | types.FunctionType):  # they need not be importable
                     others.append(_Same(value))
                     return str, ()
