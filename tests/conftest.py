@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -10,6 +11,8 @@ from polars_gpu_udf.native import bindings
 from tests import fake_gpu
 
 pytest_plugins = ["pytester"]
+
+gc.set_threshold(20_000)  # at the default, collecting after numba takes about 7% of the run
 
 settings.register_profile(
     "seeded",

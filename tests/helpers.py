@@ -10,6 +10,7 @@ import sys
 import textwrap
 import warnings
 from pathlib import Path
+from types import NoneType
 
 import numpy as np
 import polars as pl
@@ -24,6 +25,8 @@ ERRORS = (ZeroDivisionError, OverflowError, ValueError, TypeError, IndexError, K
 
 def same(got, want, ulps=0):
     """Equal to the bit, or within `ulps`, once `want` has taken the form that a column gives it."""
+    if type(got) is type(want) and type(got) in (int, str, bool, NoneType):
+        return got == want
     if isinstance(want, np.generic | np.ndarray):
         want = want.tolist()
     if isinstance(got, dict) and isinstance(want, dict):
