@@ -440,6 +440,15 @@ def test_dicts_built_step_by_step_keep_each_keys_type(engine):
     check(lambda s: dict(zip("ym", s.split("-"))), ["1-2", "3"], return_dtype=parts)
 
 
+def test_deleting_an_item_gives_none(engine):
+    def deletes(n):
+        items, table = [n, 7], {n: 1, -1: 2}
+        results = items.__delitem__(0), table.__delitem__(n)
+        return [*(result is None for result in results), items == [7], list(table) == [-1]]
+
+    check(deletes, [0, 5])
+
+
 def test_a_function_with_many_lists(engine):
     names = {}
     steps = "".join(f" xs = [v + {n} for v in xs]\n" for n in range(30))

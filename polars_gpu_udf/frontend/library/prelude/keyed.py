@@ -142,7 +142,7 @@ def fromkeys(iterable: Any, value: Any = None, /) -> Any:
     return {key: value for key in iterable}  # noqa: C420
 
 
-@method(dict, "pop", "__delitem__", inlined=True)
+@method(dict, "pop", inlined=True)
 def pop_key(mapping: Any, key: Any, /, *default: Any) -> Any:
     kernel.note_field(mapping, None, None)  # it is no record, since its keys vary
     if (index := kernel.position_of(mapping, key)) >= 0:
@@ -150,6 +150,11 @@ def pop_key(mapping: Any, key: Any, /, *default: Any) -> Any:
     if not default:
         raise KeyError
     return default[0]
+
+
+@method(dict, "__delitem__", inlined=True)
+def delete_key(mapping: Any, key: Any, /) -> None:
+    pop_key(mapping, key)
 
 
 def match_keys(mapping: Any, keys: Any) -> Any:

@@ -14,13 +14,18 @@ def extend(items: Any, iterable: Any, /) -> None:
         items.append(item)
 
 
-@method(list, "pop", "__delitem__", inlined=True)
+@_of_lists
 def pop(items: Any, index: Any = -1, /) -> Any:
     item, last = items[index], len(items) - 1
     for position in range(index + last + 1 if index < 0 else index, last):
         items[position] = items[position + 1]
     kernel.truncate(items, last)
     return item
+
+
+@method(list, "__delitem__", inlined=True)
+def delete(items: Any, index: Any, /) -> None:
+    pop(items, index)
 
 
 @_of_lists
