@@ -45,8 +45,9 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
     cls = containers.builtin_class(owner)
     if reader := registry.ATTRIBUTES.get((cls, name)):
         return reader(t, t.materialise(owner))  # type: ignore[no-any-return]
-    is_method = (cls, name) in registry.METHODS or (owner.cls, name) in registry.METHODS
-    if is_method and hasattr(owner.cls, name):
+    if (containers.method_class(owner, name), name) in registry.METHODS and hasattr(
+        owner.cls, name
+    ):
         return const(Partial(const(Method(name)), (owner,)))
     if isinstance(owner.kind, Captured) and _is_open(owner.cls):
         return _declared(t, owner, owner.kind, name)

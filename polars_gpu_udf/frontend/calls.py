@@ -101,12 +101,12 @@ def _name(function: Any) -> str:
 
 
 def _call_method(t: Translator, target: Any, args: list[Value], keywords: Keywords) -> Value:
-    name = target.name if isinstance(target, Method) else target.__name__
-    cls = containers.builtin_class(args[0])
+    if isinstance(target, Method):
+        name, cls = target.name, containers.method_class(args[0], target.name)
+    else:  # such as `dict.update`, which is a dict's even on a Counter
+        name, cls = target.__name__, containers.builtin_class(args[0])
     if cls is types.NoneType:
         t.throw(TypeError)
-    if isinstance(target, Method) and (args[0].cls, name) in registry.METHODS:
-        cls = args[0].cls
     entry = registry.METHODS.get((cls, name))
     if entry is None or getattr(target, "__objclass__", cls) is not cls:
         raise Unsupported(f"`{args[0].cls.__name__}.{name}`")

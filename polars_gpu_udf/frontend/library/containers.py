@@ -14,7 +14,7 @@ from polars_gpu_udf.frontend import arguments, calls, kinds
 from polars_gpu_udf.frontend.ir import Atom, Var
 from polars_gpu_udf.frontend.kinds import NEVER, NONE, Captured, Fixed, Heap, Kind, Run, Value
 from polars_gpu_udf.frontend.library import integers, iteration, mappings, prelude, strings
-from polars_gpu_udf.frontend.library.registry import function, method, wrong_type
+from polars_gpu_udf.frontend.library.registry import METHODS, function, method, wrong_type
 from polars_gpu_udf.frontend.reads import Content, is_calendar_table
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Unsupported
@@ -57,6 +57,11 @@ def container_class(cls: type) -> type | None:
 
 def builtin_class(value: Value) -> type:
     return container_class(value.cls) or value.cls
+
+
+def method_class(value: Value, name: str) -> type:
+    """The class under which to look for a method: the value's own comes before its built-in one."""
+    return value.cls if (value.cls, name) in METHODS else builtin_class(value)
 
 
 def is_sequence(value: Value) -> bool:
