@@ -19,7 +19,7 @@ test-gpu: $(VENV)/installed
 
 sanitize: $(VENV)/installed
 	compute-sanitizer --error-exitcode 1 --report-api-errors no \
-		$(BIN)/python -m pytest --require-gpu -m gpu tests/test_columns.py -k 'not many_pieces'
+		$(BIN)/python -m pytest --require-gpu -m gpu tests/execute/test_columns.py -k 'not many_pieces'
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
@@ -33,7 +33,7 @@ bench: $(VENV)/installed
 	$(BIN)/python -m pytest benchmarks -q -W ignore --benchmark-quiet --benchmark-json .benchmarks/run.json $(ARGS)
 	@$(BIN)/python -m benchmarks.report .benchmarks/run.json .benchmarks/scaling.svg
 
-$(VENV)/installed: pyproject.toml setup.py $(wildcard polars_gpu_udf/native/*.[ch])
+$(VENV)/installed: pyproject.toml setup.py $(wildcard polars_gpu_udf/execute/native/*.[ch])
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q -e '.[dev,$(CUDA)]'
 	touch $@

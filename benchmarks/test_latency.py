@@ -13,7 +13,7 @@ import pytest
 import polars_gpu_udf as gu
 from benchmarks import peers, workloads
 from benchmarks.conftest import check, frame
-from polars_gpu_udf.device import context
+from polars_gpu_udf.execute.device import context
 
 pytestmark = pytest.mark.gpu
 

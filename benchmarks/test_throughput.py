@@ -9,7 +9,7 @@ import pytest
 import polars_gpu_udf as gu
 from benchmarks import peers, workloads
 from benchmarks.conftest import check, frame, in_mode
-from polars_gpu_udf.device import context
+from polars_gpu_udf.execute.device import context
 
 LARGE = 10**8
 gpu = pytest.mark.gpu

@@ -11,10 +11,10 @@ import polars as pl
 
 import polars_gpu_udf as gu
 from polars_gpu_udf import config, display
+from polars_gpu_udf.backend import toolkit
 from polars_gpu_udf.cache import disk
-from polars_gpu_udf.compiler import toolkit
-from polars_gpu_udf.device import context, driver
-from polars_gpu_udf.native import bindings
+from polars_gpu_udf.execute.device import context, driver
+from polars_gpu_udf.execute.native import bindings
 
 Line = tuple[str, str]
 

@@ -1,5 +1,10 @@
 """The library's exceptions and its one warning."""
 
+import sys
+import warnings
+
+INSTALL_HINT = "install this package with its `cu13` extra, or `cu12` for a driver older than 580"
+
 
 class GpuUdfError(Exception):
     """The base of every error that this library raises on its own account."""
@@ -13,6 +18,18 @@ class DeviceError(GpuUdfError):
     """The GPU is missing, unusable or has failed."""
 
 
+class NoGpu(DeviceError):
+    """The machine has no NVIDIA GPU."""
+
+
+class UnusableGpu(DeviceError):
+    """It has one, but something else is missing. The message says what to do."""
+
+
+class OutOfMemory(DeviceError):
+    """Device or pinned memory has run out."""
+
+
 class ResultError(GpuUdfError, TypeError):
     """A result does not fit the column's dtype, or no dtype could be inferred."""
 
@@ -23,3 +40,13 @@ class UsageError(GpuUdfError, ValueError):
 
 class FallbackWarning(UserWarning):
     """The answer is right, but it came by a slower route than the one you wanted."""
+
+
+def warn(message: str) -> None:
+    """Warn at the user's line, if this thread has one."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(
+        ("polars.", "polars_gpu_udf.")
+    ):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, FallbackWarning, stacklevel=level)

@@ -13,8 +13,8 @@ from typing import Any
 
 import polars as pl
 
+from polars_gpu_udf.api.options import parse_dtype
 from polars_gpu_udf.errors import CompileError, DeviceError, UsageError
-from polars_gpu_udf.options import parse_dtype
 
 _MAGIC = {b"\xedCN\x7f": "ltoir", b"\x7fELF": "cubin", b"P\xedU\xba": "fatbin", b"!<ar": "library"}
 _PTX = re.compile(rb"^\s*\.version\s+\d+\.\d+", re.MULTILINE)
@@ -192,7 +192,7 @@ def is_declared_device(cls: type) -> bool:
 
 def device_code(function: Any) -> DeviceCode:
     if not isinstance(function, External):
-        from polars_gpu_udf.compiler.declared import describe
+        from polars_gpu_udf.backend.declared import describe
 
         return describe(function)
     source = function.source()

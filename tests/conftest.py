@@ -5,9 +5,9 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.compiler import toolkit as cuda_toolkit
-from polars_gpu_udf.device import driver
-from polars_gpu_udf.native import bindings
+from polars_gpu_udf.backend import toolkit as cuda_toolkit
+from polars_gpu_udf.execute.device import driver
+from polars_gpu_udf.execute.native import bindings
 from tests import fake_gpu
 
 pytest_plugins = ["pytester"]

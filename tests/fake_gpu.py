@@ -12,11 +12,11 @@ import threading
 from ctypes import CFUNCTYPE, POINTER, c_int, c_int64, c_uint, c_void_p
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.abi import Field, Slot
+from polars_gpu_udf.backend.host_code import HostKernel
 from polars_gpu_udf.cache import kernels
-from polars_gpu_udf.device import context, driver
-from polars_gpu_udf.device.host_code import HostKernel
-from polars_gpu_udf.device.place import host
+from polars_gpu_udf.execute.device import context, driver
+from polars_gpu_udf.execute.device.place import host
+from polars_gpu_udf.ir.abi import Field, Slot
 
 _ids = itertools.count(10**6)
 

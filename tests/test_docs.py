@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from polars_gpu_udf import expr
+from polars_gpu_udf.api import expr
 from polars_gpu_udf.frontend.library import registry
 from tests.helpers import ROOT, check, examples_in, python_path, run
 

@@ -1,22 +1,18 @@
-"""Machine code: binaries for each architecture, and loaded state for each place."""
+"""Machine code for each architecture: in memory, on disk, or from the back end."""
 
 from __future__ import annotations
 
 import functools
 import hashlib
 import os
-import weakref
 from pathlib import Path
 from typing import NamedTuple
 
-from polars_gpu_udf import compiler, counters
-from polars_gpu_udf.abi import Slot
+from polars_gpu_udf import backend, counters
 from polars_gpu_udf.cache import disk
 from polars_gpu_udf.cache.memory import Memo
 from polars_gpu_udf.config import Settings
-from polars_gpu_udf.device.place import Loaded, Place
-from polars_gpu_udf.device.pool import Memory
-from polars_gpu_udf.frontend.program import Program
+from polars_gpu_udf.ir.program import Program
 
 _CPU_COMPILERS = ("polars-gpu-udf", "numba", "llvmlite")
 _GPU_COMPILERS = (
@@ -39,8 +35,6 @@ class Binary(NamedTuple):
 
 
 _binaries: Memo[Binary] = Memo(256)
-_loaded: Memo[Loaded] = Memo(256)
-_constants: weakref.WeakKeyDictionary[Program, dict[Place, Memory]] = weakref.WeakKeyDictionary()
 
 
 @functools.cache
@@ -59,17 +53,17 @@ def toolchain(*, gpu: bool) -> str:
         home = os.environ.get("CUDA_PATH") or os.environ.get("CUDA_HOME") or "/usr/local/cuda"
         parts.append(os.path.realpath(home))
     package = Path(__file__).parents[1]  # a checkout changes without a new version number
-    for source in sorted([*package.glob("runtime/*.py"), *package.glob("compiler/*.py")]):
+    for source in sorted([*package.glob("runtime/*.py"), *package.glob("backend/*.py")]):
         parts.append(hashlib.sha256(source.read_bytes()).hexdigest())
     return "\n".join(parts)
 
 
 def _compile(program: Program, target: str) -> Binary:
     if not target.startswith("sm_"):
-        from polars_gpu_udf.compiler import cpu
+        from polars_gpu_udf.backend import cpu
 
         return Binary(cpu.compile_kernel(program.kernel))
-    from polars_gpu_udf.compiler import link
+    from polars_gpu_udf.backend import link
 
     return Binary(*link.build(program, target))
 
@@ -82,7 +76,7 @@ def binary_for(program: Program, target: str, settings: Settings, context: int |
         nonlocal source
         source = "compiles"
         if not settings.cache:
-            compiler.forget_routines()
+            backend.forget_routines()
         with counters.timing(context, "compile_seconds"):
             return _compile(program, target)
 
@@ -104,28 +98,6 @@ def binary_for(program: Program, target: str, settings: Settings, context: int |
     return binary
 
 
-def load(program: Program, place: Place, settings: Settings) -> tuple[Loaded, Memory | None]:
-    """The program's kernel and constants, ready for use in `place`."""
-    binary = binary_for(program, place.target, settings, place.id)
-
-    def load_now() -> Loaded:
-        with counters.timing(place.id, "load_seconds"):
-            loaded = place.load(binary.code)
-        counters.add(place.id, loads=1)
-        return loaded
-
-    loaded = _loaded.get((program.digest, place), load_now) if settings.cache else load_now()
-    if not program.uses(Slot.CONSTANTS):
-        return loaded, None
-    copies = _constants.setdefault(program, {})
-    if place not in copies:
-        with counters.timing(place.id, "load_seconds"):
-            copies[place] = place.upload(program.constants)
-    return loaded, copies[place]
-
-
 def clear() -> None:
-    compiler.forget_routines()
+    backend.forget_routines()
     _binaries.clear()
-    _loaded.clear()
-    _constants.clear()

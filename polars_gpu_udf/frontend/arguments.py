@@ -6,10 +6,7 @@ import zoneinfo
 
 import polars as pl
 
-from polars_gpu_udf.abi import Field, Outcome
-from polars_gpu_udf.columns.layout import Node, Shape, integer_range
 from polars_gpu_udf.frontend import kinds
-from polars_gpu_udf.frontend.ir import Atom
 from polars_gpu_udf.frontend.kinds import NONE, Value, const
 from polars_gpu_udf.frontend.library import (
     containers,
@@ -23,24 +20,22 @@ from polars_gpu_udf.frontend.library import (
 from polars_gpu_udf.frontend.library.zones import DAY
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Unsupported
-from polars_gpu_udf.runtime import memory, numbers
+from polars_gpu_udf.ir import columns
+from polars_gpu_udf.ir.abi import Outcome
+from polars_gpu_udf.ir.code import Atom
+from polars_gpu_udf.ir.layout import Node, Shape, integer_range
+from polars_gpu_udf.runtime import numbers
 from polars_gpu_udf.runtime import primitives as p
-
-_LOADS = {
-    **{"i1": p.load_i8, "i2": p.load_i16, "i4": p.load_i32, "i8": p.load},
-    **{"u1": p.load_u8, "u2": p.load_u16, "u4": p.load_u32, "u8": p.load},
-    **{"f4": p.load_f32, "f8": p.load_f64},
-}
 
 
 def read_all(t: Translator, nodes: tuple[Node, ...], *, skip_nulls: bool) -> list[Value]:
     """The function's arguments for the current row."""
-    rows = [t.row * t.slot(node.slot + Field.STEP) for node in nodes]
+    rows = [columns.index_of(t, node, t.row) for node in nodes]
     for node, row in zip(nodes, rows, strict=True):
         readable = [field for field in node.children if field.shape is not Shape.FOREIGN]
         if any(n.has(Shape.FOREIGN) for n in (readable if node.shape is Shape.STRUCT else [node])):
             raise Unsupported(f"a column of dtype {node.dtype}")
-        t.give_up_if(skip_nulls and t.not_(_is_valid(t, node, row)), Outcome.NULL)
+        t.give_up_if(skip_nulls and t.not_(columns.is_valid(t, node, row)), Outcome.NULL)
     values = [
         _present(t, node, row, True, nested=False) if skip_nulls else read(t, node, row)
         for node, row in zip(nodes, rows, strict=True)
@@ -53,20 +48,13 @@ def read_all(t: Translator, nodes: tuple[Node, ...], *, skip_nulls: bool) -> lis
     ]
 
 
-def _is_valid(t: Translator, node: Node, index: Atom) -> Atom:
-    if node.shape is Shape.NULL:
-        return False
-    bitmap, first = t.slot(node.slot + Field.VALID), t.slot(node.slot + Field.VALID_BIT)
-    return t.call(memory.is_set, bitmap, first + index)
-
-
 def read(t: Translator, node: Node, index: Atom, *, nested: bool = False) -> Value:
     """A value that may be None. It is loaded either way, which is harmless and needs no branch."""
     if node.shape is Shape.NULL:
         return NONE
     if node.shape is Shape.FOREIGN:
         return Value(kinds.Foreign(f"a {node.dtype} field"))
-    valid = _is_valid(t, node, index)
+    valid = columns.is_valid(t, node, index)
     value = _present(t, node, index, valid, nested=nested)
     kind = t.hints.join(value.kind, NONE.kind)
     tag = t.select(valid, t.hints.tag(value.kind), t.hints.tag(NONE.kind))
@@ -74,7 +62,6 @@ def read(t: Translator, node: Node, index: Atom, *, nested: bool = False) -> Val
 
 
 def _present(t: Translator, node: Node, index: Atom, valid: Atom, *, nested: bool) -> Value:
-    data, extra = t.slot(node.slot + Field.DATA), t.slot(node.slot + Field.EXTRA)
     if node.shape is Shape.STRUCT:
         fields = [read(t, child, index, nested=nested) for child in node.children]
         keys = [const(child.name) for child in node.children]
@@ -82,18 +69,12 @@ def _present(t: Translator, node: Node, index: Atom, valid: Atom, *, nested: boo
             return kinds.fixed(dict, fields, keys)
         return mappings.dict_display(t, keys, fields)
     if node.shape is Shape.BITS:
-        return kinds.boolean(t.call(memory.is_set, data, extra + index))
+        return kinds.boolean(columns.load_scalar(t, node, index))
     if node.shape is Shape.FIXED:
-        return _scalar(t, node.dtype, t.call(_LOADS[node.code], data + index * node.width), valid)
-    if isinstance(node.dtype, pl.Array):
-        start, count = index * node.dtype.size, node.dtype.size
-    else:
-        start = t.call(p.load, data + index * 8)
-        count = t.call(p.load, data + index * 8 + 8) - start
-        if node.shape is Shape.TEXT:
-            return strings.make(t, extra + start, count)
-        start -= extra
-    run = Value(kinds.Run(node), (start, count))
+        return _scalar(t, node.dtype, columns.load_scalar(t, node, index), valid)
+    if node.shape is Shape.TEXT:
+        return strings.make(t, *columns.load_text(t, node, index))
+    run = Value(kinds.Run(node), columns.load_items(t, node, index))
     if nested or node not in t.hints.items:
         return run
     copy = containers.new(t, list, node)  # the function changes it

@@ -12,8 +12,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from polars_gpu_udf.frontend.passes import reverse_postorder
 from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.ir.passes import reverse_postorder
 
 KNOWN_VERSIONS = ((3, 11), (3, 12), (3, 13))
 MAX_CODE_BYTES = 100_000

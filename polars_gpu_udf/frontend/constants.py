@@ -5,8 +5,8 @@ from collections.abc import Hashable
 from typing import Any
 
 from polars_gpu_udf.frontend import kinds
-from polars_gpu_udf.frontend.ir import wrap
 from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.ir.code import wrap
 
 MAX_BYTES = 256 * 2**20
 EPOCH = dt.datetime(1970, 1, 1)

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NoReturn, Protocol
 
-from polars_gpu_udf.abi import Outcome, Slot
 from polars_gpu_udf.frontend import constants, kinds
 from polars_gpu_udf.frontend.hints import Hints, widen
-from polars_gpu_udf.frontend.ir import Atom, Block, Builder, Guard, Var
 from polars_gpu_udf.frontend.kinds import Fixed, Kind, Static, Union, Value
 from polars_gpu_udf.frontend.objects import Generator
 from polars_gpu_udf.frontend.signals import Dead
+from polars_gpu_udf.ir.abi import Outcome, Slot
+from polars_gpu_udf.ir.code import Atom, Block, Builder, Guard, Var
 from polars_gpu_udf.runtime import primitives
 
 Env = dict[Hashable, Value]  # the variables of every frame, with their stacks and cells

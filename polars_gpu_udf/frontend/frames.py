@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from polars_gpu_udf.abi import Outcome
 from polars_gpu_udf.frontend import bytecode, instructions, kinds
 from polars_gpu_udf.frontend.bytecode import Block, Handler, Instruction
 from polars_gpu_udf.frontend.flow import Catcher, Edge
@@ -16,6 +15,7 @@ from polars_gpu_udf.frontend.library import iteration, logic, registry
 from polars_gpu_udf.frontend.objects import Body, Function, Test, raised
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Dead, Unsupported
+from polars_gpu_udf.ir.abi import Outcome
 
 MAX_OPERATIONS = 20_000
 _MAX_DEPTH, _MAX_REPEATS = 40, 4  # one code object may nest a little, as a decorator's does

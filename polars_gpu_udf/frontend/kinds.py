@@ -13,9 +13,9 @@ from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any
 
-from polars_gpu_udf.columns.layout import Node
-from polars_gpu_udf.frontend.ir import Atom, Var
 from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.ir.code import Atom, Var
+from polars_gpu_udf.ir.layout import Node
 
 MIN, MAX = -(2**63), 2**63 - 1
 MAX_UNSIGNED = 2**64 - 1

@@ -7,18 +7,13 @@ A kernel converts only what certainly fits. It leaves the rest to the interprete
 from __future__ import annotations
 
 import datetime as dt
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf import abi
-from polars_gpu_udf.abi import Field, Outcome, Slot
-from polars_gpu_udf.columns import dtypes
-from polars_gpu_udf.columns.layout import Node, Shape, integer_range
 from polars_gpu_udf.errors import ResultError
 from polars_gpu_udf.frontend import kinds
-from polars_gpu_udf.frontend.ir import Atom
 from polars_gpu_udf.frontend.kinds import NONE, Captured, Fixed, Heap, Kind, Run, Value
 from polars_gpu_udf.frontend.library import (
     containers,
@@ -32,11 +27,11 @@ from polars_gpu_udf.frontend.library import (
 )
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Unsupported
-from polars_gpu_udf.runtime import numbers, text
+from polars_gpu_udf.ir import columns, dtypes
+from polars_gpu_udf.ir.code import Atom
+from polars_gpu_udf.ir.layout import Node, Shape, integer_range
+from polars_gpu_udf.runtime import numbers
 from polars_gpu_udf.runtime import primitives as p
-
-_STORES = {"f4": p.store_f32, "f8": p.store_f64, 1: p.store_8, 2: p.store_16, 4: p.store_32}
-_INLINE_BYTES = 12  # a string view holds this many in itself
 
 
 def _resolved(t: Translator, value: Value) -> Value:
@@ -89,14 +84,6 @@ def _as_returned(dtype: Any) -> Any:
     return dtypes.SCALARS.get(dtype.to_python(), dtype)
 
 
-def layout_of(node: Node) -> kinds.Layout:
-    """The types of a node's words: whether it is valid, then the payload."""
-    if node.shape is Shape.STRUCT:
-        return (bool, *(type_ for child in node.children for type_ in layout_of(child)))
-    scalar = bool if node.shape is Shape.BITS else float if node.dtype.is_float() else int
-    return (bool, *[scalar] * (node.words - 1))
-
-
 class Writer:
     """Turns values into words. With `exact`, no integer is rounded to fit a float column."""
 
@@ -105,7 +92,7 @@ class Writer:
         self.makes_nulls = False
 
     def words(self, value: Value, node: Node) -> tuple[Atom, ...]:
-        kind = kinds.Words(layout_of(node))
+        kind = kinds.Words(columns.word_types(node))
 
         def encode(variant: Value) -> Value:
             if variant.is_(NONE):
@@ -127,7 +114,7 @@ class Writer:
         if node.shape is Shape.BITS and value.cls is bool:
             return [logic.truth(t, value)]
         if node.shape is Shape.TEXT and value.cls is str:
-            return self._view(strings.text(t, value))
+            return columns.text_words(t, node, *strings.text(t, value).span, t.give_up_if)
         if node.shape is Shape.STRUCT:
             return self._struct(_resolved(t, value), node)
         if node.shape is Shape.LIST and containers.is_sequence(value):
@@ -186,72 +173,11 @@ class Writer:
             w for child in node.children for w in self.words(fields.get(child.name, NONE), child)
         ]
 
-    def _reserve(self, size: Atom) -> Atom:
-        """Room on the heap, as an offset. The cursor counts on, to tell how much was needed."""
-        t = self.t
-        offset = t.call(p.fetch_add, t.slot(Slot.STATUS) + 8 * abi.HEAP_CURSOR, size)
-        t.give_up_if(offset + size > t.slot(Slot.HEAP_SIZE), Outcome.NO_HEAP)
-        return offset
-
-    def _view(self, s: strings.Text) -> Sequence[Atom]:
-        t = self.t
-
-        def inline() -> Value:
-            return kinds.integer(t.call(text.pack, s.at + 4, s.size - 4))
-
-        def on_heap() -> Value:
-            offset = self._reserve((s.size + 7) & -8)
-            t.call(text.copy, t.slot(Slot.HEAP) + offset, *s.span)
-            return kinds.integer(t.slot(Slot.HEAP_INDEX) | offset << 32)
-
-        head = s.size | t.call(text.pack, s.at, t.select(s.size > 4, 4, s.size)) << 32
-        return head, t.choose(s.size <= _INLINE_BYTES, inline, on_heap).atom
-
     def _list(self, value: Value, node: Node) -> Sequence[Atom]:
         t, item = self.t, node.children[0]
         count = containers.length(t, value)
         if isinstance(node.dtype, pl.Array):
             t.give_up_if(t.ne(count, node.dtype.size))
-        offset = self._reserve(count * (8 * item.words))
-        cursor = t.variable(t.slot(Slot.HEAP) + offset)
-
-        def write(element: Value) -> None:
-            containers.store(t, cursor, self.words(element, item), layout_of(item))
-            t.assign(cursor, cursor + 8 * item.words)
-
-        iteration.iterate(t, value, write)
-        return offset, count
-
-
-def _columns(node: Node, words: Iterator[Atom]) -> Iterator[tuple[Node, Atom, list[Atom]]]:
-    valid = next(words)
-    if node.shape is not Shape.STRUCT:
-        yield node, valid, [next(words) for _ in range(node.words - 1)]
-        return
-    yield node, valid, []
-    for child in node.children:
-        yield from _columns(child, words)
-
-
-def store_row(t: Translator, root: Node, words: Sequence[Atom]) -> None:
-    """Write the row's words to their columns, and go on to the next row."""
-    columns = list(_columns(root, iter(words)))
-
-    def put_bit(bitmap: Atom, bit: Atom) -> None:
-        t.call(p.put_bit, bitmap, t.row, t.slot(Slot.ROWS), bit)
-
-    def store_values() -> None:
-        for node, _, payload in columns:
-            data = t.slot(node.slot + Field.DATA)
-            if node.shape is Shape.FIXED:
-                store = _STORES.get(node.code) or _STORES.get(node.width, p.store)
-                t.call(store, data + t.row * node.width, *payload)
-            elif node.shape in (Shape.TEXT, Shape.LIST):
-                containers.store(t, data + t.row * 16, tuple(payload), (int, int))
-
-    for node, valid, payload in columns:
-        bitmap = t.slot(node.slot + Field.VALID)
-        t.when(t.ne(bitmap, 0), lambda: put_bit(bitmap, valid))  # noqa: B023
-        if node.shape is Shape.BITS:
-            put_bit(t.slot(node.slot + Field.DATA), *payload)
-    t.next_row(store_values)
+        writer = columns.ListWriter(t, node, count, t.give_up_if)
+        iteration.iterate(t, value, lambda element: writer.append(self.words(element, item)))
+        return writer.words

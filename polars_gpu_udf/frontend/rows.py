@@ -7,16 +7,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from polars_gpu_udf.abi import Outcome, Slot
 from polars_gpu_udf.frontend import kinds, reads
 from polars_gpu_udf.frontend.constants import Constants
 from polars_gpu_udf.frontend.flow import Flow
 from polars_gpu_udf.frontend.hints import Hints
-from polars_gpu_udf.frontend.ir import Atom, Block, Var, type_of
 from polars_gpu_udf.frontend.kinds import Captured, Value
-from polars_gpu_udf.frontend.passes import reverse_postorder
 from polars_gpu_udf.frontend.sharing import Sharing
 from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.ir.abi import Outcome, Slot
+from polars_gpu_udf.ir.code import Atom, Block, Var, type_of
+from polars_gpu_udf.ir.passes import reverse_postorder
 from polars_gpu_udf.runtime import primitives as p
 
 PARAMETER_BASE = 2**20  # parameters are numbered from here until the outputs have their slots
@@ -62,8 +62,7 @@ class Translator(Flow):
         self.top = self.variable(scratch)
         self._deadline = self._ticks + self.slot(Slot.LOOP_LIMIT)
         self._alarm = self.variable(self._sooner(self._next_poll, self._deadline))
-        self._in_range = self.row < self.slot(Slot.ROWS)
-        self.give_up_if(self.not_(self._in_range), Outcome.NULL)
+        self.give_up_if(self.row >= self.slot(Slot.ROWS), Outcome.NULL)
 
     def close(self, words: Sequence[Atom] | None, types: kinds.Layout) -> list[Var]:
         """Bring every path together: with `words` from this one, with zeros from the others."""
@@ -80,8 +79,7 @@ class Translator(Flow):
         self.call(p.converge)
         return results
 
-    def next_row(self, store: Callable[[], object]) -> None:
-        self.when(self._in_range, store)
+    def next_row(self) -> None:
         self.assign(self.row, self.row + self.call(p.thread_count))
         self.jump(self._head)
 

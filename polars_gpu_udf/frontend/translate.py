@@ -9,13 +9,15 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.columns.layout import Node, Shape, end_of, lay_out
-from polars_gpu_udf.frontend import arguments, calls, ir, passes, results
+from polars_gpu_udf.frontend import arguments, calls, results
 from polars_gpu_udf.frontend.library import maths, support, time_parsing  # noqa: F401 - they register themselves
-from polars_gpu_udf.frontend.program import Program, Signature
 from polars_gpu_udf.frontend.reads import Reads
 from polars_gpu_udf.frontend.rows import PARAMETER_BASE, Findings, Translator
 from polars_gpu_udf.frontend.signals import Dead, Restart, Unsupported
+from polars_gpu_udf.ir import columns, passes
+from polars_gpu_udf.ir.code import Kernel
+from polars_gpu_udf.ir.layout import Node, Shape, end_of, lay_out
+from polars_gpu_udf.ir.program import Program, Signature
 
 MAX_SLOTS = 500  # a kernel's parameters must fit in 4 KiB
 _MAX_PASSES, _MAX_TOTAL_OPERATIONS = 200, 400_000
@@ -76,7 +78,8 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
             words = writer.words(result, output)
     if t.hints.changed:
         return None
-    results.store_row(t, output, t.close(words, results.layout_of(output)))
+    columns.store_row(t, output, t.row, t.close(words, columns.word_types(output)))
+    t.next_row()
 
     kernel, parameters = _number_parameters(passes.finish(t), end_of([output], output.slot))
     if len(kernel.slots) > MAX_SLOTS:
@@ -100,7 +103,7 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
     )
 
 
-def _number_parameters(kernel: ir.Kernel, first: int) -> tuple[ir.Kernel, tuple[int, ...]]:
+def _number_parameters(kernel: Kernel, first: int) -> tuple[Kernel, tuple[int, ...]]:
     """Move the captured floats that are in use to the slots from `first` on."""
     slots: dict[int, Any] = {}
     parameters: list[int] = []
@@ -109,4 +112,4 @@ def _number_parameters(kernel: ir.Kernel, first: int) -> tuple[ir.Kernel, tuple[
             parameters.append(index - PARAMETER_BASE)
             index = first + len(parameters) - 1
         slots[index] = var
-    return ir.Kernel(kernel.blocks, slots), tuple(parameters)
+    return Kernel(kernel.blocks, slots), tuple(parameters)

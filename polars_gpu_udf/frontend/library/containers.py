@@ -9,15 +9,15 @@ import operator as op
 import types
 from typing import Any
 
-from polars_gpu_udf.abi import Outcome, Slot
 from polars_gpu_udf.frontend import arguments, calls, kinds
-from polars_gpu_udf.frontend.ir import Atom, Var
 from polars_gpu_udf.frontend.kinds import NEVER, NONE, Captured, Fixed, Heap, Kind, Run, Value
 from polars_gpu_udf.frontend.library import integers, iteration, mappings, prelude, strings
 from polars_gpu_udf.frontend.library.registry import METHODS, function, method, wrong_type
 from polars_gpu_udf.frontend.reads import Content, is_calendar_table
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.ir.abi import Outcome, Slot
+from polars_gpu_udf.ir.code import Atom, Var
 from polars_gpu_udf.runtime import memory
 from polars_gpu_udf.runtime import primitives as p
 

@@ -6,12 +6,12 @@ import math
 import operator as op
 
 from polars_gpu_udf.frontend import kinds
-from polars_gpu_udf.frontend.ir import Atom, Var
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.library import integers
 from polars_gpu_udf.frontend.library.integers import Operator
 from polars_gpu_udf.frontend.library.registry import wrong_type
 from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.ir.code import Atom, Var
 from polars_gpu_udf.runtime import numbers
 from polars_gpu_udf.runtime import primitives as p
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from polars_gpu_udf.frontend import attributes, calls, kinds
-from polars_gpu_udf.frontend.ir import Atom
 from polars_gpu_udf.frontend.kinds import Value, const, describe, is_known, known, numpy_name
 from polars_gpu_udf.frontend.library import (
     containers,
@@ -26,6 +25,7 @@ from polars_gpu_udf.frontend.library import (
 )
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import numbers, numerals
 from polars_gpu_udf.runtime import primitives as p
 

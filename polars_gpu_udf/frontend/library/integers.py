@@ -13,7 +13,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from polars_gpu_udf.frontend.ir import Atom, Var, wrap
 from polars_gpu_udf.frontend.kinds import (
     MAX,
     MAX_UNSIGNED,
@@ -30,6 +29,7 @@ from polars_gpu_udf.frontend.kinds import (
 from polars_gpu_udf.frontend.library.registry import wrong_type
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.ir.code import Atom, Var, wrap
 from polars_gpu_udf.runtime import numbers
 from polars_gpu_udf.runtime import primitives as p
 

@@ -7,13 +7,13 @@ import operator as op
 
 from polars_gpu_udf.frontend import calls, kinds
 from polars_gpu_udf.frontend.flow import static
-from polars_gpu_udf.frontend.ir import Atom
 from polars_gpu_udf.frontend.kinds import NONE, Captured, Fixed, Heap, Value, const
 from polars_gpu_udf.frontend.library import containers, integers, mappings, prelude, strings
 from polars_gpu_udf.frontend.library.registry import function, wrong_type
 from polars_gpu_udf.frontend.objects import Body, Generator
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Restart, Unsupported
+from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.runtime import text
 

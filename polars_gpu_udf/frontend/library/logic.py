@@ -12,7 +12,6 @@ from dataclasses import replace
 from types import NoneType
 
 from polars_gpu_udf.frontend import calls, kinds
-from polars_gpu_udf.frontend.ir import Atom
 from polars_gpu_udf.frontend.kinds import (
     FALSE,
     NONE,
@@ -41,6 +40,7 @@ from polars_gpu_udf.frontend.library.integers import Operator
 from polars_gpu_udf.frontend.objects import Function, Partial, Test
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.ir.code import Atom
 
 RELATIONS: dict[str, Operator] = {
     **{"<": op.lt, "<=": op.le, ">": op.gt, ">=": op.ge, "==": op.eq, "!=": op.ne},

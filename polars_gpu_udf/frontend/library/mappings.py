@@ -10,7 +10,6 @@ from typing import Any
 
 from polars_gpu_udf.frontend import calls, kinds
 from polars_gpu_udf.frontend.flow import Edge
-from polars_gpu_udf.frontend.ir import Atom
 from polars_gpu_udf.frontend.kinds import (
     ITEMS,
     KEYS,
@@ -29,6 +28,7 @@ from polars_gpu_udf.frontend.library.registry import function, method
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Dead, Unsupported
+from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import memory
 from polars_gpu_udf.runtime import primitives as p
 

@@ -7,12 +7,12 @@ import math
 from collections.abc import Callable
 
 from polars_gpu_udf.frontend import kinds
-from polars_gpu_udf.frontend.ir import Atom
 from polars_gpu_udf.frontend.kinds import Value, boolean, real
 from polars_gpu_udf.frontend.library import floats, integers
 from polars_gpu_udf.frontend.library.floats import is_finite, is_infinite, is_nan, magnitude
 from polars_gpu_udf.frontend.library.registry import function
 from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import numbers
 from polars_gpu_udf.runtime import primitives as p
 

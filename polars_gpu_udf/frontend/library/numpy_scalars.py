@@ -14,13 +14,13 @@ from dataclasses import replace
 from typing import Any
 
 from polars_gpu_udf.frontend import kinds
-from polars_gpu_udf.frontend.ir import Atom
 from polars_gpu_udf.frontend.kinds import NONE, Value, const, numpy_name, real
 from polars_gpu_udf.frontend.library import floats, integers, logic, maths, numeric
 from polars_gpu_udf.frontend.library.integers import Operator
 from polars_gpu_udf.frontend.library.registry import function, method, wrong_type
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from polars_gpu_udf.frontend import kinds
-from polars_gpu_udf.frontend.ir import Atom
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.library import strings, unicode
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import numerals
 
 _PREFIXES = {2: ord("b"), 8: ord("o"), 16: ord("x")}

@@ -7,14 +7,14 @@ import operator as op
 from collections.abc import Callable
 from typing import NamedTuple
 
-from polars_gpu_udf.abi import Outcome
 from polars_gpu_udf.frontend import kinds
-from polars_gpu_udf.frontend.ir import Atom
 from polars_gpu_udf.frontend.kinds import NONE, Value, boolean, const, is_known, known
 from polars_gpu_udf.frontend.library import integers, iteration, subscripts, unicode
 from polars_gpu_udf.frontend.library.integers import Operator
 from polars_gpu_udf.frontend.library.registry import function, method, wrong_type
 from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.ir.abi import Outcome
+from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.runtime import text as rt
 

@@ -6,13 +6,13 @@ import operator as op
 from typing import Any
 
 from polars_gpu_udf.frontend import calls, kinds
-from polars_gpu_udf.frontend.ir import Atom
 from polars_gpu_udf.frontend.kinds import NONE, Captured, Fixed, Run, Value, const, is_known, known
 from polars_gpu_udf.frontend.library import containers, integers, mappings, prelude, strings
 from polars_gpu_udf.frontend.library.registry import fold, function, method, wrong_type
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.ir.code import Atom
 
 
 @function(op.getitem, splits=False)

@@ -9,7 +9,6 @@ from datetime import date, datetime, time, timedelta, timezone
 from typing import Any
 
 from polars_gpu_udf.frontend import calls, kinds
-from polars_gpu_udf.frontend.ir import Atom
 from polars_gpu_udf.frontend.kinds import (
     NONE,
     OWN_OFFSET,
@@ -27,6 +26,7 @@ from polars_gpu_udf.frontend.library.registry import attribute, function, method
 from polars_gpu_udf.frontend.library.zones import DAY, SECOND
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import calendar, numbers
 from polars_gpu_udf.runtime import primitives as p
 

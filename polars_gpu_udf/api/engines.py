@@ -1,0 +1,41 @@
+"""Choosing where a compiled function runs."""
+
+from collections.abc import Callable
+
+from polars_gpu_udf.config import Engine, Settings
+from polars_gpu_udf.errors import DeviceError, NoGpu, UnusableGpu, warn
+from polars_gpu_udf.execute.device import context
+from polars_gpu_udf.execute.device.place import Place, host
+from polars_gpu_udf.execute.job import Job
+
+_warned_of_gpu: set[str] = set()
+
+
+def _warn_of_gpu(problem: DeviceError) -> None:
+    if str(problem) not in _warned_of_gpu:
+        warn(f"gpu_udf is using the CPU, because the GPU is not usable: {problem}")
+        _warned_of_gpu.add(str(problem))
+
+
+def choose_place(engine: Engine, settings: Settings) -> Place:
+    if engine == "gpu":
+        return context.acquire(settings.device)
+    if engine == "auto":
+        try:
+            return context.acquire(settings.device)
+        except NoGpu:
+            pass
+        except UnusableGpu as problem:
+            _warn_of_gpu(problem)
+    return host()
+
+
+def first_job(engine: Engine, settings: Settings, job_for: Callable[[Place], Job]) -> Job:
+    """The job for the first place that `engine` allows and that works."""
+    try:
+        return job_for(choose_place(engine, settings))
+    except UnusableGpu as problem:  # the toolkit is missed only once it is needed
+        if engine == "gpu":
+            raise
+        _warn_of_gpu(problem)
+        return job_for(host())

@@ -1,0 +1,119 @@
+"""The forms of `map`: a function, and the `gpu_udf` namespaces of expressions and Series."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from polars_gpu_udf.api.options import OnError, Options
+from polars_gpu_udf.api.plan import Planner
+from polars_gpu_udf.config import Engine
+from polars_gpu_udf.errors import UsageError
+
+if TYPE_CHECKING:
+    from polars._typing import IntoExpr, PolarsDataType, PythonDataType
+
+    ReturnDtype = PolarsDataType | PythonDataType | pl.DataTypeExpr | None
+
+
+def map(
+    function: Callable[..., Any],
+    *inputs: IntoExpr,
+    return_dtype: ReturnDtype = None,
+    skip_nulls: bool = True,
+    engine: Engine | None = None,
+    on_error: OnError = "raise",
+) -> pl.Expr:
+    """Call a Python function on every row, compiled, with the results that Python would give.
+
+    Parameters
+    ----------
+    function
+        Takes one value from each input. A struct arrives as a dict, and a List as a list.
+    *inputs
+        Expressions. A string names a column, and any other scalar is a literal. The first input
+        names the result.
+    return_dtype
+        The result's dtype. By default it follows from the function and the input dtypes.
+    skip_nulls
+        A null in any input gives null, without a call. With False the function gets `None`.
+    engine
+        "gpu" and "cpu" insist on compiled code there, and "python" on the interpreter. "auto"
+        takes the first of those that can run the function. The default comes from `Config`.
+    on_error
+        With "null", a row whose call raises gives null.
+
+    Examples
+    --------
+    >>> df = pl.DataFrame({"a": [3, 5], "b": [4, 12]})
+    >>> df.select(gu.map(math.hypot, "a", "b")).to_series().to_list()
+    [5.0, 13.0]
+    """
+    options = Options.parse(function, return_dtype, skip_nulls, engine, on_error)
+    if not inputs:
+        raise UsageError("`map` needs at least one input after the function, such as a column name")
+    exprs = [x if isinstance(x, pl.Expr | str) else pl.lit(x) for x in inputs]
+    return pl.pipe_with_dtype([*exprs, *options.extra_inputs()], Planner(function, options))
+
+
+@pl.api.register_expr_namespace("gpu_udf")
+class ExprNamespace:
+    def __init__(self, expr: pl.Expr) -> None:
+        self._expr = expr
+
+    def map(
+        self,
+        function: Callable[[Any], Any],
+        return_dtype: ReturnDtype = None,
+        *,
+        skip_nulls: bool = True,
+        engine: Engine | None = None,
+        on_error: OnError = "raise",
+    ) -> pl.Expr:
+        """`map_elements`, compiled. `polars_gpu_udf.map` describes the options.
+
+        Examples
+        --------
+        >>> df = pl.DataFrame({"x": [1, None, 3]})
+        >>> df.select(pl.col("x").gpu_udf.map(lambda x: x / 2)).to_series().to_list()
+        [0.5, None, 1.5]
+        """
+        return map(
+            function,
+            self._expr,
+            return_dtype=return_dtype,
+            skip_nulls=skip_nulls,
+            engine=engine,
+            on_error=on_error,
+        )
+
+
+@pl.api.register_series_namespace("gpu_udf")
+class SeriesNamespace:
+    def __init__(self, series: pl.Series) -> None:
+        self._series = series
+
+    def map(
+        self,
+        function: Callable[[Any], Any],
+        return_dtype: ReturnDtype = None,
+        *,
+        skip_nulls: bool = True,
+        engine: Engine | None = None,
+        on_error: OnError = "raise",
+    ) -> pl.Series:
+        """`map_elements`, compiled. `polars_gpu_udf.map` describes the options.
+
+        Examples
+        --------
+        >>> pl.Series(["a b", "c"]).gpu_udf.map(str.title).to_list()
+        ['A B', 'C']
+        """
+        # Polars keeps this namespace on the Series, a cycle that would hold on to its data.
+        vars(self._series).pop("gpu_udf", None)
+        expr = ExprNamespace(pl.nth(0)).map(
+            function, return_dtype, skip_nulls=skip_nulls, engine=engine, on_error=on_error
+        )
+        return self._series.to_frame().select(expr).to_series()

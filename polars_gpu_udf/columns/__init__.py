@@ -1,1 +1,0 @@
-"""Arrow buffers in and out. This package knows layouts, and nothing about engines."""

@@ -1,1 +1,0 @@
-"""Running a function over a batch: on the GPU, compiled on the CPU, or in the interpreter."""

@@ -1,0 +1,40 @@
+"""Kernels and their constants, loaded once for each place."""
+
+import weakref
+
+from polars_gpu_udf import counters
+from polars_gpu_udf.cache.kernels import binary_for
+from polars_gpu_udf.cache.memory import Memo
+from polars_gpu_udf.config import Settings
+from polars_gpu_udf.execute.device.place import Loaded, Place
+from polars_gpu_udf.execute.device.pool import Memory
+from polars_gpu_udf.ir.abi import Slot
+from polars_gpu_udf.ir.program import Program
+
+_loaded: Memo[Loaded] = Memo(256)
+_constants: weakref.WeakKeyDictionary[Program, dict[Place, Memory]] = weakref.WeakKeyDictionary()
+
+
+def load(program: Program, place: Place, settings: Settings) -> tuple[Loaded, Memory | None]:
+    """The program's kernel and constants, ready for use in `place`."""
+    binary = binary_for(program, place.target, settings, place.id)
+
+    def load_now() -> Loaded:
+        with counters.timing(place.id, "load_seconds"):
+            loaded = place.load(binary.code)
+        counters.add(place.id, loads=1)
+        return loaded
+
+    loaded = _loaded.get((program.digest, place), load_now) if settings.cache else load_now()
+    if not program.uses(Slot.CONSTANTS):
+        return loaded, None
+    copies = _constants.setdefault(program, {})
+    if place not in copies:
+        with counters.timing(place.id, "load_seconds"):
+            copies[place] = place.upload(program.constants)
+    return loaded, copies[place]
+
+
+def clear() -> None:
+    _loaded.clear()
+    _constants.clear()

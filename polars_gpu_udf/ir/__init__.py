@@ -1,0 +1,1 @@
+"""Kernels as the back end receives them, and the ABI through which the runner feeds them."""

@@ -1,0 +1,127 @@
+"""CUDA contexts and devices, on a real GPU and on the pretend one."""
+
+import importlib.util
+import types
+
+import polars as pl
+import pytest
+from polars.testing import assert_series_equal
+
+import polars_gpu_udf as gu
+from polars_gpu_udf.execute.device import driver
+from tests.conftest import ON_GPU
+from tests.helpers import output_of
+
+FRAME = pl.DataFrame({"x": range(200_000)})
+TABLE = list(range(0, 1000, 10))
+EXPR = pl.col("x").gpu_udf.map(lambda x: x + TABLE[x % 100], engine="gpu")
+WANT = FRAME["x"] + FRAME["x"] % 100 * 10
+
+
+@pytest.fixture(params=["fake", ON_GPU])
+def cuda(request, runner, cold):
+    """Ways to make a context current and to destroy it."""
+    if request.param == "fake":
+        fake = request.getfixturevalue("fake")
+        make, destroy = fake.create_context, fake.contexts.pop
+    else:
+        from cuda.bindings import driver as api
+
+        make, destroy = lambda: int(api.cuCtxCreate(None, 0, 0)[1]), api.cuCtxDestroy
+    api_ = driver.get()
+    before = api_.current_context()
+    api_.context_setter(0)()
+
+    def create():
+        api_.context_setter(handle := make())()
+        return handle
+
+    yield types.SimpleNamespace(
+        create=create,
+        destroy=destroy,
+        current=api_.current_context,
+        set=lambda h: api_.context_setter(h)(),
+    )
+    api_.context_setter(before)()
+
+
+def both_ways():
+    results = FRAME.select(EXPR)["x"], FRAME.lazy().select(EXPR).collect()["x"]
+    for result in results:
+        assert_series_equal(result, WANT)
+    return results
+
+
+def test_one_compile_and_a_load_for_each_context(cuda):
+    both_ways()
+    assert cuda.current() == 0
+    second = cuda.create()
+    both_ways()
+    assert cuda.current() == second
+    stats = gu.stats()
+    assert (stats.compiles, stats.loads) == (1, 2)
+    assert [(s.loads, s.rows_gpu) for s in stats.contexts.values()] == [(1, 400_000)] * 2
+    cuda.destroy(second)
+
+
+def test_results_outlive_their_context(cuda):
+    results = []
+    for _ in range(3):  # the driver may hand out the same handle again
+        handle = cuda.create()
+        results += both_ways()
+        cuda.destroy(handle)
+        cuda.set(0)
+    both_ways()
+    assert gu.stats().loads == len(gu.stats().contexts) == 4
+    gu.reset()
+    for result in results:
+        assert_series_equal(result, WANT)
+
+
+def test_a_device_number(cuda):
+    second = cuda.create()
+    with gu.Config(device=0):
+        both_ways()
+    assert list(gu.stats().contexts) == [driver.get().context_id(second)]
+    with gu.Config(device=99), pytest.raises(gu.DeviceError, match="no GPU 99"):
+        FRAME.select(pl.col("x").gpu_udf.map(abs))
+    cuda.destroy(second)
+
+
+def test_the_primary_context_is_retained_once(fake):
+    both_ways()
+    assert fake.retained == 1
+
+
+@pytest.mark.gpu
+def test_beside_cupy_pytorch_and_numba():
+    if not all(map(importlib.util.find_spec, ("cupy", "torch"))):
+        pytest.skip("CuPy or PyTorch is missing")
+    source = """
+        ours = lambda k: pl.Series([1, 2]).gpu_udf.map(lambda x: x * k, engine="gpu").sum()
+        first = ours(1)
+        import cupy, numpy, torch
+        numpy.row_stack = lambda arrays: numpy.vstack(arrays)  # numba-cuda's own use needs it
+        from numba import vectorize
+        @vectorize(["i8(i8)"], target="cuda")
+        def theirs(x):
+            return x * 2
+        for k in (2, 3):
+            arrays = cupy.arange(3), torch.arange(3, device="cuda"), theirs(numpy.arange(3))
+            print(ours(k), [int(array.sum()) for array in arrays])
+            gu.reset()
+        print(first, ours(4), len(gu.stats().contexts))
+    """
+    assert output_of(source).splitlines() == ["6 [3, 3, 6]", "9 [3, 3, 6]", "3 12 1"]
+
+
+@pytest.mark.gpu
+def test_a_reset_device_is_noticed():
+    source = """
+        from cuda.bindings import driver
+        query = lambda: pl.Series(range(10**5)).gpu_udf.map(lambda x: x + 1, engine="gpu")
+        before = query()
+        driver.cuDevicePrimaryCtxReset(0)
+        print(query().equals(before), gu.stats().loads)
+    """
+    assert output_of(source) == "True 2"
