@@ -5,10 +5,10 @@ Importing this package adds `.gpu_udf` to expressions and Series. It loads neith
 
 from polars_gpu_udf.api.ahead import clear_cache, compile, reset
 from polars_gpu_udf.api.expr import map
+from polars_gpu_udf.api.external import external
 from polars_gpu_udf.config import Config
 from polars_gpu_udf.counters import reset_stats, stats
 from polars_gpu_udf.errors import CompileError, DeviceError, FallbackWarning, GpuUdfError
-from polars_gpu_udf.externals import external
 
 __version__ = "0.1.0"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf import config, externals
+from polars_gpu_udf import config
 from polars_gpu_udf.api import engines, routes
 from polars_gpu_udf.api.options import Options
 from polars_gpu_udf.cache import programs
@@ -26,7 +26,8 @@ from polars_gpu_udf.execute.device.place import Place
 from polars_gpu_udf.execute.interpreter import failures, lists
 from polars_gpu_udf.execute.interpreter.calls import Callee, Interpreter
 from polars_gpu_udf.execute.job import Job
-from polars_gpu_udf.frontend.signals import Ambiguous, NeedsSeries, Unsupported
+from polars_gpu_udf.frontend.stops import Ambiguous, NeedsSeries, Unsupported
+from polars_gpu_udf.ir import externals
 from polars_gpu_udf.ir.program import Program, Signature
 
 Inputs = Sequence[tuple[pl.Expr, Any]]

@@ -8,7 +8,7 @@ from numba.cuda.cudadrv.linkable_code import LinkableCode
 from numba.cuda.descriptor import cuda_target
 
 from polars_gpu_udf.errors import CompileError
-from polars_gpu_udf.externals import DeviceCode, Source
+from polars_gpu_udf.ir.externals import DeviceCode, Source
 
 _C_TYPES = {"bool": "b", "float32": "f32", "float64": "f64"}
 _C_TYPES |= {f"{s}int{bits}": f"{s or 'i'}{bits}" for s in ("", "u") for bits in (8, 16, 32, 64)}

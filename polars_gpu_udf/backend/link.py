@@ -10,7 +10,7 @@ from typing import Any
 
 from polars_gpu_udf.backend import signatures, toolkit
 from polars_gpu_udf.errors import CompileError, UnusableGpu
-from polars_gpu_udf.externals import DeviceCode, Source
+from polars_gpu_udf.ir.externals import DeviceCode, Source
 from polars_gpu_udf.ir.program import Program
 
 

@@ -3,7 +3,7 @@
 import re
 
 from polars_gpu_udf.errors import CompileError
-from polars_gpu_udf.externals import DeviceCode
+from polars_gpu_udf.ir.externals import DeviceCode
 
 _INTEGERS = {"8": "char", "16": "short", "32": "int", "64": "long long"}
 _SPELLINGS = {"b": "bool", "f32": "float", "f64": "double"}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from polars_gpu_udf.frontend import reads
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.frontend.translate import translate
 from polars_gpu_udf.ir.program import Program, Signature
 

@@ -19,7 +19,7 @@ from polars_gpu_udf.frontend.library import (
 )
 from polars_gpu_udf.frontend.library.zones import DAY
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import columns
 from polars_gpu_udf.ir.abi import Outcome
 from polars_gpu_udf.ir.code import Atom

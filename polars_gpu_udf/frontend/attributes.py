@@ -18,7 +18,7 @@ from polars_gpu_udf.frontend.library import containers, registry
 from polars_gpu_udf.frontend.objects import Method, Partial
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import NeedsSeries, Unsupported
+from polars_gpu_udf.frontend.stops import NeedsSeries, Unsupported
 
 _IMMUTABLE_TYPE = 1 << 8
 _PLAIN_DESCRIPTORS = ("member_descriptor", "_tuplegetter")

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.passes import reverse_postorder
 
 KNOWN_VERSIONS = ((3, 11), (3, 12), (3, 13))

@@ -26,7 +26,7 @@ from polars_gpu_udf.frontend.library import (
 from polars_gpu_udf.frontend.objects import Body, Cell, Function, Generator, Method, Partial
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 
 Keywords = dict[str, Value]
 

@@ -13,9 +13,10 @@ from polars_gpu_udf.frontend import constants, kinds
 from polars_gpu_udf.frontend.hints import Hints, widen
 from polars_gpu_udf.frontend.kinds import Fixed, Kind, Static, Union, Value
 from polars_gpu_udf.frontend.objects import Generator
-from polars_gpu_udf.frontend.signals import Dead
+from polars_gpu_udf.frontend.stops import Dead
 from polars_gpu_udf.ir.abi import Outcome, Slot
 from polars_gpu_udf.ir.code import Atom, Block, Builder, Guard, Var
+from polars_gpu_udf.ir.constants import Constants
 from polars_gpu_udf.runtime import primitives
 
 Env = dict[Hashable, Value]  # the variables of every frame, with their stacks and cells
@@ -39,7 +40,7 @@ class Catcher(Protocol):
 class Flow(Builder):
     """A builder that follows one path at a time. `Dead` is raised when that path ends."""
 
-    def __init__(self, hints: Hints, data: constants.Constants, *, null_on_error: bool) -> None:
+    def __init__(self, hints: Hints, data: Constants, *, null_on_error: bool) -> None:
         super().__init__()
         self.hints = hints
         self.constants = data

@@ -14,7 +14,7 @@ from polars_gpu_udf.frontend.kinds import NONE, UNBOUND, Union, Value
 from polars_gpu_udf.frontend.library import iteration, logic, registry
 from polars_gpu_udf.frontend.objects import Body, Function, Test, raised
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Dead, Unsupported
+from polars_gpu_udf.frontend.stops import Dead, Unsupported
 from polars_gpu_udf.ir.abi import Outcome
 
 MAX_OPERATIONS = 20_000

@@ -10,7 +10,7 @@ from functools import reduce
 
 from polars_gpu_udf.frontend import kinds
 from polars_gpu_udf.frontend.kinds import NEVER, Fixed, Heap, Int, Kind, Sites, Union, runtime_kind
-from polars_gpu_udf.frontend.signals import Restart, Unsupported
+from polars_gpu_udf.frontend.stops import Restart, Unsupported
 
 _MAX_VARIANTS = 24
 

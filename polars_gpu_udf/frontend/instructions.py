@@ -25,7 +25,7 @@ from polars_gpu_udf.frontend.library import (
     subscripts,
 )
 from polars_gpu_udf.frontend.objects import Cell, Function
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 
 if TYPE_CHECKING:
     from polars_gpu_udf.frontend.frames import Frame

@@ -11,9 +11,9 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from polars_gpu_udf.externals import DeviceCode
 from polars_gpu_udf.frontend import kinds
 from polars_gpu_udf.frontend.kinds import Captured
+from polars_gpu_udf.ir.externals import DeviceCode
 
 MISSING = object()  # what a reader gives for something that is not there
 

@@ -26,7 +26,7 @@ from polars_gpu_udf.frontend.library import (
     temporal,
 )
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import columns, dtypes
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.ir.layout import Node, Shape, integer_range

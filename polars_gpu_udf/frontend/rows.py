@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from polars_gpu_udf.frontend import kinds, reads
-from polars_gpu_udf.frontend.constants import Constants
 from polars_gpu_udf.frontend.flow import Flow
 from polars_gpu_udf.frontend.hints import Hints
 from polars_gpu_udf.frontend.kinds import Captured, Value
 from polars_gpu_udf.frontend.sharing import Sharing
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.abi import Outcome, Slot
 from polars_gpu_udf.ir.code import Atom, Block, Var, type_of
+from polars_gpu_udf.ir.constants import Constants
 from polars_gpu_udf.ir.passes import reverse_postorder
 from polars_gpu_udf.runtime import primitives as p
 

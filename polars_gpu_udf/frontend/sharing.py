@@ -6,7 +6,7 @@ The keys are the sites of the function's own containers, and those of its closur
 import contextlib
 from collections.abc import Hashable, Iterable, Iterator
 
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 
 _CONSTRUCT = "changing something while an iterator depends on it"
 

@@ -15,9 +15,10 @@ from polars_gpu_udf.frontend import constants, kinds
 from polars_gpu_udf.frontend.hints import Hints, widen
 from polars_gpu_udf.frontend.kinds import Kind
 from polars_gpu_udf.frontend.library import containers, hashing
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir.constants import Constants
 
-_MAX_DEPTH, _MAX_FIELDS = 12, 32
+_MAX_DEPTH, _MAX_FIELDS, _MAX_BYTES = 12, 32, 256 * 2**20
 
 
 class Column(NamedTuple):
@@ -29,7 +30,7 @@ class Column(NamedTuple):
 
 
 class Encoder:
-    def __init__(self, data: constants.Constants, hints: Hints) -> None:
+    def __init__(self, data: Constants, hints: Hints) -> None:
         self.data, self.hints = data, hints
         self.items = self.depth = 0
 
@@ -38,11 +39,16 @@ class Encoder:
         column = self._containers([container])
         return column.kind, int(column.words[0][0])
 
+    def _append(self, data: bytes) -> int:
+        if len(self.data.data) + len(data) > _MAX_BYTES:
+            raise Unsupported(f"more than {_MAX_BYTES >> 20} MiB of captured tables")
+        return self.data.append(data)
+
     def _store(self, words: list[Any], pointers: list[bool]) -> int:
         """Lay columns out row by row, and return the offset of the first row."""
         if not words:
             return 0
-        offset = self.data.append(np.stack(words, axis=1).astype(np.int64).tobytes())
+        offset = self._append(np.stack(words, axis=1).astype(np.int64).tobytes())
         rows = offset // 8 + len(words) * np.arange(len(words[0]))
         self.data.pointers += [rows + index for index, is_one in enumerate(pointers) if is_one]
         return offset
@@ -116,7 +122,7 @@ class Encoder:
     def _strings(self, values: Sequence[str]) -> Column:
         encoded = list(map(constants.utf8, values))
         sizes = np.array(list(map(len, encoded)))
-        starts = self.data.append(b"".join(encoded)) + np.cumsum(sizes) - sizes
+        starts = self._append(b"".join(encoded)) + np.cumsum(sizes) - sizes
         lengths = np.array(list(map(len, values)))
         return Column(kinds.Str(), [starts, sizes, lengths], [True, False, False])
 

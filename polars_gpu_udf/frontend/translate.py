@@ -13,7 +13,7 @@ from polars_gpu_udf.frontend import arguments, calls, results
 from polars_gpu_udf.frontend.library import maths, support, time_parsing  # noqa: F401 - they register themselves
 from polars_gpu_udf.frontend.reads import Reads
 from polars_gpu_udf.frontend.rows import PARAMETER_BASE, Findings, Translator
-from polars_gpu_udf.frontend.signals import Dead, Restart, Unsupported
+from polars_gpu_udf.frontend.stops import Dead, Restart, Unsupported
 from polars_gpu_udf.ir import columns, passes
 from polars_gpu_udf.ir.code import Kernel
 from polars_gpu_udf.ir.layout import Node, Shape, end_of, lay_out

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from polars_gpu_udf.frontend.constants import Constants
 from polars_gpu_udf.ir.abi import NODE_SLOTS, Slot
 from polars_gpu_udf.ir.code import Kernel
+from polars_gpu_udf.ir.constants import Constants
 from polars_gpu_udf.ir.layout import Node, Shape
 
 if TYPE_CHECKING:
-    from polars_gpu_udf.externals import DeviceCode
+    from polars_gpu_udf.ir.externals import DeviceCode
 
 
 @dataclass(frozen=True)

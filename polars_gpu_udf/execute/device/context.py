@@ -15,8 +15,8 @@ from polars_gpu_udf.errors import DeviceError, UnusableGpu
 from polars_gpu_udf.execute.device import driver
 from polars_gpu_udf.execute.device.place import Loaded, Place
 from polars_gpu_udf.execute.device.pool import Memory
-from polars_gpu_udf.frontend.constants import Constants
 from polars_gpu_udf.ir.abi import KERNEL_NAME
+from polars_gpu_udf.ir.constants import Constants
 
 BLOCK_THREADS = 256
 MAX_LANES = 16  # more threads than this do not fill the link any better

@@ -14,7 +14,7 @@ from polars_gpu_udf import counters
 from polars_gpu_udf.execute.device import pool
 from polars_gpu_udf.execute.device.pool import Memory, NativePool, Pool, PythonPool
 from polars_gpu_udf.execute.native import bindings
-from polars_gpu_udf.frontend.constants import Constants
+from polars_gpu_udf.ir.constants import Constants
 
 
 @functools.cache

@@ -15,7 +15,7 @@ from polars_gpu_udf.frontend.library import integers, iteration, mappings, prelu
 from polars_gpu_udf.frontend.library.registry import METHODS, function, method, wrong_type
 from polars_gpu_udf.frontend.reads import Content, is_calendar_table
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.abi import Outcome, Slot
 from polars_gpu_udf.ir.code import Atom, Var
 from polars_gpu_udf.runtime import memory

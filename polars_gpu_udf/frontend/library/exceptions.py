@@ -11,7 +11,7 @@ from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.library import iteration, logic
 from polars_gpu_udf.frontend.objects import Raised, raised
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Dead
+from polars_gpu_udf.frontend.stops import Dead
 
 # These pick their own type, check their arguments, or are changed on their way out of a generator.
 _SPECIAL = (OSError, UnicodeError, SyntaxError, BaseExceptionGroup, StopIteration)

@@ -24,7 +24,7 @@ from polars_gpu_udf.frontend.library import (
     time_formats,
 )
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import numbers, numerals
 from polars_gpu_udf.runtime import primitives as p

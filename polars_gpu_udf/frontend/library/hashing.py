@@ -13,7 +13,7 @@ from polars_gpu_udf.frontend import constants, kinds
 from polars_gpu_udf.frontend.kinds import MAX, MIN, Value
 from polars_gpu_udf.frontend.library import containers, floats, integers, iteration, strings
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom, wrap
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.runtime import text

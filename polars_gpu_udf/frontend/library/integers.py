@@ -28,7 +28,7 @@ from polars_gpu_udf.frontend.kinds import (
 )
 from polars_gpu_udf.frontend.library.registry import wrong_type
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom, Var, wrap
 from polars_gpu_udf.runtime import numbers
 from polars_gpu_udf.runtime import primitives as p

@@ -12,7 +12,7 @@ from polars_gpu_udf.frontend.library import containers, integers, mappings, prel
 from polars_gpu_udf.frontend.library.registry import function, wrong_type
 from polars_gpu_udf.frontend.objects import Body, Generator
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Restart, Unsupported
+from polars_gpu_udf.frontend.stops import Restart, Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.runtime import text

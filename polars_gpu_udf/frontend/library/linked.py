@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from polars_gpu_udf import externals
 from polars_gpu_udf.frontend import calls, kinds
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.library import floats, integers, logic
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir import externals
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime.routines import Effect, Routine
 

@@ -39,7 +39,7 @@ from polars_gpu_udf.frontend.library import (
 from polars_gpu_udf.frontend.library.integers import Operator
 from polars_gpu_udf.frontend.objects import Function, Partial, Test
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 
 RELATIONS: dict[str, Operator] = {

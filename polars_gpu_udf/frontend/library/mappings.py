@@ -27,7 +27,7 @@ from polars_gpu_udf.frontend.library import containers, hashing, integers, logic
 from polars_gpu_udf.frontend.library.registry import function, method
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Dead, Unsupported
+from polars_gpu_udf.frontend.stops import Dead, Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import memory
 from polars_gpu_udf.runtime import primitives as p

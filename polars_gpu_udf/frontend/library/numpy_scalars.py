@@ -19,7 +19,7 @@ from polars_gpu_udf.frontend.library import floats, integers, logic, maths, nume
 from polars_gpu_udf.frontend.library.integers import Operator
 from polars_gpu_udf.frontend.library.registry import function, method, wrong_type
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
 

@@ -21,7 +21,7 @@ from polars_gpu_udf.frontend.library import (
 )
 from polars_gpu_udf.frontend.library.integers import Operator
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Ambiguous, NeedsSeries, Unsupported
+from polars_gpu_udf.frontend.stops import Ambiguous, NeedsSeries, Unsupported
 
 SYMBOLS: dict[str, Operator] = {
     **{"+": op.add, "-": op.sub, "*": op.mul, "/": op.truediv, "//": op.floordiv, "%": op.mod},

@@ -6,7 +6,7 @@ from polars_gpu_udf.frontend import kinds
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.library import strings, unicode
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import numerals
 

@@ -10,7 +10,7 @@ from polars_gpu_udf.frontend.library import containers, exceptions, logic, numpy
 from polars_gpu_udf.frontend.library.registry import function
 from polars_gpu_udf.frontend.objects import Generator
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 
 _MATCH_THEMSELVES = (bool, int, float, str, list, tuple, dict, set, frozenset)
 

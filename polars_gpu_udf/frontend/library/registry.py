@@ -13,7 +13,7 @@ from typing import Any, NoReturn, TypeVar
 from polars_gpu_udf.frontend import kinds
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -11,7 +11,7 @@ from polars_gpu_udf.frontend.library import containers, integers, mappings, prel
 from polars_gpu_udf.frontend.library.registry import fold, function, method, wrong_type
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 
 

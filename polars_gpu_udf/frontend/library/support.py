@@ -11,7 +11,7 @@ from polars_gpu_udf.frontend.library import containers, floats, integers, logic
 from polars_gpu_udf.frontend.library.registry import function, wrong_type
 from polars_gpu_udf.frontend.objects import Generator
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 
 
 @function()

@@ -25,7 +25,7 @@ from polars_gpu_udf.frontend.library.integers import Operator
 from polars_gpu_udf.frontend.library.registry import attribute, function, method, wrong_type
 from polars_gpu_udf.frontend.library.zones import DAY, SECOND
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import calendar, numbers
 from polars_gpu_udf.runtime import primitives as p

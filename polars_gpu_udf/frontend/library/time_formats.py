@@ -13,7 +13,7 @@ from polars_gpu_udf.frontend.kinds import Value, const
 from polars_gpu_udf.frontend.library import formatting, prelude, strings, subscripts, temporal
 from polars_gpu_udf.frontend.library.registry import method
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 
 # The format of each numeric directive, and its number. These functions are inlined.
 _NUMBERS: dict[str, tuple[str, Callable[[datetime], int]]] = {

@@ -12,7 +12,7 @@ from polars_gpu_udf.frontend.library import parsing, strings, temporal, time_for
 from polars_gpu_udf.frontend.library.registry import function
 from polars_gpu_udf.frontend.library.zones import SECOND
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import numbers, numerals
 from polars_gpu_udf.runtime import primitives as p

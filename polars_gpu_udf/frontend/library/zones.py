@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_gpu_udf.frontend.constants import EPOCH, MICROSECOND
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.signals import Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import calendar
 from polars_gpu_udf.runtime import primitives as p

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,18 +13,16 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.api.options import parse_dtype
-from polars_gpu_udf.errors import CompileError, DeviceError, UsageError
+from polars_gpu_udf.errors import CompileError, DeviceError
 
 _MAGIC = {b"\xedCN\x7f": "ltoir", b"\x7fELF": "cubin", b"P\xedU\xba": "fatbin", b"!<ar": "library"}
 _PTX = re.compile(rb"^\s*\.version\s+\d+\.\d+", re.MULTILINE)
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*(?:[<"]([^>"\n]+)[>"])?', re.MULTILINE)
-_NAME = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*(::[A-Za-z_][A-Za-z0-9_]*)*")
 
 # C types are spelt "b" for bool, or as "i32", "u8" and "f64" are.
-_C_TYPES: dict[Any, str] = {pl.Boolean: "b", pl.Float32: "f32", pl.Float64: "f64"}
-_C_TYPES |= {getattr(pl, f"Int{bits}"): f"i{bits}" for bits in (8, 16, 32, 64)}
-_C_TYPES |= {getattr(pl, f"UInt{bits}"): f"u{bits}" for bits in (8, 16, 32, 64)}
+C_TYPES: dict[Any, str] = {pl.Boolean: "b", pl.Float32: "f32", pl.Float64: "f64"}
+C_TYPES |= {getattr(pl, f"Int{bits}"): f"i{bits}" for bits in (8, 16, 32, 64)}
+C_TYPES |= {getattr(pl, f"UInt{bits}"): f"u{bits}" for bits in (8, 16, 32, 64)}
 
 
 @dataclass(frozen=True)
@@ -131,60 +129,6 @@ class External:
         )
 
 
-def external(
-    code: str | bytes | Path,
-    name: str,
-    arg_dtypes: Sequence[Any],
-    return_dtype: Any,
-    *,
-    cooperative: bool = False,
-    include_dirs: Iterable[str | Path] = (),
-    python: Callable[..., Any] | None = None,
-) -> External:
-    """A device function `R name(A...)`, to pass to `map` or to call from a function that is.
-
-    Parameters
-    ----------
-    code
-        CUDA C++, PTX or LTO-IR. A `str` is the text itself. A `Path` is read for each query.
-    name
-        The function's name in `code`.
-    arg_dtypes, return_dtype
-        Its C types: integers of up to 64 bits, floats and Boolean.
-    cooperative
-        Whether it uses a grid-wide barrier.
-    include_dirs
-        Folders for `#include`.
-    python
-        An equivalent, for the CPU engine and for rows that need the interpreter.
-
-    Examples
-    --------
-    >>> code = "__device__ double twice(double x) { return 2 * x; }"
-    >>> twice = gu.external(code, "twice", [pl.Float64], pl.Float64, python=lambda x: 2 * x)
-    >>> pl.Series([1.5]).gpu_udf.map(twice).to_list()
-    [3.0]
-    """
-    if not isinstance(code, str | bytes | bytearray | os.PathLike):
-        raise UsageError(f"`code` must be text, bytes or a Path, not {type(code).__name__}")
-    if not isinstance(name, str) or not _NAME.fullmatch(name):
-        raise UsageError(f"`name` must be the identifier of a function, not {name!r}")
-    if not isinstance(arg_dtypes, list | tuple) or isinstance(include_dirs, str | os.PathLike):
-        raise UsageError("`arg_dtypes` and `include_dirs` must be lists")
-    if python is not None and not callable(python):
-        raise UsageError(f"`python` must be callable, not {type(python).__name__}")
-    *arguments, result = (parse_dtype(d, "each dtype") for d in (*arg_dtypes, return_dtype))
-    for dtype in (*arguments, result):
-        if dtype.base_type() not in _C_TYPES:
-            raise UsageError(f"external functions take and return numbers and Boolean, not {dtype}")
-    if isinstance(code, os.PathLike):
-        code = Path(code).absolute()
-    else:
-        code = code.encode() if isinstance(code, str) else bytes(code)
-    folders = tuple(Path(folder).absolute() for folder in include_dirs)
-    return External(code, name, tuple(arguments), result, bool(cooperative), folders, python)
-
-
 def is_declared_device(cls: type) -> bool:
     """Whether `cls` is what numba's `cuda.declare_device` returns."""
     return cls.__name__ == "ExternFunction" and cls.__module__.startswith("numba")
@@ -197,7 +141,7 @@ def device_code(function: Any) -> DeviceCode:
         return describe(function)
     source = function.source()
     result, *parameters = (
-        _C_TYPES[d.base_type()] for d in (function.return_dtype, *function.arg_dtypes)
+        C_TYPES[d.base_type()] for d in (function.return_dtype, *function.arg_dtypes)
     )
     return DeviceCode(
         function.name,
