@@ -1,9 +1,5 @@
-"""Kernels to machine code. Only this package imports numba and numba-cuda, and only on a miss."""
+"""Kernels to machine code. Only this package imports the compilers, and only on a miss.
 
-generation = 0
-
-
-def forget_routines() -> None:
-    """Have the next kernel lower the runtime routines afresh, so that its compile is cold."""
-    global generation
-    generation += 1
+`lowering` turns a kernel into LLVM IR, and `routines` does the same for a runtime routine. `cpu`
+makes an object file of the two, and `gpu` and `link` a cubin.
+"""

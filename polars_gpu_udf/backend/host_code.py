@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import weakref
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -24,14 +25,27 @@ def target_machine() -> Any:
     return target.create_target_machine(name, features, opt=2, codemodel="jitdefault", jit=True)
 
 
+@functools.cache
+def data_layout() -> str:
+    return str(target_machine().target_data)
+
+
+def _unload(engine: Any, context: Any) -> None:
+    engine.close()
+    context.close()
+
+
 class HostKernel:
     """Machine code that stays mapped for as long as this object lives."""
 
     def __init__(self, object_file: bytes) -> None:
         # A context of its own, since numba may be using the global one on another thread.
-        empty = llvm.parse_assembly("", llvm.create_context())
-        self._engine = llvm.create_mcjit_compiler(empty, target_machine())
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
-        self._engine.finalize_object()
-        self.address: int = self._engine.get_function_address(KERNEL_NAME)
+        context = llvm.create_context()
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly("", context), target_machine())
+        # The engine must go before its context, but the collector takes a cycle in any order. So
+        # the finalizer alone holds them. At exit they stay, since a thread may be in the kernel.
+        weakref.finalize(self, _unload, engine, context).atexit = False
+        engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
+        engine.finalize_object()
+        self.address: int = engine.get_function_address(KERNEL_NAME)
         self.call = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.address)

@@ -51,7 +51,6 @@ def _instruction(name: str, *leading: str) -> Emitter:
 
 _RELATIONS = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
 
-# A kernel has hundreds of these, and numba's own operators take three times as long to type.
 _OPERATORS: dict[str, Emitter] = {
     **{f"{op}.int": _instruction(op) for op in ("add", "sub", "mul")},
     **{f"{op}.float": _instruction(f"f{op}") for op in ("add", "sub", "mul")},

@@ -6,9 +6,10 @@ NVRTC and nvJitLink keep caches of their own. They stay off, so that a cold comp
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
-from polars_gpu_udf.backend import signatures, toolkit
+from polars_gpu_udf.backend import signatures
 from polars_gpu_udf.errors import CompileError, UnusableGpu
 from polars_gpu_udf.ir.externals import DeviceCode, Source
 from polars_gpu_udf.ir.program import Program
@@ -52,15 +53,14 @@ def _external_objects(program: Program, arch: str) -> list[Any]:
     return objects
 
 
-def build(program: Program, arch: str) -> tuple[bytes, str]:
+def build(program: Program, routines: Sequence[str], arch: str) -> tuple[bytes, str]:
     """The cubin, and the kernel's own PTX."""
-    toolkit.check()
     from cuda import core
 
     from polars_gpu_udf.backend import gpu
 
     try:
-        ptx = gpu.compile_kernel(program.kernel, arch)
+        ptx = gpu.compile_kernel(program.kernel, routines, arch)
         objects = [core.ObjectCode.from_ptx(ptx.encode()), *_external_objects(program, arch)]
         lto = any(item.code_type == "ltoir" for item in objects)
         options = core.LinkerOptions(arch=arch, link_time_optimization=lto or None, no_cache=True)

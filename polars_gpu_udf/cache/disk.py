@@ -20,6 +20,10 @@ _ABANDONED_AFTER = 3600  # seconds, for the file of a writer that was killed
 _warned: set[Path] = set()
 
 
+def key_of(*facts: str) -> str:
+    return hashlib.sha256("\n".join(facts).encode()).hexdigest()
+
+
 def _checksum(key: str, content: bytes) -> bytes:
     return hashlib.sha256(key.encode() + content).digest()
 
@@ -45,17 +49,25 @@ def read(folder: Path, key: str) -> bytes | None:
     return data[32:]
 
 
-def write(folder: Path, key: str, content: bytes, limit: int) -> None:
-    partial = None
+def store(folder: Path, key: str, content: bytes, limit: int, *, private: bool = True) -> None:
+    """Add an entry, whole or not at all, and keep the folder within `limit`."""
+    folder.mkdir(mode=0o700 if private else 0o755, parents=True, exist_ok=True)
+    descriptor, partial = tempfile.mkstemp(_PARTIAL, dir=folder)
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        descriptor, partial = tempfile.mkstemp(_PARTIAL, dir=folder)
         with os.fdopen(descriptor, "wb") as file:
             file.write(_checksum(key, content) + content)
+        if not private:
+            os.chmod(partial, 0o644)
         os.replace(partial, folder / f"{key}{_SUFFIX}")
+    finally:
+        Path(partial).unlink(missing_ok=True)
+    shrink(folder, limit)
+
+
+def write(folder: Path, key: str, content: bytes, limit: int) -> None:
+    try:
+        store(folder, key, content, limit)
     except OSError as error:
-        with contextlib.suppress(OSError):
-            os.unlink(partial or "")
         if folder not in _warned:
             _warned.add(folder)
             warnings.warn(
@@ -64,8 +76,6 @@ def write(folder: Path, key: str, content: bytes, limit: int) -> None:
                 FallbackWarning,
                 stacklevel=1,
             )
-    else:
-        shrink(folder, limit)
 
 
 def entries(folder: Path, suffix: str = _SUFFIX) -> list[tuple[float, int, Path]]:

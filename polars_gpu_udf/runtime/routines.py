@@ -1,9 +1,13 @@
-"""The register of routines, with the signatures and effects that the compiler relies on."""
+"""The register of routines, with the signatures and effects that the compiler relies on.
+
+A routine in any module of this package needs only its decorator. It may call other routines, and
+read numbers and tuples, by their global names.
+"""
 
 import enum
 import typing
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -26,6 +30,15 @@ class Routine:
     results: tuple[type, ...]
     effect: Effect
     body: Callable[..., Any] | None = None
+    inline: bool = True  # whether the compiler may copy the body into its callers
+
+    def scope(self) -> dict[str, Any]:
+        """The globals that the body reads, with a `Routine` for each routine among them."""
+        if self.body is None:
+            return {}
+        names = self.body.__globals__
+        used = {name: names[name] for name in self.body.__code__.co_names if name in names}
+        return {name: ROUTINES.get(v, v) if callable(v) else v for name, v in used.items()}
 
 
 ROUTINES: dict[Callable[..., Any], Routine] = {}
@@ -35,15 +48,17 @@ def _register(effect: Effect, *, has_body: bool) -> Callable[[F], F]:
     def register(function: F) -> F:
         *parameters, result = function.__annotations__.values()
         results = () if result is None else typing.get_args(result) or (result,)
-        body = function if has_body else None
-        ROUTINES[function] = Routine(function.__name__, tuple(parameters), results, effect, body)
+        name, body = function.__name__, None
+        if has_body:  # two modules may each have a `decode`
+            name, body = f"{function.__module__.rpartition('runtime.')[2]}.{name}", function
+        ROUTINES[function] = Routine(name, tuple(parameters), results, effect, body)
         return function
 
     return register
 
 
 def primitive(effect: Effect = Effect.NONE) -> Callable[[F], F]:
-    """Declare a machine operation that `compiler.intrinsics` implements."""
+    """Declare a machine operation that `backend.intrinsics` implements."""
     return _register(effect, has_body=False)
 
 
@@ -55,3 +70,12 @@ def pure(function: F) -> F:
 def writes(function: F) -> F:
     """Register a routine that writes memory."""
     return _register(Effect.WRITES, has_body=True)(function)
+
+
+def noinline(function: F) -> F:
+    """Keep one copy of a large routine in a kernel, and call it. Put it above `pure` or `writes`.
+
+    The GPU's compiler inlines all else, and its time grows faster than the code does.
+    """
+    ROUTINES[function] = replace(ROUTINES[function], inline=False)
+    return function

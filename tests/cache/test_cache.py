@@ -13,7 +13,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.cache import kernels, memory
+from polars_gpu_udf.cache import memory, toolchain
 from tests.helpers import assert_rows, check, output_of, run, script
 
 FRAME = pl.DataFrame({"x": [0, 1, 2]})
@@ -112,8 +112,8 @@ def test_dtypes_and_options_have_their_own_kernels(cold, engine):
 def test_architectures_and_versions_have_their_own_kernels(cold, toolkit, monkeypatch):
     cubins = {gu.compile(abs, pl.Int64, arch=arch).cubin for arch in ("sm_80", "sm_90", "sm_80")}
     assert len(cubins) == gu.stats().compiles == 2
-    assert "numba-cuda" in kernels.toolchain(gpu=True)
-    monkeypatch.setattr(kernels, "toolchain", lambda gpu: "a newer one")
+    assert "numba-cuda" in toolchain.of_kernels(gpu=True)
+    monkeypatch.setattr(toolchain, "of_kernels", lambda gpu: "a newer one")
     gu.clear_cache()
     assert counted(lambda: gu.compile(abs, pl.Int64, arch="sm_90")) == (1, 0, 0, 0)
 

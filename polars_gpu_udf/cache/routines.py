@@ -1,0 +1,78 @@
+"""The runtime routines as LLVM IR, compiled once for an installation.
+
+They are kept beside the package's bytecode. Where that is read-only, the disk cache takes them.
+"""
+
+import contextlib
+import functools
+import hashlib
+import types
+from pathlib import Path
+from typing import Any
+
+from polars_gpu_udf import config, runtime
+from polars_gpu_udf.cache import disk, toolchain
+from polars_gpu_udf.cache.memory import Memo
+from polars_gpu_udf.ir.code import Kernel, Op
+from polars_gpu_udf.runtime.routines import Routine
+
+INSTALLED = Path(runtime.__file__).parent / "__pycache__" / "routines"
+_LIMIT = 32 * 2**20  # bytes in one folder, which is room for several versions of every routine
+
+_modules: Memo[str] = Memo(4096)
+
+
+def used_by(kernel: Kernel) -> list[Routine]:
+    """The routines that a kernel calls at any depth. Each comes after one of its callers."""
+    steps = (step for block in kernel.blocks for step in block.steps)
+    pending: list[Any] = [step.action for step in steps if isinstance(step, Op)]
+    found: dict[Routine, None] = {}
+    for routine in pending:
+        if isinstance(routine, Routine) and routine.body is not None and routine not in found:
+            found[routine] = None
+            pending += routine.scope().values()
+    return list(found)
+
+
+def _describe(value: Any, attributes: tuple[str, ...]) -> Any:
+    """All that a routine's code can depend on, of a global or constant that it reads."""
+    if isinstance(value, Routine):
+        return value.name, value.parameters, value.results
+    if isinstance(value, types.ModuleType | type):
+        return [_describe(getattr(value, name, None), ()) for name in attributes]
+    return value.tobytes() if hasattr(value, "tobytes") else value
+
+
+@functools.cache
+def fingerprint(routine: Routine) -> str:
+    """A digest of the routine's own code. Of those that it calls, only the signatures count."""
+    assert routine.body is not None
+    code = routine.body.__code__
+    reads = [_describe(value, code.co_names) for value in (routine, *routine.scope().values())]
+    facts = code.co_code, code.co_consts, code.co_names, reads, routine.inline
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def _fetch(routine: Routine, *, gpu: bool) -> str:
+    key = disk.key_of(fingerprint(routine), str(gpu), toolchain.of_routines(gpu=gpu))
+    settings = config.current()
+    folders = [INSTALLED, settings.cache_folder / "routines"] if settings.cache else [INSTALLED]
+    for folder in folders:
+        if (stored := disk.read(folder, key)) is not None:
+            return stored.decode()
+    from polars_gpu_udf.backend import routines
+
+    module = routines.lower(routine, gpu=gpu)
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            disk.store(folder, key, module.encode(), _LIMIT, private=folder != INSTALLED)
+            break
+    return module
+
+
+def modules_for(kernel: Kernel, *, gpu: bool) -> list[str]:
+    """The LLVM modules that define what the kernel calls."""
+    return [
+        _modules.get((routine, gpu), functools.partial(_fetch, routine, gpu=gpu))
+        for routine in used_by(kernel)
+    ]
