@@ -14,7 +14,6 @@ from polars_gpu_udf import config, display
 from polars_gpu_udf.backend import toolkit
 from polars_gpu_udf.cache import disk
 from polars_gpu_udf.execute.device import context, driver
-from polars_gpu_udf.execute.native import bindings
 
 Line = tuple[str, str]
 
@@ -67,7 +66,6 @@ def _trial(engine: config.Engine) -> Line:
 
 
 def main() -> int:
-    native = "native" if bindings.library() else "Python; reinstall with a C compiler for speed"
     try:
         lines = [
             ("polars-gpu-udf", f"{gu.__version__} on Python {platform.python_version()}"),
@@ -75,7 +73,6 @@ def main() -> int:
             ("compiler", _versions("numba", "numba-cuda", "cuda-core", "cuda-bindings")),
             *_toolkit(),
             *_gpu(),
-            ("runner", native),
             _cache(),
             _trial("gpu"),
             _trial("cpu"),

@@ -2,29 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
-import sys
+import tempfile
+import threading
+import weakref
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack, get_args
 
+from polars_gpu_udf import limits
 from polars_gpu_udf.errors import UsageError
 
 Engine = Literal["auto", "gpu", "cpu", "python"]
-
-
-@functools.cache
-def _memory() -> int:
-    """The bytes of RAM that this process may use."""
-    sizes = []
-    with contextlib.suppress(AttributeError, ValueError, OSError):
-        sizes.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    with contextlib.suppress(ValueError, OSError):
-        sizes.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return min(sizes, default=8 * 2**30)
+Lists = Literal["auto", "list", "series"]
 
 
 @dataclass(frozen=True)
@@ -36,18 +29,22 @@ class Settings:
     cache: bool = True
     cache_dir: Path | None = None
     cache_limit: int = 256 * 2**20
-    pinned_limit: int = _memory() // 4
+    pinned_limit: int = limits.memory() // 4
     loop_limit: int = 2**32
     native: bool = True
     progress: bool = True
+    lists: Lists = "auto"
 
     @property
     def cache_folder(self) -> Path:
         if self.cache_dir is not None:
             return self.cache_dir
-        usual = {"darwin": "Library/Caches", "win32": "AppData/Local"}.get(sys.platform, ".cache")
-        home = os.path.expanduser("~")
-        return Path(os.environ.get("XDG_CACHE_HOME") or Path(home, usual), "polars-gpu-udf")
+        import platformdirs
+
+        folder = platformdirs.user_cache_path("polars-gpu-udf", appauthor=False)
+        if folder.is_absolute():
+            return folder
+        return Path(tempfile.gettempdir(), f"polars-gpu-udf-{os.getuid()}")  # there is no home
 
 
 def choice(name: str, value: Any, allowed: tuple[str, ...]) -> Any:
@@ -77,20 +74,53 @@ def _folder(name: str, value: Any) -> Path:
 
 _PARSERS: dict[str, Callable[[str, Any], Any]] = {
     "engine": lambda name, value: choice(name, value, get_args(Engine)),
+    "lists": lambda name, value: choice(name, value, get_args(Lists)),
     "cache_dir": _folder,
     **dict.fromkeys(("cache", "native", "progress"), _flag),
     **dict.fromkeys(("device", "cache_limit", "pinned_limit", "loop_limit"), _count),
 }
 _VARIABLES = {field.name: f"POLARS_GPU_UDF_{field.name.upper()}" for field in fields(Settings)}
-_chosen: dict[str, Any] = {}  # replaced, never changed, so that readers need no lock
+
+
+@dataclass(eq=False)
+class _Layer:
+    """What one `Config` set. None stands for a setting that it gave back to the environment."""
+
+    values: dict[str, Any]
+    config: weakref.ref[Config]
+    block: _Layer | None  # whose end takes it away: itself once entered, else the one around it
+
+
+_lock = threading.RLock()
+_layers: tuple[_Layer, ...] = ()  # oldest first; replaced, never changed, so readers need no lock
+_blocks: ContextVar[tuple[_Layer, ...]] = ContextVar("blocks", default=())  # of this thread or task
 
 
 def current() -> Settings:
-    values = dict(_chosen)
-    for name, variable in _VARIABLES.items():
-        if name not in values and (text := os.environ.get(variable)):
-            values[name] = _PARSERS[name](variable, text)
-    return Settings(**values)
+    return _settle(_layers, _blocks.get(), *map(os.environ.get, _VARIABLES.values()))
+
+
+@functools.lru_cache(maxsize=16)
+def _settle(layers: tuple[_Layer, ...], blocks: tuple[_Layer, ...], *texts: str | None) -> Settings:
+    chosen: dict[str, Any] = {}
+    for layer in sorted(layers, key=lambda layer: layer.block in blocks):
+        chosen |= layer.values
+    for (name, variable), text in zip(_VARIABLES.items(), texts, strict=True):
+        if text and chosen.get(name) is None:
+            chosen[name] = _PARSERS[name](variable, text)
+    return Settings(**{name: value for name, value in chosen.items() if value is not None})
+
+
+def _push(layer: _Layer) -> None:
+    """Neighbours that can only end together are merged, so that plain calls do not pile up."""
+    global _layers
+    with _lock:
+        kept: list[_Layer] = []
+        for old in _layers:
+            if kept and kept[-1].block is old.block and kept[-1].config() is old.config() is None:
+                old = _Layer(kept.pop().values | old.values, old.config, old.block)
+            kept.append(old)
+        _layers = (*kept, layer)
 
 
 class _Options(TypedDict, total=False):
@@ -103,13 +133,15 @@ class _Options(TypedDict, total=False):
     loop_limit: int | None
     native: bool | None
     progress: bool | None
+    lists: Lists | None
 
 
 class Config:
     """Change settings for the whole process: from now on, or for a `with` block.
 
     A query reads them when it is planned. `None` returns a setting to its environment variable,
-    `POLARS_GPU_UDF_<NAME>`, or else to its default.
+    `POLARS_GPU_UDF_<NAME>`, or else to its default. Where blocks overlap, each thread or task sees
+    its own first, and the end of one leaves the others in force.
 
     Parameters
     ----------
@@ -128,9 +160,11 @@ class Config:
     loop_limit
         The loop iterations that compiled code may spend on one row. The default is 2**32.
     native
-        With False, the Python runner serves even where the native one was built.
+        With False, Polars reaches the runner through a Python callback rather than as a plugin.
     progress
         With False, long calls show no progress in a terminal or notebook.
+    lists
+        For calls that name none: what a List value is, "auto" (the default), "list" or "series".
 
     Examples
     --------
@@ -140,19 +174,25 @@ class Config:
     """
 
     def __init__(self, **options: Unpack[_Options]) -> None:
-        global _chosen
         if unknown := set(options) - set(_PARSERS):
             raise UsageError(f"no setting `{min(unknown)}`; there are {', '.join(_VARIABLES)}")
-        given = {k: _PARSERS[k](k, v) for k, v in options.items() if v is not None}
-        self._previous = _chosen
-        _chosen = {name: value for name, value in _chosen.items() if name not in options} | given
+        values = {k: None if v is None else _PARSERS[k](k, v) for k, v in options.items()}
+        around = next((block for block in reversed(_blocks.get()) if block in _layers), None)
+        self._layer = _Layer(values, weakref.ref(self), around)
+        _push(self._layer)
 
     def __enter__(self) -> Config:
+        self._layer.block = self._layer
+        if self._layer not in _layers:  # it is used a second time
+            _push(self._layer)
+        _blocks.set((*_blocks.get(), self._layer))
         return self
 
     def __exit__(self, *exception: object) -> None:
-        global _chosen
-        _chosen = self._previous
+        global _layers
+        _blocks.set(tuple(block for block in _blocks.get() if block is not self._layer))
+        with _lock:
+            _layers = tuple(layer for layer in _layers if layer.block is not self._layer)
 
     def __repr__(self) -> str:
         return repr(current()).replace("Settings", "Config", 1)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -15,7 +15,7 @@ import polars as pl
 from polars_gpu_udf import display
 
 
-class _Frozen(dict[int, "Stats"]):
+class _Frozen(dict[Any, "Stats"]):
     """A dict that cannot be changed and, unlike a mapping proxy, can be pickled."""
 
     def _refuse(self, *args: Any, **kwargs: Any) -> Any:
@@ -31,40 +31,46 @@ class _Frozen(dict[int, "Stats"]):
 class Stats:
     """A snapshot of the counters. Subtract one from another to see what happened in between.
 
-    `contexts` has the same counters for each CUDA context, by the driver's number for it.
+    `contexts` has the same counters for each CUDA context, by the driver's number for it, and
+    `functions` for each function, by its qualified name.
     """
 
     compiles: int = 0
     memory_hits: int = 0
     disk_hits: int = 0
     loads: int = 0
+    translate_seconds: float = 0.0
     compile_seconds: float = 0.0
     load_seconds: float = 0.0
     run_seconds: float = 0.0
     rows_gpu: int = 0
     rows_cpu: int = 0
     rows_python: int = 0
+    rows_failed: int = 0
     bytes_to_device: int = 0
     bytes_from_device: int = 0
+    bytes_resident: int = 0
     contexts: Mapping[int, Stats] = field(default_factory=_Frozen, hash=False)
+    functions: Mapping[str, Stats] = field(default_factory=_Frozen, hash=False)
 
     def __sub__(self, other: Stats) -> Stats:
         if not isinstance(other, Stats):
             return NotImplemented
-        contexts = {
-            key: self.contexts.get(key, Stats()) - other.contexts.get(key, Stats())
-            for key in sorted({*self.contexts, *other.contexts})
-        }
-        changed = _Frozen({key: stats for key, stats in contexts.items() if stats != Stats()})
-        differences = {name: getattr(self, name) - getattr(other, name) for name in NAMES}
-        return Stats(**differences, contexts=changed)
+        return Stats(
+            **{name: getattr(self, name) - getattr(other, name) for name in NAMES},
+            contexts=_changes(self.contexts, other.contexts),
+            functions=_changes(self.functions, other.functions),
+        )
 
     def _scopes(self) -> dict[str, Stats]:
         return {"total": self} | {f"context {key}": stats for key, stats in self.contexts.items()}
 
-    def to_frame(self) -> pl.DataFrame:
-        """A row for the total, then one for each CUDA context, with a column for each counter."""
-        scopes = self._scopes()
+    def to_frame(self, *, functions: bool = False) -> pl.DataFrame:
+        """A column for each counter, and a row for the total and for each CUDA context.
+
+        With `functions`, there is a row for each function instead.
+        """
+        scopes = self.functions if functions else self._scopes()
         columns = {name: [getattr(stats, name) for stats in scopes.values()] for name in NAMES}
         return pl.DataFrame({"scope": list(scopes), **columns})
 
@@ -83,18 +89,42 @@ class Stats:
         return display.as_html(self._rows(), align="right")
 
 
-NAMES = tuple(item.name for item in fields(Stats) if item.name != "contexts")
+def _changes(after: Mapping[Any, Stats], before: Mapping[Any, Stats]) -> _Frozen:
+    zero = Stats()
+    keys = (key for key in sorted({*after, *before}) if after.get(key) != before.get(key))
+    changes = {key: after.get(key, zero) - before.get(key, zero) for key in keys}
+    return _Frozen({key: stats for key, stats in changes.items() if stats != zero})
+
+
+NAMES = tuple(item.name for item in fields(Stats) if item.name not in ("contexts", "functions"))
+MAX_FUNCTIONS, OTHERS = 1000, "(others)"  # later names are counted together
+
+# The function that this thread is planning for. What is counted meanwhile goes to its name.
+planning: ContextVar[str | None] = ContextVar("planning", default=None)
 
 _lock = threading.RLock()
-_counts: dict[int | None, dict[str, Any]] = defaultdict(lambda: dict.fromkeys(NAMES, 0))
+_contexts: dict[int | None, dict[str, Any]] = {}
+_functions: dict[str, dict[str, Any]] = {}
+_snapshots: dict[str, Stats] = {}  # of the functions that have not been counted for since
 _sources: list[Callable[[], None]] = []
 
 
-def add(context: int | None, **amounts: float) -> None:
-    """Count for a CUDA context, or with None for none."""
+def add(context: int | None, function: str | None = None, **amounts: float) -> None:
+    """Count for a CUDA context, or with None for none, and for a function's qualified name.
+
+    `bytes_resident` is a level: add to it and take from it, and `reset_stats` leaves it be.
+    """
+    function = function or planning.get()
     with _lock:
-        for name, amount in amounts.items():
-            _counts[context][name] += amount
+        scopes = [_contexts.setdefault(context, {})]
+        if function is not None:
+            if function not in _functions and len(_functions) >= MAX_FUNCTIONS:
+                function = OTHERS
+            scopes.append(_functions.setdefault(function, {}))
+            _snapshots.pop(function, None)
+        for counts in scopes:
+            for name, amount in amounts.items():
+                counts[name] = counts.get(name, 0) + amount
 
 
 @contextlib.contextmanager
@@ -111,9 +141,13 @@ def add_source(flush: Callable[[], None]) -> None:
     _sources.append(flush)
 
 
-def _total(parts: list[dict[str, Any]], contexts: Mapping[int, Stats]) -> Stats:
-    sums = {name: sum((part[name] for part in parts), getattr(Stats, name)) for name in NAMES}
-    return Stats(**sums, contexts=_Frozen(contexts))
+def totals(*names: str) -> dict[str, Any]:
+    """Some of the counters as they are now, for less than a snapshot costs."""
+    with _lock:
+        for flush in _sources:
+            flush()
+        parts = list(_contexts.values())
+        return {name: sum((p.get(name, 0) for p in parts), getattr(Stats, name)) for name in names}
 
 
 def stats() -> Stats:
@@ -127,14 +161,19 @@ def stats() -> Stats:
     3
     """
     with _lock:
-        for flush in _sources:
-            flush()
-        contexts = {key: _total([part], {}) for key, part in _counts.items() if key is not None}
-        return _total(list(_counts.values()), contexts)
+        sums = totals(*NAMES)
+        contexts = {key: Stats(**part) for key, part in list(_contexts.items()) if key is not None}
+        for name in _functions.keys() - _snapshots.keys():
+            _snapshots[name] = Stats(**_functions[name])
+        functions = _Frozen(sorted(_snapshots.items()))
+        return Stats(**sums, contexts=_Frozen(contexts), functions=functions)
 
 
 def reset_stats() -> None:
-    """Zero the counters."""
+    """Zero the counters, but for `bytes_resident`, which tells what is so now."""
     with _lock:
-        stats()
-        _counts.clear()
+        totals()
+        levels = {key: part.get("bytes_resident") for key, part in list(_contexts.items())}
+        for kept in (_contexts, _functions, _snapshots):
+            kept.clear()
+        _contexts.update({key: {"bytes_resident": size} for key, size in levels.items() if size})
