@@ -10,7 +10,8 @@ from typing import Any
 
 from llvmlite import ir
 
-from polars_gpu_udf.backend import lowering
+from polars_gpu_udf.backend import lowering, numba_cuda
+from polars_gpu_udf.errors import CompileError
 from polars_gpu_udf.runtime.routines import Routine
 
 
@@ -152,7 +153,14 @@ def _make_plain(function: Any) -> None:
 
 @functools.cache
 def _compiler(*, gpu: bool) -> _Numba:
-    return _NumbaCuda(gpu=True) if gpu else _Numba(gpu=False)
+    if gpu and not numba_cuda.problem():
+        numba_cuda.start_compiler()
+        return _NumbaCuda(gpu=True)
+    try:
+        return _Numba(gpu=gpu)
+    except ImportError as error:
+        cure = "install a numba that supports this NumPy"
+        raise CompileError(f"numba does not import ({error}): {cure}") from None
 
 
 def lower(routine: Routine, *, gpu: bool) -> str:

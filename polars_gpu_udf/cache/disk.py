@@ -5,7 +5,9 @@ An entry is a SHA-256 of its key and content, then the content. Whatever fails t
 """
 
 import contextlib
+import errno
 import hashlib
+import logging
 import os
 import stat
 import tempfile
@@ -13,11 +15,10 @@ import time
 import warnings
 from pathlib import Path
 
-from polars_gpu_udf.errors import FallbackWarning
-
 _SUFFIX, _PARTIAL = ".kernel", ".kernel-partial"
 _ABANDONED_AFTER = 3600  # seconds, for the file of a writer that was killed
 _warned: set[Path] = set()
+_log = logging.getLogger("polars_gpu_udf")
 
 
 def key_of(*facts: str) -> str:
@@ -28,25 +29,51 @@ def _checksum(key: str, content: bytes) -> bytes:
     return hashlib.sha256(key.encode() + content).digest()
 
 
-def _is_trusted(status: os.stat_result) -> bool:
-    """An entry is machine code, so it must be one that only this user could have written."""
+def _distrust(status: os.stat_result) -> str | None:
+    """An entry is machine code, so only this user or root may have been able to write it."""
     if not hasattr(os, "geteuid"):
-        return True
-    return status.st_uid == os.geteuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+        return None
+    if status.st_uid not in (0, os.geteuid()):
+        return f"it belongs to user {status.st_uid}, who is neither root nor this user"
+    return "others can write to it" if status.st_mode & (stat.S_IWGRP | stat.S_IWOTH) else None
+
+
+def _warn_once(folder: Path, message: str) -> None:
+    if folder not in _warned:
+        _warned.add(folder)
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+
+
+def load(folder: Path, key: str) -> bytes:
+    """An entry's content. The reason for a miss is the `strerror` of an `OSError`."""
+    path = folder / f"{key}{_SUFFIX}"
+    with path.open("rb") as file:
+        if reason := _distrust(os.fstat(file.fileno())):
+            raise PermissionError(errno.EPERM, reason)
+        data = file.read()
+    if data[:32] != _checksum(key, data[32:]):
+        raise OSError(errno.EBADMSG, "it is damaged")
+    with contextlib.suppress(OSError):
+        os.utime(path)  # so that eviction spares what is in use
+    return data[32:]
 
 
 def read(folder: Path, key: str) -> bytes | None:
-    path = folder / f"{key}{_SUFFIX}"
+    """As `load`, but a miss is None, and the user hears of one that they could have avoided."""
     try:
-        with path.open("rb") as file:
-            data = file.read() if _is_trusted(os.fstat(file.fileno())) else b""
-    except OSError:
-        return None
-    if data[:32] != _checksum(key, data[32:]):
-        return None
-    with contextlib.suppress(OSError):
-        path.touch()  # so that eviction spares what is in use
-    return data[32:]
+        return load(folder, key)
+    except PermissionError as error:
+        _log.info("the entry in %s is refused: %s", folder, error.strerror)
+        _warn_once(
+            folder,
+            f"gpu_udf cannot use an entry of its disk cache in {folder} ({error.strerror}), so it "
+            "compiles afresh. To share one, build it as root and run `chmod -R a+rX,go-w` on it",
+        )
+    except OSError as error:
+        new = "the function, its dtypes, the target or the compilers are new to it"
+        reason = new if isinstance(error, FileNotFoundError) else error.strerror
+        _log.info("a miss in the disk cache in %s: %s", folder, reason)
+    return None
 
 
 def store(folder: Path, key: str, content: bytes, limit: int, *, private: bool = True) -> None:
@@ -65,17 +92,15 @@ def store(folder: Path, key: str, content: bytes, limit: int, *, private: bool =
 
 
 def write(folder: Path, key: str, content: bytes, limit: int) -> None:
+    """As `store`, but a failure is a warning."""
     try:
         store(folder, key, content, limit)
     except OSError as error:
-        if folder not in _warned:
-            _warned.add(folder)
-            warnings.warn(
-                f"gpu_udf cannot write to its disk cache in {folder} ({error.strerror}), so each "
-                "process will compile afresh. Choose another with `Config(cache_dir=...)`",
-                FallbackWarning,
-                stacklevel=1,
-            )
+        _warn_once(
+            folder,
+            f"gpu_udf cannot write to its disk cache in {folder} ({error.strerror}), so each "
+            "process will compile afresh. Choose another with `Config(cache_dir=...)`",
+        )
 
 
 def entries(folder: Path, suffix: str = _SUFFIX) -> list[tuple[float, int, Path]]:

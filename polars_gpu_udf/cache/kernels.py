@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from typing import NamedTuple
 
 from polars_gpu_udf import counters
@@ -25,6 +26,7 @@ class Binary(NamedTuple):
 
 
 _binaries: Memo[Binary] = Memo(256)
+_log = logging.getLogger("polars_gpu_udf")
 
 
 def _is_gpu(target: str) -> bool:
@@ -37,10 +39,12 @@ def _compile(program: Program, target: str) -> Binary:
 
         library = routines.modules_for(program.kernel, gpu=False)
         return Binary(cpu.compile_kernel(program.kernel, library))
-    from polars_gpu_udf.backend import link, toolkit
+    from polars_gpu_udf.backend import toolkit
 
-    toolkit.check()
-    return Binary(*link.build(program, routines.modules_for(program.kernel, gpu=True), target))
+    toolkit.load()
+    from polars_gpu_udf.backend import cubin
+
+    return Binary(*cubin.build(program, routines.modules_for(program.kernel, gpu=True), target))
 
 
 def _key(program: Program, target: str) -> str:
@@ -52,9 +56,11 @@ def binary_for(program: Program, target: str, settings: Settings, context: int |
     """From memory, else from disk, else from the compiler. The work counts for `context`."""
     source = "memory_hits"
 
-    def compile_now() -> Binary:
+    def compile_now(reason: str) -> Binary:
         nonlocal source
         source = "compiles"
+        engine = target if _is_gpu(target) else "the CPU"
+        _log.info("compiling %s for %s: %s", counters.planning.get(), engine, reason)
         with counters.timing(context, "compile_seconds"):
             return _compile(program, target)
 
@@ -66,13 +72,28 @@ def binary_for(program: Program, target: str, settings: Settings, context: int |
         if stored is not None:
             source = "disk_hits"
             return Binary.unpacked(stored)
-        made = compile_now()
-        disk.write(folder, key, made.packed(), settings.cache_limit)
+        made = compile_now("it is neither in memory nor on disk")
+        with counters.timing(context, "compile_seconds"):
+            disk.write(folder, key, made.packed(), settings.cache_limit)
         return made
 
-    binary = _binaries.get((program.digest, target), fetch) if settings.cache else compile_now()
-    counters.add(context, **{source: 1})
+    if settings.cache:
+        binary = _binaries.get((program.digest, target), fetch)
+    else:
+        binary = compile_now("the cache is off")
+    counters.add(context, None, **{source: 1})
     return binary
+
+
+def is_cached(program: Program, target: str, settings: Settings) -> bool:
+    """Whether `binary_for` would compile nothing."""
+    if not settings.cache:
+        return False
+    try:
+        in_memory = _binaries.peek((program.digest, target))
+        return bool(in_memory or disk.load(settings.cache_folder, _key(program, target)))
+    except OSError:
+        return False
 
 
 def clear() -> None:

@@ -33,6 +33,11 @@ class Memo(Generic[T]):
                 slot.content.append(make())
             return slot.content[0]
 
+    def peek(self, key: Hashable) -> T | None:
+        """The value if it is made already. It does not count as a use."""
+        slot = self._slots.get(key)
+        return slot.content[0] if slot and slot.content else None
+
     def clear(self) -> None:
         with self._lock:
             self._slots.clear()

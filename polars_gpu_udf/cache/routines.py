@@ -58,8 +58,8 @@ def _fetch(routine: Routine, *, gpu: bool) -> str:
     settings = config.current()
     folders = [INSTALLED, settings.cache_folder / "routines"] if settings.cache else [INSTALLED]
     for folder in folders:
-        if (stored := disk.read(folder, key)) is not None:
-            return stored.decode()
+        with contextlib.suppress(OSError):
+            return disk.load(folder, key).decode()
     from polars_gpu_udf.backend import routines
 
     module = routines.lower(routine, gpu=gpu)

@@ -48,7 +48,10 @@ def wave(x, y):
 
 def build(kind, folder):
     from cuda import core
-    from numba import cuda
+
+    if "numba" in kind or "declared" in kind:
+        pytest.importorskip("numba_cuda")
+        from numba import cuda
 
     code = WAVE.replace('extern "C" ', "")
     if kind == "path":
@@ -148,6 +151,18 @@ PTX = """.version {}
 def test_bad_code_gives_the_compilers_message(code, message):
     with pytest.raises(gu.CompileError, match=message):
         gu.compile(gu.external(code, "f", [F64], F64), F64, arch="sm_90")
+
+
+def test_a_missing_symbol_is_still_an_error_after_bad_ptx():
+    for code in PTX.format("99.9", 64), PTX.format("7.0", 64).replace(" f(", " g("):
+        with pytest.raises(gu.CompileError, match=r"99\.9|Undefined reference"):
+            gu.compile(gu.external(code, "f", [F64], F64), F64, arch="sm_90")
+
+
+def test_recursive_code_gets_the_linkers_warning(cold):
+    code = "__device__ int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }"
+    with pytest.warns(RuntimeWarning, match="stack of `fib`"):
+        gu.compile(gu.external(code, "fib", [pl.Int32], pl.Int32), pl.Int32, arch="sm_90")
 
 
 def test_there_is_no_cpu_form_unless_one_is_given():

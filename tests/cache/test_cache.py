@@ -175,7 +175,6 @@ def test_entries_are_private(cold):
         lambda path: path.write_bytes(b""),
         lambda path: path.write_bytes(path.read_bytes()[:-1]),
         lambda path: path.write_bytes(path.read_bytes().replace(b"ELF", b"ELG")),
-        lambda path: path.chmod(0o666),
     ],
 )
 def test_a_damaged_entry_is_a_miss(damage, cold):
@@ -185,6 +184,19 @@ def test_a_damaged_entry_is_a_miss(damage, cold):
     assert counted(lambda: check(abs, [-1])) == (1, 0, 0, 1)
     gu.clear_cache()
     assert counted(lambda: check(abs, [-1])) == (0, 0, 1, 1)
+
+
+@pytest.mark.parametrize("reason", ["others can write", "belongs to user 4321"])
+def test_a_refused_entry_costs_one_warning(reason, cold):
+    if "belongs" in reason and os.geteuid() != 0:
+        pytest.skip("only root can give a file away")
+    run(abs, [1]), run(abs, [1.0])
+    for path in cold.iterdir():
+        os.chown(path, 4321, -1) if "belongs" in reason else path.chmod(0o666)
+    gu.reset()
+    with pytest.warns(RuntimeWarning, match=reason) as caught:
+        check(abs, [-1]), check(abs, [-1.0])
+    assert (len(caught), gu.stats().compiles) == (1, 2)
 
 
 def test_the_disk_tier_is_capped(cold):
@@ -203,7 +215,7 @@ def test_a_bad_folder_costs_one_warning(fault, cold, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(os, "replace", no_space) if fault == "full" else cold.write_text("a file")
-    with pytest.warns(gu.FallbackWarning, match="disk cache") as caught:
+    with pytest.warns(RuntimeWarning, match="disk cache") as caught:
         check(lambda x: x + 1, [1]), check(lambda x: x + 2, [1])
     assert len(caught) == 1
     assert not list(cold.parent.glob("*/*"))

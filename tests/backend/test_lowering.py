@@ -1,0 +1,83 @@
+"""Kernels that are built by hand, to reach what the back end does with routines."""
+
+import ctypes
+import gc
+
+import polars as pl
+import pytest
+
+import polars_gpu_udf as gu
+from polars_gpu_udf.backend import cpu
+from polars_gpu_udf.backend.host_code import HostKernel
+from polars_gpu_udf.cache import routines
+from polars_gpu_udf.ir import passes
+from polars_gpu_udf.ir.code import Builder
+from polars_gpu_udf.runtime.primitives import store
+from polars_gpu_udf.runtime.routines import noinline, pure
+
+PRIMES = (2, 3, 5, 7)
+
+
+@pure
+def overflows(n: int) -> int:
+    return 1 if n + 1 < n else 0
+
+
+@pure
+def halves(n: int) -> tuple[int, bool, float]:
+    return n >> 1, n & 1 == 1, n / 2
+
+
+@noinline
+@pure
+def half(n: int) -> int:
+    return halves(n)[0]
+
+
+@pure
+def product(n: int) -> int:
+    rest, odd, _ = halves(n)
+    return 1 if n == 0 else product(rest) * (PRIMES[rest & 3] if odd else 1)
+
+
+def kernel_of(routine):
+    """It stores the routine's result for slot 0 at the address in slot 1."""
+    builder = Builder()
+    builder.call(store, builder.slot(1), builder.call(routine, builder.slot(0)))
+    return passes.finish(builder)
+
+
+def result_of(routine, argument):
+    kernel, result = kernel_of(routine), ctypes.c_int64()
+    code = HostKernel(cpu.compile_kernel(kernel, routines.modules_for(kernel, gpu=False)))
+    table = (ctypes.c_int64 * 2)(argument, ctypes.addressof(result))
+    ctypes.CFUNCTYPE(None, ctypes.c_void_p)(code.address)(table)
+    return result.value
+
+
+def test_integers_wrap_in_a_routine():
+    assert (result_of(overflows, 2**63 - 1), result_of(overflows, 5)) == (1, 0)
+
+
+def test_a_routine_may_recurse_and_read_a_tuple():
+    assert result_of(product, 0b101101) == product(0b101101) == 150
+
+
+@pytest.mark.parametrize(("routine", "functions"), [(overflows, 0), (half, 1)])
+def test_only_a_noinline_routine_stays_in_the_ptx(routine, functions, toolkit):
+    from polars_gpu_udf.backend import gpu, linker, lowering
+
+    kernel = kernel_of(routine)
+    modules = [lowering.lower(kernel, gpu=True), *routines.modules_for(kernel, gpu=True)]
+    ptx = gpu.to_ptx(modules, "sm_90")
+    assert ptx.count("\n{\n") == 1 + functions
+    assert linker.link([linker.Input("ptx", ptx.encode(), "kernel")], "sm_90")[0]
+
+
+def test_code_in_a_cycle_of_garbage_is_unloaded_safely():
+    for _ in range(10):
+        with pytest.raises(ZeroDivisionError):
+            pl.Series([1, 0]).gpu_udf.map(lambda n: 1 // n, engine="cpu")
+        gu.reset()
+        gc.collect(1)
+    gc.collect()
