@@ -28,7 +28,6 @@ _LIBRARIES = {
         "nvidia-cuda-nvrtc-cu12", "nvidia-cuda-nvrtc", r"nvrtc(\.so[.\d]*|64_[_\d]+\.dll)"
     ),
 }
-_LIBDEVICE = _LIBRARIES["nvvm"]._replace(file=r"libdevice\.10\.bc")
 _RUNTIME = _Part("nvidia-cuda-runtime-cu12", "nvidia-cuda-runtime", r"cuda_runtime\.h")
 _DEVICE_RUNTIME = _RUNTIME._replace(file=r"cudadevrt\.(a|lib)")
 _CCCL = _Part("nvidia-cuda-cccl-cu12", "nvidia-cuda-cccl", r"cuda/std/cstdint")
@@ -100,9 +99,9 @@ def libdevice() -> Path:
     """The maths functions that belong to the NVVM in use."""
     from cuda import pathfinder
 
-    beside = path_of("nvvm").resolve().parents[1] / "libdevice" / "libdevice.10.bc"
-    found = _in_wheel(_LIBDEVICE) or (beside.is_file() and beside)
-    return found or Path(pathfinder.find_bitcode_lib("device"))
+    roots = (*path_of("nvvm").resolve().parents, Path("/usr/local/cuda"))
+    files = (root / "nvvm" / "libdevice" / "libdevice.10.bc" for root in roots)
+    return next(filter(Path.is_file, files), None) or Path(pathfinder.find_bitcode_lib("device"))
 
 
 def header_folders() -> list[Path]:
