@@ -3,23 +3,34 @@
 Importing this package adds `.gpu_udf` to expressions and Series. It loads neither numba nor CUDA.
 """
 
-from polars_gpu_udf.api.ahead import clear_cache, compile, reset
+from polars_gpu_udf.api.ahead import Compiled, clear_cache, compile, reset
+from polars_gpu_udf.api.explain import explain
 from polars_gpu_udf.api.expr import map
 from polars_gpu_udf.api.external import external
 from polars_gpu_udf.config import Config
-from polars_gpu_udf.counters import reset_stats, stats
-from polars_gpu_udf.errors import CompileError, DeviceError, FallbackWarning, GpuUdfError
+from polars_gpu_udf.counters import Stats, reset_stats, stats
+from polars_gpu_udf.errors import (
+    AmbiguityWarning,
+    CompileError,
+    DeviceError,
+    FallbackWarning,
+    GpuUdfError,
+)
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "AmbiguityWarning",
     "CompileError",
+    "Compiled",
     "Config",
     "DeviceError",
     "FallbackWarning",
     "GpuUdfError",
+    "Stats",
     "clear_cache",
     "compile",
+    "explain",
     "external",
     "map",
     "reset",

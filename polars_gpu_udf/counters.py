@@ -109,7 +109,7 @@ _snapshots: dict[str, Stats] = {}  # of the functions that have not been counted
 _sources: list[Callable[[], None]] = []
 
 
-def add(context: int | None, function: str | None = None, **amounts: float) -> None:
+def add(context: int | None, function: str | None = None, /, **amounts: float) -> None:
     """Count for a CUDA context, or with None for none, and for a function's qualified name.
 
     `bytes_resident` is a level: add to it and take from it, and `reset_stats` leaves it be.

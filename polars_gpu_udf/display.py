@@ -1,9 +1,19 @@
 """Small tables, as text and as HTML."""
 
 import html
+import re
 from collections.abc import Sequence
 
 Rows = Sequence[Sequence[str]]
+
+
+def printable(text: str) -> str:
+    """Users' text with escapes for the control characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], text)
+
+
+def paragraph(text: str) -> str:
+    return f"<p>{html.escape(text)}</p>"
 
 
 def as_text(rows: Rows, *, align: str = "<") -> str:
@@ -14,7 +24,7 @@ def as_text(rows: Rows, *, align: str = "<") -> str:
         "  ".join(f"{cell:{a}{w}}" for cell, a, w in zip(row, aligns, widths, strict=True))
         for row in rows
     )
-    return "\n".join(line.rstrip() for line in lines)
+    return printable("\n".join(line.rstrip() for line in lines))
 
 
 def as_html(rows: Rows, *, align: str = "left") -> str:

@@ -1,7 +1,15 @@
-"""The library's exceptions and its one warning."""
+"""The library's exceptions and warnings, and its logger."""
 
+from __future__ import annotations
+
+import collections
+import logging
 import sys
 import warnings
+from collections.abc import Iterable
+from typing import Any
+
+log = logging.getLogger("polars_gpu_udf")
 
 INSTALL_HINT = "install this package with its `cu13` extra, or `cu12` for a driver older than 580"
 
@@ -10,8 +18,23 @@ class GpuUdfError(Exception):
     """The base of every error that this library raises on its own account."""
 
 
-class CompileError(GpuUdfError):
-    """A function, or external device code, does not compile."""
+class _HasBlockers(Exception):
+    """Polars raises a new exception from the old one's message, which must bring the blockers."""
+
+    _recent: collections.deque[tuple[str, list[Any]]] = collections.deque(maxlen=32)  # noqa: RUF012
+
+    def __init__(self, *args: object, blockers: Iterable[Any] = ()) -> None:
+        super().__init__(*args)
+        self.blockers = list(blockers)
+        if self.blockers:
+            self._recent.appendleft((str(self), self.blockers))
+        else:
+            earlier = (found for text, found in tuple(self._recent) if str(self).startswith(text))
+            self.blockers = list(next(earlier, ()))
+
+
+class CompileError(_HasBlockers, GpuUdfError):
+    """A function, or external device code, does not compile. `blockers` is as for `explain`."""
 
 
 class DeviceError(GpuUdfError):
@@ -38,15 +61,23 @@ class UsageError(GpuUdfError, ValueError):
     """An option, setting or argument is not valid."""
 
 
-class FallbackWarning(UserWarning):
-    """The answer is right, but it came by a slower route than the one you wanted."""
+class FallbackWarning(_HasBlockers, UserWarning):
+    """The answer is right, but it came by a slower route than the one you wanted.
+
+    If that is because the function does not compile, `blockers` is as for `explain`.
+    """
 
 
-def warn(message: str) -> None:
-    """Warn at the user's line, if this thread has one."""
+class AmbiguityWarning(UserWarning):
+    """A function means one thing for a list and another for a Series, and it got a list."""
+
+
+def warn(warning: str | Warning) -> None:
+    """Log it, and warn at the user's line if this thread has one. Text is a `FallbackWarning`."""
+    log.info("%s", warning)
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(
         ("polars.", "polars_gpu_udf.")
     ):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, FallbackWarning, stacklevel=level)
+    warnings.warn(warning, FallbackWarning, stacklevel=level)

@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from polars_gpu_udf import config, counters, display
-from polars_gpu_udf.api import engines, plan
-from polars_gpu_udf.api.options import OnError, Options, parse_dtype
+from polars_gpu_udf.api import engines
+from polars_gpu_udf.api.lists import choose
+from polars_gpu_udf.api.options import OnError, Options
+from polars_gpu_udf.api.specialise import DoesNotCompile, only_raises, specialise
 from polars_gpu_udf.cache import disk as disk_cache
 from polars_gpu_udf.cache import kernels, programs
-from polars_gpu_udf.config import Engine
-from polars_gpu_udf.errors import CompileError, UsageError
+from polars_gpu_udf.config import Engine, Lists
+from polars_gpu_udf.errors import AmbiguityWarning, UsageError, warn
 from polars_gpu_udf.execute import loading
 from polars_gpu_udf.execute.device import context
 from polars_gpu_udf.execute.device.place import host
@@ -50,6 +52,7 @@ def compile(
     skip_nulls: bool = True,
     engine: Engine | None = None,
     on_error: OnError = "raise",
+    lists: Lists | None = None,
 ) -> Compiled:
     """Compile a function for some input dtypes now, so that queries find it in the caches.
 
@@ -65,25 +68,27 @@ def compile(
     >>> gu.compile(lambda a, b: a / b, pl.Int64, pl.Int64).return_dtype
     Float64
     """
-    options, settings = (
-        Options.parse(function, return_dtype, skip_nulls, engine, on_error),
-        config.current(),
-    )
-    if not dtypes or options.names_columns:
-        raise UsageError("`compile` needs a dtype for each argument, and knows no column names")
+    options = Options.parse(function, return_dtype, skip_nulls, engine, on_error, lists)
+    (inputs, dtype), settings = options.for_dtypes(dtypes, "compile"), config.current()
     if arch is not None and not re.fullmatch(r"sm_\d{2,3}[af]?", str(arch)):
         raise UsageError(f'`arch` must name a GPU architecture, such as "sm_90", not {arch!r}')
     if arch is not None and engine in ("cpu", "python"):
         raise UsageError(f"`arch` is for the GPU, so it cannot go with engine={engine!r}")
-    inputs = [parse_dtype(dtype, "an input dtype") for dtype in dtypes]
-    _, dtype = options.split([(None, dtype) for dtype in inputs])
+    passing, ambiguity = choose(function, inputs, lists or settings.lists)
+    if ambiguity:
+        warn(AmbiguityWarning(ambiguity))
     place = host() if arch else engines.choose_place(engine or settings.engine, settings)
     gpu, start = bool(arch) or place.engine == "gpu", time.perf_counter()
+    token = counters.planning.set(name_of(function))
     try:
-        program, _ = plan.specialise(function, inputs, dtype, options, settings, gpu=gpu)
-    except CompileError as refusal:
-        raise CompileError(*refusal.args) from refusal.__cause__
-    binary = kernels.binary_for(program, arch or place.target, settings, place.id)
+        program, _ = specialise(function, inputs, dtype, options, passing, settings, gpu=gpu)
+        if (error := getattr(program, "always_raises", None)) is not None:
+            warn(UserWarning(only_raises(function, error)))
+        binary = kernels.binary_for(program, arch or place.target, settings, place.id)
+    except DoesNotCompile as refusal:
+        raise refusal.public() from refusal.__cause__
+    finally:
+        counters.planning.reset(token)
     report = (
         ("compiled", name_of(function)),
         ("takes", ", ".join(map(str, inputs))),

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from polars_gpu_udf.api.options import OnError, Options
+from polars_gpu_udf.api.options import OnError, Options, Strategy
 from polars_gpu_udf.api.plan import Planner
-from polars_gpu_udf.config import Engine
+from polars_gpu_udf.config import Engine, Lists
 from polars_gpu_udf.errors import UsageError
 
 if TYPE_CHECKING:
@@ -25,13 +25,14 @@ def map(
     skip_nulls: bool = True,
     engine: Engine | None = None,
     on_error: OnError = "raise",
+    lists: Lists | None = None,
 ) -> pl.Expr:
     """Call a Python function on every row, compiled, with the results that Python would give.
 
     Parameters
     ----------
     function
-        Takes one value from each input. A struct arrives as a dict, and a List as a list.
+        Takes one value from each input. A struct arrives as a dict.
     *inputs
         Expressions. A string names a column, and any other scalar is a literal. The first input
         names the result.
@@ -44,6 +45,9 @@ def map(
         takes the first of those that can run the function. The default comes from `Config`.
     on_error
         With "null", a row whose call raises gives null.
+    lists
+        What a List or Array value is: a "list", or a "series" as for `map_elements`. "auto"
+        decides from the function's code. The default comes from `Config`.
 
     Examples
     --------
@@ -51,7 +55,7 @@ def map(
     >>> df.select(gu.map(math.hypot, "a", "b")).to_series().to_list()
     [5.0, 13.0]
     """
-    options = Options.parse(function, return_dtype, skip_nulls, engine, on_error)
+    options = Options.parse(function, return_dtype, skip_nulls, engine, on_error, lists)
     if not inputs:
         raise UsageError("`map` needs at least one input after the function, such as a column name")
     exprs = [x if isinstance(x, pl.Expr | str) else pl.lit(x) for x in inputs]
@@ -69,10 +73,15 @@ class ExprNamespace:
         return_dtype: ReturnDtype = None,
         *,
         skip_nulls: bool = True,
+        pass_name: bool = False,
+        strategy: Strategy = "thread_local",
         engine: Engine | None = None,
         on_error: OnError = "raise",
+        lists: Lists | None = None,
     ) -> pl.Expr:
         """`map_elements`, compiled. `polars_gpu_udf.map` describes the options.
+
+        With `pass_name`, a List value is a Series with the column's name. `strategy` has no effect.
 
         Examples
         --------
@@ -80,14 +89,10 @@ class ExprNamespace:
         >>> df.select(pl.col("x").gpu_udf.map(lambda x: x / 2)).to_series().to_list()
         [0.5, None, 1.5]
         """
-        return map(
-            function,
-            self._expr,
-            return_dtype=return_dtype,
-            skip_nulls=skip_nulls,
-            engine=engine,
-            on_error=on_error,
+        options = Options.parse(
+            function, return_dtype, skip_nulls, engine, on_error, lists, pass_name, strategy
         )
+        return pl.pipe_with_dtype([self._expr, *options.extra_inputs()], Planner(function, options))
 
 
 @pl.api.register_series_namespace("gpu_udf")
@@ -103,6 +108,7 @@ class SeriesNamespace:
         skip_nulls: bool = True,
         engine: Engine | None = None,
         on_error: OnError = "raise",
+        lists: Lists | None = None,
     ) -> pl.Series:
         """`map_elements`, compiled. `polars_gpu_udf.map` describes the options.
 
@@ -113,7 +119,5 @@ class SeriesNamespace:
         """
         # Polars keeps this namespace on the Series, a cycle that would hold on to its data.
         vars(self._series).pop("gpu_udf", None)
-        expr = ExprNamespace(pl.nth(0)).map(
-            function, return_dtype, skip_nulls=skip_nulls, engine=engine, on_error=on_error
-        )
-        return self._series.to_frame().select(expr).to_series()
+        options = Options.parse(function, return_dtype, skip_nulls, engine, on_error, lists)
+        return Planner(function, options).on_series(self._series)

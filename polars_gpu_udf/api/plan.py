@@ -2,168 +2,176 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf import config
-from polars_gpu_udf.api import engines, routes
+from polars_gpu_udf import config, counters
+from polars_gpu_udf.api import engines, lists, routes
 from polars_gpu_udf.api.options import Options
-from polars_gpu_udf.cache import programs
-from polars_gpu_udf.config import Engine, Settings
-from polars_gpu_udf.errors import (
-    CompileError,
-    DeviceError,
-    FallbackWarning,
-    GpuUdfError,
-    UsageError,
-    warn,
-)
+from polars_gpu_udf.api.specialise import DoesNotCompile, only_raises, specialise
+from polars_gpu_udf.errors import AmbiguityWarning, FallbackWarning, ResultError, log, warn
 from polars_gpu_udf.execute.activity import Activity
 from polars_gpu_udf.execute.device.place import Place
-from polars_gpu_udf.execute.interpreter import failures, lists
-from polars_gpu_udf.execute.interpreter.calls import Callee, Interpreter
+from polars_gpu_udf.execute.interpreter import failures, inference
+from polars_gpu_udf.execute.interpreter.callee import Callee
+from polars_gpu_udf.execute.interpreter.calls import Interpreter
+from polars_gpu_udf.execute.interpreter.lists import Passing
 from polars_gpu_udf.execute.job import Job
-from polars_gpu_udf.frontend.stops import Ambiguous, NeedsSeries, Unsupported
-from polars_gpu_udf.ir import externals
-from polars_gpu_udf.ir.program import Program, Signature
-
-Inputs = Sequence[tuple[pl.Expr, Any]]
+from polars_gpu_udf.ir import dtypes
+from polars_gpu_udf.ir.program import Program
 
 _ENGINE_NAMES = {"gpu": "on the GPU", "cpu": "on the CPU", "python": "in the interpreter"}
+_COLUMN = pl.col("x")
 
 
-class _DoesNotCompile(CompileError):
-    """The interpreter could still run it."""
-
-    wants_series = False
-
-
-def specialise(
-    function: Any,
-    dtypes: Sequence[Any],
-    dtype: Any,
-    options: Options,
-    settings: Settings,
-    *,
-    gpu: bool,
-) -> tuple[Program, tuple[int, ...]]:
-    """The function's program and parameters. Raises `CompileError` if it has none."""
-    if dtype is None and isinstance(function, externals.External):
-        dtype = function.return_dtype
-    signature = Signature(tuple(dtypes), dtype, options.skip_nulls, options.on_error == "null", gpu)
-    name = failures.name_of(function)
-    try:
-        program, parameters = programs.program_for(function, signature, cache=settings.cache)
-    except Ambiguous as problem:
-        if not lists.uses_series_attributes(function):
-            raise UsageError(f"{problem.construct}{problem.place} {lists.AMBIGUOUS}") from None
-        raise _refusal(name, problem, wants_series=True) from None
-    except Unsupported as problem:
-        raise _refusal(name, problem, wants_series=isinstance(problem, NeedsSeries)) from None
-    except GpuUdfError:
-        raise
-    except Exception as bug:
-        raise _refusal(name, f"the front end failed with {bug!r}; please report this") from bug
-    if program.needs_device and not gpu:
-        raise DeviceError(externals.needs_gpu(program.needs_device))
-    return program, parameters
-
-
-def _refusal(name: str, reason: object, *, wants_series: bool = False) -> _DoesNotCompile:
-    error = _DoesNotCompile(f"`{name}` does not compile: {reason}")
-    error.wants_series = wants_series
-    return error
-
-
-@dataclass
 class Planner:
     """The resolver that Polars calls each time it plans a query. It holds no device state."""
 
-    function: Any
-    options: Options
-    _warned: set[str] = field(default_factory=set)
+    def __init__(self, function: Any, options: Options) -> None:
+        self.function, self.options, self.name = function, options, failures.name_of(function)
+        self._warned: set[str] = set()
 
-    def warn_once(self, message: str) -> None:
+    def warn_once(self, message: str, category: Any = FallbackWarning, **details: Any) -> None:
         if message not in self._warned:
             self._warned.add(message)
             try:
-                warn(message)
-            except FallbackWarning:  # warnings are errors, so the next query must fail too
+                warn(category(message, **details))
+            except Warning:  # warnings are errors, so the next query must fail too
                 self._warned.discard(message)
                 raise
 
-    def __call__(self, resolved: Inputs) -> pl.Expr:
-        inputs, dtype = self.options.split(resolved)
-        settings = config.current()
-        engine = self.options.engine or settings.engine
-        # Polars leaves the width of a literal open until it is cast.
-        args = [e if e.meta.is_column() or not d.is_numeric() else e.cast(d) for e, d in inputs]
-        try:
-            if engine == "python":  # the dtype must not depend on the engine
-                program, _ = self._specialise(inputs, dtype, settings, gpu=False)
-                interpreter = self._interpreter(
-                    inputs, program.output.dtype, dtype, "python", settings
-                )
-                return routes.interpreted(args, interpreter)
-            job = self._job(inputs, dtype, engine, settings)
-        except _DoesNotCompile as refusal:
-            interpreter = self._fall_back(refusal, inputs, dtype, engine, settings)
-            return routes.interpreted(args, interpreter)
-        return routes.compiled(self, args, job)
+    def __call__(self, resolved: Sequence[tuple[pl.Expr, Any]]) -> pl.Expr:
+        given, dtype = self.options.split(resolved)
+        inputs = [_settled(expr, dtype) for expr, dtype in given]
+        args = [expr for expr, _ in inputs]
+        work = _Plan(self, inputs, dtype).make()
+        if isinstance(work, Interpreter):
+            return routes.interpreted(args, work)
+        return routes.compiled(self, args, work)
 
-    def _specialise(
-        self, inputs: Inputs, dtype: Any, settings: Settings, *, gpu: bool
-    ) -> tuple[Program, tuple[int, ...]]:
-        return specialise(
-            self.function, [d for _, d in inputs], dtype, self.options, settings, gpu=gpu
-        )
+    def on_series(self, series: pl.Series) -> pl.Series:
+        """With the data at hand, no query need ask for a plan, and no dtype need be guessed."""
+        inputs = [(series.name, series.dtype)]
+        if self.options.names_columns:  # it can only be the Series' own
+            both = pl.pipe_with_dtype([pl.nth(0), *self.options.extra_inputs()], self)
+            return series.to_frame().select(both).to_series()
+        plan = _Plan(self, inputs, self.options.split(inputs)[1], results_decide=True)
+        if isinstance(work := plan.make(), Interpreter):
+            result = work([series])
+            if plan.expected is not None and type(result.dtype) is pl.Null:
+                result = result.cast(plan.expected)
+        else:
+            query = routes.compiled(self, [_COLUMN], work)
+            result = series.to_frame("x").select(query).to_series()
+        return result.alias(series.name)
 
-    def _interpreter(
+
+def _settled(expr: pl.Expr, dtype: Any) -> tuple[pl.Expr, Any]:
+    """Polars leaves a literal's width open until it is cast. An integer's is that of `int`."""
+    if not dtype.is_numeric() or expr.meta.is_column():
+        return expr, dtype
+    if type(dtype) is pl.Int32 and expr.meta.is_literal():
+        dtype = pl.Int64()
+    return expr.cast(dtype), dtype
+
+
+class _Plan:
+    """One planning. `given` is the caller's return dtype, or None."""
+
+    def __init__(
         self,
-        inputs: Inputs,
-        dtype: Any,
+        planner: Planner,
+        inputs: Sequence[tuple[pl.Expr | str, Any]],
         given: Any,
-        engine: str,
-        settings: Settings,
         *,
-        wants_series: bool = False,
-    ) -> Interpreter:
-        options = self.options
-        callee = Callee(
-            self.function, inputs, options.skip_nulls, options.on_error == "null", wants_series
+        results_decide: bool = False,
+    ) -> None:
+        self._planner, self._inputs, self._given = planner, inputs, given
+        self._dtypes = [dtype for _, dtype in inputs]
+        self._results_decide = results_decide
+        self._settings = config.current()
+        self._passing = Passing.LIST
+        self.expected: Any = None  # the dtype that the code shows, though it does not compile
+
+    def make(self) -> Job | Interpreter:
+        planner, settings = self._planner, self._settings
+        engine = planner.options.engine or settings.engine
+        token = counters.planning.set(planner.name)
+        try:
+            choice = planner.options.lists or settings.lists
+            choice = "series" if planner.options.pass_name and choice == "auto" else choice
+            self._passing, ambiguity = lists.choose(planner.function, self._dtypes, choice)
+            if ambiguity:
+                planner.warn_once(ambiguity, AmbiguityWarning)
+            if engine != "python":
+                return engines.first_job(engine, settings, self._job_for)
+            if self._given is not None:
+                return self._interpreter(self._given, "python")
+            # The dtype must not depend on the engine.
+            return self._interpreter(self._specialise(gpu=False)[0].output.dtype, "python")
+        except DoesNotCompile as refusal:
+            return self._fall_back(refusal, engine)
+        finally:
+            counters.planning.reset(token)
+
+    def _specialise(self, *, gpu: bool) -> tuple[Program, tuple[int, ...]]:
+        function, options = self._planner.function, self._planner.options
+        program, parameters = specialise(
+            function, self._dtypes, self._given, options, self._passing, self._settings, gpu=gpu
         )
-        activity = Activity(f"{callee.name} {_ENGINE_NAMES[engine]}", progress=settings.progress)
-        return Interpreter(
-            callee, callee.infer_dtype() if dtype is None else dtype, activity, exact=given is None
+        if self._passing is Passing.WATCHED:  # the front end has seen all that gets the list
+            self._passing = Passing.LIST
+        if (error := getattr(program, "always_raises", None)) is not None:
+            self._warn_of_nulls(error)
+        return program, parameters
+
+    def _warn_of_nulls(self, error: str) -> None:
+        planner = self._planner
+        if planner.options.on_error == "null":
+            message = f'{only_raises(planner.function, error)}. With on_error="null", all is null'
+            planner.warn_once(message, UserWarning)
+
+    def _job_for(self, place: Place) -> Job:
+        program, parameters = self._specialise(gpu=place.engine == "gpu")
+        interpreter = self._interpreter(program.output.dtype, place.engine)
+        log.debug("`%s` is compiled to run %s", self._planner.name, _ENGINE_NAMES[place.engine])
+        return Job(program, parameters, place, self._settings, interpreter, self._planner.warn_once)
+
+    def _callee(self) -> Callee:
+        planner, options = self._planner, self._planner.options
+        return Callee(
+            function=planner.function,
+            name=planner.name,
+            inputs=self._inputs,
+            skip_nulls=options.skip_nulls,
+            null_on_error=options.on_error == "null",
+            passing=self._passing,
+            pass_name=options.pass_name,
+            may_change=functools.partial(lists.may_change, planner.function, self._dtypes),
         )
 
-    def _fall_back(
-        self,
-        refusal: _DoesNotCompile,
-        inputs: Inputs,
-        dtype: Any,
-        engine: Engine,
-        settings: Settings,
-    ) -> Interpreter:
+    def _interpreter(self, dtype: Any, engine: str, callee: Callee | None = None) -> Interpreter:
+        label = f"{self._planner.name} {_ENGINE_NAMES[engine]}"
+        activity = Activity(label, progress=self._settings.progress)
+        exact, warn = self._given is None, self._warn_of_nulls
+        return Interpreter(callee or self._callee(), dtype, activity, exact=exact, warn=warn)
+
+    def _fall_back(self, refusal: DoesNotCompile, engine: str) -> Interpreter:
         if engine in ("gpu", "cpu"):
-            advice = 'Rewrite that, or use engine="auto" to run it in the interpreter'
-            raise CompileError(f"{refusal}. {advice}") from refusal.__cause__
+            advice = '. Rewrite that, or use engine="auto" to run it in the interpreter'
+            raise refusal.public(advice) from refusal.__cause__
         if engine == "auto":
-            self.warn_once(f"{refusal}. It runs in the interpreter, as with `map_elements`")
-        wants_series = refusal.wants_series or lists.uses_series_attributes(self.function)
-        return self._interpreter(
-            inputs, dtype, dtype, "python", settings, wants_series=wants_series
-        )
-
-    def _job(self, inputs: Inputs, dtype: Any, engine: Engine, settings: Settings) -> Job:
-        def job_for(place: Place) -> Job:
-            gpu = place.engine == "gpu"
-            program, parameters = self._specialise(inputs, dtype, settings, gpu=gpu)
-            made = program.output.dtype
-            interpreter = self._interpreter(inputs, made, dtype, place.engine, settings)
-            return Job(program, parameters, place, settings, interpreter, self.warn_once)
-
-        return engines.first_job(engine, settings, job_for)
+            message = f"{refusal}. It runs in the interpreter, as with `map_elements`"
+            self._planner.warn_once(message, blockers=refusal.blockers)
+        callee, dtype, self.expected = self._callee(), self._given, refusal.dtype
+        if dtype is None and not self._results_decide:
+            known = [refusal.dtype, inference.annotated(callee.function)]
+            dtype = known[0] if known[0] is not None else known[1]
+            with contextlib.suppress(ResultError):
+                dtype = dtype if None in known else dtypes.common(known)
+            dtype = callee.trial_dtype() if dtype is None else dtype
+        return self._interpreter(dtype, "python", callee)

@@ -89,7 +89,7 @@ def test_on_error_null_needs_no_interpreter(route):
         (lambda x: x, 1, pl.String),
         (lambda x: x, 1, pl.Boolean),
         (lambda x: [x, x * x], 2**40, None),
-        (lambda x: {"a": x, "b": x}, 1, pl.Struct({"a": pl.Int64})),
+        (lambda x: {"a": "text"}, 1, pl.Struct({"a": pl.Int64})),
         (lambda x: [x], 1, pl.Array(pl.Int64, 2)),
         (lambda x: x, "c", pl.Enum(["a"])),
     ],
@@ -123,11 +123,32 @@ def test_the_dtype_depends_on_the_function_alone(function, dtype, engine):
     )
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("function", [lambda xs: xs + [1], lambda xs: 2 * xs])  # noqa: RUF005
-def test_plus_and_times_on_a_list_argument_name_both_meanings(function, engine):
-    with pytest.raises(gu.GpuUdfError, match=r"concatenate or repeat.*each element"):
-        run(function, [[1, 2]], engine=engine, on_error="null")
+@pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
+@pytest.mark.parametrize("form", ["series", "expression"])
+@pytest.mark.parametrize(
+    ("function", "cls"),
+    [
+        (lambda r: mth.sqrt(r["a"]), NameError),  # noqa: F821
+        (lambda r: json.lods(r["s"]), AttributeError),
+        (lambda r: json.dumps(r["typo"], cls=TwoPart), KeyError),
+        (lambda r, extra: r, TypeError),
+    ],
+)
+def test_a_mistake_gives_pythons_own_error(function, cls, form):
+    rows = pl.Series([{"a": 1, "s": "x"}])
+    with pytest.raises(cls) as caught:
+        rows.gpu_udf.map(function) if form == "series" else run(function, rows)
+    assert "return_dtype" not in str(caught.value)
+    assert "\\" not in str(caught.value)
+
+
+def test_nulls_do_not_hide_a_mistake_in_the_interpreter():
+    options = {"return_dtype": pl.Int64, "engine": "python", "on_error": "null"}
+    with pytest.warns(UserWarning, match="can only raise: KeyError: 'typo'"):
+        assert run(lambda r: r["typo"], [{"a": 1}], **options).to_list() == [None]
+    before = gu.stats()
+    assert run(int, ["x", None], **options).to_list() == [None, None]
+    assert (gu.stats() - before).rows_failed == 1
 
 
 @pytest.mark.parametrize(
@@ -140,6 +161,8 @@ def test_plus_and_times_on_a_list_argument_name_both_meanings(function, engine):
         (lambda: gu.map(abs, "x", skip_nulls="no"), "True or False"),
         (lambda: gu.map(abs, "x", return_dtype="int"), "Polars dtype"),
         (lambda: gu.map(abs, "x", return_dtype=pl.List), "complete"),
+        (lambda: gu.map(abs, "x", lists="tuple"), "'auto', 'list', 'series'"),
+        (lambda: pl.col("x").gpu_udf.map(abs, strategy="fast"), "strategy 'fast'"),
         (lambda: gu.compile(abs), "a dtype for each"),
         (lambda: gu.compile(abs, pl.Int64, arch="90"), "sm_90"),
         (lambda: gu.Config(device=-1), "whole number"),

@@ -183,20 +183,6 @@ class TestDtypes:
             run(Decimal, ["1.234"], return_dtype=pl.Decimal(9, 2))
 
 
-@pytest.mark.parametrize(
-    "function",
-    [lambda xs: xs.sum(), lambda xs: (xs * 2 + xs.min()).max() - 1, lambda xs: abs(-xs).sum()],
-)
-def test_series_attributes_get_a_series(function):
-    with pytest.warns(gu.FallbackWarning):
-        assert run(function, [[1, 2], None]).to_list() == [function(pl.Series([1, 2])), None]
-
-
-def test_other_functions_get_a_list():
-    with pytest.warns(gu.FallbackWarning):
-        check(json.dumps, [[1, None]], reruns=None)
-
-
 def test_many_reruns_warn_once(runner):
     with pytest.warns(gu.FallbackWarning, match="run again") as caught:
         check(

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import inspect
-import typing
-from collections.abc import Callable, Sequence
+import contextlib
+import functools
+import itertools
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,158 +15,199 @@ import polars as pl
 from polars_gpu_udf import counters
 from polars_gpu_udf.errors import GpuUdfError, ResultError
 from polars_gpu_udf.execute.activity import Activity
-from polars_gpu_udf.execute.interpreter import failures, lists, values
-from polars_gpu_udf.ir import dtypes
+from polars_gpu_udf.execute.interpreter import failures, inference, lists, rows, values
+from polars_gpu_udf.execute.interpreter.callee import Callee
+from polars_gpu_udf.execute.interpreter.lists import Passing
+from polars_gpu_udf.execute.interpreter.rows import row_count
+from polars_gpu_udf.execute.interpreter.values import finish
 
-_STEP = 2**16  # rows that become Python objects at a time
+__all__ = ["Interpreter", "finish", "row_count"]
 
-
-def row_count(batch: Sequence[pl.Series]) -> int:
-    """Columns of one row, such as literals, stretch to the length of the others."""
-    lengths = {len(series) for series in batch} - {1}
-    if len(lengths) > 1:
-        raise pl.exceptions.ShapeError(f"gpu_udf.map got inputs of lengths {sorted(lengths)}")
-    return lengths.pop() if lengths else 1
+_FIRST_ROWS = 1024  # how many to take before the size of their results is known
 
 
-def finish(series: pl.Series, dtype: Any) -> pl.Series:
-    """From `values.storage_dtype(dtype)` to `dtype`."""
-    try:
-        return series if series.dtype == dtype else series.cast(dtype)
-    except pl.exceptions.InvalidOperationError as error:
-        raise ResultError(f"a result does not fit `return_dtype`: {error}") from None
+@dataclass
+class _Batch:
+    """One run over some columns."""
 
+    series: Sequence[pl.Series]
+    failed: int = 0  # rows that `on_error="null"` made null
+    first_error: Exception | None = None
 
-@dataclass(frozen=True)
-class Callee:
-    """A function, and how `map` calls it."""
-
-    function: Any
-    inputs: Sequence[tuple[pl.Expr, Any]]
-    skip_nulls: bool
-    null_on_error: bool
-    wants_series: bool
-
-    @property
-    def name(self) -> str:
-        return failures.name_of(self.function)
-
-    def where(self, args: Sequence[Any]) -> str:
-        names = [expr.meta.output_name(raise_if_undetermined=False) for expr, _ in self.inputs]
-        return failures.where([name or "" for name in names], args)
-
-    def adapted(self) -> Callable[..., Any]:
-        """The function, taking lists as `to_list` gives them."""
-        function: Callable[..., Any] = self.function
-        inner = [getattr(dtype, "inner", None) for _, dtype in self.inputs]
-        if all(dtype is None for dtype in inner):
-            return function
-
-        def call_with(convert: Callable[[Any, Any], Any], args: Sequence[Any]) -> Any:
-            pairs = zip(args, inner, strict=True)
-            return function(*(a if a is None or d is None else convert(a, d) for a, d in pairs))
-
-        def call(*args: Any) -> Any:
-            try:
-                if not self.wants_series:
-                    return call_with(lambda items, _: lists.ListArgument(items), args)
-            except lists.WantsSeries:
-                pass
-            except lists.AmbiguousOperator as problem:
-                raise problem.error().with_traceback(problem.__traceback__) from None
-            return call_with(lambda items, dtype: pl.Series(items, dtype=dtype), args)
-
-        return call
-
-    def infer_dtype(self) -> Any:
-        """From the return annotation, or else from a call with dummy values."""
-        try:
-            annotation = inspect.signature(self.function).return_annotation
-            if isinstance(annotation, str):
-                annotation = typing.get_type_hints(getattr(self.function, "func", self.function))[
-                    "return"
-                ]
-            if (dtype := dtypes.of_annotation(annotation)) is not None and dtypes.is_complete(
-                dtype
-            ):
-                return dtype
-        except Exception:  # an annotation is only a hint
-            pass
-        args = [dtypes.dummy(dtype) for _, dtype in self.inputs]
-        try:
-            dtype = dtypes.of_value(result := self.adapted()(*args))
-            outcome = f"returned {failures.show(result)}"
-        except GpuUdfError as error:
-            if not isinstance(error, ResultError):
-                raise
-            dtype, outcome = pl.Null(), f"showed that {error}"
-        except Exception as error:
-            dtype, outcome = pl.Null(), f"raised {type(error).__name__}: {error}"
-        if not dtypes.is_complete(dtype):
-            raise ResultError(
-                f"cannot infer the dtype that `{self.name}` returns: a trial call with "
-                f"{self.where(args)} {outcome}. Pass `return_dtype`"
-            )
-        return dtype
+    def args(self, row: int) -> list[Any]:
+        """Read afresh, since the function may have changed those that it got."""
+        return [s.slice(row if len(s) > 1 else 0, 1).to_list()[0] for s in self.series]
 
 
 class Interpreter:
-    """With `exact`, `dtype` was inferred, and so must not round an integer."""
+    """With `exact`, `dtype` was inferred. With no `dtype`, the results decide it.
 
-    def __init__(self, callee: Callee, dtype: Any, activity: Activity, *, exact: bool) -> None:
+    `warn` hears of a function that raises for every row, which `on_error="null"` would hide.
+    """
+
+    def __init__(
+        self,
+        callee: Callee,
+        dtype: Any,
+        activity: Activity,
+        *,
+        exact: bool,
+        warn: Callable[[str], None],
+    ) -> None:
         self.callee, self.dtype, self.activity, self.exact = callee, dtype, activity, exact
+        self._warn = warn
 
     def __call__(self, batch: Sequence[pl.Series], *, return_dtype: Any = None) -> pl.Series:
+        run = _Batch(batch[: len(self.callee.inputs)])
         with self.activity.batch(None):
-            series = self.run(batch[: len(self.callee.inputs)], None, self.activity.advance)
-        return finish(series, self.dtype)
+            series = self._run(run, None, self.activity.advance)
+        error = run.first_error
+        if error and series.null_count() == len(series) and self.callee.is_mistake(error):
+            self._warn(f"{type(error).__name__}: {error}")
+        return series if self.dtype is None else finish(series, self.dtype)
 
     def run(
         self, batch: Sequence[pl.Series], context: int | None, done: Callable[[int], Any] = int
     ) -> pl.Series:
         """The results in their storage dtype."""
-        rows, parts = row_count(batch), []
-        for start in range(0, rows or 1, _STEP):
-            count = min(_STEP, rows - start)
-            columns = [
-                series.slice(start, count).to_list()
-                if len(series) == rows
-                else series.to_list() * count
-                for series in batch
-            ]
-            counters.add(context, rows_python=count)
-            parts.append(self._to_series(self._call_each(columns), columns))
+        return self._run(_Batch(batch), context, done)
+
+    def _run(self, batch: _Batch, context: int | None, done: Callable[[int], Any]) -> pl.Series:
+        callee, total = self.callee, row_count(batch.series)
+        start, most, parts = 0, _FIRST_ROWS, list[pl.Series]()
+        passing, columns = None, []
+        while start < total or not parts:
+            if passing is not callee.passing:
+                passing = callee.passing
+                columns = self._columns(batch, total, passing)
+            count, failed = rows.step(columns, start, min(most, total - start)), batch.failed
+            try:
+                results = self._call_each(batch, columns, start, count, passing)
+                count = len(results)
+            finally:
+                failed = batch.failed - failed
+                counters.add(context, callee.name, rows_python=count, rows_failed=failed)
+            parts.append(self._to_series(batch, start, results, self.dtype))
             done(count)
+            if (start := start + count) < total:
+                fitting = count * rows.MAX_BYTES / (parts[-1].estimated_size() + 1)
+                most = max(1, min(rows.MAX_ROWS, int(fitting), 4 * count))
+        if self.dtype is None:
+            parts = self._alike(batch, parts)
         return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)
 
-    def _call_each(self, columns: list[list[Any]]) -> list[Any]:
+    def _columns(self, batch: _Batch, total: int, passing: Passing) -> list[rows.Column]:
+        return [
+            rows.Column(
+                series,
+                total,
+                as_series=passing is Passing.SERIES,
+                may_change=functools.partial(self.callee.may_change, index),
+            )
+            for index, series in enumerate(batch.series)
+        ]
+
+    def _call_each(
+        self, batch: _Batch, columns: list[rows.Column], start: int, count: int, passing: Passing
+    ) -> list[Any]:
+        """The results, which end early if the function turns out to want Series."""
         callee, results = self.callee, list[Any]()
-        function, append, skips = callee.adapted(), results.append, callee.skip_nulls
-        rows: Any = iter(columns[0]) if len(columns) == 1 else zip(*columns, strict=True)
+        resume = _loop(callee, passing, columns, start, count, results.append)
         with self.activity.interpreting(results):
-            while len(results) < len(columns[0]):
+            while len(results) < count:
                 try:
-                    if len(columns) == 1:
-                        for value in rows:
-                            append(None if value is None and skips else function(value))
-                    else:
-                        for args in rows:
-                            append(None if skips and None in args else function(*args))
-                except Exception as error:
-                    if not callee.null_on_error or isinstance(error, GpuUdfError):
-                        args = [column[len(results)] for column in columns]
-                        context = f"raised by `{callee.name}` for {callee.where(args)}"
-                        raise failures.explained(error, f"{error} ({context})".lstrip()) from None
-                    append(None)
+                    resume()
+                except (Exception, lists.AmbiguousOperator) as error:
+                    row = start + len(results)
+                    may_switch = passing is Passing.WATCHED and lists.asks_for_series(error)
+                    if may_switch and callee.switches_to_series(batch.args(row), results):
+                        break
+                    ours = not isinstance(error, Exception) or isinstance(error, GpuUdfError)
+                    if ours or not callee.null_on_error:
+                        raise callee.explained(error, batch.args(row)) from None
+                    assert isinstance(error, Exception)
+                    batch.failed += 1
+                    batch.first_error = batch.first_error or error.with_traceback(None)
+                    results.append(None)
         return results
 
-    def _to_series(self, results: list[Any], columns: list[list[Any]]) -> pl.Series:
+    def _to_series(self, batch: _Batch, start: int, results: list[Any], dtype: Any) -> pl.Series:
         try:
-            return values.to_series(results, self.dtype, exact=self.exact)
+            if dtype is None:
+                return _as_found(results)
+            return values.to_series(results, dtype, exact=self.exact)
         except values.Misfit as misfit:
-            args = [column[misfit.index] for column in columns]
             raise ResultError(
                 f"`{self.callee.name}` returned {failures.show(misfit.value)} for "
-                f"{self.callee.where(args)}, which does not fit {misfit.dtype}. "
-                "Pass a `return_dtype` that holds it"
+                f"{self.callee.where(batch.args(start + misfit.index))}, which does not fit "
+                f"{misfit.dtype}. Pass a `return_dtype` that holds it"
             ) from None
+
+    def _alike(self, batch: _Batch, parts: list[pl.Series]) -> list[pl.Series]:
+        """The parts in one dtype: the annotated one, if it holds them all."""
+        dtype = inference.widest(part.dtype for part in parts)
+        if (annotated := inference.annotated(self.callee.function)) not in (None, dtype):
+            with contextlib.suppress(ResultError):
+                return self._rebuilt(batch, parts, annotated)
+        return self._rebuilt(batch, parts, dtype)
+
+    def _rebuilt(self, batch: _Batch, parts: list[pl.Series], dtype: Any) -> list[pl.Series]:
+        starts = itertools.accumulate(map(len, parts), initial=0)
+        return [
+            part
+            if part.dtype == dtype
+            else finish(self._to_series(batch, start, part.to_list(), dtype), dtype)
+            for start, part in zip(starts, parts, strict=False)
+        ]
+
+
+def _as_found(results: list[Any]) -> pl.Series:
+    try:
+        dtype = inference.of_results(results)
+        return finish(values.to_series(results, dtype, exact=True), dtype)
+    except (ResultError, values.Misfit):
+        if (series := values.as_polars_builds(results, None)) is None:
+            raise
+        return series
+
+
+def _loop(
+    callee: Callee,
+    passing: Passing,
+    columns: list[rows.Column],
+    start: int,
+    count: int,
+    keep: Callable[[Any], None],
+) -> Callable[[], None]:
+    """What calls the function for each row. After an exception it goes on from the next row."""
+    function = callee.adapted(passing)
+    nullable = [column for column in columns if callee.skip_nulls and column.series.has_nulls()]
+    each: Iterator[Any]
+    if len(columns) == 1:
+        each = iter(columns[0].values(start, count))
+    else:
+        each = zip(*(column.values(start, count) for column in columns), strict=True)
+
+    def one() -> None:
+        for value in each:
+            keep(function(value))
+
+    def one_or_null() -> None:
+        for value in each:
+            keep(None if value is None else function(value))
+
+    def several() -> None:
+        for args in each:
+            keep(function(*args))
+
+    def several_or_null() -> None:
+        for skipped, args in each:
+            keep(None if skipped else function(*args))
+
+    if len(columns) == 1:
+        return one_or_null if nullable else one
+    if not nullable:
+        return several
+    masks = (column.nulls(start, count) for column in nullable)
+    each = zip(functools.reduce(operator.or_, masks).to_list(), each, strict=True)
+    return several_or_null

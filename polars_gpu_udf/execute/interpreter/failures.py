@@ -27,13 +27,16 @@ def where(names: Sequence[str], values: Sequence[Any]) -> str:
 
 
 def _can_be_rebuilt(error: Exception) -> bool:
-    """Polars raises `type(error)(text)`, which only the plain built-in constructor is fit for."""
+    """Polars raises `type(error)(text)`, which only the plain built-in constructor is fit for.
+
+    A KeyError would also show the text as a literal, with escapes for its quotes and lines.
+    """
     cls = type(error)
     own = (getattr(cls, name) for name in ("__init__", "__new__", "__str__"))
     if any(isinstance(method, types.FunctionType) for method in own):
         return False
     try:
-        return cls("text").args == ("text",) and "text" in str(cls("text"))
+        return cls("text").args == ("text",) and str(cls("text")) == "text"
     except Exception:
         return False
 

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import bisect
-import datetime as dt
+import contextlib
+import dataclasses
 import itertools
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from types import NoneType
 from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.ir.layout import integer_range
+from polars_gpu_udf.errors import ResultError
+from polars_gpu_udf.execute.interpreter import internals, scalars
 
-_EPOCH = dt.datetime(1970, 1, 1)
-_NANOSECONDS = {"ns": 1, "us": 1000, "ms": 1_000_000}
-_FLOAT_LIMITS = {"Float32": 2.0**128 - 2.0**103, "Float16": 65520.0}  # these round to infinity
+_BAD_VALUE = (TypeError, ValueError, ArithmeticError, pl.exceptions.PolarsError)
 
 
 class Misfit(Exception):
@@ -26,50 +25,109 @@ class Misfit(Exception):
         self.index, self.value, self.dtype = index, value, dtype
 
 
-def storage_dtype(dtype: Any) -> Any:
+def storage_dtype(dtype: Any, *, categories: bool = False) -> Any:
     """The dtype in which results are built, before a cast to the one that was asked for."""
-    if isinstance(dtype, pl.List | pl.Array):
-        return pl.List(storage_dtype(dtype.inner))
-    if isinstance(dtype, pl.Struct):
-        return pl.Struct({field.name: storage_dtype(field.dtype) for field in dtype.fields})
-    return pl.String() if isinstance(dtype, pl.Categorical | pl.Enum) else dtype
+    base = type(dtype)
+    if base in (pl.List, pl.Array):
+        return pl.List(storage_dtype(dtype.inner, categories=categories))
+    if base is pl.Struct:
+        fields = dtype.fields
+        return pl.Struct({f.name: storage_dtype(f.dtype, categories=categories) for f in fields})
+    return pl.String() if base in (pl.Categorical, pl.Enum) and not categories else dtype
+
+
+def finish(series: pl.Series, dtype: Any) -> pl.Series:
+    """From `storage_dtype(dtype)` to `dtype`."""
+    if series.dtype == dtype:
+        return series
+    try:
+        # Lengths were checked, and a strict cast to nested Arrays trips over null rows.
+        return series.cast(storage_dtype(dtype, categories=True)).cast(dtype, strict=False)
+    except pl.exceptions.InvalidOperationError as error:
+        raise ResultError(f"a result does not fit `return_dtype`: {error}") from None
 
 
 def to_series(values: list[Any], dtype: Any, *, exact: bool) -> pl.Series:
-    """A Series of `storage_dtype(dtype)`. With `exact`, no integer is rounded to a float."""
-    classes = set(map(type, values)) - {NoneType}
-    if any(cls.__module__ == "numpy" for cls in classes) and dtype != pl.Object:
-        values = list(map(_without_numpy, values))
-        classes = set(map(type, values)) - {NoneType}
-    if isinstance(dtype, pl.Struct):
-        return _structs(values, dtype, exact)
-    if isinstance(dtype, pl.List | pl.Array):
-        return _lists(values, dtype, exact)
-    if dtype == pl.Object:
-        return pl.Series(values, dtype=dtype)
-    if classes == {dtype.to_python()} and dtype in (pl.Float64, pl.String, pl.Boolean, pl.Int64):
-        try:
-            return pl.Series(values, dtype=dtype)
-        except (TypeError, ValueError, OverflowError):
-            pass  # the slow way finds the culprit
-    physical, convert = _converter(dtype, exact)
-    return pl.Series(_each(convert, values, dtype), dtype=physical).cast(storage_dtype(dtype))
+    """A Series of `storage_dtype(dtype)`.
+
+    With `exact`, the dtype was inferred, so no integer is rounded and no field is dropped. One
+    that was given also takes whatever `map_elements` would make fit.
+    """
+    try:
+        return _column(values, dtype, exact)
+    except Misfit:
+        if exact or (series := as_polars_builds(values, dtype)) is None:
+            raise
+        return series
 
 
-def _without_numpy(value: Any) -> Any:
+def as_polars_builds(values: list[Any], dtype: Any) -> pl.Series | None:
+    """Its column, unless it has none or a value would be lost to a null."""
+    with contextlib.suppress(*_BAD_VALUE, pl.exceptions.PanicException):
+        series = internals.build(values, dtype)
+        nulls = sum(value is None for value in values) if series.null_count() else 0
+        if len(series) == len(values) and (series.null_count() == nulls or dtype == pl.Null):
+            return series if dtype is None else series.cast(storage_dtype(dtype))
+    return None
+
+
+def is_array(cls: type) -> bool:
+    return cls.__name__ == "ndarray" and cls.__module__ == "numpy"
+
+
+def without_numpy(value: Any) -> Any:
     if type(value).__module__ != "numpy" or not hasattr(value, "dtype"):
         return value
     temporal = value.dtype.kind in "mM" and value.dtype.str.endswith("[ns]")
     return (value.astype(f"{value.dtype.kind}8[us]") if temporal else value).tolist()
 
 
-def _each(convert: Callable[[Any], Any], values: list[Any], dtype: Any) -> list[Any]:
+def as_mapping(value: Any) -> Any:
+    """The fields of a named tuple or a dataclass. Anything else stays as it is."""
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
+    if dataclasses.is_dataclass(type(value)):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return value
+
+
+def _column(values: list[Any], dtype: Any, exact: bool) -> pl.Series:
+    base = type(dtype)
+    if base is pl.Object:
+        return pl.Series(values, dtype=dtype)
+    if isinstance(dtype, pl.BaseExtension):
+        storage = dtype.ext_storage()
+        return finish(_column(values, storage, exact), storage).ext.to(dtype)
+    classes = set(map(type, values)) - {NoneType}
+    if base in (pl.List, pl.Array):
+        return _lists(values, classes, dtype, exact)
+    if any(cls.__module__ == "numpy" for cls in classes):
+        values = _without_numpy(values, classes)
+        classes = set(map(type, values)) - {NoneType}
+    if base is pl.Struct:
+        return _structs(values, classes, dtype, exact)
+    if len(classes) == 1:
+        with contextlib.suppress(*_BAD_VALUE):  # the slow way finds the culprit
+            if (series := scalars.at_once(values, classes.pop(), dtype)) is not None:
+                return series
+    physical, convert = scalars.one_by_one(dtype, exact=exact)
+    return pl.Series(_each(convert, values, dtype), dtype=physical).cast(storage_dtype(dtype))
+
+
+def _without_numpy(values: list[Any], classes: set[type]) -> list[Any]:
+    plain = {"float64": float, "float32": float, "int64": int, "int32": int, "bool": bool}
+    if len(classes) == 1 and (convert := plain.get(next(iter(classes)).__name__)):
+        return [None if value is None else convert(value) for value in values]
+    return list(map(without_numpy, values))
+
+
+def _each(convert: scalars.Convert, values: list[Any], dtype: Any) -> list[Any]:
     """`convert` gives None for a value that does not fit."""
     converted = []
     for index, value in enumerate(values):
         try:
             result = None if value is None else convert(value)
-        except (TypeError, ValueError, ArithmeticError, pl.exceptions.PolarsError):
+        except _BAD_VALUE:
             result = None
         if result is None and value is not None:
             raise Misfit(index, value, dtype)
@@ -77,99 +135,50 @@ def _each(convert: Callable[[Any], Any], values: list[Any], dtype: Any) -> list[
     return converted
 
 
-def _converter(dtype: Any, exact: bool) -> tuple[Any, Callable[[Any], Any]]:
-    if dtype.is_integer():
-        low, high = integer_range(dtype)
-        return dtype, lambda v: int(v) if isinstance(v, int) and low <= v <= high else None
-    if dtype.is_float():
-        limit = _FLOAT_LIMITS.get(str(dtype), math.inf)
-
-        def to_float(value: Any) -> float | None:
-            fits = isinstance(value, float) or (
-                isinstance(value, int) and (not exact or float(value) == value)
-            )
-            return float(value) if fits and not limit <= abs(value) < math.inf else None
-
-        return pl.Float64, to_float
-    if storage_dtype(dtype) == pl.String:
-        allowed = set(dtype.categories) if isinstance(dtype, pl.Enum) else None
-
-        def to_text(value: Any) -> str | None:
-            text = str.encode(value).decode()
-            return text if allowed is None or text in allowed else None
-
-        return pl.String, to_text
-    if isinstance(dtype, pl.Datetime | pl.Duration):
-        return pl.Int64, lambda value: _ticks(value, dtype)
-    if dtype == pl.Date:
-        return (
-            dtype,
-            lambda v: v if isinstance(v, dt.date) and not isinstance(v, dt.datetime) else None,
-        )
-    if dtype == pl.Time:
-        return dtype, lambda v: v if isinstance(v, dt.time) and v.tzinfo is None else None
-    if isinstance(dtype, pl.Decimal):
-        return dtype, lambda value: _decimal(value, dtype)
-    cls = dtype.to_python()
-    return dtype, lambda value: value if isinstance(value, cls) else None
-
-
-def _decimal(value: Any, dtype: Any) -> Any:
-    import decimal
-
-    if not isinstance(value, int | decimal.Decimal):
-        return None
-    rules = decimal.Context(dtype.precision, traps=[decimal.Inexact, decimal.InvalidOperation])
-    number = rules.quantize(decimal.Decimal(value), decimal.Decimal(1).scaleb(-dtype.scale))
-    return number if number.is_finite() else None
-
-
-def _ticks(value: Any, dtype: Any) -> int | None:
-    if isinstance(dtype, pl.Datetime):
-        if not isinstance(value, dt.datetime):
-            return None
-        value -= _EPOCH.replace(tzinfo=dt.UTC if dtype.time_zone else None)
-    if not isinstance(value, dt.timedelta):
-        return None
-    ticks, rest = divmod(
-        value // dt.timedelta(microseconds=1) * 1000, _NANOSECONDS[dtype.time_unit]
-    )
-    return ticks if rest == 0 and -(2**63) <= ticks < 2**63 else None
-
-
-def _structs(values: list[Any], dtype: Any, exact: bool) -> pl.Series:
+def _structs(values: list[Any], classes: set[type], dtype: Any, exact: bool) -> pl.Series:
     names = [field.name for field in dtype.fields]
     known = set(names)
 
-    def as_mapping(value: Any) -> Any:
-        if isinstance(value, tuple):
-            value = dict(zip(getattr(value, "_fields", names), value, strict=True))
-        return value if isinstance(value, Mapping) and known.issuperset(value) else None
+    def as_row(value: Any) -> Any:
+        value = as_mapping(value)
+        if isinstance(value, tuple) or (isinstance(value, list) and not exact):
+            value = dict(zip(names, value, strict=True))
+        fits = isinstance(value, Mapping) and (not exact or known.issuperset(value))
+        return value if fits else None
 
-    rows = _each(as_mapping, values, dtype)
-    fields = {
-        field.name: to_series(
-            [row.get(field.name) if row else None for row in rows], field.dtype, exact=exact
-        )
-        for field in dtype.fields
-    }
-    if not fields:
-        return pl.Series(rows, dtype=dtype)
+    plain = classes <= {dict} and (
+        not exact or known.issuperset(set().union(*filter(None, values)))
+    )
+    rows = values if plain else _each(as_row, values, dtype)
+    if not names:
+        return internals.build([row and {} for row in rows], dtype)
+    present = [{} if row is None else row for row in rows] if (gaps := None in rows) else rows
+    fields = [
+        _column([row.get(name) for row in present], field.dtype, exact).alias(name)
+        for name, field in zip(names, dtype.fields, strict=True)
+    ]
     structs = pl.DataFrame(fields).to_struct()
-    present = [index if row is not None else None for index, row in enumerate(rows)]
-    return structs.gather(pl.Series(present, dtype=pl.UInt32)) if None in present else structs
+    if not gaps:
+        return structs
+    indices = [None if row is None else index for index, row in enumerate(rows)]
+    return structs.gather(pl.Series(indices, dtype=pl.UInt32))
 
 
-def _lists(values: list[Any], dtype: Any, exact: bool) -> pl.Series:
+def _lists(values: list[Any], classes: set[type], dtype: Any, exact: bool) -> pl.Series:
+    size = getattr(dtype, "size", None)
+
     def as_list(value: Any) -> Any:
-        items = value.to_list() if isinstance(value, pl.Series) else value
-        fits = isinstance(items, list | tuple) and len(items) == getattr(dtype, "size", len(items))
+        items = value.to_list() if isinstance(value, pl.Series) else without_numpy(value)
+        fits = isinstance(items, list | tuple | range) and size in (None, len(items))
         return items if fits else None
 
-    rows = _each(as_list, values, dtype)
-    offsets = [0, *itertools.accumulate(len(row or ()) for row in rows)]
+    if size is None and classes and _are_columns(values, classes, dtype.inner, exact):
+        with contextlib.suppress(*_BAD_VALUE):
+            return internals.build(values, dtype).cast(storage_dtype(dtype))
+    rows = values if size is None and classes <= {list, tuple} else _each(as_list, values, dtype)
+    offsets = [0, *itertools.accumulate([len(row) if row else 0 for row in rows])]
     try:
-        items = to_series([item for row in rows for item in row or ()], dtype.inner, exact=exact)
+        items = _column(list(itertools.chain.from_iterable(filter(None, rows))), dtype.inner, exact)
     except Misfit as misfit:
         misfit.index = bisect.bisect_right(offsets, misfit.index) - 1
         raise
@@ -178,6 +187,20 @@ def _lists(values: list[Any], dtype: Any, exact: bool) -> pl.Series:
     try:
         child = items.to_arrow()
     except (pa.ArrowException, pl.exceptions.PolarsError):  # such as Int128
-        return pl.Series(rows, dtype=storage_dtype(dtype))
-    nulls = pa.array([row is None for row in rows], pa.bool_())
-    return pl.Series(pa.LargeListArray.from_arrays(offsets, child, mask=nulls))
+        parts = [items[a:b] for a, b in itertools.pairwise(offsets)]
+        rows = [None if row is None else part for row, part in zip(rows, parts, strict=True)]
+        return internals.build(rows, storage_dtype(dtype))
+    nulls = pl.Series([row is None for row in rows]).to_arrow() if None in rows else None
+    bounds = pl.Series(offsets, dtype=pl.Int64).to_arrow()
+    return pl.Series(pa.LargeListArray.from_arrays(bounds, child, mask=nulls))
+
+
+def _are_columns(values: list[Any], classes: set[type], inner: Any, exact: bool) -> bool:
+    """Whether they are Series or arrays that can be joined as they are, item by item unseen."""
+    present = [value for value in values if value is not None]
+    if classes == {pl.Series}:
+        return not exact or all(series.dtype == inner for series in present)
+    if not all(map(is_array, classes)):
+        return False
+    samples = {(array.dtype, array.ndim): array for array in present}.values()
+    return all(array.ndim == 1 and pl.Series(array[:0]).dtype == inner for array in samples)

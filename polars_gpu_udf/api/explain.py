@@ -1,0 +1,122 @@
+"""`explain`: whether a function compiles, and if not, all the reasons why."""
+
+from __future__ import annotations
+
+import linecache
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from polars_gpu_udf import config, display
+from polars_gpu_udf.api import lists
+from polars_gpu_udf.api.options import OnError, Options
+from polars_gpu_udf.api.specialise import DoesNotCompile, only_raises, specialise
+from polars_gpu_udf.config import Engine, Lists
+from polars_gpu_udf.errors import CompileError, DeviceError
+from polars_gpu_udf.execute.interpreter import inference, rows
+from polars_gpu_udf.execute.interpreter.failures import name_of
+from polars_gpu_udf.execute.interpreter.lists import Passing
+from polars_gpu_udf.frontend.stops import Blocker
+
+if TYPE_CHECKING:
+    from polars_gpu_udf.api.expr import ReturnDtype
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """What `explain` found. `return_dtype` is None where only a call could tell it."""
+
+    return_dtype: pl.DataType | None
+    blockers: list[Blocker]
+    _call: str
+    _notes: list[str] = field(default_factory=list)
+
+    @property
+    def compiles(self) -> bool:
+        return not self.blockers
+
+    def _heading(self) -> str:
+        returns = "" if self.return_dtype is None else f" -> {self.return_dtype}"
+        verdict = "compiles" if self.compiles else "does not compile"
+        return f"{self._call}{returns} {verdict}."
+
+    def _rows(self) -> list[tuple[str, str, str, str]]:
+        return [
+            (
+                f"{b.filename}:{b.lineno}" if b.filename else "",
+                linecache.getline(b.filename or "", b.lineno or 0).strip(),
+                b.construct,
+                b.hint,
+            )
+            for b in self.blockers
+        ]
+
+    def __repr__(self) -> str:
+        parts = [self._heading()]
+        for place, source, construct, hint in self._rows():
+            lines = (
+                f"{place}{place and ': '}{construct}",
+                source and f"    {source}",
+                f"  Instead, {hint}.",
+            )
+            parts.append("\n".join(filter(None, lines)))
+        return display.printable("\n\n".join([*parts, *self._notes]))
+
+    def _repr_html_(self) -> str:
+        table = display.as_html([("where", "code", "not supported", "instead"), *self._rows()])
+        heading, *notes = map(display.paragraph, [self._heading(), *self._notes])
+        return "".join([heading, table if self.blockers else "", *notes])
+
+
+def explain(
+    function: Callable[..., Any],
+    *dtypes: Any,
+    return_dtype: ReturnDtype = None,
+    skip_nulls: bool = True,
+    engine: Engine | None = None,
+    on_error: OnError = "raise",
+    lists: Lists | None = None,
+) -> Explanation:
+    """Tell whether a function compiles for some input dtypes, without running or building it.
+
+    It takes the options of `map`. The result prints as a report, and has `compiles`,
+    `return_dtype` and `blockers`, each with `construct`, `filename`, `lineno` and `hint`.
+
+    Examples
+    --------
+    >>> gu.explain(lambda a, b: a / b, int, int)
+    <lambda>(Int64, Int64) -> Float64 compiles.
+    >>> gu.explain(lambda s: open(s).read(), str).compiles
+    False
+    """
+    options = Options.parse(function, return_dtype, skip_nulls, engine, on_error, lists)
+    return _explain(function, *options.for_dtypes(dtypes, "explain"), options)
+
+
+def _explain(function: Any, inputs: list[Any], dtype: Any, options: Options) -> Explanation:
+    settings, notes, blockers = config.current(), [], []
+    try:
+        passing, ambiguity = lists.choose(function, inputs, options.lists or settings.lists)
+        if ambiguity:
+            notes.append(f"{ambiguity}.")
+        elif any(map(rows.is_list, inputs)):
+            kind = "Series" if passing is Passing.SERIES else "list"
+            notes.append(f"It gets each List value as a {kind}.")
+        gpu = (options.engine or settings.engine) != "cpu"
+        program, _ = specialise(function, inputs, dtype, options, passing, settings, gpu=gpu)
+        dtype = program.output.dtype
+        if (error := getattr(program, "always_raises", None)) is not None:
+            notes.append(f"{only_raises(function, error)}.")
+    except DoesNotCompile as refusal:
+        blockers = refusal.blockers
+        found = dtype, refusal.dtype, inference.annotated(function)
+        dtype = next((one for one in found if one is not None), None)
+    except lists.TwoMeanings as problem:
+        hint = 'say what it means with lists="list" or lists="series"'
+        blockers = [Blocker(problem.construct, *problem.place, hint)]
+    except (CompileError, DeviceError) as problem:  # both are about external device code
+        blockers = [Blocker("external device code", None, None, f"mend this: {problem}")]
+    call = f"{name_of(function)}({', '.join(map(str, inputs))})"
+    return Explanation(dtype, list(blockers), call, notes)

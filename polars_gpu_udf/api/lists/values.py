@@ -1,0 +1,73 @@
+"""What the trace knows of a value. None stands for one of which it knows nothing."""
+
+from __future__ import annotations
+
+import enum
+import types
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+class Role(enum.Enum):
+    """What a value is if the function got a list. If it got a Series, each is a Series."""
+
+    ARGUMENT = enum.auto()
+    PART = enum.auto()  # another list: a slice, a sum, an inner list
+    NOTHING = enum.auto()  # the None of `xs.sort()`
+    TRUTH = enum.auto()  # the bool of `xs == ys`
+    ARRAY = enum.auto()  # the result of a NumPy ufunc
+    PLAIN = enum.auto()  # the exception: a struct, or a list inside one, is the same either way
+
+
+class Tracked(NamedTuple):
+    """A value that comes from a nested argument."""
+
+    argument: int
+    dtype: Any
+    role: Role
+
+
+class Items(NamedTuple):
+    """An iterator over a tracked value."""
+
+    owner: Tracked
+
+
+class Method(NamedTuple):
+    owner: Tracked
+    name: str
+
+
+class Pack(NamedTuple):
+    """A tuple that was just built, such as `*args`."""
+
+    items: tuple[Any, ...]
+
+
+class Closure(NamedTuple):
+    """A function that the traced code defines."""
+
+    code: types.CodeType
+    scope: dict[str, Any]
+    cells: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    """An object that exists already."""
+
+    value: Any
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Known) and other.value is self.value
+
+
+SLICE, NULL = Known(slice(None)), Known(object())  # any slice, and the filler beside a callable
+
+
+def tracked_in(value: Any) -> list[Tracked]:
+    if isinstance(value, Pack):
+        return [found for item in value.items for found in tracked_in(item)]
+    if isinstance(value, Items | Method):
+        return [value.owner]
+    return [value] if isinstance(value, Tracked) else []

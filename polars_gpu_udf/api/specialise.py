@@ -1,0 +1,80 @@
+"""From a function and its input dtypes to a program, or to the reasons why there is none."""
+
+from __future__ import annotations
+
+import time
+import types
+from collections.abc import Sequence
+from typing import Any
+
+from polars_gpu_udf import counters
+from polars_gpu_udf.api.options import Options
+from polars_gpu_udf.cache import programs
+from polars_gpu_udf.config import Settings
+from polars_gpu_udf.errors import CompileError, DeviceError, GpuUdfError
+from polars_gpu_udf.execute.interpreter.failures import name_of
+from polars_gpu_udf.execute.interpreter.lists import Passing
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir import externals
+from polars_gpu_udf.ir.program import Program, Signature
+
+
+class DoesNotCompile(CompileError):
+    """The interpreter could still run it. `dtype` is its results', if that is known even so."""
+
+    dtype: Any = None
+
+    def public(self, advice: str = "") -> CompileError:
+        return CompileError(f"{self}{advice}", blockers=self.blockers)
+
+
+def _refusal(function: Any, problem: Unsupported) -> DoesNotCompile:
+    code = getattr(function, "__code__", None)
+    if not problem.places and isinstance(code, types.CodeType):
+        problem.places.append((code.co_filename, code.co_firstlineno))
+    blockers = problem.blockers
+    more = f" (and {len(blockers) - 1} more; `explain` lists all)" if len(blockers) > 1 else ""
+    message = f"`{name_of(function)}` does not compile: {problem}{more}"
+    error = DoesNotCompile(message, blockers=blockers)
+    error.dtype = getattr(problem, "return_dtype", None)
+    return error
+
+
+def specialise(
+    function: Any,
+    dtypes: Sequence[Any],
+    dtype: Any,
+    options: Options,
+    passing: Passing,
+    settings: Settings,
+    *,
+    gpu: bool,
+) -> tuple[Program, tuple[int, ...]]:
+    """The function's program and parameters. Raises `DoesNotCompile` if it has none."""
+    if dtype is None and isinstance(function, externals.External):
+        dtype = function.return_dtype
+    signature = Signature(tuple(dtypes), dtype, options.skip_nulls, options.on_error == "null", gpu)
+    start = time.perf_counter()
+    try:
+        if passing is Passing.SERIES and options.pass_name:
+            raise Unsupported("`pass_name=True`", "capture the name, or pass it as a literal")
+        if passing is Passing.SERIES:
+            raise Unsupported("a List value as a Series", "loop over its items, as over a list")
+        program, parameters = programs.program_for(function, signature, cache=settings.cache)
+    except Unsupported as problem:
+        raise _refusal(function, problem) from None
+    except GpuUdfError:
+        raise
+    except Exception as bug:
+        failure = Unsupported(f"code on which the front end fails with {bug!r}", "please report it")
+        raise _refusal(function, failure) from bug
+    finally:
+        counters.add(None, translate_seconds=time.perf_counter() - start)
+    if program.needs_device and not gpu:
+        raise DeviceError(externals.needs_gpu(program.needs_device))
+    return program, parameters
+
+
+def only_raises(function: Any, error: str) -> str:
+    """The warning for a function that has no result for any row."""
+    return f"`{name_of(function)}` can only raise: {error}"

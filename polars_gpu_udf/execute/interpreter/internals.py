@@ -1,0 +1,27 @@
+"""All that the interpreter and `accelerate` take from beneath Polars' public surface."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import polars as pl
+from polars._plr import PySeries
+from polars.datatypes import parse_into_dtype
+
+__all__ = ["build", "map_elements", "parse_into_dtype"]
+
+
+def map_elements(
+    series: pl.Series, function: Callable[[Any], Any], dtype: Any, skip_nulls: bool
+) -> pl.Series:
+    """Polars' own loop, even while it is replaced, and without its advice on the function."""
+    dtype = None if dtype is None else parse_into_dtype(dtype)
+    return series._from_pyseries(series._s.map_elements(function, dtype, skip_nulls))
+
+
+def build(values: list[Any], dtype: Any) -> pl.Series:
+    """What `map_elements` makes of these results. `pl.Series` has other rules."""
+    if dtype is None:
+        return pl.Series._from_pyseries(PySeries.new_from_any_values("", values, True))
+    return pl.Series._from_pyseries(PySeries.new_from_any_values_and_dtype("", values, dtype, True))

@@ -1,0 +1,217 @@
+"""List or Series: what a List value is, and that no difference is silent."""
+
+import bisect
+import functools
+import heapq
+import json
+import statistics
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_series_equal
+
+import polars_gpu_udf as gu
+from polars_gpu_udf.api import lists
+from tests.helpers import check, run
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::polars_gpu_udf.FallbackWarning",
+    "ignore::polars.exceptions.PolarsInefficientMapWarning",
+)
+
+READINGS = pl.Series("x", [[3.0, 1.0, 2.0], None, [2.0, 5.0, 0.5]])
+WEIGHTS, USE_SERIES = np.array([1.0, 2.0, 3.0]), False
+
+
+def spread(values, scale=1):
+    return (values.max() - values.min()) * scale
+
+
+def logged(function):
+    @functools.wraps(function)
+    def wrapper(*args, **kwargs):
+        return function(*args, **kwargs)
+
+    return wrapper
+
+
+class Model:
+    def __call__(self, xs):
+        return self.score(values=xs[1:])
+
+    def score(self, values):
+        return values.mean()
+
+
+def either(xs):
+    if isinstance(xs, pl.Series):
+        xs = xs.to_list()
+    return xs[0] if xs else None
+
+
+def in_a_handler(xs):
+    try:
+        return float("x")
+    except ValueError:
+        return xs.std()
+
+
+def renamed(xs):
+    total = 0.0
+    for _ in range(2):
+        ys = xs
+        total += ys.sum()
+    return total
+
+
+def no_longer_the_argument(xs):
+    xs = list(xs)
+    return xs + [1.0] * 2
+
+
+def sorts_in_place(xs):
+    xs.sort()
+    return xs[0]
+
+
+def appends(xs):
+    xs.append(9.0)
+    return xs[:2] * 2
+
+
+def as_a_heap(xs):
+    heapq.heapify(xs)
+    return str(xs)
+
+
+def by_pattern(xs):
+    match xs:
+        case [first, *_]:
+            return first
+    return -1.0
+
+
+FOR_SERIES = [
+    *(lambda xs: xs.sum(), lambda xs: (xs > 1).sum(), lambda xs: xs[1:] - xs[:-1]),
+    *(lambda xs: xs.count(), lambda xs: xs.sort(), lambda xs: xs.reverse()[0], lambda xs: xs == 2),
+    *(lambda xs: xs.sort(descending=True)[0], lambda xs: {"s": xs.sort()}, lambda xs: -xs),
+    *(lambda xs: xs + 1, lambda xs: 0.5 * xs, lambda xs: xs * xs, lambda xs: xs * WEIGHTS),
+    *(lambda xs: xs / sum(xs), lambda xs: (xs * 2).max(), lambda xs: sum(xs >= xs[0])),
+    *(
+        lambda xs: abs(xs),
+        lambda xs: np.log(xs).drop_nulls(),
+        lambda xs: [xs.max() - x for x in xs],
+    ),
+    *(lambda xs: isinstance(xs, pl.Series), lambda xs: hasattr(xs, "to_list")),
+    *(spread, functools.partial(spread, scale=2), logged(spread), Model(), Model().score),
+    *(lambda xs: spread(scale=3, values=xs), either, in_a_handler, renamed, pl.Series.mean),
+]
+FOR_LISTS = [
+    *(lambda xs: xs[0] if xs else 0.0, lambda xs: float(np.mean(xs)), lambda xs: xs.count(2.0)),
+    *(lambda xs: xs.index(2.0), lambda xs: (xs or [0.0]) + [0.0], json.dumps),
+    *(lambda xs: xs.sort() or xs[0], lambda xs: xs.sort(reverse=True) or xs[0], appends, as_a_heap),
+    *(lambda xs: 1 if xs == [3.0, 1.0, 2.0] else 0, lambda xs: xs.sum() if USE_SERIES else not xs),
+]
+FOR_EITHER = [
+    *(len, sum, sorted, statistics.median, no_longer_the_argument, lambda xs: xs[::-1][0]),
+    *(lambda xs: [x * 2 for x in xs], lambda xs: 2.0 in xs, lambda xs: sorted(xs)[:2] * 2),
+    *(lambda xs: isinstance(xs, (list, pl.Series)), lambda xs: print(xs) or 1),
+]
+AMBIGUOUS = [
+    *(lambda xs: xs[:2] * 2, lambda xs: xs[1:] + xs[:-1], str, lambda xs: f"{xs}", sorts_in_place),
+    *(lambda xs: xs == [3.0, 1.0, 2.0], lambda xs: isinstance(xs, Sequence), by_pattern),
+    lambda xs: float(np.log(xs).std()),
+]
+
+
+@pytest.mark.parametrize("function", FOR_SERIES + FOR_EITHER)
+def test_what_works_in_map_elements_gives_its_answer(function):
+    got = READINGS.gpu_udf.map(function, engine="python")
+    assert_series_equal(got, READINGS.map_elements(function))
+
+
+@pytest.mark.parametrize("function", FOR_LISTS + FOR_EITHER)
+def test_what_needs_a_list_gets_one(function):
+    want = [xs and function(xs) for xs in READINGS.to_list()]
+    assert READINGS.gpu_udf.map(function, engine="python").to_list() == want
+
+
+@pytest.mark.parametrize("function", AMBIGUOUS)
+def test_two_meanings_keep_the_list_and_warn_once(function):
+    expr = pl.col("x").gpu_udf.map(function, engine="python")
+    with pytest.warns(gu.AmbiguityWarning, match='two meanings.*lists="series"') as caught:
+        got = [READINGS.to_frame().select(expr)["x"].to_list() for _ in range(2)]
+    assert len(caught) == 1
+    assert function is str or f"{__file__}:" in str(caught[0].message)
+    as_list = READINGS.gpu_udf.map(function, engine="python", lists="list").to_list()
+    assert got[0] == as_list == [xs and function(xs) for xs in READINGS.to_list()]
+    with gu.Config(lists="series"):
+        as_series = READINGS.gpu_udf.map(function, engine="python").to_list()
+    assert as_series == READINGS.map_elements(function).to_list() != as_list
+
+
+@pytest.mark.parametrize("engine", ["auto", "python"])
+@pytest.mark.parametrize("function", [lambda xs: xs + [1], lambda xs: 2 * xs])  # noqa: RUF005
+def test_plus_and_times_on_the_argument_name_both_meanings(function, engine):
+    with pytest.raises(gu.GpuUdfError, match=r"concatenate or repeat.*each element.*lists="):
+        run(function, [[1, 2]], engine=engine, on_error="null")
+    check(function, [[1, 2]], engine=engine, lists="list", reruns=None)
+
+
+def test_code_that_planning_cannot_see_is_watched():
+    def run_steps(steps):
+        return READINGS.gpu_udf.map(lambda xs: next(iter(steps))(xs), pl.Float64, engine="python")
+
+    assert run_steps([spread]).to_list() == [2.0, None, 4.5]
+    assert run_steps([np.mean]).to_list() == [2.0, None, 2.5]
+    with pytest.raises(gu.GpuUdfError, match="lists="):
+        run_steps([lambda xs: sum(xs * 2)])
+
+
+def test_a_helper_that_changes_changes_the_choice():
+    helper = lambda xs: xs.index(2.0)
+    function = lambda xs: helper(xs)
+    assert READINGS.gpu_udf.map(function, engine="python").to_list() == [2, None, 0]
+    helper = pl.Series.arg_max
+    assert READINGS.gpu_udf.map(function, engine="python").to_list() == [0, None, 1]
+
+
+def test_compiled_and_rerun_rows_get_the_same(engine):
+    check(lambda xs: (xs or [0])[0] ** 5 % 7 + len(xs[:1] * 2), [[2], [10**9], []], reruns=None)
+
+
+def test_inner_lists_and_arrays_are_series_too():
+    nested = pl.Series([[[1, 2], [3]]])
+    assert nested.gpu_udf.map(lambda xss: [xs.sum() for xs in xss]).to_list() == [[3, 3]]
+    arrays = READINGS.cast(pl.Array(pl.Float64, 3))
+    assert arrays.gpu_udf.map(spread).to_list() == [2.0, None, 4.5]
+    assert run(lambda k, xs: xs.max() * k, [1, 2, None], READINGS).to_list() == [3.0, None, None]
+
+
+def test_pass_name():
+    frame = pl.DataFrame({"a": [[1]], "b": [[2]], "n": [3]})
+    named = pl.col("a", "b").gpu_udf.map(lambda s: f"{s.name}{s[0]}", pass_name=True)
+    plain = pl.col("n").gpu_udf.map(abs, pass_name=True, strategy="threading", engine="cpu")
+    assert frame.select(named, plain).row(0) == ("a1", "b2", 3)
+
+
+@pytest.mark.parametrize(
+    ("function", "changes"),
+    [
+        (lambda r: r["xs"][r["n"]] + len(r["xs"]), False),
+        (lambda r: bisect.bisect(r["xs"], 1) + sum(x for x in r["xs"][1:]), False),
+        (lambda r: 1 in r["xs"] and r["xs"].index(1), False),
+        (lambda r: r["xs"].pop(), True),
+        (lambda r: r.get("xs").pop(), True),
+        (lambda r: dict(r)["xs"].pop(), True),
+        (lambda r: [r][0].clear(), True),
+        (lambda r: heapq.heappop(r["xs"]), True),
+        (lambda r: sorts_in_place(r["xs"]), True),
+        (lambda r: list(map(lambda _: r.popitem(), "a")), True),  # noqa: C417
+    ],
+)
+def test_which_functions_may_change_their_argument(function, changes):
+    dtype = pl.Struct({"n": pl.Int64, "xs": pl.List(pl.Int64)})
+    assert lists.may_change(function, [dtype], 0) == changes
