@@ -11,8 +11,9 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
+from polars_gpu_udf import stdlib
 from polars_gpu_udf.api import expr
-from polars_gpu_udf.frontend.library import registry
+from polars_gpu_udf.frontend import registry
 from tests.helpers import ROOT, check, examples_in, python_path, run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -96,12 +97,11 @@ def name_of(cls):
 
 def test_listed_names_are_exactly_those_registered():
     registered = collections.defaultdict(set)
+    for module in filter(None, stdlib.LIBRARIES.values()):
+        importlib.import_module(module)
     for function in registry.FUNCTIONS:
         owner = getattr(function, "__self__", None)
-        if isinstance(function, str):
-            module, name = function.split(".")
-            registered[module].add(name)
-        elif function is str.maketrans:
+        if function is str.maketrans:
             registered["str"].add("maketrans")
         elif isinstance(owner, type):
             registered[name_of(owner)].add(function.__name__)
@@ -109,7 +109,7 @@ def test_listed_names_are_exactly_those_registered():
             registered[function.__module__.lstrip("_")].add(function.__name__)
     for cls, name in [*registry.METHODS, *registry.ATTRIBUTES]:
         if not name.startswith("_"):
-            registered[name_of(cls)].add(name)
+            registered["numpy.generic" if issubclass(cls, np.generic) else name_of(cls)].add(name)
     listed = {
         owner: set(names) for owner, *names in rows_under("Functions, methods and attributes")
     }

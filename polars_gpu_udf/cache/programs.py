@@ -9,8 +9,8 @@ from typing import Any
 
 from polars_gpu_udf.frontend import reads
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.frontend.translate import translate
 from polars_gpu_udf.ir.program import Program, Signature
+from polars_gpu_udf.translation import translate
 
 _MAX_ENTRIES, _MAX_BYTES, _MAX_PER_FUNCTION = 256, 512 * 2**20, 8
 

@@ -1,5 +1,5 @@
-"""A Python callable and its input dtypes, to one specialised kernel. It imports no compiler.
+"""Running a function's bytecode on symbolic values, to emit one specialised kernel.
 
-The front end runs the function's bytecode on symbolic values (`kinds`), inlining every call and
-emitting machine operations (`ir`) with Python's checks around them. `translate` is the way in.
+The front end knows Python's protocols and no particular type: `registry` says which stand-in of
+`types` or `stdlib` serves a class, and `dispatch` calls it. It imports no compiler.
 """

@@ -1,27 +1,30 @@
-"""Reading attributes: of values, of modules and classes, and of captured objects."""
+"""Reading attributes, in Python's order: data descriptors, the instance, then its class."""
 
 from __future__ import annotations
 
-import enum
-import functools
-import inspect
 import sys
 import types
 from typing import Any
 
-import polars as pl
-
-from polars_gpu_udf.frontend import calls, kinds
+from polars_gpu_udf.frontend import dispatch, kinds, reads, registry
 from polars_gpu_udf.frontend.flow import static
-from polars_gpu_udf.frontend.kinds import Captured, Fixed, Run, Value, const, describe, known
-from polars_gpu_udf.frontend.library import containers, registry
-from polars_gpu_udf.frontend.objects import Method, Partial
+from polars_gpu_udf.frontend.kinds import (
+    NONE,
+    Captured,
+    Foreign,
+    Static,
+    Unrolled,
+    Value,
+    const,
+    describe,
+    known,
+)
+from polars_gpu_udf.frontend.objects import Internal, Method, Partial
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import NeedsSeries, Unsupported
+from polars_gpu_udf.frontend.stops import NoStandIn, Unsupported
 
-_IMMUTABLE_TYPE = 1 << 8
-_PLAIN_DESCRIPTORS = ("member_descriptor", "_tuplegetter")
+_MISSING = const(MISSING)
 
 
 def get(t: Translator, owner: Value, name: str) -> Value:
@@ -33,38 +36,13 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
         if module is registry.KERNEL:
             return const(getattr(module, name))
         return _present(t.capture(getattr, module, name, MISSING), f"{module.__name__}.{name}")
-    if cls := static(owner, type):
-        if _is_open(cls):
-            return _declared(t, owner, cls, name)
-        if isinstance(member := getattr(cls, name, MISSING), types.BuiltinFunctionType):
-            return const(member)
-        return _present(t.capture(getattr, cls, name, MISSING), f"{cls.__name__}.{name}")
-    if isinstance(owner.kind, Fixed) and name in (names := containers.names_of(owner.kind)):
-        return owner.items[names.index(name)]
-
-    cls = containers.builtin_class(owner)
-    if reader := registry.ATTRIBUTES.get((cls, name)):
-        return reader(t, t.materialise(owner))  # type: ignore[no-any-return]
-    if (containers.method_class(owner, name), name) in registry.METHODS and hasattr(
-        owner.cls, name
-    ):
-        return const(Partial(const(Method(name)), (owner,)))
-    if isinstance(owner.kind, Captured) and _is_open(owner.cls):
-        return _declared(t, owner, owner.kind, name)
-    if isinstance(owner.kind, Fixed) and containers.names_of(owner.kind):
-        return _declared(t, owner, owner.cls, name)
-    if isinstance(owner.kind, Run) and not hasattr(list, name) and hasattr(pl.Series, name):
-        raise NeedsSeries(f"the Series attribute `{name}` on a list")
-    if cls is types.NoneType and not hasattr(None, name):
-        t.throw(AttributeError)
-    if owner.cls.__name__ == "ndarray" and name in ("size", "ndim", "shape"):
-        return t.capture(getattr, owner.kind, name)
-    raise Unsupported(f"the attribute `{name}` of {describe(owner)}")
-
-
-def _is_open(cls: type) -> bool:
-    """Whether it is a class that keeps its attributes where they can be changed."""
-    return cls is types.SimpleNamespace or not cls.__flags__ & _IMMUTABLE_TYPE
+    if isinstance(owner.kind, Static) and issubclass(owner.actual, type):
+        return _of_class(t, owner, name)
+    if not isinstance(owner.kind, Foreign) and (value := _of_instance(t, owner, name)):
+        return value
+    if missing := registry.own_slot(owner.actual, "__getattr__"):
+        missing(t, owner, name)
+    raise NoStandIn(f"the attribute `{name}` of {describe(owner)}")
 
 
 def _present(value: Value, name: str) -> Value:
@@ -73,44 +51,62 @@ def _present(value: Value, name: str) -> Value:
     return value
 
 
-def _stored(owner: Any, name: str) -> Any:
-    """An attribute as it is stored, without running any of its owner's code."""
-    if isinstance(getattr(type(owner), "__getattribute__", None), types.FunctionType):
-        return MISSING
-    found = inspect.getattr_static(owner, name, MISSING)
-    if isinstance(owner, enum.Enum) and name in ("name", "value") and type(found) is enum.property:
-        return getattr(owner, name)
-    if not isinstance(owner, type) and type(found).__name__ in _PLAIN_DESCRIPTORS:
-        return getattr(owner, name, MISSING)
-    return found
+def _is_data_descriptor(value: Value) -> bool:
+    return any(registry.defines(value.actual, name) for name in ("__set__", "__delete__"))
 
 
-def _is_own(owner: Any, name: str) -> bool:
-    """Whether an instance holds the attribute itself, so that a function there is not bound."""
-    slot = type(inspect.getattr_static(owner, name, None)).__name__ in _PLAIN_DESCRIPTORS
-    return not isinstance(owner, type) and (slot or name in getattr(owner, "__dict__", ()))
+def _bound(t: Translator, stored: Value, instance: Value, cls: type) -> Value:
+    """What an attribute that a class stores gives for an instance, or for None."""
+    if static(stored, types.MethodDescriptorType) and instance.is_(NONE):
+        return stored
+    if isinstance(stored.kind, Foreign) or not registry.defines(stored.actual, "__get__"):
+        return stored
+    return dispatch.special(t, stored, "__get__", "a descriptor", instance, const(cls))  # type: ignore[no-any-return]
 
 
-def _declared(t: Translator, owner: Value, source: Any, name: str) -> Value:
-    """An attribute of a user's class or instance. `source` is where to look for it."""
-    value = _present(t.capture(_stored, source, name), f"{owner.cls.__name__}.{name}")
-    on_class = static(owner, type) is not None
-    if not hasattr(value.cls, "__get__") or t.reads.get(_is_own, source, name):
-        return value
-    if value.cls is types.FunctionType:
-        return value if on_class else const(Partial(value, (owner,)))
-    if value.cls is staticmethod:
-        return t.capture(getattr, value.kind, "__func__")
-    if value.cls is classmethod:
-        bound = owner if on_class else const(owner.cls)
-        return const(Partial(t.capture(getattr, value.kind, "__func__"), (bound,)))
-    if value.cls is property and not on_class:
-        return calls.invoke(t, t.capture(getattr, value.kind, "fget"), owner)
-    if value.cls is enum.property and on_class:  # how Python 3.11 keeps an Enum's members
-        return _present(t.capture(getattr, source, name, MISSING), name)
-    if value.cls is functools.partial:
-        return value
-    raise Unsupported(f"the attribute `{name}` of {describe(owner)}")
+def _of_class(t: Translator, owner: Value, name: str) -> Value:
+    cls = known(owner)
+    if not reads.can_change(cls):
+        if isinstance(member := getattr(cls, name, MISSING), types.BuiltinFunctionType):
+            return const(member)
+        return _present(t.capture(getattr, cls, name, MISSING), f"{cls.__name__}.{name}")
+    if _is_data_descriptor(t.capture(dispatch.class_attribute, type(cls), name)):
+        raise Unsupported(f"the attribute `{name}` of the class `{cls.__name__}`")
+    stored = _present(t.capture(dispatch.class_attribute, cls, name), f"{cls.__name__}.{name}")
+    return _bound(t, stored, NONE, cls)
+
+
+def _in_dict(instance: Any, name: str) -> Any:
+    return object.__getattribute__(instance, "__dict__").get(name, MISSING)
+
+
+def held_by(t: Translator, instance: Value, name: str) -> Value:
+    """What the instance itself holds under a name, or `MISSING`."""
+    if isinstance(instance.kind, Captured) and instance.actual.__dictoffset__:
+        return t.capture(_in_dict, instance.kind, name)
+    if isinstance(instance.kind, Unrolled) and not dispatch.is_served(instance):
+        names = (key.value for key in instance.kind.keys)
+        return dict(zip(names, instance.items, strict=False)).get(name, _MISSING)
+    return _MISSING
+
+
+def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
+    cls, stored = owner.actual, _MISSING
+    is_open = reads.can_change(cls) or cls is types.SimpleNamespace
+    if is_open and not issubclass(cls, Internal):
+        for hook in "__getattribute__", "__dict__":
+            found = dispatch.class_attribute(cls, hook)
+            if found is not MISSING and not hasattr(found, "__objclass__"):
+                return None
+        stored = t.capture(dispatch.class_attribute, cls, name)
+        if not _is_data_descriptor(stored) and not (own := held_by(t, owner, name)).is_(_MISSING):
+            return own
+    if (reader := registry.find(registry.ATTRIBUTES, cls, name)) and reader.entry:
+        value = t.materialise(dispatch.plain(t, owner))
+        return reader.entry.implementation(t, value)  # type: ignore[no-any-return]
+    if (method := registry.find(registry.METHODS, cls, name)) and method.entry:
+        return const(Partial(const(Method(name)), (owner,)))
+    return None if stored.is_(_MISSING) else _bound(t, stored, owner, cls)
 
 
 def import_module(t: Translator, name: str, level: Value, names: Value) -> Value:

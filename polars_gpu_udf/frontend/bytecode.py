@@ -18,7 +18,7 @@ from polars_gpu_udf.ir.passes import reverse_postorder
 KNOWN_VERSIONS = ((3, 11), (3, 12), (3, 13))
 MAX_CODE_BYTES = 100_000
 
-_IGNORED = {"NOP", "RESUME", "EXTENDED_ARG", "PRECALL", "COPY_FREE_VARS", "GET_ITER"}
+_IGNORED = {"NOP", "RESUME", "EXTENDED_ARG", "PRECALL", "COPY_FREE_VARS"}
 _ALIASES = {
     "JUMP_FORWARD": "JUMP",
     "JUMP_BACKWARD": "JUMP",
@@ -186,6 +186,14 @@ def structure(code: types.CodeType) -> list[Block]:
     blocks = reverse_postorder(_split(code), Block.successors)
     _analyse(blocks)
     return _nest(blocks)
+
+
+def stack_effect(instruction: Instruction) -> int:
+    """By how much the stack grows, if the instruction does not jump."""
+    if instruction.name == "CALL":  # Python 3.11 counts the arguments against PRECALL
+        return -1 - instruction.arg
+    opcode = dis.opmap[instruction.name]
+    return dis.stack_effect(opcode, instruction.arg if opcode >= dis.HAVE_ARGUMENT else None)
 
 
 def variable_names(code: types.CodeType) -> list[str]:

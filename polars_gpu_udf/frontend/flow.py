@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NoReturn, Protocol
 
-from polars_gpu_udf.frontend import constants, kinds
+from polars_gpu_udf.frontend import kinds
 from polars_gpu_udf.frontend.hints import Hints, widen
-from polars_gpu_udf.frontend.kinds import Fixed, Kind, Static, Union, Value
+from polars_gpu_udf.frontend.kinds import Kind, Static, Union, Unrolled, Value
 from polars_gpu_udf.frontend.objects import Generator
 from polars_gpu_udf.frontend.stops import Dead
 from polars_gpu_udf.ir.abi import Outcome, Slot
@@ -22,6 +22,7 @@ from polars_gpu_udf.runtime import primitives
 Env = dict[Hashable, Value]  # the variables of every frame, with their stacks and cells
 _STALE = Value(kinds.Foreign("an iterator from an earlier turn of a loop"))
 _RESULT = "result"
+_MAX_TRIES = 4  # of a loop's body within one pass
 
 
 @dataclass(frozen=True)
@@ -83,16 +84,23 @@ class Flow(Builder):
         kind = kinds.runtime_kind(value.kind)
         if kind is value.kind:
             return value
-        scalar = kinds.known(value)
-        if isinstance(kind, kinds.Str):
-            data = constants.utf8(scalar)
-            return Value(kind, (self.address_of(data), len(data), len(scalar)))
-        return Value(kind, constants.scalar_parts(scalar, kind))
+        return Value(kind, kind.constant(self, kinds.known(value)))
+
+    def refresh(self, value: Value) -> Value:
+        """A value from before its containers moved to memory, for a pass that only learns."""
+        kind = self.hints.current(value.kind)
+        return value if kind is value.kind or kind == value.kind else self._fresh(kind)
+
+    def undecided(self) -> Atom:
+        """A condition that never holds, though translation follows both of its paths."""
+        return self.ne(self.call(primitives.opaque, 0), 0)
 
     def convert(self, value: Value, kind: Kind) -> tuple[Atom, ...]:
         """The parts of `value` as a kind that it was joined into."""
         if value.kind == kind:
             return value.parts
+        if self.hints.moved:  # the value may be stale, and this pass's code will not be used
+            return self._fresh(kind).parts
         if isinstance(kind, Union):
             given = {self.hints.tag(variant.kind): variant for variant in value.variants}
             parts = [value.atom if isinstance(value.kind, Union) else next(iter(given))]
@@ -100,7 +108,7 @@ class Flow(Builder):
                 source = given.get(self.hints.tag(variant))
                 parts += self.convert(source, variant) if source else [t() for t in variant.layout]
             return tuple(parts)
-        if isinstance(kind, Fixed):
+        if isinstance(kind, Unrolled):
             return sum(map(self.convert, value.items, kind.items), ())
         parts_ = self.materialise(value).parts
         return parts_ if len(parts_) == len(kind.layout) else (parts_[0], parts_[0] >> 63)
@@ -187,6 +195,7 @@ class Flow(Builder):
 
     def cases(self, compute: Callable[..., Value], *values: Value) -> Value:
         """`compute(*values)` for each combination of variants, so that it never sees a union."""
+        values = tuple(map(self.refresh, values)) if self.hints.moved else values
         index = next((i for i, v in enumerate(values) if isinstance(v.kind, Union)), None)
         if index is None:
             return compute(*values)
@@ -206,13 +215,25 @@ class Flow(Builder):
 
     def loop(self, body: Callable[[], object]) -> None:
         """Run `body` again each time it returns. It must set aside the paths that leave."""
-        site, hints = self.site("loop"), self.hints
-        entering, moves = dict(self.env), []
-        for key, value in entering.items():
+        site, start = self.site("loop"), self.suspend()
+        saved = self._visits, self.catcher, self.size
+        try:
+            for _ in range(
+                _MAX_TRIES
+            ):  # so that what follows the loop sees the kinds that it leaves
+                self._visits, self.catcher, self.size = Counter(), *saved[1:]
+                self.resume(start)
+                if self._try_loop(site, body):
+                    break
+        finally:
+            self._visits = saved[0]
+
+    def _try_loop(self, site: Hashable, body: Callable[[], object]) -> bool:
+        """Whether the variables keep the kinds that the hints have for them."""
+        hints, moves, holds = self.hints, [], True
+        for key, value in list(self.env.items()):
             if (site, key) in hints.carried:
-                self.env[key] = self._fresh(
-                    hints.join(hints.current(hints.carried[site, key]), value.kind)
-                )
+                self.env[key] = self._fresh(hints.join(hints.carried[site, key], value.kind))
                 moves.append((self.env[key], value))
         self._move(moves)
         assumed, head = dict(self.env), Block()
@@ -230,12 +251,13 @@ class Flow(Builder):
                 if any(static(variant, Generator) for variant in after.variants):
                     after = self.cases(lambda v: _STALE if static(v, Generator) else v, after)
                 kind = hints.join(before.kind, after.kind)
-                if (site, key) in hints.carried and kind == before.kind:
+                if (site, key) in hints.carried and kind == hints.current(before.kind):
                     moves.append((before, after))
                 else:
-                    hints.carried[site, key], hints.changed = widen(kind), True
+                    hints.carried[site, key], hints.changed, holds = widen(kind), True, False
             self._move(moves, round_loop=True)
             self.jump(head)
+        return holds
 
     def loop_while(self, condition: Callable[[], Atom], body: Callable[[], object]) -> None:
         done: list[Edge] = []
@@ -274,6 +296,8 @@ class Flow(Builder):
     def throw(self, error: type[Exception]) -> NoReturn:
         """Raise. Use it only where the interpreter is certain to; if in doubt, give up."""
         if self.catcher is None:
+            if issubclass(error, StopIteration):  # it may end an iteration, and be no error
+                self.give_up()
             self.give_up(self.uncaught, raises=self._is_exact)
         self.catcher.catch(error)
         raise Dead

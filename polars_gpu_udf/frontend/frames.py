@@ -7,17 +7,17 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from polars_gpu_udf.frontend import bytecode, instructions, kinds
+from polars_gpu_udf.frontend import bytecode, instructions, iteration, kinds, logic, recovery
 from polars_gpu_udf.frontend.bytecode import Block, Handler, Instruction
 from polars_gpu_udf.frontend.flow import Catcher, Edge
-from polars_gpu_udf.frontend.kinds import NONE, UNBOUND, Union, Value
-from polars_gpu_udf.frontend.library import iteration, logic, registry
+from polars_gpu_udf.frontend.kinds import NONE, UNBOUND, Union, Unknown, Value
 from polars_gpu_udf.frontend.objects import Body, Function, Test, raised
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import Dead, Unsupported
+from polars_gpu_udf.frontend.stops import Dead, TooLarge, Unsupported
 from polars_gpu_udf.ir.abi import Outcome
 
 MAX_OPERATIONS = 20_000
+MAX_STEPS = 200_000  # instructions run in all passes, which bounds the time of planning
 _MAX_DEPTH, _MAX_REPEATS = 40, 4  # one code object may nest a little, as a decorator's does
 
 
@@ -33,6 +33,18 @@ class _Catcher:
         self.frame.send(self.handler.block, stack)
 
 
+@dataclass(frozen=True)
+class _GeneratorEdge:
+    """A `StopIteration` does not leave a generator, or `map`, as what it is."""
+
+    t: Translator
+    outer: Catcher
+
+    def catch(self, error: type[Exception]) -> None:
+        self.t.give_up_if(issubclass(error, StopIteration))
+        self.outer.catch(error)
+
+
 class Frame:
     """Variables live in the translator's environment. So does the stack, between blocks."""
 
@@ -44,6 +56,8 @@ class Frame:
         self.keywords: tuple[str, ...] = ()  # the names for the next call
         self._id = t.site(function.code)
         self._outer: Catcher | None = t.catcher
+        if on_yield is not None and t.catcher is not None:
+            self._outer = _GeneratorEdge(t, t.catcher)
         self._pending: dict[Block, list[Edge]] = defaultdict(list)
         self._returns: list[Edge] = []
 
@@ -56,7 +70,7 @@ class Frame:
 
     def run(self, arguments: dict[str, Value]) -> Value:
         t, code = self.t, self.function.code
-        repeats = 0 if registry.is_prelude(code) else t.frames.count(code)
+        repeats = 0 if self.function.is_stand_in else t.frames.count(code)
         if len(t.frames) >= _MAX_DEPTH or repeats >= _MAX_REPEATS:
             raise Unsupported(f"recursion in `{code.co_name}`")
         blocks, names = bytecode.structure(code), bytecode.variable_names(code)
@@ -66,12 +80,13 @@ class Frame:
         t.env[self.key("handling")] = NONE
         self.send(blocks[0], [])
         t.frames.append(code)
+        caller = t.catcher, t.in_stand_in
         try:
             with t.inside(self._id):
                 self._run_blocks(blocks)
         finally:
             t.frames.pop()
-            t.catcher = self._outer
+            t.catcher, t.in_stand_in = caller
         return t.collect(self._returns)
 
     # Between blocks
@@ -130,26 +145,46 @@ class Frame:
         if block.doomed and self._outer is None and t.uncaught is Outcome.RERUN:
             t.give_up(raises=True)  # the interpreter knows best how
         instruction = block.instructions[0]
+        surveys = t.findings.blockers is not None and not (
+            block.doomed or self.function.is_stand_in
+        )
+        step = self._step_past_refusal if surveys else self._step
         try:
             for instruction in block.instructions:
-                if t.size > MAX_OPERATIONS:
-                    raise Unsupported(f"a function of more than {MAX_OPERATIONS:,} operations")
+                t.findings.steps += 1
+                if t.size > MAX_OPERATIONS or t.findings.steps > MAX_STEPS:
+                    raise TooLarge(f"a function of more than {MAX_OPERATIONS:,} operations")
                 with t.inside(instruction.offset):
-                    if self._transfer(instruction, block):
+                    if step(instruction, block):
                         return
-                    instructions.execute(self, instruction)
         except Unsupported as problem:
-            if block.doomed:  # perhaps only the exception's message does not compile
+            if block.doomed and not isinstance(
+                problem, TooLarge
+            ):  # perhaps only the exception's message does not compile
                 t.block, start.steps[length:], start.condition = start, [], None
                 t.give_up(raises=True)
-            if not registry.is_prelude(self.function.code):
+            if not self.function.is_stand_in:
                 problem.places.append((self.function.code.co_filename, instruction.line))
             raise
         self.send(block.following, self.stack)
 
-    def _transfer(self, instruction: Instruction, block: Block) -> bool:
-        """Carry out the instruction if it is one that ends the block."""
+    def _step_past_refusal(self, instruction: Instruction, block: Block) -> bool:
+        """If the instruction does not compile, note that, and go on with an unknown result."""
+        t, stack, path, catcher = self.t, list(self.stack), self.t.suspend(), self.t.catcher
+        try:
+            return self._step(instruction, block)
+        except TooLarge:
+            raise
+        except Unsupported as problem:
+            problem.places.append((self.function.code.co_filename, instruction.line))
+            self.stack, t.catcher = recovery.note(t, problem, instruction, stack), catcher
+        t.resume(path)
+        return recovery.is_test(instruction) and self._step(instruction, block)
+
+    def _step(self, instruction: Instruction, block: Block) -> bool:
+        """Carry out the instruction. Returns whether it ends the block."""
         t, name, stack = self.t, instruction.name, self.stack
+        t.in_stand_in = self.function.is_stand_in
         if name == "JUMP":
             self.send(block.target, stack)
         elif name == "RETURN_VALUE":
@@ -159,7 +194,8 @@ class Frame:
             self._run_for(block)
         elif name.startswith(("POP_JUMP_IF_", "JUMP_IF_")):
             subject = stack.pop()
-            test = logic.is_none(t, subject) if "NONE" in name else logic.truth_value(t, subject)
+            for_none = "NONE" in name and not isinstance(subject.kind, Unknown)
+            test = logic.is_none(t, subject) if for_none else logic.truth_value(t, subject)
             jumps_on = not ("FALSE" in name or "NOT_NONE" in name)
             paths = t.fork(logic.truth(t, test))
             for outcome, path in zip((True, False), paths, strict=True):
@@ -170,6 +206,7 @@ class Frame:
                         rest = self._narrow(test.origin, outcome, stack + kept)
                         self.send(block.target if outcome == jumps_on else block.following, rest)
         else:
+            instructions.execute(self, instruction)
             return False
         return True
 

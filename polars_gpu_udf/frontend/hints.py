@@ -1,15 +1,28 @@
 """Joining kinds, and what earlier passes over the function have learnt.
 
 Translation is optimistic: a loop changes nothing, a list has no items and is never changed. A pass
-that sees otherwise widens a hint, and translation starts again until one pass changes no hint.
+that sees otherwise widens a hint and goes on, to learn all that it can. Its code is thrown away,
+and the first pass that changes no hint gives the kernel.
 """
 
-from collections.abc import Hashable
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from functools import reduce
+from typing import Any, NoReturn
 
 from polars_gpu_udf.frontend import kinds
-from polars_gpu_udf.frontend.kinds import NEVER, Fixed, Heap, Int, Kind, Sites, Union, runtime_kind
+from polars_gpu_udf.frontend.kinds import (
+    NEVER,
+    Heap,
+    Int,
+    Kind,
+    Sites,
+    Union,
+    Unrolled,
+    runtime_kind,
+)
 from polars_gpu_udf.frontend.stops import Restart, Unsupported
 
 _MAX_VARIANTS = 24
@@ -18,26 +31,48 @@ _MAX_VARIANTS = 24
 class Hints:
     def __init__(self) -> None:
         self.changed = False
+        self.moved = False  # in this pass a container went to memory, so older values may be stale
         self.carried: dict[Hashable, Kind] = {}  # by a loop's site and a variable
         self.items: dict[Hashable, Kind] = {}  # by the site of a container that lives in memory
+        self.ragged: set[Hashable] = set()  # the sites of iterators whose length varies
+        self._peers: dict[Hashable, Sites] = {}  # the sites whose containers must hold one kind
         # By a dict's site: what each string key holds, or None if its keys are not all known
         self._fields: dict[Hashable, dict[str, Kind] | None] = {}
         self._tags: dict[Hashable, int] = {}
+        self._taken: set[Unrolled] = set()
+
+    def begin_pass(self) -> None:
+        while self.changed and self.moved:
+            self.changed = False
+            tables: list[Any] = [self.carried, self.items, *filter(None, self._fields.values())]
+            for table in tables:
+                for key in list(table):
+                    table[key] = self.join(table[key], NEVER)
+        self.changed = self.moved = False
+
+    def start_over(self, site: Hashable) -> NoReturn:
+        """Put something in memory whose old form no hint may mention any more."""
+        self.carried, self._fields = {}, {}
+        self.items = dict.fromkeys([*self.items, site], NEVER)
+        raise Restart
 
     def tag(self, kind: Kind) -> int:
         """A number shared by the kinds that can join without a union."""
         kind = runtime_kind(kind)
         family: Hashable = kind
         if isinstance(kind, Int):
-            family = Int, kind.numpy
-        elif isinstance(kind, Fixed) and (kind.keys or not kind.sites):
+            family = Int, kind.lookalike
+        elif isinstance(kind, Unrolled) and (kind.keys or not kind.sites):
             family = kind.cls, len(kind.items), kind.keys
-        elif isinstance(kind, Fixed | Heap) and kind.sites:
+        elif isinstance(kind, Unrolled | Heap) and kind.sites:
             family = kind.cls
         return self._tags.setdefault(family, len(self._tags))
 
     def join(self, a: Kind, b: Kind) -> Kind:
         """The narrowest kind that holds both."""
+        return self._join(self.current(a), self.current(b))
+
+    def _join(self, a: Kind, b: Kind) -> Kind:
         if a == b:
             return a
         by_tag: dict[int, Kind] = {}
@@ -55,35 +90,63 @@ class Hints:
         a, b = runtime_kind(a), runtime_kind(b)
         if isinstance(a, Int) and isinstance(b, Int):
             return replace(a, low=min(a.low, b.low), high=max(a.high, b.high))
-        if not isinstance(a, Fixed | Heap) or not isinstance(b, Fixed | Heap):
+        if not isinstance(a, Unrolled | Heap) or not isinstance(b, Unrolled | Heap):
             return a
         sites = a.sites | b.sites
-        if isinstance(a, Heap) and isinstance(b, Heap):
-            return Heap(a.cls, self.hold(sites, self.join(a.item, b.item)), sites)
-        if isinstance(a, Fixed) and isinstance(b, Fixed) and len(a.items) == len(b.items):
+        if isinstance(a, Unrolled) and isinstance(b, Unrolled) and len(a.items) == len(b.items):
             return replace(a, items=tuple(map(self.join, a.items, b.items)), sites=sites)
-        self.hold(sites, NEVER)
-        raise Restart
+        for kind in a, b:
+            if isinstance(kind, Unrolled):
+                self.move_to_memory(kind)
+        if not sites <= self._peers.get(next(iter(sites)), frozenset()):
+            self.hold(sites, NEVER)
+        return Heap(a.cls, sites=sites)
 
-    def hold(self, sites: Sites, item: Kind) -> Kind:
+    def hold(self, sites: Sites, item: Kind) -> None:
         """See that the containers from `sites` are in memory, with one item kind that fits."""
-        before = [self.items.get(site) for site in sites]
-        item = widen(reduce(self.join, (kind for kind in before if kind is not None), item))
-        if None in before:
-            self._move_to_memory(frozenset(site for site in sites if site not in self.items))
-            raise Restart
+        sites = sites.union(*(self._peers.get(site, ()) for site in sites))
+        self._peers.update(dict.fromkeys(sites, sites))
+        for site in sites.difference(self.items):
+            self.items[site], self.moved, self.changed = NEVER, True, True
+        before: list[Kind] = []
+        while before != (before := [self.items[site] for site in sites]):  # a join may add to them
+            item = widen(reduce(self.join, dict.fromkeys(before), item))
         if any(kind != item for kind in before):
             self.items.update(dict.fromkeys(sites, item))
-            raise Restart
-        return item
+            self.changed = True
 
-    def _move_to_memory(self, sites: Sites) -> None:
-        """Whatever was learnt about these containers in their old form no longer holds."""
-        fields = (kind for known in self._fields.values() if known for kind in known.values())
-        learnt = *self.carried.values(), *self.items.values(), *fields
-        if any(_mentions(kind, sites) for kind in learnt):
-            self.carried, self.items, self._fields = {}, dict.fromkeys(self.items, NEVER), {}
-        self.items.update(dict.fromkeys(sites, NEVER))
+    def move_to_memory(self, kind: Unrolled) -> Heap:
+        items: Iterable[Kind] = kind.items
+        if kind.keys:
+            pairs = list(zip(kind.keys, kind.items, strict=True))
+            items = (Unrolled(tuple, pair) for pair in pairs)
+            for key, item in pairs:
+                self.note_field(kind.sites, key.value, item)
+        self.hold(kind.sites, reduce(self.join, items, NEVER))
+        return Heap(kind.cls, sites=kind.sites)
+
+    def item_of(self, heap: Heap) -> Kind:
+        return heap.item or self.items[next(iter(heap.sites))]
+
+    def current(self, kind: Kind) -> Kind:
+        """A kind with the containers that have moved in this pass in their new form."""
+        if self.moved and isinstance(kind, Unrolled):
+            if any(site in self.items for site in kind.sites):
+                return (
+                    self.move_to_memory(kind)
+                    if self._take_once(kind)
+                    else Heap(kind.cls, sites=kind.sites)
+                )
+            return replace(kind, items=tuple(map(self.current, kind.items)))
+        if self.moved and isinstance(kind, Union):
+            return reduce(self._join, map(self.current, kind.variants), NEVER)
+        return kind
+
+    def _take_once(self, kind: Unrolled) -> bool:
+        """Its items may hold it in turn, so they are added only the first time."""
+        is_new = kind not in self._taken
+        self._taken.add(kind)
+        return is_new
 
     def note_field(self, sites: Sites, key: object, kind: Kind) -> None:
         """Record a store into a dict in memory. A `key` that is no string is not known."""
@@ -101,26 +164,8 @@ class Hints:
             return None
         merged: dict[str, Kind] = {}
         for key, kind in (item for fields in known if fields for item in fields.items()):
-            merged[key] = self.join(merged.get(key, NEVER), self.current(kind))
+            merged[key] = self.join(merged.get(key, NEVER), kind)
         return merged
-
-    def current(self, kind: Kind) -> Kind:
-        """A kind from an earlier pass, with what has been learnt about its containers since."""
-        if isinstance(kind, Heap) and kind.sites:
-            return replace(kind, item=self.items[next(iter(kind.sites))])
-        if isinstance(kind, Fixed):
-            return replace(kind, items=tuple(map(self.current, kind.items)))
-        return Union(tuple(map(self.current, kind.variants))) if isinstance(kind, Union) else kind
-
-
-def _mentions(kind: Kind, sites: Sites) -> bool:
-    if isinstance(kind, Fixed):
-        return bool(kind.sites & sites) or any(_mentions(item, sites) for item in kind.items)
-    if isinstance(kind, kinds.Run):
-        return kind.node in sites
-    if isinstance(kind, Heap):
-        return _mentions(kind.item, sites)
-    return isinstance(kind, Union) and any(_mentions(variant, sites) for variant in kind.variants)
 
 
 def widen(kind: Kind) -> Kind:
@@ -129,6 +174,6 @@ def widen(kind: Kind) -> Kind:
         steps = (0, kinds.MAX), (kinds.MIN, kinds.MAX), (0, kinds.MAX_UNSIGNED)
         low, high = next((s for s in steps if kind.within(*s)), (kinds.WIDE_MIN, kinds.WIDE_MAX))
         return replace(kind, low=low, high=high)
-    if isinstance(kind, Fixed):
+    if isinstance(kind, Unrolled):
         return replace(kind, items=tuple(map(widen, kind.items)))
     return Union(tuple(map(widen, kind.variants))) if isinstance(kind, Union) else kind

@@ -8,31 +8,32 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from polars_gpu_udf.frontend import attributes, calls, kinds
+from polars_gpu_udf.frontend import (
+    attributes,
+    conversions,
+    dispatch,
+    exceptions,
+    iteration,
+    kinds,
+    logic,
+    matching,
+    operators,
+    registry,
+    unpacking,
+)
 from polars_gpu_udf.frontend.bytecode import Instruction
 from polars_gpu_udf.frontend.flow import static
-from polars_gpu_udf.frontend.kinds import NONE, UNBOUND, Value, const, known
-from polars_gpu_udf.frontend.library import (
-    containers,
-    exceptions,
-    formatting,
-    iteration,
-    logic,
-    mappings,
-    operators,
-    patterns,
-    strings,
-    subscripts,
-)
-from polars_gpu_udf.frontend.objects import Cell, Function
+from polars_gpu_udf.frontend.kinds import NONE, UNBOUND, Unrolled, Value, const, known
+from polars_gpu_udf.frontend.objects import Cell, Function, Internal
 from polars_gpu_udf.frontend.stops import Unsupported
 
 if TYPE_CHECKING:
     from polars_gpu_udf.frontend.frames import Frame
 
+
 Step = Callable[["Frame", Instruction], "Value | None"]  # its result, if any, is pushed
 _STEPS: dict[str, Step] = {}
-_NULL = const(type("Null", (), {})())  # pads a call that has no `self`
+_NULL = const(Internal())  # pads a call that has no `self`
 
 _CONSTRUCTS = {
     "STORE_GLOBAL": "changing a global variable",
@@ -102,24 +103,25 @@ def _one_liners() -> dict[str, Step]:
         "TO_BOOL": lambda f, i: logic.truth_value(f.t, f.stack.pop()),
         "UNARY_NOT": lambda f, i: logic.negate(f.t, f.stack.pop()),
         "BINARY_OP": lambda f, i: operators.binary_symbol(f.t, i.text, *_pop(f, 2)),
-        "COMPARE_OP": lambda f, i: logic.compare(f.t, logic.RELATIONS[i.value], *_pop(f, 2)),
+        "COMPARE_OP": lambda f, i: operators.compare(f.t, registry.RELATIONS[i.value], *_pop(f, 2)),
         "IS_OP": lambda f, i: _negated(f, i, logic.identical(f.t, *_pop(f, 2))),
-        "CONTAINS_OP": lambda f, i: _negated(f, i, logic.contains(f.t, *_pop(f, 2)[::-1])),
-        "BINARY_SUBSCR": lambda f, i: subscripts.get(f.t, *_pop(f, 2)),
-        "BUILD_SLICE": lambda f, i: kinds.fixed(slice, [*_pop(f, i.arg), NONE][:3]),
+        "CONTAINS_OP": lambda f, i: _negated(f, i, operators.contains(f.t, *_pop(f, 2)[::-1])),
+        "BINARY_SUBSCR": lambda f, i: operators.get_item(f.t, *_pop(f, 2)),
+        "BUILD_SLICE": lambda f, i: kinds.unrolled(slice, [*_pop(f, i.arg), NONE][:3]),
         "BUILD_TUPLE": lambda f, i: kinds.pack(*_pop(f, i.arg)),
-        "BUILD_LIST": lambda f, i: containers.list_display(f.t, _pop(f, i.arg)),
-        "BUILD_SET": lambda f, i: mappings.set_display(f.t, _pop(f, i.arg)),
-        "BUILD_STRING": lambda f, i: strings.concatenate(f.t, *_pop(f, i.arg)),
-        "LIST_TO_TUPLE": lambda f, i: calls.invoke(f.t, const(tuple), f.stack.pop()),
-        "FORMAT_SIMPLE": lambda f, i: formatting.format_value(f.t, f.stack.pop()),
-        "FORMAT_WITH_SPEC": lambda f, i: formatting.format_value(f.t, *_pop(f, 2)),
-        "CONVERT_VALUE": lambda f, i: calls.invoke(f.t, const(i.value), f.stack.pop()),
-        "GET_LEN": lambda f, i: calls.invoke(f.t, const(len), f.stack[-1]),
-        "MATCH_SEQUENCE": lambda f, i: patterns.is_sequence(f.t, f.stack[-1]),
-        "MATCH_MAPPING": lambda f, i: patterns.is_mapping(f.t, f.stack[-1]),
-        "MATCH_KEYS": lambda f, i: patterns.match_keys(f.t, *f.stack[-2:]),
-        "MATCH_CLASS": lambda f, i: patterns.match_class(f.t, i.arg, *_pop(f, 3)),
+        "BUILD_LIST": lambda f, i: dispatch.display(f.t, list, _pop(f, i.arg)),
+        "BUILD_SET": lambda f, i: dispatch.display(f.t, set, _pop(f, i.arg)),
+        "BUILD_STRING": lambda f, i: dispatch.display(f.t, str, _pop(f, i.arg)),
+        "LIST_TO_TUPLE": lambda f, i: dispatch.invoke(f.t, const(tuple), f.stack.pop()),
+        "FORMAT_SIMPLE": lambda f, i: conversions.format_value(f.t, f.stack.pop()),
+        "FORMAT_WITH_SPEC": lambda f, i: conversions.format_value(f.t, *_pop(f, 2)),
+        "CONVERT_VALUE": lambda f, i: dispatch.invoke(f.t, const(i.value), f.stack.pop()),
+        "GET_ITER": lambda f, i: iteration.start(f.t, f.stack.pop()),
+        "GET_LEN": lambda f, i: dispatch.invoke(f.t, const(len), f.stack[-1]),
+        "MATCH_SEQUENCE": lambda f, i: matching.is_sequence(f.t, f.stack[-1]),
+        "MATCH_MAPPING": lambda f, i: matching.is_mapping(f.t, f.stack[-1]),
+        "MATCH_KEYS": lambda f, i: matching.match_keys(f.t, *f.stack[-2:]),
+        "MATCH_CLASS": lambda f, i: matching.match_class(f.t, i.arg, *_pop(f, 3)),
         "CHECK_EXC_MATCH": lambda f, i: exceptions.matches(f.t, f.stack[-2], f.stack.pop()),
         "RERAISE": lambda f, i: exceptions.throw(f.t, f.stack.pop()),
         "IMPORT_NAME": lambda f, i: attributes.import_module(f.t, i.value, *_pop(f, 2)),
@@ -152,7 +154,7 @@ def _bound(f: Frame, value: Value) -> Value:
 
 @_step("LOAD_FAST")
 def _load_fast(f: Frame, i: Instruction) -> Value:
-    value = _bound(f, f.t.env[f.key(i.arg)])
+    value = _bound(f, f.t.refresh(f.t.env[f.key(i.arg)]))
     f.t.env[f.key(i.arg)] = value
     return value
 
@@ -218,41 +220,43 @@ def _load_attribute(f: Frame, i: Instruction) -> Value:
 @_step("BINARY_SLICE")
 def _slice(f: Frame, i: Instruction) -> Value:
     container, *bounds = _pop(f, 3)
-    return subscripts.get(f.t, container, kinds.fixed(slice, [*bounds, NONE]))
+    return operators.get_item(f.t, container, kinds.unrolled(slice, [*bounds, NONE]))
 
 
 @_step("STORE_SUBSCR")
 def _store_item(f: Frame, i: Instruction) -> None:
     value, container, index = _pop(f, 3)
-    calls.method(f.t, container, "__setitem__", index, value)
+    dispatch.method(f.t, container, "__setitem__", index, value)
 
 
 @_step("DELETE_SUBSCR")
 def _delete_item(f: Frame, i: Instruction) -> None:
     container, index = _pop(f, 2)
-    calls.method(f.t, container, "__delitem__", index)
+    dispatch.method(f.t, container, "__delitem__", index)
 
 
 @_step("BUILD_MAP", "BUILD_CONST_KEY_MAP")
 def _build_dict(f: Frame, i: Instruction) -> Value:
     if i.name == "BUILD_MAP":
         flat = _pop(f, 2 * i.arg)
-        return mappings.dict_display(f.t, flat[::2], flat[1::2])
+        return dispatch.display(f.t, dict, flat[::2], flat[1::2])
     keys = iteration.unroll(f.t, f.stack.pop())
-    return mappings.dict_display(f.t, keys, _pop(f, i.arg))
+    return dispatch.display(f.t, dict, keys, _pop(f, i.arg))
 
 
 @_step(
     "LIST_APPEND", "LIST_EXTEND", "SET_ADD", "SET_UPDATE", "MAP_ADD", "DICT_UPDATE", "DICT_MERGE"
 )
 def _fill(f: Frame, i: Instruction) -> None:
-    """Add to a container under construction. Outside a comprehension it may stay `Fixed`."""
+    """Add to a container under construction. Outside a comprehension it may stay `Unrolled`."""
     args = _pop(f, 2 if i.name == "MAP_ADD" else 1)
     name = {"MAP_ADD": "__setitem__", "DICT_MERGE": "update"}.get(i.name, i.name.split("_")[1])
     target = f.stack[-i.arg]
-    grown = containers.extended(f.t, target, i.name, *args) if i.arg == 1 else None
+    grown = None
+    if i.arg == 1 and isinstance(target.kind, Unrolled):
+        grown = dispatch.ask(f.t, target, "extended", i.name, args[0])
     if grown is None:
-        calls.method(f.t, target, name.lower(), *args)
+        dispatch.method(f.t, target, name.lower(), *args)
     else:
         f.stack[-1] = grown
 
@@ -260,15 +264,15 @@ def _fill(f: Frame, i: Instruction) -> None:
 @_step("UNPACK_SEQUENCE", "UNPACK_EX")
 def _unpack(f: Frame, i: Instruction) -> None:
     before, after = (i.arg & 0xFF, i.arg >> 8) if i.name == "UNPACK_EX" else (i.arg, None)
-    f.stack += reversed(iteration.unpack(f.t, f.stack.pop(), before, after))
+    f.stack += reversed(unpacking.unpack(f.t, f.stack.pop(), before, after))
 
 
 @_step("FORMAT_VALUE")
 def _format(f: Frame, i: Instruction) -> Value:
     value, *spec = _pop(f, 2 if i.arg & 4 else 1)
     if converter := i.value[0]:
-        value = calls.invoke(f.t, const(converter), value)
-    return formatting.format_value(f.t, value, *spec)
+        value = dispatch.invoke(f.t, const(converter), value)
+    return conversions.format_value(f.t, value, *spec)
 
 
 # Functions
@@ -286,14 +290,14 @@ def _call(f: Frame, i: Instruction) -> Value:
     values = _pop(f, i.arg + 2)
     function, *args = [value for value in values if value.kind != _NULL.kind]
     split = len(args) - len(names)
-    return calls.apply(f.t, function, args[:split], dict(zip(names, args[split:], strict=True)))
+    return dispatch.apply(f.t, function, args[:split], dict(zip(names, args[split:], strict=True)))
 
 
 @_step("CALL_FUNCTION_EX")
 def _call_unpacking(f: Frame, i: Instruction) -> Value:
-    keywords = mappings.keywords_of(f.t, f.stack.pop()) if i.arg & 1 else {}
+    keywords = unpacking.keywords_of(f.t, f.stack.pop()) if i.arg & 1 else {}
     function, args = [value for value in _pop(f, 3) if value.kind != _NULL.kind]
-    return f.t.cases(lambda items: calls.apply_unpacked(f.t, function, items, keywords), args)
+    return f.t.cases(lambda items: unpacking.apply_unpacked(f.t, function, items, keywords), args)
 
 
 @_step("CALL_INTRINSIC_1")
@@ -314,7 +318,7 @@ def _with_part(f: Frame, function: Function, flag: int, part: Value) -> Function
         return function
     values: dict[int | str, Value] = {}
     if flag == 2:
-        values.update(mappings.keywords_of(f.t, part).items())
+        values.update(unpacking.keywords_of(f.t, part).items())
     else:
         values.update(enumerate(part.items, -len(part.items)))
     return replace(function, default=lambda key: values.get(key) or function.default(key))
@@ -323,6 +327,7 @@ def _with_part(f: Frame, function: Function, flag: int, part: Value) -> Function
 @_step("MAKE_FUNCTION")
 def _make_function(f: Frame, i: Instruction) -> Value:
     function = Function(known(f.stack.pop()), f.function.load_global)
+    function = replace(function, is_stand_in=f.function.is_stand_in)
     for flag in (8, 4, 2, 1):
         if i.arg & flag:
             function = _with_part(f, function, flag, f.stack.pop())

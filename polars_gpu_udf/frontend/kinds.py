@@ -1,41 +1,50 @@
 """What the front end knows about a Python value: its kind, and the machine scalars it consists of.
 
 Kinds and values never change. A value's parts follow its kind's `layout`, which is also how lists
-and tables keep it in memory, a word for each part.
+and tables keep it in memory, a word for each part. Here are the machine's own scalars and the ways
+of holding items. A type that needs another kind defines it in its own module.
 """
 
 from __future__ import annotations
 
-import datetime as dt
-import sys
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any
 
+from polars_gpu_udf.frontend import libraries
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.ir.code import Atom, Var
-from polars_gpu_udf.ir.layout import Node
+from polars_gpu_udf.ir.code import Atom, Var, wrap
 
 MIN, MAX = -(2**63), 2**63 - 1
 MAX_UNSIGNED = 2**64 - 1
 WIDE_MIN, WIDE_MAX = -(2**127), 2**127 - 1
-
-_DICT: dict[Any, Any] = {}
-KEYS, VALUES, ITEMS = type(_DICT.keys()), type(_DICT.values()), type(_DICT.items())
 
 Layout = tuple[type, ...]
 Sites = frozenset[Hashable]  # the places in the code that may have made a container
 
 
 class Kind:
-    """`cls` is the Python type of the values; NumPy scalars give the type they resemble."""
+    """`cls` is the Python type that the values behave as."""
 
     cls: type = object
 
     @property
+    def actual(self) -> type:
+        """What `type` gives. It differs from `cls` for a library's lookalikes of the scalars."""
+        return self.cls
+
+    @property
     def layout(self) -> Layout:
         return (int,)
+
+    def parts_of(self, scalar: Any) -> tuple[Any, ...]:
+        """The parts of a scalar of this kind, as a table holds them."""
+        return (self.cls(scalar),)
+
+    def constant(self, builder: Any, scalar: Any) -> tuple[Atom, ...]:
+        """The same within a kernel, where they may point into its constants."""
+        return self.parts_of(scalar)
 
 
 @dataclass(frozen=True)
@@ -47,6 +56,10 @@ class Static(Kind):
     cls: type = field(compare=False)
     layout = ()
 
+    @property
+    def actual(self) -> type:
+        return type(self.value)
+
 
 @dataclass(frozen=True)
 class Captured(Kind):
@@ -57,20 +70,29 @@ class Captured(Kind):
     layout = ()
 
 
+@dataclass(frozen=True, kw_only=True)
+class Number(Kind):
+    """With a `lookalike` it is a library's scalar of that class, such as NumPy's `int32`."""
+
+    lookalike: type | None = None
+
+    @property
+    def actual(self) -> type:
+        return self.lookalike or self.cls
+
+
 @dataclass(frozen=True)
-class Bool(Kind):
-    numpy: str | None = None  # the dtype's name, for a NumPy scalar
+class Bool(Number):
     cls = bool
     layout = (bool,)
 
 
 @dataclass(frozen=True)
-class Int(Kind):
+class Int(Number):
     """An integer with known bounds. It is one signed word if they allow, else (low, high)."""
 
     low: int = MIN
     high: int = MAX
-    numpy: str | None = None
     cls = int
 
     def within(self, low: int, high: int) -> bool:
@@ -80,60 +102,18 @@ class Int(Kind):
     def layout(self) -> Layout:
         return (int,) if self.within(MIN, MAX) else (int, int)
 
+    def parts_of(self, scalar: Any) -> tuple[Any, ...]:
+        return (wrap(int(scalar)), int(scalar) >> 64)[: len(self.layout)]
+
 
 @dataclass(frozen=True)
-class Float(Kind):
-    numpy: str | None = None
+class Float(Number):
     cls = float
     layout = (float,)
 
 
 @dataclass(frozen=True)
-class Str(Kind):
-    """The address of UTF-8, its bytes and its characters."""
-
-    cls = str
-    layout = (int, int, int)
-
-
-@dataclass(frozen=True)
-class Date(Kind):
-    """Days since 1970."""
-
-    cls = dt.date
-
-
-OWN_OFFSET: Any = object()  # the zone of datetimes that each have a fixed offset of their own
-
-
-@dataclass(frozen=True)
-class DateTime(Kind):
-    """Microseconds since 1970 on the wall clock, as Python keeps it, `fold`, and any own offset."""
-
-    zone: dt.tzinfo | None = None
-    cls = dt.datetime
-
-    @property
-    def layout(self) -> Layout:
-        return (int, bool, int) if self.zone is OWN_OFFSET else (int, bool)
-
-
-@dataclass(frozen=True)
-class Duration(Kind):
-    """Microseconds."""
-
-    cls = dt.timedelta
-
-
-@dataclass(frozen=True)
-class Time(Kind):
-    """Microseconds since midnight."""
-
-    cls = dt.time
-
-
-@dataclass(frozen=True)
-class Fixed(Kind):
+class Unrolled(Kind):
     """A known number of items, each of its own kind.
 
     Tuples, ranges and slices are this. So are dicts with known `keys` and list displays, until
@@ -152,23 +132,15 @@ class Fixed(Kind):
 
 @dataclass(frozen=True)
 class Heap(Kind):
-    """The address of a list, set or dict (of pairs) in memory.
+    """The address of a container's items in memory. A dict's items are pairs.
 
-    With `sites` it is the function's own, in scratch space. Without, it is a captured table.
+    With `sites` it is the function's own, in scratch space, and `Hints.item_of` knows what it
+    holds, which may be containers from the same sites. Without, it is a captured table of `item`.
     """
 
     cls: type
-    item: Kind = field(default_factory=Kind)
+    item: Kind | None = None
     sites: Sites = frozenset()
-
-
-@dataclass(frozen=True)
-class Run(Kind):
-    """A List or Array value, in place in its column: the first item's index, and the length."""
-
-    node: Node
-    cls = list
-    layout = (int, int)
 
 
 @dataclass(frozen=True)
@@ -177,6 +149,13 @@ class Foreign(Kind):
 
     description: str
     layout = ()
+
+
+@dataclass(frozen=True)
+class Unknown(Foreign):
+    """The result of something that does not compile, while translation looks for more of those."""
+
+    description: str = "an unknown value"
 
 
 @dataclass(frozen=True)
@@ -201,7 +180,7 @@ class Union(Kind):
         return (int, *(type_ for variant in self.variants for type_ in variant.layout))
 
 
-NEVER = Union(())  # the items of a list that has never had any
+NEVER: Kind = Union(())  # the items of a list that has never had any
 SIZE = Int(0, 2**40)  # of a string or container
 
 
@@ -218,13 +197,17 @@ class Value:
         return self.kind.cls
 
     @property
+    def actual(self) -> type:
+        return self.kind.actual
+
+    @property
     def atom(self) -> Atom:
         return self.parts[0]
 
     @property
     def items(self) -> list[Value]:
-        """The items of a `Fixed`."""
-        assert isinstance(self.kind, Fixed)
+        """The items of a `Unrolled`."""
+        assert isinstance(self.kind, Unrolled)
         return list(_split(self.kind.items, self.parts))
 
     @property
@@ -258,42 +241,30 @@ def variants_of(kind: Kind) -> tuple[Kind, ...]:
     return kind.variants if isinstance(kind, Union) else (kind,)
 
 
-_PLAIN: dict[type, Kind] = {
-    bool: Bool(),
-    float: Float(),
-    str: Str(),
-    dt.date: Date(),
-    dt.timedelta: Duration(),
+# By exact class: the kind that holds an object which cannot change, or None if no kind does
+SCALARS: dict[type, Callable[[Any], Kind | None]] = {
+    bool: lambda _: Bool(),
+    int: lambda number: Int(number, number) if WIDE_MIN <= number <= WIDE_MAX else None,
+    float: lambda _: Float(),
 }
+CONSTANTS: set[type] = {NoneType, int}  # classes whose objects are scalars even without a kind
 
 
 def scalar_kind(value: Any) -> Kind | None:
     """The kind that holds this object while a kernel runs, if it is a scalar that has one."""
     cls = type(value)
-    if cls is int:
-        return Int(value, value) if WIDE_MIN <= value <= WIDE_MAX else None
-    if cls is dt.datetime:
-        return DateTime(value.tzinfo) if value.tzinfo is None or is_zone(value.tzinfo) else None
-    if cls is dt.time:
-        return Time() if value.tzinfo is None else None
-    if cls.__module__ == "numpy" and isinstance(value, sys.modules["numpy"].generic):
-        name, family = value.dtype.name, value.dtype.kind
-        if family in "iu":
-            return Int(int(value), int(value), name)
-        if name in ("float32", "float64"):
-            return Float(name)
-        return {"b": Bool(name), "U": Str()}.get(family)
-    return _PLAIN.get(cls)
-
-
-def is_zone(value: Any) -> bool:
-    cls = type(value)
-    return cls is dt.timezone or (cls.__module__, cls.__name__) == ("zoneinfo", "ZoneInfo")
+    if cls not in SCALARS:
+        libraries.load_for(cls)
+    return SCALARS[cls](value) if cls in SCALARS else None
 
 
 def is_scalar(value: Any) -> bool:
     """Whether it is data that cannot change, so that computing with it now is safe."""
-    return type(value) in (NoneType, int) or is_zone(value) or scalar_kind(value) is not None
+    return scalar_kind(value) is not None or type(value) in CONSTANTS
+
+
+def is_scalar_class(cls: type) -> bool:
+    return cls in SCALARS or cls is NoneType
 
 
 def identify(value: Any) -> Any:
@@ -307,22 +278,22 @@ def identify(value: Any) -> Any:
 def const(value: Any) -> Value:
     """A value that is known now. It must be an object that cannot change."""
     if type(value) is tuple:
-        return fixed(tuple, map(const, value))
+        return unrolled(tuple, map(const, value))
     kind = scalar_kind(value)
     return Value(Static(value, identify(value), kind.cls if kind else type(value)))
 
 
-def fixed(
+def unrolled(
     cls: type, items: Iterable[Value], keys: Iterable[Value] = (), sites: Sites = frozenset()
 ) -> Value:
     items = list(items)
     names = tuple(key.kind for key in keys if isinstance(key.kind, Static))
-    kind = Fixed(cls, tuple(item.kind for item in items), names, sites)
+    kind = Unrolled(cls, tuple(item.kind for item in items), names, sites)
     return Value(kind, tuple(part for item in items for part in item.parts))
 
 
 def pack(*items: Value) -> Value:
-    return fixed(tuple, items)
+    return unrolled(tuple, items)
 
 
 def boolean(atom: Atom) -> Value:
@@ -343,7 +314,7 @@ def real(atom: Atom) -> Value:
 
 def is_known(value: Value) -> bool:
     """Whether it is a scalar, or a tuple of them, that is known now."""
-    if isinstance(value.kind, Fixed):
+    if isinstance(value.kind, Unrolled):
         return value.cls is tuple and all(map(is_known, value.items))
     return isinstance(value.kind, Static) and is_scalar(value.kind.value)
 
@@ -352,7 +323,7 @@ def known(value: Value, role: str = "this argument") -> Any:
     """The object that a constant stands for."""
     if isinstance(value.kind, Static):
         return value.kind.value
-    if value.cls is tuple and isinstance(value.kind, Fixed):
+    if value.cls is tuple and isinstance(value.kind, Unrolled):
         return tuple(known(item, role) for item in value.items)
     raise Unsupported(f"a value for {role} that is not a constant")
 
@@ -362,15 +333,16 @@ def runtime_kind(kind: Kind) -> Kind:
     return (scalar_kind(kind.value) or kind) if isinstance(kind, Static) else kind
 
 
-def numpy_name(value: Value) -> str | None:
-    return getattr(runtime_kind(value.kind), "numpy", None)
+def is_lookalike(value: Value) -> bool:
+    """Whether it is a library's number, which has operators of its own."""
+    return value.actual is not value.cls and isinstance(runtime_kind(value.kind), Number)
 
 
 def describe(value: Value) -> str:
     """For messages."""
     if isinstance(value.kind, Foreign):
         return value.kind.description
-    return "None" if value.cls is NoneType else f"`{numpy_name(value) or value.cls.__name__}`"
+    return "None" if value.cls is NoneType else f"`{value.actual.__name__}`"
 
 
 class Unbound:
@@ -378,3 +350,4 @@ class Unbound:
 
 
 NONE, TRUE, FALSE, UNBOUND = const(None), const(True), const(False), const(Unbound())
+NOT_IMPLEMENTED, UNKNOWN = const(NotImplemented), Value(Unknown())

@@ -7,29 +7,35 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 from polars_gpu_udf.frontend.kinds import Kind, Static, Value
+from polars_gpu_udf.frontend.stops import Unsupported
 
 Body = Callable[[Value], object]  # runs for each item of an iteration
 
 
+class Internal:
+    """It stands for an object of another class, so its own class says nothing about that."""
+
+
 @dataclass(frozen=True)
-class Cell:
+class Cell(Internal):
     """A variable that closures share: a key of the environment, or for a captured one its value."""
 
     content: Hashable | Callable[[], Value]
 
 
 @dataclass(frozen=True)
-class Function:
+class Function(Internal):
     """A function ready to be inlined. Its defaults are looked up only when they are needed."""
 
     code: types.CodeType
     load_global: Callable[[str], Value]
     cells: tuple[Value, ...] = ()
     default: Callable[[int | str], Value | None] = lambda key: None  # by -1, -2, ... or by name
+    is_stand_in: bool = False  # it is this library's code, rather than the user's
 
 
 @dataclass(frozen=True)
-class Partial:
+class Partial(Internal):
     """A bound method, or the result of `functools.partial`."""
 
     function: Value
@@ -38,14 +44,14 @@ class Partial:
 
 
 @dataclass(frozen=True)
-class Method:
+class Method(Internal):
     """A built-in method, found by the type of its first argument."""
 
     name: str
 
 
 @dataclass(frozen=True)
-class Generator:
+class Generator(Internal):
     """It runs when it is iterated, with the loop's body inlined at each `yield`."""
 
     run: Callable[[Body], None]
@@ -53,7 +59,7 @@ class Generator:
 
 
 @dataclass(frozen=True)
-class Raised:
+class Raised(Internal):
     """An exception. Only its type is known."""
 
     cls: type[Exception]
@@ -66,6 +72,13 @@ class Test:
     subject: Value
     if_true: tuple[Kind, ...]
     if_false: tuple[Kind, ...]
+
+
+@dataclass(frozen=True)
+class Veto:
+    """The origin of a value that must not be an operand. `problem` takes the operator's symbol."""
+
+    problem: Callable[[str], Unsupported]
 
 
 def raised(cls: type[Exception]) -> Value:

@@ -2,7 +2,12 @@
 
 A kernel depends on nothing else. So repeating the looks, and finding the same, proves that a
 kernel is still right for a function, and for any other function with the same code.
+
+A class that can change is looked at as a whole when it, or an instance, is first seen. From then
+on, translation may freely inspect its bases, its special methods and its descriptors.
 """
+
+from __future__ import annotations
 
 import io
 import pickle
@@ -11,11 +16,13 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend import kinds, registry
 from polars_gpu_udf.frontend.kinds import Captured
 from polars_gpu_udf.ir.externals import DeviceCode
 
 MISSING = object()  # what a reader gives for something that is not there
+_IMMUTABLE_TYPE, _MATCH_FLAGS = 1 << 8, 1 << 5 | 1 << 6
+_MADE_ON_DEMAND = frozenset(["__slotnames__", "__annotations__"])
 
 
 @dataclass(frozen=True)
@@ -37,16 +44,25 @@ class Reads:
         self.objects: list[Any] = [root]
         self.log: list[Read] = []
         self._seen: dict[Hashable, int] = {}
+        self.watch(root)
 
     def read(self, reader: Callable[..., Any], *args: Any) -> int:
         """Look, unless that was done before. Returns the object's index."""
-        key = (reader, *(a if type(a) is Captured else kinds.identify(a) for a in args))
+        key = (reader, *(a if type(a) is Captured else _key(a) for a in args))
         if key not in self._seen:
             found = Read(reader, args, None).run(self.objects)
             self._seen[key] = len(self.objects)
             self.objects.append(found)
             self.log.append(Read(reader, args, signature(found)))
+            if reader not in (Content, ClassFacts):
+                self.watch(found)
         return self._seen[key]
+
+    def watch(self, found: Any) -> None:
+        """Record the facts of an object's class, and of the object if it is a class."""
+        for cls in type(found), found:
+            if issubclass(type(cls), type) and can_change(cls):
+                self.read(ClassFacts, cls)
 
     def get(self, reader: Callable[..., Any], *args: Any) -> Any:
         return self.objects[self.read(reader, *args)]
@@ -71,17 +87,31 @@ def is_parameter(value: Any) -> bool:
     return isinstance(value, float) and kinds.is_scalar(value)
 
 
+def can_change(cls: type) -> bool:
+    return not cls.__flags__ & _IMMUTABLE_TYPE
+
+
+def is_inscrutable(value: Any) -> bool:
+    """Whether a metaclass answers for the identity or the attributes of it or its class."""
+    meta = type(value) if issubclass(type(value), type) else type(type(value))
+    if meta is type:
+        return False
+    names = "__eq__", "__hash__", "__getattribute__", "__mro__", "__dict__"
+    return any(name in vars(base) for base in meta.__mro__ if can_change(base) for name in names)
+
+
+def _key(argument: Any) -> Any:
+    return id(argument) if is_inscrutable(argument) else kinds.identify(argument)
+
+
 def is_fixed_object(value: Any) -> bool:
-    """Whether it is known by identity: a module, a class or a library's compiled function."""
-    if isinstance(value, types.BuiltinFunctionType):
+    """Whether it is known by identity: a module, a class, or a function that has a stand-in."""
+    cls = type(value)
+    if cls is types.BuiltinFunctionType:
         return isinstance(value.__self__, types.ModuleType | None)
-    fixed = type, types.ModuleType, types.MethodDescriptorType
-    return isinstance(value, fixed) or value is MISSING or type(value).__name__ == "ufunc"
-
-
-def is_calendar_table(cls: type) -> bool:
-    """The class of `calendar.month_name` and the like, whose items follow the locale."""
-    return cls.__module__ == "calendar" and cls.__name__ in ("_localized_month", "_localized_day")
+    if issubclass(cls, type) or cls in (types.ModuleType, types.MethodDescriptorType):
+        return True
+    return value is MISSING or value is NotImplemented or registry.function_entry(value) is not None
 
 
 class _Same:
@@ -97,40 +127,82 @@ class _Same:
         return id(self.value)
 
 
+class ClassFacts:
+    """A reader for what decides how a class behaves. Plain attributes are read one by one."""
+
+    def __init__(self, cls: type) -> None:
+        self.facts: list[Any] = [cls.__flags__ & _MATCH_FLAGS]
+        for base in (*cls.__mro__, *type(cls).__mro__):
+            self.facts.append(_Same(base))
+            for name, value in vars(base).items() if can_change(base) else ():
+                if name not in _MADE_ON_DEMAND:
+                    decides = name.startswith("_") and not kinds.is_scalar_class(type(value))
+                    self.facts += (
+                        name,
+                        _Same(value if decides or hasattr(type(value), "__get__") else type(value)),
+                    )
+
+
 def signature(value: Any) -> Any:
     """As much of an object as translation may rely on without a further read."""
     cls = type(value)
-    if cls is types.FunctionType:
-        return value.__code__  # code compares by content, and constants by type and bits
     if cls is Content:
         return value.pickled, value.others
+    if cls is ClassFacts:
+        return value.facts
     if cls is DeviceCode:
         return value.digest
+    if is_inscrutable(value):
+        return _Same(cls)
     if cls is float or is_parameter(value):
         return cls
     if is_fixed_object(value):
         return _Same(value)
+    if cls is types.FunctionType:
+        return value.__code__  # code compares by content, and constants by type and bits
     return kinds.identify(value) if kinds.is_scalar(value) else cls
 
 
+def stored_attributes(instance: Any) -> dict[str, Any]:
+    """What an instance holds in its `__dict__` and its slots. None of its own code runs."""
+    state: Any = object.__getstate__(instance)
+    parts = state if type(state) is tuple else [state]
+    return {name: value for part in parts for name, value in (part or {}).items()}
+
+
 class Content:
-    """A reader for everything inside a container, to the type and the bit."""
+    """A reader for everything inside a container, to the type and the bit.
+
+    A class's own pickling may leave things out, so it is trusted only if the class cannot change.
+    Otherwise the `snapshot` slot of a base gives the items, in a built-in container.
+    """
 
     def __init__(self, container: Any) -> None:
         others: list[_Same] = []
+        snapshots: dict[int, Callable[[Any], Any] | None] = {}
+
+        def snapshot_for(value: Any) -> Callable[[Any], Any] | None:
+            cls = type(value)
+            if is_inscrutable(value):
+                raise pickle.PicklingError(cls)
+            found = (registry.own_slot(base, "snapshot") for base in cls.__mro__)
+            items = next(filter(None, found), None)
+            if not can_change(cls) or kinds.is_scalar(value):
+                return items
+            return lambda value: (cls, items and items(value), stored_attributes(value))
 
         class Pickler(pickle.Pickler):
             def reducer_override(self, value: Any) -> Any:
-                if value is str:
+                cls = type(value)
+                if value is tuple:
                     return NotImplemented
-                if type(value) is types.MappingProxyType:
-                    return dict, (dict(value),)
-                if is_calendar_table(type(value)):
-                    return list, (list(value),)
-                if isinstance(value, type | types.FunctionType):  # they need not be importable
+                if issubclass(cls, type | types.FunctionType):  # they need not be importable
                     others.append(_Same(value))
-                    return str, ()
-                return NotImplemented
+                    return tuple, ()
+                if id(cls) not in snapshots:
+                    snapshots[id(cls)] = snapshot_for(value)
+                snapshot = snapshots[id(cls)]
+                return (tuple, (), snapshot(value)) if snapshot else NotImplemented
 
         stream = io.BytesIO()
         try:

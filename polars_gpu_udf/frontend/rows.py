@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from polars_gpu_udf.frontend import kinds, reads
+from polars_gpu_udf.frontend import kinds, reads, registry
 from polars_gpu_udf.frontend.flow import Flow
 from polars_gpu_udf.frontend.hints import Hints
-from polars_gpu_udf.frontend.kinds import Captured, Value
+from polars_gpu_udf.frontend.kinds import Captured, Foreign, Value
 from polars_gpu_udf.frontend.sharing import Sharing
-from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.frontend.stops import Blocker, Unsupported
 from polars_gpu_udf.ir.abi import Outcome, Slot
 from polars_gpu_udf.ir.code import Atom, Block, Var, type_of
 from polars_gpu_udf.ir.constants import Constants
@@ -35,6 +34,8 @@ class Findings:
     tables: dict[Any, Any] = field(default_factory=dict)  # see `containers.resolve`
     externals: dict[str, Any] = field(default_factory=dict)  # `DeviceCode` by its name
     needs_device: str | None = None  # an external function that has no Python form
+    steps: int = 0  # the instructions that all passes have run
+    blockers: list[Blocker] | None = None  # a list once translation only looks for more of them
 
 
 class Translator(Flow):
@@ -46,6 +47,8 @@ class Translator(Flow):
         self.reads = findings.reads
         self.sharing = Sharing()
         self.frames: list[Any] = []  # the code objects being inlined, outermost first
+        self.in_stand_in = False  # whether the current instruction is this library's own code
+        self.copies = 1  # how many times the unrolled loops around it repeat that instruction
         self._exits: dict[Outcome, Block] = {}
         self._no_result = Block()
         self._barriers: list[Block] = []
@@ -160,19 +163,18 @@ class Translator(Flow):
 
     def captured(self, index: int) -> Value:
         found = self.reads.objects[index]
+        if reads.is_inscrutable(found):
+            return Value(Foreign("a class with this metaclass, or its instance,"))
         if reads.is_parameter(found):
             atom = self.call(p.bits_float, self.slot(PARAMETER_BASE + index))
             return Value(kinds.runtime_kind(kinds.const(found).kind), (atom,))
         if reads.is_fixed_object(found) or kinds.is_scalar(found):
             return kinds.const(found)
-        source = Captured(index, type(found))
-        if type(found) is range:
-            ends = (self.capture(getattr, source, name) for name in ("start", "stop", "step"))
-            return kinds.fixed(range, ends)
-        if reads.is_calendar_table(type(found)):
-            names = (self.capture(operator.getitem, source, i) for i in range(len(found)))
-            return kinds.fixed(type(found), names)
-        return Value(source)
+        cls = type(found)
+        if cls in kinds.SCALARS:  # such as a datetime with a `tzinfo` of unknown behaviour
+            return Value(Foreign(f"this `{cls.__name__}`"))
+        value, becomes = Value(Captured(index, cls)), registry.own_slot(cls, "captured")
+        return becomes(self, value) if becomes else value
 
     def object_of(self, value: Value) -> Any:
         """The object behind a captured value. Only its signature may be relied on."""

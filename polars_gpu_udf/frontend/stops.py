@@ -7,7 +7,7 @@ from dataclasses import dataclass
 # What to write instead, by the first pattern that a construct matches
 _ADVICE = {
     r"^calling `(print|open|input|logging\.|warnings\.)": "do input and output outside the query",
-    r"^calling `(random|secrets|uuid|time|os|numpy\.random)\.|\.(now|today|utcnow)`": (
+    r"^calling `(random|secrets|uuid|time|os|numpy\.random)\.|`Random\.|\.(now|today)`": (
         "work the value out before the query, and capture it or pass it as a column"
     ),
     r"^changing (a global|the captured|an attribute)|did not make": (
@@ -79,6 +79,14 @@ class Unsupported(Exception):
 
     def __str__(self) -> str:
         return str(self.blocker)
+
+
+class NoStandIn(Unsupported):
+    """A function or an attribute does not compile, whatever its arguments are."""
+
+
+class TooLarge(Unsupported):
+    """Translation has met a limit, so it does not look for more that does not compile."""
 
 
 class NeedsSeries(Unsupported):

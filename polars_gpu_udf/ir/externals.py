@@ -129,16 +129,7 @@ class External:
         )
 
 
-def is_declared_device(cls: type) -> bool:
-    """Whether `cls` is what numba's `cuda.declare_device` returns."""
-    return cls.__name__ == "ExternFunction" and cls.__module__.startswith("numba")
-
-
-def device_code(function: Any) -> DeviceCode:
-    if not isinstance(function, External):
-        from polars_gpu_udf.backend.declared import describe
-
-        return describe(function)
+def device_code(function: External) -> DeviceCode:
     source = function.source()
     result, *parameters = (
         C_TYPES[d.base_type()] for d in (function.return_dtype, *function.arg_dtypes)

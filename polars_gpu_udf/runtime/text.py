@@ -148,7 +148,7 @@ def skip(text: int, size: int, chars: int, chars_size: int, wanted: bool, backwa
 
 @pure
 def look_up(table: int, code: int) -> int:
-    """A code point's entry in a table of `frontend.library.unicode`."""
+    """A code point's entry in a table of `types.unicode`."""
     return load(table + load_i32(table + (code >> 8) * 4) + (code & 0xFF) * 8)
 
 

@@ -1,0 +1,54 @@
+"""Making, raising and matching exceptions. A kernel knows their types, and no more."""
+
+from __future__ import annotations
+
+from types import UnionType
+from typing import NoReturn
+
+from polars_gpu_udf.frontend import iteration, kinds, logic, reads
+from polars_gpu_udf.frontend.flow import static
+from polars_gpu_udf.frontend.kinds import Value, known
+from polars_gpu_udf.frontend.objects import Raised, raised
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Dead
+
+# These pick their own type, or check their arguments.
+_SPECIAL = (OSError, UnicodeError, SyntaxError, BaseExceptionGroup)
+
+
+def create(t: Translator, cls: type[BaseException], keywords: dict[str, Value]) -> Value:
+    bases = [base for base in (*cls.__mro__, *type(cls).__mro__) if reads.can_change(base)]
+    own_code = any({"__init__", "__new__", "__call__"} & set(vars(base)) for base in bases)
+    if own_code or keywords or issubclass(cls, _SPECIAL) or not issubclass(cls, Exception):
+        if t.catcher is not None and issubclass(cls, Exception):
+            t.throw_if(t.undecided(), cls)  # what the handler returns counts towards the dtype
+        t.give_up(raises=t.catcher is None)
+    return raised(cls)
+
+
+def throw(t: Translator, error: Value) -> NoReturn:
+    def throw_variant(variant: Value) -> Value:
+        if (cls := static(variant, type)) and issubclass(cls, BaseException):
+            variant = create(t, cls, {})
+        instance = static(variant, Raised)
+        return t.throw(instance.cls) if instance else t.give_up()
+
+    t.cases(throw_variant, error)
+    raise Dead
+
+
+def classes_in(t: Translator, value: Value, *, unions: bool = False) -> tuple[type, ...]:
+    """The classes in an argument of `isinstance` or `except`."""
+    if value.cls is tuple:
+        return sum((classes_in(t, item, unions=unions) for item in iteration.unroll(t, value)), ())
+    found = kinds.known(value, "a class")
+    return found.__args__ if unions and isinstance(found, UnionType) else (found,)
+
+
+def matches(t: Translator, error: Value, wanted: Value) -> Value:
+    classes = classes_in(t, wanted)
+    if not all(isinstance(cls, type) and issubclass(cls, BaseException) for cls in classes):
+        t.give_up()
+    return logic.test_variants(
+        t, error, lambda v: any(cls in known(v).cls.__mro__ for cls in classes)
+    )

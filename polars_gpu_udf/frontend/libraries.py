@@ -1,0 +1,63 @@
+"""Loading a library's stand-ins when translation first meets something of that library."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+import sysconfig
+import threading
+import types
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+_lock = threading.RLock()
+_table: dict[str, str | None] = {}
+_waiting: dict[str, str] = {}
+_loading: set[str] = set()
+_from_bytecode: set[str] = set()
+
+
+def install(table: Mapping[str, str | None], from_bytecode: Iterable[str]) -> None:
+    """Take the module of each library's stand-ins, and the libraries whose own code is read."""
+    _table.update(table)
+    _waiting.update({library: module for library, module in table.items() if module})
+    _from_bytecode.update(from_bytecode)
+
+
+def of(thing: Any) -> str:
+    """The top-level package that defined a function, a class, or an object's class."""
+    cls = type(thing)
+    if cls is types.FunctionType:  # `functools.wraps` forges `__module__`
+        module = thing.__globals__.get("__name__")
+    elif cls is types.BuiltinFunctionType:
+        module = thing.__module__ or of(thing.__self__)
+    else:
+        module = (thing if issubclass(cls, type) else cls).__module__
+    return str(module).partition(".")[0].lstrip("_")
+
+
+def load_for(thing: Any) -> bool:
+    """Load the stand-ins of the library that `thing` is from. Returns whether it has any."""
+    library = of(thing)
+    if library in _waiting:
+        with _lock:  # no thread may see half of a library
+            if library in _waiting and library not in _loading:
+                _loading.add(library)
+                try:
+                    importlib.import_module(_waiting[library])
+                    del _waiting[library]
+                finally:
+                    _loading.remove(library)
+    return library in _table
+
+
+def is_readable(function: types.FunctionType) -> bool:
+    """Whether to inline it. Most of the standard library keeps caches or does I/O."""
+    library = of(function)
+    if str(function.__globals__.get("__name__")) in _from_bytecode:
+        return True
+    if library in sys.stdlib_module_names:  # a user's module may have such a name too
+        return not function.__code__.co_filename.startswith(
+            (sysconfig.get_path("stdlib"), "<frozen")
+        )
+    return library not in _table

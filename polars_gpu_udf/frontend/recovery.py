@@ -1,0 +1,65 @@
+"""Going on past an instruction that does not compile, only to find what else does not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from polars_gpu_udf.frontend import bytecode, kinds
+from polars_gpu_udf.frontend.bytecode import Instruction
+from polars_gpu_udf.frontend.kinds import Heap, Kind, Static, Union, Unknown, Unrolled, Value
+from polars_gpu_udf.frontend.objects import Partial
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Dead, NoStandIn, Unsupported
+
+_NO_RESULT = (
+    "STORE_",
+    "DELETE_",
+    "POP_",
+    "LIST_APPEND",
+    "LIST_EXTEND",
+    "SET_ADD",
+    "SET_UPDATE",
+    "MAP_ADD",
+    "DICT_",
+)
+_NO_OPERAND = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_BUILD_CLASS", "LOAD_NAME")
+_LEAVES = ("RAISE_VARARGS", "RERAISE", "SEND")
+
+
+def is_test(instruction: Instruction) -> bool:
+    """Whether it branches on the top of the stack."""
+    return instruction.name.startswith(("POP_JUMP_IF_", "JUMP_IF_", "FOR_ITER"))
+
+
+def _holds_unknown(t: Translator, kind: Kind, depth: int = 4) -> bool:
+    inner: Iterable[Kind] = ()
+    if isinstance(kind, Unrolled | Union):
+        inner = kind.items if isinstance(kind, Unrolled) else kind.variants
+    elif isinstance(kind, Heap):
+        inner = [t.hints.item_of(kind)]
+    elif isinstance(kind, Static) and isinstance(kind.value, Partial):
+        inner = (value.kind for value in kind.value.args)
+    return isinstance(kind, Unknown) or (
+        depth > 0 and any(_holds_unknown(t, k, depth - 1) for k in inner)
+    )
+
+
+def note(
+    t: Translator, problem: Unsupported, instruction: Instruction, stack: list[Value]
+) -> list[Value]:
+    """Record the problem, unless an earlier one caused it. Returns the stack to go on with."""
+    name, effect = (
+        instruction.name,
+        0 if is_test(instruction) else bytecode.stack_effect(instruction),
+    )
+    results = 0 if name.startswith(_NO_RESULT) and not is_test(instruction) else 1
+    operands = 0 if name in _NO_OPERAND else max(results - effect, 1)
+    kept = max(len(stack) - operands, 0)
+    follows = kinds.describe(kinds.UNKNOWN) in problem.construct or (
+        not isinstance(problem, NoStandIn) and any(_holds_unknown(t, v.kind) for v in stack[kept:])
+    )
+    if not follows and t.findings.blockers is not None:
+        t.findings.blockers.append(problem.blocker)
+    if name in _LEAVES:
+        raise Dead
+    return stack[:kept] + [kinds.UNKNOWN] * (len(stack) + effect - kept)

@@ -1,0 +1,79 @@
+"""Unpacking an iterable: into targets, and into the arguments of a call."""
+
+from __future__ import annotations
+
+import operator as op
+from collections.abc import Iterator
+from typing import Any
+
+from polars_gpu_udf.frontend import dispatch, iteration, kinds, logic, operators, registry
+from polars_gpu_udf.frontend.dispatch import Keywords
+from polars_gpu_udf.frontend.flow import static
+from polars_gpu_udf.frontend.kinds import Value, const, describe
+from polars_gpu_udf.frontend.objects import Generator
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+
+
+def _first(iterable: Any, count: Any) -> Iterator[Any]:
+    """Up to `count` items, without asking for one more. The front end inlines it."""
+    for item in iterable:
+        yield item
+        count -= 1
+        if count == 0:
+            return
+
+
+def unpack(t: Translator, iterable: Value, before: int, after: int | None) -> list[Value]:
+    """The targets of `a, b = iterable`, or with `after` of `a, *rest, z = iterable`."""
+
+    def split(value: Value) -> Value:
+        if after is not None:
+            value = dispatch.invoke(t, list, value)
+        elif static(value, Generator):  # Python stops at the first item too many
+            value = dispatch.invoke(t, tuple, dispatch.invoke(t, _first, value, const(before + 1)))
+        elif not dispatch.ask(t, value, "is_sequence"):
+            value = dispatch.invoke(t, tuple, value)
+        count = logic.length(t, value)
+        t.throw_if(t.ne(count, before) if after is None else count < before + after, ValueError)
+        indices = [const(index) for index in (*range(before), *range(-(after or 0), 0))]
+        if after is not None:
+            indices.insert(
+                before, kinds.unrolled(slice, map(const, (before, -after or None, None)))
+            )
+        return kinds.pack(*(dispatch.invoke(t, op.getitem, value, index) for index in indices))
+
+    return t.cases(split, iterable).items
+
+
+def apply_unpacked(t: Translator, function: Value, items: Value, keywords: Keywords) -> Value:
+    """`function(*items)`. If their number varies, rows with an unusual one are not compiled."""
+    if (args := iteration.try_unroll(t, items)) is not None:
+        return dispatch.apply(t, function, args, keywords)
+    cls = static(function, type)
+    usual_counts = cls and registry.own_slot(cls, "usual_counts")
+    if not usual_counts:
+        raise Unsupported(f"unpacking {describe(items)} of unknown length")
+    items = dispatch.invoke(t, tuple, items)
+
+    def call_with(count: int, *others: int) -> Value:
+        return t.choose(
+            t.eq(logic.length(t, items), count),
+            lambda: dispatch.apply(
+                t,
+                function,
+                [operators.get_item(t, items, const(i)) for i in range(count)],
+                keywords,
+            ),
+            lambda: call_with(*others) if others else t.give_up(),
+        )
+
+    return call_with(*usual_counts(t))
+
+
+def keywords_of(t: Translator, value: Value) -> Keywords:
+    """The keyword arguments that `**value` gives."""
+    keywords: Keywords | None = dispatch.ask(t, value, "keywords")
+    if keywords is None:
+        raise Unsupported("`**` on a dict whose keys are not constants")
+    return keywords

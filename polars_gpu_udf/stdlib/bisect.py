@@ -1,0 +1,35 @@
+"""`bisect`."""
+
+from __future__ import annotations
+
+import bisect
+import functools
+from typing import Any
+
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import function
+
+_stands_for = functools.partial(function, inlined=True)
+
+
+def _bisect(goes_left: Any, items: Any, low: Any, high: Any, key: Any) -> Any:
+    if low < 0 or (high is not None and high < 0):
+        kernel.give_up()
+    high = len(items) if high is None else high
+    while low < high:
+        middle = (low + high) // 2
+        if goes_left(items[middle] if key is None else key(items[middle])):
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+@_stands_for(bisect.bisect_right)
+def bisect_right(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> Any:
+    return _bisect(lambda item: x < item, a, lo, hi, key)
+
+
+@_stands_for(bisect.bisect_left)
+def bisect_left(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> Any:
+    return _bisect(lambda item: not item < x, a, lo, hi, key)

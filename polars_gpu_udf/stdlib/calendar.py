@@ -1,0 +1,23 @@
+"""The tables of names in `calendar`, which follow the locale. Its functions need no stand-ins."""
+
+from __future__ import annotations
+
+import calendar
+import operator as op
+
+from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend.kinds import Value
+from polars_gpu_udf.frontend.registry import slot
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.types import sequences
+
+
+def _captured(t: Translator, table: Value) -> Value:
+    count = t.reads.get(len, table.kind)
+    return kinds.unrolled(table.cls, (t.capture(op.getitem, table.kind, i) for i in range(count)))
+
+
+for _cls in type(calendar.month_name), type(calendar.day_name):
+    sequences.register(_cls)
+    slot(_cls, "captured")(_captured)
+    slot(_cls, "snapshot")(list)

@@ -1,0 +1,264 @@
+"""`math`."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend.kinds import Value, boolean, is_lookalike, real
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import function
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.ir.code import Atom
+from polars_gpu_udf.runtime import numbers
+from polars_gpu_udf.runtime import primitives as p
+from polars_gpu_udf.types import floats, integers
+from polars_gpu_udf.types.floats import is_finite, is_infinite, is_nan, magnitude
+
+Test = Callable[[Translator, Atom], Atom]
+
+
+def _is_pole(t: Translator, x: Atom) -> Atom:
+    return (x <= 0.0) & t.eq(t.call(p.floor, x), x)
+
+
+# The arguments for which each function raises ValueError
+_OUT_OF_DOMAIN: dict[str, Test] = {
+    **dict.fromkeys(("sin", "cos", "tan"), is_infinite),
+    **dict.fromkeys(("asin", "acos"), lambda t, x: magnitude(t, x) > 1.0),
+    **dict.fromkeys(("log", "log2", "log10"), lambda t, x: x <= 0.0),
+    **dict.fromkeys(("atan", "tanh", "asinh", "erf", "erfc", "cbrt", "fabs"), lambda t, x: False),
+    **dict.fromkeys(("exp", "exp2", "expm1", "sinh", "cosh"), lambda t, x: False),
+    **dict.fromkeys(("degrees", "radians"), lambda t, x: False),
+    "sqrt": lambda t, x: x < 0.0,
+    "log1p": lambda t, x: x <= -1.0,
+    "acosh": lambda t, x: x < 1.0,
+    "atanh": lambda t, x: magnitude(t, x) >= 1.0,
+    "gamma": _is_pole,
+    "lgamma": lambda t, x: _is_pole(t, x) & is_finite(t, x),
+}
+_MAY_OVERFLOW = {"exp", "exp2", "expm1", "sinh", "cosh", "gamma", "lgamma"}
+_FACTORS = {"degrees": 180.0 / math.pi, "radians": math.pi / 180.0}
+
+
+def evaluate(t: Translator, name: str, *args: Atom) -> Atom:
+    """The function of that name as C has it, with NaN or an infinity for errors."""
+    x = args[0]
+    if name in _FACTORS:
+        return x * _FACTORS[name]
+    if hasattr(p, name):
+        return t.call(getattr(p, name), *args)
+    result = t.call(p.libm("tgamma" if name == "gamma" else name, len(args)), *args)
+    if name in ("log2", "log10"):
+        return t.call(numbers.snap_logarithm, result, x, int(name[3:]))
+    if name == "hypot":  # CUDA's overflows a little early
+        t.give_up_if(is_infinite(t, result) & is_finite(t, x) & is_finite(t, args[1]))
+    if name == "gamma":  # factorials are exact in Python
+        return t.select(t.eq(t.call(p.floor, x), x), t.call(p.rint, result), result)
+    return result
+
+
+def _unary(name: str, t: Translator, value: Value, /) -> Value:
+    x = floats.of(t, value)
+    t.throw_if(_OUT_OF_DOMAIN[name](t, x), ValueError)
+    result = evaluate(t, name, x)
+    if name in _MAY_OVERFLOW:
+        t.throw_if(is_infinite(t, result) & is_finite(t, x), OverflowError)
+    return real(result)
+
+
+def _to_whole(name: str, t: Translator, value: Value, /) -> Value:
+    if value.cls is not float and not is_lookalike(value):
+        return integers.of(t, value)
+    t.give_up_if(value.cls is not float and name == "trunc")
+    return floats.to_integer(t, evaluate(t, name, floats.of(t, value)))
+
+
+def _predicate(test: Test, t: Translator, value: Value, /) -> Value:
+    return boolean(test(t, floats.of(t, value)))
+
+
+def _binary(name: str, t: Translator, a: Value, b: Value, /) -> Value:
+    x, y = floats.of(t, a), floats.of(t, b)
+    if name in ("fmod", "remainder"):
+        impossible = (is_infinite(t, x) | t.eq(y, 0.0)) & t.not_(is_nan(t, x) | is_nan(t, y))
+        t.throw_if(impossible, ValueError)
+    return real(evaluate(t, name, x, y))
+
+
+PREDICATES: dict[str, Test] = {"isnan": is_nan, "isinf": is_infinite, "isfinite": is_finite}
+
+for _name in _OUT_OF_DOMAIN:
+    function(getattr(math, _name))(functools.partial(_unary, _name))
+for _name in ("floor", "ceil", "trunc"):
+    function(getattr(math, _name))(functools.partial(_to_whole, _name))
+for _name in ("atan2", "copysign", "fmod", "remainder", "nextafter"):
+    function(getattr(math, _name))(functools.partial(_binary, _name))
+for _name, _test in PREDICATES.items():
+    function(getattr(math, _name))(functools.partial(_predicate, _test))
+
+
+@function(math.log)
+def log(t: Translator, value: Value, base: Value | None = None, /) -> Value:
+    result = _unary("log", t, value)
+    if base is None:
+        return result
+    divisor = _unary("log", t, base).atom
+    t.throw_if(t.eq(divisor, 0.0), ZeroDivisionError)
+    quotient = result.atom / divisor
+    if t.findings.gpu:  # `int(log(x, 10))` hangs on the last bit, which only the host's libm knows
+        nearest = t.call(p.rint, quotient)
+        t.give_up_if((magnitude(t, quotient - nearest) < 1e-13) & (magnitude(t, nearest) > 1.0))
+    return real(quotient)
+
+
+@function(math.pow)
+def pow_(t: Translator, a: Value, b: Value, /) -> Value:
+    return real(floats.power(t, floats.of(t, a), floats.of(t, b), as_operator=False))
+
+
+@function(math.hypot)
+def hypot(t: Translator, *values: Value) -> Value:
+    result: Atom = 0.0
+    for index, x in enumerate([floats.of(t, value) for value in values]):
+        result = evaluate(t, "hypot", result, x) if index else magnitude(t, x)
+    return real(result)
+
+
+@function(math.gcd)
+def gcd(t: Translator, *values: Value) -> Value:
+    result: Atom = 0
+    for value in values:
+        size = integers.word(t, integers.absolute(t, integers.of(t, value)))
+        result = t.call(numbers.gcd, result, size)
+    return kinds.integer(result, 0)
+
+
+@function(math.modf)
+def modf(t: Translator, value: Value, /) -> Value:
+    x = floats.of(t, value)
+    whole = t.call(p.trunc, x)
+    fraction = t.call(p.copysign, t.select(is_infinite(t, x), 0.0, x - whole), x)
+    return kinds.pack(real(fraction), real(whole))
+
+
+@function(math.frexp)
+def frexp(t: Translator, value: Value, /) -> Value:
+    x = floats.of(t, value)
+    t.give_up_if((magnitude(t, x) < 2.0**-1022) & t.ne(x, 0.0))
+    bits, special = t.call(p.float_bits, x), t.eq(x, 0.0) | t.not_(is_finite(t, x))
+    exponent = t.select(special, 0, (bits >> 52 & 0x7FF) - 1022)
+    mantissa = t.call(p.bits_float, bits - (exponent << 52))
+    return kinds.pack(real(mantissa), kinds.integer(exponent, -1022, 1024))
+
+
+@function(math.ldexp)
+def ldexp(t: Translator, value: Value, exponent: Value, /) -> Value:
+    x, n = floats.of(t, value), integers.word(t, exponent)
+    t.give_up_if((n < -1022) | (n > 1023) | is_lookalike(exponent))
+    result = x * t.call(p.bits_float, (n + 1023) << 52)
+    t.throw_if(is_infinite(t, result) & is_finite(t, x), OverflowError)
+    return real(result)
+
+
+# The functions of integers and iterables
+
+
+_stands_for = functools.partial(function, inlined=True)
+
+
+def _natural(number: Any) -> Any:
+    number = kernel.whole(number)
+    if number < 0:
+        raise ValueError
+    return number
+
+
+@_stands_for(math.isclose)
+def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-09, abs_tol: Any = 0.0) -> Any:
+    a, b, rel_tol, abs_tol = (kernel.as_float(x) for x in (a, b, rel_tol, abs_tol))
+    if rel_tol < 0.0 or abs_tol < 0.0:
+        raise ValueError
+    if a == b or math.isinf(a) or math.isinf(b):
+        return a == b
+    gap = abs(b - a)
+    return gap <= abs(rel_tol * b) or gap <= abs(rel_tol * a) or gap <= abs_tol
+
+
+@_stands_for(math.isqrt)
+def isqrt(n: Any, /) -> Any:
+    n = _natural(n)
+    root = int(math.sqrt(n))
+    return root - 1 if root * root > n else root + 1 if n - root * root > 2 * root else root
+
+
+@_stands_for(math.lcm)
+def lcm(*integers: Any) -> Any:
+    result = 1
+    for number in integers:
+        divisor = math.gcd(result, number)
+        result = abs(result // divisor * kernel.whole(number)) if divisor else 0
+    return result
+
+
+@_stands_for(math.perm, grows=True)
+def perm(n: Any, k: Any = None, /) -> Any:
+    n, k = kernel.whole(n), kernel.whole(n if k is None else k)
+    if _natural(k) > _natural(n):
+        return 0
+    result = 1
+    for factor in range(n, n - k, -1):
+        result *= factor
+    return result
+
+
+@_stands_for(math.factorial, grows=True)
+def factorial(n: Any, /) -> Any:
+    return perm(n)
+
+
+@_stands_for(math.comb, grows=True)
+def comb(n: Any, k: Any, /) -> Any:
+    n, k = kernel.whole(n), kernel.whole(k)
+    if _natural(k) > _natural(n):
+        return 0
+    result = 1
+    for step in range(min(k, n - k)):
+        result = result * (n - step) // (step + 1)
+    return result
+
+
+@_stands_for(math.prod)
+def prod(iterable: Any, /, *, start: Any = 1) -> Any:
+    for item in iterable:
+        start = start * item
+    return start
+
+
+def _add_exactly(a: Any, b: Any) -> Any:
+    total = a + b
+    part = total - a
+    return total, (a - (total - part)) + (b - part)
+
+
+@_stands_for(math.fsum)
+def fsum(iterable: Any, /) -> Any:
+    """Exact for as long as two floats can hold the sum."""
+    high = low = 0.0
+    for item in iterable:
+        high, error = _add_exactly(high, kernel.as_float(item))
+        low, lost = _add_exactly(low, error)
+        if lost != 0.0:
+            kernel.give_up()
+    return high + low if math.isfinite(high + low) else kernel.give_up()
+
+
+@_stands_for(math.dist)
+def dist(p: Any, q: Any, /) -> Any:
+    result = 0.0
+    for a, b in zip(p, q, strict=True):
+        result = math.hypot(result, kernel.as_float(a) - kernel.as_float(b))
+    return result

@@ -1,0 +1,137 @@
+"""The way into the compiler: the front end with all types and libraries, run until kinds settle."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import types
+from typing import Any
+
+import polars as pl
+
+from polars_gpu_udf import stdlib
+from polars_gpu_udf import types as built_in_types
+from polars_gpu_udf.frontend import arguments, dispatch, libraries, results
+from polars_gpu_udf.frontend.kinds import Value
+from polars_gpu_udf.frontend.reads import Reads
+from polars_gpu_udf.frontend.rows import PARAMETER_BASE, Findings, Translator
+from polars_gpu_udf.frontend.stops import Blocker, Dead, Restart, TooLarge, Unsupported
+from polars_gpu_udf.ir import columns, passes
+from polars_gpu_udf.ir.code import Kernel
+from polars_gpu_udf.ir.layout import Node, Shape, end_of, lay_out
+from polars_gpu_udf.ir.program import Program, Signature
+
+MAX_SLOTS = 500  # a kernel's parameters must fit in 4 KiB
+_MAX_PASSES, _MAX_SURVEYS = 60, 3
+
+libraries.install(stdlib.LIBRARIES, stdlib.FROM_BYTECODE)
+built_in_types.load()
+
+
+def translate(reads: Reads, signature: Signature) -> Program:
+    """Translate `reads.objects[0]`. Whatever the outcome depended on is left in `reads`."""
+    findings = Findings(reads, signature.gpu, signature.null_on_error)
+    inputs = lay_out([("", dtype) for dtype in signature.dtypes])
+    try:
+        return _settle(findings, inputs, signature)
+    except Unsupported as problem:
+        if problem.places and not isinstance(problem, TooLarge):
+            problem.others = _survey(findings, inputs, signature)
+        functions = (found for found in reads.objects if isinstance(found, types.FunctionType))
+        if not problem.places and (function := next(functions, None)):
+            problem.places.append((function.__code__.co_filename, function.__code__.co_firstlineno))
+        raise
+
+
+def _settle(findings: Findings, inputs: tuple[Node, ...], signature: Signature) -> Program:
+    for _ in range(_MAX_PASSES):
+        try:
+            findings.hints.begin_pass()
+            program = _one_pass(Translator(findings), inputs, signature)
+            if program is not None:
+                return program
+        except Restart:
+            pass
+        except RecursionError:
+            raise TooLarge("code or data that is nested this deeply") from None
+        except Unsupported:
+            if not findings.hints.changed:
+                raise
+    raise TooLarge("a variable or container whose type keeps growing")
+
+
+def _call(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Value | None:
+    """The function's result, or None if no path returns."""
+    with contextlib.suppress(Dead):
+        args = arguments.read_all(t, inputs, skip_nulls=signature.skip_nulls)
+        return dispatch.apply(t, t.captured(0), args, {})
+    return None
+
+
+def _survey(findings: Findings, inputs: tuple[Node, ...], signature: Signature) -> list[Blocker]:
+    """All that does not compile, as far as it can be told without the results of those parts."""
+    found: list[Blocker] = []
+    for _ in range(_MAX_SURVEYS):
+        findings.blockers = found = []
+        # The refusal stands whatever happens here, so nothing may keep it from being reported.
+        with contextlib.suppress(Exception):
+            findings.hints.begin_pass()
+            _call(Translator(findings), inputs, signature)
+        if not findings.hints.changed:
+            break
+    return found
+
+
+def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Program | None:
+    result, words = _call(t, inputs, signature), None
+    if t.hints.changed:
+        return None
+    dtype = signature.return_dtype
+    if dtype is None:
+        dtype = pl.Null() if result is None else results.infer(t, result.kind)
+        if t.hides_results and dtype == pl.Null:
+            raise Unsupported("a function whose results all need the interpreter")
+    (output,) = lay_out([("", dtype)], end_of(inputs))
+    if output.has(Shape.FOREIGN):
+        raise Unsupported(f"a result of dtype {dtype}")
+    writer = results.Writer(t, exact=signature.return_dtype is None)
+    if result is not None:
+        with contextlib.suppress(Dead):
+            words = writer.words(result, output)
+    if t.hints.changed:
+        return None
+    columns.store_row(t, output, t.row, t.close(words, columns.word_types(output)))
+    t.next_row()
+
+    kernel, parameters = _number_parameters(passes.finish(t), end_of([output], output.slot))
+    if len(kernel.slots) > MAX_SLOTS:
+        raise Unsupported("a function that reads this many fields and captured floats")
+    externals = tuple(t.findings.externals.values())
+    identity = [passes.listing(kernel), repr(signature.dtypes), repr(dtype)]
+    identity += [code.digest for code in externals]
+    return Program(
+        kernel=kernel,
+        digest=hashlib.sha256("\0".join(identity).encode(errors="surrogatepass")).hexdigest(),
+        inputs=inputs,
+        output=output,
+        constants=t.constants,
+        parameters=parameters,
+        table_size=end_of([output], output.slot) + len(parameters),
+        skips_nulls=signature.skip_nulls,
+        makes_nulls=writer.makes_nulls or signature.null_on_error or output.shape is Shape.NULL,
+        externals=externals,
+        cooperative=t.cooperative,
+        needs_device=t.findings.needs_device,
+    )
+
+
+def _number_parameters(kernel: Kernel, first: int) -> tuple[Kernel, tuple[int, ...]]:
+    """Move the captured floats that are in use to the slots from `first` on."""
+    slots: dict[int, Any] = {}
+    parameters: list[int] = []
+    for index, var in kernel.slots.items():
+        if index >= PARAMETER_BASE:
+            parameters.append(index - PARAMETER_BASE)
+            index = first + len(parameters) - 1
+        slots[index] = var
+    return Kernel(kernel.blocks, slots), tuple(parameters)

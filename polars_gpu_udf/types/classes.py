@@ -1,0 +1,78 @@
+"""Classes as values, and the descriptors that they hold."""
+
+from __future__ import annotations
+
+import operator as op
+import types
+from types import NoneType, UnionType
+from typing import Any
+
+from polars_gpu_udf.frontend import attributes, dispatch, exceptions, registry
+from polars_gpu_udf.frontend.dispatch import Keywords
+from polars_gpu_udf.frontend.kinds import NONE, Captured, Value, const, describe, known
+from polars_gpu_udf.frontend.objects import Partial
+from polars_gpu_udf.frontend.reads import MISSING
+from polars_gpu_udf.frontend.registry import Operator, slot
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+
+
+@slot(type, "__call__")
+def _instantiate(
+    t: Translator, callee: Value, args: list[Value], keywords: Keywords
+) -> Value | None:
+    cls = known(callee)
+    found = registry.find(registry.SLOTS, cls, "construct")
+    return found.entry.implementation(t, cls, args, keywords) if found and found.entry else None
+
+
+slot(BaseException, "construct")(lambda t, cls, args, keywords: exceptions.create(t, cls, keywords))
+slot(type, "adopt")(lambda t, value: value)
+
+
+@registry.binary([type, UnionType], op.or_)
+def _union(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
+    """For `isinstance`."""
+    if not all(issubclass(value.actual, type | UnionType | NoneType) for value in (a, b)):
+        raise Unsupported(f"`|` between {describe(a)} and {describe(b)}")
+    return const(known(a) | known(b))
+
+
+@slot(staticmethod, "__get__")
+def _static_method(t: Translator, method: Value, instance: Value, cls: Value) -> Value:
+    return t.capture(getattr, method.kind, "__func__")
+
+
+@slot(classmethod, "__get__")
+def _class_method(t: Translator, method: Value, instance: Value, cls: Value) -> Value:
+    function = t.capture(getattr, method.kind, "__func__")
+    if function.actual is not types.FunctionType:  # Pythons differ on what it does with others
+        raise Unsupported(f"a `classmethod` of {describe(function)}")
+    return const(Partial(function, (cls,)))
+
+
+@slot(property, "__get__")
+def _property(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
+    getter = t.capture(getattr, descriptor.kind, "fget")
+    if instance.is_(NONE) or getter.is_(NONE) or registry.defines(instance.actual, "__getattr__"):
+        raise Unsupported(f"this property of `{known(cls).__name__}`")
+    return dispatch.invoke(t, getter, instance)
+
+
+def _member(descriptor: Any, instance: Any) -> Any:
+    try:
+        return descriptor.__get__(instance)
+    except AttributeError:
+        return MISSING
+
+
+@slot(types.MemberDescriptorType, "__get__")
+def _slot_value(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
+    name = t.reads.get(getattr, descriptor.kind, "__name__")
+    if isinstance(instance.kind, Captured):
+        value = t.capture(_member, descriptor.kind, instance.kind)
+    else:
+        value = attributes.held_by(t, instance, name)
+    if value.is_(const(MISSING)):
+        raise Unsupported(f"the attribute `{name}` of {describe(instance)}")
+    return value

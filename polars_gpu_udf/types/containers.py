@@ -1,0 +1,391 @@
+"""Where containers keep their items: unrolled into variables, in a column, or in memory."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import operator as op
+import typing
+from dataclasses import dataclass
+from typing import Any
+
+from polars_gpu_udf.frontend import arguments, dispatch, kinds, reads, registry
+from polars_gpu_udf.frontend.kinds import (
+    NEVER,
+    NONE,
+    Captured,
+    Heap,
+    Kind,
+    Unrolled,
+    Value,
+    const,
+    is_known,
+)
+from polars_gpu_udf.frontend.objects import Body
+from polars_gpu_udf.frontend.reads import Content
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import function, method, slot
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir.abi import Outcome, Slot
+from polars_gpu_udf.ir.code import Atom, Var
+from polars_gpu_udf.ir.layout import Node
+from polars_gpu_udf.runtime import memory
+from polars_gpu_udf.runtime import primitives as p
+from polars_gpu_udf.types import integers
+
+_DICT: dict[Any, Any] = {}
+KEYS, VALUES, ITEMS = type(_DICT.keys()), type(_DICT.values()), type(_DICT.items())
+MAX_TABLE_ITEMS = 2_000_000
+FEW = 8  # up to this many captured items become code, with their floats as parameters
+MAX_UNROLLED = 256
+_MAX_COPIES = 256  # of a body, by nested loops over constants
+
+CLASSES: set[type] = {list, tuple, set, dict}  # and those that `sequences.register` adds
+
+
+@dataclass(frozen=True)
+class ColumnList(Kind):
+    """A List or Array value, in place in its column: the first item's index, and the length."""
+
+    node: Node
+    cls = list
+    layout = (int, int)
+
+
+# What a tuple's subclass may define and still be, to every built-in, a plain tuple
+_HARMLESS = {"__repr__", "__str__", "__format__", "__call__", "__new__", "__getnewargs__"}
+_HARMLESS |= {"__replace__", "__class_getitem__", "__dict__", "__weakref__"}
+
+
+def field_names(cls: type) -> tuple[str, ...] | None:
+    """The fields of a named tuple that behaves like a plain one."""
+    if not issubclass(cls, tuple) or type(cls) is not type:
+        return None
+    for base in cls.__mro__:
+        if base not in (tuple, object, typing.Generic):
+            methods = {
+                n
+                for n, v in vars(base).items()
+                if callable(v) or hasattr(v, "__get__") or v is None
+            }
+            special = {name for name in methods if name.startswith("__") and name != "__doc__"}
+            if special - _HARMLESS or not reads.can_change(base):
+                return None
+    names = dispatch.class_attribute(cls, "_fields")
+    return names if type(names) is tuple and all(type(name) is str for name in names) else None
+
+
+def container_class(cls: type) -> type | None:
+    """The container that objects of `cls` read like."""
+    model = registry.model_of(cls)
+    return model if model in CLASSES else tuple if field_names(cls) is not None else None
+
+
+def builtin_class(value: Value) -> type:
+    return container_class(value.cls) or value.cls
+
+
+def is_sequence(value: Value) -> bool:
+    return container_class(value.cls) not in (None, set, dict)
+
+
+def known_keys(value: Value) -> list[Value]:
+    assert isinstance(value.kind, Unrolled)
+    return [Value(key) for key in value.kind.keys]
+
+
+# Captured containers
+
+
+def check_table_size(items: int) -> None:
+    if items > MAX_TABLE_ITEMS:
+        raise Unsupported(f"a captured table of more than {MAX_TABLE_ITEMS:,} items")
+
+
+def _count(container: Any) -> int:
+    return int(container.size) if hasattr(container, "ndim") else len(container)
+
+
+def _size_class(container: Any) -> int:
+    """How big it is, as far as that decides what it becomes."""
+    count = _count(container)
+    return next((size for size in (FEW, MAX_UNROLLED, MAX_TABLE_ITEMS) if count <= size), count)
+
+
+def has_at_most(t: Translator, value: Value, items: int) -> bool:
+    return bool(t.reads.get(_size_class, value.kind) <= items)
+
+
+def is_small_and_captured(t: Translator, value: Value) -> bool:
+    captured = isinstance(value.kind, Captured) and container_class(value.cls)
+    return bool(captured) and has_at_most(t, value, FEW)
+
+
+def _values_of(mapping: Any) -> tuple[Any, ...]:
+    return tuple(mapping.values())
+
+
+def as_unrolled(t: Translator, value: Value) -> Value:
+    """A small captured container, with each item captured on its own."""
+    if container_class(value.cls) is None or not has_at_most(t, value, MAX_UNROLLED):
+        raise Unsupported(f"using a captured `{value.cls.__name__}` in this way")
+
+    def items(reader: Any) -> list[Value]:
+        listed = t.capture(reader, value.kind).kind
+        return [t.capture(op.getitem, listed, i) for i in range(t.reads.get(len, listed))]
+
+    if builtin_class(value) is not dict:
+        return kinds.unrolled(value.cls, items(tuple))
+    keys = items(tuple)
+    if not all(isinstance(key.kind, kinds.Static) for key in keys):
+        raise Unsupported("a captured dict with these keys")
+    return kinds.unrolled(value.cls, items(_values_of), keys)
+
+
+def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
+    """A captured container as a table, or failing that as code. Other values stay as they are."""
+    source = value.kind
+    if not isinstance(source, Captured):
+        return value
+    if container_class(value.cls) is None:
+        raise Unsupported(f"looking inside a captured `{value.cls.__name__}`")
+    check_table_size(t.reads.get(_size_class, source))
+    if (source, convert) not in t.findings.tables:
+        from polars_gpu_udf.types.tables import Encoder
+
+        container = t.object_of(value)
+        table: Any
+        try:
+            if t.reads.get(Content, source).pickled is None:
+                raise Unsupported(f"a captured `{value.cls.__name__}` with these items")
+            encoder = Encoder(t.constants, t.hints, t.reads)
+            table = encoder.table(convert(container) if convert else container)
+        except (Unsupported, TypeError) as problem:  # a list may hold what a set cannot
+            table = problem
+        t.findings.tables[source, convert] = table
+    table = t.findings.tables[source, convert]
+    if not isinstance(table, Exception):
+        return Value(table[0], (t.slot(Slot.CONSTANTS) + table[1],))
+    if convert is not None:
+        return resolve(t, value)
+    if not has_at_most(t, value, MAX_UNROLLED):
+        raise Unsupported(str(table.args[0]))
+    return as_unrolled(t, value)
+
+
+def as_result(t: Translator, value: Value) -> Value:
+    """A captured container as something with items. A dict's keys become a struct's fields."""
+    if isinstance(value.kind, Captured) and builtin_class(value) in (dict, tuple):
+        return as_unrolled(t, value)
+    return resolve(t, value)
+
+
+# Items
+
+
+def load(t: Translator, address: Atom, kind: Kind) -> Value:
+    if kind == NEVER:  # nothing was ever stored, so this is never reached
+        t.give_up(raises=True)
+    parts = []
+    for index, type_ in enumerate(kind.layout):
+        word = t.call(p.load_f64 if type_ is float else p.load, address + 8 * index)
+        parts.append(t.ne(word, 0) if type_ is bool else word)
+    return Value(kind, tuple(parts))
+
+
+def store(t: Translator, address: Atom, parts: tuple[Atom, ...], layout: kinds.Layout) -> None:
+    for index, (atom, type_) in enumerate(zip(parts, layout, strict=True)):
+        word = t.widen(atom) if type_ is bool else atom
+        t.call(p.store_f64 if type_ is float else p.store, address + 8 * index, word)
+
+
+def address_of(t: Translator, heap: Value, index: Atom) -> Atom:
+    assert isinstance(heap.kind, Heap)
+    return t.call(p.load, heap.atom + memory.ITEMS) + index * (
+        8 * len(t.hints.item_of(heap.kind).layout)
+    )
+
+
+def length(t: Translator, value: Value) -> Atom:
+    match value.kind:
+        case Unrolled(items=items):
+            return len(items)
+        case ColumnList():
+            return value.parts[1]
+        case Captured() if has_at_most(t, value, FEW):
+            return t.reads.get(len, value.kind)
+        case Captured():
+            return length(t, resolve(t, value))
+        case Heap(sites=sites):
+            t.sharing.read(sites)
+    return t.call(p.load, value.atom + memory.LENGTH)
+
+
+def item_at(t: Translator, value: Value, index: Atom) -> Value:
+    """An item by a position that is in range. For a dict in memory it is a pair."""
+    if isinstance(value.kind, ColumnList):
+        return arguments.read(t, value.kind.node.children[0], value.atom + index, nested=True)
+    if isinstance(value.kind, Heap):
+        t.sharing.read(value.kind.sites)
+        return load(t, address_of(t, value, index), t.hints.item_of(value.kind))
+    items = value.items
+    if not items:
+        t.give_up(raises=True)
+    if not isinstance(index, Var):
+        return items[index]
+    kind = functools.reduce(t.hints.join, (item.kind for item in items))
+    parts = t.convert(items[0], kind)
+    for position, item in enumerate(items[1:], 1):
+        here = t.eq(index, position)
+        parts = tuple(map(functools.partial(t.select, here), t.convert(item, kind), parts))
+    return Value(kind, parts)
+
+
+def _known_items(t: Translator, value: Value, most: int) -> list[Value] | None:
+    if isinstance(value.kind, Captured) and has_at_most(t, value, most):
+        with contextlib.suppress(Unsupported):
+            value = as_unrolled(t, value)
+    if not isinstance(value.kind, Unrolled):
+        return None
+    return known_keys(value) if builtin_class(value) is dict else value.items
+
+
+def for_each(t: Translator, value: Value, body: Body, *, part: int | None = None) -> None:
+    """Iterate. Of the pairs of a dict in memory, `part` picks the key or the value."""
+    if (items := _known_items(t, value, FEW)) is None:
+        if isinstance(value.kind, Captured):
+            return for_each(t, resolve(t, value), body, part=part)
+        return _loop_over(t, value, body if part is None else lambda pair: body(pair.items[part]))
+    outer = t.copies
+    if outer > 1 and outer * len(items) > _MAX_COPIES and all(map(is_known, items)):
+        return _loop_over(t, kinds.pack(*items), body)
+    t.copies *= len(items)
+    try:
+        for index, item in enumerate(items):
+            with t.inside(index):
+                body(item)
+    finally:
+        t.copies = outer
+
+
+def _loop_over(t: Translator, value: Value, body: Body) -> None:
+    sites = value.kind.sites if isinstance(value.kind, Heap) else frozenset()
+    is_keyed = not is_sequence(value)
+    index, count = t.variable(0), length(t, value)
+
+    def more() -> Atom:
+        now = length(t, value) if sites else count
+        t.give_up_if(bool(sites) and is_keyed and t.ne(now, count))
+        return index < now
+
+    def step() -> None:
+        item = item_at(t, value, index)
+        t.assign(index, index + 1)
+        body(item)
+
+    # Python raises if a dict loses a key meanwhile, even if it gains another.
+    with t.sharing.scope(("shrinking", site) for site in sites if is_keyed):
+        t.loop_while(more, step)
+
+
+def register(cls: type, *, part: int | None = None) -> None:
+    """Give a class whose values are of the kinds here its length and its iteration."""
+    slot(cls, "__len__")(lambda t, value: kinds.size(length(t, value)))
+    slot(cls, "__iter__")(functools.partial(for_each, part=part))
+    slot(cls, "unroll")(lambda t, value: _known_items(t, value, MAX_UNROLLED))
+
+
+# The function's own containers
+
+
+def new(t: Translator, cls: type, site: object = None) -> Value:
+    """An empty container in scratch space."""
+    site = site or t.site("container")
+    t.sharing.make(site)
+    t.hints.items.setdefault(site, NEVER)
+    header = t.allocate(memory.LIST_SIZE, aligned=True)
+    store(t, header, (header + memory.LIST_SIZE, 0, 0), (int, int, int))
+    return Value(Heap(cls, sites=frozenset([site])), (header,))
+
+
+def mutable(t: Translator, value: Value, item: Kind = NEVER) -> tuple[Value, Heap]:
+    """A container that is about to change, and perhaps take such an item. Also its kind."""
+    kind = value.kind
+    if isinstance(kind, ColumnList):
+        if kind.node not in t.hints.items:
+            t.hints.start_over(kind.node)
+        raise Unsupported(f"changing a `{value.cls.__name__}` inside an argument")
+    if not isinstance(kind, Unrolled | Heap) or not kind.sites:
+        raise Unsupported(f"changing a `{value.cls.__name__}` that the function did not make")
+    t.sharing.write(kind.sites)
+    heap = t.hints.move_to_memory(kind) if isinstance(kind, Unrolled) else kind
+    t.hints.hold(kind.sites, item)
+    return t.refresh(value), heap
+
+
+def put(t: Translator, container: Value, index: Atom, item: Value) -> None:
+    container, heap = mutable(t, container, item.kind)
+    kind = t.hints.item_of(heap)
+    store(t, address_of(t, container, index), t.convert(item, kind), kind.layout)
+
+
+@function(splits=False)
+def push(t: Translator, container: Value, item: Value, /) -> Value:
+    """Add an item at the end, whatever the container's class."""
+
+    def push_onto(heap: Value) -> Value:
+        heap, kind = mutable(t, heap, item.kind)
+        size = 8 * len(t.hints.item_of(kind).layout)
+        count = t.call(p.load, heap.atom + memory.LENGTH)
+
+        def grow() -> None:
+            top = t.call(memory.make_room, heap.atom, size, t.top, t.scratch_end)
+            t.give_up_if(top < 0, Outcome.NO_SCRATCH)
+            t.assign(t.top, top)
+
+        t.when(t.eq(count, t.call(p.load, heap.atom + memory.ROOM)), grow)
+        put(t, heap, count, item)
+        t.call(p.store, heap.atom + memory.LENGTH, count + 1)
+        return NONE
+
+    return t.cases(push_onto, container)
+
+
+@function()
+def truncate(t: Translator, container: Value, count: Value, /) -> Value:
+    container, kind = mutable(t, container)
+    t.sharing.write(("shrinking", site) for site in kind.sites)
+    t.call(p.store, container.atom + memory.LENGTH, integers.word(t, count))
+    return NONE
+
+
+@function()
+def empty(t: Translator, cls: Value, /) -> Value:
+    return new(t, kinds.known(cls))
+
+
+@function()
+def viewed_as(t: Translator, container: Value, cls: Value, /) -> Value:
+    """The same items under another class. It is how a stand-in gets inside a set or dict."""
+    container = resolve(t, container)
+    if isinstance(container.kind, Unrolled | Heap):
+        return Value(dataclasses.replace(container.kind, cls=kinds.known(cls)), container.parts)
+    return container
+
+
+@function()
+def changing(t: Translator, container: Value, /) -> Value:
+    return mutable(t, container)[0]
+
+
+@function()
+def is_captured(t: Translator, value: Value, /) -> Value:
+    table = isinstance(value.kind, Heap) and not value.kind.sites
+    return const(table or isinstance(value.kind, kinds.Captured))
+
+
+@method([list, set, dict], inlined=True)
+def clear(container: Any, /) -> None:
+    kernel.truncate(container, 0)

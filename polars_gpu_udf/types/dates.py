@@ -1,0 +1,342 @@
+"""`date`, `datetime` and `time`: constructors, fields, methods and operators."""
+
+from __future__ import annotations
+
+import datetime as dt
+import functools
+import operator as op
+from datetime import date, datetime, time, timedelta
+from typing import Any, NamedTuple
+
+from polars_gpu_udf.frontend import dispatch, kinds, registry
+from polars_gpu_udf.frontend.kinds import NONE, Value, boolean, const, known
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import Operator, attribute, function, method, slot
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir.code import Atom
+from polars_gpu_udf.runtime import calendar
+from polars_gpu_udf.runtime import primitives as p
+from polars_gpu_udf.types import floats, integers, numeric, temporal, zones
+from polars_gpu_udf.types.durations import ticks, total_seconds
+from polars_gpu_udf.types.temporal import (
+    FIRST_DAY,
+    LAST_DAY,
+    OWN_OFFSET,
+    Date,
+    DateTime,
+    Duration,
+    Time,
+    atom_of,
+    days_of,
+    divide,
+    from_utc,
+    offset_of,
+    out_of_range,
+    time_of_day,
+    utc_of,
+    with_own_offset,
+    zone_of,
+)
+from polars_gpu_udf.types.zones import DAY, SECOND
+
+_ORDINAL = 1 - FIRST_DAY
+_CLOCK = {"hour": (3600 * SECOND, 24), "minute": (60 * SECOND, 60), "second": (SECOND, 60)}
+_CLOCK["microsecond"] = 1, SECOND
+_CALENDAR = ("year", "month", "day")
+_ZERO = const(0)
+
+
+class IsoCalendarDate(NamedTuple):
+    year: int
+    week: int
+    weekday: int
+
+
+class TimeTuple(NamedTuple):
+    tm_year: int
+    tm_mon: int
+    tm_mday: int
+    tm_hour: int
+    tm_min: int
+    tm_sec: int
+    tm_wday: int
+    tm_yday: int
+    tm_isdst: int
+
+
+def _zone(value: Value) -> Any:
+    zone = known(value, "a time zone")
+    if not temporal.is_zone(zone):
+        raise Unsupported(f"{kinds.describe(value)} as a time zone")
+    return zone
+
+
+# Constructors
+
+
+def _fields(t: Translator, *values: Value) -> list[Atom]:
+    atoms = [integers.word(t, value) for value in values]
+    huge = (integers.outside(t, integers.of(t, value), -(2**31), 2**31 - 1) for value in values)
+    t.throw_if(functools.reduce(op.or_, huge), OverflowError)
+    return atoms
+
+
+@function(date)
+def date_(t: Translator, year: Value, month: Value, day: Value) -> Value:
+    y, m, d = _fields(t, year, month, day)
+    invalid = (y < 1) | (y > 9999) | (m < 1) | (m > 12) | (d < 1)
+    t.throw_if(invalid | (t.call(calendar.days_in_month, y, m) < d), ValueError)
+    return Value(Date(), (t.call(calendar.days_from_fields, y, m, d),))
+
+
+@function(time)
+def time_(
+    t: Translator,
+    hour: Value = _ZERO,
+    minute: Value = _ZERO,
+    second: Value = _ZERO,
+    microsecond: Value = _ZERO,
+) -> Value:
+    total: Atom = 0
+    atoms = _fields(t, hour, minute, second, microsecond)
+    for atom, (unit, limit) in zip(atoms, _CLOCK.values(), strict=True):
+        t.throw_if((atom < 0) | (atom >= limit), ValueError)
+        total += atom * unit
+    return Value(Time(), (total,))
+
+
+@function(datetime)
+def datetime_(
+    t: Translator,
+    year: Value,
+    month: Value,
+    day: Value,
+    hour: Value = _ZERO,
+    minute: Value = _ZERO,
+    second: Value = _ZERO,
+    microsecond: Value = _ZERO,
+    tzinfo: Value = NONE,
+    *,
+    fold: Value = _ZERO,
+) -> Value:
+    folded = _fields(t, year, month, day, hour, minute, second, microsecond, fold)[-1]
+    days, clock = date_(t, year, month, day), time_(t, hour, minute, second, microsecond)
+    t.throw_if((folded < 0) | (folded > 1), ValueError)
+    return Value(DateTime(_zone(tzinfo)), (days.atom * DAY + clock.atom, t.eq(folded, 1)))
+
+
+@function(datetime.combine)
+def combine(t: Translator, date: Value, time: Value, tzinfo: Value = NONE) -> Value:
+    clock = atom_of(t, time, dt.time)
+    return Value(DateTime(_zone(tzinfo)), (days_of(t, date) * DAY + clock, False))
+
+
+@function(date.fromordinal)
+def fromordinal(t: Translator, ordinal: Value, /) -> Value:
+    days = _fields(t, ordinal)[0] - _ORDINAL
+    t.throw_if(out_of_range(days, 1), ValueError)
+    return Value(Date(), (days,))
+
+
+@function(datetime.fromtimestamp, folds=False)
+def fromtimestamp(t: Translator, timestamp: Value, tz: Value = NONE) -> Value:
+    if tz.is_(NONE):
+        raise Unsupported("`fromtimestamp` in the machine's own time zone")
+    if timestamp.cls is not float:
+        utc = numeric.binary(t, op.mul, integers.of(t, timestamp), const(SECOND))
+        return from_utc(t, _zone(tz), integers.word(t, utc))
+    x = floats.of(t, timestamp)
+    t.give_up_if(t.not_(floats.magnitude(t, x) < 1e12))
+    whole = t.call(p.trunc, x)
+    fraction = t.call(p.rint, (x - whole) * 1e6)
+    return from_utc(t, _zone(tz), t.call(p.to_int, whole) * SECOND + t.call(p.to_int, fraction))
+
+
+@function(date.fromisocalendar, inlined=True)
+def fromisocalendar(year: Any, week: Any, day: Any) -> Any:
+    year, week, day = kernel.whole(year), kernel.whole(week), kernel.whole(day)
+    if max(abs(year), abs(week), abs(day)) >= 2**31:
+        kernel.give_up()
+    if not (1 <= week <= date(year, 12, 28).isocalendar().week and 1 <= day <= 7):
+        raise ValueError
+    fourth = date(year, 1, 4)  # it is always in the first week
+    return date.fromordinal(fourth.toordinal() - fourth.isoweekday() + 7 * (week - 1) + day)
+
+
+# Fields and methods
+
+
+def field(name: str, t: Translator, value: Value) -> Value:
+    if name in _CALENDAR:
+        atom = t.call(calendar.fields_from_days, days_of(t, value))[_CALENDAR.index(name)]
+        return kinds.integer(atom, 1, 9999)
+    unit, limit = _CLOCK[name]
+    count = t.call(p.divide_unsigned, time_of_day(t, value), unit)
+    return kinds.integer(count - t.call(p.divide_unsigned, count, limit) * limit, 0, limit - 1)
+
+
+def _fold(t: Translator, value: Value) -> Value:
+    return kinds.integer(t.widen(t.materialise(value).parts[1]), 0, 1)
+
+
+def _tzinfo(t: Translator, value: Value) -> Value:
+    if zone_of(value) is OWN_OFFSET:
+        raise Unsupported("the `tzinfo` of a datetime parsed with %z")
+    return const(zone_of(value))
+
+
+for _name in _CALENDAR:
+    attribute([date, datetime], _name, functools.partial(field, _name))
+for _name in _CLOCK:
+    attribute([time, datetime], _name, functools.partial(field, _name))
+attribute(datetime, "fold", _fold)
+attribute([time, datetime], "tzinfo", _tzinfo)
+slot(date, "usual_counts")(lambda t: (3,))
+slot(time, "usual_counts")(lambda t: (2, 3))
+slot(datetime, "usual_counts")(lambda t: (3, 5, 6))
+
+
+@method([date, datetime])
+def weekday(t: Translator, value: Value, /) -> Value:
+    return kinds.integer(divide(t, days_of(t, value) + 3, 7)[1], 0, 6)
+
+
+@method([date, datetime])
+def isoweekday(t: Translator, value: Value, /) -> Value:
+    return kinds.integer(weekday(t, value).atom + 1, 1, 7)
+
+
+@method([date, datetime])
+def toordinal(t: Translator, value: Value, /) -> Value:
+    return kinds.integer(days_of(t, value) + _ORDINAL, 1, LAST_DAY + _ORDINAL)
+
+
+def _year_and_day(t: Translator, days: Atom) -> tuple[Atom, Atom]:
+    year = t.call(calendar.fields_from_days, days)[0]
+    return year, days - t.call(calendar.days_from_fields, year, 1, 1)
+
+
+def _day_of_year(t: Translator, value: Value) -> Value:
+    return kinds.integer(_year_and_day(t, days_of(t, value))[1] + 1, 1, 366)
+
+
+@method([date, datetime], folds=False)
+def isocalendar(t: Translator, value: Value, /) -> Value:
+    day = isoweekday(t, value)
+    year, thursday = _year_and_day(t, days_of(t, value) + 4 - day.atom)
+    week = kinds.integer(divide(t, thursday, 7)[0] + 1, 1, 53)
+    return kinds.unrolled(IsoCalendarDate, [kinds.integer(year, 0, 10_000), week, day])
+
+
+@method([date, datetime, time], "replace")
+def replace(t: Translator, value: Value, /, **changes: Value) -> Value:
+    names = [
+        *(_CALENDAR if value.cls is not time else ()),
+        *(_CLOCK if value.cls is not date else ()),
+    ]
+    current = {name: field(name, t, value) for name in names}
+    keeps_offset = zone_of(value) is OWN_OFFSET and "tzinfo" not in changes
+    if value.cls is datetime:
+        zone = NONE if keeps_offset else const(zone_of(value))
+        current |= {"tzinfo": zone, "fold": _fold(t, value)}
+    result = dispatch.apply(t, const(value.cls), [], current | changes)
+    return with_own_offset(t, result, offset_of(t, value)) if keeps_offset else result
+
+
+@method([date, datetime], folds=False)
+def timetuple(t: Translator, value: Value, /) -> Value:
+    moment = value if value.cls is datetime else combine(t, value, const(time()))
+    fields = [field(name, t, moment) for name in (*_CALENDAR, "hour", "minute", "second")]
+    fields += [weekday(t, value), _day_of_year(t, value), Value(kinds.Foreign("`tm_isdst`"))]
+    return kinds.unrolled(TimeTuple, fields)
+
+
+method(datetime, "date")(lambda t, value, /: Value(Date(), (days_of(t, value),)))
+
+
+@method(datetime, "time")
+def clock_part(t: Translator, value: Value) -> Value:
+    t.give_up_if(t.materialise(value).parts[1])  # a kernel's times have no `fold`
+    return Value(Time(), (time_of_day(t, value),))
+
+
+def _aware(value: Value, name: str) -> Value:
+    if zone_of(value) is None:
+        raise Unsupported(f"`{name}` of a naive datetime, which depends on the machine's zone,")
+    return value
+
+
+@method(datetime, folds=False)
+def timestamp(t: Translator, value: Value, /) -> Value:
+    return total_seconds(t, Value(Duration(), (utc_of(t, _aware(value, "timestamp")),)))
+
+
+@method(datetime, folds=False)
+def astimezone(t: Translator, value: Value, /, tz: Value) -> Value:
+    zone = _zone(tz)
+    if zone is None:
+        raise Unsupported("`astimezone` to the machine's own time zone")
+    if zone is zone_of(value):
+        return value
+    return from_utc(t, zone, utc_of(t, _aware(value, "astimezone")))
+
+
+@method(datetime)
+def utcoffset(t: Translator, value: Value, /) -> Value:
+    return NONE if zone_of(value) is None else Value(Duration(), (offset_of(t, value),))
+
+
+# Operators
+
+
+def _moments(t: Translator, a: Value, b: Value) -> tuple[Atom, Atom]:
+    """Numbers to compare or subtract. In one zone, Python goes by the wall clock."""
+    if a.cls is not datetime or zone_of(a) == zone_of(b) != OWN_OFFSET:
+        return atom_of(t, a, a.cls), atom_of(t, b, b.cls)
+    if None in (zone_of(a), zone_of(b)):
+        t.throw(TypeError)
+    return utc_of(t, a), utc_of(t, b)
+
+
+def _relation(t: Translator, relation: Operator, a: Value, b: Value) -> Atom:
+    if relation not in (op.eq, op.ne):
+        return relation(*_moments(t, a, b))
+    if zone_of(a) != zone_of(b):
+        if None in (zone_of(a), zone_of(b)):
+            return relation is op.ne
+        # A time that is skipped or repeated equals none in another zone.
+        for value in (value for value in (a, b) if zone_of(value) is not OWN_OFFSET):
+            wall = atom_of(t, value, datetime)
+            offsets = (zones.offset_at_wall(t, zone_of(value), wall, f) for f in (False, True))
+            t.give_up_if(t.ne(*offsets))
+    return (t.eq if relation is op.eq else t.ne)(*_moments(t, a, b))
+
+
+def _shift(t: Translator, operator: Operator, moment: Value, by: Value) -> Value:
+    amount = ticks(t, by)
+    t.throw_if(integers.outside(t, amount, -(2**62), 2**62), OverflowError)
+    if moment.cls is date:
+        days = operator(days_of(t, moment), divide(t, amount.atom, DAY)[0])
+        t.throw_if(out_of_range(days, 1), OverflowError)
+        return Value(Date(), (days,))
+    wall = operator(atom_of(t, moment, datetime), amount.atom)
+    t.throw_if(out_of_range(wall), OverflowError)
+    return Value(DateTime(zone_of(moment)), (wall, False, *moment.parts[2:]))
+
+
+@registry.comparisons([date, datetime, time])
+def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
+    return boolean(_relation(t, relation, a, b)) if a.cls is b.cls else None
+
+
+@registry.binary([date, datetime], op.add, op.sub)
+def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
+    if (operator, a.cls) == (op.add, timedelta):
+        a, b = b, a
+    if a.cls in (date, datetime) and b.cls is timedelta:
+        return _shift(t, operator, a, b)
+    if a.cls is b.cls and operator is op.sub:
+        first, second = _moments(t, a, b)
+        return Value(Duration(), ((first - second) * (DAY if a.cls is date else 1),))
+    return None

@@ -1,0 +1,113 @@
+"""Python's floats, and their conversions to and from integers."""
+
+from __future__ import annotations
+
+import math
+import operator as op
+
+from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend.dispatch import wrong_type
+from polars_gpu_udf.frontend.kinds import Value
+from polars_gpu_udf.frontend.registry import Operator
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.ir.code import Atom, Var
+from polars_gpu_udf.runtime import numbers
+from polars_gpu_udf.runtime import primitives as p
+from polars_gpu_udf.types import integers
+
+
+def of(t: Translator, value: Value) -> Atom:
+    """Any number as a float."""
+    if value.cls is float:
+        return t.materialise(value).atom
+    if value.cls not in (int, bool):
+        wrong_type(t, value, "a number")
+    if kinds.is_known(value) and abs(int(kinds.known(value))) < 2**1000:
+        return float(kinds.known(value))
+    return integers.to_float(t, integers.of(t, value))
+
+
+def magnitude(t: Translator, x: Atom) -> Atom:
+    return t.call(p.fabs, x) if isinstance(x, Var) else abs(x)
+
+
+def is_nan(t: Translator, x: Atom) -> Atom:
+    return t.ne(x, x)
+
+
+def is_infinite(t: Translator, x: Atom) -> Atom:
+    return t.eq(magnitude(t, x), math.inf)
+
+
+def is_finite(t: Translator, x: Atom) -> Atom:
+    return magnitude(t, x) < math.inf
+
+
+def to_integer(t: Translator, x: Atom) -> Value:
+    """`int(x)`."""
+    t.throw_if(is_nan(t, x), ValueError)
+    t.throw_if(is_infinite(t, x), OverflowError)
+    t.give_up_if(magnitude(t, x) >= 2.0**63)
+    return kinds.integer(t.call(p.to_int, x))
+
+
+def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Atom:
+    """Compare numbers of which at least one is a float, without rounding the other."""
+    test = {op.eq: t.eq, op.ne: t.ne}.get(relation, relation)
+    number, other = (b, a) if a.cls is float else (a, b)
+    if number.cls is not float:
+        number, x = integers.of(t, number), of(t, other)
+        fixed = integers.constant(number)
+        exact = integers.within(number, -numbers.EXACT, numbers.EXACT)
+        exact |= fixed is not None and float(fixed) == fixed
+        if not (exact or (not isinstance(x, Var) and not numbers.EXACT <= abs(x) < math.inf)):
+            difference = t.call(numbers.compare_mixed, integers.word(t, number), x)
+            return test(0.0, difference) if other is a else test(difference, 0.0)
+    return test(of(t, a), of(t, b))
+
+
+def power(t: Translator, x: Atom, y: Atom, *, as_operator: bool = True) -> Atom:
+    """`x ** y`, or `math.pow(x, y)`. They differ in what they make of impossible powers."""
+    exponent = None if isinstance(y, Var) else y
+    if exponent == 2.0:
+        result = x * x
+    elif exponent == 0.5:  # exact for squares, which CUDA's `pow` does not promise
+        result = t.select(is_infinite(t, x), math.inf, t.call(p.sqrt, x + 0.0))
+    else:
+        result = t.call(p.libm("pow", 2), x, y)
+    finite = is_finite(t, x) & is_finite(t, y)
+    if exponent is None or exponent < 0:
+        error = ZeroDivisionError if as_operator else ValueError
+        t.throw_if(finite & t.eq(x, 0.0) & (y < 0.0), error)
+    if exponent is None or not exponent.is_integer():
+        if as_operator:
+            t.give_up_if(finite & is_nan(t, result))  # Python's result is complex
+        else:
+            t.throw_if(finite & is_nan(t, result), ValueError)
+    t.throw_if(finite & is_infinite(t, result), OverflowError)
+    return result
+
+
+def arithmetic(t: Translator, operator: Operator, x: Atom, y: Atom) -> Atom:
+    if operator is op.pow:
+        return power(t, x, y)
+    if operator in (op.truediv, op.floordiv, op.mod):
+        t.throw_if(t.eq(y, 0.0), ZeroDivisionError)
+    if operator in (op.floordiv, op.mod):
+        return t.call(numbers.float_divmod, x, y)[operator is op.mod]
+    return operator(x, y)
+
+
+def round_to(t: Translator, x: Atom, digits: Atom) -> Atom:
+    """`round(x, digits)`."""
+
+    def left_of_point() -> Value:
+        t.give_up_if(t.not_(magnitude(t, x) < 2.0**53))
+        whole, unit = t.call(p.floor, x), t.call(numbers.power, 10, -digits)[0]
+        multiple = t.call(numbers.round_to_multiple, t.call(p.to_int, whole), unit, t.ne(whole, x))
+        return kinds.real(t.call(p.copysign, t.call(p.to_float, multiple * unit), x))
+
+    t.give_up_if((digits < -18) | (digits > 18))
+    return t.choose(
+        digits < 0, left_of_point, lambda: kinds.real(t.call(numbers.round_decimal, x, digits))
+    ).atom

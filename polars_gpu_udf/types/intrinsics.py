@@ -1,0 +1,110 @@
+"""Operations that inlined stand-ins need and Python lacks. They reach them as `kernel.<name>`."""
+
+from __future__ import annotations
+
+import operator as op
+
+from polars_gpu_udf.frontend import dispatch, iteration, kinds, logic, matching, operators
+from polars_gpu_udf.frontend.dispatch import wrong_type
+from polars_gpu_udf.frontend.flow import static
+from polars_gpu_udf.frontend.kinds import Value
+from polars_gpu_udf.frontend.objects import Generator
+from polars_gpu_udf.frontend.registry import function
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.types import floats, integers
+
+
+@function()
+def give_up(t: Translator, /) -> Value:
+    t.give_up()
+
+
+@function()
+def refuse(t: Translator, construct: Value, /) -> Value:
+    raise Unsupported(kinds.known(construct))
+
+
+@function()
+def whole(t: Translator, value: Value, /) -> Value:
+    """An argument that must be an integer."""
+    if value.cls in (float, str):
+        t.throw(TypeError)
+    return value if value.cls is int and kinds.is_known(value) else integers.narrow(t, value)
+
+
+@function()
+def constant(t: Translator, value: Value, /) -> Value:
+    """An integer argument that must be the same in every row."""
+    kinds.known(value)
+    return whole(t, value)
+
+
+@function()
+def as_float(t: Translator, value: Value, /) -> Value:
+    """An argument that must be a number."""
+    return kinds.real(floats.of(t, value))
+
+
+@function(splits=False)
+def either(t: Translator, condition: Value, a: Value, b: Value, /) -> Value:
+    """`a if condition else b`, without a branch."""
+    test = logic.truth(t, condition)
+    return (a if test else b) if isinstance(test, bool) else integers.pick(t, test, a, b)
+
+
+@function()
+def as_text(t: Translator, value: Value, /) -> Value:
+    """An argument that must be a string."""
+    value = dispatch.plain(t, value)
+    return value if value.cls is str else t.throw(TypeError)
+
+
+@function(splits=False)
+def is_exactly(t: Translator, value: Value, cls: Value, /) -> Value:
+    return logic.test_variants(
+        t, value, lambda variant: matching.class_of(variant) is kinds.known(cls)
+    )
+
+
+@function()
+def indexables(t: Translator, iterables: Value, /) -> Value:
+    """Sequences as they are, and other iterables with their items worked out now."""
+
+    def indexable(iterable: Value) -> Value:
+        if dispatch.ask(t, iterable, "is_sequence"):
+            return iterable
+        if iterable.is_(kinds.NONE):
+            t.throw(TypeError)
+        with t.errors_give_up(), t.sharing.early():  # Python might never get to the later items
+            return dispatch.invoke(t, tuple, iterable)
+
+    return kinds.pack(*(t.cases(indexable, iterable) for iterable in iterables.items))
+
+
+@function()
+def reversible(t: Translator, value: Value, /) -> Value:
+    if not dispatch.ask(t, value, "is_sequence"):
+        wrong_type(t, value, "a sequence")
+    return value
+
+
+@function()
+def iterator(t: Translator, value: Value, /) -> Value:
+    return value if static(value, Generator) else wrong_type(t, value, "an iterator")
+
+
+@function()
+def precedes(t: Translator, a: Value, b: Value, /) -> Value:
+    """`a < b` within a sort. Only a total order makes every sorting algorithm agree."""
+    with t.errors_give_up():
+        less = logic.truth(t, operators.compare(t, op.lt, a, b))
+        if a.cls not in (int, str) or b.cls not in (int, str):
+            t.give_up_if(t.not_(less | logic.truth(t, operators.compare(t, op.ge, a, b))))
+    return kinds.boolean(less)
+
+
+@function(splits=False)
+def started(t: Translator, iterables: Value, /) -> Value:
+    """The iterables of a tuple, checked at once as `iter` would."""
+    return kinds.pack(*(iteration.start(t, iterable) for iterable in iterables.items))

@@ -1,0 +1,25 @@
+"""None, on which nearly everything raises."""
+
+from __future__ import annotations
+
+from types import NoneType
+
+import polars as pl
+
+from polars_gpu_udf.frontend import registry
+from polars_gpu_udf.frontend.kinds import Value
+from polars_gpu_udf.frontend.registry import Operator, slot
+from polars_gpu_udf.frontend.rows import Translator
+
+
+@registry.comparisons(NoneType)
+def _compare(t: Translator, relation: Operator, value: Value, other: Value) -> None:
+    """It is equal only to itself, which is what Python falls back on."""
+
+
+@slot(NoneType, "__getattr__")
+def _no_attribute(t: Translator, value: Value, name: str) -> None:
+    t.throw_if(not hasattr(None, name), AttributeError)
+
+
+slot(NoneType, "dtype")(lambda t, value: pl.Null())

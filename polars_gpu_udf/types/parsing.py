@@ -1,0 +1,45 @@
+"""Strings to numbers."""
+
+from __future__ import annotations
+
+from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend.kinds import Value
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir.code import Atom
+from polars_gpu_udf.runtime import numerals
+from polars_gpu_udf.types import strings, unicode
+
+_PREFIXES = {2: ord("b"), 8: ord("o"), 16: ord("x")}
+
+
+def reject_if(t: Translator, failed: Atom, s: strings.Text, unsure: Atom = False) -> None:
+    """Raise ValueError for text that failed, unless Python's wider rules might accept it."""
+
+    def reject() -> Value:
+        if t.catcher is not None or t.findings.null_on_error:
+            decimal = t.address_of(unicode.property_table("isdecimal"))
+            verdict = t.call(numerals.rejection, *s.span, decimal)
+            t.give_up_if(unsure | t.ne(verdict, numerals.INVALID))
+        t.throw(ValueError)
+
+    t.choose(failed, reject, lambda: kinds.NONE)
+
+
+def _parsed(t: Translator, s: strings.Text, number: Atom, verdict: Atom) -> Atom:
+    t.give_up_if(t.eq(verdict, numerals.UNSURE))
+    reject_if(t, t.eq(verdict, numerals.INVALID), s)
+    return number
+
+
+def parse_int(t: Translator, value: Value, base: object) -> Value:
+    if type(base) is not int or not 2 <= base <= 36:
+        raise Unsupported(f"`int` with base {base!r}")
+    s = strings.text(t, value)
+    result = t.call(numerals.parse_int, *s.span, base, _PREFIXES.get(base, -1))
+    return kinds.integer(_parsed(t, s, *result))
+
+
+def parse_float(t: Translator, value: Value) -> Value:
+    s = strings.text(t, value)
+    return kinds.real(_parsed(t, s, *t.call(numerals.parse_float, *s.span)))

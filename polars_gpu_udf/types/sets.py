@@ -1,0 +1,167 @@
+"""Sets and frozen sets. The function's own are searched in order."""
+
+from __future__ import annotations
+
+import operator
+import operator as op
+from typing import Any
+
+from polars_gpu_udf.frontend import dispatch, kinds, registry
+from polars_gpu_udf.frontend.kinds import Heap, Value, const
+from polars_gpu_udf.frontend.objects import Body
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import Operator, function, method, slot
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.types import containers, keys
+
+_of_sets = method(set, inlined=True)
+_METHODS = {
+    op.and_: "intersection",
+    op.or_: "union",
+    op.sub: "difference",
+    op.xor: "symmetric_difference",
+}
+
+containers.register(set)
+registry.reads_like(frozenset, set)
+slot(set, "display")(lambda t, items: dispatch.invoke(t, set, kinds.pack(*items)))
+
+
+@slot(set, "__iter__")
+def _iterate(t: Translator, value: Value, body: Body) -> None:
+    if isinstance(value.kind, Heap) and value.kind.sites:
+        raise Unsupported("using a local set's order, which depends on hashes,")
+    containers.for_each(t, value, body)
+
+
+@function()
+def in_any_order(t: Translator, iterable: Value, /) -> Value:
+    """For a caller whose result does not depend on the order, and so may look into a set."""
+    if isinstance(iterable.kind, Heap) and containers.builtin_class(iterable) is set:
+        return containers.viewed_as(t, iterable, const(tuple))
+    return iterable
+
+
+@slot(set, "__contains__")
+def _contains(t: Translator, value: Value, item: Value) -> Value:
+    if value.cls is frozenset and containers.is_small_and_captured(t, value):
+        value = containers.as_unrolled(t, value)
+    return keys.has(t, value, item)
+
+
+@registry.binary(set, *_METHODS)
+def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
+    both = containers.builtin_class(a) is containers.builtin_class(b)
+    return dispatch.method(t, a, _METHODS[operator], b) if both else None
+
+
+@slot(set, "__ior__")
+def _update_in_place(t: Translator, members: Value, other: Value) -> Value | None:
+    if containers.builtin_class(other) is not set:
+        return None
+    dispatch.method(t, members, "update", other)
+    return members
+
+
+@registry.comparisons(set)
+def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
+    both = containers.builtin_class(b) is set
+    return dispatch.invoke(t, compare_sets, const(relation), a, b) if both else None
+
+
+@_of_sets
+def add(members: Any, item: Any, /) -> None:
+    if item != item:  # a NaN is a member by its identity
+        kernel.give_up()
+    if item not in members:
+        kernel.push(members, item)
+
+
+@method(set, "update", inlined=True)
+def update_set(members: Any, iterable: Any, /) -> None:
+    for item in kernel.in_any_order(iterable):
+        members.add(item)
+
+
+@_of_sets
+def discard(members: Any, item: Any, /) -> None:
+    if (index := kernel.position_of(members, item)) >= 0:
+        kernel.viewed_as(members, list).pop(index)
+
+
+@method(set, "remove", inlined=True)
+def remove_member(members: Any, item: Any, /) -> None:
+    if item not in members:
+        raise KeyError
+    members.discard(item)
+
+
+def _collect(cls: Any, *iterables: Any) -> Any:
+    members = kernel.empty(cls)
+    for iterable in iterables:
+        update_set(members, iterable)
+    return members
+
+
+@function(set, inlined=True)
+def set_(iterable: Any = (), /) -> Any:
+    return _collect(set, iterable)
+
+
+@function(frozenset, inlined=True)
+def frozenset_(iterable: Any = (), /) -> Any:
+    return _collect(frozenset, iterable)
+
+
+def _as_set(iterable: Any) -> Any:
+    return iterable if isinstance(iterable, (set, frozenset)) else set(iterable)
+
+
+def _those(members: Any, other: Any, present: bool) -> Any:
+    return (item for item in kernel.in_any_order(members) if (item in other) == present)
+
+
+@method(set, "union", "copy", inlined=True)
+def union(members: Any, /, *others: Any) -> Any:
+    return _collect(type(members), members, *others)
+
+
+@_of_sets
+def intersection(members: Any, other: Any, /) -> Any:
+    if kernel.is_captured(members):  # it may be large, and has an index
+        return _collect(type(members), _those(other, members, True))
+    return _collect(type(members), _those(members, _as_set(other), True))
+
+
+@_of_sets
+def difference(members: Any, other: Any, /) -> Any:
+    return _collect(type(members), _those(members, _as_set(other), False))
+
+
+@_of_sets
+def symmetric_difference(members: Any, other: Any, /) -> Any:
+    other = _as_set(other)
+    return _collect(type(members), _those(members, other, False), _those(other, members, False))
+
+
+@_of_sets
+def issuperset(members: Any, other: Any, /) -> bool:
+    return all(item in members for item in kernel.in_any_order(other))
+
+
+@_of_sets
+def issubset(members: Any, other: Any, /) -> bool:
+    return issuperset(_as_set(other), members)
+
+
+@_of_sets
+def isdisjoint(members: Any, other: Any, /) -> bool:
+    return not any(item in members for item in kernel.in_any_order(other))
+
+
+def compare_sets(relation: Any, a: Any, b: Any) -> Any:
+    if relation is operator.ne:
+        return not (len(a) == len(b) and issubset(a, b))
+    larger = relation is operator.gt or relation is operator.ge
+    return relation(len(a), len(b)) and (issubset(b, a) if larger else issubset(a, b))

@@ -1,0 +1,118 @@
+"""The methods of `str` that build on simpler ones."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import method
+
+_of_strings = method(str, inlined=True, grows=True)
+
+
+@_of_strings
+def join(separator: Any, iterable: Any, /) -> Any:
+    result, started = "", False
+    for part in iterable if isinstance(iterable, (list, tuple, str)) else list(iterable):
+        if started and separator:
+            result += separator
+        result += kernel.as_text(part)
+        started = True
+    return result
+
+
+def _split(text: Any, separator: Any, most: Any, backward: bool) -> Any:
+    parts: list[Any] = []
+    while True:
+        if separator is None:
+            text = text.rstrip() if backward else text.lstrip()
+            if not text:
+                return parts
+        if len(parts) == most:
+            if separator == "":
+                raise ValueError
+            parts.append(text)
+            return parts
+        if separator is None:
+            part, text = kernel.take_word(text, backward)
+            found = True
+        elif backward:
+            text, found, part = text.rpartition(separator)
+        else:
+            part, found, text = text.partition(separator)
+        parts.append(part)
+        if not found:
+            return parts
+
+
+@_of_strings
+def split(text: Any, /, sep: Any = None, maxsplit: Any = -1) -> Any:
+    return _split(text, sep, kernel.whole(maxsplit), False)
+
+
+@_of_strings
+def rsplit(text: Any, /, sep: Any = None, maxsplit: Any = -1) -> Any:
+    parts = _split(text, sep, kernel.whole(maxsplit), True)
+    parts.reverse()
+    return parts
+
+
+@_of_strings
+def splitlines(text: Any, /) -> Any:
+    lines, line, after_return = [], "", False
+    for character in text:
+        if character not in "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029":
+            line += character
+        elif not (after_return and character == "\n"):
+            lines.append(line)
+            line = ""
+        after_return = character == "\r"
+    if line:
+        lines.append(line)
+    return lines
+
+
+def _padded(text: Any, before: Any, after: Any, fill: Any) -> Any:
+    if len(fill) != 1:
+        raise TypeError
+    return fill * before + text + fill * after
+
+
+@_of_strings
+def ljust(text: Any, width: Any, fillchar: Any = " ", /) -> Any:
+    return _padded(text, 0, width - len(text), fillchar)
+
+
+@_of_strings
+def rjust(text: Any, width: Any, fillchar: Any = " ", /) -> Any:
+    return _padded(text, width - len(text), 0, fillchar)
+
+
+@_of_strings
+def center(text: Any, width: Any, fillchar: Any = " ", /) -> Any:
+    missing = max(width - len(text), 0)
+    before = missing // 2 + (missing & width & 1)
+    return _padded(text, before, missing - before, fillchar)
+
+
+@_of_strings
+def zfill(text: Any, width: Any, /) -> Any:
+    zeros = "0" * (width - len(text))
+    return text[0] + zeros + text[1:] if text.startswith(("+", "-")) else zeros + text
+
+
+@_of_strings
+def isidentifier(text: Any, /) -> Any:
+    return kernel.starts_identifier(text[:1]) and kernel.continues_identifier(text)
+
+
+@_of_strings
+def translate(text: Any, table: Any, /) -> Any:
+    if not kernel.is_exactly(table, dict):
+        kernel.refuse("`translate` with something other than a dict")
+    result = ""
+    for character in text:
+        mapped = table.get(ord(character), character)
+        if mapped is not None:
+            result += mapped if isinstance(mapped, str) else chr(mapped)
+    return result

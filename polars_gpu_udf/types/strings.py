@@ -1,0 +1,224 @@
+"""Strings. A part of a string is a view of it; anything new is written to scratch space."""
+
+from __future__ import annotations
+
+import operator as op
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from polars_gpu_udf.frontend import dispatch, kinds, registry
+from polars_gpu_udf.frontend.dispatch import wrong_type
+from polars_gpu_udf.frontend.kinds import Captured, Kind, Value, boolean, const, is_known, known
+from polars_gpu_udf.frontend.objects import Body
+from polars_gpu_udf.frontend.registry import Operator, function, slot
+from polars_gpu_udf.frontend.results import Writer
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir import columns
+from polars_gpu_udf.ir.code import Atom
+from polars_gpu_udf.ir.layout import Node, Shape
+from polars_gpu_udf.runtime import primitives as p
+from polars_gpu_udf.runtime import text as rt
+from polars_gpu_udf.types import indices, integers
+
+_MAX_REPEATS = 2**30
+
+
+@dataclass(frozen=True)
+class Str(Kind):
+    """The address of UTF-8, its bytes and its characters."""
+
+    cls = str
+    layout = (int, int, int)
+
+    def constant(self, builder: Any, scalar: Any) -> tuple[Atom, ...]:
+        data = utf8(scalar)
+        return builder.address_of(data), len(data), len(scalar)
+
+
+kinds.SCALARS[str] = lambda _: Str()
+
+
+def utf8(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        raise Unsupported("a string with a lone surrogate") from None
+
+
+class Text(NamedTuple):
+    at: Atom
+    size: Atom  # in bytes
+    length: Atom  # in characters
+
+    @property
+    def span(self) -> tuple[Atom, Atom]:
+        return self.at, self.size
+
+
+def text(t: Translator, value: Value) -> Text:
+    if value.cls is not str:
+        wrong_type(t, value, "a string")
+    return Text(*t.materialise(value).parts)
+
+
+def make(t: Translator, at: Atom, size: Atom, length: Atom = None) -> Value:
+    """A string. Counting its characters costs nothing unless the count is used."""
+    length = t.call(rt.count_characters, at, size) if length is None else length
+    return Value(Str(), (at, size, length))
+
+
+def _offset(t: Translator, s: Text, index: Atom) -> Atom:
+    if index is s.length:
+        return s.size
+    return 0 if t.eq(index, 0) is True else t.call(rt.offset_of, *s, index)
+
+
+def between(t: Translator, s: Text, first: Atom, last: Atom, length: Atom) -> Value:
+    """The characters from `first` up to `last`, which are in range and in order."""
+    start = _offset(t, s, first)
+    if t.eq(length, 1) is True:
+        return make(t, s.at + start, t.call(rt.decode, s.at + start)[1], 1)
+    return make(t, s.at + start, _offset(t, s, last) - start, length)
+
+
+def cut(t: Translator, s: Text, front: Atom, back: Atom) -> Value:
+    """Without some bytes at each end. Only those are counted, so a loop of cuts is linear."""
+    size = s.size - front - back
+    gone = [
+        0 if t.eq(count, 0) is True else t.call(rt.count_characters, at, count)
+        for at, count in ((s.at, front), (s.at + front + size, back))
+    ]
+    return make(t, s.at + front, size, s.length - sum(gone))
+
+
+def concatenate(t: Translator, *values: Value) -> Value:
+    values = tuple(value for value in values if not value.is_(const("")))
+    if all(map(is_known, values)):
+        return const("".join(map(known, values)))
+    first, *rest = (text(t, value) for value in values)
+    if not rest:
+        return values[0]
+    # A string that ends at the top of scratch space grows in place, so `s += c` is linear.
+    kept = 0 if is_known(values[0]) else t.select(t.eq(first.at + first.size, t.top), first.size, 0)
+    size = sum((part.size for part in rest), first.size)
+    out = start = t.allocate(size - kept)
+    for at, count in (first.at, first.size - kept), *(part.span for part in rest):
+        out = t.call(rt.copy, out, at, count)
+    return make(t, start - kept, size, sum((part.length for part in rest), first.length))
+
+
+def repeat(t: Translator, value: Value, count: Value) -> Value:
+    s, times = text(t, value), integers.word(t, count)
+    t.give_up_if(times > _MAX_REPEATS)
+    times = t.select(times < 0, 0, times)
+    out = t.allocate(s.size * times)
+    t.call(rt.repeat, out, *s.span, times)
+    return make(t, out, s.size * times, s.length * times)
+
+
+slot(str, "display")(lambda t, parts: concatenate(t, *parts))
+slot(str, "adopt")(
+    lambda t, v: t.capture(str.__str__, v.kind) if isinstance(v.kind, Captured) else None
+)
+slot(str, "__str__")(lambda t, value: value)
+slot(str, "__len__")(lambda t, value: kinds.size(text(t, value).length))
+slot(str, "truth")(lambda t, value: boolean(t.ne(text(t, value).size, 0)))
+slot(str, "__hash__")(lambda t, value: kinds.integer(t.call(rt.hash_text, *text(t, value).span)))
+slot(str, "host_hash")(lambda key: int.from_bytes(utf8(key), "big") % rt.HASH_MODULUS)
+slot(str, "is_sequence")(lambda t, value: True)
+
+
+@registry.binary(str, op.add, op.mul)
+def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
+    if operator is op.add and a.cls is b.cls:
+        return concatenate(t, a, b)
+    operands = indices.repetition(operator, str, a, b)
+    return repeat(t, *operands) if operands else None
+
+
+@registry.comparisons(str)
+def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
+    if b.cls is not str:
+        return None
+    spans = *text(t, a).span, *text(t, b).span
+    if relation in (op.eq, op.ne):
+        equal = t.call(rt.equal, *spans)
+        return boolean(equal if relation is op.eq else t.not_(equal))
+    return boolean(relation(t.call(rt.compare, *spans), 0))
+
+
+@slot(str, "__contains__")
+def _contains(t: Translator, whole: Value, item: Value) -> Value:
+    def search(part: Value) -> Value:
+        return boolean(t.call(rt.search, *text(t, whole).span, *text(t, part).span, 1) >= 0)
+
+    return t.cases(search, item)
+
+
+@slot(str, "__iter__")
+def _iterate(t: Translator, value: Value, body: Body) -> None:
+    s = text(t, value)
+    cursor, end = t.variable(s.at), s.at + s.size
+
+    def step() -> None:
+        at = t.variable(cursor)
+        width = t.call(rt.decode, at)[1]
+        t.assign(cursor, at + width)
+        body(make(t, at, width, 1))
+
+    t.loop_while(lambda: cursor < end, step)
+
+
+def _character(t: Translator, value: Value, index: Value) -> Value:
+    if is_known(value) and is_known(index):
+        return dispatch.fold(t, op.getitem, [value, index], {}) or t.give_up()
+    position = indices.checked_index(t, index, text(t, value).length)
+    return between(t, text(t, value), position, position + 1, 1)
+
+
+def _characters_at(whole: Any, positions: Any) -> Any:
+    result = ""
+    for position in positions:
+        result += whole[position]
+    return result
+
+
+def _slice(t: Translator, value: Value, *bounds: Value) -> Value:
+    if all(map(is_known, (value, *bounds))):
+        return const(indices.slice_now(t, known(value), *bounds))
+    first, last, stride = selection = indices.select(t, text(t, value).length, *bounds)
+    if t.eq(stride, 1) is True:
+        return between(t, text(t, value), first, last, last - first)
+    return dispatch.invoke(t, _characters_at, value, selection.as_range())
+
+
+slot(str, "__getitem__")(indices.subscript(_character, _slice))
+
+
+@function(ord)
+def ord_(t: Translator, value: Value, /) -> Value:
+    s = text(t, value)
+    t.throw_if(t.ne(s.length, 1), TypeError)
+    return kinds.integer(t.call(rt.decode, s.at)[0], 0, 0x10FFFF)
+
+
+@function(chr)
+def chr_(t: Translator, value: Value, /) -> Value:
+    code = integers.word(t, value)
+    t.give_up_if(t.not_(t.call(p.below, code + 2**31, 2**32)) | t.eq(code & ~0x7FF, 0xD800))
+    t.throw_if((code < 0) | (code > 0x10FFFF), ValueError)
+    out = t.allocate(4)
+    return make(t, out, t.call(rt.encode, out, code), 1)
+
+
+slot(str, "read")(lambda t, place: make(t, *columns.load_text(t, place.node, place.row)))
+slot(str, "dtype")(lambda t, value: pl.String())
+
+
+@slot(str, "write")
+def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Atom]:
+    t.give_up_if(node.shape is not Shape.TEXT or node.dtype.to_python() is not str)
+    return columns.text_words(t, node, *text(t, value).span, t.give_up_if)

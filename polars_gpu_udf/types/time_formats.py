@@ -1,0 +1,136 @@
+"""Dates and times to strings."""
+
+from __future__ import annotations
+
+import locale
+import re
+import sys
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from polars_gpu_udf.frontend import conversions, dispatch, kinds, operators
+from polars_gpu_udf.frontend.kinds import Value, const
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import method, slot
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.types import dates, strings
+
+# The format of each numeric directive, and its number. These functions are inlined.
+_NUMBERS: dict[str, tuple[str, Callable[[datetime], int]]] = {
+    "Y": ("4", lambda d: d.year),
+    "y": ("02", lambda d: d.year % 100),
+    "m": ("02", lambda d: d.month),
+    "d": ("02", lambda d: d.day),
+    "e": ("2", lambda d: d.day),
+    "j": ("03", lambda d: d.timetuple().tm_yday),
+    "H": ("02", lambda d: d.hour),
+    "I": ("02", lambda d: (d.hour + 11) % 12 + 1),
+    "M": ("02", lambda d: d.minute),
+    "S": ("02", lambda d: d.second),
+    "f": ("06", lambda d: d.microsecond),
+    "u": ("", lambda d: d.isoweekday()),
+    "w": ("", lambda d: d.isoweekday() % 7),
+    "U": ("02", lambda d: (d.timetuple().tm_yday + 6 - d.isoweekday() % 7) // 7),
+    "W": ("02", lambda d: (d.timetuple().tm_yday + 6 - d.weekday()) // 7),
+    "G": ("4", lambda d: d.isocalendar().year),
+    "V": ("02", lambda d: d.isocalendar().week),
+}
+# For each directive that gives a name: a moment for each name, and which name a moment has
+_NAMES: dict[str, tuple[list[datetime], Callable[[datetime], int]]] = {
+    **dict.fromkeys("aA", ([datetime(2024, 1, n) for n in range(1, 8)], lambda d: d.weekday())),
+    **dict.fromkeys("bB", ([datetime(2024, n, 1) for n in range(1, 13)], lambda d: d.month - 1)),
+    "p": ([datetime(2024, 1, 1, hour) for hour in (0, 12)], lambda d: d.hour // 12),
+}
+_SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%D": "%m/%d/%y", "%R": "%H:%M"}
+_UNPADDED = [f"-{letter}" for letter in "mdjHIMS"] if sys.platform == "linux" else []
+
+
+def names(t: Translator, letter: str) -> tuple[str, ...]:
+    t.reads.read(locale.setlocale, locale.LC_TIME)  # they depend on it
+    return tuple(moment.strftime(f"%{letter}") for moment in _NAMES[letter][0])
+
+
+def _directive(t: Translator, value: Value, code: str) -> Value:
+    if code in _NUMBERS or code in _UNPADDED:
+        padding, compute = _NUMBERS[code[-1]]
+        number = dispatch.invoke(t, compute, value)
+        t.give_up_if(code in "YG" and number.atom < 1000)  # platforms differ on the padding
+        return conversions.format_value(t, number, const("" if code in _UNPADDED else padding))
+    if code in _NAMES:
+        return operators.get_item(
+            t, const(names(t, code)), dispatch.invoke(t, _NAMES[code][1], value)
+        )
+    if code == "z":
+        return dispatch.invoke(t, offset_text, value, const(""))
+    raise Unsupported(f"the `strftime` directive %{code}")
+
+
+@method([date, datetime, time], folds=False)
+def strftime(t: Translator, value: Value, /, format: Value) -> Value:
+    template = kinds.known(format, "the format")
+    if value.cls is not datetime:
+        parts = (value, const(time())) if value.cls is date else (const(date(1900, 1, 1)), value)
+        value = dates.combine(t, *parts)
+    value = t.materialise(value)
+    if "\0" in template:
+        raise Unsupported(f"the format {template!r}")
+    template = re.sub("%.", lambda found: _SHORTHANDS.get(found[0], found[0]), template)
+    pieces = [
+        const(token[-1] if token == "%%" else token)
+        if token == "%%" or token[0] != "%"
+        else _directive(t, value, token[1:])
+        for token in re.findall("%-?.?|[^%]+", template, re.DOTALL)
+    ]
+    return strings.concatenate(t, *pieces)
+
+
+slot([date, datetime, time], "__format__")(lambda t, value, template: strftime(t, value, template))
+
+
+@slot([date, datetime, time], "__str__")
+def _text(t: Translator, value: Value) -> Value:
+    return dispatch.method(t, value, "isoformat", *[const(" ")] * (value.cls is datetime))
+
+
+# ISO 8601
+
+
+_MINUTE = timedelta(minutes=1)
+
+
+@method(date, "isoformat", inlined=True)
+def date_text(day: Any, /) -> Any:
+    return f"{day.year:04}-{day.month:02}-{day.day:02}"
+
+
+@method(time, "isoformat", inlined=True)
+def time_text(clock: Any, /, timespec: Any = "auto") -> Any:
+    if timespec == "hours":
+        return f"{clock.hour:02}"
+    if timespec == "minutes":
+        return f"{clock.hour:02}:{clock.minute:02}"
+    text = f"{clock.hour:02}:{clock.minute:02}:{clock.second:02}"
+    if timespec == "milliseconds":
+        return f"{text}.{clock.microsecond // 1000:03}"
+    if timespec == "microseconds" or (timespec == "auto" and clock.microsecond):
+        return f"{text}.{clock.microsecond:06}"
+    return text if timespec in ("auto", "seconds") else kernel.give_up()
+
+
+def offset_text(moment: Any, colon: Any) -> Any:
+    offset = moment.utcoffset()
+    if offset is None:
+        return ""
+    minutes, rest = divmod(abs(offset), _MINUTE)
+    if rest:
+        kernel.give_up()
+    return f"{'-' if offset.days < 0 else '+'}{minutes // 60:02}{colon}{minutes % 60:02}"
+
+
+@method(datetime, "isoformat", inlined=True)
+def datetime_text(moment: Any, /, sep: Any = "T", timespec: Any = "auto") -> Any:
+    if len(sep) != 1:
+        raise TypeError
+    return f"{date_text(moment)}{sep}{time_text(moment, timespec)}{offset_text(moment, ':')}"

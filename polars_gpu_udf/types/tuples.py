@@ -1,0 +1,143 @@
+"""Tuples and named tuples."""
+
+from __future__ import annotations
+
+import collections
+import operator as op
+import types
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from polars_gpu_udf.frontend import dispatch, iteration, kinds, libraries, registry, results
+from polars_gpu_udf.frontend.dispatch import Keywords
+from polars_gpu_udf.frontend.kinds import Captured, Heap, Unrolled, Value, const, describe
+from polars_gpu_udf.frontend.registry import Operator, function, slot
+from polars_gpu_udf.frontend.results import Writer
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir import dtypes
+from polars_gpu_udf.ir.code import Atom, Var, wrap
+from polars_gpu_udf.ir.layout import Node, Shape
+from polars_gpu_udf.types import containers, hashing, indices, sequences
+from polars_gpu_udf.types.sequences import concatenated
+
+_COMBINE = 1_000_003
+_FIELD: Any = type(vars(collections.namedtuple("Sample", "field"))["field"])
+
+sequences.register(tuple)
+slot(tuple, "display")(lambda t, items: kinds.pack(*items))
+slot(tuple, "snapshot")(lambda value: tuple(tuple.__iter__(value)))
+slot(tuple, "adopt")(lambda t, value: value if containers.container_class(value.cls) else None)
+
+
+@function(tuple)
+def tuple_(t: Translator, iterable: Value = kinds.pack(), /) -> Value:  # noqa: B008
+    items = iteration.try_unroll(t, iterable)
+    if items is None:
+        return dispatch.invoke(t, concatenated, kinds.const(tuple), iterable)
+    return kinds.pack(*items)
+
+
+@registry.binary(tuple, op.add, op.mul)
+def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
+    if indices.repetition(operator, tuple, a, b):
+        raise Unsupported("repeating a `tuple`")
+    if operator is op.mul or containers.builtin_class(a) is not containers.builtin_class(b):
+        return None
+    if isinstance(a.kind, Unrolled) and isinstance(b.kind, Unrolled):
+        return kinds.pack(*a.items, *b.items)
+    return dispatch.invoke(t, concatenated, const(tuple), a, b)
+
+
+@slot(tuple, "__hash__")
+def _hash(t: Translator, key: Value) -> Value:
+    items = iteration.unroll(t, key)
+    result: Atom = len(items)
+    for item in items:
+        result = result * _COMBINE + hashing.of_value(t, item)
+    return kinds.integer(result if isinstance(result, Var) else wrap(result))
+
+
+@slot(tuple, "host_hash")
+def _host_hash(key: tuple[Any, ...]) -> int:
+    result = len(key)
+    for item in key:
+        result = wrap(result * _COMBINE + hashing.of_object(item))
+    return result
+
+
+# Named tuples
+
+
+def _position_of(field: Any) -> int:
+    return int(field.__reduce__()[1][0])
+
+
+@slot(_FIELD, "__get__")
+def _field(t: Translator, field: Value, instance: Value, cls: Value) -> Value:
+    index = t.reads.get(_position_of, field.kind)
+    if isinstance(instance.kind, Captured) and issubclass(instance.cls, tuple):
+        return t.capture(tuple.__getitem__, instance.kind, index)
+    if not containers.is_sequence(instance):
+        raise Unsupported(f"a field of {describe(instance)}")
+    return sequences.item(t, instance, const(index))
+
+
+def _is_generated(constructor: Any) -> bool:
+    """Whether it is the `__new__` that `namedtuple` wrote, which only packs its arguments."""
+    return type(constructor) is types.FunctionType and libraries.of(constructor).startswith(
+        "namedtuple_"
+    )
+
+
+def _defaults(constructor: Any) -> tuple[Any, ...]:
+    return constructor.__defaults__ or ()
+
+
+@slot(tuple, "construct")
+def _construct(t: Translator, cls: Any, args: list[Value], keywords: Keywords) -> Value | None:
+    constructor = t.capture(getattr, cls, "__new__")
+    if containers.field_names(cls) is None or not t.reads.get(_is_generated, constructor.kind):
+        return None
+    code = t.object_of(constructor).__code__
+    names, defaults = code.co_varnames[1 : code.co_argcount], t.capture(_defaults, constructor.kind)
+    values = dict(zip(names, args, strict=False))
+    for index, name in enumerate(names[len(args) :], len(args) - len(names)):
+        has_default = name not in keywords and -index <= t.reads.get(len, defaults.kind)
+        if (
+            value := t.capture(op.getitem, defaults.kind, index)
+            if has_default
+            else keywords.get(name)
+        ):
+            values[name] = value
+    if set(keywords).difference(names[len(args) :]) or not len(args) <= len(values) == len(names):
+        raise Unsupported(f"calling `{cls.__name__}` with arguments that do not match it")
+    return kinds.unrolled(cls, values.values())
+
+
+# Columns
+
+
+@slot(tuple, "dtype")
+def _dtype(t: Translator, value: Value) -> Any:
+    kind = containers.as_result(t, value).kind
+    if isinstance(kind, Heap):
+        return pl.List(results.dtype_of(t, t.hints.item_of(kind)))
+    assert isinstance(kind, Unrolled)
+    items = [results.dtype_of(t, item) for item in kind.items]
+    names = containers.field_names(kind.cls)
+    return (
+        dtypes.of_tuple(items, names or None) if names is None or len(names) == len(items) else None
+    )
+
+
+@slot(tuple, "write")
+def _write(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Atom]:
+    if node.shape is not Shape.STRUCT:
+        return sequences.write_list(t, value, writer, node)
+    value = containers.as_result(t, value)
+    t.give_up_if(not isinstance(value.kind, Unrolled))
+    names = containers.field_names(value.cls) or [child.name for child in node.children]
+    return writer.fields(names, value.items, node)

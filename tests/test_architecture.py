@@ -1,0 +1,27 @@
+"""The shape of the package that docs/architecture.md describes. import-linter checks the layers."""
+
+import pytest
+
+from tests.helpers import output_of
+
+
+def test_no_circle_of_imports_has_more_than_four_modules():
+    graph = pytest.importorskip("grimp").build_graph("polars_gpu_udf", cache_dir=None)
+    reach = {module: graph.find_upstream_modules(module) for module in graph.modules}
+    circles = {
+        frozenset([module, *(other for other in reach[module] if module in reach[other])])
+        for module in reach
+    }
+    assert [sorted(circle) for circle in circles if len(circle) > 4] == []
+
+
+def test_a_library_is_loaded_when_a_function_uses_it():
+    loaded = output_of("""
+        import math, sys
+        from polars_gpu_udf.cache import programs
+        from polars_gpu_udf.ir.program import Signature
+        signature = Signature((pl.Float64(),), None, True, False, False)
+        programs.program_for(lambda x: math.sqrt(x), signature, cache=False)
+        print(*(name for name in sys.modules if name.startswith("polars_gpu_udf.stdlib.")))
+    """).replace("polars_gpu_udf.stdlib.", "")
+    assert "math" in loaded.split() and not {"numpy", "statistics"} & set(loaded.split())
