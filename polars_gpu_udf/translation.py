@@ -15,7 +15,7 @@ from polars_gpu_udf.frontend import arguments, dispatch, libraries, results
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.reads import Reads
 from polars_gpu_udf.frontend.rows import PARAMETER_BASE, Findings, Translator
-from polars_gpu_udf.frontend.stops import Blocker, Dead, Restart, TooLarge, Unsupported
+from polars_gpu_udf.frontend.stops import Dead, Restart, TooLarge, Unsupported
 from polars_gpu_udf.ir import columns, passes
 from polars_gpu_udf.ir.code import Kernel
 from polars_gpu_udf.ir.layout import Node, Shape, end_of, lay_out
@@ -36,7 +36,7 @@ def translate(reads: Reads, signature: Signature) -> Program:
         return _settle(findings, inputs, signature)
     except Unsupported as problem:
         if problem.places and not isinstance(problem, TooLarge):
-            problem.others = _survey(findings, inputs, signature)
+            _survey(problem, findings, inputs, signature)
         functions = (found for found in reads.objects if isinstance(found, types.FunctionType))
         if not problem.places and (function := next(functions, None)):
             problem.places.append((function.__code__.co_filename, function.__code__.co_firstlineno))
@@ -68,18 +68,21 @@ def _call(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Valu
     return None
 
 
-def _survey(findings: Findings, inputs: tuple[Node, ...], signature: Signature) -> list[Blocker]:
-    """All that does not compile, as far as it can be told without the results of those parts."""
-    found: list[Blocker] = []
+def _survey(
+    problem: Unsupported, findings: Findings, inputs: tuple[Node, ...], signature: Signature
+) -> None:
+    """Add all else that does not compile, as far as can be told without the results of that."""
     for _ in range(_MAX_SURVEYS):
-        findings.blockers = found = []
+        problem.others = findings.blockers = []
         # The refusal stands whatever happens here, so nothing may keep it from being reported.
         with contextlib.suppress(Exception):
             findings.hints.begin_pass()
-            _call(Translator(findings), inputs, signature)
+            t = Translator(findings)
+            result = _call(t, inputs, signature)
+            if result and t.knows_effects and not (t.hides_results or t.hints.changed):
+                problem.return_dtype = results.infer(t, result.kind)
         if not findings.hints.changed:
             break
-    return found
 
 
 def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Program | None:

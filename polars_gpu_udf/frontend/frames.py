@@ -177,7 +177,8 @@ class Frame:
             raise
         except Unsupported as problem:
             problem.places.append((self.function.code.co_filename, instruction.line))
-            self.stack, t.catcher = recovery.note(t, problem, instruction, stack), catcher
+            t.catcher = catcher
+            self.stack = recovery.note(t, problem, instruction, stack)
         t.resume(path)
         return recovery.is_test(instruction) and self._step(instruction, block)
 

@@ -34,7 +34,7 @@ def _attempt(t: Translator, receiver: Value, name: str, other: Value) -> Value |
         )
     if found is None or found.owner is object:
         return None
-    argument = dispatch.plain(t, other) if found.entry else other
+    argument = dispatch.plain(t, other) if found.entry and found.entry.adopts else other
     return dispatch.call_slot(t, found, name, receiver, argument)  # type: ignore[no-any-return]
 
 

@@ -6,8 +6,17 @@ from collections.abc import Iterable
 
 from polars_gpu_udf.frontend import bytecode, kinds
 from polars_gpu_udf.frontend.bytecode import Instruction
-from polars_gpu_udf.frontend.kinds import Heap, Kind, Static, Union, Unknown, Unrolled, Value
-from polars_gpu_udf.frontend.objects import Partial
+from polars_gpu_udf.frontend.kinds import (
+    Captured,
+    Heap,
+    Kind,
+    Static,
+    Union,
+    Unknown,
+    Unrolled,
+    Value,
+)
+from polars_gpu_udf.frontend.objects import Internal, Partial
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Dead, NoStandIn, Unsupported
 
@@ -44,6 +53,19 @@ def _holds_unknown(t: Translator, kind: Kind, depth: int = 4) -> bool:
     )
 
 
+def _cannot_change(value: Value) -> bool:
+    """Whether code that gets hold of it can alter nothing that the function has made."""
+    kind = value.kind
+    if isinstance(kind, Union):
+        return all(map(_cannot_change, value.variants))
+    if isinstance(kind, Unrolled):
+        return not kind.sites and all(map(_cannot_change, value.items))
+    is_outside = (
+        isinstance(kind, Static | Captured | Unknown) and Internal not in kind.cls.__bases__
+    )
+    return is_outside or kinds.is_scalar_class(kind.cls)
+
+
 def note(
     t: Translator, problem: Unsupported, instruction: Instruction, stack: list[Value]
 ) -> list[Value]:
@@ -60,6 +82,8 @@ def note(
     )
     if not follows and t.findings.blockers is not None:
         t.findings.blockers.append(problem.blocker)
+    only_gives = name.startswith(("CALL", "LOAD_", "FORMAT_", "CONVERT_", "POP_JUMP_IF_"))
+    t.knows_effects &= only_gives and t.catcher is None and all(map(_cannot_change, stack[kept:]))
     if name in _LEAVES:
         raise Dead
     return stack[:kept] + [kinds.UNKNOWN] * (len(stack) + effect - kept)

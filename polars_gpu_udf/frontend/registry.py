@@ -56,6 +56,7 @@ class Entry:
     splits: bool = True  # it is called for each variant of a union
     folds: bool = True  # the real function may be called now if its arguments are known
     grows: bool = False  # but not with large numbers, since its time or result grows with them
+    adopts: bool = True  # an operator's other operand comes as the built-in that it inherits from
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -111,8 +112,8 @@ def attribute(classes: Classes, name: str, reader: Callable[..., Any]) -> None:
     _adder(ATTRIBUTES, classes, name)(reader)
 
 
-def slot(classes: Classes, *names: str, inlined: bool = False) -> Callable[[F], F]:
-    return _adder(SLOTS, classes, *names, inlined=inlined)
+def slot(classes: Classes, *names: str, **options: bool) -> Callable[[F], F]:
+    return _adder(SLOTS, classes, *names, **options)
 
 
 def special_name(operator: Callable[..., Any], prefix: str = "") -> str:

@@ -48,6 +48,7 @@ class Translator(Flow):
         self.sharing = Sharing()
         self.frames: list[Any] = []  # the code objects being inlined, outermost first
         self.in_stand_in = False  # whether the current instruction is this library's own code
+        self.knows_effects = True  # nothing that was refused could change a variable or be caught
         self.copies = 1  # how many times the unrolled loops around it repeat that instruction
         self._exits: dict[Outcome, Block] = {}
         self._no_result = Block()

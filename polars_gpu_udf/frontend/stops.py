@@ -3,10 +3,11 @@
 import linecache
 import re
 from dataclasses import dataclass
+from typing import Any
 
 # What to write instead, by the first pattern that a construct matches
 _ADVICE = {
-    r"^calling `(print|open|input|logging\.|warnings\.)": "do input and output outside the query",
+    r"^calling `(print|_?io\.open|input|logging\.|warnings\.)": "do that outside the query",
     r"^calling `(random|secrets|uuid|time|os|numpy\.random)\.|`Random\.|\.(now|today)`": (
         "work the value out before the query, and capture it or pass it as a column"
     ),
@@ -59,6 +60,7 @@ class Unsupported(Exception):
         self.construct, self.hint = construct, hint
         self.places: list[tuple[str, int]] = []  # files and lines, innermost first
         self.others: list[Blocker] = []  # what translation found when it went on past this
+        self.return_dtype: Any = None  # the result's, if nothing that was refused bears on it
 
     @property
     def blocker(self) -> Blocker:

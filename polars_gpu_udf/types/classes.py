@@ -7,7 +7,7 @@ import types
 from types import NoneType, UnionType
 from typing import Any
 
-from polars_gpu_udf.frontend import attributes, dispatch, exceptions, registry
+from polars_gpu_udf.frontend import attributes, dispatch, exceptions, matching, registry
 from polars_gpu_udf.frontend.dispatch import Keywords
 from polars_gpu_udf.frontend.kinds import NONE, Captured, Value, const, describe, known
 from polars_gpu_udf.frontend.objects import Partial
@@ -57,6 +57,16 @@ def _property(t: Translator, descriptor: Value, instance: Value, cls: Value) -> 
     if instance.is_(NONE) or getter.is_(NONE) or registry.defines(instance.actual, "__getattr__"):
         raise Unsupported(f"this property of `{known(cls).__name__}`")
     return dispatch.invoke(t, getter, instance)
+
+
+@slot(types.GetSetDescriptorType, "__get__")
+def _built_in_fact(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
+    name = t.reads.get(getattr, descriptor.kind, "__name__")
+    if name == "__class__" and not instance.is_(NONE):
+        return const(matching.class_of(instance))
+    if name == "__dict__" and isinstance(instance.kind, Captured):
+        return t.capture(vars, instance.kind)
+    raise Unsupported(f"the attribute `{name}` of {describe(instance)}")
 
 
 def _member(descriptor: Any, instance: Any) -> Any:

@@ -40,7 +40,7 @@ KEYS, VALUES, ITEMS = type(_DICT.keys()), type(_DICT.values()), type(_DICT.items
 MAX_TABLE_ITEMS = 2_000_000
 FEW = 8  # up to this many captured items become code, with their floats as parameters
 MAX_UNROLLED = 256
-_MAX_COPIES = 256  # of a body, by nested loops over constants
+_MAX_COPIES = 64  # of a body, by nested loops over constants
 
 CLASSES: set[type] = {list, tuple, set, dict}  # and those that `sequences.register` adds
 

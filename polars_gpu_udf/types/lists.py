@@ -11,7 +11,7 @@ import polars as pl
 from polars_gpu_udf.frontend import dispatch, iteration, kinds, registry, results
 from polars_gpu_udf.frontend.arguments import Place
 from polars_gpu_udf.frontend.kinds import NONE, Heap, Unrolled, Value, const, describe, is_lookalike
-from polars_gpu_udf.frontend.objects import Veto
+from polars_gpu_udf.frontend.objects import Generator, Veto
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import Operator, function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
@@ -65,13 +65,10 @@ def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | No
     return dispatch.invoke(t, repeat_list, *operands) if operands else None
 
 
-@slot(list, "__iadd__")
+@slot(list, "__iadd__", adopts=False)
 def _add_in_place(t: Translator, items: Value, more: Value) -> Value:
-    if (
-        not dispatch.is_served(more)
-        or is_lookalike(more)
-        or registry.defines(more.actual, "__array__")
-    ):
+    reflected = dispatch.find_slot(more, "__radd__") if more.cls is not Generator else None
+    if reflected and (reflected.entry is None or is_lookalike(more)):
         raise Unsupported(f"`+=` between `list` and {describe(more)}")  # its `__radd__` goes first
     dispatch.method(t, items, "extend", more)
     return items

@@ -7,9 +7,9 @@ import re
 import string
 from typing import Any
 
-from polars_gpu_udf.frontend import attributes, conversions, dispatch, iteration, registry
+from polars_gpu_udf.frontend import attributes, conversions, dispatch, iteration
 from polars_gpu_udf.frontend.kinds import Value, const, known
-from polars_gpu_udf.frontend.registry import Operator, method
+from polars_gpu_udf.frontend.registry import method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.types import containers, strings
@@ -48,10 +48,11 @@ def format_method(t: Translator, template: Value, /, *args: Value, **named: Valu
     return strings.concatenate(t, *parts)
 
 
-@registry.binary(str, op.mod)
-def _interpolate(t: Translator, _: Operator, template: Value, operand: Value) -> Value | None:
-    if template.cls is not str:
-        return None
+slot(str, "__rmod__")(lambda t, text, other: None)
+
+
+@slot(str, "__mod__", adopts=False)
+def _interpolate(t: Translator, template: Value, operand: Value) -> Value:
     text = known(template, "a format string")
     is_tuple = containers.builtin_class(operand) is tuple
     values = iteration.unroll(t, operand) if is_tuple else [operand]
