@@ -1,8 +1,10 @@
 """The shape of the package that docs/architecture.md describes. import-linter checks the layers."""
 
+import re
+
 import pytest
 
-from tests.helpers import output_of
+from tests.helpers import ROOT, output_of
 
 
 def test_no_circle_of_imports_has_more_than_four_modules():
@@ -25,3 +27,9 @@ def test_a_library_is_loaded_when_a_function_uses_it():
         print(*(name for name in sys.modules if name.startswith("polars_gpu_udf.stdlib.")))
     """).replace("polars_gpu_udf.stdlib.", "")
     assert "math" in loaded.split() and not {"numpy", "statistics"} & set(loaded.split())
+
+
+def test_the_examples_are_from_the_source():
+    source = "\n".join(path.read_text() for path in ROOT.glob("polars_gpu_udf/**/*.py"))
+    examples = re.findall("```py\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL)
+    assert examples and [example for example in examples if example not in source] == []

@@ -33,13 +33,9 @@ def read_all(t: Translator, nodes: tuple[Node, ...], *, skip_nulls: bool) -> lis
         if not _is_readable(node):
             raise Unsupported(f"a column of dtype {node.dtype}")
         t.give_up_if(skip_nulls and t.not_(columns.is_valid(t, node, row)), Outcome.NULL)
-    values = [
+    return [
         _present(t, Place(node, row, True, False)) if skip_nulls else read(t, node, row)
         for node, row in zip(nodes, rows, strict=True)
-    ]
-    return [
-        mark(t, value) if (mark := registry.own_slot(node.dtype.to_python(), "argument")) else value
-        for node, value in zip(nodes, values, strict=True)
     ]
 
 

@@ -42,7 +42,10 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
         return value
     if missing := registry.own_slot(owner.actual, "__getattr__"):
         missing(t, owner, name)
-    raise NoStandIn(f"the attribute `{name}` of {describe(owner)}")
+    construct = f"the attribute `{name}` of {describe(owner)}"
+    if not registry.defines(owner.actual, name):
+        dispatch.ask(t, owner, "lacks", construct)
+    raise NoStandIn(construct)
 
 
 def _present(value: Value, name: str) -> Value:

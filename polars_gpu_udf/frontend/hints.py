@@ -34,7 +34,7 @@ class Hints:
         self.moved = False  # in this pass a container went to memory, so older values may be stale
         self.carried: dict[Hashable, Kind] = {}  # by a loop's site and a variable
         self.items: dict[Hashable, Kind] = {}  # by the site of a container that lives in memory
-        self.ragged: set[Hashable] = set()  # the sites of iterators whose length varies
+        self.rolled: set[Hashable] = set()  # the sites of iterations that are not unrolled
         self._peers: dict[Hashable, Sites] = {}  # the sites whose containers must hold one kind
         # By a dict's site: what each string key holds, or None if its keys are not all known
         self._fields: dict[Hashable, dict[str, Kind] | None] = {}

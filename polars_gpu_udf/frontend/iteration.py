@@ -65,7 +65,7 @@ def try_unroll(t: Translator, value: Value) -> list[Value] | None:
     generator, site = static(value, Generator), t.site("unroll")
     if generator is None:
         return dispatch.ask(t, value, "unroll")  # type: ignore[no-any-return]
-    if site in t.hints.ragged:
+    if site in t.hints.rolled:
         return None
     items: list[Value] = []
 
@@ -86,7 +86,7 @@ def try_unroll(t: Translator, value: Value) -> list[Value] | None:
     except _Ragged as stop:
         if stop.args != (site,):
             raise
-        t.hints.ragged.add(site)
+        t.hints.rolled.add(site)
         t.hints.changed = True
         t.resume(before)
         return None

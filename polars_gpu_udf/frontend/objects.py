@@ -7,7 +7,6 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
 from polars_gpu_udf.frontend.kinds import Kind, Static, Value
-from polars_gpu_udf.frontend.stops import Unsupported
 
 Body = Callable[[Value], object]  # runs for each item of an iteration
 
@@ -72,13 +71,6 @@ class Test:
     subject: Value
     if_true: tuple[Kind, ...]
     if_false: tuple[Kind, ...]
-
-
-@dataclass(frozen=True)
-class Veto:
-    """The origin of a value that must not be an operand. `problem` takes the operator's symbol."""
-
-    problem: Callable[[str], Unsupported]
 
 
 def raised(cls: type[Exception]) -> Value:

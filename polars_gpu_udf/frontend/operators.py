@@ -9,7 +9,6 @@ from typing import Any, NoReturn
 
 from polars_gpu_udf.frontend import dispatch, logic, registry
 from polars_gpu_udf.frontend.kinds import NOT_IMPLEMENTED, Value, describe, is_known, known
-from polars_gpu_udf.frontend.objects import Veto
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import Operator
 from polars_gpu_udf.frontend.rows import Translator
@@ -70,6 +69,8 @@ def _has_built_in_base(value: Value) -> bool:
 
 def _type_error(t: Translator, construct: str, *operands: Value) -> NoReturn:
     """Built-ins take other classes by ways that their stand-ins do not know, as by `__index__`."""
+    for operand in operands:
+        dispatch.ask(t, operand, "lacks", construct)
     if all(map(dispatch.is_served, operands)):
         t.throw(TypeError)
     raise Unsupported(construct)
@@ -79,9 +80,6 @@ def binary_symbol(t: Translator, symbol: str, a: Value, b: Value) -> Value:
     """`symbol` is such as `+` or `+=`."""
     if symbol.rstrip("=") not in registry.SYMBOLS:
         raise Unsupported(f"the operator `{symbol}`")
-    for origin in a.origin, b.origin:
-        if isinstance(origin, Veto):
-            raise origin.problem(symbol)
     operator = registry.SYMBOLS[symbol.rstrip("=")]
     return t.cases(lambda x, y: binary(t, operator, x, y, in_place=symbol.endswith("=")), a, b)
 

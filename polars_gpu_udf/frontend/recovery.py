@@ -60,10 +60,9 @@ def _cannot_change(value: Value) -> bool:
         return all(map(_cannot_change, value.variants))
     if isinstance(kind, Unrolled):
         return not kind.sites and all(map(_cannot_change, value.items))
-    is_outside = (
-        isinstance(kind, Static | Captured | Unknown) and Internal not in kind.cls.__bases__
-    )
-    return is_outside or kinds.is_scalar_class(kind.cls)
+    if isinstance(kind, Static | Captured | Unknown):
+        return Internal not in kind.cls.__bases__
+    return kinds.is_scalar_class(kind.cls)
 
 
 def note(

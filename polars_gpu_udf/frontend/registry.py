@@ -8,13 +8,13 @@ each takes a value of that class and:
     __call__              a list of arguments and a dict of keywords
     __iter__              the loop's body, which it calls for each item
     __get__               the instance or None, and its class
-    __getattr__           the name, which nothing else serves; it raises, or gives None
+    __getattr__           the name, which nothing else serves; it throws, or gives None
     adopt                 nothing; gives a subclass's instance as one that the stand-ins can serve
     captured              nothing; gives what an object from outside becomes
     unroll                nothing; gives a list of its items, if their number is known
     is_sequence           nothing; says that it has a length and an item at each index
     truth                 nothing; gives its truth, where that is cheaper than its length
-    argument              nothing; gives it as an argument of the user's function
+    lacks                 an operation that Python would refuse; it may raise `Unsupported`
     extended, keywords    see `instructions`
     dtype, write          see `results`
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,7 +49,8 @@ class Translator(Flow):
         self.frames: list[Any] = []  # the code objects being inlined, outermost first
         self.in_stand_in = False  # whether the current instruction is this library's own code
         self.knows_effects = True  # nothing that was refused could change a variable or be caught
-        self.copies = 1  # how many times the unrolled loops around it repeat that instruction
+        # The outermost of the loops over constants around it, and how often they repeat it
+        self.unrolling: tuple[Hashable, int] | None = None
         self._exits: dict[Outcome, Block] = {}
         self._no_result = Block()
         self._barriers: list[Block] = []

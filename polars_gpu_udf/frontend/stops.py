@@ -91,14 +91,6 @@ class TooLarge(Unsupported):
     """Translation has met a limit, so it does not look for more that does not compile."""
 
 
-class NeedsSeries(Unsupported):
-    """The function treats a list as the Series that `map_elements` would have passed."""
-
-
-class Ambiguous(Unsupported):
-    """The function means one thing for a list and another for a Series, so it must not run."""
-
-
 class Dead(Exception):
     """Control never gets past this point, as after a `raise`."""
 

@@ -27,7 +27,7 @@ from polars_gpu_udf.frontend.reads import Content
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.frontend.stops import Restart, Unsupported
 from polars_gpu_udf.ir.abi import Outcome, Slot
 from polars_gpu_udf.ir.code import Atom, Var
 from polars_gpu_udf.ir.layout import Node
@@ -40,7 +40,7 @@ KEYS, VALUES, ITEMS = type(_DICT.keys()), type(_DICT.values()), type(_DICT.items
 MAX_TABLE_ITEMS = 2_000_000
 FEW = 8  # up to this many captured items become code, with their floats as parameters
 MAX_UNROLLED = 256
-_MAX_COPIES = 64  # of a body, by nested loops over constants
+_MAX_COPIES = 256  # of a body, by nested loops over constants
 
 CLASSES: set[type] = {list, tuple, set, dict}  # and those that `sequences.register` adds
 
@@ -258,16 +258,27 @@ def for_each(t: Translator, value: Value, body: Body, *, part: int | None = None
         if isinstance(value.kind, Captured):
             return for_each(t, resolve(t, value), body, part=part)
         return _loop_over(t, value, body if part is None else lambda pair: body(pair.items[part]))
-    outer = t.copies
-    if outer > 1 and outer * len(items) > _MAX_COPIES and all(map(is_known, items)):
-        return _loop_over(t, kinds.pack(*items), body)
-    t.copies *= len(items)
+    if not (len(items) > 1 and all(map(is_known, items))):
+        return _repeat(t, items, body)
+    # A nest of loops over constants stays a nest if unrolling it would make too many copies.
+    site, outer = t.site("constants"), t.unrolling
+    nest, copies = outer or (site, 1)
+    if outer and nest not in t.hints.rolled and copies * len(items) > _MAX_COPIES:
+        t.hints.rolled.add(nest)
+        raise Restart
+    t.unrolling = nest, copies * len(items)
     try:
-        for index, item in enumerate(items):
-            with t.inside(index):
-                body(item)
+        if nest in t.hints.rolled:
+            return _loop_over(t, kinds.pack(*items), body)
+        _repeat(t, items, body)
     finally:
-        t.copies = outer
+        t.unrolling = outer
+
+
+def _repeat(t: Translator, items: list[Value], body: Body) -> None:
+    for index, item in enumerate(items):
+        with t.inside(index):
+            body(item)
 
 
 def _loop_over(t: Translator, value: Value, body: Body) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator as op
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -11,11 +10,11 @@ import polars as pl
 from polars_gpu_udf.frontend import dispatch, iteration, kinds, registry, results
 from polars_gpu_udf.frontend.arguments import Place
 from polars_gpu_udf.frontend.kinds import NONE, Heap, Unrolled, Value, const, describe, is_lookalike
-from polars_gpu_udf.frontend.objects import Generator, Veto
+from polars_gpu_udf.frontend.objects import Generator
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import Operator, function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import Ambiguous, NeedsSeries, Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import columns, dtypes
 from polars_gpu_udf.types import containers, indices, sequences
 from polars_gpu_udf.types.containers import ColumnList
@@ -157,21 +156,11 @@ def _read(t: Translator, place: Place) -> Value:
     return copy
 
 
-def _operator_on_argument(symbol: str) -> Unsupported:
-    problem = Ambiguous if symbol.rstrip("=") in ("+", "*") else NeedsSeries
-    return problem(f"`{symbol}` on a list argument")
-
-
-@slot(list, "argument")
-def _as_argument(t: Translator, value: Value) -> Value:
-    """`map_elements` would pass a Series, whose operators mean something else."""
-    return replace(value, origin=Veto(_operator_on_argument))
-
-
-@slot(list, "__getattr__")
-def _no_attribute(t: Translator, value: Value, name: str) -> None:
-    if isinstance(value.kind, ColumnList) and not hasattr(list, name) and hasattr(pl.Series, name):
-        raise NeedsSeries(f"the Series attribute `{name}` on a list")
+@slot(list, "lacks")
+def _lacks(t: Translator, value: Value, construct: str) -> None:
+    """`map_elements` would pass a Series, which may well have what the list lacks."""
+    if isinstance(value.kind, ColumnList):
+        raise Unsupported(construct, 'loop over the items, or pass `lists="series"`')
 
 
 def _as_returned(dtype: Any) -> Any:
