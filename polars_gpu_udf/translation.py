@@ -24,7 +24,7 @@ from polars_gpu_udf.ir.program import Program, Signature
 MAX_SLOTS = 500  # a kernel's parameters must fit in 4 KiB
 _MAX_PASSES, _MAX_SURVEYS = 60, 3
 
-libraries.install(stdlib.LIBRARIES, stdlib.FROM_BYTECODE)
+libraries.install(stdlib.LIBRARIES)
 built_in_types.load()
 
 

@@ -7,7 +7,7 @@ import sys
 import sysconfig
 import threading
 import types
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 _lock = threading.RLock()
@@ -17,11 +17,10 @@ _loading: set[str] = set()
 _from_bytecode: set[str] = set()
 
 
-def install(table: Mapping[str, str | None], from_bytecode: Iterable[str]) -> None:
-    """Take the module of each library's stand-ins, and the libraries whose own code is read."""
+def install(table: Mapping[str, str | None]) -> None:
+    """Take the module of each library's stand-ins."""
     _table.update(table)
     _waiting.update({library: module for library, module in table.items() if module})
-    _from_bytecode.update(from_bytecode)
 
 
 def of(thing: Any) -> str:
@@ -44,7 +43,8 @@ def load_for(thing: Any) -> bool:
             if library in _waiting and library not in _loading:
                 _loading.add(library)
                 try:
-                    importlib.import_module(_waiting[library])
+                    module = importlib.import_module(_waiting[library])
+                    _from_bytecode.update(getattr(module, "FROM_BYTECODE", ()))
                     del _waiting[library]
                 finally:
                     _loading.remove(library)
@@ -53,8 +53,9 @@ def load_for(thing: Any) -> bool:
 
 def is_readable(function: types.FunctionType) -> bool:
     """Whether to inline it. Most of the standard library keeps caches or does I/O."""
-    library = of(function)
-    if str(function.__globals__.get("__name__")) in _from_bytecode:
+    load_for(function)
+    library, module = of(function), str(function.__globals__.get("__name__"))
+    if _from_bytecode & {module, f"{module}:{function.__qualname__.partition('.')[0]}"}:
         return True
     if library in sys.stdlib_module_names:  # a user's module may have such a name too
         return not function.__code__.co_filename.startswith(

@@ -11,6 +11,8 @@ from polars_gpu_udf.frontend.registry import slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.types import sequences
 
+FROM_BYTECODE = ("calendar",)
+
 
 def _captured(t: Translator, table: Value) -> Value:
     count = t.reads.get(len, table.kind)

@@ -1,0 +1,3 @@
+"""`colorsys`, which needs no stand-ins."""
+
+FROM_BYTECODE = ("colorsys",)

@@ -1,0 +1,3 @@
+"""`string`, which needs no stand-ins."""
+
+FROM_BYTECODE = ("string",)
