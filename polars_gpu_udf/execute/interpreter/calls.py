@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
-import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +14,7 @@ import polars as pl
 from polars_gpu_udf import counters
 from polars_gpu_udf.errors import GpuUdfError, ResultError
 from polars_gpu_udf.execute.activity import Activity
-from polars_gpu_udf.execute.interpreter import failures, inference, lists, rows, values
+from polars_gpu_udf.execute.interpreter import failures, inference, lists, loops, rows, values
 from polars_gpu_udf.execute.interpreter.callee import Callee
 from polars_gpu_udf.execute.interpreter.lists import Passing
 from polars_gpu_udf.execute.interpreter.rows import row_count
@@ -112,7 +111,8 @@ class Interpreter:
     ) -> list[Any]:
         """The results, which end early if the function turns out to want Series."""
         callee, results = self.callee, list[Any]()
-        resume = _loop(callee, passing, columns, start, count, results.append)
+        function, skips = callee.adapted(passing), callee.skip_nulls
+        resume = loops.over(columns, start, count, function, results, skip_nulls=skips)
         with self.activity.interpreting(results):
             while len(results) < count:
                 try:
@@ -162,6 +162,8 @@ class Interpreter:
 
 
 def _as_found(results: list[Any]) -> pl.Series:
+    if (series := values.if_plain(results)) is not None:
+        return series
     try:
         dtype = inference.of_results(results)
         return finish(values.to_series(results, dtype, exact=True), dtype)
@@ -169,45 +171,3 @@ def _as_found(results: list[Any]) -> pl.Series:
         if (series := values.as_polars_builds(results, None)) is None:
             raise
         return series
-
-
-def _loop(
-    callee: Callee,
-    passing: Passing,
-    columns: list[rows.Column],
-    start: int,
-    count: int,
-    keep: Callable[[Any], None],
-) -> Callable[[], None]:
-    """What calls the function for each row. After an exception it goes on from the next row."""
-    function = callee.adapted(passing)
-    nullable = [column for column in columns if callee.skip_nulls and column.series.has_nulls()]
-    each: Iterator[Any]
-    if len(columns) == 1:
-        each = iter(columns[0].values(start, count))
-    else:
-        each = zip(*(column.values(start, count) for column in columns), strict=True)
-
-    def one() -> None:
-        for value in each:
-            keep(function(value))
-
-    def one_or_null() -> None:
-        for value in each:
-            keep(None if value is None else function(value))
-
-    def several() -> None:
-        for args in each:
-            keep(function(*args))
-
-    def several_or_null() -> None:
-        for skipped, args in each:
-            keep(None if skipped else function(*args))
-
-    if len(columns) == 1:
-        return one_or_null if nullable else one
-    if not nullable:
-        return several
-    masks = (column.nulls(start, count) for column in nullable)
-    each = zip(functools.reduce(operator.or_, masks).to_list(), each, strict=True)
-    return several_or_null

@@ -57,18 +57,24 @@ def widest(found: Iterable[Any]) -> Any:
 
 def of_results(results: list[Any]) -> Any:
     """It takes a column at a time, so that no Python code runs for each plain value."""
-    classes = dict.fromkeys(map(type, results))
-    if len(classes) == 1:
+    if len(set(map(type, results))) == 1:
         return _of_class(type(results[0]), results)
+    classes = dict.fromkeys(map(type, results))
     classes.pop(NoneType, None)
     return widest(_of_class(cls, [r for r in results if type(r) is cls]) for cls in classes)
+
+
+def _fit_int64(numbers: list[int]) -> bool:
+    with contextlib.suppress(TypeError, OverflowError):
+        return internals.plain(numbers, pl.Int64) is not None
+    return False
 
 
 def _of_class(cls: type, results: list[Any]) -> Any:
     first = results[0]
     if issubclass(cls, dt.datetime):
         return dtypes.of_datetime(first.tzinfo)
-    if cls is int and not -(2**63) <= min(results) <= max(results) < 2**63:
+    if cls is int and not _fit_int64(results):
         return pl.Int128()
     if scalar := next((base for base in cls.__mro__ if base in dtypes.SCALARS), None):
         return dtypes.SCALARS[scalar]

@@ -9,7 +9,13 @@ import polars as pl
 from polars._plr import PySeries
 from polars.datatypes import parse_into_dtype
 
-__all__ = ["build", "map_elements", "parse_into_dtype"]
+__all__ = ["build", "map_elements", "parse_into_dtype", "plain"]
+
+_CONSTRUCTORS = {
+    **{pl.Int8: "opt_i8", pl.Int16: "opt_i16", pl.Int32: "opt_i32", pl.Int64: "opt_i64"},
+    **{pl.UInt8: "opt_u8", pl.UInt16: "opt_u16", pl.UInt32: "opt_u32", pl.UInt64: "opt_u64"},
+    **{pl.Float64: "opt_f64", pl.Boolean: "opt_bool", pl.String: "str", pl.Binary: "binary"},
+}
 
 
 def map_elements(
@@ -25,3 +31,10 @@ def build(values: list[Any], dtype: Any) -> pl.Series:
     if dtype is None:
         return pl.Series._from_pyseries(PySeries.new_from_any_values("", values, True))
     return pl.Series._from_pyseries(PySeries.new_from_any_values_and_dtype("", values, dtype, True))
+
+
+def plain(values: list[Any], base: type) -> pl.Series | None:
+    """`pl.Series(values, dtype=base)` without its preliminaries, or None for another dtype."""
+    if (name := _CONSTRUCTORS.get(base)) is None:
+        return None
+    return pl.Series._from_pyseries(getattr(PySeries, f"new_{name}")("", values, True))

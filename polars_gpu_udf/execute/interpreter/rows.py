@@ -56,16 +56,16 @@ class Column:
         self, series: pl.Series, rows: int, *, as_series: bool, may_change: Callable[[], bool]
     ) -> None:
         dtype = series.dtype
-        self._as_series = as_series and is_list(dtype)
-        if self._as_series and type(dtype) is pl.Array:  # Polars would pass its inner class
+        self.as_series = as_series and is_list(dtype)
+        if self.as_series and type(dtype) is pl.Array:  # Polars would pass its inner class
             series = series.cast(pl.List(dtype.inner))
-        self.series, self._dtype, self._stretches = series, dtype, len(series) != rows
+        self.series, self._dtype, self.stretches = series, dtype, len(series) != rows
         self._shares = not (
-            self._stretches and dtype.is_nested() and (self._as_series or may_change())
+            self.stretches and dtype.is_nested() and (self.as_series or may_change())
         )
-        self._value: Any = self._convert(series)[0] if self._stretches else None
+        self._value: Any = self._convert(series)[0] if self.stretches else None
         self._weight = 0  # bytes in Python for each in the column, where it can be many
-        if not self._stretches and not self._as_series:
+        if not self.stretches and not self.as_series:
             self._weight = _NESTING if dtype.is_nested() else type(dtype) in (pl.String, pl.Binary)
             if rows > _FEW_ROWS:  # each code of four bytes becomes a string of its own
                 self._weight += _longest_category(series) // 4
@@ -74,24 +74,24 @@ class Column:
         return self._weight and self._weight * self.series.slice(start, count).estimated_size()
 
     def nulls(self, start: int, count: int) -> pl.Series:
-        if self._stretches:
+        if self.stretches:
             return self.series.is_null().new_from_index(0, count)
         return self.series.slice(start, count).is_null()
 
     def values(self, start: int, count: int) -> Iterable[Any]:
-        if not self._stretches:
+        if not self.stretches:
             return self._convert(self.series.slice(start, count))
         repeated = itertools.repeat(self._value, count)
         if self._shares or self._value is None:
             return repeated
-        if self._as_series:
+        if self.as_series:
             return map(pl.Series.clone, repeated)
         if any(part.is_nested() for part in parts_of(self._dtype)):
             return (self.series.to_list()[0] for _ in repeated)
         return (value.copy() for value in repeated)
 
     def _convert(self, series: pl.Series) -> list[Any]:
-        if not self._as_series:
+        if not self.as_series:
             return series.to_list()
         found: list[Any] = []
         internals.map_elements(series, found.append, pl.Null(), False)

@@ -14,6 +14,7 @@ import polars as pl
 
 from polars_gpu_udf.errors import ResultError
 from polars_gpu_udf.execute.interpreter import internals, scalars
+from polars_gpu_udf.ir import dtypes
 
 _BAD_VALUE = (TypeError, ValueError, ArithmeticError, pl.exceptions.PolarsError)
 
@@ -61,6 +62,17 @@ def to_series(values: list[Any], dtype: Any, *, exact: bool) -> pl.Series:
         return series
 
 
+def if_plain(values: list[Any]) -> pl.Series | None:
+    """The column of values that are all of one simple class, which is the usual case."""
+    classes = set(map(type, values)) - {NoneType}
+    with contextlib.suppress(*_BAD_VALUE):
+        if classes == {pl.Series} and len({v.dtype for v in values if v is not None}) == 1:
+            return internals.build(values, None)
+        if len(classes) == 1 and (dtype := dtypes.SCALARS.get(classes.pop())) is not None:
+            return internals.plain(values, type(dtype))
+    return None
+
+
 def as_polars_builds(values: list[Any], dtype: Any) -> pl.Series | None:
     """Its column, unless it has none or a value would be lost to a null."""
     with contextlib.suppress(*_BAD_VALUE, pl.exceptions.PanicException):
@@ -98,6 +110,10 @@ def _column(values: list[Any], dtype: Any, exact: bool) -> pl.Series:
     if isinstance(dtype, pl.BaseExtension):
         storage = dtype.ext_storage()
         return finish(_column(values, storage, exact), storage).ext.to(dtype)
+    if base not in (pl.Float64, pl.Binary):  # their constructors take too much
+        with contextlib.suppress(*_BAD_VALUE):
+            if (series := internals.plain(values, base)) is not None:
+                return series
     classes = set(map(type, values)) - {NoneType}
     if base in (pl.List, pl.Array):
         return _lists(values, classes, dtype, exact)
@@ -196,11 +212,10 @@ def _lists(values: list[Any], classes: set[type], dtype: Any, exact: bool) -> pl
 
 
 def _are_columns(values: list[Any], classes: set[type], inner: Any, exact: bool) -> bool:
-    """Whether they are Series or arrays that can be joined as they are, item by item unseen."""
-    present = [value for value in values if value is not None]
+    """Whether they are Series or arrays that can be joined without a look at their items."""
     if classes == {pl.Series}:
-        return not exact or all(series.dtype == inner for series in present)
+        return not exact or all(series.dtype == inner for series in values if series is not None)
     if not all(map(is_array, classes)):
         return False
-    samples = {(array.dtype, array.ndim): array for array in present}.values()
+    samples = {(array.dtype, array.ndim): array for array in values if array is not None}.values()
     return all(array.ndim == 1 and pl.Series(array[:0]).dtype == inner for array in samples)
