@@ -3,6 +3,9 @@
 Importing this package adds `.gpu_udf` to expressions and Series. It loads neither numba nor CUDA.
 """
 
+from polars_gpu_udf.api.accelerate import accelerate
+from polars_gpu_udf.api.accelerate import load_ipython_extension as load_ipython_extension
+from polars_gpu_udf.api.accelerate import unload_ipython_extension as unload_ipython_extension
 from polars_gpu_udf.api.ahead import Compiled, clear_cache, compile, reset
 from polars_gpu_udf.api.explain import explain
 from polars_gpu_udf.api.expr import map
@@ -28,6 +31,7 @@ __all__ = [
     "FallbackWarning",
     "GpuUdfError",
     "Stats",
+    "accelerate",
     "clear_cache",
     "compile",
     "explain",

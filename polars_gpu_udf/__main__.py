@@ -1,87 +1,47 @@
-"""`python -m polars_gpu_udf`: what this installation can do, and what to install if it cannot."""
+"""`python -m polars_gpu_udf`: check the installation, or run a script accelerated."""
 
+import argparse
 import os
-import platform
+import runpy
 import sys
-import warnings
-from collections.abc import Iterator
-from importlib import metadata
-
-import polars as pl
 
 import polars_gpu_udf as gu
-from polars_gpu_udf import config, display
-from polars_gpu_udf.backend import toolkit
-from polars_gpu_udf.cache import disk
-from polars_gpu_udf.execute.device import context, driver
-
-Line = tuple[str, str]
 
 
-def _versions(*names: str) -> str:
-    def version(name: str) -> str:
-        try:
-            return f"{name} {metadata.version(name)}"
-        except metadata.PackageNotFoundError:
-            return f"{name} is missing"
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="python -m polars_gpu_udf",
+        description="With no command, report what this installation can do.",
+    )
+    commands = parser.add_subparsers(dest="command")
+    run = commands.add_parser("run", help="run a script under accelerate()")
+    run.add_argument("--report", action="store_true", help="print the call sites at the end")
+    run.add_argument("script", nargs=argparse.PARSER, help="the script, and its arguments")
+    return parser
 
-    return ", ".join(map(version, names))
 
-
-def _gpu() -> Iterator[Line]:
+def _run(arguments: list[str], *, prints_report: bool) -> None:
+    """As `python script.py` would. It stays accelerated for threads that outlive the script."""
+    sys.argv, report = arguments, gu.accelerate()
+    if not sys.flags.safe_path:
+        sys.path[0] = os.path.dirname(os.path.realpath(arguments[0]))
     try:
-        cuda = driver.get()
-        yield "driver", f"CUDA {cuda.version() // 1000}.{cuda.version() % 1000 // 10}"
-        chosen = context.acquire(config.current().device)
-        for device in range(cuda.device_count()):
-            mark = f" ({chosen.arch}, in use)" * (device == chosen.device)
-            yield f"GPU {device}", cuda.device_name(device) + mark
-    except gu.DeviceError as problem:
-        yield "driver and GPU", str(problem)
-
-
-def _toolkit() -> Iterator[Line]:
-    try:
-        yield from toolkit.check().items()
-    except gu.DeviceError as problem:
-        yield "toolkit", str(problem)
-
-
-def _cache() -> Line:
-    folder = config.current().cache_folder
-    sizes = [size for _, size, _ in disk.entries(folder)]
-    existing = next(path for path in (folder, *folder.parents) if path.exists())
-    writable = existing.is_dir() and os.access(existing, os.W_OK)
-    advice = "" if writable else "; not writable, so set POLARS_GPU_UDF_CACHE_DIR"
-    return "disk cache", f"{folder}: {len(sizes)} kernels, {sum(sizes) / 2**20:.1f} MiB{advice}"
-
-
-def _trial(engine: config.Engine) -> Line:
-    try:
-        with gu.Config(cache=False), warnings.catch_warnings(action="ignore"):
-            result = pl.select(gu.map(lambda x: x / 2, pl.lit(3), engine=engine)).item()
-        return f"{engine} engine", "works" if result == 1.5 else f"gives {result} for 3 / 2"
-    except gu.GpuUdfError as problem:
-        return f"{engine} engine", f"unavailable: {str(problem).splitlines()[0]}"
+        runpy.run_path(arguments[0], run_name="__main__")
+    finally:
+        if prints_report:
+            print(report, file=sys.stderr)
 
 
 def main() -> int:
-    try:
-        lines = [
-            ("polars-gpu-udf", f"{gu.__version__} on Python {platform.python_version()}"),
-            ("data", _versions("polars", "pyarrow", "numpy")),
-            ("compiler", _versions("numba", "numba-cuda", "cuda-core", "cuda-bindings")),
-            *_toolkit(),
-            *_gpu(),
-            _cache(),
-            _trial("gpu"),
-            _trial("cpu"),
-        ]
-    except gu.GpuUdfError as problem:  # a bad setting
-        print(problem, file=sys.stderr)
-        return 1
-    print(display.as_text(lines))
-    return 0 if any(text == "works" for _, text in lines) else 1
+    options = (parser := _parser()).parse_args()
+    if options.command is None:
+        from polars_gpu_udf.api import diagnosis
+
+        return diagnosis.main()
+    if not os.path.exists(options.script[0]):
+        parser.error(f"there is no file {options.script[0]!r}")
+    _run(options.script, prints_report=options.report)
+    return 0
 
 
 if __name__ == "__main__":

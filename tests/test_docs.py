@@ -31,6 +31,8 @@ def test_examples_run(page, engine, cold):
     [
         gu.map,
         gu.compile,
+        gu.explain,
+        gu.accelerate,
         gu.stats,
         gu.external,
         gu.Config,

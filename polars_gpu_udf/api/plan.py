@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -13,6 +13,7 @@ from polars_gpu_udf import config, counters
 from polars_gpu_udf.api import engines, lists, routes
 from polars_gpu_udf.api.options import Options
 from polars_gpu_udf.api.specialise import DoesNotCompile, only_raises, specialise
+from polars_gpu_udf.config import Engine
 from polars_gpu_udf.errors import AmbiguityWarning, FallbackWarning, ResultError, log, warn
 from polars_gpu_udf.execute.activity import Activity
 from polars_gpu_udf.execute.device.place import Place
@@ -26,6 +27,18 @@ from polars_gpu_udf.ir.program import Program
 
 _ENGINE_NAMES = {"gpu": "on the GPU", "cpu": "on the CPU", "python": "in the interpreter"}
 _COLUMN = pl.col("x")
+_baselines: list[None] = []
+
+
+@contextlib.contextmanager
+def baseline() -> Iterator[None]:
+    """For benchmarks: plan every call for the interpreter, even one that names its engine."""
+    _baselines.append(None)
+    try:
+        with config.Config(engine="python"):
+            yield
+    finally:
+        _baselines.pop()
 
 
 class Planner:
@@ -99,7 +112,7 @@ class _Plan:
 
     def make(self) -> Job | Interpreter:
         planner, settings = self._planner, self._settings
-        engine = planner.options.engine or settings.engine
+        engine: Engine = "python" if _baselines else planner.options.engine or settings.engine
         token = counters.planning.set(planner.name)
         try:
             choice = planner.options.lists or settings.lists

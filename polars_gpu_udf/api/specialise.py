@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 import types
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,18 @@ from polars_gpu_udf.execute.interpreter.lists import Passing
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import externals
 from polars_gpu_udf.ir.program import Program, Signature
+
+_translated: weakref.WeakSet[types.CodeType] = weakref.WeakSet()
+
+
+def note_translated(function: Any) -> None:
+    if type(function) is types.FunctionType:
+        _translated.add(function.__code__)
+
+
+def was_translated(function: Any) -> bool:
+    """A hint, which costs next to nothing, that the function's kernel may be cached."""
+    return type(function) is types.FunctionType and function.__code__ in _translated
 
 
 class DoesNotCompile(CompileError):
@@ -72,6 +85,7 @@ def specialise(
         counters.add(None, translate_seconds=time.perf_counter() - start)
     if program.needs_device and not gpu:
         raise DeviceError(externals.needs_gpu(program.needs_device))
+    note_translated(function)
     return program, parameters
 
 

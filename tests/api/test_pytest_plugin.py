@@ -9,18 +9,26 @@ SUITE = """
 import polars as pl, polars_gpu_udf as gu, pytest
 from pytest_polars_gpu_udf import gpu_udf_benchmark
 
-def query():
-    return pl.Series([1]).gpu_udf.map(lambda x: x + 1).item()
+COLUMN = pl.Series(range(2000))
 
-@pytest.mark.parametrize("state", ["cold", "disk", "hot"])
+def query():
+    return COLUMN.gpu_udf.map(lambda n: sum(range(n % 200)), engine="cpu")[3]
+
+@pytest.mark.benchmark(group="sums", min_rounds=2)
+@pytest.mark.parametrize("state", ["cold", "disk", "hot", "python"])
 def test_states(gpu_udf_benchmark, state):
-    assert gpu_udf_benchmark(query, state=state) == 2
+    gpu_udf_benchmark.extra_info["own"] = gpu_udf_benchmark.group
+    assert gpu_udf_benchmark(query, state=state) == 3
 
 def test_not_really_hot(gpu_udf_benchmark):
     gpu_udf_benchmark(lambda: (gu.clear_cache(), query()), state="hot")
 
 def test_not_really_cold(gpu_udf_benchmark):
+    gpu_udf_benchmark.group = "faulty"
     gpu_udf_benchmark(lambda: None, state="cold")
+
+def test_no_benchmark():
+    assert False
 """
 
 
@@ -33,16 +41,25 @@ def project(pytester, monkeypatch):
 
 def test_states_are_timed_and_proved(project, cold):
     project.makepyfile(SUITE)
-    result = project.runpytest_subprocess("--benchmark-json=out.json")
-    result.assert_outcomes(passed=3, failed=2)
+    options = "--benchmark-only", "--benchmark-min-rounds=3", "--benchmark-max-time=0"
+    result = project.runpytest_subprocess("--benchmark-json=out.json", *options)
+    result.assert_outcomes(passed=4, failed=2, skipped=1)
     result.stdout.fnmatch_lines(["*a round was not 'hot'*", "*a round was not 'cold'*"])
-    infos = [
-        b["extra_info"] for b in json.loads((project.path / "out.json").read_text())["benchmarks"]
-    ]
-    spent = {
-        i["state"]: [i[f"{n}_seconds"] > 0 for n in ("compile", "load", "run")] for i in infos if i
+    result.stdout.fnmatch_lines(["*translate*compile*load*run*pays off*", "test_states?cold*cpu*"])
+    runs = json.loads((project.path / "out.json").read_text())["benchmarks"]
+    rounds = {run["group"]: run["stats"]["rounds"] for run in runs}
+    assert rounds == {"sums": 2, None: 3, "faulty": 3}
+    infos = {run["param"]: run["extra_info"] for run in runs if run["group"] == "sums"}
+    phases = "translate_seconds", "compile_seconds", "load_seconds", "run_seconds", "rows_python"
+    assert {state: [int(info[name] > 0) for name in phases] for state, info in infos.items()} == {
+        "cold": [1, 1, 1, 1, 0],
+        "disk": [1, 0, 1, 1, 0],
+        "hot": [1, 0, 0, 1, 0],
+        "python": [1, 0, 0, 1, 1],
     }
-    assert spent == {"cold": [True] * 3, "disk": [False, True, True], "hot": [False, False, True]}
+    assert infos["cold"]["break_even_rows"] > infos["hot"]["break_even_rows"] > 0
+    assert (infos["hot"]["engine"], infos["hot"]["own"]) == ("cpu", "sums")
+    assert "polars" in infos["hot"]["versions"]
     assert not cold.exists()
 
 

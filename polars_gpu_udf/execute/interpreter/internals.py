@@ -9,9 +9,10 @@ import polars as pl
 from polars._plr import PySeries
 from polars.datatypes import parse_into_dtype
 
-__all__ = ["build", "map_elements", "parse_into_dtype", "plain"]
+__all__ = ["NO_ADVICE", "build", "map_elements", "parse_into_dtype", "plain"]
 
-_CONSTRUCTORS = {
+NO_ADVICE = "_disable_inefficient_map_warning"  # a keyword of `Series.map_elements`
+_CONSTRUCTORS: dict[Any, str] = {
     **{pl.Int8: "opt_i8", pl.Int16: "opt_i16", pl.Int32: "opt_i32", pl.Int64: "opt_i64"},
     **{pl.UInt8: "opt_u8", pl.UInt16: "opt_u16", pl.UInt32: "opt_u32", pl.UInt64: "opt_u64"},
     **{pl.Float64: "opt_f64", pl.Boolean: "opt_bool", pl.String: "str", pl.Binary: "binary"},

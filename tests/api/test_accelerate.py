@@ -1,0 +1,193 @@
+"""`accelerate`: Polars' own outcome, whether or not a call is compiled."""
+
+import datetime as dt
+import json
+import pickle
+import subprocess
+import sys
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import polars_gpu_udf as gu
+from polars_gpu_udf.api.accelerate import policy
+from tests.helpers import script
+
+pytestmark = pytest.mark.filterwarnings("ignore::polars.exceptions.PolarsInefficientMapWarning")
+
+FRAME = pl.DataFrame({"n": [None, *range(199)], "s": ["a b", "c"] * 100})
+FRAME = FRAME.with_columns(xs=pl.concat_list("n", 2))
+
+
+@pytest.fixture
+def eager(monkeypatch):
+    """Compiling is taken to be free."""
+    for name in ("PLAN", "TRANSLATE", "START_GPU", "COMPILE", "FIRST_COMPILE"):
+        monkeypatch.setattr(policy, name, 0)
+
+
+def outcome(call):
+    try:
+        result = call()
+    except Exception as error:
+        return type(error)
+    frame = result.to_frame() if isinstance(result, pl.Series) else result
+    return type(result), frame.schema, repr(frame.rows())
+
+
+def engines_of_the_same(call):
+    want = outcome(call)
+    with gu.accelerate() as report:
+        assert outcome(call) == want
+    return set(report.to_frame()["engine"])
+
+
+def forms(column, function, dtype=None, **options):
+    expr = lambda: pl.col(column).map_elements(function, dtype, **options)
+    yield lambda: FRAME[column].map_elements(function, dtype, **options)
+    yield lambda: FRAME.select(expr())
+    yield lambda: FRAME.lazy().select(expr()).collect(engine="in-memory")
+
+
+@pytest.mark.parametrize(
+    ("column", "function", "dtype"),
+    [
+        ("n", lambda n: n / 2 if n > 20 or n == 1 else None, None),
+        ("n", lambda n: n + 1, pl.UInt8),
+        ("n", lambda n: {"day": dt.date(2020, 1, 1 + n % 9), "items": [n, None]}, None),
+        ("s", lambda s: (s + " z").split(), None),
+    ],
+)
+def test_compiled_results_are_polars_own(column, function, dtype, eager, engine):
+    for call in forms(column, function, dtype):
+        assert engines_of_the_same(call) == {engine}
+
+
+@pytest.mark.parametrize(
+    ("column", "function", "dtype"),
+    [
+        ("n", lambda n: n if n < 150 else 0.5, None),
+        ("n", lambda n: n, pl.Float64),
+        ("n", lambda n: n / 2, pl.Float32),
+        ("n", lambda n: 1 // (n - 150), None),
+        ("n", lambda n: 2**n, None),
+        ("n", lambda n: None if n >= 0 else 1, None),
+        ("n", lambda n: (n, 0.5), None),
+        ("n", lambda n: [n] if n < 150 else [n + 0.5], None),
+        ("n", lambda n: {"a": n} if n < 150 else {"b": n}, None),
+        ("n", lambda n: {n}, None),
+        ("n", lambda n: next(iter(())), pl.Int64),
+        ("xs", lambda xs: xs * 2, None),
+        ("xs", lambda xs: xs.estimated_size(), None),
+        ("s", json.loads, None),
+    ],
+)
+def test_where_a_kernel_would_differ_polars_decides(column, function, dtype, eager):
+    for call in forms(column, function, dtype):
+        engines_of_the_same(call)
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype", "compiles"),
+    [
+        (lambda row: (row[0] or 0) + len(row[1]) + len(row[2]), None, True),
+        (lambda row: row[0] and (row[0] / 2, row[1]), None, False),
+        (lambda row: None if row[0] is None else (row[0] / 2, row[1]), None, True),
+        (lambda row: row[0], pl.Float64, False),
+    ],
+)
+def test_map_rows(function, dtype, compiles, eager):
+    with gu.Config(engine="cpu"):
+        assert engines_of_the_same(lambda: FRAME.map_rows(function, dtype)) == {
+            "cpu" if compiles else "python"
+        }
+
+
+@pytest.mark.parametrize("wrap", [int, lambda n: [n]])
+@pytest.mark.parametrize("free", [False, True])
+def test_effects_happen_once_for_each_row_in_order(wrap, free, request):
+    if free:
+        request.getfixturevalue("eager")
+    seen = []
+    function = lambda value: seen.append(value) or wrap(len(seen))
+    with gu.accelerate():
+        assert FRAME["n"].map_elements(function).to_list() == [None, *map(wrap, range(1, 200))]
+        assert seen == list(range(199))
+        FRAME.map_rows(function)
+    assert seen[199:] == FRAME.rows()
+
+
+def test_other_options_and_pickling():
+    named = lambda: pl.col("xs").map_elements(lambda s: s.name, pl.String, pass_name=True)
+    engines_of_the_same(lambda: FRAME.select(named()))
+    for call in forms("n", lambda n: n is None, skip_nulls=False):
+        engines_of_the_same(call)
+    with gu.accelerate():
+        pickled = pickle.dumps(pl.col("n").map_elements(lambda n: n + 1))
+    assert_frame_equal(FRAME.select(pickle.loads(pickled)), FRAME.select(pl.col("n") + 1))
+
+
+def test_a_site_is_compiled_once_it_has_paid_or_its_kernel_is_cached(cold, monkeypatch):
+    monkeypatch.setattr(policy, "FIRST_COMPILE", 0.2)
+    column, function = pl.Series(range(2000)), lambda n: sum(range(n % 50))
+    with gu.Config(engine="cpu"):
+        with gu.accelerate():
+            column.map_elements(function)
+            assert gu.stats().translate_seconds == 0
+            for _ in range(1000):
+                column.map_elements(function)
+                if gu.stats().compiles:
+                    break
+        assert 10 * len(column) < gu.stats().rows_python < 1000 * len(column)
+        with gu.accelerate() as report:
+            column.map_elements(function)
+    assert (report.to_frame()["engine"].item(), gu.stats().compiles) == ("cpu", 1)
+
+
+def test_blocks_nest_and_restore_polars():
+    methods = lambda: [dict(vars(cls)) for cls in (pl.Expr, pl.Series, pl.DataFrame)]
+    before = methods()
+    with gu.accelerate() as outer:
+        with pytest.raises(ZeroDivisionError), gu.accelerate() as inner:
+            FRAME["n"].map_elements(lambda n: 1 // n)
+        assert methods() != before
+        late = FRAME.lazy().select(pl.col("n").map_elements(abs))
+        FRAME["n"].map_elements(abs)
+    assert methods() == before
+    assert_frame_equal(late.collect(), FRAME.select("n"))
+    assert (outer.to_frame().height, inner.to_frame().height) == (2, 1)
+
+
+def test_the_report_has_each_site_and_its_blockers():
+    with gu.accelerate() as report:
+        for _ in range(2):
+            line = sys._getframe().f_lineno + 1
+            FRAME.select(pl.col("s").map_elements(lambda s: print(end="") or "<i>" + s))
+    site, _, calls, rows, seconds, engine, blockers = report.to_frame().row(0)
+    assert (site, calls, rows, engine) == (f"{__file__}:{line}", 2, 400, "python")
+    assert seconds > 0
+    assert "print" in blockers[0] and "print" in str(report)
+    assert "&lt;i&gt;" in report._repr_html_()
+
+
+def test_running_a_script(tmp_path):
+    (tmp_path / "beside.py").write_text("STEP = 2")
+    (tmp_path / "job.py").write_text(
+        "import sys, beside, polars as pl\n"
+        "print(__name__, sys.argv[1:], pl.Series([1]).map_elements(lambda n: n + beside.STEP)[0])\n"
+        "sys.exit(3)"
+    )
+    command = [sys.executable, "-m", "polars_gpu_udf", "run", "--report", tmp_path / "job.py"]
+    options = script("") | {"args": [*command, "--report", "-h", "x"]}
+    done = subprocess.run(**options, capture_output=True)
+    assert (done.returncode, done.stdout) == (3, "__main__ ['--report', '-h', 'x'] 3\n")
+    assert "job.py:2" in done.stderr
+
+
+def test_the_ipython_extension():
+    original = pl.Series.map_elements
+    gu.load_ipython_extension(None)
+    replaced = pl.Series.map_elements
+    gu.unload_ipython_extension(None)
+    assert replaced is not original is pl.Series.map_elements
