@@ -109,7 +109,12 @@ def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
         return reader.entry.implementation(t, value)  # type: ignore[no-any-return]
     if (method := registry.find(registry.METHODS, cls, name)) and method.entry:
         return const(Partial(const(Method(name)), (owner,)))
-    return None if stored.is_(_MISSING) else _bound(t, stored, owner, cls)
+    if stored.is_(_MISSING):
+        return None
+    if registry.defines(cls, "__getattr__"):  # it takes over if a descriptor raises AttributeError
+        with t.errors_give_up():
+            return _bound(t, stored, owner, cls)
+    return _bound(t, stored, owner, cls)
 
 
 def import_module(t: Translator, name: str, level: Value, names: Value) -> Value:

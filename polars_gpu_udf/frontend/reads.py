@@ -188,7 +188,7 @@ class Content:
             found = (registry.own_slot(base, "snapshot") for base in cls.__mro__)
             items = next(filter(None, found), None)
             if not can_change(cls) or kinds.is_scalar(value):
-                return items
+                return (lambda value: (cls, items(value))) if items else None
             return lambda value: (cls, items and items(value), stored_attributes(value))
 
         class Pickler(pickle.Pickler):

@@ -60,6 +60,8 @@ def _cannot_change(value: Value) -> bool:
         return all(map(_cannot_change, value.variants))
     if isinstance(kind, Unrolled):
         return not kind.sites and all(map(_cannot_change, value.items))
+    if isinstance(kind, Static) and isinstance(bound := kind.value, Partial):
+        return all(map(_cannot_change, [bound.function, *bound.args, *bound.keywords.values()]))
     if isinstance(kind, Static | Captured | Unknown):
         return Internal not in kind.cls.__bases__
     return kinds.is_scalar_class(kind.cls)
@@ -69,10 +71,8 @@ def note(
     t: Translator, problem: Unsupported, instruction: Instruction, stack: list[Value]
 ) -> list[Value]:
     """Record the problem, unless an earlier one caused it. Returns the stack to go on with."""
-    name, effect = (
-        instruction.name,
-        0 if is_test(instruction) else bytecode.stack_effect(instruction),
-    )
+    name = instruction.name
+    effect = 0 if is_test(instruction) else bytecode.stack_effect(instruction)
     results = 0 if name.startswith(_NO_RESULT) and not is_test(instruction) else 1
     operands = 0 if name in _NO_OPERAND else max(results - effect, 1)
     kept = max(len(stack) - operands, 0)

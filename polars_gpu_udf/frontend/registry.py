@@ -201,9 +201,10 @@ def own_slot(cls: type, name: str) -> Callable[..., Any] | None:
 
 
 def function_entry(target: Any) -> Entry | None:
-    if not callable(target) or type(target).__hash__ is None:
+    cls = type(target)
+    if not callable(target) or not isinstance(cls.__hash__, types.WrapperDescriptorType):
         return None
     # What a user has patched into a library is from elsewhere, so is not taken for the real thing.
-    plain = type(target) in (type, types.BuiltinFunctionType)
+    plain = cls in (type, types.BuiltinFunctionType)
     genuine = libraries.load_for(target) or plain or libraries.of(target) == libraries.of(find)
     return FUNCTIONS.get(target) if genuine else None

@@ -54,7 +54,7 @@ def _class_method(t: Translator, method: Value, instance: Value, cls: Value) -> 
 @slot(property, "__get__")
 def _property(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
     getter = t.capture(getattr, descriptor.kind, "fget")
-    if instance.is_(NONE) or getter.is_(NONE) or registry.defines(instance.actual, "__getattr__"):
+    if instance.is_(NONE) or getter.is_(NONE):
         raise Unsupported(f"this property of `{known(cls).__name__}`")
     return dispatch.invoke(t, getter, instance)
 

@@ -56,7 +56,7 @@ class ColumnList(Kind):
 
 # What a tuple's subclass may define and still be, to every built-in, a plain tuple
 _HARMLESS = {"__repr__", "__str__", "__format__", "__call__", "__new__", "__getnewargs__"}
-_HARMLESS |= {"__replace__", "__class_getitem__", "__dict__", "__weakref__"}
+_HARMLESS |= {"__replace__", "__class_getitem__", "__dict__", "__weakref__", "__annotate_func__"}
 
 
 def field_names(cls: type) -> tuple[str, ...] | None:

@@ -1,5 +1,6 @@
 """Planning ends quickly, and a refusal lists all that stands in the way."""
 
+import logging
 import math
 import random
 import time
@@ -13,7 +14,7 @@ from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.program import Signature
 from tests.helpers import check
 
-NUMBERS = pl.List(pl.Int64)
+NUMBERS, LOG = pl.List(pl.Int64), logging.getLogger(__name__)
 
 
 def defined(source):
@@ -116,6 +117,7 @@ def test_every_blocker_is_listed_once_with_its_place():
 def test_a_refusal_knows_the_dtype_if_no_blocker_bears_on_it():
     def logs(n):
         print(n)
+        LOG.info("seen %d", n)
         return n / 2 if n > 1 else n
 
     def shuffles(n):

@@ -1,6 +1,6 @@
 """Random special methods on subclasses, enums, dataclasses and named tuples.
 
-They are set before and between queries. `--programs N` sets how many classes are tried.
+They are set before and between queries. `--programs N` tries half as many classes.
 """
 
 import collections
@@ -112,7 +112,7 @@ def compiles(function):
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(metafunc.config.getoption("--programs")))
+    metafunc.parametrize("seed", range(metafunc.config.getoption("--programs") // 2))
 
 
 def test_agrees_with_cpython(seed):

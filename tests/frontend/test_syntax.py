@@ -407,7 +407,7 @@ def changes_its_argument_by_another_name(xs):
 
 @pytest.mark.parametrize(("function", "column"), CASES)
 def test_compiles(function, column, engine):
-    check(function, column)
+    check(function, column, lists="list")
 
 
 def test_source_text_is_not_needed(engine):
