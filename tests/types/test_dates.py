@@ -182,6 +182,7 @@ def test_results_keep_their_time_zone(engine):
     assert check(lambda m: m + timedelta(hours=1), moments).dtype == moments.dtype
 
 
-def test_a_result_finer_than_its_unit_is_an_error(engine):
-    with pytest.raises(TypeError, match="return_dtype"):
-        run(lambda n: timedelta(microseconds=n), [1500], return_dtype=pl.Duration("ms"))
+def test_a_result_finer_than_its_unit_is_cut_as_polars_cuts_it(engine):
+    span, numbers, dtype = lambda n: timedelta(microseconds=n), [1500, -1500], pl.Duration("ms")
+    want = pl.Series(numbers).map_elements(span, dtype)
+    assert run(span, numbers, return_dtype=dtype).to_list() == want.to_list()
