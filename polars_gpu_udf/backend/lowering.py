@@ -5,7 +5,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from polars_gpu_udf.backend import intrinsics
+from polars_gpu_udf.backend import inlining, intrinsics
 from polars_gpu_udf.backend.intrinsics import F64, I1, I32, I64
 from polars_gpu_udf.ir.abi import KERNEL_NAME
 from polars_gpu_udf.ir.code import Atom, Block, Kernel, Op, Var
@@ -62,6 +62,21 @@ def apply(builder: Any, routine: Routine, args: Sequence[Any], *, gpu: bool) -> 
     callee = declare(builder.module, routine.name, routine.parameters, routine.results)
     packed = builder.call(callee, args)
     return [builder.extract_value(packed, index) for index in range(count)]
+
+
+def _hide(builder: Any, values: Sequence[Any]) -> list[Any]:
+    """Pass integers through an empty piece of assembly, into and out of a routine that loops.
+
+    An address in scratch space is a sum of all earlier sizes, and LLVM would restate every loop in
+    those terms. An f-string of five fields then took ten times as long to compile, and five to run.
+    """
+    identity = ir.FunctionType(I64, [I64])
+    return [
+        value
+        if value.type != I64 or isinstance(value, ir.Constant)
+        else builder.asm(identity, "", "=r,0", [value], side_effect=False)
+        for value in values
+    ]
 
 
 def _operations(block: Block) -> list[Op]:
@@ -124,7 +139,12 @@ def define(
         values.in_block.clear()
         for op in _operations(block):
             args = [values.get(atom) for atom in op.args]
-            made = apply(builder, op.action, args, gpu=gpu) if op.action else args
+            if op.action is None:
+                made: Sequence[Any] = args
+            elif not gpu and inlining.looping(op.action):
+                made = _hide(builder, apply(builder, op.action, _hide(builder, args), gpu=gpu))
+            else:
+                made = apply(builder, op.action, args, gpu=gpu)
             for var, value in zip(op.results, made, strict=True):
                 values.set(var, value)
         targets = [labels[target] for target in block.targets]

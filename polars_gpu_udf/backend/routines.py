@@ -166,8 +166,7 @@ def _compiler(*, gpu: bool) -> _Numba:
 def lower(routine: Routine, *, gpu: bool) -> str:
     """A module that defines the routine as `lowering.declare` declares it. It is not optimised."""
     function = _compiler(gpu=gpu).lower(routine)
-    if not routine.inline:
-        function.attributes.add("noinline")
+    function.attributes.add("noinline")  # until `inlining.allow`
     if gpu:  # or it would stay in the PTX, though every call of it is inlined
         function.linkage = "linkonce_odr"
     lowering.set_target(function.module, gpu=gpu)

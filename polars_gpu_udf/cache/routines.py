@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from polars_gpu_udf import config, runtime
+from polars_gpu_udf.backend import inlining
 from polars_gpu_udf.cache import disk, toolchain
 from polars_gpu_udf.cache.memory import Memo
 from polars_gpu_udf.ir.code import Kernel, Op
-from polars_gpu_udf.runtime.routines import Routine
+from polars_gpu_udf.runtime.routines import Routine, reachable
 
 INSTALLED = Path(runtime.__file__).parent / "__pycache__" / "routines"
 _LIMIT = 32 * 2**20  # bytes in one folder, which is room for several versions of every routine
@@ -22,16 +23,13 @@ _LIMIT = 32 * 2**20  # bytes in one folder, which is room for several versions o
 _modules: Memo[str] = Memo(4096)
 
 
-def used_by(kernel: Kernel) -> list[Routine]:
-    """The routines that a kernel calls at any depth. Each comes after one of its callers."""
+def _calls(kernel: Kernel) -> list[Routine]:
     steps = (step for block in kernel.blocks for step in block.steps)
-    pending: list[Any] = [step.action for step in steps if isinstance(step, Op)]
-    found: dict[Routine, None] = {}
-    for routine in pending:
-        if isinstance(routine, Routine) and routine.body is not None and routine not in found:
-            found[routine] = None
-            pending += routine.scope().values()
-    return list(found)
+    return [s.action for s in steps if isinstance(s, Op) and s.action and s.action.body]
+
+
+def used_by(kernel: Kernel) -> list[Routine]:
+    return reachable(_calls(kernel))
 
 
 def _describe(value: Any, attributes: tuple[str, ...]) -> Any:
@@ -72,7 +70,10 @@ def _fetch(routine: Routine, *, gpu: bool) -> str:
 
 def modules_for(kernel: Kernel, *, gpu: bool) -> list[str]:
     """The LLVM modules that define what the kernel calls."""
-    return [
-        _modules.get((routine, gpu), functools.partial(_fetch, routine, gpu=gpu))
-        for routine in used_by(kernel)
-    ]
+    modules, whole = [], inlining.kept_whole(_calls(kernel), gpu=gpu)
+    for routine in used_by(kernel):
+        module = _modules.get((routine, gpu), functools.partial(_fetch, routine, gpu=gpu))
+        modules.append(
+            inlining.allow(module) if routine.inline and routine not in whole else module
+        )
+    return modules

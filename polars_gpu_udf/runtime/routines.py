@@ -6,7 +6,7 @@ read numbers and tuples, by their global names.
 
 import enum
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -44,6 +44,17 @@ class Routine:
 ROUTINES: dict[Callable[..., Any], Routine] = {}
 
 
+def reachable(roots: Iterable[Routine]) -> list[Routine]:
+    """Those with a body, and all such that they call. Each comes after one of its callers."""
+    pending: list[Any] = list(roots)
+    found: dict[Routine, None] = {}
+    for routine in pending:
+        if isinstance(routine, Routine) and routine.body is not None and routine not in found:
+            found[routine] = None
+            pending += routine.scope().values()
+    return list(found)
+
+
 def _register(effect: Effect, *, has_body: bool) -> Callable[[F], F]:
     def register(function: F) -> F:
         *parameters, result = function.__annotations__.values()
@@ -75,7 +86,7 @@ def writes(function: F) -> F:
 def noinline(function: F) -> F:
     """Keep one copy of a large routine in a kernel, and call it. Put it above `pure` or `writes`.
 
-    The GPU's compiler inlines all else, and its time grows faster than the code does.
+    A routine that loops needs this only if one copy is slow to compile: see `backend.inlining`.
     """
     ROUTINES[function] = replace(ROUTINES[function], inline=False)
     return function

@@ -14,6 +14,7 @@ from polars_gpu_udf.ir import passes
 from polars_gpu_udf.ir.code import Builder
 from polars_gpu_udf.runtime.primitives import store
 from polars_gpu_udf.runtime.routines import noinline, pure
+from tests.helpers import check
 
 PRIMES = (2, 3, 5, 7)
 
@@ -72,6 +73,14 @@ def test_only_a_noinline_routine_stays_in_the_ptx(routine, functions, toolkit):
     ptx = gpu.to_ptx(modules, "sm_90")
     assert ptx.count("\n{\n") == 1 + functions
     assert linker.link([linker.Input("ptx", ptx.encode(), "kernel")], "sm_90")[0]
+
+
+def test_a_large_kernel_has_one_copy_of_each_loop(engine, toolkit):
+    fields = " ".join(f"{{n + {index}}}" for index in range(20))
+    function = eval(f"lambda n: f'{fields}'")
+    assert "call" in gu.compile(function, pl.Int64, arch="sm_90").ptx
+    assert "call" not in gu.compile(str, pl.Int64, arch="sm_90").ptx
+    check(function, [-10, 0, 12345678901])
 
 
 def test_code_in_a_cycle_of_garbage_is_unloaded_safely():
