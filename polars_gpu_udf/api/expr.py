@@ -2,20 +2,35 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from polars_gpu_udf import counters
 from polars_gpu_udf.api.options import OnError, Options, Strategy
-from polars_gpu_udf.api.plan import Planner
 from polars_gpu_udf.config import Engine, Lists
 from polars_gpu_udf.errors import UsageError
 
 if TYPE_CHECKING:
     from polars._typing import IntoExpr, PolarsDataType, PythonDataType
 
+    from polars_gpu_udf.api.plan import Planner
+
     ReturnDtype = PolarsDataType | PythonDataType | pl.DataTypeExpr | None
+
+
+@functools.cache
+def _planner_class() -> type[Planner]:
+    """Planning brings in the runner, which a program may never need."""
+    with counters.timing(None, "load_seconds"):
+        from polars_gpu_udf.api.plan import Planner
+    return Planner
+
+
+def _planner(function: Any, options: Options) -> Planner:
+    return _planner_class()(function, options)
 
 
 def map(
@@ -59,7 +74,7 @@ def map(
     if not inputs:
         raise UsageError("`map` needs at least one input after the function, such as a column name")
     exprs = [x if isinstance(x, pl.Expr | str) else pl.lit(x) for x in inputs]
-    return pl.pipe_with_dtype([*exprs, *options.extra_inputs()], Planner(function, options))
+    return pl.pipe_with_dtype([*exprs, *options.extra_inputs()], _planner(function, options))
 
 
 @pl.api.register_expr_namespace("gpu_udf")
@@ -92,7 +107,9 @@ class ExprNamespace:
         options = Options.parse(
             function, return_dtype, skip_nulls, engine, on_error, lists, pass_name, strategy
         )
-        return pl.pipe_with_dtype([self._expr, *options.extra_inputs()], Planner(function, options))
+        return pl.pipe_with_dtype(
+            [self._expr, *options.extra_inputs()], _planner(function, options)
+        )
 
 
 @pl.api.register_series_namespace("gpu_udf")
@@ -120,4 +137,4 @@ class SeriesNamespace:
         # Polars keeps this namespace on the Series, a cycle that would hold on to its data.
         vars(self._series).pop("gpu_udf", None)
         options = Options.parse(function, return_dtype, skip_nulls, engine, on_error, lists)
-        return Planner(function, options).on_series(self._series)
+        return _planner(function, options).on_series(self._series)

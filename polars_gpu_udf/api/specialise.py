@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import time
 import types
-import weakref
 from collections.abc import Sequence
 from typing import Any
 
 from polars_gpu_udf import counters
+from polars_gpu_udf.api import seen
 from polars_gpu_udf.api.options import Options
-from polars_gpu_udf.cache import programs
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import CompileError, DeviceError, GpuUdfError
 from polars_gpu_udf.execute.interpreter.failures import name_of
@@ -18,18 +17,6 @@ from polars_gpu_udf.execute.interpreter.lists import Passing
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import externals
 from polars_gpu_udf.ir.program import Program, Signature
-
-_translated: weakref.WeakSet[types.CodeType] = weakref.WeakSet()
-
-
-def note_translated(function: Any) -> None:
-    if type(function) is types.FunctionType:
-        _translated.add(function.__code__)
-
-
-def was_translated(function: Any) -> bool:
-    """A hint, which costs next to nothing, that the function's kernel may be cached."""
-    return type(function) is types.FunctionType and function.__code__ in _translated
 
 
 class DoesNotCompile(CompileError):
@@ -69,6 +56,8 @@ def specialise(
     signature = Signature(tuple(dtypes), dtype, options.skip_nulls, options.on_error == "null", gpu)
     start = time.perf_counter()
     try:
+        from polars_gpu_udf.cache import programs  # the front end takes a while to import
+
         if passing is Passing.SERIES and options.pass_name:
             raise Unsupported("`pass_name=True`", "capture the name, or pass it as a literal")
         if passing is Passing.SERIES:
@@ -85,7 +74,7 @@ def specialise(
         counters.add(None, translate_seconds=time.perf_counter() - start)
     if program.needs_device and not gpu:
         raise DeviceError(externals.needs_gpu(program.needs_device))
-    note_translated(function)
+    seen.note(function)
     return program, parameters
 
 

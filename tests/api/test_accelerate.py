@@ -23,7 +23,7 @@ FRAME = FRAME.with_columns(xs=pl.concat_list("n", 2))
 @pytest.fixture
 def eager(monkeypatch):
     """Compiling is taken to be free."""
-    for name in ("PLAN", "TRANSLATE", "START_GPU", "COMPILE", "FIRST_COMPILE"):
+    for name in ("PLAN", "TRANSLATE", "FIRST_TRANSLATE", "START_GPU", "COMPILE", "FIRST_COMPILE"):
         monkeypatch.setattr(policy, name, 0)
 
 
@@ -130,6 +130,7 @@ def test_other_options_and_pickling():
 
 def test_a_site_is_compiled_once_it_has_paid_or_its_kernel_is_cached(cold, monkeypatch):
     monkeypatch.setattr(policy, "FIRST_COMPILE", 0.2)
+    monkeypatch.setattr(policy, "FIRST_TRANSLATE", 0.1)
     column, function = pl.Series(range(2000)), lambda n: sum(range(n % 50))
     with gu.Config(engine="cpu"):
         with gu.accelerate():

@@ -166,6 +166,6 @@ def test_expressions_pickle_without_device_state(route):
 def test_import_loads_no_compiler_or_driver():
     source = """
         import sys
-        print([name for name in ("numba", "llvmlite", "cuda", "pyarrow") if name in sys.modules])
+        print([name for name in ("numba", "llvmlite", "cuda", "pyarrow", "numpy") if name in sys.modules])
     """
     assert output_of(source) == "[]"

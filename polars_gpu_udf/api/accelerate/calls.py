@@ -8,15 +8,17 @@ import copy
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from polars_gpu_udf.api.accelerate import guards
 from polars_gpu_udf.api.options import Options, parse_dtype
-from polars_gpu_udf.api.plan import Planner
 from polars_gpu_udf.execute.interpreter import internals
 from polars_gpu_udf.ir import dtypes
+
+if TYPE_CHECKING:
+    from polars_gpu_udf.api.plan import Planner
 
 _PROBE_ROWS, _MANY_ROWS = 16, 500
 ROW_SECONDS = 100e-9  # what Polars spends on a row, beside the function

@@ -2,41 +2,23 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 import time
 from typing import Any
 
 from polars_gpu_udf import config, counters
-from polars_gpu_udf.api import engines, lists, specialise
-from polars_gpu_udf.api.accelerate.calls import ROW_SECONDS, Call, Kernel
+from polars_gpu_udf.api import seen
+from polars_gpu_udf.api.accelerate.calls import ROW_SECONDS, Call
 from polars_gpu_udf.api.accelerate.guards import NoCheck
-from polars_gpu_udf.api.plan import Planner
-from polars_gpu_udf.cache import kernels
 from polars_gpu_udf.config import Engine, Settings
-from polars_gpu_udf.errors import CompileError, FallbackWarning, log
-from polars_gpu_udf.execute.device import context
-from polars_gpu_udf.execute.device.place import Place, host
-from polars_gpu_udf.ir.program import Program
+from polars_gpu_udf.errors import CompileError, log
 
 # The interpreter's seconds that pay for each step. Each is a few times what the step takes.
-PLAN, TRANSLATE, START_GPU, COMPILE, FIRST_COMPILE = 0.0003, 0.03, 0.8, 0.3, 1.2
+PLAN, TRANSLATE, COMPILE = 0.0003, 0.03, 0.3
+FIRST_TRANSLATE, START_GPU, FIRST_COMPILE = 0.4, 0.8, 1.2  # these import and start things
 
 _running: set[Call] = set()
-
-
-class _QuietPlanner(Planner):
-    """The report tells what `map` would warn of."""
-
-    def warn_once(self, message: str, category: Any = FallbackWarning, **details: Any) -> None:
-        log.info("%s", message)
-
-
-def translate(call: Call, kernel: Kernel, settings: Settings, *, gpu: bool = False) -> Program:
-    function, options = kernel.function, kernel.options
-    passing, _ = lists.choose(function, call.inputs, options.lists or "auto")
-    return specialise.specialise(
-        function, call.inputs, options.return_dtype, options, passing, settings, gpu=gpu
-    )[0]
 
 
 def describe(problem: Exception) -> list[str]:
@@ -89,9 +71,10 @@ class Account:
         return self._interpreted(call), "python"
 
     def _may_look(self, call: Call) -> bool:
-        seen = self._patience == 1 and specialise.was_translated(call.function)
-        enough = 0.0 if seen else TRANSLATE * self._patience
-        return self._owed >= max(enough, 1.5 * self._looked)
+        enough = TRANSLATE if "polars_gpu_udf.translation" in sys.modules else FIRST_TRANSLATE
+        if self._patience == 1 and seen.was_translated(call.function):
+            enough = 0.0
+        return self._owed >= max(enough * self._patience, 1.5 * self._looked)
 
     def _interpreted(self, call: Call) -> Any:
         start, alone = time.perf_counter(), not _running
@@ -109,39 +92,25 @@ class Account:
         return result
 
     def _compiled(self, call: Call, settings: Settings, expected: float) -> tuple[Any, str] | None:
+        from polars_gpu_udf.api.accelerate import compiled
+
         with self._lock:
-            kernel = call.kernel(lambda: translate(call, call.unchecked(), settings).output.dtype)
-            was_ready = self._engine is not None
-            engine = self._engine = self._engine or self._affordable(call, kernel, settings)
-            if engine is None:
+            kernel, was_ready = compiled.kernel_for(call, settings), self._engine is not None
+            if not was_ready:
+                # First, so that a function that does not compile starts no GPU.
+                compiled.translate(call, kernel, settings, gpu=settings.engine == "gpu")
+                if (owed := self._owed / self._patience) >= _price_of_compiling():
+                    self._engine = settings.engine
+                else:
+                    may = owed >= START_GPU
+                    self._engine = compiled.ready_engine(call, kernel, settings, may_start_gpu=may)
+            if (engine := self._engine) is None:
                 self._looked = self._owed
                 return None
-        specialise.note_translated(call.function)
-        before, start = counters.totals("rows_gpu"), time.perf_counter()
-        options = kernel.options._replace(engine=engine)
-        result = call.compiled(_QuietPlanner(kernel.function, options))
-        seconds, after = time.perf_counter() - start, counters.totals("rows_gpu")
-        if was_ready and seconds > 2 * expected + TRANSLATE * self._patience:
+        seen.note(call.function)
+        start = time.perf_counter()
+        outcome = compiled.run(call, kernel, engine)
+        if was_ready and time.perf_counter() - start > 2 * expected + TRANSLATE * self._patience:
             self._engine, self._owed, self._looked = None, 0.0, 0.0  # as when it compiled again
             self._patience *= 2
-        return result, "gpu" if after != before else "cpu"
-
-    def _affordable(self, call: Call, kernel: Kernel, settings: Settings) -> Engine | None:
-        """The engine to use, if what is owed covers what remains to be done for it."""
-
-        def is_ready(place: Place) -> bool:
-            program = translate(call, kernel, settings, gpu=place.engine == "gpu")
-            return kernels.is_cached(program, place.target, settings)
-
-        engine, owed = settings.engine, self._owed / self._patience
-        if owed >= _price_of_compiling():
-            translate(call, kernel, settings, gpu=engine == "gpu")  # a refusal starts no GPU
-            return engine
-        started: list[Place] = [] if engine == "cpu" else [*context.living()]
-        if engine != "cpu" and not started and owed >= START_GPU:
-            translate(call, kernel, settings, gpu=engine == "gpu")
-            started = [engines.choose_place(engine, settings)]
-        for place in started + ([] if engine == "gpu" else [host()]):
-            if is_ready(place):
-                return "gpu" if place.engine == "gpu" else "cpu"
-        return None
+        return outcome

@@ -53,8 +53,10 @@ def run(call: Call, place: Place) -> Any:
 
 
 def _blockers(account: policy.Account, call: Call) -> list[str]:
+    from polars_gpu_udf.api.accelerate import compiled
+
     try:
-        policy.translate(call, call.unchecked(), config.current())
+        compiled.translate(call, call.unchecked(), config.current())
     except Exception as problem:
         return policy.describe(problem)
     return account.obstacles

@@ -1,0 +1,57 @@
+"""The compiled side of `accelerate`, which a program of small calls never imports."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from polars_gpu_udf import counters
+from polars_gpu_udf.api import engines, lists
+from polars_gpu_udf.api.accelerate.calls import Call, Kernel
+from polars_gpu_udf.api.plan import Planner
+from polars_gpu_udf.api.specialise import specialise
+from polars_gpu_udf.cache import kernels
+from polars_gpu_udf.config import Engine, Settings
+from polars_gpu_udf.errors import FallbackWarning, log
+from polars_gpu_udf.execute.device import context
+from polars_gpu_udf.execute.device.place import Place, host
+from polars_gpu_udf.ir.program import Program
+
+
+class _QuietPlanner(Planner):
+    """The report tells what `map` would warn of."""
+
+    def warn_once(self, message: str, category: Any = FallbackWarning, **details: Any) -> None:
+        log.info("%s", message)
+
+
+def translate(call: Call, kernel: Kernel, settings: Settings, *, gpu: bool = False) -> Program:
+    function, options, inputs = kernel.function, kernel.options, call.inputs
+    passing, _ = lists.choose(function, inputs, options.lists or "auto")
+    dtype = options.return_dtype
+    return specialise(function, inputs, dtype, options, passing, settings, gpu=gpu)[0]
+
+
+def kernel_for(call: Call, settings: Settings) -> Kernel:
+    return call.kernel(lambda: translate(call, call.unchecked(), settings).output.dtype)
+
+
+def ready_engine(
+    call: Call, kernel: Kernel, settings: Settings, *, may_start_gpu: bool
+) -> Engine | None:
+    """An engine that has the kernel in its cache."""
+    engine = settings.engine
+    places: list[Place] = [] if engine == "cpu" else [*context.living()]
+    if engine != "cpu" and not places and may_start_gpu:
+        places = [engines.choose_place(engine, settings)]
+    for place in places if engine == "gpu" else [*places, host()]:
+        program = translate(call, kernel, settings, gpu=place.engine == "gpu")
+        if kernels.is_cached(program, place.target, settings):
+            return "gpu" if place.engine == "gpu" else "cpu"
+    return None
+
+
+def run(call: Call, kernel: Kernel, engine: Engine) -> tuple[Any, str]:
+    """The result, and the engine that gave it, since "auto" chooses as it runs."""
+    before = counters.totals("rows_gpu")
+    result = call.compiled(_QuietPlanner(kernel.function, kernel.options._replace(engine=engine)))
+    return result, "cpu" if counters.totals("rows_gpu") == before else "gpu"
