@@ -87,6 +87,25 @@ def test_results_that_share_no_column_raise(results):
         column.gpu_udf.map(function)
 
 
+@pytest.mark.parametrize("shape", [lambda xs: xs, lambda xs: {"all": xs}, lambda xs: (xs, xs)])
+def test_a_result_is_read_before_the_next_row_changes_it(shape):
+    def running(n):
+        seen.append(n)
+        return shape(seen)
+
+    seen, column = [], pl.Series(range(600))
+    want = column.map_elements(running)
+    for dtype in (None, want.dtype):
+        seen.clear()
+        assert_series_equal(column.gpu_udf.map(running, dtype), want)
+
+
+def test_a_trial_that_one_item_cannot_settle_gets_more():
+    assert run(lambda xs: xs.kurtosis() and xs.std(), [[1, 2, 3]]).to_list() == [1.0]
+    steps = lambda r: json.loads(str(np.diff(r["xs"]).tolist()))
+    assert run(steps, [{"xs": [1, 5]}]).to_list() == [[4]]
+
+
 def test_a_series_makes_no_trial_call():
     seen = {}
     codes = pl.Series(["b", "a", "b"]).gpu_udf.map(lambda key: seen.setdefault(key, len(seen)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,10 +86,19 @@ class Callee:
         return isinstance(error, NameError | ImportError)
 
     def trial_dtype(self) -> Any:
-        """The dtype of one call's result for dummy values, as Polars finds an expression's."""
-        args, results = [dtypes.dummy(dtype) for _, dtype in self.inputs], list[Any]()
+        """The dtype of a call's result for dummy values, as Polars finds an expression's."""
+        args = [dtypes.dummy(dtype) for _, dtype in self.inputs]
         try:
-            given = self.with_series(args) if self.passing is Passing.SERIES else args
+            return self._trial(args)
+        except ResultError:
+            if (longer := _lengthened(args, [dtype for _, dtype in self.inputs])) == args:
+                raise
+        return self._trial(longer)
+
+    def _trial(self, args: list[Any]) -> Any:
+        results: list[Any] = []
+        try:
+            given = self.with_series(args) if self.passing is Passing.SERIES else deepcopy(args)
             results.append(self.adapted(self.passing)(*given))
         except GpuUdfError:
             raise
@@ -114,3 +124,18 @@ class Callee:
             f"cannot infer the dtype that `{self.name}` returns: a trial call with "
             f"{self.where(args)} {outcome}. Pass `return_dtype`"
         )
+
+
+def _lengthened(dummies: Sequence[Any], of: Sequence[Any]) -> list[Any]:
+    """With lists of several items, which differences and spreads need."""
+
+    def longer(value: Any, dtype: Any) -> Any:
+        if type(dtype) is pl.Struct:
+            return dict(
+                zip(value, _lengthened([*value.values()], rows.parts_of(dtype)), strict=True)
+            )
+        if type(dtype) is not pl.List:
+            return value
+        return [value[0] * k for k in (1, 2, 4)] if dtype.inner.is_numeric() else value * 3
+
+    return list(map(longer, dummies, of))

@@ -23,6 +23,7 @@ from polars_gpu_udf.execute.interpreter.values import finish
 __all__ = ["Interpreter", "finish", "row_count"]
 
 _FIRST_ROWS = 1024  # how many to take before the size of their results is known
+_MANY_ROWS = 512
 
 
 @dataclass
@@ -30,6 +31,8 @@ class _Batch:
     """One run over some columns."""
 
     series: Sequence[pl.Series]
+    dtype: Any  # of the results, as far as it is known
+    is_impure: bool = False  # it may be, unlike one that compiles
     failed: int = 0  # rows that `on_error="null"` made null
     first_error: Exception | None = None
 
@@ -57,7 +60,7 @@ class Interpreter:
         self._warn = warn
 
     def __call__(self, batch: Sequence[pl.Series], *, return_dtype: Any = None) -> pl.Series:
-        run = _Batch(batch[: len(self.callee.inputs)])
+        run = _Batch(batch[: len(self.callee.inputs)], self.dtype, is_impure=True)
         with self.activity.batch(None):
             series = self._run(run, None, self.activity.advance)
         error = run.first_error
@@ -69,12 +72,14 @@ class Interpreter:
         self, batch: Sequence[pl.Series], context: int | None, done: Callable[[int], Any] = int
     ) -> pl.Series:
         """The results in their storage dtype."""
-        return self._run(_Batch(batch), context, done)
+        return self._run(_Batch(batch, self.dtype), context, done)
 
     def _run(self, batch: _Batch, context: int | None, done: Callable[[int], Any]) -> pl.Series:
         callee, total = self.callee, row_count(batch.series)
         start, most, parts = 0, _FIRST_ROWS, list[pl.Series]()
         passing, columns = None, []
+        if self.dtype is None and total > _MANY_ROWS:
+            most = _MANY_ROWS // 32  # to learn soon that the results need no copying
         while start < total or not parts:
             if passing is not callee.passing:
                 passing = callee.passing
@@ -87,10 +92,12 @@ class Interpreter:
                 failed = batch.failed - failed
                 counters.add(context, callee.name, rows_python=count, rows_failed=failed)
             parts.append(self._to_series(batch, start, results, self.dtype))
+            if self.dtype is None and parts[-1].count() and not parts[-1].dtype.is_nested():
+                batch.dtype = parts[-1].dtype
             done(count)
             if (start := start + count) < total:
                 fitting = count * rows.MAX_BYTES / (parts[-1].estimated_size() + 1)
-                most = max(1, min(rows.MAX_ROWS, int(fitting), 4 * count))
+                most = max(1, min(rows.MAX_ROWS, int(fitting), max(4 * count, _FIRST_ROWS)))
         if self.dtype is None:
             parts = self._alike(batch, parts)
         return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)
@@ -112,6 +119,10 @@ class Interpreter:
         """The results, which end early if the function turns out to want Series."""
         callee, results = self.callee, list[Any]()
         function, skips = callee.adapted(passing), callee.skip_nulls
+        dtype = batch.dtype
+        if batch.is_impure and (dtype is None or dtype.is_nested()):
+            deep = dtype is None or any(part.is_nested() for part in rows.parts_of(dtype))
+            function = loops.copying(function, deep=deep)
         resume = loops.over(columns, start, count, function, results, skip_nulls=skips)
         with self.activity.interpreting(results):
             while len(results) < count:

@@ -14,6 +14,8 @@ from polars_gpu_udf.execute.interpreter.rows import Column
 
 Function = Callable[..., Any]
 
+_CONTAINERS = frozenset((list, dict, tuple))
+
 
 def over(
     columns: Sequence[Column],
@@ -38,6 +40,26 @@ def over(
     skipped = functools.reduce(operator.or_, (column.nulls(start, count) for column in nullable))
     marked = zip(skipped.to_list(), rows, strict=True)
     return functools.partial(_several_or_null, marked, function, results)
+
+
+def copying(function: Function, *, deep: bool) -> Function:
+    """Polars reads a result at once, so a function may return a list that it goes on changing."""
+
+    def call(*args: Any) -> Any:
+        result = function(*args)
+        if type(result) is list or type(result) is dict:
+            return _copied(result) if deep else result.copy()
+        return _copied(result) if deep and type(result) is tuple else result
+
+    return call
+
+
+def _copied(value: Any) -> Any:
+    if _CONTAINERS.isdisjoint(map(type, value.values() if type(value) is dict else value)):
+        return type(value)(value)
+    if type(value) is dict:
+        return {k: _copied(v) if type(v) in _CONTAINERS else v for k, v in value.items()}
+    return type(value)(_copied(item) if type(item) in _CONTAINERS else item for item in value)
 
 
 def _one(values: Iterator[Any], function: Function, results: list[Any]) -> None:
