@@ -190,6 +190,20 @@ def test_inner_lists_and_arrays_are_series_too():
     assert run(lambda k, xs: xs.max() * k, [1, 2, None], READINGS).to_list() == [3.0, None, None]
 
 
+@pytest.mark.parametrize(
+    ("function", "peeks"),
+    [
+        (lambda xs: len(xs) + (xs[-1] or 0), True),
+        *((lambda xs: xs, False), (lambda xs: xs[:1], False), (lambda xs: xs[True], False)),
+        *((lambda xs: 1 in xs, False), (sum, False), (lambda xs: [x for x in xs if x], False)),
+    ],
+)
+def test_long_lists_are_not_built_for_a_glance(function, peeks):
+    column = pl.Series([range(100)] * 100, dtype=pl.List(pl.Int64))
+    assert (lists.choose(function, [column.dtype], "auto")[0].name == "PEEKED") == peeks
+    check(function, column, engine="python", reruns=None)
+
+
 def test_pass_name():
     frame = pl.DataFrame({"a": [[1]], "b": [[2]], "n": [3]})
     named = pl.col("a", "b").gpu_udf.map(lambda s: f"{s.name}{s[0]}", pass_name=True)

@@ -32,7 +32,8 @@ def _uses(function: Any, dtypes: Sequence[Any]) -> Rules:
     ]
     trace = Trace()
     try:
-        trace.rules.use(trace.call(Known(function), args, {}))
+        trace.rules.use(result := trace.call(Known(function), args, {}))
+        trace.rules.touch(result)
     except Exception:  # bytecode or objects that the trace misreads must not fail a query
         trace.rules.lose(*args)
     return trace.rules
@@ -54,6 +55,8 @@ def choose(function: Any, dtypes: Sequence[Any], lists: Lists) -> tuple[Passing,
         error = TwoMeanings(f"{what} on a list argument{_at(*place)} {TWO_MEANINGS}")
         error.construct, error.place = f"{what} on a list argument", place
         raise error
+    if uses.only_peeks and not uses.ambiguities:
+        return Passing.PEEKED, None
     passing = Passing.WATCHED if uses.unseen else Passing.LIST
     for what, on_list, on_series, place in uses.ambiguities:
         return passing, (

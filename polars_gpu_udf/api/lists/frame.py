@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from polars_gpu_udf.api.lists.trace import Trace
 
 _MISSING = object()
+_PASSING_ON = {"store", "give", "subscript", "call", "call_with_keywords", "ignore"}
 _CLOSURE = 8  # the flag of a function's attribute that holds its cells
 
 
@@ -76,6 +77,8 @@ class Frame:
             kept = stack[: len(stack) + change] if change < 0 else stack + [None] * change
             self._reach(target, kept, self._variables)
         popped = [stack.pop() if stack else None for _ in range(step.pops)]
+        if step.name not in _PASSING_ON:
+            self._rules.touch(*popped)
         result = getattr(self, step.name)(step, *reversed(popped))
         if type(result) is list:
             stack += result

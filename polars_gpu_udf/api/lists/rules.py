@@ -44,6 +44,7 @@ class Rules:
         self.needs_series = self.needs_list = False
         self._uses_nothing = self._tests_nothing = False
         self.unseen = False  # a list went to code that the trace cannot follow
+        self.only_peeks = True  # at a length, or at an item whose index is a constant
         self.changed: set[int] = set()  # the arguments that may be changed
         self.ambiguities: list[Ambiguity] = []
         self.operators: list[Ambiguity] = []  # `+` and `*` on the argument itself
@@ -57,6 +58,9 @@ class Rules:
         if _role(value) not in (None, Role.PLAIN):
             self.ambiguities.append(Ambiguity(what, on_list, on_series, self.place))
 
+    def touch(self, *values: Any) -> None:
+        self.only_peeks &= not any(t.role is not Role.PLAIN for v in values for t in tracked_in(v))
+
     def change(self, *values: Any) -> None:
         self.changed.update(found.argument for value in values for found in tracked_in(value))
 
@@ -69,6 +73,7 @@ class Rules:
         for value in values:
             for found in tracked_in(value):
                 self.use(found)
+                self.touch(found)
                 self.change(found)
                 self.unseen |= found.role in _LISTS
 
@@ -95,6 +100,8 @@ class Rules:
             return self.lose(owner)
         self.needs_series |= owner.role in (Role.NOTHING, Role.TRUTH)
         key = index.value if isinstance(index, Known) else None
+        if type(key) is not int:
+            self.touch(owner, index)
         if isinstance(key, slice):
             return _part(owner)
         parts = rows.parts_of(owner.dtype)
@@ -121,6 +128,7 @@ class Rules:
 
     def method(self, method: Method, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
         owner, name = method
+        self.touch(*args, *keywords.values())
         if owner.role is Role.ARRAY and name in ("std", "var") and "ddof" not in keywords:
             self._ambiguous(
                 owner, f"`.{name}()` of a ufunc", "is NumPy's, with ddof=0", "has ddof=1"
@@ -192,6 +200,8 @@ class Rules:
         second = args[1].value if len(args) > 1 and isinstance(args[1], Known) else None
         name = str(getattr(function, "__name__", ""))
         module = str(getattr(function, "__module__", "")).partition(".")[0]
+        if function is not len:
+            self.touch(*given)
         if function is isinstance:
             return self._isinstance(first, args[-1])
         if function in (hasattr, getattr) and isinstance(second, str):

@@ -107,7 +107,8 @@ class Interpreter:
             rows.Column(
                 series,
                 total,
-                as_series=passing is Passing.SERIES,
+                as_series=passing is Passing.SERIES
+                or (passing is Passing.PEEKED and rows.are_long(series, total)),
                 may_change=functools.partial(self.callee.may_change, index),
             )
             for index, series in enumerate(batch.series)

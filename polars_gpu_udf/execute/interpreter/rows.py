@@ -13,7 +13,7 @@ from polars_gpu_udf.execute.interpreter import internals
 MAX_ROWS = 4096  # more would outgrow the processor's caches, and keep the garbage collector busy
 MAX_BYTES = 4 * 2**20
 _NESTING = 8  # about how much larger a nested value is in Python than in its column
-_FEW_ROWS = 64
+_FEW_ROWS, _LONG_LIST = 64, 400  # the second is in bytes
 
 
 def row_count(batch: Sequence[pl.Series]) -> int:
@@ -33,6 +33,11 @@ def parts_of(dtype: Any) -> list[Any]:
     if type(dtype) is pl.Struct:
         return [field.dtype for field in dtype.fields]
     return [dtype.inner] if is_list(dtype) else []
+
+
+def are_long(series: pl.Series, rows: int) -> bool:
+    """Whether its values would take longer to become lists than to become Series."""
+    return len(series) == rows and series.estimated_size() > _LONG_LIST * rows
 
 
 def _has_categories(dtype: Any) -> bool:
