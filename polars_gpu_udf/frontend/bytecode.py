@@ -1,52 +1,25 @@
-"""A code object as blocks and loops, alike for every Python version that the front end knows."""
+"""A code object as blocks and loops."""
 
 from __future__ import annotations
 
-import dis
 import functools
 import itertools
-import sys
 import types
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from polars_gpu_udf.frontend import versions
 from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.frontend.versions import Instruction as Instruction
 from polars_gpu_udf.ir.passes import reverse_postorder
 
-KNOWN_VERSIONS = ((3, 11), (3, 12), (3, 13))
-MAX_CODE_BYTES = 100_000
-
-_IGNORED = {"NOP", "RESUME", "EXTENDED_ARG", "PRECALL", "COPY_FREE_VARS"}
-_ALIASES = {
-    "JUMP_FORWARD": "JUMP",
-    "JUMP_BACKWARD": "JUMP",
-    "JUMP_BACKWARD_NO_INTERRUPT": "JUMP",
-    "LOAD_FAST_CHECK": "LOAD_FAST",
-    "LOAD_CLOSURE": "LOAD_FAST",
-}
-_PAIRS = {
-    "LOAD_FAST_LOAD_FAST": ("LOAD_FAST", "LOAD_FAST"),
-    "STORE_FAST_LOAD_FAST": ("STORE_FAST", "LOAD_FAST"),
-    "STORE_FAST_STORE_FAST": ("STORE_FAST", "STORE_FAST"),
-}
 _RAISES = {"RAISE_VARARGS", "RERAISE"}
 _ENDS = {*_RAISES, "RETURN_VALUE", "JUMP"}
 _USES = {"LOAD_FAST", "LOAD_FAST_AND_CLEAR", "DELETE_FAST", "MAKE_CELL"}
 _USES |= {"LOAD_DEREF", "STORE_DEREF", "DELETE_DEREF"}
 _CLEANUP = {"SWAP", "COPY", "POP_TOP", "POP_EXCEPT", "STORE_FAST", "CALL_INTRINSIC_1", "RERAISE"}
-
-
-@dataclass(frozen=True)
-class Instruction:
-    name: str
-    arg: int
-    value: Any  # what `arg` stands for
-    text: str
-    offset: int
-    line: int
-    span: Any  # its place in the source
 
 
 @dataclass(frozen=True)
@@ -74,40 +47,27 @@ class Block:
         return [block for block in blocks if block is not None]
 
 
-def _normalise(raw: dis.Instruction, line: int) -> list[Instruction]:
-    name = _ALIASES.get(raw.opname, raw.opname).replace("_FORWARD", "").replace("_BACKWARD", "")
-    arg = raw.arg or 0
-    steps = [("NOP" if name in _IGNORED else name, arg, raw.argval)]
-    if name in _PAIRS:
-        steps = list(zip(_PAIRS[name], (arg >> 4, arg & 15), raw.argval, strict=True))
-    elif name == "RETURN_CONST":
-        steps = [("LOAD_CONST", arg, raw.argval), ("RETURN_VALUE", 0, None)]
-    return [Instruction(*step, raw.argrepr, raw.offset, line, raw.positions) for step in steps]
-
-
 def _split(code: types.CodeType) -> Block:
-    bytecode: Any = dis.Bytecode(code)
-    instructions, entries = list(bytecode), bytecode.exception_entries
-    starts = {0, *(i.argval for i in instructions if i.opcode in dis.hasjrel)}
+    instructions, entries = versions.decode(code)
+    starts = {0, *(i.target for i in instructions if i.target is not None)}
     starts.update(offset for entry in entries for offset in (entry.start, entry.end, entry.target))
-    whole = [raw for raw in instructions if raw.opname != "EXTENDED_ARG"]
     # A `for` whose body always leaves has no jump back to mark its head.
-    before_for = {a.offset for a, b in itertools.pairwise(whole) if b.opname == "FOR_ITER"}
-    for raw, following in itertools.pairwise(instructions):
-        leaves = raw.opcode in dis.hasjrel or raw.opname in (*_ENDS, "RETURN_CONST")
-        if leaves or raw.offset in before_for:
+    real = [i for i in instructions if i.name != "NOP"]
+    before_for = {a.offset for a, b in itertools.pairwise(real) if b.name == "FOR_ITER"}
+    for last, following in itertools.pairwise(instructions):
+        leaves = last.target is not None or last.name in _ENDS or last.offset in before_for
+        if leaves and following.offset != last.offset:
             starts.add(following.offset)
     blocks = {offset: Block() for offset in starts}
-    block, line = blocks[0], code.co_firstlineno
-    for raw in instructions:
-        if raw.offset in blocks and raw.offset:
+    block = blocks[0]
+    for instruction in instructions:
+        if (own := blocks.get(instruction.offset, block)) is not block:
             if block.instructions[-1].name not in _ENDS:
-                block.following = blocks[raw.offset]
-            block = blocks[raw.offset]
-        line = raw.positions.lineno or line
-        block.instructions += _normalise(raw, line)
-        if raw.opcode in dis.hasjrel:
-            block.target = blocks[raw.argval]
+                block.following = own
+            block = own
+        block.instructions.append(instruction)
+        if instruction.target is not None:
+            block.target = blocks[instruction.target]
     for entry in entries:
         for offset in starts.intersection(range(entry.start, entry.end)):
             blocks[offset].handler = Handler(blocks[entry.target], entry.depth, entry.lasti)
@@ -179,21 +139,10 @@ def _nest(blocks: list[Block]) -> list[Block]:
 @functools.lru_cache(maxsize=1024)
 def structure(code: types.CodeType) -> list[Block]:
     """The outermost blocks, each after all those that can lead to it."""
-    if sys.version_info[:2] not in KNOWN_VERSIONS or sys.implementation.name != "cpython":
-        raise Unsupported(f"the bytecode of Python {sys.version.split()[0]}")
-    if len(code.co_code) > MAX_CODE_BYTES:
-        raise Unsupported(f"a function of more than {MAX_CODE_BYTES:,} bytes of bytecode")
+    versions.check(code)
     blocks = reverse_postorder(_split(code), Block.successors)
     _analyse(blocks)
     return _nest(blocks)
-
-
-def stack_effect(instruction: Instruction) -> int:
-    """By how much the stack grows, if the instruction does not jump."""
-    if instruction.name == "CALL":  # Python 3.11 counts the arguments against PRECALL
-        return -1 - instruction.arg
-    opcode = dis.opmap[instruction.name]
-    return dis.stack_effect(opcode, instruction.arg if opcode >= dis.HAVE_ARGUMENT else None)
 
 
 def variable_names(code: types.CodeType) -> list[str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -91,12 +90,11 @@ def _one_liners() -> dict[str, Step]:
     return {
         "NOP": _drop(0),
         "POP_TOP": _drop(1),
-        "END_FOR": _drop(2 if sys.version_info < (3, 13) else 1),
+        "END_FOR": _drop(1),
         "SWAP": _swap,
         "COPY": lambda f, i: f.stack[-i.arg],
         "PUSH_NULL": lambda f, i: _NULL,
         "RETURN_GENERATOR": lambda f, i: NONE,
-        "LOAD_ASSERTION_ERROR": lambda f, i: const(AssertionError),
         "UNARY_NEGATIVE": _unary(operator.neg),
         "UNARY_POSITIVE": _unary(operator.pos),
         "UNARY_INVERT": _unary(operator.invert),
@@ -210,7 +208,7 @@ def _load_global(f: Frame, i: Instruction) -> Value:
 @_step("LOAD_ATTR", "LOAD_METHOD")
 def _load_attribute(f: Frame, i: Instruction) -> Value:
     value = attributes.get(f.t, f.stack.pop(), i.value)
-    f.stack += [_NULL] * (i.name == "LOAD_METHOD" or (sys.version_info >= (3, 12) and i.arg & 1))
+    f.stack += [_NULL] * (i.name == "LOAD_METHOD")
     return value
 
 

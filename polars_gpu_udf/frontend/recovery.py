@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from polars_gpu_udf.frontend import bytecode, kinds
+from polars_gpu_udf.frontend import kinds, versions
 from polars_gpu_udf.frontend.bytecode import Instruction
 from polars_gpu_udf.frontend.kinds import (
     Captured,
@@ -72,7 +72,7 @@ def note(
 ) -> list[Value]:
     """Record the problem, unless an earlier one caused it. Returns the stack to go on with."""
     name = instruction.name
-    effect = 0 if is_test(instruction) else bytecode.stack_effect(instruction)
+    effect = 0 if is_test(instruction) else versions.stack_effect(instruction)
     results = 0 if name.startswith(_NO_RESULT) and not is_test(instruction) else 1
     operands = 0 if name in _NO_OPERAND else max(results - effect, 1)
     kept = max(len(stack) - operands, 0)

@@ -16,7 +16,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from polars_gpu_udf.execute.device import driver
-from polars_gpu_udf.frontend import bytecode
+from polars_gpu_udf.frontend import versions
 from tests.helpers import check, run
 
 SEEN, CALLS, TICKETS = [], 0, itertools.count()
@@ -141,7 +141,7 @@ def test_limits_are_met_quickly():
 
 
 def test_bytecode_of_an_unknown_python(monkeypatch):
-    monkeypatch.setattr(bytecode, "KNOWN_VERSIONS", ())
+    monkeypatch.setattr(versions, "KNOWN_VERSIONS", ())
     with pytest.warns(gu.FallbackWarning, match="bytecode of Python"):
         check(lambda x: x + 19_283, [1], reruns=1)
 
