@@ -25,6 +25,7 @@ lint: $(VENV)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 bench: $(VENV)/installed
 	@$(BIN)/python -c 'import cupy' 2>/dev/null || ! command -v nvidia-smi >/dev/null \
@@ -33,7 +34,8 @@ bench: $(VENV)/installed
 	$(BIN)/python -m pytest benchmarks -q -W ignore --benchmark-quiet --benchmark-json .benchmarks/run.json $(ARGS)
 	@$(BIN)/python -m benchmarks.report .benchmarks/run.json .benchmarks/scaling.svg
 
-$(VENV)/installed: pyproject.toml setup.py $(wildcard polars_gpu_udf/execute/native/*.[ch])
+$(VENV)/installed: pyproject.toml setup.py $(wildcard polars_gpu_udf/execute/native/*.[ch]) \
+		polars_gpu_udf/execute/native/interface.py polars_gpu_udf/ir/abi.py
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q -e '.[dev,$(CUDA)]'
 	touch $@

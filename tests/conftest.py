@@ -7,7 +7,6 @@ from hypothesis import HealthCheck, Phase, settings
 import polars_gpu_udf as gu
 from polars_gpu_udf.backend import toolkit as cuda_toolkit
 from polars_gpu_udf.execute.device import driver
-from polars_gpu_udf.execute.native import bindings
 from tests import fake_gpu
 
 pytest_plugins = ["pytester"]
@@ -74,17 +73,16 @@ def engine(request):
         yield request.param
 
 
-@pytest.fixture(params=["native", "python"])
+@pytest.fixture(params=["plugin", "callback"])
 def runner(request):
-    if request.param == "native" and bindings.library() is None:
-        pytest.skip("the native runner was not built")
-    with gu.Config(native=request.param == "native"):
+    """Each way into the runner."""
+    with gu.Config(native=request.param == "plugin"):
         yield request.param
 
 
 @pytest.fixture(params=["cpu", "fake", ON_GPU])
 def route(request, runner):
-    """Each engine with each runner. The value is the engine."""
+    """Each engine, by each way into the runner. The value is the engine."""
     if request.param == "fake":
         request.getfixturevalue("fake")
     with gu.Config(engine="cpu" if request.param == "cpu" else "gpu"):

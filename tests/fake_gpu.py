@@ -1,38 +1,80 @@
 """A stand-in for the CUDA driver, so that machines without a GPU test the GPU engine's host side.
 
-Device memory is host memory, and kernels are built for the CPU. It checks that kernels and copies
-use only memory that a GPU could reach, and can be made to run out of it.
+Device memory is host memory, and kernels are built for the CPU. Work on a stream happens only when
+it is waited for. It checks that kernels and copies use only memory that a GPU could reach, and can
+be made to run out of that, or to fail any call with one of the driver's codes.
 """
 
+import collections
 import contextlib
 import ctypes
+import enum
 import itertools
+import os
 import pickle
 import threading
-from ctypes import CFUNCTYPE, POINTER, c_int, c_int64, c_uint, c_void_p
+import types
 
-import polars_gpu_udf as gu
 from polars_gpu_udf.backend.host_code import HostKernel
 from polars_gpu_udf.cache import kernels
 from polars_gpu_udf.execute.device import context, driver
 from polars_gpu_udf.execute.device.place import host
+from polars_gpu_udf.execute.native import interface
 from polars_gpu_udf.ir.abi import Field, Slot
 
+OUT_OF_MEMORY, THIS_THREADS_STREAM = 2, 2
 _ids = itertools.count(10**6)
 
 
-class FakeDriver:
+class FakeDriver(driver.Driver):
     def __init__(self):
-        self.process = driver.os.getpid()
+        self.process = os.getpid()
+        self._cuda = types.SimpleNamespace(CUresult=enum.IntEnum("CUresult", {"CUDA_SUCCESS": 0}))
         self.contexts = {}  # handle: id
         self.pinned, self.allocated, self.modules = {}, {}, {}
         self.largest_pin = self.largest_allocation = float("inf")
-        self.retained, self.problems = 0, []
-        self._stack = {}  # by thread
-        self._callbacks = self._make_callbacks()
+        self.attributes = {"KERNEL_EXEC_TIMEOUT": 0}  # the others are 1
+        self.failures = {}  # a status for a method's name
+        self.calls, self.problems = collections.Counter(), []
+        self._stacks = collections.defaultdict(lambda: [0])  # of contexts, by thread
+        self._queues = collections.defaultdict(list)  # by stream
+        self._entry_points = interface.Driver(
+            *(type_(self._as_c(name)) for name, type_ in interface.Driver._fields_)
+        )
 
-    def error(self, status, action):
-        return gu.DeviceError(f"{action} failed with {status}")
+    def _as_c(self, name):
+        def call(*args):
+            self.calls[name] += 1
+            try:
+                return self.failures.get(name) or getattr(self, name)(*args) or 0
+            except Exception as error:
+                self.problems.append(repr(error))
+                return 999
+
+        return call
+
+    def _enter(self, name):
+        self.calls[name] += 1
+        if name in self.failures:
+            raise self.error(self.failures[name], name)
+
+    def _require(self, condition, problem):
+        if not condition:
+            self.problems.append(problem)
+
+    def _in_context(self):
+        self._require(self.current_context() in self.contexts, "no living context is current")
+
+    def _holds(self, spans, address, size=0):
+        return any(at <= address and address + size <= at + n for at, n in list(spans.items()))
+
+    def _on_device(self, address, size=0):
+        return self._holds({at: len(b) for at, b in list(self.allocated.items())}, address, size)
+
+    # What Python calls
+
+    def entry_points(self):
+        return self._entry_points
 
     def create_context(self):
         handle = next(_ids)
@@ -40,14 +82,14 @@ class FakeDriver:
         return handle
 
     def retain_primary(self, device):
-        self.retained += 1
+        self._enter("retain_primary")
         return self.create_context()
 
     def current_context(self):
-        return self._stack.get(threading.get_ident(), [0])[-1]
+        return self._stacks[threading.get_ident()][-1]
 
     def context_setter(self, handle):
-        return lambda: self._stack.setdefault(threading.get_ident(), [0]).__setitem__(-1, handle)
+        return lambda: self._stacks[threading.get_ident()].__setitem__(-1, handle)
 
     def context_id(self, handle):
         return self.contexts.get(handle)
@@ -58,23 +100,17 @@ class FakeDriver:
     def current_device(self):
         return 0
 
+    def device_memory(self, device):
+        return 2**27
+
     def attribute(self, device, name):
-        return 1
+        return self.attributes.get(name, 1)
 
     def blocks_per_multiprocessor(self, function, threads):
         return 1
 
-    def _require(self, condition, problem):
-        if not condition:
-            self.problems.append(problem)
-
-    def _in_context(self, *args):
-        self._require(self.current_context() in self.contexts, "no living context is current")
-        return 1
-
-    create_stream = destroy_stream = synchronize = _in_context
-
     def load_module(self, cubin, name):
+        self._enter("load_module")
         code, *layout = pickle.loads(cubin)
         handle = next(_ids)
         self.modules[handle] = HostKernel(code), self.current_context(), *layout
@@ -85,83 +121,85 @@ class FakeDriver:
         del self.modules[module]
 
     def allocate(self, size):
+        address = [0]
+        if status := self.cuMemAlloc_v2(address, size):
+            raise self.error(status, "cuMemAlloc")
+        return address[0]
+
+    def create_stream(self):
+        return next(_ids)
+
+    def destroy_stream(self, stream):
+        self._in_context()
+
+    # What the runner calls
+
+    def cuCtxPushCurrent_v2(self, handle):
+        self._stacks[threading.get_ident()].append(handle)
+
+    def cuCtxPopCurrent_v2(self, popped):
+        self._stacks[threading.get_ident()].pop()
+
+    def cuStreamCreate(self, stream, flags):
+        stream[0] = self.create_stream()
+
+    def _queue(self, stream):
+        self._in_context()
+        return self._queues[(stream, threading.get_ident() if stream == THIS_THREADS_STREAM else 0)]
+
+    def cuStreamSynchronize(self, stream):
+        queue = self._queue(stream)
+        while queue:
+            queue.pop(0)()
+
+    def cuLaunchKernel(self, function, *args):
+        kernel, owner, slots, size, pointers = self.modules[function]
+        self._require(owner == self.current_context(), "a kernel is used in another context")
+        table = (ctypes.c_int64 * size)()
+        for index, slot in enumerate(slots):
+            word = table[slot] = ctypes.c_int64.from_address(args[8][index]).value
+            if slot in pointers and word:
+                reachable = self._on_device(word) or self._holds(self.pinned, word)
+                self._require(reachable, f"slot {slot} points to memory that a GPU cannot reach")
+        self._queue(args[7]).append(lambda: kernel.call(table))
+
+    def cuMemAlloc_v2(self, address, size):
         self._in_context()
         if size > self.largest_allocation:
-            raise driver.OutOfMemory("the GPU ran out of memory")
-        buffer = ctypes.create_string_buffer(b"\xa5" * size)
-        self.allocated[ctypes.addressof(buffer)] = buffer
-        return ctypes.addressof(buffer)
+            return OUT_OF_MEMORY
+        buffer = (ctypes.c_char * size)()
+        address[0] = ctypes.memset(buffer, 0xA5, size)
+        self.allocated[address[0]] = buffer
 
-    def free(self, address):
+    def cuMemFree_v2(self, address):
         self._in_context()
         del self.allocated[address]
 
-    def pin(self, address, size):
+    def cuMemHostRegister_v2(self, address, size, flags):
         self._in_context()
         if size > self.largest_pin:
-            raise driver.OutOfMemory("no pinned memory")
+            return OUT_OF_MEMORY
         self.pinned[address] = size
 
-    def unpin(self, address):
+    def cuMemHostUnregister(self, address):
         self._in_context()
         del self.pinned[address]
 
-    def _reachable(self, address, size=0):
-        device = {start: len(buffer) for start, buffer in list(self.allocated.items())}
-        spans = (device | self.pinned).items()
-        return any(start <= address and address + size <= start + n for start, n in spans)
+    def cuMemHostGetDevicePointer_v2(self, device, address, flags):
+        device[0] = address
 
-    def upload(self, device, source, size, stream):
-        self._require(self._reachable(device, size), "a copy leaves its allocation")
-        ctypes.memmove(device, source, size)
+    def cuMemcpyHtoDAsync_v2(self, device, source, size, stream):
+        self._require(self._on_device(device, size), "a copy leaves its allocation")
+        self._queue(stream).append(lambda: ctypes.memmove(device, source, size))
 
-    def download(self, target, device, size, stream):
-        self._require(self._reachable(device, size), "a copy leaves its allocation")
-        ctypes.memmove(target, device, size)
+    def cuMemcpyDtoHAsync_v2(self, target, device, size, stream):
+        self._require(self._on_device(device, size), "a copy leaves its allocation")
+        self._require(self._holds(self.pinned, target, size), "a copy goes to unpinned memory")
+        self._queue(stream).append(lambda: ctypes.memmove(target, device, size))
 
-    def zero(self, device, size, stream):
-        ctypes.memset(device, 0, size)
-
-    def launch(self, function, shape, words, stream, *, cooperative):
-        kernel, owner, slots, size, pointers = self.modules[function]
-        self._require(owner == self.current_context(), "a kernel is used in another context")
-        table = (c_int64 * size)()
-        for slot, word in zip(slots, words):
-            table[slot] = word
-            reachable = slot not in pointers or not word or self._reachable(word)
-            self._require(reachable, f"slot {slot} points to memory that a GPU cannot reach")
-        kernel.call(table)
-
-    def entry_points(self):
-        return [ctypes.cast(callback, c_void_p).value for callback in self._callbacks]
-
-    def _make_callbacks(self):
-        def status(function, *types):
-            def call(*args):
-                try:
-                    function(*args)
-                except driver.OutOfMemory:
-                    return 2
-                return 0
-
-            return CFUNCTYPE(c_int, *types)(call)
-
-        def launch(function, *args):
-            words = [args[8][i][0] for i in range(len(self.modules[function][2]))]
-            self.launch(function, None, words, None, cooperative=False)
-
-        def stack():
-            return self._stack.setdefault(threading.get_ident(), [0])
-
-        return [
-            status(lambda handle: stack().append(handle), c_void_p),
-            status(lambda out: stack().pop(), c_void_p),
-            status(lambda out, flags: out.__setitem__(0, 1), POINTER(c_int64), c_uint),
-            status(self.synchronize, c_void_p),
-            status(launch, c_void_p, *[c_uint] * 7, c_void_p, POINTER(POINTER(c_int64)), c_void_p),
-            status(lambda address, size, flags: self.pin(address, size), c_void_p, c_int64, c_uint),
-            status(self.unpin, c_void_p),
-        ]
+    cuLaunchCooperativeKernel = cuLaunchKernel
+    cuStreamQuery = synchronize = cuStreamSynchronize
+    free, upload = cuMemFree_v2, cuMemcpyHtoDAsync_v2
 
 
 @contextlib.contextmanager
@@ -174,6 +212,7 @@ def installed(monkeypatch):
         nodes = [node for root in (*program.inputs, program.output) for node in root.walk()]
         pointers = {node.slot + field for node in nodes for field in (Field.VALID, Field.DATA)}
         pointers |= {Slot.FLAGS, Slot.STATUS, Slot.CANCEL, Slot.CONSTANTS, Slot.SCRATCH}
+        pointers |= {Slot.HEAP, Slot.ITEMS}
         code = real_compile(program, host().target).code
         slots = list(program.kernel.slots)
         return kernels.Binary(pickle.dumps((code, slots, program.table_size, pointers)))

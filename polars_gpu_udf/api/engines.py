@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from polars_gpu_udf.config import Engine, Settings
-from polars_gpu_udf.errors import DeviceError, NoGpu, UnusableGpu, warn
+from polars_gpu_udf.errors import DeviceError, NoGpu, warn
 from polars_gpu_udf.execute.device import context
 from polars_gpu_udf.execute.device.place import Place, host
 from polars_gpu_udf.execute.job import Job
@@ -25,17 +25,22 @@ def choose_place(engine: Engine, settings: Settings) -> Place:
             return context.acquire(settings.device)
         except NoGpu:
             pass
-        except UnusableGpu as problem:
+        except context.NoSuchGpu:
+            raise
+        except DeviceError as problem:
             _warn_of_gpu(problem)
     return host()
 
 
 def first_job(engine: Engine, settings: Settings, job_for: Callable[[Place], Job]) -> Job:
     """The job for the first place that `engine` allows and that works."""
+    place = choose_place(engine, settings)
+    if engine != "auto" or place.engine != "gpu":
+        return job_for(place)
     try:
-        return job_for(choose_place(engine, settings))
-    except UnusableGpu as problem:  # the toolkit is missed only once it is needed
-        if engine == "gpu":
-            raise
+        job = job_for(place)
+    except DeviceError as problem:  # the toolkit is missed only once it is needed
         _warn_of_gpu(problem)
         return job_for(host())
+    job.on_gpu_failure = _warn_of_gpu
+    return job

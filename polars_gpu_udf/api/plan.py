@@ -26,7 +26,6 @@ from polars_gpu_udf.ir import dtypes
 from polars_gpu_udf.ir.program import Program
 
 _ENGINE_NAMES = {"gpu": "on the GPU", "cpu": "on the CPU", "python": "in the interpreter"}
-_COLUMN = pl.col("x")
 _baselines: list[None] = []
 
 
@@ -63,7 +62,7 @@ class Planner:
         args = [expr for expr, _ in inputs]
         work = _Plan(self, inputs, dtype).make()
         if isinstance(work, Interpreter):
-            return routes.interpreted(args, work)
+            return routes.interpreted(self, args, work)
         return routes.compiled(self, args, work)
 
     def on_series(self, series: pl.Series) -> pl.Series:
@@ -78,8 +77,7 @@ class Planner:
             if plan.expected is not None and type(result.dtype) is pl.Null:
                 result = result.cast(plan.expected)
         else:
-            query = routes.compiled(self, [_COLUMN], work)
-            result = series.to_frame("x").select(query).to_series()
+            result = routes.on_series(work, series)
         return result.alias(series.name)
 
 
@@ -169,7 +167,7 @@ class _Plan:
 
     def _interpreter(self, dtype: Any, engine: str, callee: Callee | None = None) -> Interpreter:
         label = f"{self._planner.name} {_ENGINE_NAMES[engine]}"
-        activity = Activity(label, progress=self._settings.progress)
+        activity = Activity(label, progress=self._settings.progress, name=self._planner.name)
         exact, warn = self._given is None, self._warn_of_nulls
         return Interpreter(callee or self._callee(), dtype, activity, exact=exact, warn=warn)
 

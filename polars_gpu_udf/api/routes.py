@@ -1,32 +1,57 @@
-"""The Polars expression through which a planned call gets its rows."""
+"""The Polars expression through which a planned call gets its rows.
+
+All that the runner relies on in Polars' optimiser is here, and `tests/execute/test_queries.py`
+pins it.
+"""
+
+from __future__ import annotations
 
 import itertools
+import os
+import threading
+import weakref
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import polars as pl
+from polars.plugins import register_plugin_function
 
-from polars_gpu_udf.execute.interpreter.calls import Interpreter
-from polars_gpu_udf.execute.job import Job
-from polars_gpu_udf.execute.native import plugin
+from polars_gpu_udf.errors import GpuUdfError
+from polars_gpu_udf.execute.interpreter.calls import Interpreter, finish
+from polars_gpu_udf.execute.job import InterpretedJob, Job
+from polars_gpu_udf.execute.native import library
+from polars_gpu_udf.execute.native.orders import OpenJob
+
+Batch = Sequence[pl.Series]
+
+_VALUE, _FAILED = (pl.element().struct.field(name) for name in ("value", "failed"))
+_WHEN_FAILED = pl.when(_FAILED)
+_FALLIBLE = _FAILED.cast(pl.UInt8).cast(pl.Int8)  # it has the effect of `_fallible`
+_PLUGIN = str(library.PATH)
 
 _serial = itertools.count()
+_callbacks: weakref.WeakValueDictionary[int, _Callback] = weakref.WeakValueDictionary()
+_latest: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
 
 
-def interpreted(args: list[pl.Expr], interpreter: Interpreter) -> pl.Expr:
-    return _in_batches(args, interpreter, interpreter.dtype)
+class _Callback:
+    """For `map_batches`. Polars pickles a filter to push it into a Python source."""
+
+    def __init__(self, function: Callable[[Batch], pl.Series]) -> None:
+        self._function = function
+
+    def __call__(self, batch: Batch, *, return_dtype: Any = None) -> pl.Series:
+        return self._function(batch)
+
+    def __reduce__(self) -> Any:
+        _callbacks[id(self)] = self
+        return _unpickled, (os.getpid(), id(self))
 
 
-def compiled(call: object, args: list[pl.Expr], job: Job) -> pl.Expr:
-    """`call` is the same object wherever a query uses one expression."""
-    if plugin.accepts(job, args):
-        return plugin.expression(job, args)
-    from polars_gpu_udf.execute.runner import Runner
-
-    return _in_batches(args, Runner(job), job.program.output.dtype)
-
-
-def _in_batches(args: list[pl.Expr], callback: Any, dtype: Any) -> pl.Expr:
-    return pl.map_batches([*args, _fallible()], callback, dtype, is_elementwise=True)
+def _unpickled(process: int, identity: int) -> _Callback:
+    if process != os.getpid() or (callback := _callbacks.get(identity)) is None:
+        raise GpuUdfError("a planned gpu_udf query cannot leave its process; send the expression")
+    return callback
 
 
 def _fallible() -> pl.Expr:
@@ -36,3 +61,110 @@ def _fallible() -> pl.Expr:
     new each time, or Polars would compute it once for all, outside the function's inputs.
     """
     return pl.lit([next(_serial)]).list.get(0)
+
+
+def _in_batches(args: list[pl.Expr], function: Callable[[Batch], pl.Series], dtype: Any) -> pl.Expr:
+    callback = _Callback(lambda batch: function(batch[:-1]))
+    return pl.map_batches([*args, _fallible()], callback, dtype, is_elementwise=True)
+
+
+def _key(call: object, args: list[pl.Expr], *facts: Hashable) -> Hashable:
+    """Polars plans each use of an expression by itself, on one thread, before it runs any."""
+    names = tuple(arg.meta.output_name(raise_if_undetermined=False) for arg in args)
+    return call, threading.get_ident(), names, facts
+
+
+# Functions that do not compile
+
+
+class _Interpreted:
+    """All the uses of one expression in one query."""
+
+    def __init__(self, interpreter: Interpreter) -> None:
+        self.interpreter, self.uses, self.started = interpreter, 0, False
+        self._job: OpenJob | None = None
+        self._lock = threading.Lock()
+
+    def run(self, batch: Batch, use: int) -> pl.Series:
+        self.started = True
+        dtypes = [series.dtype for series in batch]
+        if self.uses == 1 or pl.Object in (*dtypes, self.interpreter.dtype):  # Arrow has no Object
+            return self.interpreter(batch)
+        with self._lock:
+            if self._job is None:
+                self._job = InterpretedJob(self.interpreter).open(dtypes)
+                self._job.order.uses = self.uses
+        return self._job.run(batch, use)
+
+
+def interpreted(call: object, args: list[pl.Expr], interpreter: Interpreter) -> pl.Expr:
+    """`call` is the same object wherever a query uses one expression."""
+    dtypes = tuple(dtype for _, dtype in interpreter.callee.inputs)
+    key = _key(call, args, dtypes, interpreter.dtype, interpreter.callee.passing)
+    if (shared := _latest.get(key)) is None or shared.started:
+        shared = _latest[key] = _Interpreted(interpreter)
+    use, shared.uses = shared.uses, shared.uses + 1
+    return _in_batches(args, lambda batch: shared.run(batch, use), interpreter.dtype)
+
+
+# Compiled functions
+
+
+def _plugin(name: str, args: Sequence[pl.Expr], **options: str) -> pl.Expr:
+    return register_plugin_function(
+        plugin_path=_PLUGIN,
+        function_name=name,
+        args=args,
+        kwargs=options,
+        is_elementwise=True,
+        use_abs_path=True,
+    )
+
+
+def _as_plugin(job: OpenJob, args: list[pl.Expr], use: int) -> pl.Expr:
+    """Polars skips the Python callback for a batch where no row has failed.
+
+    `arr.eval` is there to name the plugin's result, so that it can be used twice and run once.
+    `struct.with_fields` would do that too, but would stop `when` from holding rows back.
+    """
+    dtype = job.recipe.gives
+
+    def raise_if_failed(batch: Batch) -> pl.Series:
+        if batch[0].max():  # inside `agg`, Polars calls this whatever the condition
+            job.raise_failure()
+        return pl.Series(dtype=dtype).clear(len(batch[0]))
+
+    raiser = pl.map_batches([_FALLIBLE], _Callback(raise_if_failed), dtype, is_elementwise=True)
+    pairs = _plugin("run", args, job=f"token={job.token},{use};")
+    return _plugin("unwrap", [pairs.arr.eval(_WHEN_FAILED.then(raiser).otherwise(_VALUE))])
+
+
+def _needs_callback(job: Job, args: list[pl.Expr]) -> bool:
+    """Inside `list.eval`, Polars 2.0 would show a plugin the items under null lists. And only a
+    callback can give our own error for a string that an Enum lacks."""
+    in_columns = any(arg.meta.is_column() or any(arg.meta.root_names()) for arg in args)
+    has_enum = any(type(node.dtype) is pl.Enum for node in job.program.output.walk())
+    return not job.settings.native or not in_columns or has_enum
+
+
+def compiled(call: object, args: list[pl.Expr], job: Job) -> pl.Expr:
+    """`call` is the same object wherever a query uses one expression."""
+    key = _key(call, args, job.program, tuple(job.parameters), job.place, job.settings)
+    if (opened := _latest.get(key)) is None or opened.order.started:
+        opened = _latest[key] = job.open()
+    use, recipe, dtype = opened.order.uses, opened.recipe, job.program.output.dtype
+    opened.order.uses = use + 1
+    wanted = zip(args, job.program.inputs, recipe.takes, strict=True)
+    args = [arg if node.dtype == takes else arg.cast(takes) for arg, node, takes in wanted]
+    if _needs_callback(job, args):
+        return _in_batches(args, lambda batch: finish(opened.run(batch, use), dtype), dtype)
+    result = _as_plugin(opened, args, use)
+    return result if recipe.gives == dtype else result.cast(dtype)
+
+
+def on_series(job: Job, series: pl.Series) -> pl.Series:
+    """The result at once, with no query."""
+    opened = job.open()
+    (takes,) = opened.recipe.takes
+    result = opened.run([series if series.dtype == takes else series.cast(takes)], 0)
+    return finish(result, job.program.output.dtype)

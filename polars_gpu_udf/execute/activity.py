@@ -1,4 +1,7 @@
-"""A running query as other threads see it, and the monitor that shows progress and hears Ctrl-C."""
+"""A running query as other threads see it.
+
+A monitor shows its progress, hears Ctrl-C for it, and afterwards frees memory that stays idle.
+"""
 
 from __future__ import annotations
 
@@ -14,33 +17,32 @@ from collections.abc import Iterator
 from typing import Any
 
 from polars_gpu_udf import counters
-from polars_gpu_udf.execute.device.pool import Memory
-from polars_gpu_udf.execute.native import bindings
+from polars_gpu_udf.errors import DeviceError
+from polars_gpu_udf.execute.device import context as contexts
+from polars_gpu_udf.execute.device.place import host
+from polars_gpu_udf.execute.native.interface import Failure, Order
+from polars_gpu_udf.execute.native.library import runner
 
 PROGRESS_AFTER = 2.0  # seconds
 _TICK, _IDLE_TICKS = 0.1, 10
-_STOPPED = -3  # as in `job.h`
-
-
-class Stopped(Exception):
-    """This work was dropped because something else failed. `Activity.failure` says what."""
+KEEP_IDLE_MEMORY = 30.0  # seconds
+# Their handlers of Ctrl-C cancel a task, which a running query would never notice.
+_EVENT_LOOPS = ("asyncio", "anyio", "ipykernel", "trio")
 
 
 class Activity:
     """One query's use of one function. After its first failure it runs nothing more."""
 
-    def __init__(self, label: str, *, progress: bool) -> None:
-        self.label = label
+    def __init__(self, label: str, *, progress: bool, name: str | None = None) -> None:
+        self.label, self.name = label, name
         self.rows = 0
-        self.cancel: Memory | None = None  # the word that running kernels watch
-        self.native: Any = None  # the native runner's `Job`
+        self.order: Order | None = None  # if it is compiled
         self.stopped = False
-        self._failed = threading.Event()
         self._lock = threading.Lock()
-        self._error: tuple[int, BaseException] | None = None
+        self._error: BaseException | None = None
         self._batches, self._since = 0, 0.0
         self._interpreting: dict[int, list[Any]] = {}  # each thread's results so far
-        self.interrupts = _monitor.interrupts()
+        self.interrupts = runner.gu_interrupts(True)
         self.shows_progress = progress
         self.first_seen: float | None = None
         _monitor.watch(self)
@@ -57,7 +59,7 @@ class Activity:
             with self._lock:
                 self._batches -= 1
                 seconds = 0 if self._batches else time.perf_counter() - self._since
-            counters.add(context, run_seconds=seconds)
+            counters.add(context, self.name, run_seconds=seconds)
             if seconds and self.first_seen is not None:
                 _monitor.erase()
 
@@ -80,37 +82,33 @@ class Activity:
 
     def progress(self) -> int | None:
         """The rows done, or None if nothing is running."""
-        if self.native is not None:
-            return int(self.native.rows) if self.native.active else None
+        if self.order is not None:
+            return int(self.order.rows_cpu + self.order.rows_gpu) if self.order.active else None
         with self._lock:
             unfinished = sum(map(len, list(self._interpreting.values())))
             return self.rows + unfinished if self._batches else None
 
-    def fail(self, error: BaseException, row: int = 0) -> None:
-        """Keep the error of the earliest row, as the interpreter would have met it first."""
+    def fail(self, error: BaseException) -> None:
+        with self._lock:
+            self._error = self._error or error
         self.stopped = True
-        if not isinstance(error, Stopped):
-            with self._lock:
-                if self._error is None or row < self._error[0]:
-                    self._error = row, error
-            self._failed.set()
 
     def interrupt(self, error: BaseException) -> None:
         """Fail, and also stop whatever is running now."""
-        self.fail(error, -1)
-        if self.cancel is not None:
-            ctypes.c_int64.from_address(self.cancel.address).value = 1
-        if self.native is not None:
-            bindings.library().gu_fail(self.native, _STOPPED)
+        self.fail(error)
+        if self.order is not None:
+            runner.gu_fail(self.order.token, Failure.STOPPED)
         with self._lock:
             for thread in set(self._interpreting) - {threading.main_thread().ident}:
                 _raise_in(thread, KeyboardInterrupt)
 
     def failure(self) -> BaseException:
         """The error to raise. The thread that has it may need a moment to hand it in."""
-        self._failed.wait(60)
+        deadline = time.monotonic() + 60
+        while self._error is None and time.monotonic() < deadline:
+            time.sleep(0.001)
         _monitor.erase()
-        return self._error[1] if self._error else KeyboardInterrupt()
+        return self._error or KeyboardInterrupt()
 
 
 def _raise_in(thread: Any, error: type[BaseException] | None) -> None:
@@ -124,23 +122,31 @@ def _is_interactive() -> bool:
     return False
 
 
+def _means_stop(presses: int) -> bool:
+    """A program with a handler of its own for Ctrl-C has the first press to itself."""
+    handler = signal.getsignal(signal.SIGINT) if presses else None
+    module = getattr(getattr(handler, "func", handler), "__module__", None) or ""
+    return handler is signal.default_int_handler or module.startswith(_EVENT_LOOPS) or presses > 1
+
+
+def _release_unused_memory() -> bool:
+    """True if there will be more to release."""
+    places = [host()]
+    with contextlib.suppress(DeviceError):
+        places += contexts.living()
+    return any([place.release_unused(KEEP_IDLE_MEMORY) for place in places])  # noqa: C419
+
+
 class _Monitor:
-    """A thread that lives for as long as there are activities."""
+    """A thread that lives for as long as there are activities, or idle memory."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._activities: weakref.WeakSet[Activity] = weakref.WeakSet()
         self._running = False
         self._shown = 0  # the width of the line on screen
-        library = bindings.library()
-        self._count = library and ctypes.c_int.in_dll(library, "gu_interrupts")
-
-    def interrupts(self) -> int:
-        return 0 if self._count is None else self._count.value
 
     def watch(self, activity: Activity) -> None:
-        if self._count is not None:
-            bindings.library().gu_count_interrupts()
         with self._lock:
             self._activities.add(activity)
             if not self._running:
@@ -154,18 +160,23 @@ class _Monitor:
             time.sleep(_TICK)
             with self._lock:
                 idle = 0 if self._look() else idle + 1
-                if idle >= _IDLE_TICKS:
+            # Freeing device memory waits for running kernels, and Ctrl-C could not be heard.
+            if idle >= _IDLE_TICKS and _release_unused_memory():
+                idle = 0
+            with self._lock:
+                if idle >= _IDLE_TICKS and not self._activities:
                     self._running = False
                     return
 
     def _look(self) -> bool:
-        lines, now = [], time.monotonic()
+        """Whether anything is running."""
+        lines, now, busy = [], time.monotonic(), False
         for activity in list(self._activities):
-            if activity.interrupts != self.interrupts():
-                activity.interrupts = self.interrupts()
-                if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-                    activity.interrupt(KeyboardInterrupt())
+            if _means_stop(runner.gu_interrupts(False) - activity.interrupts):
+                activity.interrupts = runner.gu_interrupts(False)
+                activity.interrupt(KeyboardInterrupt())
             rows = activity.progress()
+            busy |= rows is not None
             if rows is None or not activity.shows_progress or activity.stopped:
                 continue
             if activity.first_seen is None:
@@ -177,7 +188,7 @@ class _Monitor:
             self._write(lines[0].ljust(self._shown))
         else:
             self.erase()
-        return bool(self._activities)
+        return busy
 
     def _write(self, line: str, end: str = "") -> None:
         with contextlib.suppress(OSError, ValueError):

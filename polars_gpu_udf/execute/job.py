@@ -1,4 +1,4 @@
-"""One query's use of one compiled kernel: what both runners need, and what to do about flags."""
+"""One query's use of one function, as the runner gets it, and what to do about flagged rows."""
 
 from __future__ import annotations
 
@@ -9,13 +9,14 @@ from typing import Any
 
 import polars as pl
 
+from polars_gpu_udf import counters
 from polars_gpu_udf.config import Settings
-from polars_gpu_udf.errors import GpuUdfError, OutOfMemory
+from polars_gpu_udf.errors import DeviceError, GpuUdfError, log
 from polars_gpu_udf.execute import loading
-from polars_gpu_udf.execute.activity import Stopped
-from polars_gpu_udf.execute.device import pool
-from polars_gpu_udf.execute.device.place import Place
+from polars_gpu_udf.execute.device.place import Place, host
 from polars_gpu_udf.execute.interpreter.calls import Interpreter
+from polars_gpu_udf.execute.native import recipes
+from polars_gpu_udf.execute.native.orders import OpenJob
 from polars_gpu_udf.ir.abi import Outcome, Slot
 from polars_gpu_udf.ir.program import Program
 
@@ -23,6 +24,8 @@ _SLOW_RERUNS = 1000, 0.02  # the rows and seconds below which reruns are not wor
 
 
 class Job:
+    """A compiled function, with its kernel loaded in `place`."""
+
     def __init__(
         self,
         program: Program,
@@ -32,58 +35,76 @@ class Job:
         interpreter: Interpreter,
         warn: Callable[[str], None],
     ) -> None:
-        self.program, self.place, self.settings = program, place, settings
-        self.interpreter, self.activity, self._warn = interpreter, interpreter.activity, warn
-        self.pool = place.pool(native=settings.native)
-        self.kernel, self.constants = loading.load(program, place, settings)
-        self.table = [0] * (program.table_size - len(parameters)) + list(parameters)
-        self.table[Slot.LOOP_LIMIT] = settings.loop_limit
-        if self.constants is not None:
-            self.table[Slot.CONSTANTS] = self.constants.address
-        if program.uses(Slot.CANCEL):
-            self.activity.cancel = cancel = self.working_memory(8)
-            ctypes.memset(cancel.address, 0, 8)
-            self.table[Slot.CANCEL] = cancel.address
+        self.program, self.parameters, self.place = program, parameters, place
+        self.settings, self.interpreter, self._warn = settings, interpreter, warn
+        self.activity = interpreter.activity
+        # With this, the host may serve too. It hears of a failure of the GPU.
+        self.on_gpu_failure: Callable[[DeviceError], None] | None = None
+        self._loaded = loading.load(program, place, settings)
         self._started = time.process_time()
         self._rerun_rows, self._rerun_seconds = 0, 0.0
 
-    def working_memory(self, size: int) -> pool.Memory:
-        """Memory that kernels and copies can reach."""
-        memory = self.pool.take(size, self.settings.pinned_limit, working=True)
-        if memory is None:
-            raise OutOfMemory(f"cannot pin {size:,} bytes of host memory; free some and try again")
-        return memory
+    def open(self) -> OpenJob:
+        program, place, callee = self.program, self.place, self.interpreter.callee
+        recipe = recipes.for_program(program, null_on_error=callee.null_on_error)
+        job = OpenJob(self, recipe, callee.name, place.id)
+        order, table = job.order, (ctypes.c_int64 * program.table_size)()
+        table[program.table_size - len(self.parameters) :] = list(self.parameters)
+        table[Slot.LOOP_LIMIT] = self.settings.loop_limit
+        order.table, order.host = table, host().native
+        order.memory_limit = self.settings.pinned_limit
+        job.set_kernel("gpu" if place.engine == "gpu" else "host", *self._loaded)
+        if place.engine == "gpu":
+            order.gpu, order.gpu_blocks = place.native, self._loaded[0].blocks
+        if place.engine == "gpu" and self.on_gpu_failure and not program.externals:
+            # One column must not get two answers for one value, even in the last bit.
+            order.may_fall_back, order.may_mix = True, recipe.is_exact
+            if recipe.is_exact and (ready := loading.if_loaded(program, host(), self.settings)):
+                job.set_kernel("host", *ready)
+        job.open()
+        self.activity.order = order
+        return job
 
-    def rerun(self, flags: Any, gather: Callable[[Any], list[pl.Series]]) -> tuple[Any, Any]:
-        """The indices of the flagged rows, and their results as an Arrow array.
+    def load_host_kernel(self, problem: DeviceError | None) -> tuple[Any, Any] | None:
+        name = self.interpreter.callee.name
+        if problem is None:
+            log.debug("`%s` has rows that are faster on the CPU, and is loaded there too", name)
+        elif self.on_gpu_failure is not None:
+            self.on_gpu_failure(problem)
+        token = counters.planning.set(name)
+        try:
+            return loading.load(self.program, host(), self.settings)
+        finally:
+            counters.planning.reset(token)
 
-        `flags` is a NumPy array of `Outcome`, and `gather` gives the inputs at some indices.
-        """
-        import pyarrow as pa
-
-        callee, outcomes = self.interpreter.callee, set(flags[flags != 0].tolist())
-
-        def first(selected: Any) -> str:
-            return callee.where([s.to_list()[0] for s in gather(selected.nonzero()[0][:1])])
-
-        if Outcome.LOOP_LIMIT in outcomes:
-            raise GpuUdfError(
-                f"`{callee.name}` passed the limit of {self.settings.loop_limit:,} loop iterations "
-                f"for {first(flags == Outcome.LOOP_LIMIT)}. If it is meant to run that long, "
-                "raise `Config(loop_limit=...)`"
+    def rerun(self, batch: list[pl.Series], outcome: Outcome, rows: pl.Series) -> pl.Series:
+        callee, start = self.interpreter.callee, time.thread_time()
+        batch = [series if len(series) == 1 else series.gather(rows) for series in batch]
+        if outcome is Outcome.LOOP_LIMIT or self.program.needs_device:
+            raise self._refusal(
+                outcome, callee.where([series[:1].to_list()[0] for series in batch])
             )
-        if Outcome.CANCELLED in outcomes:
-            raise Stopped
-        if self.program.needs_device:
-            raise GpuUdfError(
-                f"`{callee.name}` needs the interpreter for {first(flags)}, because of an "
-                f"exception, an overflow or the like. But the external function "
-                f"`{self.program.needs_device}` has no Python form: give one as `python=`"
+        dtypes = (node.dtype for node in self.program.inputs)  # categories have come as strings
+        batch = [
+            series.cast(dtype) if dtype.is_nested() and series.dtype != dtype else series
+            for series, dtype in zip(batch, dtypes, strict=True)
+        ]
+        results = self.interpreter.run(batch, self.place.id)
+        self._note_reruns(len(rows), time.thread_time() - start)
+        return results.rechunk()
+
+    def _refusal(self, outcome: Outcome, where: str) -> GpuUdfError:
+        name = self.interpreter.callee.name
+        if outcome is Outcome.LOOP_LIMIT:
+            return GpuUdfError(
+                f"`{name}` passed the limit of {self.settings.loop_limit:,} loop iterations for "
+                f"{where}. If it is meant to run that long, raise `Config(loop_limit=...)`"
             )
-        indices, start = flags.nonzero()[0], time.thread_time()
-        results = self.interpreter.run(gather(indices), self.place.id)
-        self._note_reruns(len(indices), time.thread_time() - start)
-        return indices, pa.chunked_array(results.rechunk()).chunk(0)
+        return GpuUdfError(
+            f"`{name}` needs the interpreter for {where}, because of an exception, an overflow or "
+            f"the like. But the external function `{self.program.needs_device}` has no Python "
+            "form: give one as `python=`"
+        )
 
     def _note_reruns(self, rows: int, seconds: float) -> None:
         self._rerun_rows += rows
@@ -95,3 +116,23 @@ class Job:
                 "that run again in the interpreter, as for very large integers or rare Unicode. "
                 "The results are right; `stats().rows_python` counts those rows"
             )
+
+
+class InterpretedJob:
+    """A function with no kernel. It goes through the runner only to be run once for many uses."""
+
+    def __init__(self, interpreter: Interpreter) -> None:
+        self.interpreter, self.activity = interpreter, interpreter.activity
+
+    def open(self, dtypes: Sequence[Any]) -> OpenJob:
+        recipe = recipes.for_interpreter(dtypes, self.interpreter.dtype)
+        job = OpenJob(self, recipe, self.interpreter.callee.name, None)
+        job.order.host = host().native
+        job.open()
+        return job
+
+    def rerun(self, batch: list[pl.Series], outcome: Outcome, rows: pl.Series) -> pl.Series:
+        return self.interpreter(batch)
+
+    def load_host_kernel(self, problem: DeviceError | None) -> None:
+        return None

@@ -6,8 +6,7 @@ from polars_gpu_udf import counters
 from polars_gpu_udf.cache.kernels import binary_for
 from polars_gpu_udf.cache.memory import Memo
 from polars_gpu_udf.config import Settings
-from polars_gpu_udf.execute.device.place import Loaded, Place
-from polars_gpu_udf.execute.device.pool import Memory
+from polars_gpu_udf.execute.device.place import Loaded, Memory, Place
 from polars_gpu_udf.ir.abi import Slot
 from polars_gpu_udf.ir.program import Program
 
@@ -26,13 +25,25 @@ def load(program: Program, place: Place, settings: Settings) -> tuple[Loaded, Me
         return loaded
 
     loaded = _loaded.get((program.digest, place), load_now) if settings.cache else load_now()
+    return loaded, _constants_in(place, program)
+
+
+def if_loaded(
+    program: Program, place: Place, settings: Settings
+) -> tuple[Loaded, Memory | None] | None:
+    """The same, but only if the kernel is there already."""
+    loaded = _loaded.peek((program.digest, place)) if settings.cache else None
+    return None if loaded is None else (loaded, _constants_in(place, program))
+
+
+def _constants_in(place: Place, program: Program) -> Memory | None:
     if not program.uses(Slot.CONSTANTS):
-        return loaded, None
+        return None
     copies = _constants.setdefault(program, {})
     if place not in copies:
         with counters.timing(place.id, "load_seconds"):
             copies[place] = place.upload(program.constants)
-    return loaded, copies[place]
+    return copies[place]
 
 
 def clear() -> None:

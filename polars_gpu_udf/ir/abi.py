@@ -1,7 +1,9 @@
-"""The calling convention that kernels and both runners share. `native/job.h` mirrors it.
+"""The calling convention between kernels and the runner.
 
 A kernel takes a table of 64-bit slots: the header below, then `NODE_SLOTS` for each node of the
-input and output dtypes, then the function's captured floats.
+input and output dtypes, then the function's parameters. `columns` is the kernel's side of it.
+
+The build writes the runner's C header from this module, so it may not import from the package.
 """
 
 import enum
@@ -19,12 +21,26 @@ class Slot(enum.IntEnum):
     CONSTANTS = 6  # strings and lookup tables
     SCRATCH = 7
     SCRATCH_SIZE = 8  # for each thread
-    HEAP = 9  # where long strings and lists of the result go
+    HEAP = 9  # where the result's long strings go
     HEAP_SIZE = 10
     HEAP_INDEX = 11  # the heap's number among the result's string buffers
+    ITEMS = 12  # where the items of the result's lists go
+    ITEMS_SIZE = 13
 
 
 HEADER_SLOTS = len(Slot)
+
+
+class Shape(enum.IntEnum):
+    """A node's buffers, as Arrow has them."""
+
+    FIXED = 0
+    BITS = 1
+    STRUCT = 2
+    TEXT = 3  # views
+    LIST = 4
+    NULL = 5
+    FOREIGN = 6  # kernels cannot read or write it
 
 
 class Field(enum.IntEnum):
@@ -32,8 +48,8 @@ class Field(enum.IntEnum):
 
     VALID = 0  # the validity bitmap, or 0 if there are no nulls
     VALID_BIT = 1  # the first row's bit in it
-    DATA = 2  # values, or 64-bit offsets
-    EXTRA = 3  # Boolean: the first row's bit; String: the bytes; List: the first offset
+    DATA = 2  # values, views, or 64-bit offsets
+    EXTRA = 3  # Boolean: the first row's bit; String: the data buffers; List: the first offset
     STEP = 4  # 0 broadcasts a column of one row, else 1
 
 
@@ -41,7 +57,7 @@ NODE_SLOTS = len(Field)
 
 
 class Outcome(enum.IntEnum):
-    """Why a row has no result. A row that ends so also sets the status word of that index."""
+    """Why a row has no result. It sets its flag so, and the status word of that index."""
 
     NULL = 0  # not a failure, and not recorded
     RERUN = 1  # only the interpreter can tell
@@ -49,9 +65,13 @@ class Outcome(enum.IntEnum):
     NO_HEAP = 3
     LOOP_LIMIT = 4
     CANCELLED = 5
+    FAILED = 6  # it raised and is to be null. It sets no flag, and adds one to the status word.
 
 
-HEAP_CURSOR = 0  # the status word that counts the heap bytes asked for
+HEAP_CURSOR, ITEMS_CURSOR = 0, 7  # the status words that count the bytes asked for
 STATUS_WORDS = 8
-WARP = 32  # pieces start at multiples of this, so that no two share a word of a bitmap
+INLINE_BYTES = 12  # a string's view holds this many in itself
+NULL_WORD = -1  # a null string or list, among a list's items
+WARP = 32
+BLOCK_THREADS = 256
 KERNEL_NAME = "gpu_udf_kernel"

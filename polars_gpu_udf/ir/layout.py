@@ -2,26 +2,15 @@
 
 from __future__ import annotations
 
-import enum
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.ir.abi import HEADER_SLOTS, NODE_SLOTS
+from polars_gpu_udf.ir.abi import HEADER_SLOTS, NODE_SLOTS, Shape
 
-
-class Shape(enum.IntEnum):
-    """A node's buffers. The native runner handles the first three."""
-
-    FIXED = 0
-    BITS = 1
-    STRUCT = 2
-    TEXT = 3
-    LIST = 4
-    NULL = 5
-    FOREIGN = 6  # kernels cannot read or write it
+__all__ = ["Node", "Shape", "end_of", "integer_range", "lay_out"]
 
 
 # Physical types as NumPy spells them: signed, unsigned or float, and the bytes
@@ -58,14 +47,15 @@ class Node:
     @property
     def width(self) -> int:
         """The bytes of one fixed-width value."""
-        return int(self.code[1]) if self.shape is Shape.FIXED else 0
+        return int(self.code[1:]) if self.shape is Shape.FIXED else 0
 
     @property
-    def words(self) -> int:
-        """Its size as a list's item on the heap: a validity word, then the payload."""
+    def record_words(self) -> int:
+        """Its size as a list's item. `columns` describes the records."""
         if self.shape is Shape.STRUCT:
-            return 1 + sum(child.words for child in self.children)
-        return 1 + {Shape.TEXT: 2, Shape.LIST: 2, Shape.NULL: 0}.get(self.shape, 1)
+            return 1 + sum(child.record_words for child in self.children)
+        sizes = {Shape.TEXT: 2, Shape.LIST: 1, Shape.NULL: 0}
+        return sizes.get(self.shape, 3 if self.width == 16 else 2)
 
     def walk(self) -> Iterator[Node]:
         yield self

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import struct
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from polars_gpu_udf.ir.abi import NODE_SLOTS, Slot
+from polars_gpu_udf.ir.abi import NODE_SLOTS
 from polars_gpu_udf.ir.code import Kernel
 from polars_gpu_udf.ir.constants import Constants
-from polars_gpu_udf.ir.layout import Node, Shape
+from polars_gpu_udf.ir.layout import Node
 
 if TYPE_CHECKING:
     from polars_gpu_udf.ir.externals import DeviceCode
@@ -25,6 +24,7 @@ class Signature:
     skip_nulls: bool
     null_on_error: bool
     gpu: bool
+    series: bool = False  # List and Array arguments are Series
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +43,7 @@ class Program:
     externals: tuple[DeviceCode, ...]
     cooperative: bool
     needs_device: str | None  # the name of an external function that has no Python form
+    always_raises: str | None = None  # the error and its place, if no path returns
 
     def uses(self, slot: int) -> bool:
         return slot in self.kernel.slots
@@ -50,13 +51,6 @@ class Program:
     def reads(self, node: Node) -> bool:
         """Whether the kernel looks at an input node, or anything inside it."""
         return any(self.uses(n.slot + field) for n in node.walk() for field in range(NODE_SLOTS))
-
-    @cached_property
-    def fixed_width(self) -> bool:
-        """Whether it is simple enough for the native runner."""
-        nodes = [inner for node in (*self.inputs, self.output) for inner in node.walk()]
-        plain = all(node.shape <= Shape.STRUCT for node in nodes)
-        return plain and not self.cooperative and not self.uses(Slot.SCRATCH)
 
     def parameter_words(self, objects: list[Any]) -> tuple[int, ...]:
         count = len(self.parameters)

@@ -11,7 +11,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.execute.native import plugin
 from tests.helpers import output_of
 
 x = pl.col("x")
@@ -22,11 +21,8 @@ def invert(value):
     return 8 // value
 
 
-@pytest.fixture(params=["eager", "eager as if large", "streaming", "in-memory"])
-def query(request, monkeypatch):
-    if request.param == "eager as if large":
-        monkeypatch.setattr(plugin, "_SMALL_ROWS", 0)
-
+@pytest.fixture(params=["eager", "streaming", "in-memory"])
+def query(request):
     def run(build, frame=FRAME):
         if "eager" in request.param:
             return build(frame)

@@ -90,7 +90,7 @@ def test_a_device_number(cuda):
 
 def test_the_primary_context_is_retained_once(fake):
     both_ways()
-    assert fake.retained == 1
+    assert fake.calls["retain_primary"] == 1
 
 
 @pytest.mark.gpu

@@ -16,7 +16,7 @@ import pytest
 from polars.testing import assert_series_equal
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.execute.device import pool
+from polars_gpu_udf.execute.native.library import runner as native
 from tests.helpers import check, output_of, run, script
 
 X = pl.Series("c0", np.arange(1_000_000))
@@ -35,11 +35,11 @@ def spin(n):
 def test_results_past_the_pinned_limit(route):
     gc.collect()
     gu.reset()
-    start = pool.held()
+    start = native.gu_held()
     with gu.Config(pinned_limit=start + 20 * 2**20):
         kept = [run(lambda x: x * 2, X) for _ in range(8)]
     gu.reset()
-    assert 0 < pool.held() - start <= 20 * 2**20
+    assert 0 < native.gu_held() - start <= 20 * 2**20
     with gu.Config(pinned_limit=0):
         kept.append(run(lambda x: x * 2, X))
     assert all(result.equals(X * 2) for result in kept)
@@ -49,11 +49,11 @@ def test_a_small_result_holds_no_large_block(route):
     assert_queries_work()
     gc.collect()
     gu.reset()
-    start = pool.held()
+    start = native.gu_held()
     assert_queries_work()
     small = run(lambda x: x * 2, X.head(20_000))
     gu.reset()
-    assert pool.held() - start <= 2 * small.estimated_size()
+    assert native.gu_held() - start <= 2 * small.estimated_size()
 
 
 def test_pinned_memory_runs_out(fake, runner):
@@ -69,8 +69,11 @@ def test_pinned_memory_runs_out(fake, runner):
 
 
 def test_device_memory_runs_out(fake):
-    with gu.Config(engine="gpu", native=False):
-        fake.largest_allocation = 200_000
+    def assert_queries_work():
+        assert run(str, X.head(50_000)).equals(X.head(50_000).cast(pl.String))
+
+    with gu.Config(engine="gpu"):
+        fake.largest_allocation = 1_000_000
         assert_queries_work()
         gu.reset()
         assert not fake.allocated
@@ -130,12 +133,10 @@ def test_the_loop_limit(route, lazy):
     ids=["eager", "on other threads", "lazy", "in a rerun"],
 )
 def test_ctrl_c_ends_an_endless_loop(query, engine, runner):
-    if gu.native.bindings.library() is None and not query.startswith("frame.select"):
-        pytest.skip("without the native runner only the main thread hears Ctrl-C")
     source = f"""
         import signal, time
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        gu.Config(engine={engine!r}, native={runner == "native"}, loop_limit=2**62)
+        gu.Config(engine={engine!r}, native={runner == "plugin"}, loop_limit=2**62)
         def spin(n):
             while n != 1:
                 n = (n * 5 + 1) % 1024 * 2
@@ -194,7 +195,7 @@ def test_failing_halfway_leaks_nothing(route):
         run(abs, [1])
         gc.collect()
         gu.reset()
-        return pool.held()
+        return native.gu_held()
 
     start, expr = held(), pl.col("c0").gpu_udf.map(lambda x: 1 / (x - 500_000))
     for _ in range(5):
@@ -207,7 +208,7 @@ def test_failing_halfway_leaks_nothing(route):
 
 def test_exit_with_results_alive(engine, runner):
     source = f"""
-        gu.Config(engine={engine!r}, native={runner == "native"})
+        gu.Config(engine={engine!r}, native={runner == "plugin"})
         x = pl.int_range(10**6, eager=True)
         kept = x.gpu_udf.map(abs), x.gpu_udf.map(lambda v: f"number {{v}} of many")
         plan = x.to_frame("x").lazy().select(pl.col("x").gpu_udf.map(abs))
@@ -242,7 +243,7 @@ def test_memory_stays_flat_over_ten_thousand_queries(engine):
         pytest.importorskip("pynvml")
     source = f"""
         import gc, os
-        from polars_gpu_udf.execute.device import pool
+        from polars_gpu_udf.execute.native.library import runner as native
         gu.Config(engine={engine!r})
         x = pl.int_range(20_000, eager=True)
         if {engine == "gpu"}:
@@ -252,8 +253,8 @@ def test_memory_stays_flat_over_ten_thousand_queries(engine):
             gc.collect()
             host = int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
             if {engine == "cpu"}:
-                return host, pool.held()
-            return host, pool.held(), pynvml.nvmlDeviceGetMemoryInfo(pynvml.nvmlDeviceGetHandleByIndex(0)).used
+                return host, native.gu_held()
+            return host, native.gu_held(), pynvml.nvmlDeviceGetMemoryInfo(pynvml.nvmlDeviceGetHandleByIndex(0)).used
         for k in range(500):
             function = eval(f"lambda v: v + {{k}}" if k % 25 else f"lambda v: len(str(v)) * 0 + v + {{k}}")
             for _ in range(20):
@@ -284,3 +285,58 @@ def test_progress_shows_in_a_terminal_only(terminal):
         assert shown.endswith(" \r.")
     else:
         assert shown == "."
+
+
+def test_objects_of_a_failed_query_may_be_collected_after_a_reset():
+    source = """
+        import gc
+        for _ in range(10):
+            try:
+                pl.DataFrame({"n": [1, 0]}).select(pl.col("n").gpu_udf.map(lambda n: str(1 // n)))
+            except ZeroDivisionError:
+                print("raised")
+            gu.reset()
+            gc.collect()
+    """
+    assert output_of(source, POLARS_GPU_UDF_ENGINE="cpu").split() == ["raised"] * 10
+
+
+def test_a_forked_child_can_use_the_cpu_engine():
+    source = """
+        import os, signal
+        numbers = pl.Series(range(200_000))
+        numbers.gpu_udf.map(str, engine="cpu")
+        if not (child := os.fork()):
+            signal.alarm(20)
+            print(numbers.gpu_udf.map(str, engine="cpu")[-1], flush=True)
+            os._exit(0)
+        os.waitpid(child, 0)
+    """
+    assert output_of(source) == "199999"
+
+
+def test_ctrl_c_under_asyncio(engine):
+    source = f"""
+        import asyncio, signal
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        gu.Config(engine={engine!r}, loop_limit=2**62)
+        def spin(n):
+            while n != 1:
+                n = (n * 5 + 1) % 1024 * 2
+            return n
+        async def main():
+            pl.Series([1]).gpu_udf.map(spin)
+            print("started", flush=True)
+            pl.Series([7]).gpu_udf.map(spin)
+        asyncio.run(main())
+    """
+    with subprocess.Popen(
+        **script(source), stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        try:
+            assert process.stdout.readline() == "started\n"
+            time.sleep(0.5)
+            process.send_signal(signal.SIGINT)
+            assert "KeyboardInterrupt" in process.communicate(timeout=20)[1]
+        finally:
+            process.kill()

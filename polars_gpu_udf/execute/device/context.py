@@ -1,4 +1,4 @@
-"""CUDA contexts, and everything that belongs to one: loaded kernels, streams and device memory."""
+"""CUDA contexts, and everything that belongs to one: loaded kernels and their tables."""
 
 from __future__ import annotations
 
@@ -9,21 +9,32 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from typing import Any
 
+from polars_gpu_udf import counters
 from polars_gpu_udf.errors import DeviceError, UnusableGpu
 from polars_gpu_udf.execute.device import driver
-from polars_gpu_udf.execute.device.place import Loaded, Place
-from polars_gpu_udf.execute.device.pool import Memory
-from polars_gpu_udf.ir.abi import KERNEL_NAME
+from polars_gpu_udf.execute.device.place import Loaded, Memory, Place, cores
+from polars_gpu_udf.execute.native import interface
+from polars_gpu_udf.execute.native.library import runner
+from polars_gpu_udf.ir.abi import BLOCK_THREADS, KERNEL_NAME
 from polars_gpu_udf.ir.constants import Constants
 
-BLOCK_THREADS = 256
+TUNING = {
+    "piece_bytes": 4 * 2**20,
+    "maps_inputs": 0,
+    "maps_outputs": 0,
+    "grid": 256,
+    "min_grid": 16,
+}
 MAX_LANES = 16  # more threads than this do not fill the link any better
 
 _lock = threading.RLock()
 _contexts: dict[int, Context] = {}  # by the driver's id, since a handle may be used again
 _primary: dict[int, int] = {}  # the handle for each device, retained once
+
+
+class NoSuchGpu(DeviceError):
+    """The settings name one that the machine lacks."""
 
 
 class Context(Place):
@@ -32,31 +43,32 @@ class Context(Place):
     def __init__(self, cuda: driver.Driver, handle: int, number: int) -> None:
         self.driver, self.handle, self.id = cuda, handle, number
         self.make_current = cuda.context_setter(handle)
-        self.idle_lanes: collections.deque[Any] = collections.deque()  # see `engines.gpu`
         # Freeing waits for the device, so it is never done from a finaliser.
         self._garbage: collections.deque[tuple[Callable[[int], None], int]] = collections.deque()
-        self.lane_permits = threading.Semaphore(MAX_LANES)
-        self.cooperative_lock = threading.Lock()
         with self.current():
             self.device = cuda.current_device()
         major, minor = (self.attribute(f"COMPUTE_CAPABILITY_{n}") for n in ("MAJOR", "MINOR"))
-        self.arch = f"sm_{major}{minor}"
-        if not self.attribute("CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM"):
-            raise UnusableGpu(
-                f"GPU {self.device} cannot address pinned host memory directly; use Linux"
-            )
-        super().__init__()
+        self.arch = self.target = f"sm_{major}{minor}"
+        if not self.attribute("HOST_REGISTER_SUPPORTED"):
+            raise UnusableGpu(f"GPU {self.device} cannot pin host memory; use the CPU engine")
+        hardware = interface.Hardware(
+            context=handle,
+            driver=cuda.entry_points(),
+            threads=min(cores(), MAX_LANES),
+            # WSL2 maps pinned memory too, but elsewhere and slowly.
+            maps_columns=self.attribute("CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM"),
+            has_watchdog=self.attribute("KERNEL_EXEC_TIMEOUT"),
+            lane_scratch=min(cuda.device_memory(self.device) // (16 * MAX_LANES), 64 * 2**20),
+            **TUNING,
+        )
+        super().__init__(hardware)
+        self._resident = 0
+        counters.add_source(self._count_resident_bytes)
 
-    @property
-    def threads(self) -> int:
-        return min(super().threads, MAX_LANES)
-
-    def _context(self) -> Context:
-        return self
-
-    @property
-    def target(self) -> str:
-        return self.arch
+    def _count_resident_bytes(self) -> None:
+        before, self._resident = self._resident, runner.gu_resident_bytes(self.native)
+        if self._resident != before:
+            counters.add(self.id, None, bytes_resident=self._resident - before)
 
     def attribute(self, name: str) -> int:
         return self.driver.attribute(self.device, name)
@@ -106,8 +118,11 @@ class Context(Place):
             self.driver.synchronize(stream)
         return memory
 
+    def release_unused(self, seconds: float) -> bool:
+        return super().release_unused(seconds) or bool(runner.gu_resident_bytes(self.native))
+
     def release_idle(self) -> None:
-        self.idle_lanes.clear()
+        runner.gu_evict(self.native)
         self.collect_garbage()
         super().release_idle()
 
@@ -119,9 +134,7 @@ def living() -> list[Context]:
             cuda = context.driver
             if cuda.process == os.getpid() and cuda.context_id(context.handle) != number:
                 del _contexts[number]
-                context.idle_lanes.clear()
-                for pool in context.pools():
-                    pool.abandon()
+                runner.gu_abandon(context.native)
         return [context for context in _contexts.values() if context.driver.process == os.getpid()]
 
 
@@ -146,7 +159,7 @@ def _primary_context(cuda: driver.Driver, device: int) -> tuple[int, int]:
     number = cuda.context_id(_primary[device]) if device in _primary else None
     if number is None:  # it is new, or someone has reset the device
         if device >= (count := cuda.device_count()):
-            raise DeviceError(
+            raise NoSuchGpu(
                 f"there is no GPU {device}: this process sees {count}, numbered from 0. "
                 "Change `Config(device=...)` or POLARS_GPU_UDF_DEVICE"
             )

@@ -6,18 +6,31 @@ import ctypes
 import functools
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from polars_gpu_udf.errors import INSTALL_HINT, DeviceError, NoGpu, OutOfMemory, UnusableGpu
+from polars_gpu_udf.execute.native import interface
 
 _LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _OUT_OF_MEMORY, _STUB_LIBRARY, _NO_DEVICE = 2, 34, 100
-_FAULTS = {700, 702, 710, 714, 715, 716, 717, 718, 719}  # these leave the process's CUDA unusable
-_NATIVE_CALLS = (
-    *("cuCtxPushCurrent_v2", "cuCtxPopCurrent_v2", "cuStreamCreate", "cuStreamSynchronize"),
-    *("cuLaunchKernel", "cuMemHostRegister_v2", "cuMemHostUnregister"),
-)
+_WATCHDOG, _OLDEST_CUDA = 702, 12
+# These leave the process's CUDA unusable: faults of a kernel, and the loss of a device
+_FAULTS = {700, 710, 714, 715, 716, 717, 718, 719, 721}
+_LOSSES = {_WATCHDOG, 214, 220, 226, 810, 911}
+_CURES = {
+    46: "another process has the GPU to itself; choose another with `Config(device=...)`",
+    209: "the toolkit built code that this GPU cannot run; check `python -m polars_gpu_udf`",
+    222: "the driver is older than the toolkit; update the driver",
+    801: "this GPU or system cannot pin memory; use the CPU engine",
+    802: "the system is not ready; check that the fabric manager is running",
+    803: "the driver's kernel module and its library differ; restart the machine",
+    804: "this GPU cannot use a forward-compatible driver; remove the `cuda-compat` package",
+}
+
+
+def _cure(status: int) -> str:
+    return _CURES.get(status, "check `nvidia-smi`")
 
 
 class Driver:
@@ -26,7 +39,8 @@ class Driver:
         self.process = os.getpid()
 
     def error(self, status: int, action: str) -> DeviceError:
-        name = self._cuda.CUresult(status).name
+        names = {int(known): known.name for known in self._cuda.CUresult}
+        name = names.get(status, f"CUDA error {status}")
         if status == _OUT_OF_MEMORY:
             return OutOfMemory(f"the GPU ran out of memory in {action}; free some and try again")
         if status in _FAULTS:
@@ -34,7 +48,16 @@ class Driver:
                 f"a kernel faulted on the GPU ({name}), most likely in external device code. "
                 "CUDA cannot recover from that: the process must restart"
             )
-        return DeviceError(f"{action} failed with {name}")
+        if status == _WATCHDOG:
+            return DeviceError(
+                f"a display's watchdog ended a kernel that ran for too long ({name}), and the "
+                'process must restart. Use engine="auto", or a GPU that drives no display'
+            )
+        if status in _LOSSES:
+            return DeviceError(
+                f"the GPU was lost ({name}): check `nvidia-smi`. The process must restart"
+            )
+        return DeviceError(f"{action} failed with {name}: {_cure(status)}")
 
     def _call(self, name: str, *args: Any) -> Any:
         status, *results = getattr(self._cuda, name)(*args)
@@ -42,9 +65,11 @@ class Driver:
             raise self.error(int(status), name)
         return results[0] if results else None
 
-    def entry_points(self) -> list[int | None]:
-        """The addresses for the native runner's `Driver`."""
-        return [ctypes.cast(self._library[name], ctypes.c_void_p).value for name in _NATIVE_CALLS]
+    def entry_points(self) -> interface.Driver:
+        fields: Any = interface.Driver._fields_
+        return interface.Driver(
+            *(ctypes.cast(self._library[name], type_) for name, type_ in fields)
+        )
 
     # Devices and contexts
 
@@ -56,6 +81,9 @@ class Driver:
 
     def device_name(self, device: int) -> str:
         return str(self._call("cuDeviceGetName", 256, device).partition(b"\0")[0].decode())
+
+    def device_memory(self, device: int) -> int:
+        return int(self._call("cuDeviceTotalMem", device))
 
     def attribute(self, device: int, name: str) -> int:
         attribute = getattr(self._cuda.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
@@ -76,7 +104,7 @@ class Driver:
     def context_id(self, context: int) -> int | None:
         """A number that no other context of this process ever has, or None once it is destroyed."""
         status, number = self._cuda.cuCtxGetId(context)
-        if int(status) in _FAULTS:
+        if int(status) in _FAULTS | _LOSSES:
             raise self.error(int(status), "cuCtxGetId")
         return None if status else int(number)
 
@@ -98,13 +126,6 @@ class Driver:
     def free(self, address: int) -> None:
         self._call("cuMemFree", address)
 
-    def pin(self, address: int, size: int) -> None:
-        flags = self._cuda.CU_MEMHOSTREGISTER_PORTABLE | self._cuda.CU_MEMHOSTREGISTER_DEVICEMAP
-        self._call("cuMemHostRegister", address, size, flags)
-
-    def unpin(self, address: int) -> None:
-        self._call("cuMemHostUnregister", address)
-
     def create_stream(self) -> int:
         return int(self._call("cuStreamCreate", self._cuda.CUstream_flags.CU_STREAM_NON_BLOCKING))
 
@@ -113,31 +134,6 @@ class Driver:
 
     def upload(self, device: int, host: int, size: int, stream: int) -> None:
         self._call("cuMemcpyHtoDAsync", device, host, size, stream)
-
-    def download(self, host: int, device: int, size: int, stream: int) -> None:
-        self._call("cuMemcpyDtoHAsync", host, device, size, stream)
-
-    def zero(self, device: int, size: int, stream: int) -> None:
-        self._call("cuMemsetD8Async", device, 0, size, stream)
-
-    def launch(
-        self,
-        function: int,
-        shape: tuple[int, int],
-        words: Sequence[int],
-        stream: int,
-        *,
-        cooperative: bool,
-    ) -> None:
-        """`shape` is the blocks, and the threads of each."""
-        values = (ctypes.c_int64 * len(words))(*words)
-        start = ctypes.addressof(values)
-        pointers = (ctypes.c_void_p * len(words))(*range(start, start + 8 * len(words), 8))
-        args = function, shape[0], 1, 1, shape[1], 1, 1, 0, stream, ctypes.addressof(pointers)
-        if cooperative:
-            self._call("cuLaunchCooperativeKernel", *args)
-        else:
-            self._call("cuLaunchKernel", *args, 0)
 
     def synchronize(self, stream: int) -> None:
         self._call("cuStreamSynchronize", stream)
@@ -150,12 +146,17 @@ def _start() -> Driver | DeviceError:
     except OSError:
         return NoGpu("there is no GPU: no NVIDIA driver is installed")
     status = library.cuInit(0)
+    if status == _STUB_LIBRARY and os.path.exists("/proc/driver/nvidia"):
+        return UnusableGpu(
+            f"{_LIBRARY} is the toolkit's stub and hides the driver: take its `stubs` folder out "
+            "of LD_LIBRARY_PATH"
+        )
     if status in (_NO_DEVICE, _STUB_LIBRARY):
         return NoGpu("there is no GPU: the NVIDIA driver finds none")
     if status:
         return UnusableGpu(
             f"the NVIDIA driver does not start (CUDA error {status}). If this process was forked "
-            "after CUDA started, use the `spawn` start method; otherwise check `nvidia-smi`"
+            f"after CUDA started, use the `spawn` start method; otherwise {_cure(status)}"
         )
     try:
         from cuda import bindings
@@ -164,6 +165,8 @@ def _start() -> Driver | DeviceError:
         return UnusableGpu(f"the CUDA packages are missing ({error}): {INSTALL_HINT}")
     started = Driver(library, driver)
     have, need = started.version() // 1000, int(bindings.__version__.partition(".")[0])
+    if have < _OLDEST_CUDA:
+        return UnusableGpu(f"the NVIDIA driver is too old, with CUDA {have}: update the driver")
     if have < need:
         return UnusableGpu(
             f"the NVIDIA driver supports CUDA {have}, but the installed packages are for CUDA "

@@ -5,15 +5,16 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
+import weakref
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
 from polars_gpu_udf import counters
-from polars_gpu_udf.execute.device import pool
-from polars_gpu_udf.execute.device.pool import Memory, NativePool, Pool, PythonPool
-from polars_gpu_udf.execute.native import bindings
+from polars_gpu_udf.execute.native import interface
+from polars_gpu_udf.execute.native.library import runner
 from polars_gpu_udf.ir.constants import Constants
 
 
@@ -32,50 +33,30 @@ class Loaded:
     blocks: int = 0  # on a GPU, how many blocks fit on the device at once
 
 
+class Memory:
+    """Bytes at an address. They go back where they came from when this object dies."""
+
+    def __init__(self, address: int, size: int, release: Callable[..., Any], *args: Any) -> None:
+        self.address, self.size = address, size
+        weakref.finalize(self, release, *args).atexit = False
+
+
 class Place:
-    """The host. `Context` is its counterpart on a GPU."""
+    """The host. `Context` is its counterpart on a GPU. `native` is the runner's twin of it."""
 
     id: int | None = None
     engine = "cpu"
 
-    def __init__(self) -> None:
-        self._python_pool = PythonPool(self._context())
-        self.native_pool = NativePool(self._context(), self.threads) if bindings.library() else None
-        self._counted = (0, 0, 0, 0)
-        if self.native_pool is not None:
-            counters.add_source(self._flush_counters)
+    def __init__(self, hardware: interface.Hardware) -> None:
+        self.native: int = runner.gu_new_place(hardware)
 
-    @property
-    def threads(self) -> int:
-        return cores()
-
-    def _context(self) -> Any:
-        return None
-
-    def _flush_counters(self) -> None:
-        assert self.native_pool is not None
-        place = self.native_pool.place
-        now = place.rows, place.bytes_to_device, place.bytes_from_device, place.nanoseconds
-        if now != self._counted:
-            rows, up, down, time = (a - b for a, b in zip(now, self._counted, strict=True))
-            self._counted = now
-            counters.add(
-                self.id, bytes_to_device=up, bytes_from_device=down, run_seconds=time / 1e9
-            )
-            counters.add(self.id, **{f"rows_{self.engine}": rows})
-
-    @property
+    @functools.cached_property
     def target(self) -> str:
         """What its machine code is specific to."""
-        from polars_gpu_udf.backend.host_code import processor
+        with counters.timing(None, "load_seconds"):
+            from polars_gpu_udf.backend.host_code import processor
 
-        return " ".join(processor())
-
-    def pool(self, *, native: bool) -> Pool:
-        return self.native_pool if native and self.native_pool else self._python_pool
-
-    def pools(self) -> list[Pool]:
-        return [self._python_pool, *filter(None, [self.native_pool])]
+            return " ".join(processor())
 
     def load(self, binary: bytes) -> Loaded:
         from polars_gpu_udf.backend.host_code import HostKernel
@@ -84,15 +65,21 @@ class Place:
         return Loaded(kernel.address, kernel)
 
     def upload(self, constants: Constants) -> Memory:
-        memory = pool.ordinary(len(constants.data))
-        ctypes.memmove(memory.address, bytes(constants.placed_at(memory.address)), memory.size)
-        return memory
+        size = len(constants.data)
+        buffer = ctypes.create_string_buffer(size + 1)
+        address = ctypes.addressof(buffer)
+        ctypes.memmove(address, bytes(constants.placed_at(address)), size)
+        return Memory(address, size, id, buffer)
+
+    def release_unused(self, seconds: float) -> bool:
+        """Free the memory that has been idle for that long. True if there may be more later."""
+        return bool(runner.gu_release_idle(self.native, int(seconds * 1e9)))
 
     def release_idle(self) -> None:
-        for each in self.pools():
-            each.trim(0)
+        """Free all that no query or result is using."""
+        self.release_unused(0)
 
 
 @functools.cache
 def host() -> Place:
-    return Place()
+    return Place(interface.Hardware(threads=cores()))

@@ -1,4 +1,1 @@
-"""The native runner: C that feeds fixed-width columns to a kernel without taking the GIL.
-
-It is optional. Where it was not built, `bindings.library()` is None and the Python runner serves.
-"""
+"""The runner: C that feeds columns to a kernel, on a GPU or the host, without taking the GIL."""

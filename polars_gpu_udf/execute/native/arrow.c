@@ -1,93 +1,217 @@
-/* Making and releasing Arrow structures, and the plugin function `unwrap`. */
+/* Making, sharing and releasing arrays, and passing columns to and from Python as streams. */
 #include "arrow.h"
 
-/* For the few bytes that describe a result. As in Polars itself, their lack is fatal. */
-void *zeroed(size_t count, size_t size) {
-    void *memory = calloc(count + 1, size);
-    if (!memory) abort();
-    return memory;
-}
-
-static void release_schema(Schema *schema) {
-    for (int64_t i = 0; i < schema->child_count; i++) {
-        if (schema->children[i]->release) release_schema(schema->children[i]);
-        free(schema->children[i]);
+/* The rows of a child that belong to a run of a struct, list or array */
+Run child_run(const Node *node, Run run, int64_t index) {
+    const Array *child = run.array->children[index];
+    int64_t start = run.start, rows = run.rows;
+    if (node->shape == SHAPE_LIST && node->length >= 0) {
+        start *= node->length, rows *= node->length;
+    } else if (node->shape == SHAPE_LIST && rows) {
+        const int64_t *offsets = (const int64_t *)run.array->buffers[1] + start;
+        start = offsets[0], rows = offsets[rows] - start;
+    } else if (node->shape == SHAPE_LIST) {
+        start = 0;
     }
-    free(schema->children), free(schema->format), free(schema->name);
-    schema->release = NULL;
+    return (Run){child, child->offset + start, rows};
 }
 
-Schema *describe(Schema *schema, const char *format, const char *name, int64_t children) {
-    enum { NULLABLE = 2 };
-    *schema = (Schema){strdup(format), strdup(name ? name : ""),           NULL, NULLABLE,
-                       children,       zeroed(children, sizeof(Schema *)), NULL, release_schema,
-                       schema};
-    for (int64_t i = 0; i < children; i++) schema->children[i] = zeroed(1, sizeof(Schema));
-    return schema;
+static void put_shared_bit(uint8_t *bitmap, int64_t index, bool bit) {
+    if (bit)
+        __atomic_fetch_or(bitmap + (index >> 3), 1 << (index & 7), __ATOMIC_RELAXED);
+    else
+        __atomic_fetch_and(bitmap + (index >> 3), ~(1 << (index & 7)), __ATOMIC_RELAXED);
 }
 
-void release_array(Array *array) {
-    Storage *storage = array->private_data;
-    for (int64_t i = 0; i < array->child_count; i++) {
-        if (array->children[i]->release) release_array(array->children[i]);
-        free(array->children[i]);
+void copy_bits(void *to, int64_t first, const void *from, int64_t from_first, int64_t count) {
+    for (; count && first % 8; count--) put_shared_bit(to, first++, get_bit(from, from_first++));
+    int64_t bytes = count / 8, shift = from_first % 8;
+    uint8_t *restrict target = (uint8_t *)to + first / 8;
+    const uint8_t *restrict source = from ? (const uint8_t *)from + from_first / 8 : NULL;
+    if (!source) {
+        memset(target, 0xFF, bytes);
+    } else if (!shift) {
+        memcpy(target, source, bytes);
+    } else {
+        for (int64_t i = 0; i < bytes; i++) target[i] = (source[i] | source[i + 1] << 8) >> shift;
     }
-    gu_give(storage->blocks[0]), gu_give(storage->blocks[1]);
-    free(array->children), free(storage);
+    for (int64_t i = 8 * bytes; i < count; i++)
+        put_shared_bit(to, first + i, get_bit(from, from_first + i));
+}
+
+/* Our own arrays. Their `private_data` is the `Owners` of their buffers. */
+
+static void release_array(Array *array) {
+    for (int64_t i = 0; i < array->n_children; i++) free_array(array->children[i]);
+    drop_all(array->private_data);
+    free(array->private_data), free(array->buffers), free(array->children);
     array->release = NULL;
 }
 
+void free_array(Array *array) {
+    if (array && array->release) array->release(array);
+    free(array);
+}
+
 Array *new_array(int64_t rows, int64_t buffers, int64_t children) {
-    Array *array = zeroed(1, sizeof *array);
-    Storage *storage = zeroed(1, sizeof *storage);
-    *array = (Array){rows,
-                     0,
-                     0,
-                     buffers,
-                     children,
-                     storage->buffers,
-                     zeroed(children, sizeof(Array *)),
-                     NULL,
-                     release_array,
-                     storage};
+    Array *array = NEW(Array, 1);
+    *array = (Array){.length = rows,
+                     .n_buffers = buffers,
+                     .n_children = children,
+                     .buffers = NEW(const void *, buffers),
+                     .children = NEW(Array *, children),
+                     .release = release_array,
+                     .private_data = NEW(Owners, 1)};
     return array;
 }
 
-/* Polars moves the chunks out, and leaves their shells to us. */
-void release_series(Series *series) {
-    for (size_t i = 0; i < series->chunk_count; i++) free(series->chunks[i]);
-    release_schema(series->field);
-    free(series->field), free(series->chunks);
-    series->release = NULL;
+Array *new_array_for(const Node *node, int64_t rows) {
+    static const int64_t no_sizes[1];
+    int64_t buffers = node->shape == SHAPE_NULL     ? 0
+                      : node->shape == SHAPE_STRUCT ? 1
+                      : node->shape == SHAPE_TEXT   ? 3
+                                                    : 2;
+    Array *array = new_array(rows, buffers, node->children);
+    if (node->shape == SHAPE_NULL) array->null_count = rows;
+    if (node->shape == SHAPE_TEXT) array->buffers[2] = no_sizes;
+    return array;
 }
 
-static Schema *copy_schema(Schema *copy, Schema *schema, const char *name) {
-    describe(copy, schema->format, name, schema->child_count);
-    for (int64_t i = 0; i < schema->child_count; i++)
-        copy_schema(copy->children[i], schema->children[i], schema->children[i]->name);
+void *set_buffer(Array *array, int64_t index, Buffer buffer) {
+    PUSH(*(Owners *)array->private_data, buffer.owner);
+    if (index == 0) array->null_count = -1;
+    array->buffers[index] = buffer.data;
+    return buffer.data;
+}
+
+/* Give a string array all its data buffers, with references of its own. */
+void add_data_buffers(Array *text, const Buffer *buffers, int64_t count) {
+    text->n_buffers = count + 3;
+    text->buffers = required(realloc(text->buffers, text->n_buffers * sizeof(void *)));
+    int64_t *sizes = set_buffer(text, count + 2, ordinary_buffer(8 * count));
+    for (int64_t i = 0; i < count; i++) {
+        if (buffers[i].owner) hold(buffers[i].owner);
+        set_buffer(text, 2 + i, buffers[i]);
+        sizes[i] = buffers[i].size;
+    }
+}
+
+/* Loans: shallow copies, which keep the original alive. Polars never moves children out of one. */
+
+static void return_array(Array *array) { drop(array->private_data), array->release = NULL; }
+
+void lend_array(const Array *array, Owner *owner, Array *to) {
+    *to = *array;
+    to->private_data = hold(owner), to->release = return_array;
+}
+
+static void return_schema(Schema *schema) { drop(schema->private_data), schema->release = NULL; }
+
+void lend_schema(const Schema *schema, const char *name, Owner *owner, Schema *to) {
+    static Owner nobody = {1, NULL}; /* Polars takes a schema without `private_data` for none */
+    *to = *schema;
+    to->name = name, to->private_data = hold(owner ? owner : &nobody), to->release = return_schema;
+}
+
+/* Columns */
+
+static void destroy_chunk(Owner *owner) {
+    Chunk *chunk = (Chunk *)owner;
+    chunk->array.release(&chunk->array);
+    free(chunk);
+}
+
+void append_array(Column *column, Array *array) {
+    Chunk *chunk = NEW(Chunk, 1);
+    *chunk = (Chunk){{1, destroy_chunk}, *array, column->rows};
+    array->release = NULL;
+    column->rows += chunk->array.length;
+    PUSH(column->chunks, chunk);
+}
+
+void append_new_array(Column *column, Array *array) { append_array(column, array), free(array); }
+
+/* The last that begins at or before the row, since earlier ones may be empty */
+Chunk **chunk_at(const Column *column, int64_t row) {
+    Chunk **chunk = column->chunks.items;
+    for (int64_t count = column->chunks.count; count > 1; count -= count / 2)
+        if (chunk[count / 2]->first_row <= row) chunk += count / 2;
+    return chunk;
+}
+
+Column share_column(const Column *column) {
+    Column copy = {.rows = column->rows};
+    EACH(chunk, column->chunks) PUSH(copy.chunks, (Chunk *)hold(*chunk));
     return copy;
 }
 
-EXPORT void _polars_plugin_field_unwrap(Schema *inputs, size_t count, Schema *result,
-                                        const char *options, size_t size) {
-    (void)count, (void)options, (void)size;
-    copy_schema(result, inputs->children[0], inputs->name);
+void free_column(Column *column) {
+    EACH(chunk, column->chunks) drop(*chunk);
+    free(column->chunks.items);
+    *column = (Column){0};
 }
 
-/* Polars' own ways of taking an array's only item all copy it. */
-EXPORT void _polars_plugin_unwrap(Series *input, size_t count, const char *options, size_t size,
-                                  Series *result, void *caller) {
-    (void)count, (void)options, (void)size, (void)caller;
-    Array **chunks = zeroed(input->chunk_count, sizeof(Array *));
-    for (size_t i = 0; i < input->chunk_count; i++) {
-        Array *arrays = input->chunks[i], *items = chunks[i] = zeroed(1, sizeof(Array));
-        *items = *arrays->children[0], arrays->children[0]->release = NULL;
-        if (items->length != arrays->length && items->null_count) items->null_count = -1;
-        items->offset += arrays->offset, items->length = arrays->length;
-        arrays->release(arrays);
-    }
-    Schema *field =
-        copy_schema(zeroed(1, sizeof(Schema)), input->field->children[0], input->field->name);
-    *result = (Series){field, chunks, input->chunk_count, release_series, chunks};
-    input->release(input);
+/* Streams. Polars' own are over a Series in memory, and cannot fail. */
+
+Column read_stream(Stream *stream, Schema *schema) {
+    Column column = {0};
+    if (schema) stream->get_schema(stream, schema);
+    for (Array array; stream->get_next(stream, &array) == 0 && array.release;)
+        append_array(&column, &array);
+    return column;
 }
+
+typedef struct {
+    Column column;
+    const Schema *schema;
+    int64_t next;
+} Reader;
+
+static int get_schema(Stream *stream, Schema *to) {
+    lend_schema(((Reader *)stream->private_data)->schema, "", NULL, to);
+    return 0;
+}
+
+static int get_next(Stream *stream, Array *to) {
+    Reader *reader = stream->private_data;
+    *to = (Array){0};
+    if (reader->next == reader->column.chunks.count) return 0;
+    Chunk *chunk = reader->column.chunks.items[reader->next++];
+    lend_array(&chunk->array, &chunk->owner, to);
+    return 0;
+}
+
+static const char *get_last_error(Stream *stream) { return (void)stream, NULL; }
+
+static void release_stream(Stream *stream) {
+    free_column(&((Reader *)stream->private_data)->column);
+    free(stream->private_data);
+    stream->release = NULL;
+}
+
+/* The stream takes over the column. The schema must outlive it. */
+void write_stream(Column column, const Schema *schema, Stream *to) {
+    Reader *reader = NEW(Reader, 1);
+    *reader = (Reader){column, schema, 0};
+    *to = (Stream){get_schema, get_next, get_last_error, release_stream, reader};
+}
+
+void *gu_new_stream(void) { return NEW(Stream, 1); }
+
+void gu_move_stream(void *to, void *from) {
+    *(Stream *)to = *(Stream *)from;
+    ((Stream *)from)->release = NULL;
+}
+
+void gu_free_stream(void *stream) {
+    if (((Stream *)stream)->release) ((Stream *)stream)->release(stream);
+    free(stream);
+}
+
+void *gu_schema_of(void *stream) {
+    Schema *schema = NEW(Schema, 1);
+    ((Stream *)stream)->get_schema(stream, schema);
+    return schema;
+}
+
+void gu_free_schema(void *schema) { ((Schema *)schema)->release(schema), free(schema); }

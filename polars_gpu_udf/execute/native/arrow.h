@@ -1,44 +1,84 @@
-/* Arrow arrays and schemas, as they pass between Polars and a plugin. */
+/* Arrow's C data interface, with the structures of Arrow's own header. */
 #ifndef GPU_UDF_ARROW_H
 #define GPU_UDF_ARROW_H
 
-#include "runner.h"
+#include "pool.h"
 
-/* The Arrow C data interface, and a Series as the `polars-ffi` crate passes it */
-typedef struct Schema {
-    char *format, *name, *metadata;
-    int64_t flags, child_count;
-    struct Schema **children, *dictionary;
-    void (*release)(struct Schema *);
-    void *private_data;
-} Schema;
+#include <arrow/c/abi.h>
 
-typedef struct Array {
-    int64_t length, null_count, offset, buffer_count, child_count;
-    char **buffers;
-    struct Array **children, *dictionary;
-    void (*release)(struct Array *);
-    void *private_data;
-} Array;
+typedef struct ArrowArray Array;
+typedef struct ArrowSchema Schema;
+typedef struct ArrowArrayStream Stream;
 
-typedef struct Series {
-    Schema *field;
-    Array **chunks;
-    size_t chunk_count;
-    void (*release)(struct Series *);
-    void *private_data;
-} Series;
-
-/* The `private_data` of our own arrays */
+/* A string. Up to `ABI_INLINE_BYTES` follow its size, and a longer one lies in a data buffer. */
 typedef struct {
-    char *buffers[2];
-    Block *blocks[2];
-} Storage;
+    uint32_t size, prefix, buffer, offset;
+} View;
 
-void *zeroed(size_t count, size_t size);
-Schema *describe(Schema *schema, const char *format, const char *name, int64_t children);
+/* An array that several may hold */
+typedef struct {
+    Owner owner;
+    Array array;
+    int64_t first_row; /* within its column */
+} Chunk;
+
+typedef struct {
+    LIST(Chunk *) chunks;
+    int64_t rows;
+} Column;
+
+/* Some of an array's rows. `start` counts from the beginning of its buffers, not its offset. */
+typedef struct {
+    const Array *array;
+    int64_t start, rows;
+} Run;
+
+#define EACH_CHILD(child, index, node)                                                             \
+    for (int64_t index = 0, at_ = 1; index < (node)->children; at_ += (node)[at_].extent, index++) \
+        for (const Node *child = (node) + at_; child; child = NULL)
+
+static inline bool get_bit(const void *bitmap, int64_t index) {
+    return !bitmap || ((const uint8_t *)bitmap)[index >> 3] >> (index & 7) & 1;
+}
+static inline void put_bit(void *bitmap, int64_t index, bool bit) {
+    uint8_t *byte = (uint8_t *)bitmap + (index >> 3);
+    *byte = (*byte & ~(1 << (index & 7))) | bit << (index & 7);
+}
+static inline int64_t bitmap_size(int64_t rows) { return DIVIDE_UP(rows, 64) * 8; }
+static inline const void *validity_of(const Array *array) {
+    return array->null_count && array->n_buffers ? array->buffers[0] : NULL;
+}
+static inline int64_t data_buffer_count(const Array *text) { return MAX(text->n_buffers - 3, 0); }
+static inline int64_t data_buffer_size(const Array *text, int64_t index) {
+    return ((const int64_t *)text->buffers[text->n_buffers - 1])[index];
+}
+static inline Run whole(const Array *array) { return (Run){array, array->offset, array->length}; }
+
+/* arrow.c */
+Run child_run(const Node *node, Run run, int64_t index);
+/* A NULL `from` is all ones. Other threads may be writing the bits on either side. */
+void copy_bits(void *to, int64_t first, const void *from, int64_t from_first, int64_t count);
 Array *new_array(int64_t rows, int64_t buffers, int64_t children);
-void release_array(Array *array);
-void release_series(Series *series);
+Array *new_array_for(const Node *node, int64_t rows);
+void *set_buffer(Array *array, int64_t index, Buffer buffer); /* it takes over the reference */
+void add_data_buffers(Array *text, const Buffer *buffers, int64_t count);
+void free_array(Array *array);
+void lend_array(const Array *array, Owner *owner, Array *to);
+void lend_schema(const Schema *schema, const char *name, Owner *owner, Schema *to);
+void append_array(Column *column, Array *array);     /* it moves the array out */
+void append_new_array(Column *column, Array *array); /* and this frees its shell too */
+Chunk **chunk_at(const Column *column, int64_t row);
+Column share_column(const Column *column);
+void free_column(Column *column);
+Column read_stream(Stream *stream, Schema *schema);
+void write_stream(Column column, const Schema *schema, Stream *to);
+
+/* gather.c */
+#define PICK(source, row) ((int64_t)(source) << 40 | (row))
+Array *gather(const Node *node, const Column *sources, const int64_t *picks, int64_t count);
+Array *null_array(const Node *node, int64_t rows);
+
+/* equality.c */
+bool same_rows(const Node *node, Run a, Run b);
 
 #endif

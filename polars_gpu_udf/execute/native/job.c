@@ -1,59 +1,155 @@
-/* The open jobs, by which a call from Polars finds its kernel, and how busy each is. */
-#include "job.h"
+/* The open jobs, by which a call from Polars finds its kernel, and the way of a batch into one. */
+#include "runner.h"
 
-#include <time.h>
+EXPORT const char *gu_interface_digest = INTERFACE_DIGEST;
 
+Callbacks python;
 static Job *jobs;
 static int64_t running;
 
-int64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000LL + time.tv_nsec;
+int64_t running_batches(void) { return GET(running); }
+
+static void forget_threads(void) { running = 0; }
+
+void gu_start(Callbacks *callbacks) { python = *callbacks, after_fork(forget_threads); }
+
+void gu_open(Order *order) {
+    Job *job = NEW(Job, 1);
+    *job = (Job){.owner = {1, NULL},
+                 .order = order,
+                 .recipe = order->recipe,
+                 .host = order->host,
+                 .gpu = order->gpu,
+                 .results = {.mutex = NEW_MUTEX},
+                 .preparing = NEW_MUTEX,
+                 .loading = NEW_MUTEX,
+                 .remembering = NEW_MUTEX,
+                 .broadcasts = NEW(Broadcast *, order->recipe->input_count),
+                 .host_is_ready = order->host_kernel != NULL};
+    lock(&runner_lock);
+    job->next = jobs, jobs = job;
+    unlock(&runner_lock);
 }
 
-EXPORT void gu_fail(Job *job, int64_t error) {
-    lock();
-    if (!job->error) job->error = error;
-    unlock();
-}
-
-EXPORT void gu_open(Job *job) {
-    lock();
-    job->next = jobs;
-    jobs = job;
-    unlock();
-}
-
-/* Stop a job. Its memory may go once this returns zero. */
-EXPORT int64_t gu_close(Job *job) {
-    gu_fail(job, STOPPED);
-    lock();
+static Job **link_to(int64_t token) {
     Job **link = &jobs;
-    while (*link && *link != job) link = &(*link)->next;
-    if (*link) *link = job->next;
-    int64_t active = job->active;
-    unlock();
-    return active;
+    while (*link && (*link)->order->token != token) link = &(*link)->next;
+    return link;
 }
 
-Job *enter(const char *options, size_t size) {
-    const char *mark = memmem(options, size, "token=", 6);
-    int64_t token = mark ? strtoll(mark + 6, NULL, 10) : -1;
-    lock();
-    Job *job = jobs;
-    while (job && job->token != token) job = job->next;
-    if (job && job->active++ == 0) job->busy_since = now();
-    running += job != NULL;
-    unlock();
+Job *find_job(int64_t token) {
+    lock(&runner_lock);
+    Job *job = *link_to(token);
+    job = job && !job->closed ? (Job *)hold(job) : NULL;
+    unlock(&runner_lock);
     return job;
 }
 
-void leave(Job *job) {
-    lock();
-    running--;
-    if (--job->active == 0) job->place->nanoseconds += now() - job->busy_since;
-    unlock();
+/* The first error stands. Running kernels stop when they next look at their cancel word. */
+void fail(Job *job, int64_t error) {
+    lock(&runner_lock);
+    if (!job->order->error) SET(job->order->error, error);
+    EACH(worker, job->workers) if ((*worker)->cancel) SET(*(*worker)->cancel, 1);
+    unlock(&runner_lock);
 }
 
-int64_t running_batches(void) { return __atomic_load_n(&running, __ATOMIC_RELAXED); }
+void gu_fail(int64_t token, int64_t error) {
+    Job *job = find_job(token);
+    if (job) fail(job, error), drop(job);
+}
+
+/* Stop a job. After a failure Polars may drop a plan while batches are still running, so this is
+ * called again until it says that nothing uses the order any more. */
+int gu_close(int64_t token) {
+    gu_fail(token, FAILURE_STOPPED);
+    lock(&runner_lock);
+    Job **link = link_to(token), *job = *link;
+    bool unused = GET(job->owner.references) == 1;
+    job->closed = true;
+    if (unused) *link = job->next;
+    unlock(&runner_lock);
+    if (!unused) return false;
+    for (int64_t i = 0; i < job->recipe->input_count; i++) drop(job->broadcasts[i]);
+    EACH(memo, job->memos) drop(*memo);
+    drop(job->results.block), drop_all(&job->shared_text);
+    free(job->memos.items), free(job->workers.items), free(job->broadcasts), free(job);
+    return true;
+}
+
+static bool matches(const Node *node, const Schema *expected, const Schema *schema) {
+    if (node->shape == SHAPE_FOREIGN || node->shape == SHAPE_NULL) return true;
+    bool is_datetime = strncmp(expected->format, "ts", 2) == 0; /* its zone has many spellings */
+    if (strncmp(expected->format, schema->format, is_datetime ? 3 : 64) != 0 ||
+        expected->n_children != schema->n_children || !expected->dictionary != !schema->dictionary)
+        return false;
+    EACH_CHILD(child, index, node) {
+        if (!matches(child, expected->children[index], schema->children[index])) return false;
+    }
+    return true;
+}
+
+/* Columns of one row, such as literals, stretch to the length of the others. */
+static int64_t check_inputs(Job *job, const Column *inputs, Schema *const *schemas) {
+    int64_t rows = 1;
+    EACH_INPUT(node, index, job->recipe) {
+        int64_t length = inputs[index].rows;
+        if (!matches(node, job->recipe->input_schemas[index], schemas[index]) ||
+            (length != 1 && rows != 1 && length != rows))
+            fail(job, FAILURE_WRONG_INPUT);
+        if (length != 1) rows = length;
+    }
+    return rows;
+}
+
+static void count_batch(Job *job, int64_t change) {
+    Order *order = job->order;
+    lock(&runner_lock);
+    ADD(running, change);
+    if (!order->active) job->busy_since = now();
+    if (!ADD(order->active, change)) ADD(order->nanoseconds, now() - job->busy_since);
+    unlock(&runner_lock);
+}
+
+static Column compute(Job *job, Column *inputs, int64_t rows) {
+    void **schemas = job->recipe->input_schemas;
+    Column result = {0};
+    if (!job->gpu && !GET(job->host_is_ready))
+        return rerun(job, inputs, schemas, (Rows){0}, OUTCOME_RERUN);
+    count_batch(job, 1);
+    if (((Schema *)schemas[0])->dictionary)
+        result = run_categories(job, inputs);
+    else
+        result = run_batch(job, inputs, schemas, rows);
+    count_batch(job, -1);
+    return result;
+}
+
+Column answer(Job *job, int64_t use, Column *inputs, Schema *const *schemas, int64_t *rows) {
+    Column result = {0};
+    struct Memo *memo = NULL;
+    SET(job->order->started, 1);
+    *rows = check_inputs(job, inputs, schemas);
+    if (*rows && !has_failed(job) &&
+        !(GET(job->order->uses) > 1 && recall(job, use, inputs, &result, &memo)))
+        result = compute(job, inputs, *rows);
+    if (memo) remember(job, memo, &result);
+    if (result.rows != *rows) free_column(&result);
+    for (int64_t i = 0; i < job->recipe->input_count; i++) free_column(&inputs[i]);
+    return result;
+}
+
+/* The way in from a Python callback, with a stream for each input. False if the job has failed. */
+int gu_run(int64_t token, int64_t use, void **streams, void *to) {
+    Job *job = find_job(token);
+    int64_t count = job->recipe->input_count, rows;
+    Column *inputs = NEW(Column, count);
+    Schema **schemas = NEW(Schema *, count);
+    for (int64_t i = 0; i < count; i++)
+        inputs[i] = read_stream(streams[i], schemas[i] = NEW(Schema, 1));
+    Column result = answer(job, use, inputs, schemas, &rows);
+    bool answered = result.rows == rows && (rows || !has_failed(job));
+    write_stream(result, job->recipe->result_schema, to);
+    for (int64_t i = 0; i < count; i++) gu_free_schema(schemas[i]);
+    free(inputs), free(schemas), drop(job);
+    return answered;
+}

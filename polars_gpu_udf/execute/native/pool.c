@@ -1,157 +1,241 @@
-/* Pooled memory, pinned where there is a context. `device/pool.py` is the same policy in Python.
+/* Pooled memory.
  *
- * The pages are ours and only registered with the driver, so results outlive their context.
+ * Host pages are ours and only registered with the driver, so results outlive their context.
+ * Pinning costs more than copying, so a result's block is pinned only once it is used again.
  */
-#include "runner.h"
+#include "pool.h"
 
-#include <sys/mman.h>
+enum { PAGE = 16 << 10, PIN_PORTABLE_AND_MAPPED = 3 };
+#define SMALL_RESULT (64 * KIB) /* up to here, a buffer takes no block */
+#define LARGEST_SLAB (32 * MIB)
 
-enum { PAGE = 4096, HUGE_PAGE = 2 << 20, TOUCH_STEP = 8 << 20, PIN_PORTABLE_AND_MAPPED = 3 };
+static int64_t host_held, results_in_use; /* bytes, over all places */
+static _Thread_local char this_thread;
 
-pthread_mutex_t gu_lock = PTHREAD_MUTEX_INITIALIZER;
-static int64_t held, in_use; /* bytes, over all places */
+int enter_context(Place *place) { return place->is.driver.cuCtxPushCurrent_v2(place->is.context); }
 
-__attribute__((constructor)) static void survive_forks(void) {
-    pthread_atfork(lock, unlock, unlock);
+void leave_context(Place *place) { place->is.driver.cuCtxPopCurrent_v2(&(void *){NULL}); }
+
+/* Eight sizes to each doubling waste at most an eighth. Working memory has two. */
+static int64_t size_class(Purpose purpose, int64_t size) {
+    int64_t power = (int64_t)1 << (63 - __builtin_clzll(MAX(size, 8 * PAGE)));
+    return ROUND_UP(MAX(size, 1), power / (purpose == FOR_WORK || purpose == ON_DEVICE ? 2 : 8));
 }
 
-void gu_in_parallel(int64_t count, void *(*work)(void *), void *argument) {
-    pthread_t helpers[MAX_THREADS];
-    int64_t started = 0;
-    while (started < MIN(count, MAX_THREADS) - 1 &&
-           pthread_create(&helpers[started], NULL, work, argument) == 0)
-        started++;
-    work(argument);
-    while (started > 0) pthread_join(helpers[--started], NULL);
+static void account(Block *block, int64_t held, int64_t in_use) {
+    __typeof__(block->place->pools[0]) *pool = &block->place->pools[block->purpose];
+    pool->held += held * block->size, pool->in_use += in_use * block->size;
+    pool->peak = MAX(pool->peak, pool->in_use);
+    if (block->purpose < ON_DEVICE) ADD(host_held, held * block->size);
+    if (block->purpose == FOR_RESULTS) results_in_use += in_use * block->size;
 }
 
-/* There are eight sizes to each doubling, so a block wastes at most an eighth. */
-static int size_class(int64_t *size) {
-    int shift = 60 - __builtin_clzll(MAX(*size, 8 * PAGE));
-    *size = ROUND_UP(MAX(*size, 1), (int64_t)1 << shift);
-    return 8 * (shift - 12) + (int)(*size >> shift);
-}
-
-typedef struct {
-    Block *block;
-    int64_t next;
-} Touching;
-
-static void *touch(void *argument) {
-    Touching *job = argument;
-    int64_t start, size = job->block->size;
-    while ((start = __atomic_fetch_add(&job->next, TOUCH_STEP, __ATOMIC_RELAXED)) < size)
-        for (int64_t at = start; at < MIN(start + TOUCH_STEP, size); at += PAGE)
-            job->block->data[at] = 0;
-    return NULL;
-}
-
-/* Huge pages, touched by many threads and then registered, pin six times faster than the
- * driver's own allocation. */
-static int map(Block *block) {
+static int pin(Block *block) {
     Place *place = block->place;
-    int64_t size = block->size, slack = size >= HUGE_PAGE ? HUGE_PAGE : 0;
-    char *start = mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
-    if (start == MAP_FAILED) return 0;
-    block->data = slack ? (char *)ROUND_UP((uintptr_t)start, HUGE_PAGE) : start;
-    if (block->data > start) munmap(start, block->data - start);
-    if (slack) munmap(block->data + size, start + slack - block->data);
-#ifdef MADV_HUGEPAGE
-    if (slack) madvise(block->data, size, MADV_HUGEPAGE);
-#endif
-    if (!place->context) return 1;
-    gu_in_parallel(MIN(place->threads, size / TOUCH_STEP), touch, &(Touching){block, 0});
-    void *popped;
-    int status = place->driver.push_context(place->context);
-    if (status == 0) {
-        status = place->driver.pin(block->data, size, PIN_PORTABLE_AND_MAPPED);
-        place->driver.pop_context(&popped);
-    }
-    if (status != 0) munmap(block->data, size);
-    return status == 0;
+    Driver *driver = &place->is.driver;
+    int64_t device = 0;
+    int error = enter_context(place);
+    if (error) return error;
+    error = driver->cuMemHostRegister_v2(block->data, block->size, PIN_PORTABLE_AND_MAPPED);
+    if (!error && (error = driver->cuMemHostGetDevicePointer_v2(&device, block->data, 0)))
+        driver->cuMemHostUnregister(block->data);
+    leave_context(place);
+    if (error) return error == CUDA_OUT_OF_MEMORY ? FAILURE_CANNOT_PIN : error;
+    lock(&runner_lock);
+    block->device = device;
+    if (block->purpose == FOR_RESULTS) PUSH(place->pinned_results, block);
+    unlock(&runner_lock);
+    return 0;
 }
 
-static void unmap(Block *block) {
+static int allocate(Block *block) {
     Place *place = block->place;
-    void *popped;
-    if (place->context && !place->destroyed && place->driver.push_context(place->context) == 0) {
-        place->driver.unpin(block->data);
-        place->driver.pop_context(&popped);
+    if (block->purpose >= ON_DEVICE) {
+        int error = enter_context(place);
+        if (error) return error;
+        error = place->is.driver.cuMemAlloc_v2(&block->device, block->size);
+        leave_context(place);
+        return error;
     }
-    munmap(block->data, block->size);
+    if (!(block->data = map_pages(block->size))) return FAILURE_CANNOT_PIN;
+    if (block->purpose == FOR_RESULTS || !place->is.context) return 0;
+    /* The driver would do this too, but one thread at a time. */
+    for (int64_t at = 0; at < block->size; at += 4 * KIB) block->data[at] = 0;
+    int error = pin(block);
+    if (error) unmap_pages(block->data, block->size);
+    return error;
+}
+
+static void deallocate(Block *block) {
+    Place *place = block->place;
+    lock(&runner_lock);
+    EACH(pinned, place->pinned_results) {
+        if (*pinned == block) *pinned = place->pinned_results.items[--place->pinned_results.count];
+    }
+    unlock(&runner_lock);
+    if (block->device && !GET(place->destroyed) && enter_context(place) == 0) {
+        if (block->data)
+            place->is.driver.cuMemHostUnregister(block->data);
+        else
+            place->is.driver.cuMemFree_v2(block->device);
+        leave_context(place);
+    }
+    if (block->data) unmap_pages(block->data, block->size);
     free(block);
 }
 
-/* Free the place's idle blocks, largest first, until at most `limit` bytes are held. */
-EXPORT void gu_trim(Place *place, int64_t limit) {
-    for (int index = SIZE_CLASSES - 1; index >= 0;) {
-        lock();
-        Block *block = held > limit ? place->idle[index] : NULL;
-        if (block) place->idle[index] = block->next, held -= block->size;
-        int more = held > limit;
-        unlock();
-        if (block) unmap(block);
-        if (!more) break;
-        if (!block) index--;
+/* Free the blocks that have been idle for longest, until the pool holds at most `most` bytes and
+ * none that has been idle since before `deadline`. */
+static void trim(Place *place, Purpose purpose, int64_t most, int64_t deadline) {
+    for (;;) {
+        lock(&runner_lock);
+        Block **oldest = &place->pools[purpose].idle;
+        while (*oldest && (*oldest)->next) oldest = &(*oldest)->next;
+        Block *block = *oldest;
+        bool goes = block && (place->pools[purpose].held > most || block->idle_since < deadline);
+        if (goes) *oldest = NULL, account(block, -1, 0);
+        unlock(&runner_lock);
+        if (!goes) return;
+        deallocate(block);
     }
 }
 
-/* A block, or NULL if memory is short or those in use would pass `limit`. A negative limit is
- * for working memory, which may pass it. */
-EXPORT Block *gu_take(Place *place, int64_t size, int64_t limit) {
-    int index = size_class(&size);
-    lock();
-    int allowed = llabs(limit) - in_use >= size || limit < 0;
-    Block *block = allowed ? place->idle[index] : NULL;
-    if (block) place->idle[index] = block->next;
-    if (allowed) in_use += size, held += block ? 0 : size;
-    unlock();
-    if (block || !allowed) return block;
-
-    gu_trim(place, llabs(limit));
-    if ((block = malloc(sizeof *block))) {
-        *block = (Block){.size = size, .place = place};
-        if (map(block) || (gu_trim(place, 0), map(block))) return block;
+static void give_back(Owner *owner) {
+    Block *block = (Block *)owner;
+    Place *place = block->place;
+    block->idle_since = block->purpose == RESIDENT ? INT64_MIN : now();
+    block->last_thread = &this_thread;
+    lock(&runner_lock);
+    bool destroyed = place->destroyed;
+    account(block, destroyed ? -1 : 0, -1);
+    if (!destroyed) {
+        block->next = place->pools[block->purpose].idle;
+        place->pools[block->purpose].idle = block;
     }
-    free(block);
-    lock();
-    in_use -= size, held -= size;
-    unlock();
-    return NULL;
+    unlock(&runner_lock);
+    if (destroyed) deallocate(block);
 }
 
-Block *gu_ordinary(int64_t size) {
-    Block *block = malloc(sizeof *block + size);
-    if (block) *block = (Block){.data = (char *)(block + 1), .size = size};
+/* A thread likes the working memory that it had last, which is still in its core's cache. */
+static Block *take_idle(Place *place, Purpose purpose, int64_t size) {
+    Block **found = NULL;
+    for (Block **link = &place->pools[purpose].idle; *link; link = &(*link)->next) {
+        Block *block = *link;
+        if (block->size < size ||
+            block->size > (purpose == FOR_WORK || purpose == ON_DEVICE ? 2 * size : size))
+            continue;
+        bool best = purpose != FOR_WORK || block->last_thread == &this_thread;
+        if (!found || best) found = link;
+        if (best) break;
+    }
+    Block *block = found ? *found : NULL;
+    if (block) *found = block->next;
     return block;
 }
 
-/* Safe on any thread and at any time: it never calls the driver. */
-EXPORT void gu_give(Block *block) {
-    if (!block || !block->place) {
-        free(block);
-        return;
+/* NULL if memory is short, or if results would pass `limit` bytes. Working memory may pass it. */
+Block *take_block(Place *place, Purpose purpose, int64_t size, int64_t limit, int *error) {
+    size = size_class(purpose, size);
+    lock(&runner_lock);
+    bool allowed = purpose != FOR_RESULTS || results_in_use + size <= limit;
+    Block *idle = allowed ? take_idle(place, purpose, size) : NULL, *block = idle;
+    if (allowed && !idle) {
+        block = NEW(Block, 1);
+        *block = (Block){.size = size, .purpose = purpose, .place = place};
     }
-    Place *place = block->place;
-    lock();
-    int64_t destroyed = place->destroyed, index = size_class(&block->size);
-    in_use -= block->size;
-    if (destroyed)
-        held -= block->size;
-    else
-        block->next = place->idle[index], place->idle[index] = block;
-    unlock();
-    if (destroyed) unmap(block);
+    if (block) account(block, !idle, 1), block->owner = (Owner){1, give_back};
+    int64_t most = 2 * place->pools[purpose].peak;
+    unlock(&runner_lock);
+
+    *error = 0;
+    if (idle && place->is.context && !idle->device) pin(idle); /* it serves unpinned too */
+    if (idle || !block) return block;
+    trim(place, purpose, purpose == FOR_RESULTS ? MIN(most, limit) : most, 0);
+    if ((*error = allocate(block))) {
+        gu_release_idle(place, 0);
+        *error = allocate(block);
+    }
+    if (!*error) return block;
+    lock(&runner_lock);
+    account(block, -1, -1);
+    unlock(&runner_lock);
+    free(block);
+    return NULL;
 }
 
-/* Places are never freed, since a result may point to one until the process ends. */
-EXPORT Place *gu_new_place(void) { return calloc(1, sizeof(Place)); }
+static void free_ordinary(Owner *owner) { free(owner); }
 
-EXPORT void gu_abandon(Place *place) {
-    lock();
-    place->destroyed = 1;
-    unlock();
-    gu_trim(place, 0);
+Buffer ordinary_buffer(int64_t size) {
+    Owner *owner = required(calloc(1, 2 * ALIGNMENT + size));
+    *owner = (Owner){1, free_ordinary};
+    char *data = (char *)(owner + 1);
+    return (Buffer){data + (-(uintptr_t)data & (ALIGNMENT - 1)), 0, size, owner};
 }
 
-EXPORT int64_t gu_held(void) { return __atomic_load_n(&held, __ATOMIC_RELAXED); }
+/* A slab is never larger than all that its query took before, so a small result holds little. */
+Buffer carve(Arena *arena, Place *place, int64_t size, int64_t limit) {
+    if (size <= SMALL_RESULT) return ordinary_buffer(size);
+    int64_t room = ROUND_UP(size, ALIGNMENT), at = 0;
+    int error;
+    lock(&arena->mutex);
+    Block *block = arena->block;
+    int64_t slab = MIN((int64_t)1 << (63 - __builtin_clzll(arena->taken | 1)), LARGEST_SLAB);
+    arena->taken += room;
+    if (block && arena->used + room <= block->size) {
+        at = arena->used, arena->used += room, hold(block);
+    } else if (4 * room <= slab && (block = take_block(place, FOR_RESULTS, slab, limit, &error))) {
+        drop(arena->block);
+        arena->block = (Block *)hold(block), arena->used = room;
+    } else {
+        block = NULL;
+    }
+    unlock(&arena->mutex);
+    if (!block && !(block = take_block(place, FOR_RESULTS, size, limit, &error)))
+        return ordinary_buffer(size);
+    return (Buffer){block->data + at, block->device ? block->device + at : 0, size, &block->owner};
+}
+
+/* One call's result is often the next one's input, and then needs no staging. */
+int64_t pinned_address(Place *place, const void *data, int64_t size) {
+    int64_t address = 0;
+    lock(&runner_lock);
+    EACH(block, place->pinned_results) {
+        int64_t at = (intptr_t)data - (intptr_t)(*block)->data;
+        if (at >= 0 && at + size <= (*block)->size) address = (*block)->device + at;
+    }
+    unlock(&runner_lock);
+    return address;
+}
+
+void *gu_new_place(Hardware *hardware) {
+    Place *place = NEW(Place, 1);
+    *place = (Place){.is = *hardware, .cooperative = NEW_MUTEX};
+    return place;
+}
+
+/* Free the blocks that have been idle for `age` nanoseconds. Gives the bytes that are still idle.
+ */
+int64_t gu_release_idle(void *handle, int64_t age) {
+    Place *place = handle;
+    int64_t idle = 0;
+    for (Purpose purpose = 0; purpose < PURPOSES; purpose++) {
+        trim(place, purpose, INT64_MAX, now() - age + 1);
+        lock(&runner_lock);
+        __typeof__(place->pools[0]) *pool = &place->pools[purpose];
+        pool->peak = MIN(pool->peak, pool->held);
+        idle += pool->held - pool->in_use;
+        unlock(&runner_lock);
+    }
+    return idle;
+}
+
+/* The context is gone, so the driver must never be called for it again. */
+void gu_abandon(void *place) {
+    lock(&runner_lock);
+    SET(((Place *)place)->destroyed, true);
+    unlock(&runner_lock);
+    gu_evict(place);
+    gu_release_idle(place, 0);
+}
+
+int64_t gu_held(void) { return GET(host_held); }

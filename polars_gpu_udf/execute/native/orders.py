@@ -1,0 +1,162 @@
+"""Jobs that are open in the runner: its calls back to Python, its counts, and its errors."""
+
+from __future__ import annotations
+
+import collections
+import ctypes
+import itertools
+import weakref
+from collections.abc import Sequence
+from typing import Any, NoReturn, Protocol
+
+import polars as pl
+
+from polars_gpu_udf import counters
+from polars_gpu_udf.errors import DeviceError, OutOfMemory
+from polars_gpu_udf.execute.activity import Activity
+from polars_gpu_udf.execute.device import driver
+from polars_gpu_udf.execute.native import interface, streams
+from polars_gpu_udf.execute.native.interface import Failure
+from polars_gpu_udf.execute.native.library import runner
+from polars_gpu_udf.execute.native.recipes import Recipe
+from polars_gpu_udf.ir.abi import Outcome
+
+_GPU_COUNTS = ("rows_gpu", "bytes_to_device", "bytes_from_device", "rows_failed", "nanoseconds")
+
+
+class Work(Protocol):
+    """What an open job asks of Python."""
+
+    activity: Activity
+
+    def rerun(self, batch: list[pl.Series], outcome: Outcome, rows: pl.Series) -> pl.Series:
+        """The results for those rows of the batch."""
+
+    def load_host_kernel(self, problem: DeviceError | None) -> tuple[Any, Any] | None:
+        """The kernel and its constants, for some pieces or, after a `problem`, for all."""
+
+
+class _Account:
+    """An order, what it points to, and how much of its counts has been handed in."""
+
+    def __init__(self, order: interface.Order, name: str, context: int | None) -> None:
+        self.order, self._name, self._context = order, name, context
+        self.in_use: list[Any] = []
+        self._counted = dict.fromkeys(("rows_cpu", *_GPU_COUNTS), 0)
+
+    def hand_in(self) -> None:
+        before, now = self._counted, {name: getattr(self.order, name) for name in self._counted}
+        if now != before:
+            self._counted, new = now, {name: now[name] - before[name] for name in now}
+            counters.add(None, self._name, rows_cpu=new.pop("rows_cpu"))
+            seconds = new.pop("nanoseconds") / 1e9
+            counters.add(self._context, self._name, run_seconds=seconds, **new)
+
+
+_tokens = itertools.count(1)
+_open: weakref.WeakValueDictionary[int, OpenJob] = weakref.WeakValueDictionary()
+_accounts: dict[int, _Account] = {}  # of the jobs that the runner still has
+_closing: collections.deque[int] = collections.deque()  # until their last batch ends
+_closed: collections.deque[_Account] = collections.deque()  # until they have been counted
+
+
+class OpenJob:
+    """It stays open for as long as this object lives. The query's plan sees to that."""
+
+    def __init__(self, work: Work, recipe: Recipe, name: str, context: int | None) -> None:
+        self.work, self.recipe, self.token = work, recipe, next(_tokens)
+        self.order = interface.Order(recipe.pointer, token=self.token)
+        self._account = _Account(self.order, name, context)
+        self._account.in_use.append(recipe)
+
+    def open(self) -> None:
+        _open[self.token], _accounts[self.token] = self, self._account
+        runner.gu_open(self.order)
+        weakref.finalize(self, _close, self.token).atexit = False
+        if len(_closed) > 256:
+            counters.totals()
+
+    def set_kernel(self, engine: str, kernel: Any, constants: Any) -> None:
+        """`engine` is "gpu" or "host"."""
+        self._account.in_use += kernel, constants
+        setattr(self.order, f"{engine}_constants", constants.address if constants else 0)
+        setattr(self.order, f"{engine}_kernel", kernel.address)
+
+    def run(self, batch: Sequence[pl.Series], use: int) -> pl.Series:
+        """The way in that is no plugin. It lets go of the GIL meanwhile."""
+        inputs = [streams.Exported(series) for series in batch]
+        addresses = (ctypes.c_void_p * len(inputs))(*(stream.address for stream in inputs))
+        result = runner.gu_new_stream()
+        try:
+            if not runner.gu_run(self.token, use, addresses, result):
+                self.raise_failure()
+            return streams.imported(result)
+        finally:
+            runner.gu_free_stream(result)
+
+    def raise_failure(self) -> NoReturn:
+        if self.order.error == Failure.WRONG_INPUT:
+            raise pl.exceptions.ShapeError("gpu_udf.map got inputs of different lengths or dtypes")
+        if self.order.error == Failure.STOPPED:
+            raise self.work.activity.failure()
+        raise _device_error(self.order.error)
+
+
+def _device_error(status: int) -> DeviceError:
+    if status == Failure.CANNOT_PIN:
+        return OutOfMemory("cannot pin any host memory to work in; free some and try again")
+    return driver.get().error(status, "running a kernel")
+
+
+def _close(token: int) -> None:
+    _closing.append(token)
+    for _ in range(len(_closing)):
+        try:
+            token = _closing.popleft()
+        except IndexError:
+            return
+        if runner.gu_close(token):
+            _closed.append(account := _accounts[token])
+            del _accounts[token]
+            account.in_use.clear()
+        else:
+            _closing.append(token)
+
+
+def _hand_in_counts() -> None:
+    for account in _accounts.copy().values():
+        account.hand_in()
+    while _closed:
+        _closed.popleft().hand_in()
+
+
+def _rerun(token: int, outcome: int, inputs: Any, answers: int) -> bool:
+    if (job := _open.get(token)) is None:
+        return False
+    try:
+        *batch, rows = (streams.imported(inputs[i]) for i in range(len(job.recipe.takes) + 1))
+        results = job.work.rerun(batch, Outcome(outcome), rows)
+        assert results.dtype == job.recipe.gives, (results.dtype, job.recipe.gives)
+        stream = streams.Exported(results)
+        runner.gu_move_stream(answers, stream.address)
+    except BaseException as error:
+        job.work.activity.fail(error)
+        return False
+    return True
+
+
+def _load_host_kernel(token: int, failure: int) -> None:
+    if (job := _open.get(token)) is None:
+        return
+    try:
+        if loaded := job.work.load_host_kernel(_device_error(failure) if failure else None):
+            job.set_kernel("host", *loaded)
+    except BaseException as error:  # a warning that is an error, or Ctrl-C
+        job.work.activity.interrupt(error)
+
+
+_callbacks = interface.Callbacks(
+    interface.Rerun(_rerun), interface.LoadHostKernel(_load_host_kernel)
+)
+runner.gu_start(_callbacks)
+counters.add_source(_hand_in_counts)

@@ -1,0 +1,129 @@
+"""Describing a program's columns and needs to the runner."""
+
+from __future__ import annotations
+
+import ctypes
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from polars_gpu_udf.execute.interpreter.values import storage_dtype
+from polars_gpu_udf.execute.native import interface
+from polars_gpu_udf.execute.native.streams import Schema
+from polars_gpu_udf.ir import passes
+from polars_gpu_udf.ir.abi import Field, Shape, Slot
+from polars_gpu_udf.ir.layout import Node, lay_out
+from polars_gpu_udf.ir.program import Program
+
+_CODE_WIDTHS = {b"C": 1, b"S": 2, b"I": 4}  # by Arrow's format
+_FIRST_RATIO = 1.0  # of a heap to its piece, until the runner has seen one
+
+
+def is_category(dtype: Any) -> bool:
+    return isinstance(dtype, pl.Categorical | pl.Enum)
+
+
+def _without_categories(dtype: Any) -> Any:
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({field.name: _without_categories(field.dtype) for field in dtype.fields})
+    if isinstance(dtype, pl.Array):
+        return pl.Array(_without_categories(dtype.inner), dtype.size)
+    if isinstance(dtype, pl.List):
+        return pl.List(_without_categories(dtype.inner))
+    return pl.String() if is_category(dtype) else dtype
+
+
+def describe(roots: Sequence[Node], program: Program | None = None) -> Any:
+    """The nodes as a C array. Without a program, nothing reads them and categories are opaque."""
+
+    def uses(node: Node, field: Field) -> bool:
+        return program is not None and program.uses(node.slot + field)
+
+    nodes = [
+        interface.Node(
+            shape=Shape.FOREIGN if program is None and is_category(node.dtype) else node.shape,
+            slot=node.slot,
+            children=len(node.children),
+            extent=sum(1 for _ in node.walk()),
+            width=node.width,
+            length=node.dtype.size if isinstance(node.dtype, pl.Array) else -1,
+            record_words=node.record_words,
+            reads_validity=uses(node, Field.VALID),
+            reads_data=uses(node, Field.DATA),
+            reads_bytes=uses(node, Field.EXTRA) and node.shape is Shape.TEXT,
+        )
+        for root in roots
+        for node in root.walk()
+    ]
+    return (interface.Node * len(nodes))(*nodes)
+
+
+class Recipe:
+    """`native`, and all that it points to. `takes` and `gives` are the dtypes in the runner."""
+
+    def __init__(self, takes: Sequence[Any], gives: Any, nodes: Any, **facts: Any) -> None:
+        self.takes, self.gives = takes, gives
+        wrapped = pl.Array(pl.Struct({"value": gives, "failed": pl.Boolean}), 1)
+        self.schemas = *inputs, result, plugin = [Schema(d) for d in (*takes, gives, wrapped)]
+        first_of_output = 0
+        for _ in takes:
+            first_of_output += nodes[first_of_output].extent
+        self.native = interface.Recipe(
+            nodes=nodes,
+            output=ctypes.pointer(nodes[first_of_output]),
+            input_schemas=(ctypes.c_void_p * len(inputs))(*(schema.address for schema in inputs)),
+            result_schema=result.address,
+            plugin_schema=plugin.address,
+            input_count=len(inputs),
+            heap_ratio=_FIRST_RATIO,
+            items_ratio=_FIRST_RATIO,
+            **facts,
+        )
+        self.pointer = ctypes.pointer(self.native)
+        self.is_exact = True  # its results are the same to the bit on a GPU and on the host
+
+
+def for_interpreter(takes: Sequence[Any], gives: Any) -> Recipe:
+    return Recipe(takes, gives, describe(lay_out([("", dtype) for dtype in (*takes, gives)])))
+
+
+_recipes: weakref.WeakKeyDictionary[Program, Recipe] = weakref.WeakKeyDictionary()
+
+
+def for_program(program: Program, *, null_on_error: bool) -> Recipe:
+    if (recipe := _recipes.get(program)) is None:
+        recipe = _recipes[program] = _of_program(program, null_on_error)
+    return recipe
+
+
+def _of_program(program: Program, null_on_error: bool) -> Recipe:
+    takes, gives = [node.dtype for node in program.inputs], storage_dtype(program.output.dtype)
+    nodes = describe([*program.inputs, *lay_out([("", gives)], program.output.slot)], program)
+    if len(takes) == 1 and is_category(takes[0]):  # it runs once for each category
+        nodes[0].width = _CODE_WIDTHS[Schema(takes[0]).format]
+    else:
+        takes = [_without_categories(dtype) for dtype in takes]
+    read = [node for root in program.inputs for node in root.walk() if program.reads(node)]
+    slots, uses = program.kernel.slots, program.uses
+    recipe = Recipe(
+        takes,
+        gives,
+        nodes,
+        parameters=(ctypes.c_int64 * len(slots))(*slots),
+        parameter_count=len(slots),
+        table_size=program.table_size,
+        skips_nulls=program.skips_nulls,
+        makes_nulls=program.makes_nulls,
+        cooperative=program.cooperative,
+        loops=uses(Slot.CANCEL),
+        uses_flags=uses(Slot.FLAGS),
+        uses_scratch=uses(Slot.SCRATCH),
+        uses_heap=uses(Slot.HEAP),
+        uses_items=uses(Slot.ITEMS_SIZE),
+        counts_failures=null_on_error and uses(Slot.STATUS),
+        reads_in_order=all(node.shape not in (Shape.TEXT, Shape.LIST) for node in read),
+    )
+    recipe.is_exact = not program.externals and "libm." not in passes.listing(program.kernel)
+    return recipe
