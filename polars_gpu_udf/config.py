@@ -80,6 +80,8 @@ _PARSERS: dict[str, Callable[[str, Any], Any]] = {
     **dict.fromkeys(("device", "cache_limit", "pinned_limit", "loop_limit"), _count),
 }
 _VARIABLES = {field.name: f"POLARS_GPU_UDF_{field.name.upper()}" for field in fields(Settings)}
+# Through `os.environ` itself, finding these unset would take a third of a hot call's planning.
+_ENVIRONMENT, _KEYS = vars(os.environ)["_data"], [*map(os.environ.encodekey, _VARIABLES.values())]
 
 
 @dataclass(eq=False)
@@ -97,16 +99,17 @@ _blocks: ContextVar[tuple[_Layer, ...]] = ContextVar("blocks", default=())  # of
 
 
 def current() -> Settings:
-    return _settle(_layers, _blocks.get(), *map(os.environ.get, _VARIABLES.values()))
+    return _settle(_layers, _blocks.get(), *map(_ENVIRONMENT.get, _KEYS))
 
 
 @functools.lru_cache(maxsize=16)
-def _settle(layers: tuple[_Layer, ...], blocks: tuple[_Layer, ...], *texts: str | None) -> Settings:
+def _settle(layers: tuple[_Layer, ...], blocks: tuple[_Layer, ...], *variables: Any) -> Settings:
+    """The variables' values are here only as part of the cache's key."""
     chosen: dict[str, Any] = {}
     for layer in sorted(layers, key=lambda layer: layer.block in blocks):
         chosen |= layer.values
-    for (name, variable), text in zip(_VARIABLES.items(), texts, strict=True):
-        if text and chosen.get(name) is None:
+    for name, variable in _VARIABLES.items():
+        if chosen.get(name) is None and (text := os.environ.get(variable)):
             chosen[name] = _PARSERS[name](variable, text)
     return Settings(**{name: value for name, value in chosen.items() if value is not None})
 
