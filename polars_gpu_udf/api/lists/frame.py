@@ -216,10 +216,10 @@ class Frame:
         self._rules.attribute(owner, "__delitem__")
         self._rules.change(owner)
 
-    def iterate(self, step: Step, value: Any) -> list[Any]:
+    def iterate(self, step: Step, value: Any) -> Any:
         if isinstance(value, Pack):
             value = self._rules.lose(value)
-        return [Items(value) if isinstance(value, Tracked) else value] * step.pushes
+        return Items(value) if isinstance(value, Tracked) else value
 
     def next_item(self, step: Step) -> Any:
         source = self._stack[-1]

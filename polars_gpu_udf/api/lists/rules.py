@@ -71,6 +71,9 @@ class Rules:
     def lose(self, *values: Any) -> Any:
         """They go out of sight, and nothing is known of what comes back."""
         for value in values:
+            if isinstance(value, Items):  # an iterator gives away the items alone
+                self.read(value)
+                continue
             for found in tracked_in(value):
                 self.use(found)
                 self.touch(found)

@@ -1,7 +1,7 @@
-"""A code object as steps that say only what they pop and push, whatever Python made them.
+"""A code object as steps that say only what they pop and push.
 
-Unlike the front end, this needs no knowledge of every instruction: `dis` tells the effect of one
-that it has not met, and what that one pops is taken to have gone out of sight.
+Unlike the front end, the trace need not know every instruction: what an unknown one pops is taken
+to have gone out of sight.
 """
 
 from __future__ import annotations
@@ -9,9 +9,10 @@ from __future__ import annotations
 import dis
 import functools
 import re
-import sys
 import types
 from typing import Any, NamedTuple
+
+from polars_gpu_udf.frontend import versions
 
 # A pattern of instructions: the step that serves them, and how many values they push.
 _STEPS = {
@@ -19,7 +20,7 @@ _STEPS = {
     r"STORE_FAST": ("store", 0),
     r"STORE_DEREF": ("store_cell", 0),
     r"STORE_(GLOBAL|ATTR)": ("store_outside", 0),
-    r"LOAD_(CONST|SMALL_INT)": ("constant", 1),
+    r"LOAD_CONST": ("constant", 1),
     r"LOAD_GLOBAL": ("load_global", 1),
     r"LOAD_(ATTR|METHOD)": ("attribute", 1),
     r"PUSH_NULL": ("null", 1),
@@ -46,7 +47,7 @@ _STEPS = {
     r"GET_ITER": ("iterate", 1),
     r"UNPACK_.*": ("unpack", 0),
     r"LIST_EXTEND|SET_UPDATE": ("spread", 0),
-    r"POP_TOP|POP_ITER|END_FOR|POP_JUMP.*NONE": ("ignore", 0),
+    r"POP_TOP|END_FOR|POP_JUMP.*NONE": ("ignore", 0),
     r"POP_JUMP.*|JUMP_IF.*": ("branch", 0),
     r"RETURN_VALUE": ("give", 0),
     r"COPY": ("copy", 1),
@@ -54,11 +55,10 @@ _STEPS = {
     r"FOR_ITER": ("next_item", 1),
     r"MATCH_SEQUENCE": ("match", 1),
     r"GET_LEN": ("ignore", 1),
-    r"(STORE|POP|DELETE|JUMP|LIST|SET|MAP|DICT|RAISE|RERAISE|RESUME|NOP|NOT_TAKEN|EXTENDED|COPY"
-    r"|MAKE|PRECALL|RETURN).*": ("lose", 0),
+    r"(STORE|POP|DELETE|JUMP|LIST|SET|MAP|DICT|RAISE|RERAISE|NOP|MAKE|RETURN).*": ("lose", 0),
     r".*": ("lose", 1),
 }
-_ENDS = re.compile(r"RETURN_(VALUE|CONST)|RAISE_VARARGS|RERAISE|JUMP_(FORWARD|BACKWARD.*)")
+_ENDS = re.compile(r"RETURN_VALUE|RAISE_VARARGS|RERAISE|JUMP")
 
 
 class Step(NamedTuple):
@@ -78,42 +78,28 @@ def _kind(opname: str) -> tuple[str, int]:
     return next(kind for pattern, kind in _STEPS.items() if re.fullmatch(pattern, opname))
 
 
-def _parts(raw: dis.Instruction) -> list[tuple[str, Any, int]]:
-    """The name, argument and stack effect of each simple instruction in this one."""
-    if isinstance(raw.argval, tuple) and "FAST" in raw.opname:
-        names = re.findall("(?:LOAD|STORE)_FAST", raw.opname)
-        return [(n, v, 1 if "LOAD" in n else -1) for n, v in zip(names, raw.argval, strict=True)]
-    if raw.opname == "RETURN_CONST":
-        return [("LOAD_CONST", raw.argval, 1), ("RETURN_VALUE", None, -1)]
-    effect = dis.stack_effect(raw.opcode, raw.arg, jump=False)
-    if sys.version_info < (3, 12) and raw.opname in ("PRECALL", "CALL"):
-        effect = 0 if raw.opname == "PRECALL" else -1 - raw.argval
-    if raw.opname == "BINARY_OP" and raw.argrepr == "[]":
-        return [("BINARY_SUBSCR", None, -1)]
-    return [(raw.opname, raw.argval, -1 if raw.opname == "RETURN_VALUE" else effect)]
-
-
 @functools.lru_cache(maxsize=512)
 def decode(code: types.CodeType) -> tuple[list[Step], frozenset[int]]:
     """The steps, and those at which paths may meet."""
-    bytecode: Any = dis.Bytecode(code)
-    parts = [(raw, *part) for raw in bytecode for part in _parts(raw)]
-    at = {raw.offset: index for index, (raw, *_) in reversed(list(enumerate(parts)))}
-    steps, line = [], code.co_firstlineno
-    for raw, opname, value, effect in parts:
-        name, pushes = _kind(opname)
-        if name == "keywords":
-            value = code.co_consts[raw.arg]
-        if name in ("attribute", "iterate", "unpack"):
-            pushes = effect + 1
-        line, jump = raw.positions.lineno or line, None
-        if raw.opcode in dis.hasjrel:
-            jump = at[raw.argval], dis.stack_effect(raw.opcode, raw.arg, jump=True)
-        covering = (e for e in bytecode.exception_entries if e.start <= raw.offset < e.end)
+    instructions, entries = versions.decode(code)
+    at = {one.offset: index for index, one in reversed(list(enumerate(instructions)))}
+    steps = []
+    for one in instructions:
+        (name, pushes), jump = _kind(one.name), None
+        takes_one = name in ("give", "branch") or one.name.startswith("POP_JUMP")
+        effect = -1 if takes_one else versions.stack_effect(one)
+        pushes = effect + 1 if name in ("attribute", "unpack") else max(pushes, effect)
+        if one.target is not None:
+            keeps = one.name.endswith("OR_POP")
+            ends_loop = one.name in ("FOR_ITER", "SEND")  # Pythons differ in what they leave
+            change = dis.stack_effect(dis.opmap[one.name], 0, jump=True) if ends_loop else effect
+            jump = at[one.target], 0 if keeps else change
+        covering = (entry for entry in entries if entry.start <= one.offset < entry.end)
         handler = next(((at[e.target], e.depth, 1 + e.lasti) for e in covering), None)
-        pushes, continues = max(pushes, effect), not _ENDS.fullmatch(opname)
-        text = opname if name == "branch" else raw.argrepr
+        value = code.co_consts[one.arg] if name == "keywords" else one.value
+        text = one.name if name == "branch" else one.text
+        continues = not _ENDS.fullmatch(one.name)
         steps.append(
-            Step(name, value, text, line, pushes - effect, pushes, continues, jump, handler)
+            Step(name, value, text, one.line, pushes - effect, pushes, continues, jump, handler)
         )
     return steps, frozenset(way[0] for step in steps for way in (step.jump, step.handler) if way)
