@@ -12,7 +12,7 @@ from typing import Any, NoReturn, Protocol
 from polars_gpu_udf.frontend import kinds
 from polars_gpu_udf.frontend.hints import Hints, widen
 from polars_gpu_udf.frontend.kinds import Kind, Static, Union, Unrolled, Value
-from polars_gpu_udf.frontend.objects import Generator
+from polars_gpu_udf.frontend.objects import Generator, Internal
 from polars_gpu_udf.frontend.stops import Dead
 from polars_gpu_udf.ir.abi import Outcome, Slot
 from polars_gpu_udf.ir.code import Atom, Block, Builder, Guard, Var
@@ -203,10 +203,11 @@ class Flow(Builder):
         variants = union.variants
         if not variants:
             self.give_up()
-        for variant in variants:
+        for position, variant in enumerate(variants):
             path, rest = self.fork(variant is variants[-1] or self.is_variant(union, variant.kind))
             narrowed = [variant if value is union else value for value in values]
-            with self.inside(self.hints.tag(variant.kind)):
+            is_new = static(variant, Internal)  # in each pass, and so is its tag
+            with self.inside((position,) if is_new else self.hints.tag(variant.kind)):
                 self.attempt(path, edges, lambda: self.cases(compute, *narrowed))  # noqa: B023
             if rest is None:
                 break

@@ -38,9 +38,11 @@ def truth_value(t: Translator, value: Value, /) -> Value:
         return value
     if not isinstance(value.kind, Union):
         return boolean(_truth(t, value))
-    result = t.cases(lambda variant: boolean(_truth(t, variant)), value)
+    truths: dict[kinds.Kind, Atom] = {}
+    result = t.cases(lambda v: boolean(truths.setdefault(v.kind, _truth(t, v))), value)
     real = tuple(kind for kind in value.kind.variants if kind != NONE.kind)
-    return replace(result, origin=Test(value, real, value.kind.variants))
+    may_be_false = tuple(kind for kind in value.kind.variants if truths.get(kind) is not True)
+    return replace(result, origin=Test(value, real, may_be_false))
 
 
 def _truth(t: Translator, value: Value) -> Atom:

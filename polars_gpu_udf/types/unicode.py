@@ -17,7 +17,7 @@ _PAGE = 256
 _BLANK = bytes(_PAGE)
 
 
-def _pages() -> list[str]:
+def pages() -> list[str]:
     plane = bytearray(array("I", range(0x10000)).tobytes())
     pages = []
     for number in range(0x11):
@@ -27,9 +27,9 @@ def _pages() -> list[str]:
     return pages
 
 
-def _table(entries: Callable[[str], Iterable[int]]) -> bytes:
+def table(entries: Callable[[str], Iterable[int]]) -> bytes:
     """`entries` gives a hashable sequence of numbers for a page."""
-    contents = list(map(entries, _pages()))
+    contents = list(map(entries, pages()))
     start = 4 * len(contents)
     offsets = {page: start + 8 * _PAGE * n for n, page in enumerate(dict.fromkeys(contents))}
     index = array("i", map(offsets.__getitem__, contents))
@@ -40,7 +40,7 @@ def _table(entries: Callable[[str], Iterable[int]]) -> bytes:
 def property_table(name: str) -> bytes:
     """One where a test such as `isalpha` holds, or `continues_identifier`."""
     test = getattr(str, name, lambda character: f"_{character}".isidentifier())
-    return _table(lambda page: bytes(map(test, page)))
+    return table(lambda page: bytes(map(test, page)))
 
 
 @functools.cache
@@ -54,7 +54,7 @@ def case_table() -> bytes:
         uncased = (page + "a").islower() and (page + "A").isupper()
         return _BLANK if uncased else bytes(map(case, page))
 
-    return _table(entries)
+    return table(entries)
 
 
 @functools.cache
@@ -72,4 +72,4 @@ def mapping_table(name: str) -> bytes:
         uncased = page == page.lower() == page.upper() == page.casefold()
         return _BLANK if uncased else tuple(map(entry, page))
 
-    return _table(entries)
+    return table(entries)

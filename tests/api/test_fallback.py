@@ -5,7 +5,7 @@ import itertools
 import json
 import math
 import random
-import re
+import shlex
 import time
 import uuid
 import warnings
@@ -33,16 +33,16 @@ def factorial(n):
 
 
 def test_one_warning_names_the_file_line_and_construct():
-    def digits(text):
-        return len(re.findall(r"\d", text))
+    def words(text):
+        return len(shlex.split(text))
 
-    expr = pl.all().gpu_udf.map(digits)
+    expr = pl.all().gpu_udf.map(words)
     with pytest.warns(gu.FallbackWarning) as caught:
-        plan = pl.LazyFrame({"a": ["a1"] * 500, "b": ["22"] * 500}).select(expr)
+        plan = pl.LazyFrame({"a": ["a1"] * 500, "b": ["2 2"] * 500}).select(expr)
         assert plan.collect_schema() and plan.collect().row(0) == (1, 2)
     (warning,) = caught
-    assert f"{__file__}:{digits.__code__.co_firstlineno + 1}" in str(warning.message)
-    assert "re.findall" in str(warning.message)
+    assert f"{__file__}:{words.__code__.co_firstlineno + 1}" in str(warning.message)
+    assert "shlex.split" in str(warning.message)
     assert warning.filename == __file__
 
 
@@ -167,7 +167,7 @@ class TestDtypes:
         assert check(parse, ["[1.5]", "null"], reruns=None).dtype == pl.List(pl.Float64)
 
     @pytest.mark.parametrize(
-        "function", [json.loads, lambda s: re.match("a", s), lambda s: re.findall("a", s)]
+        "function", [json.loads, lambda s: shlex.split(s[:0]) or None, lambda s: shlex.split(s[:0])]
     )
     def test_a_trial_that_cannot_tell_asks_for_return_dtype(self, function):
         with pytest.raises(gu.GpuUdfError, match="Pass `return_dtype`"):

@@ -7,15 +7,14 @@ import polars_gpu_udf as gu
 from tests import corpus
 from tests.helpers import assert_rows
 
-FALL_BACK = {"decimal_vat", "regex_extract", "fold_accents"}
+FALL_BACK = {"decimal_vat"}
 COMPILE = [name for name in corpus.CASES if name not in FALL_BACK]
 RETURN_DTYPES = {"uint64_next_id": pl.UInt64, "scale_by_exponent": pl.Float64}
-TRIAL_CANNOT_TELL = {"regex_extract": pl.Int64}
 TRANSCENDENTAL = {"signed_log_np": 8, "haversine": 64, "wind_dict": 8}
 
 
 def options(case):
-    dtype = (RETURN_DTYPES | TRIAL_CANNOT_TELL).get(case.id)
+    dtype = RETURN_DTYPES.get(case.id)
     return {"return_dtype": dtype, "skip_nulls": case.skip_nulls}
 
 

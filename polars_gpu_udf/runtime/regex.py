@@ -1,0 +1,120 @@
+"""The steps of a regular expression that read text. `stdlib.re.matcher` joins them into code.
+
+A set of characters is the address of a table. That has a byte for each first byte of a character:
+zero if none that starts so is in the set, their size if all are, and otherwise `MIXED`. Then come
+32-bit numbers: a count, and that many code points at which the set begins and ends in turn.
+"""
+
+from polars_gpu_udf.runtime.primitives import load_i32, load_u8, opaque
+from polars_gpu_udf.runtime.routines import noinline, pure
+from polars_gpu_udf.runtime.text import decode, look_up, previous
+
+MIXED = 5
+_BOUNDS = 256
+
+
+@noinline
+@pure
+def size_by_bounds(members: int, at: int) -> int:
+    code, size = decode(at)
+    low, high = 0, load_i32(members + _BOUNDS)
+    while low < high:
+        middle = (low + high) >> 1
+        if load_i32(members + _BOUNDS + 4 + 4 * middle) <= code:
+            low = middle + 1
+        else:
+            high = middle
+    return size if low & 1 == 1 else 0
+
+
+@pure
+def size_in(members: int, at: int) -> int:
+    """The size of the character at an address if it is in the set, or else zero."""
+    size = load_u8(members + load_u8(at))
+    return size_by_bounds(members, at) if size == MIXED else size
+
+
+@pure
+def take(members: int, at: int, end: int, most: int) -> tuple[int, int]:
+    """Pass at most so many characters of the set. Returns where that ends, and their number."""
+    count = 0
+    while at < end and count != most:
+        size = load_u8(members + load_u8(at))
+        if size != 1:  # so that a processor can run ahead through ASCII
+            if size == MIXED:
+                size = size_by_bounds(members, at)
+            if size == 0:
+                break
+            at += size - 1
+        at += 1
+        count += 1
+    return at, count
+
+
+@pure
+def find(members: int, at: int, end: int) -> int:
+    """The address of the next character of the set, or `end`."""
+    while at < end and size_in(members, at) == 0:
+        at += 1
+    return at
+
+
+@pure
+def back(at: int, begin: int, count: int) -> int:
+    """The address so many characters earlier, or -1 if the text has fewer."""
+    done = 0
+    while done < count:
+        if at <= begin:
+            return -1
+        at = opaque(previous(at))
+        done += 1
+    return at
+
+
+@pure
+def is_boundary(words: int, at: int, begin: int, end: int) -> bool:
+    after_word = at > begin and size_in(words, previous(at)) != 0
+    return after_word != (at < end and size_in(words, at) != 0)
+
+
+@noinline
+@pure
+def pass_again(text: int, text_end: int, at: int, end: int, lowering: int) -> int:
+    """Where a copy of `text` ends that starts at `at`, or -1.
+
+    `lowering` is zero, or a table of what to add to each code point before comparing.
+    """
+    while text < text_end:
+        if at >= end:
+            return -1
+        wanted, wanted_size = decode(text)
+        found, size = decode(at)
+        if lowering != 0:
+            wanted += look_up(lowering, wanted)
+            found += look_up(lowering, found)
+        if found != wanted:
+            return -1
+        text += wanted_size
+        at += size
+    return at
+
+
+@noinline
+@pure
+def next_word(constants: int, entry: int, at: int, end: int) -> tuple[int, int]:
+    """Try the words of a list from `entry` on. Returns the end of a match, or -1, and the rest.
+
+    A word is its length and the offset of each character's set, in 32 bits. -1 ends the list.
+    """
+    while load_i32(entry) >= 0:
+        member, cursor = entry + 4, at
+        entry = member + 4 * load_i32(entry)
+        while member < entry and cursor < end:
+            size = size_in(constants + load_i32(member), cursor)
+            if size == 0:
+                break
+            cursor += size
+            member += 4
+        if member == entry:
+            return cursor, entry
+    return -1, entry

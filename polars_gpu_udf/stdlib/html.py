@@ -1,0 +1,3 @@
+"""`html.escape` and `html.unescape`, which need no stand-ins."""
+
+FROM_BYTECODE = ("html",)

@@ -1,0 +1,128 @@
+"""`re.Pattern`: making one, its attributes, and the methods that find matches."""
+
+from __future__ import annotations
+
+import functools
+import operator as op
+import re
+
+from polars_gpu_udf.frontend import dispatch, kinds, registry
+from polars_gpu_udf.frontend.kinds import TRUE, Captured, Value, const, is_known, known
+from polars_gpu_udf.frontend.objects import Generator
+from polars_gpu_udf.frontend.registry import Operator, attribute, function, method, slot
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir.code import Atom
+from polars_gpu_udf.runtime import text as utf8
+from polars_gpu_udf.stdlib.re import searching
+from polars_gpu_udf.stdlib.re.matches import Window, pattern_value
+from polars_gpu_udf.types import integers, strings
+
+_NO_FLAGS = const(0)
+
+
+@slot(re.Pattern, "captured")
+def _captured(t: Translator, value: Value) -> Value:
+    source, _ = (t.reads.get(getattr, value.kind, name) for name in ("pattern", "flags"))
+    if type(source) is not str:
+        return Value(kinds.Foreign("a regular expression that is not a `str`"))
+    return pattern_value(t.object_of(value))
+
+
+def _flags(t: Translator, value: Value) -> int:
+    if value.actual is re.RegexFlag and isinstance(value.kind, Captured):
+        return int(t.reads.get(int, value.kind))
+    if value.cls not in (int, bool):
+        dispatch.wrong_type(t, value, "flags")
+    return int(known(value, "the flags of a regular expression"))
+
+
+@registry.binary(re.RegexFlag, op.or_)
+def _combine(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
+    return t.capture(re.RegexFlag, _flags(t, a) | _flags(t, b))
+
+
+registry.SERVED.discard(re.RegexFlag)  # in all else it is a subclass of `int`
+
+
+@function(re.compile, folds=False)
+def compile_(t: Translator, pattern: Value, flags: Value = _NO_FLAGS) -> Value:
+    if pattern.cls is re.Pattern:
+        t.throw_if(_flags(t, flags) != 0, ValueError)
+        return pattern
+    if pattern.actual is not str:
+        dispatch.wrong_type(t, pattern, "a regular expression")
+    if not is_known(pattern):
+        raise Unsupported(
+            "a regular expression that is not known when the query is planned",
+            hint="build the pattern outside the function, with `re.compile`",
+        )
+    bits = _flags(t, flags)
+    if bits & re.DEBUG:
+        raise Unsupported("`re.DEBUG`")
+    try:
+        compiled = re.compile(known(pattern), bits)
+    except Exception as error:
+        t.throw(type(error))
+    return pattern_value(compiled)
+
+
+def _group_index(t: Translator, value: Value) -> Value:
+    numbers = known(value).groupindex
+    return kinds.unrolled(dict, map(const, numbers.values()), map(const, numbers))
+
+
+def _constant(name: str, t: Translator, value: Value) -> Value:
+    return const(getattr(known(value), name))
+
+
+attribute(re.Pattern, "groupindex", _group_index)
+for _name in "pattern", "flags", "groups":
+    attribute(re.Pattern, _name, functools.partial(_constant, _name))
+
+
+def _window(t: Translator, string: Value, pos: Value | None, endpos: Value | None) -> Window:
+    t.throw_if(string.actual in (int, float, bool), TypeError)
+    text = strings.text(t, dispatch.plain(t, string))
+
+    def clamp(bound: Value | None, index: Atom, offset: Atom) -> tuple[Atom, Atom]:
+        if bound is not None:
+            index = integers.word(t, bound)
+            index = t.select(index < 0, 0, t.select(index > text.length, text.length, index))
+            offset = t.call(utf8.offset_of, *text, index)
+        return index, text.at + offset
+
+    (first, start), (last, end) = clamp(pos, 0, 0), clamp(endpos, text.length, text.size)
+    if pos is not None and endpos is not None:
+        t.give_up_if(first > last)  # what matches then depends on the engine's shortcuts
+    return Window(text, start, end, first, last)
+
+
+def _first(
+    how: str,
+    t: Translator,
+    pattern: Value,
+    /,
+    string: Value,
+    pos: Value | None = None,
+    endpos: Value | None = None,
+) -> Value:
+    return searching.first(t, known(pattern), how, _window(t, string, pos, endpos))
+
+
+for _name in "search", "match", "fullmatch":
+    method(re.Pattern, _name)(functools.partial(_first, _name))
+
+
+@method(re.Pattern)
+def finditer(
+    t: Translator,
+    pattern: Value,
+    /,
+    string: Value,
+    pos: Value | None = None,
+    endpos: Value | None = None,
+) -> Value:
+    window, unused = _window(t, string, pos, endpos), t.site("generator")
+    t.env[unused] = TRUE
+    return const(Generator(functools.partial(searching.each, t, known(pattern), window), unused))
