@@ -30,7 +30,7 @@ built_in_types.load()
 
 def translate(reads: Reads, signature: Signature) -> Program:
     """Translate `reads.objects[0]`. Whatever the outcome depended on is left in `reads`."""
-    findings = Findings(reads, signature.gpu, signature.null_on_error)
+    findings = Findings(reads, signature.gpu, signature.null_on_error, signature.series)
     inputs = lay_out([("", dtype) for dtype in signature.dtypes])
     try:
         return _settle(findings, inputs, signature)

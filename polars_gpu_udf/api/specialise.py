@@ -53,15 +53,14 @@ def specialise(
     """The function's program and parameters. Raises `DoesNotCompile` if it has none."""
     if dtype is None and isinstance(function, externals.External):
         dtype = function.return_dtype
-    signature = Signature(tuple(dtypes), dtype, options.skip_nulls, options.on_error == "null", gpu)
+    null_on_error, series = options.on_error == "null", passing is Passing.SERIES
+    signature = Signature(tuple(dtypes), dtype, options.skip_nulls, null_on_error, gpu, series)
     start = time.perf_counter()
     try:
         from polars_gpu_udf.cache import programs  # the front end takes a while to import
 
         if passing is Passing.SERIES and options.pass_name:
             raise Unsupported("`pass_name=True`", "capture the name, or pass it as a literal")
-        if passing is Passing.SERIES:
-            raise Unsupported("a List value as a Series", "loop over its items, as over a list")
         program, parameters = programs.program_for(function, signature, cache=settings.cache)
     except Unsupported as problem:
         raise _refusal(function, problem) from None

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import polars as pl
+
 from polars_gpu_udf.frontend import kinds, registry
 from polars_gpu_udf.frontend.kinds import NONE, Value
 from polars_gpu_udf.frontend.rows import Translator
@@ -33,10 +35,14 @@ def read_all(t: Translator, nodes: tuple[Node, ...], *, skip_nulls: bool) -> lis
         if not _is_readable(node):
             raise Unsupported(f"a column of dtype {node.dtype}")
         t.give_up_if(skip_nulls and t.not_(columns.is_valid(t, node, row)), Outcome.NULL)
-    return [
-        _present(t, Place(node, row, True, False)) if skip_nulls else read(t, node, row)
-        for node, row in zip(nodes, rows, strict=True)
-    ]
+    return [_argument(t, node, row, skip_nulls) for node, row in zip(nodes, rows, strict=True)]
+
+
+def _argument(t: Translator, node: Node, row: Atom, is_present: bool) -> Value:
+    cls = pl.Series if t.findings.series and node.shape is Shape.LIST else None
+    if is_present:
+        return _present(t, Place(node, row, True, False), cls)
+    return read(t, node, row, cls=cls)
 
 
 def _is_readable(node: Node) -> bool:
@@ -44,21 +50,23 @@ def _is_readable(node: Node) -> bool:
     return node.shape is Shape.STRUCT or not node.has(Shape.FOREIGN)
 
 
-def read(t: Translator, node: Node, index: Atom, *, nested: bool = False) -> Value:
-    """A value that may be None."""
+def read(
+    t: Translator, node: Node, index: Atom, *, nested: bool = False, cls: type | None = None
+) -> Value:
+    """A value that may be None, and is otherwise of `cls` or of its dtype's Python class."""
     if node.shape is Shape.NULL:
         return NONE
     if not _is_readable(node):
         return Value(kinds.Foreign(f"a {node.dtype} field"))
     valid = columns.is_valid(t, node, index)
-    value = _present(t, Place(node, index, valid, nested))
+    value = _present(t, Place(node, index, valid, nested), cls)
     kind = t.hints.join(value.kind, NONE.kind)
     tag = t.select(valid, t.hints.tag(value.kind), t.hints.tag(NONE.kind))
     return Value(kind, (tag, *t.convert(value, kind)[1:]))
 
 
-def _present(t: Translator, place: Place) -> Value:
-    reader = registry.own_slot(place.node.dtype.to_python(), "read")
+def _present(t: Translator, place: Place, cls: type | None) -> Value:
+    reader = registry.own_slot(cls or place.node.dtype.to_python(), "read")
     if reader is None:
         raise Unsupported(f"a column of dtype {place.node.dtype}")
     return reader(t, place)  # type: ignore[no-any-return]

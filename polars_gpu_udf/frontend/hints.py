@@ -59,7 +59,7 @@ class Hints:
     def tag(self, kind: Kind) -> int:
         """A number shared by the kinds that can join without a union."""
         kind = runtime_kind(kind)
-        family: Hashable = kind
+        family = kind.family
         if isinstance(kind, Int):
             family = Int, kind.lookalike
         elif isinstance(kind, Unrolled) and (kind.keys or not kind.sites):
@@ -91,7 +91,7 @@ class Hints:
         if isinstance(a, Int) and isinstance(b, Int):
             return replace(a, low=min(a.low, b.low), high=max(a.high, b.high))
         if not isinstance(a, Unrolled | Heap) or not isinstance(b, Unrolled | Heap):
-            return a
+            return a.join(b)
         sites = a.sites | b.sites
         if isinstance(a, Unrolled) and isinstance(b, Unrolled) and len(a.items) == len(b.items):
             return replace(a, items=tuple(map(self.join, a.items, b.items)), sites=sites)

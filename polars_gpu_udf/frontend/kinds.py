@@ -38,6 +38,14 @@ class Kind:
     def layout(self) -> Layout:
         return (int,)
 
+    @property
+    def family(self) -> Hashable:
+        """Kinds of one family have one layout, and `join` without a union."""
+        return self
+
+    def join(self, other: Any) -> Kind:
+        return self
+
     def parts_of(self, scalar: Any) -> tuple[Any, ...]:
         """The parts of a scalar of this kind, as a table holds them."""
         return (self.cls(scalar),)

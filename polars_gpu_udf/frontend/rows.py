@@ -29,6 +29,7 @@ class Findings:
     reads: reads.Reads
     gpu: bool
     null_on_error: bool
+    series: bool = False  # List and Array arguments are Series
     hints: Hints = field(default_factory=Hints)
     constants: Constants = field(default_factory=Constants)
     tables: dict[Any, Any] = field(default_factory=dict)  # see `containers.resolve`
@@ -105,7 +106,7 @@ class Translator(Flow):
     def _sooner(self, a: Atom, b: Atom) -> Atom:
         return self.select(a < b, a, b)
 
-    def count_iteration(self) -> None:
+    def count_iteration(self, times: Atom = 1) -> None:
         """Keep the loop within the row's limit, and now and then look for a Ctrl-C."""
 
         def look() -> None:
@@ -116,7 +117,7 @@ class Translator(Flow):
             self.assign(self._next_poll, self._ticks + _POLL_INTERVAL)
             self.assign(self._alarm, self._sooner(self._next_poll, self._deadline))
 
-        self.assign(self._ticks, self._ticks + 1)
+        self.assign(self._ticks, self._ticks + times)
         self.when(self._ticks > self._alarm, look)
 
     def allocate(self, size: Atom, *, aligned: bool = False) -> Atom:

@@ -17,7 +17,7 @@ _PARTS = {
     "re": ("sre",),
 }
 
-LIBRARIES: dict[str, str | None] = {"polars": None} | {
+LIBRARIES: dict[str, str | None] = {
     library: f"{__name__}.{module.name}"
     for module in pkgutil.iter_modules(__path__)
     if not module.name.startswith("_")

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.frontend import dispatch, iteration, kinds, operators, registry
+from polars_gpu_udf.frontend import dispatch, iteration, kinds, logic, operators, registry
 from polars_gpu_udf.frontend.kinds import Captured, Unrolled, Value, const, is_known, known
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
@@ -110,7 +110,7 @@ def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | N
 
 def write_list(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Atom]:
     t.give_up_if(node.shape is not Shape.LIST)
-    size = containers.length(t, value)
+    size = logic.length(t, value)
     if isinstance(node.dtype, pl.Array):
         t.give_up_if(t.ne(size, node.dtype.size))
     items = columns.ListWriter(t, node, size, t.give_up_if)

@@ -1,0 +1,9 @@
+"""Polars' Series, as `map_elements` passes a List or Array value.
+
+The dtype of a result comes from Polars itself, by trying the operation on a sample. Its values
+follow Polars' kernels, roundings included. A row on which Polars would raise is left to it.
+"""
+
+from polars_gpu_udf.stdlib.polars import arithmetic, elementwise, reductions, series, windows
+
+__all__ = ["arithmetic", "elementwise", "reductions", "series", "windows"]

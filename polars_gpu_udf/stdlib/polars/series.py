@@ -1,0 +1,266 @@
+"""A Series as a sequence: its column, its items, and selections of them."""
+
+from __future__ import annotations
+
+import operator as op
+from typing import Any
+
+import polars as pl
+
+from polars_gpu_udf.frontend import dispatch, kinds, logic
+from polars_gpu_udf.frontend.arguments import Place
+from polars_gpu_udf.frontend.kinds import FALSE, NONE, Captured, Value, const, describe
+from polars_gpu_udf.frontend.objects import Body
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import attribute, slot
+from polars_gpu_udf.frontend.registry import method as plain_method
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir import columns
+from polars_gpu_udf.ir.code import Atom
+from polars_gpu_udf.ir.layout import Node, Shape
+from polars_gpu_udf.stdlib.polars.operands import is_vector, method, option, series_of, whole
+from polars_gpu_udf.types import indices, sequences
+from polars_gpu_udf.types.vectors import core, elements, folds, selection, values
+from polars_gpu_udf.types.vectors.elements import BOOL, INT64, UINT32, Item, Objects
+
+_ZERO, _TEN = const(0), const(10)
+
+
+@slot(pl.Series, "read")
+def _read(t: Translator, place: Place) -> Value:
+    bounds = columns.load_items(t, place.node, place.row)
+    return values.of_column(t, pl.Series, place.node.children[0], *bounds)
+
+
+slot(pl.Series, "dtype")(
+    lambda t, s: pl.List(values.polars_dtype(t, core.dtype_of(series_of(t, s))))
+)
+slot(pl.Series, "write")(lambda t, s, *where: sequences.write_list(t, series_of(t, s), *where))
+slot(pl.Series, "is_sequence")(lambda t, s: True)
+slot(pl.Series, "__bool__")(lambda t, s: t.throw(TypeError))
+slot(pl.Series, "__len__")(lambda t, s: kinds.size(core.length(series_of(t, s))))
+attribute(pl.Series, "shape", lambda t, s: kinds.pack(kinds.size(logic.length(t, s))))
+method("len")(lambda t, s: kinds.size(core.length(s)))
+method("is_empty")(lambda t, s: kinds.boolean(t.eq(core.length(s), 0)))
+method("clone")(lambda t, s: s)
+method("reverse")(lambda t, s: core.backwards(s))
+
+
+@method("alias", "rename")
+def alias(t: Translator, s: Value, name: Value) -> Value:
+    """Nothing that compiles can see the name."""
+    return s if name.cls is str else dispatch.wrong_type(t, name, "a string")
+
+
+def _value(t: Translator, s: Value, item: Item) -> Value:
+    """An item, which is a Series in turn if it is a list."""
+    dtype = core.dtype_of(s)
+    node = dtype.holder if isinstance(dtype, Objects) else None
+    if isinstance(node, Node) and node.shape is Shape.LIST:
+        place = Place(node, item.atom, True, True)
+        return values.optional(t, item.valid, lambda: _read(t, place))
+    return values.python(t, item, dtype)
+
+
+@plain_method(pl.Series, "to_list", folds=False)
+def to_list(t: Translator, s: Value) -> Value:
+    if isinstance(s.kind, Captured):
+        return dispatch.invoke(t, list, t.capture(pl.Series.to_list, s.kind))
+    return values.to_list(t, s)
+
+
+@slot(pl.Series, "__iter__")
+def _iterate(t: Translator, s: Value, body: Body) -> None:
+    s = series_of(t, s)
+    values.iterate(t, s, lambda item: _value(t, s, item), body)
+
+
+def _has(s: Any, wanted: Any, cls: Any) -> Any:
+    if wanted is not None and not kernel.is_exactly(wanted, cls):
+        kernel.give_up()
+    return s.has_nulls() if wanted is None else (s == wanted).any()
+
+
+@slot(pl.Series, "__contains__")
+def _contains(t: Translator, s: Value, wanted: Value) -> Value:
+    dtype = values.polars_dtype(t, core.dtype_of(series_of(t, s)))
+    if dtype not in (pl.Int64, pl.Float64, pl.Boolean, pl.String):
+        raise Unsupported(f"`in` on a Series of {dtype}")
+    return dispatch.invoke(t, _has, s, wanted, const(dtype.to_python()))
+
+
+# Items by position
+
+
+def _at(t: Translator, s: Value, index: Value) -> Value:
+    position = indices.checked_index(t, index, core.length(s))
+    return _value(t, s, core.item_at(t, s, position))
+
+
+def _subscript(t: Translator, s: Value, key: Value) -> Value:
+    if key.actual in (int, bool):
+        return _at(t, s, key)
+    if key.cls is list or is_vector(key):
+        return gather(t, s, key)
+    t.throw_if(key.is_(NONE), TypeError)
+    raise Unsupported(f"indexing a Series with {describe(key)}")
+
+
+_get_item = indices.subscript(_subscript, selection.sliced)
+slot(pl.Series, "__getitem__")(lambda t, s, key: _get_item(t, series_of(t, s), key))
+
+
+@method()
+def item(t: Translator, s: Value, index: Value = NONE) -> Value:
+    if index.is_(NONE):
+        t.throw_if(t.ne(core.length(s), 1), ValueError)
+    return _at(t, s, _ZERO if index.is_(NONE) else kinds.integer(whole(t, index)))
+
+
+def _first(t: Translator, s: Value, *, ignore_nulls: Value = FALSE) -> Value:
+    s = drop_nulls(t, s) if option(ignore_nulls, "ignore_nulls") else s
+    return values.optional(t, core.length(s) > 0, lambda: _value(t, s, core.item_at(t, s, 0)))
+
+
+method("first")(_first)
+method("last")(
+    lambda t, s, *, ignore_nulls=FALSE: _first(t, core.backwards(s), ignore_nulls=ignore_nulls)
+)
+
+
+@method("head", "limit")
+def head(t: Translator, s: Value, n: Value = _TEN) -> Value:
+    whole(t, n)
+    return selection.sliced(t, s, NONE, n, NONE)
+
+
+@method()
+def tail(t: Translator, s: Value, n: Value = _TEN) -> Value:
+    count = core.length(head(t, s, n))
+    return core.view(s, core.length(s) - count, count)
+
+
+@method("slice")
+def slice_(t: Translator, s: Value, offset: Value, length: Value = NONE) -> Value:
+    total, start = core.length(s), whole(t, offset)
+    start += t.select(start < 0, total, 0)
+    count = total if length.is_(NONE) else whole(t, length)
+    t.give_up_if((count < 0) | (length.is_(NONE) and start < 0))
+    first, last = (
+        t.select(x < 0, 0, t.select(x > total, total, x)) for x in (start, start + count)
+    )
+    return core.view(s, first, last - first)
+
+
+@method()
+def gather_every(t: Translator, s: Value, n: Value, offset: Value = _ZERO) -> Value:
+    t.give_up_if((whole(t, n) < 1) | (whole(t, offset) < 0))
+    return selection.sliced(t, s, offset, NONE, n)
+
+
+@method()
+def gather(t: Translator, s: Value, indices: Value) -> Value:
+    if indices.cls is list:
+        chosen = values.of_iterable(t, pl.Series, INT64, indices, only=(int,))
+    else:
+        chosen = series_of(t, indices)
+    return selection.taken(t, s, selection.checked_positions(t, chosen, core.length(s)))
+
+
+# Masks
+
+
+def _mask(t: Translator, value: Value) -> Value:
+    mask = series_of(t, value)
+    if core.dtype_of(mask) != BOOL:
+        raise Unsupported("a mask that is not Boolean")
+    return mask
+
+
+def _validity(t: Translator, s: Value, *, wanted: bool = True) -> Value:
+    return core.combined(t, BOOL, lambda t, x: Item(x.valid if wanted else t.not_(x.valid)), s)
+
+
+method("is_not_null")(lambda t, s: _validity(t, s))
+method("is_null")(lambda t, s: _validity(t, s, wanted=False))
+method("filter")(lambda t, s, predicate: selection.filtered(t, s, _mask(t, predicate)))
+
+
+@method()
+def drop_nulls(t: Translator, s: Value) -> Value:
+    return selection.filtered(t, s, _validity(t, s))
+
+
+@method(takes="iuf")
+def drop_nans(t: Translator, s: Value) -> Value:
+    dtype = core.dtype_of(s)
+
+    def keeps(t: Translator, x: Item) -> Item:
+        return Item(t.not_(x.valid & elements.is_nan(t, x.atom, dtype)))
+
+    return selection.filtered(t, s, core.combined(t, BOOL, keeps, s))
+
+
+@method(takes="b")
+def arg_true(t: Translator, s: Value) -> Value:
+    everywhere = core.converted(t, selection.positions(t, pl.Series, core.length(s)), UINT32)
+    return core.noting(selection.filtered(t, everywhere, s), maybe_sorted=True)
+
+
+# Order
+
+
+def _direction(descending: Value, nulls_last: Value) -> tuple[Atom, Atom]:
+    return option(descending, "descending"), option(nulls_last, "nulls_last")
+
+
+@method()
+def sort(t: Translator, s: Value, *, descending: Value = FALSE, nulls_last: Value = FALSE) -> Value:
+    return selection.in_order(t, s, *_direction(descending, nulls_last))
+
+
+@method()
+def arg_sort(
+    t: Translator, s: Value, *, descending: Value = FALSE, nulls_last: Value = FALSE
+) -> Value:
+    if core.kind_of(s).maybe_sorted:
+        raise Unsupported("`arg_sort` of a Series that may be marked as sorted")
+    return core.converted(t, selection.order(t, s, *_direction(descending, nulls_last)), UINT32)
+
+
+@method()
+def is_first_distinct(t: Translator, s: Value) -> Value:
+    order, result = selection.order(t, s), core.allocate(t, pl.Series, BOOL, core.length(s))
+    starts = selection.starts_of_runs(t, selection.taken(t, s, order))
+    core.each(t, starts, lambda i, x: core.put(t, result, core.item_at(t, order, i).atom, x))
+    return result
+
+
+@method()
+def unique(t: Translator, s: Value, *, maintain_order: Value = FALSE) -> Value:
+    """Polars promises no order. It sorts numbers, and leaves other things in a random one."""
+    if option(maintain_order, "maintain_order") or core.dtype_of(s).kind in "bO":
+        return selection.filtered(t, s, is_first_distinct(t, s))
+    ranked = selection.in_order(t, s)
+    t.give_up_if(core.kind_of(s).maybe_sorted and _falls(t, s))  # it would stay in that order
+    return selection.filtered(t, ranked, selection.starts_of_runs(t, ranked))
+
+
+def _falls(t: Translator, s: Value) -> Atom:
+    """Whether the items are other than they would be after `sort`."""
+    dtype = core.dtype_of(s)
+    moved = core.combined(
+        t,
+        BOOL,
+        lambda t, a, b: Item(selection.compare_items(t, op.ne, dtype, a, b)),
+        s,
+        selection.in_order(t, s),
+    )
+    return folds.reduce(t, moved, op.or_, False)
+
+
+@method()
+def n_unique(t: Translator, s: Value) -> Value:
+    starts = selection.starts_of_runs(t, selection.taken(t, s, selection.order(t, s)))
+    return kinds.size(folds.fold(t, starts, 0, lambda count, x: count + t.widen(x)))

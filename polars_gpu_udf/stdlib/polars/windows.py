@@ -1,0 +1,125 @@
+"""The methods of a Series whose items depend on their neighbours."""
+
+from __future__ import annotations
+
+import math
+import operator as op
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polars_gpu_udf.frontend.kinds import FALSE, NONE, Value, const
+from polars_gpu_udf.frontend.registry import Operator
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir.code import Atom, wrap
+from polars_gpu_udf.stdlib.polars import arithmetic
+from polars_gpu_udf.stdlib.polars.operands import method, option, result_dtype, scalar, whole
+from polars_gpu_udf.types.vectors import core, elements, folds
+from polars_gpu_udf.types.vectors.elements import FLOAT64, UINT32, UINT64, Item
+
+_ONE, _IGNORE = const(1), const("ignore")
+
+
+@method()
+def shift(t: Translator, s: Value, n: Value = _ONE, *, fill_value: Value = NONE) -> Value:
+    filler = Item(elements.zero(core.dtype_of(s)), False)
+    if not fill_value.is_(NONE):
+        dtype = result_dtype(t, lambda s, x: s.shift(fill_value=x), s, fill_value)
+        s, filler = core.converted(t, s, dtype), scalar(t, fill_value, dtype)
+
+    def item(t: Translator, index: Atom, s: Value, by: Atom, *filler: Atom) -> Item:
+        inside = (index >= by) & (index - by < core.length(s))
+        found = core.item_at(t, s, t.select(inside, index - by, index))
+        return Item(*(t.select(inside, a, b) for a, b in zip(found, filler, strict=True)))
+
+    return core.indexed(t, s.cls, core.dtype_of(s), core.length(s), item, s, whole(t, n), *filler)
+
+
+@method(takes="iuf")
+def diff(t: Translator, s: Value, n: Value = _ONE, null_behavior: Value = _IGNORE) -> Value:
+    if core.dtype_of(s) == UINT64:
+        raise Unsupported("`Series.diff` for the dtype UInt64")
+    s = core.converted(t, s, result_dtype(t, pl.Series.diff, s))
+    result = arithmetic.binary(t, op.sub, s, shift(t, s, n))
+    if option(null_behavior, "null_behavior", "ignore", "drop") == "ignore":
+        return result
+    by = whole(t, n)
+    left = core.length(s) - t.select(by < 0, -by, by)
+    t.give_up_if(left < 0)
+    return core.view(result, t.select(by < 0, 0, by), left)
+
+
+@method(takes="iuf")
+def pct_change(t: Translator, s: Value, n: Value = _ONE) -> Value:
+    s = core.converted(t, s, result_dtype(t, pl.Series.pct_change, s))
+    return arithmetic.binary(t, op.truediv, diff(t, s, n), shift(t, s, n))
+
+
+def _cumulative(name: str, takes: str) -> Callable[[Callable[..., Value]], Any]:
+    """Register `run(t, series)`, which gets the items in their result's dtype."""
+
+    def register(run: Callable[..., Value]) -> None:
+        @method(name, takes=takes)
+        def cumulate(t: Translator, s: Value, *, reverse: Value = FALSE) -> Value:
+            s = core.converted(t, s, result_dtype(t, getattr(pl.Series, name), s))
+            return (
+                core.backwards(run(t, core.backwards(s)))
+                if option(reverse, "reverse")
+                else run(t, s)
+            )
+
+    return register
+
+
+@_cumulative("cum_sum", "biuf")
+def _sums(t: Translator, s: Value) -> Value:
+    dtype = core.dtype_of(s)
+    wide = core.converted(t, s, FLOAT64 if dtype.kind == "f" else dtype)
+    return core.converted(t, folds.running(t, wide, op.add, elements.zero(dtype)), dtype)
+
+
+@_cumulative("cum_prod", "biuf")
+def _products(t: Translator, s: Value) -> Value:
+    return folds.running(t, s, op.mul, elements.zero(core.dtype_of(s)) + 1)
+
+
+def _extremes(t: Translator, s: Value, beats: Operator) -> Value:
+    dtype = core.dtype_of(s)
+
+    def step(t: Translator, best: Atom, x: Atom) -> Atom:
+        t.give_up_if(elements.are_opposite_zeros(t, dtype, best, x))
+        wins = elements.is_nan(t, best, dtype) | elements.compare(t, beats, dtype, x, best)
+        return t.select(wins, x, best)
+
+    if dtype.kind == "f":
+        return folds.scan(t, s, math.nan, step)
+    limits = np.iinfo(dtype)
+    return folds.scan(t, s, wrap(limits.min if beats is op.gt else limits.max), step)
+
+
+_cumulative("cum_max", "iuf")(lambda t, s: _extremes(t, s, op.gt))
+_cumulative("cum_min", "iuf")(lambda t, s: _extremes(t, s, op.lt))
+
+
+@method()
+def cum_count(t: Translator, s: Value) -> Value:
+    present = core.combined(t, UINT32, lambda t, x: Item(t.widen(x.valid)), s)
+    return core.noting(folds.running(t, present, op.add, 0), maybe_sorted=True)
+
+
+def filled(t: Translator, s: Value, *, backward: bool = False) -> Value:
+    """With each null replaced by the last item before it."""
+    if backward:
+        return core.backwards(filled(t, core.backwards(s)))
+    dtype = core.dtype_of(s)
+    latest = folds.scan(t, s, elements.zero(dtype), lambda t, _, x: x)
+    return core.combined(
+        t, dtype, lambda t, x, n: Item(x.atom, n.atom > 0), latest, cum_count(t, s)
+    )
+
+
+method("forward_fill")(lambda t, s: filled(t, s))
+method("backward_fill")(lambda t, s: filled(t, s, backward=True))

@@ -1,0 +1,164 @@
+"""Between vectors and the rest: Python's values, columns, and arrays from outside."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polars_gpu_udf.frontend import arguments, iteration, kinds, logic, results
+from polars_gpu_udf.frontend.kinds import NONE, Captured, Value
+from polars_gpu_udf.frontend.objects import Body
+from polars_gpu_udf.frontend.reads import Content
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir import columns
+from polars_gpu_udf.ir.code import Atom, Var
+from polars_gpu_udf.ir.layout import Node
+from polars_gpu_udf.types import containers, numeric
+from polars_gpu_udf.types.vectors import core, elements
+from polars_gpu_udf.types.vectors.elements import Dtype, Item, Objects
+
+_NAMES = [f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
+FROM_POLARS: dict[Any, Dtype] = {
+    **{getattr(pl, name): np.dtype(name.lower()) for name in (*_NAMES, "Float32", "Float64")},
+    pl.Boolean: elements.BOOL,
+}
+_TO_POLARS = {dtype: theirs() for theirs, dtype in FROM_POLARS.items()}
+Classes = tuple[type, ...]
+_FEW = 16  # up to this many items are kept in variables
+
+
+def polars_dtype(t: Translator, dtype: Dtype) -> Any:
+    if not isinstance(dtype, Objects):
+        return _TO_POLARS[dtype]
+    holder = dtype.holder
+    return holder.dtype if isinstance(holder, Node) else results.dtype_of(t, holder)
+
+
+def require_order(dtype: Objects) -> None:
+    """Other dtypes' values are ordered, or even equal, by other rules in Python than in Polars."""
+    if isinstance(dtype.holder, Node) and dtype.holder.dtype not in (pl.String, pl.Date):
+        raise Unsupported(f"comparing the items of a Series of {dtype.holder.dtype}")
+
+
+def optional(t: Translator, valid: Atom, value: Callable[[], Value]) -> Value:
+    return t.choose(valid, value, lambda: NONE)
+
+
+def python(t: Translator, item: Item, dtype: Dtype) -> Value:
+    """An item as `tolist` gives it."""
+
+    def present() -> Value:
+        if not isinstance(dtype, Objects):
+            return elements.number(t, item.atom, dtype)
+        if isinstance(dtype.holder, Node):
+            return arguments.read(t, dtype.holder, item.atom, nested=True)
+        return containers.load(t, item.atom, dtype.holder)
+
+    return optional(t, item.valid, present)
+
+
+def iterate(t: Translator, vector: Value, convert: Callable[[Item], Value], body: Body) -> None:
+    """A loop of the user's, whose body may change variables."""
+    index, read = t.variable(0), core.reader(t, vector, in_order=True)
+
+    def step() -> None:
+        item = convert(read(index))
+        t.assign(index, index + 1)
+        body(item)
+
+    t.loop_while(lambda: index < core.length(vector), step)
+
+
+def to_list(t: Translator, vector: Value) -> Value:
+    result, dtype = containers.new(t, list), core.dtype_of(vector)
+    iterate(t, vector, lambda x: python(t, x, dtype), lambda x: containers.push(t, result, x))
+    return result
+
+
+def of_column(t: Translator, cls: type, node: Node, first: Atom, count: Atom) -> Value:
+    """The items of a List or Array value, where they lie. An array's nulls must be ruled out."""
+    dtype = FROM_POLARS.get(node.dtype.base_type(), Objects(node))
+
+    def item(t: Translator, index: Atom, first: Atom) -> Item:
+        at = first + index
+        atom = at if dtype.kind == "O" else columns.load_scalar(t, node, at)
+        return Item(atom, cls is not pl.Series or columns.is_valid(t, node, at))
+
+    return core.indexed(t, cls, dtype, count, item, first)
+
+
+def array_of_series(t: Translator, s: Value, *, writable: bool = False) -> Value:
+    """A null float becomes NaN. Other nulls would change the dtype, so their rows are given up."""
+    dtype = core.dtype_of(s)
+    if dtype.kind == "O":
+        raise Unsupported(f"an array of a Series of {polars_dtype(t, dtype)}")
+    if dtype.kind != "f":
+        core.each(t, s, lambda _, x: t.give_up_if(t.not_(x.valid)))
+
+    def item(t: Translator, x: Item) -> Item:
+        return Item(t.select(dtype.kind != "f" or x.valid, x.atom, math.nan))
+
+    return core.noting(core.combined(t, dtype, item, s, cls=np.ndarray), read_only=not writable)
+
+
+def _item(t: Translator, cls: type, dtype: Dtype, value: Value, only: Classes) -> Item:
+    def convert(variant: Value) -> Value:
+        if variant.is_(NONE) and cls is pl.Series:
+            atoms = elements.zero(dtype), False
+        elif variant.cls in only:
+            atoms = elements.of_number(t, variant, dtype), True
+        else:
+            t.give_up()
+        return Value(kinds.Words((type(elements.zero(dtype)), bool)), atoms)
+
+    atom, valid = t.cases(convert, value).parts
+    return Item(atom, cls is not pl.Series or valid)
+
+
+def _chosen(t: Translator, index: Atom, *atoms: Atom) -> Item:
+    """From an atom and its validity for each item."""
+    result = Item(*atoms[:2])
+    for position in range(1, len(atoms) // 2):
+        here, (atom, valid) = t.eq(index, position), atoms[2 * position : 2 * position + 2]
+        result = Item(t.select(here, atom, result.atom), t.select(here, valid, result.valid))
+    return result
+
+
+def of_iterable(
+    t: Translator, cls: type, dtype: Dtype, sequence: Value, only: Classes = numeric.CLASSES
+) -> Value:
+    """The numbers that a sequence has now. A row with any of another class is given up."""
+    count = logic.length(t, sequence)
+    is_short = not isinstance(count, Var) and count <= _FEW
+    if is_short and (items := iteration.try_unroll(t, sequence)):
+        atoms = [atom for item in items for atom in _item(t, cls, dtype, item, only)]
+        return core.indexed(t, cls, dtype, count, _chosen, *atoms)
+    t.give_up_if(count > core.MAX_LENGTH)
+    result, index = core.allocate(t, cls, dtype, count), t.variable(0)
+
+    def add(value: Value) -> None:
+        core.put(t, result, index, _item(t, cls, dtype, value, only))
+        t.assign(index, index + 1)
+
+    iteration.iterate(t, sequence, add)
+    return result
+
+
+def _dtype_code(array: Any) -> str:
+    return str(array.dtype.str)
+
+
+def of_captured(t: Translator, array: Value) -> Value:
+    """All the numbers of a NumPy array from outside, row after row, among the constants."""
+    assert isinstance(array.kind, Captured)
+    dtype = elements.checked(np.dtype(t.reads.get(_dtype_code, array.kind)))
+    count = t.reads.get(getattr, array.kind, "size")
+    containers.check_table_size(count)
+    t.reads.get(Content, array.kind)
+    address = t.address_of(t.object_of(array).tobytes())
+    return Value(core.Vector(np.ndarray, dtype, read_only=True), (count, 0, 1, address, 0))
