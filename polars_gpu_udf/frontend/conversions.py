@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from polars_gpu_udf.frontend import dispatch, logic
 from polars_gpu_udf.frontend.dispatch import wrong_type
-from polars_gpu_udf.frontend.kinds import Value, const, describe, is_known, known
+from polars_gpu_udf.frontend.kinds import Value, const, describe, is_known
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 
@@ -32,13 +32,13 @@ def to_repr(t: Translator, value: Value, /) -> Value:
 
 
 def format_value(t: Translator, subject: Value, specification: Value = _EMPTY, /) -> Value:
-    is_empty = known(specification, "a format specification") == ""
-
-    def format_variant(value: Value) -> Value:
+    def format_variant(value: Value, spec: Value) -> Value:
+        if spec.cls is not str:
+            wrong_type(t, spec, "a format specification")
         found = dispatch.find_slot(value, "__format__")
-        if is_empty and found and (found.entry or found.owner is object):
+        if spec.is_(_EMPTY) and found and (found.entry or found.owner is object):
             return to_str(t, value)
-        text = _text_from(t, value, "__format__", specification)
+        text = _text_from(t, value, "__format__", spec)
         return text or wrong_type(t, value, "something with a format")
 
-    return t.cases(format_variant, subject)
+    return t.cases(format_variant, subject, specification)

@@ -32,7 +32,11 @@ def of(thing: Any) -> str:
         module = thing.__module__ or of(thing.__self__)
     else:
         module = (thing if issubclass(cls, type) else cls).__module__
-    return str(module).partition(".")[0].lstrip("_")
+    if cls.__name__ == "ufunc":  # SciPy's are objects of NumPy's class, and name no module
+        special = getattr(sys.modules.get("scipy.special._ufuncs"), thing.__name__, None)
+        module = "scipy.special" if special is thing else module
+    package, part, *_ = f"{module}.".split(".")
+    return f"scipy_{part}" if package == "scipy" else package.lstrip("_")  # each imports slowly
 
 
 def load_for(thing: Any) -> bool:

@@ -171,12 +171,14 @@ class Translator(Flow):
         if reads.is_parameter(found):
             atom = self.call(p.bits_float, self.slot(PARAMETER_BASE + index))
             return Value(kinds.runtime_kind(kinds.const(found).kind), (atom,))
-        if reads.is_fixed_object(found) or kinds.is_scalar(found):
-            return kinds.const(found)
         cls = type(found)
+        becomes = registry.own_slot(cls, "captured")
+        if reads.is_fixed_object(found) or kinds.is_scalar(found):
+            value = kinds.const(found)
+            return becomes(self, value) if becomes and cls in kinds.SCALARS else value
         if cls in kinds.SCALARS:  # such as a datetime with a `tzinfo` of unknown behaviour
             return Value(Foreign(f"this `{cls.__name__}`"))
-        value, becomes = Value(Captured(index, cls)), registry.own_slot(cls, "captured")
+        value = Value(Captured(index, cls))
         return becomes(self, value) if becomes else value
 
     def object_of(self, value: Value) -> Any:

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend import kinds, registry
 from polars_gpu_udf.frontend.kinds import Value, boolean, is_lookalike, real
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function
@@ -71,6 +71,8 @@ def _unary(name: str, t: Translator, value: Value, /) -> Value:
 
 
 def _to_whole(name: str, t: Translator, value: Value, /) -> Value:
+    if own := registry.own_slot(value.actual, f"__{name}__"):
+        return own(t, value)  # type: ignore[no-any-return]
     if value.cls is not float and not is_lookalike(value):
         return integers.of(t, value)
     t.give_up_if(value.cls is not float and name == "trunc")

@@ -154,6 +154,8 @@ def int_(t: Translator, value: Value, /, base: Value | None = None) -> Value:
         return parsing.parse_int(t, value, 10 if base is None else kinds.known(base, "`base`"))
     if base is not None:
         wrong_type(t, value, "a string")
+    if own := registry.own_slot(value.actual, "__int__"):
+        return own(t, value)  # type: ignore[no-any-return]
     return (
         floats.to_integer(t, floats.of(t, value)) if value.cls is float else integers.of(t, value)
     )
