@@ -124,34 +124,30 @@ def compare_mixed(a: int, b: float) -> float:
 
 
 @pure
-def scale_exactly(x: float, digits: int) -> tuple[int, int]:
+def scale_exactly(x: float, digits: int) -> int:
     """`abs(x) * 10**digits` rounded half to even, or -1 if that takes over 62 bits.
 
-    The second result is 1 if the rounded decimal reads back as `x`, 0 if it does not, and -1 if
-    it does but was a tie. `x` is finite, and `digits` at most 27.
+    `x` is finite, and `digits` at most 27.
     """
     bits = float_bits(fabs(x))
     mantissa, fives = bits & (HIDDEN_BIT - 1) | HIDDEN_BIT, power(5, digits)[0]
     shift = 1075 - (bits >> 52) - digits  # the product is mantissa * fives / 2**shift
     low, high = mantissa * fives, multiply_high(mantissa, fives)
     if shift > 120:
-        return 0, 0
+        return 0
     if shift <= 0:
-        return (low << -shift, 1) if high == 0 and leading_zeros(low) + shift >= 2 else (-1, 0)
+        return low << -shift if high == 0 and leading_zeros(low) + shift >= 2 else -1
     if shift >= 64:  # keep the 60 leading bits of the fraction, and whether any other is set
         dropped = shift - 60
         sticky = 1 if shift_left(low, 64 - dropped) != 0 else 0
         low = shift_right_unsigned(low, dropped) | shift_left(high, 64 - dropped) | sticky
-        high, shift, fives = high >> dropped, 60, 0
+        high, shift = high >> dropped, 60
     whole = shift_right_unsigned(low, shift) | shift_left(high, 64 - shift)
     if high >> shift != 0 or leading_zeros(whole) < 2:
-        return -1, 0
+        return -1
     half = 1 << (shift - 1)
     error = low & (half - 1 + half)
-    tie = error == half
-    if error > half or (tie and whole & 1 == 1):
-        whole, error = whole + 1, half - (error - half)
-    return whole, (0 if error > fives >> 1 else -1 if tie else 1)
+    return whole + 1 if error > half or (error == half and whole & 1 == 1) else whole
 
 
 @pure
@@ -159,7 +155,7 @@ def round_decimal(x: float, digits: int) -> float:
     """`round(x, digits)` for `0 <= digits <= 18`."""
     if not fabs(x) < EXACT:
         return x
-    whole = scale_exactly(x, digits)[0]
+    whole = scale_exactly(x, digits)
     if whole < 0 or whole >= EXACT:  # decimals are denser than floats here
         return x
     return copysign(to_float(whole) / to_float(power(10, digits)[0]), x)
@@ -172,23 +168,6 @@ def round_to_multiple(a: int, unit: int, inexact: bool) -> int:
     excess = rest - (unit - rest)
     up = excess > 0 or (excess == 0 and (inexact or whole & 1 == 1))
     return whole + 1 if up else whole
-
-
-@pure
-def shortest_decimal(x: float) -> tuple[int, int]:
-    """The digits of `repr(abs(x))` and how many follow the point, or -1 for an awkward float."""
-    size = fabs(x)
-    if size == 0.0:
-        return 0, 1
-    if not 1e-4 <= size < 1e15:
-        return -1, 0
-    for digits in range(1, 22):
-        whole, faithful = scale_exactly(x, digits)
-        if whole < 0 or faithful < 0:
-            break
-        if faithful > 0:
-            return whole, digits
-    return -1, 0
 
 
 @pure

@@ -1,49 +1,18 @@
-"""Numbers to text and back."""
+"""Reading numbers from text."""
 
-from polars_gpu_udf.runtime.numbers import EXACT, HIDDEN_BIT, power
-from polars_gpu_udf.runtime.primitives import (
-    bits_float,
-    divide_unsigned,
-    float_bits,
-    load_u8,
-    shift_left,
-    store_8,
-    to_float,
-)
-from polars_gpu_udf.runtime.routines import pure, writes
+from polars_gpu_udf.runtime.primitives import load_u8, widen
+from polars_gpu_udf.runtime.routines import noinline, pure
+from polars_gpu_udf.runtime.scaling import INFINITY, to_nearest
 from polars_gpu_udf.runtime.text import decode, is_space, look_up
+from polars_gpu_udf.runtime.words import less, plus, times
 
 # What a parser says of its text
 PARSED, INVALID, UNSURE = 0, 1, 2
 
 MAX_WORD = 2**63 - 1
-INFINITY, NAN = float("inf"), float("nan")
+NAN = float("nan")
+_FULL_HIGH, _FULL_LOW = divmod(10**37, 2**64)  # 38 digits, so that no other fits
 _INF, _NAN, _INFINITY = (int.from_bytes(word, "big") for word in (b"inf", b"nan", b"infinity"))
-
-
-@writes
-def write_digits(
-    end: int, number: int, base: int, letter: int, decimals: int, width: int, separator: int
-) -> int:
-    """Write an unsigned number so that it ends at `end`, and return where it starts.
-
-    It has `decimals` digits after a point, and zeros up to `width`. `letter` is the digit ten.
-    """
-    at, place, group = end, -decimals, 3 if base == 10 else 4
-    while number != 0 or place <= 0 or end - at < width:
-        if place == 0 and decimals > 0:
-            at -= 1
-            store_8(at, 46)
-        elif separator != 0 and place > 0 and place % group == 0:
-            at -= 1
-            store_8(at, separator)
-        rest = divide_unsigned(number, 10) if base == 10 else divide_unsigned(number, base)
-        digit = number - rest * base
-        at -= 1
-        store_8(at, digit + 48 if digit < 10 else digit - 10 + letter)
-        number = rest
-        place += 1
-    return at
 
 
 @pure
@@ -52,7 +21,7 @@ def _blank(byte: int) -> bool:
 
 
 @pure
-def _trim(text: int, size: int) -> tuple[int, int, bool]:
+def trim(text: int, size: int) -> tuple[int, int, bool]:
     """The start and end of a numeral without its blanks and sign, and whether it is negative."""
     end = text + size
     while text < end and _blank(load_u8(text)):
@@ -102,7 +71,7 @@ def _digits(at: int, end: int, base: int, value: int) -> tuple[int, int, int]:
 @pure
 def parse_int(text: int, size: int, base: int, prefix: int) -> tuple[int, int]:
     """`int(text, base)` for ASCII, and the verdict. `prefix` is the letter of `0x` and the like."""
-    at, end, negative = _trim(text, size)
+    at, end, negative = trim(text, size)
     if end - at > 2 and load_u8(at) == 48 and load_u8(at + 1) | 32 == prefix:
         at += 3 if load_u8(at + 2) == 95 else 2
     at, value, count = _digits(at, end, base, 0)
@@ -111,53 +80,60 @@ def parse_int(text: int, size: int, base: int, prefix: int) -> tuple[int, int]:
     return (-value if negative else value), (UNSURE if value < 0 or count > 640 else PARSED)
 
 
+@noinline
 @pure
-def _decimal_to_float(digits: int, exponent: int) -> float:
-    """The float nearest to `digits * 10**exponent`, or -1 where that takes long arithmetic."""
-    if not -22 <= exponent <= 22:
-        return -1.0
-    places = abs(exponent)
-    fives = power(5, places)[0]
-    scale = to_float(fives) * to_float(1 << places)
-    guess = to_float(digits) * scale if exponent > 0 else to_float(digits) / scale
-    if digits <= EXACT or exponent == 0:  # one rounding, so the right one
-        return guess
-    bits = float_bits(guess)
-    mantissa, shift = bits & (HIDDEN_BIT - 1) | HIDDEN_BIT, 1075 - (bits >> 52) - places
-    if exponent > 0 or not 0 <= shift < 64 or not HIDDEN_BIT + 4 < mantissa < EXACT - 4:
-        return -1.0
-    # The guess is off by a step or two, so the exact error fits a word though its terms do not.
-    error = shift_left(digits, shift) - mantissa * fives
-    return bits_float(bits + (2 * error + fives) // (2 * fives))
+def _long_significand(at: int, end: int) -> tuple[int, int, int]:
+    """The first 38 digits that count, in two words, and how many follow them."""
+    low = high = dropped = 0
+    while at < end:
+        digit = _digit(at, end)
+        if digit < 10 and less(low, high, _FULL_LOW, _FULL_HIGH):
+            low, high = times(low, high, 10, 0)
+            low, high = plus(low, high, digit, 0)
+        else:
+            dropped += widen(digit < 10)
+        at += 1
+    return low, high, dropped
+
+
+@pure
+def scan_decimal(start: int, end: int) -> tuple[int, int, int, int]:
+    """Digits with a point and an exponent: a wide integer, its power of ten, and a verdict.
+
+    That is `UNSURE` if there are more digits than the integer holds.
+    """
+    at, low, before = _digits(start, end, 10, 0)
+    high = dropped = after = exponent = 0
+    if at < end and load_u8(at) == 46:
+        at, low, after = _digits(at + 1, end, 10, low)
+    if low < 0:
+        low, high, dropped = _long_significand(start, at)
+    if at < end and load_u8(at) | 32 == 101:
+        sign = load_u8(at + 1) if at + 1 < end else 0
+        at, exponent, count = _digits(at + 2 if (sign == 43) | (sign == 45) else at + 1, end, 10, 0)
+        if count == 0:
+            return 0, 0, 0, INVALID
+        exponent = exponent if 0 <= exponent < 2**40 else 2**40
+        exponent = -exponent if sign == 45 else exponent
+    verdict = INVALID if before + after == 0 or at != end else UNSURE if dropped > 0 else PARSED
+    return low, high, exponent - after + dropped, verdict
 
 
 @pure
 def parse_float(text: int, size: int) -> tuple[float, int]:
     """`float(text)` for ASCII, and the verdict."""
-    start, end, negative = _trim(text, size)
-    at, digits, before = _digits(start, end, 10, 0)
-    after = exponent = 0
-    if at < end and load_u8(at) == 46:
-        at, digits, after = _digits(at + 1, end, 10, digits)
-    if before + after == 0:
-        word = 0
-        while start < end and end - start <= 8:
-            word = word << 8 | load_u8(start) | 32
-            start += 1
-        if (word == _INF) | (word == _INFINITY):
-            return (-INFINITY if negative else INFINITY), PARSED
-        return NAN, (INVALID if word != _NAN else UNSURE if negative else PARSED)
-    if at < end and load_u8(at) | 32 == 101:
-        sign = load_u8(at + 1) if at + 1 < end else 0
-        at, exponent, count = _digits(at + 2 if (sign == 43) | (sign == 45) else at + 1, end, 10, 0)
-        if count == 0:
-            return 0.0, INVALID
-        exponent = exponent if 0 <= exponent < 2**40 else 2**40
-        exponent = -exponent if sign == 45 else exponent
-    if at != end:
-        return 0.0, INVALID
-    value = _decimal_to_float(digits, exponent - after) if digits >= 0 else -1.0
-    return (-value if negative else value), (UNSURE if value < 0.0 else PARSED)
+    start, end, negative = trim(text, size)
+    low, high, tens, verdict = scan_decimal(start, end)
+    if verdict != INVALID:  # digits after the 38th are within the error that `scaling` allows for
+        value = to_nearest(low, high, tens)
+        return (-value if negative else value), (UNSURE if value < 0.0 else PARSED)
+    word = 0
+    while start < end and end - start <= 8:
+        word = word << 8 | load_u8(start) | 32
+        start += 1
+    if (word == _INF) | (word == _INFINITY):
+        return (-INFINITY if negative else INFINITY), PARSED
+    return NAN, (INVALID if word != _NAN else UNSURE if negative else PARSED)
 
 
 @pure

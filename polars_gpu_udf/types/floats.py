@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import operator as op
 
-from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend import kinds, registry
 from polars_gpu_udf.frontend.dispatch import wrong_type
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.registry import Operator
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir.code import Atom, Var
-from polars_gpu_udf.runtime import numbers
+from polars_gpu_udf.runtime import numbers, scaling
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.types import integers
 
@@ -20,6 +20,8 @@ def of(t: Translator, value: Value) -> Atom:
     """Any number as a float."""
     if value.cls is float:
         return t.materialise(value).atom
+    if own := registry.own_slot(value.actual, "__float__"):
+        return own(t, value).atom
     if value.cls not in (int, bool):
         wrong_type(t, value, "a number")
     if kinds.is_known(value) and abs(int(kinds.known(value))) < 2**1000:
@@ -100,14 +102,9 @@ def arithmetic(t: Translator, operator: Operator, x: Atom, y: Atom) -> Atom:
 
 def round_to(t: Translator, x: Atom, digits: Atom) -> Atom:
     """`round(x, digits)`."""
-
-    def left_of_point() -> Value:
-        t.give_up_if(t.not_(magnitude(t, x) < 2.0**53))
-        whole, unit = t.call(p.floor, x), t.call(numbers.power, 10, -digits)[0]
-        multiple = t.call(numbers.round_to_multiple, t.call(p.to_int, whole), unit, t.ne(whole, x))
-        return kinds.real(t.call(p.copysign, t.call(p.to_float, multiple * unit), x))
-
-    t.give_up_if((digits < -18) | (digits > 18))
-    return t.choose(
-        digits < 0, left_of_point, lambda: kinds.real(t.call(numbers.round_decimal, x, digits))
-    ).atom
+    if not isinstance(digits, Var) and 0 <= digits <= 18:
+        return t.call(numbers.round_decimal, x, digits)
+    rounded, in_doubt = t.call(scaling.round_anywhere, x, digits)
+    t.give_up_if(in_doubt)
+    t.throw_if(is_infinite(t, rounded) & is_finite(t, x), OverflowError)
+    return rounded

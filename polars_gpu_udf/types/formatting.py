@@ -1,148 +1,157 @@
-"""Numbers and strings as text, by format specifications that are constants."""
+"""Numbers and strings as text. A field is one call of a routine that all fields share."""
 
 from __future__ import annotations
 
 import functools
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from typing import NamedTuple
 
-from polars_gpu_udf.frontend import dispatch, kinds, logic, operators
+from polars_gpu_udf.frontend import conversions, dispatch, kinds, logic
 from polars_gpu_udf.frontend.kinds import Value, const, is_known, known
 from polars_gpu_udf.frontend.registry import function, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.ir.code import Atom
-from polars_gpu_udf.runtime import numbers, numerals
-from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.types import floats, integers, strings
+from polars_gpu_udf.ir.code import Atom, Var
+from polars_gpu_udf.runtime import float_formats, formats
+from polars_gpu_udf.runtime import specifications as specs
+from polars_gpu_udf.types import floats, integers, strings, unicode
 
 _SPEC = re.compile(
-    r"(?:(?P<fill>.)?(?P<align>[<>=^]))?(?P<sign>[-+ ]?)(?P<alternate>#?)(?P<zero>0?)"
-    r"(?P<width>[0-9]{0,4})(?P<separator>[,_]?)(?:\.(?P<precision>[0-9]{1,4}))?(?P<type>[a-zA-Z%]?)",
+    r"(?:(?P<fill>.)?(?P<align>[<>=^]))?(?P<sign>[-+ ]?)(?P<z>z?)(?P<alternate>#?)(?P<zero>0?)"
+    r"(?P<width>[0-9]{0,6})(?P<separator>[,_]?)(?:\.(?P<precision>[0-9]{1,6}))?"
+    r"(?P<type>[a-mo-zA-MO-Z%]?)",  # `n` depends on the locale
     re.DOTALL,
 )
-_BASES = {"": 10, "d": 10, "b": 2, "o": 8, "x": 16, "X": 16}
-_EMPTY = const("")
+_SUBJECTS = {str: specs.FOR_TEXT, float: specs.FOR_FLOAT}
 
 
-@dataclass(frozen=True)
-class Spec:
-    fill: str
-    align: str
-    sign: str
-    alternate: bool
-    width: int
-    separator: str
-    precision: int | None
-    type: str
+class Spec(NamedTuple):
+    """As `runtime.specifications` has it."""
+
+    style: Atom
+    width: Atom
+    precision: Atom
+
+    def letter(self, shift: int) -> str | None:
+        """A character of the style, or None if the specification is computed."""
+        if isinstance(self.style, Var):
+            return None
+        return chr(self.style >> shift & (-1 if shift == specs.FILL else 0xFF)).strip("\0")
 
 
-def _parse(text: str, *, numeric: bool) -> Spec:
+def parse(text: str, *, numeric: bool = True) -> Spec:
+    """A constant specification. Whether it suits a value is for Python's own `format` to say."""
     if (found := _SPEC.fullmatch(text)) is None:
         raise Unsupported(f"the format {text!r}")
-    default = "<" if not numeric else "=" if found["zero"] else ">"
-    return Spec(
-        fill=found["fill"] or found["zero"] or " ",
-        align=found["align"] or default,
-        sign=found["sign"].strip("-"),
-        alternate=bool(found["alternate"]),
-        width=int(found["width"] or 0),
-        separator=found["separator"],
-        precision=int(found["precision"]) if found["precision"] else None,
-        type=found["type"],
-    )
+    strings.utf8(text)
+    letters = {
+        specs.FILL: found["fill"] or found["zero"] or " ",
+        specs.ALIGN: found["align"] or ("<" if not numeric else "=" if found["zero"] else ">"),
+        specs.SIGN: found["sign"],
+        specs.SEPARATOR: found["separator"],
+        specs.TYPE: found["type"],
+    }
+    style = sum(ord(letter) << shift for shift, letter in letters.items() if letter)
+    style += specs.ALTERNATE * bool(found["alternate"]) + specs.POSITIVE_ZERO * bool(found["z"])
+    return Spec(style, int(found["width"] or 0), int(found["precision"] or -1))
 
 
-def _pad(t: Translator, spec: Spec, prefix: Value, body: Value) -> Value:
-    if spec.width == 0:
-        return strings.concatenate(t, prefix, body)
-    missing = spec.width - strings.text(t, prefix).length - strings.text(t, body).length
-    before = {"<": 0, "^": missing >> 1}.get(spec.align, missing)
-    counts = before, 0 if before is missing else missing - before
-    left, right = (
-        _EMPTY if t.eq(n, 0) is True else strings.repeat(t, const(spec.fill), kinds.integer(n))
-        for n in counts
-    )
-    parts = (prefix, left, body) if spec.align == "=" else (left, prefix, body, right)
-    return strings.concatenate(t, *parts)
+def written(t: Translator, routine: Callable[..., int], *args: Atom, is_ascii: bool) -> Value:
+    """The string that a routine with the conventions of `runtime.formats` writes."""
+    end = t.call(routine, t.top, t.scratch_end, *args)
+    t.give_up_if(t.eq(end, formats.UNSURE))
+    size = end - t.top
+    return strings.make(t, t.allocate(size), size, size if is_ascii else None)
 
 
-def _sign(t: Translator, spec: Spec, negative: Atom) -> Value:
-    return t.choose(negative, lambda: const("-"), lambda: const(spec.sign))
-
-
-def _numeral(
-    t: Translator, spec: Spec, prefix: Value, digits: Atom, decimals: Atom = 0, suffix: str = ""
-) -> Value:
-    """Unsigned `digits` with a point before the last `decimals`, padded as `spec` says."""
-    zeros = (spec.fill, spec.align) == ("0", "=")
-    width = spec.width - strings.text(t, prefix).length - len(suffix) if zeros else 0
-    base = _BASES.get(spec.type, 10)
-    room = spec.width + (84 if base == 2 else 32)
-    end = t.allocate(room) + room
-    style = (
-        base,
-        ord("A" if spec.type == "X" else "a"),
-        decimals,
-        width,
-        ord(spec.separator or "\0"),
-    )
-    start = t.call(numerals.write_digits, end, digits, *style)
-    body = strings.concatenate(t, strings.make(t, start, end - start, end - start), const(suffix))
-    return _pad(t, replace(spec, width=0) if zeros else spec, prefix, body)
+def write_number(t: Translator, routine: Callable[..., int], *args: Atom, spec: Spec) -> Value:
+    fill = spec.letter(specs.FILL)
+    return written(t, routine, *args, *spec, is_ascii=fill is not None and fill.isascii())
 
 
 def _integer(t: Translator, value: Value, spec: Spec) -> Value:
-    number = integers.of(t, value)
-    marker = f"0{spec.type}" if spec.alternate and _BASES[spec.type] != 10 else ""
-    prefix = strings.concatenate(t, _sign(t, spec, integers.is_negative(number)), const(marker))
-    return _numeral(t, spec, prefix, integers.unsigned(t, integers.absolute(t, number, wide=True)))
+    number, fill = integers.of(t, value), spec.letter(specs.FILL)
+    plain = (parse(f"{'0' * (spec.width != 0)}{letter}").style for letter in ("", "d"))
+    if fill is not None and spec.style in plain and len(number.parts) == 1:
+        room = max(spec.width, formats.WORD_DIGITS)
+        end = t.allocate(room) + room
+        start = t.call(formats.plain_integer, end, number.atom, spec.width)
+        return strings.make(t, start, end - start, end - start)
+    return write_number(t, formats.integer, *integers.halves(number), spec=spec)
 
 
 def _float(t: Translator, value: Value, spec: Spec) -> Value:
-    x, suffix = floats.of(t, value), "%" * (spec.type == "%")
-    x = x * 100.0 if suffix else x
-    prefix = _sign(t, spec, (t.call(p.float_bits, x) < 0) & t.eq(x, x))
+    match spec.letter(specs.TYPE):
+        case None:
+            routine = float_formats.any_type
+        case "f" | "F" | "%":
+            routine = float_formats.fixed
+        case "" if spec.precision < 0:
+            routine = float_formats.plain
+        case _:
+            routine = float_formats.general
+    return write_number(t, routine, floats.of(t, value), spec=spec)
 
-    def finite() -> Value:
-        if spec.type:
-            decimals = 6 if spec.precision is None else spec.precision
-            digits = t.call(numbers.scale_exactly, x, decimals)[0]
-        else:
-            digits, decimals = t.call(numbers.shortest_decimal, x)
-        t.give_up_if(digits < 0)
-        return _numeral(t, spec, prefix, digits, decimals, suffix)
 
-    def special() -> Value:
-        nan, inf = (const((w.upper() if spec.type == "F" else w) + suffix) for w in ("nan", "inf"))
-        return _pad(t, spec, prefix, t.choose(floats.is_nan(t, x), lambda: nan, lambda: inf))
+def _text(t: Translator, value: Value, spec: Spec) -> Value:
+    return written(t, formats.text, *strings.text(t, value), *spec, is_ascii=False)
 
-    return t.choose(floats.is_finite(t, x), finite, special)
+
+def _by_computed(t: Translator, value: Value, specification: Value) -> Value:
+    source = strings.text(t, specification)
+    spec = Spec(*t.call(specs.parse, *source.span, _SUBJECTS.get(value.cls, specs.FOR_INTEGER)))
+    # An empty one means `str`, which a subclass may have made its own.
+    t.give_up_if((spec.style < 0) | t.eq(source.size, 0))
+    if value.cls in _SUBJECTS:
+        return (_text if value.cls is str else _float)(t, value, spec)
+    return t.choose(
+        t.call(specs.is_for_floats, spec.style),
+        lambda: _float(t, value, spec),
+        lambda: _integer(t, value, spec),
+    )
 
 
 @slot([str, int, float, bool], "__format__")
 def _format(t: Translator, value: Value, specification: Value) -> Value:
-    cls, text = value.cls, known(specification)
-    spec = _parse(text, numeric=cls is not str)
-    sample = dispatch.fold(t, format, [value if is_known(value) else const(cls()), const(text)], {})
-    if sample is not None and is_known(value) and spec.type != "n":
+    if not is_known(specification):
+        return _by_computed(t, value, specification)
+    cls, spec = value.cls, parse(known(specification), numeric=value.cls is not str)
+    sample = dispatch.fold(
+        t, format, [value if is_known(value) else const(cls()), specification], {}
+    )
+    if sample is not None and is_known(value):
         return sample
+    letter = spec.letter(specs.TYPE)
+    if letter == "c":
+        t.throw_if(integers.outside(t, integers.of(t, value), 0, 0x10FFFF), OverflowError)
+        return _text(t, strings.chr_(t, value), spec)
     if cls is str:
-        cut = kinds.unrolled(slice, map(const, (None, spec.precision, None)))
-        return _pad(t, spec, _EMPTY, operators.get_item(t, value, cut))
-    if cls is not float and spec.type in _BASES:
-        return _integer(t, value, spec)
-    fixed = spec.type in ("f", "F", "%") and (spec.precision or 0) <= 18
-    if not spec.alternate and (fixed or (not spec.type and spec.precision is None)):
-        return _float(t, value, spec)
-    raise Unsupported(f"the format {text!r}")
+        return _text(t, value, spec)
+    return (_float if cls is float or (letter and letter in "eEfFgG%") else _integer)(
+        t, value, spec
+    )
 
 
 @slot([int, float, bool], "__repr__")
 def number_text(t: Translator, value: Value) -> Value:
     if value.cls is bool:
         return t.choose(logic.truth(t, value), lambda: const("True"), lambda: const("False"))
-    return (_integer if value.cls is int else _float)(t, value, _parse("", numeric=True))
+    return (_integer if value.cls is int else _float)(t, value, parse(""))
+
+
+@slot(str, "__repr__")
+def _quoted(t: Translator, value: Value) -> Value:
+    if value.actual is not str:
+        raise Unsupported(f"`repr` of {kinds.describe(value)}")
+    printable = t.address_of(unicode.property_table("isprintable"))
+    return written(t, formats.escaped, *strings.text(t, value).span, printable, is_ascii=False)
+
+
+@function(ascii)
+def ascii_(t: Translator, value: Value, /) -> Value:
+    text = strings.text(t, conversions.to_repr(t, value))
+    return written(t, formats.escaped, *text.span, 0, is_ascii=True)
 
 
 def _in_base(letter: str, t: Translator, value: Value, /) -> Value:

@@ -13,15 +13,21 @@ from polars_gpu_udf.types import strings, unicode
 _PREFIXES = {2: ord("b"), 8: ord("o"), 16: ord("x")}
 
 
-def reject_if(t: Translator, failed: Atom, s: strings.Text, unsure: Atom = False) -> None:
-    """Raise ValueError for text that failed, unless Python's wider rules might accept it."""
+def reject_if(
+    t: Translator,
+    failed: Atom,
+    s: strings.Text,
+    unsure: Atom = False,
+    error: type[Exception] = ValueError,
+) -> None:
+    """Raise for text that failed, unless Python's wider rules might accept it."""
 
     def reject() -> Value:
         if t.catcher is not None or t.findings.null_on_error:
             decimal = t.address_of(unicode.property_table("isdecimal"))
             verdict = t.call(numerals.rejection, *s.span, decimal)
             t.give_up_if(unsure | t.ne(verdict, numerals.INVALID))
-        t.throw(ValueError)
+        t.throw(error)
 
     t.choose(failed, reject, lambda: kinds.NONE)
 

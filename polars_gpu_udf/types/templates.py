@@ -2,50 +2,75 @@
 
 from __future__ import annotations
 
+import _string  # type: ignore[import-not-found]
+import itertools
 import operator as op
 import re
 import string
+from collections.abc import Callable
 from typing import Any
 
-from polars_gpu_udf.frontend import attributes, conversions, dispatch, iteration
+from polars_gpu_udf.frontend import attributes, conversions, dispatch, iteration, operators
 from polars_gpu_udf.frontend.kinds import Value, const, known
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.types import containers, strings
 
-_PERCENT = re.compile(r"%(?:\(([^()]*)\))?([-+ 0]*)([0-9]*)(\.[0-9]+)?(.?)", re.DOTALL)
+_PERCENT = re.compile(
+    r"%(?:\((?P<key>[^()]*)\))?(?P<flags>[-+ #0]*)(?P<width>\*|[0-9]*)"
+    r"(?:\.(?P<precision>\*|[0-9]*))?[hlL]?(?P<letter>.?)",
+    re.DOTALL,
+)
+_CONVERSIONS: dict[str, Callable[[Any], str]] = {"s": str, "r": repr, "a": ascii}
+
+
+def _fill_in(t: Translator, template: Value, argument: Callable[[int | str], Value]) -> Value:
+    whole, automatic, numbered = known(template, "a format string"), itertools.count(), set()
+
+    def field(name: str) -> Value:
+        key, path = _string.formatter_field_name_split(name)
+        numbered.update([key != ""] if key == "" or isinstance(key, int) else [])
+        t.give_up_if(len(numbered) > 1)
+        value = argument(next(automatic) if key == "" else key)
+        for is_attribute, step in path:
+            look = attributes.get if is_attribute else operators.get_item
+            value = look(t, value, step if is_attribute else const(step))
+        return value
+
+    def expand(text: str, depth: int) -> Value:
+        parts = []
+        for literal, name, spec, conversion in string.Formatter().parse(text):
+            parts.append(const(literal))
+            if name is not None:
+                t.give_up_if(depth > 1 or conversion not in (None, *_CONVERSIONS))
+                value = field(name)
+                value = dispatch.invoke(t, _CONVERSIONS[conversion], value) if conversion else value
+                parts.append(conversions.format_value(t, value, expand(spec or "", depth + 1)))
+        return strings.concatenate(t, *parts)
+
+    try:
+        return expand(whole, 0)
+    except ValueError:  # the template is malformed
+        t.give_up()
 
 
 @method(str, "format", splits=False, grows=True)
 def format_method(t: Translator, template: Value, /, *args: Value, **named: Value) -> Value:
-    text = known(template, "a format string")
-    try:
-        pieces = list(string.Formatter().parse(text))
-    except ValueError:
-        t.give_up()
-    automatic, numbered, parts = iter(range(len(pieces))), set(), []
-    for literal, field, spec, conversion in pieces:
-        parts.append(const(literal))
-        if field is None:
-            continue
-        name, *path = field.split(".")
-        key: Any = int(name) if name.isdecimal() else name or next(automatic)
-        numbered |= {bool(name)} if isinstance(key, int) else set()
-        value = (dict(enumerate(args)) | named).get(key)
-        if (
-            value is None
-            or len(numbered) > 1
-            or "{" in (spec or "")
-            or conversion not in (None, "s", "r")
-        ):
-            raise Unsupported(f"the format {text!r}")
-        for attribute in path:
-            value = attributes.get(t, value, attribute)
-        if conversion:
-            value = dispatch.invoke(t, str if conversion == "s" else repr, value)
-        parts.append(conversions.format_value(t, value, const(spec)))
-    return strings.concatenate(t, *parts)
+    given = dict(enumerate(args)) | named
+    return _fill_in(
+        t, template, lambda k: given.get(k) or t.throw(KeyError if type(k) is str else IndexError)
+    )
+
+
+@method(str, splits=False)
+def format_map(t: Translator, template: Value, mapping: Value, /) -> Value:
+    def argument(key: int | str) -> Value:
+        t.throw_if(isinstance(key, int), ValueError)
+        return operators.get_item(t, mapping, const(key))
+
+    return _fill_in(t, template, argument)
 
 
 slot(str, "__rmod__")(lambda t, text, other: None)
@@ -56,35 +81,52 @@ def _interpolate(t: Translator, template: Value, operand: Value) -> Value:
     text = known(template, "a format string")
     is_tuple = containers.builtin_class(operand) is tuple
     values = iteration.unroll(t, operand) if is_tuple else [operand]
-    literals, *columns = (_PERCENT.split(text)[start::6] for start in range(6))
-    parts = [const(literals[0])]
-    for literal, key, flags, width, precision, letter in zip(literals[1:], *columns, strict=True):
-        if (key, flags, width, precision, letter) == (None, "", "", None, "%"):
-            parts += [const("%"), const(literal)]
-            continue
-        if letter not in tuple("sdifFxXo") or (precision and letter not in "sfF"):
+    keyed = {found["key"] is not None for found in _PERCENT.finditer(text) if found[0] != "%%"}
+    t.give_up_if(len(keyed) > 1)
+
+    def take() -> Value:
+        return values.pop(0) if values and keyed != {True} else t.give_up()
+
+    def size(written: str) -> Value:
+        return dispatch.invoke(t, percent_size, take()) if written == "*" else const(written)
+
+    def convert(found: re.Match[str]) -> Value:
+        key, flags, width, precision, letter = found.groups()
+        if letter not in tuple("sraeEfFgGdiuxXo") or (precision is not None and letter in "diuxXo"):
             raise Unsupported(f"the format {text!r}")
-        if key is None and not values:
-            t.give_up()
-        value = (
-            values.pop(0) if key is None else dispatch.invoke(t, op.getitem, operand, const(key))
-        )
-        value = dispatch.invoke(t, percent_operand, const(letter), value)
-        align = "<" if "-" in flags else ">" if letter == "s" or "0" not in flags else "0="
-        sign = "" if letter == "s" else "+" if "+" in flags else " " * (" " in flags)
-        spec = f"{align}{sign}{width}{precision or ''}{letter.replace('i', 'd')}"
-        parts += [conversions.format_value(t, value, const(spec)), const(literal)]
-    keyed = {
-        key is not None for key, letter in zip(columns[0], columns[4], strict=True) if letter != "%"
-    }
-    t.give_up_if(len(keyed) > 1 or (bool(values) and keyed != {True}))
-    return strings.concatenate(t, *parts)
+        is_text = letter in _CONVERSIONS
+        align = "<" if "-" in flags else ">" if is_text or "0" not in flags else "0="
+        options = "" if is_text else ("+" * ("+" in flags) or " " * (" " in flags))
+        spec = [const(align + options + "#" * ("#" in flags and not is_text)), size(width)]
+        spec += [] if precision is None else [const("."), size(precision or "0")]
+        spec.append(const("s" if is_text else "d" if letter in "iu" else letter))
+        value = take() if key is None else dispatch.invoke(t, op.getitem, operand, const(key))
+        if is_text:
+            value = dispatch.invoke(t, _CONVERSIONS[letter], value)
+        else:
+            value = dispatch.invoke(t, percent_number, const(letter), value)
+        return conversions.format_value(t, value, strings.concatenate(t, *spec))
+
+    parts, end = [], 0
+    for found in _PERCENT.finditer(text):
+        parts += [
+            const(text[end : found.start()]),
+            const("%") if found[0] == "%%" else convert(found),
+        ]
+        end = found.end()
+    t.give_up_if(bool(values) and keyed != {True})
+    return strings.concatenate(t, *parts, const(text[end:]))
 
 
-def percent_operand(letter: Any, value: Any) -> Any:
+def percent_size(size: Any) -> Any:
+    """A width or precision that `*` stands for."""
+    return str(size) if kernel.is_exactly(size, int) and size >= 0 else kernel.give_up()
+
+
+def percent_number(letter: Any, value: Any) -> Any:
     """What the `%` operator formats for a conversion such as `%d`."""
-    if letter == "s":
-        return str(value)
     if isinstance(value, str) or (letter in "xXo" and isinstance(value, float)):
         raise TypeError
-    return float(value) if letter in "fF" else int(value)
+    if letter in "xXo":
+        return value + 0 if isinstance(value, int) else kernel.whole(value)
+    return int(value) if letter in "diu" else float(value)
