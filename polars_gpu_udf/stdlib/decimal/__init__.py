@@ -1,0 +1,5 @@
+"""`decimal.Decimal`, for coefficients of up to 38 digits."""
+
+from polars_gpu_udf.stdlib.decimal import arithmetic, conversions, methods
+
+__all__ = ["arithmetic", "conversions", "methods"]
