@@ -18,7 +18,10 @@ from polars_gpu_udf.runtime.primitives import (
     fabs,
     float_bits,
     load_u8,
+    opaque,
+    rint,
     store_8,
+    to_int,
     widen,
 )
 from polars_gpu_udf.runtime.routines import noinline, pure, writes
@@ -35,9 +38,9 @@ from polars_gpu_udf.runtime.specifications import (
 from polars_gpu_udf.runtime.words import larger, smaller
 
 _E, _F, _FIVE, _NINE = b"ef59"
-_INF, _NAN, _CAPITALS = (int.from_bytes(word, "little") for word in (b"inf", b"nan", b"   "))
-_DEFAULT_PRECISION = 6
-_REPR_DIGITS = 16  # before the point, at most
+INF, NAN, _CAPITALS = (int.from_bytes(word, "little") for word in (b"inf", b"nan", b"   "))
+DEFAULT_PRECISION = 6
+REPR_DIGITS = 16  # before the point, at most
 
 
 @pure
@@ -57,10 +60,12 @@ def expand(end: int, x: float) -> tuple[int, int]:
     start, left = write_digits(end, number, 1), abs(twos)
     while left > 0:  # to halve is to multiply by five, and move the point
         factor, carry = 1 << smaller(left, 24) if twos > 0 else power(5, smaller(left, 24))[0], 0
-        for place in range(1, end - start + 1):
-            total = (load_u8(end - place) - ZERO) * factor + carry
+        at = end
+        while at > start:
+            at = opaque(at - 1)
+            total = (load_u8(at) - ZERO) * factor + carry
             carry = divide_unsigned(total, 10)
-            store_8(end - place, ZERO + total - 10 * carry)
+            store_8(at, ZERO + total - 10 * carry)
         start, left = write_digits(start, carry, 0), left - 24
     return start, smaller(twos, 0)
 
@@ -72,8 +77,9 @@ def _round_digits(start: int, count: int, keep: int) -> tuple[int, int]:
         return start, count if keep >= 0 else 0
     store_8(start - 1, ZERO)
     more = load_u8(start + keep - 1) & 1 == 1
-    for index in range(keep + 1, count):
-        more |= load_u8(start + index) != ZERO
+    while not more and count > keep + 1:
+        count -= 1
+        more = load_u8(start + count) != ZERO
     if load_u8(start + keep) + widen(more) <= _FIVE:
         return start, keep
     while load_u8(start + keep - 1) == _NINE:
@@ -95,11 +101,11 @@ def _finish(
     suffix, decimals = PERCENT if letter == PERCENT else 0, precision
     negative = float_bits(x) < 0 and x == x
     if not fabs(x) < INFINITY:
-        word = _INF if x == x else _NAN
+        word = INF if x == x else NAN
         suffix = suffix << 24 | (word if letter == 0 or letter & SMALL != 0 else word - _CAPITALS)
         count, decimals = -1, NO_POINT
     elif letter | SMALL != _F and letter != PERCENT:
-        most = _REPR_DIGITS if precision < 0 else precision - widen(letter == 0)
+        most = REPR_DIGITS if precision < 0 else precision - widen(letter == 0)
         if letter | SMALL == _E or not -4 < point <= most:
             capital = letter != 0 and letter & SMALL == 0
             suffix, point = exponent_suffix(_E - SMALL * widen(capital), point - 1, 2), 1
@@ -136,7 +142,7 @@ def _rounded(
 def fixed(out: int, limit: int, x: float, style: int, width: int, precision: int) -> int:
     """The types `f` and `%`."""
     x = x * 100.0 if field(style, TYPE) == PERCENT else x
-    precision = _DEFAULT_PRECISION if precision < 0 else precision
+    precision = DEFAULT_PRECISION if precision < 0 else precision
     digits = 0 if not fabs(x) < INFINITY else scale_exactly(x, precision) if precision < 19 else -1
     start, count, point = _rounded(out, limit, x, digits, -precision, precision, True)
     return _finish(out, start, count, point, x, style, width, precision) if start else limit + 1
@@ -147,21 +153,33 @@ def fixed(out: int, limit: int, x: float, style: int, width: int, precision: int
 def general(out: int, limit: int, x: float, style: int, width: int, precision: int) -> int:
     """The types `e` and `g`, and a precision without a type."""
     scientific = widen(field(style, TYPE) | SMALL == _E)
-    precision = _DEFAULT_PRECISION if precision < 0 else larger(precision, 1 - scientific)
+    precision = DEFAULT_PRECISION if precision < 0 else larger(precision, 1 - scientific)
     digits, tens = significant(x, precision + scientific) if fabs(x) < INFINITY else (0, 0)
     start, count, point = _rounded(out, limit, x, digits, tens, precision + scientific, False)
     return _finish(out, start, count, point, x, style, width, precision) if start else limit + 1
+
+
+@pure
+def trimmed_shortest(x: float) -> tuple[int, int]:
+    """As `scaling.shortest`, without zeros at the end. They are zero if `x` is not finite."""
+    size = fabs(x)
+    if not 0.0 < size < INFINITY:
+        return 0, 0
+    millionths = rint(size * 1e6)  # up to 15 digits that read back are the only ones that do
+    is_short = size < 1e9 and millionths / 1e6 == size
+    digits, tens = (to_int(millionths), -6) if is_short else shortest(x)
+    while digits > 0 and divide_unsigned(digits, 10) * 10 == digits:
+        digits, tens = divide_unsigned(digits, 10), tens + 1
+    return digits, tens
 
 
 @noinline
 @writes
 def plain(out: int, limit: int, x: float, style: int, width: int, precision: int) -> int:
     """Neither a type nor a precision: the digits of `repr`."""
-    digits, tens = shortest(x) if fabs(x) < INFINITY else (0, 0)
+    digits, tens = trimmed_shortest(x)
     if digits < 0 or out + WORD_DIGITS > limit:
         return UNSURE if digits < 0 else limit + 1
-    while digits != 0 and divide_unsigned(digits, 10**4) * 10**4 == digits:
-        digits, tens = divide_unsigned(digits, 10**4), tens + 4
     count = limit - write_digits(limit, digits, 0)
     return _finish(out, limit - count, count, count + tens, x, style, width, precision)
 

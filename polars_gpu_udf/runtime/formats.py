@@ -2,6 +2,7 @@
 
 A routine writes from `out`, and returns the end of its text. That is past `limit` if there was no
 room, and `UNSURE` if only the interpreter can tell. Digits wait just below `limit` meanwhile.
+Counters go through `opaque`, since unrolling such short loops only makes compiling slow.
 """
 
 from polars_gpu_udf.runtime.numbers import wide_divmod
@@ -9,6 +10,7 @@ from polars_gpu_udf.runtime.primitives import (
     divide_unsigned,
     leading_zeros,
     load_u8,
+    opaque,
     store_8,
     widen,
 )
@@ -62,16 +64,6 @@ def write_wide_digits(end: int, low: int, high: int) -> int:
     return write_digits(end, low, 1)
 
 
-@noinline
-@writes
-def plain_integer(end: int, number: int, width: int) -> int:
-    """Like `write_digits`, with a sign, and zeros up to a width. Most formats are no more."""
-    start = write_digits(end, abs(number), larger(width - widen(number < 0), 1))
-    if number < 0:
-        store_8(start - 1, MINUS)
-    return start - widen(number < 0)
-
-
 @pure
 def _size_of(letters: int) -> int:
     """A sign, prefix or suffix is up to eight bytes in a word, lowest first."""
@@ -79,7 +71,7 @@ def _size_of(letters: int) -> int:
 
 
 @writes
-def _put(out: int, letters: int) -> int:
+def put(out: int, letters: int) -> int:
     while letters != 0:
         store_8(out, letters)
         letters >>= 8
@@ -107,7 +99,7 @@ def exponent_suffix(letter: int, exponent: int, fewest: int) -> int:
 def _fill(out: int, style: int, count: int) -> int:
     while count > 0:
         out += encode(out, style >> FILL)
-        count -= 1
+        count = opaque(count - 1)
     return out
 
 
@@ -156,16 +148,16 @@ def lay_out(
     if out + room + others + whole + marks > digits:
         return digits + 2**40
     if before > 0:
-        out = _fill(_put(out, prefix) if after_sign else out, style, before)
-    out = out if after_sign and before > 0 else _put(out, prefix)
+        out = _fill(put(out, prefix) if after_sign else out, style, before)
+    out = out if after_sign and before > 0 else put(out, prefix)
     index, mark = point - whole, point - marks * group
     while index < point + decimals or index < point:
         if index == mark:
             store_8(out, POINT if index == point else separator)
             out, mark = out + 1, mark + (group if index < point else 0)
         store_8(out, load_u8(digits + index) if 0 <= index < count else ZERO)
-        out, index = out + 1, index + 1
-    out = _put(out, suffix << 8 | POINT if decimals == 0 else suffix)
+        out, index = out + 1, opaque(index + 1)
+    out = put(out, suffix << 8 | POINT if decimals == 0 else suffix)
     return _fill(out, style, after) if after > 0 else out
 
 
@@ -204,7 +196,7 @@ def text(
 def _escape(out: int, code: int) -> int:
     store_8(out, _BACKSLASH)
     if (code == 9) | (code == 10) | (code == 13):
-        return _put(out + 1, _T if code == 9 else _N if code == 10 else _R)
+        return put(out + 1, _T if code == 9 else _N if code == 10 else _R)
     count = 2 if code < 0x100 else 4 if code < 0x10000 else 8
     store_8(out + 1, _X if count == 2 else _U if count == 4 else _U - SMALL)
     for index in range(count):
@@ -232,16 +224,16 @@ def escaped(out: int, limit: int, at: int, size: int, printable: int) -> int:
     if out + 2 > limit:
         return limit + 1
     end, quote = at + size, _quote_for(at, size) if printable != 0 else 0
-    out = _put(out, quote)
+    out = put(out, quote)
     while at < end:
         if out + 11 > limit:
             return limit + 1
         code, width = decode(at)
         if printable != 0 and (code == quote) | (code == _BACKSLASH):
-            out = _put(out, _BACKSLASH | code << 8)
+            out = put(out, _BACKSLASH | code << 8)
         elif code < 0x80 if printable == 0 else 32 <= code < 127 or look_up(printable, code) != 0:
             out = copy(out, at, width)
         else:
             out = _escape(out, code)
         at += width
-    return _put(out, quote)
+    return put(out, quote)

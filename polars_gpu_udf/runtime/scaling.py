@@ -134,14 +134,12 @@ def split(x: float) -> tuple[int, int]:
 
 @pure
 def shortest(x: float) -> tuple[int, int]:
-    """The digits of `repr(x)`, or -1, and their power of ten. They may end in zeros.
+    """The digits of `repr(x)`, or -1, and their power of ten. It is finite, and not zero.
 
     This is Giulietti's Schubfach method. At the power chosen, the interval that reads back as `x`
     holds at least one integer and at most one multiple of ten.
     """
     number, twos = split(x)
-    if number == 0:
-        return 0, 0
     lopsided = widen(number == HIDDEN_BIT and twos > -1074)
     tens = (twos * _LOG_TWO - lopsided * _LOG_FOUR_THIRDS) >> 22
     first = _scale(4 * number - 2 + lopsided, twos, -tens)

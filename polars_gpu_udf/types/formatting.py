@@ -13,7 +13,7 @@ from polars_gpu_udf.frontend.registry import function, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom, Var
-from polars_gpu_udf.runtime import float_formats, formats
+from polars_gpu_udf.runtime import float_formats, formats, plain_formats
 from polars_gpu_udf.runtime import specifications as specs
 from polars_gpu_udf.types import floats, integers, strings, unicode
 
@@ -76,13 +76,20 @@ def _integer(t: Translator, value: Value, spec: Spec) -> Value:
     if fill is not None and spec.style in plain and len(number.parts) == 1:
         room = max(spec.width, formats.WORD_DIGITS)
         end = t.allocate(room) + room
-        start = t.call(formats.plain_integer, end, number.atom, spec.width)
+        start = t.call(plain_formats.integer, end, number.atom, spec.width)
         return strings.make(t, start, end - start, end - start)
     return write_number(t, formats.integer, *integers.halves(number), spec=spec)
 
 
 def _float(t: Translator, value: Value, spec: Spec) -> Value:
-    match spec.letter(specs.TYPE):
+    x, letter = floats.of(t, value), spec.letter(specs.TYPE)
+    if letter is not None and (spec.style, spec.width) == parse(letter)[:2]:
+        if letter == "f" and spec.precision <= plain_formats.MAX_DECIMALS:
+            decimals = float_formats.DEFAULT_PRECISION if spec.precision < 0 else spec.precision
+            return written(t, plain_formats.fixed, x, decimals, is_ascii=True)
+        if letter == "" and spec.precision < 0:
+            return written(t, plain_formats.representation, x, is_ascii=True)
+    match letter:
         case None:
             routine = float_formats.any_type
         case "f" | "F" | "%":
@@ -91,7 +98,7 @@ def _float(t: Translator, value: Value, spec: Spec) -> Value:
             routine = float_formats.plain
         case _:
             routine = float_formats.general
-    return write_number(t, routine, floats.of(t, value), spec=spec)
+    return write_number(t, routine, x, spec=spec)
 
 
 def _text(t: Translator, value: Value, spec: Spec) -> Value:

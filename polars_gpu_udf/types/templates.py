@@ -35,8 +35,10 @@ def _fill_in(t: Translator, template: Value, argument: Callable[[int | str], Val
         t.give_up_if(len(numbered) > 1)
         value = argument(next(automatic) if key == "" else key)
         for is_attribute, step in path:
-            look = attributes.get if is_attribute else operators.get_item
-            value = look(t, value, step if is_attribute else const(step))
+            if is_attribute:
+                value = attributes.get(t, value, step)
+            else:
+                value = operators.get_item(t, value, const(step))
         return value
 
     def expand(text: str, depth: int) -> Value:

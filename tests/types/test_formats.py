@@ -49,7 +49,11 @@ def is_valid(value, spec):
 
 def test_floats_print_over_the_whole_range(engine, scale):
     values = some_floats(5000 * scale)
-    check(lambda x: f"{x} {x:g} {x:.3e} {x:.17G} {x:.12} {x:,.2f} {x:.1%}", values, reruns=2)
+    check(
+        lambda x: f"{x} {x:g} {x:.3e} {x:.17G} {x:.12} {x:,.2f} {x:.1%} {x:.0f} {x:f} {x:.18f}",
+        values,
+        reruns=2,
+    )
 
 
 def test_floats_parse_over_the_whole_range(engine, scale):
