@@ -85,7 +85,7 @@ class BuildRunner(build_ext):
         (generated / "interface.h").write_text("\n".join([*header(), ""]))
         arrow = Path(find_spec("pyarrow").origin).with_name("include")  # for `arrow/c/abi.h`
         compiler = (not TARGET and system_compiler()) or zig(TARGET)
-        flags = "-std=gnu11 -O2 -Wall -Wextra -fvisibility=hidden -fPIC -shared -pthread"
+        flags = "-std=gnu11 -O3 -Wall -Wextra -fvisibility=hidden -fPIC -shared -pthread"
         flags += " " + os.environ.get("RUNNER_FLAGS", "")
         includes = [f"-I{generated}", "-isystem", str(arrow)]
         self.spawn([*compiler, *flags.split(), *includes, *runner.sources, "-o", str(library)])

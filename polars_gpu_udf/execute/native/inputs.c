@@ -6,6 +6,7 @@
 #include "runner.h"
 
 #define WORTH_SHARING (256 * KIB)
+enum { DENSE_BUFFERS = 16, DENSE_GAPS = 64 };
 
 typedef LIST(Run) Runs;
 
@@ -195,9 +196,43 @@ static bool bind_text_in_place(Stage *stage, Runs runs, int64_t rows, int64_t *s
     return true;
 }
 
+/* Mostly a run's strings lie side by side in a buffer or two. Then those bytes are copied as they
+ * are, and the views need no change. */
+static bool bind_dense_text(Stage *stage, Run run, View *views, int64_t *slots) {
+    const View *from = (const View *)values_of(run, sizeof(View));
+    const void *validity = validity_of(run.array);
+    uint64_t first = UINT64_MAX, last = 0, bytes = 0; /* a buffer's number, then an offset */
+    for (int64_t i = 0; i < run.rows; i++) {
+        bool counts = (from[i].size > ABI_INLINE_BYTES) & get_bit(validity, run.start + i);
+        uint64_t mask = -(uint64_t)counts, at = (uint64_t)from[i].buffer << 32 | from[i].offset;
+        first = MIN(first, at | ~mask), last = MAX(last, (at + from[i].size) & mask);
+        bytes += from[i].size & mask;
+    }
+    int64_t low = first >> 32, count = bytes ? (last >> 32) - low + 1 : 0;
+    if (count > DENSE_BUFFERS) return false;
+    int64_t starts[DENSE_BUFFERS], sizes[DENSE_BUFFERS], span = 0;
+    for (int64_t i = 0; i < count; i++) {
+        starts[i] = i ? 0 : (uint32_t)first;
+        sizes[i] = (i < count - 1 ? data_buffer_size(run.array, low + i) : (uint32_t)last) - starts[i];
+        span += sizes[i];
+    }
+    if (span > (int64_t)bytes + DENSE_GAPS) return false;
+    if (views) memcpy(views, from, run.rows * sizeof(View));
+    int64_t *addresses = reserve(stage, 8 * count, &slots[FIELD_EXTRA]), address;
+    slots[FIELD_EXTRA] -= 8 * low;
+    for (int64_t i = 0; i < count; i++) {
+        char *to = reserve(stage, sizes[i], &address);
+        if (!to) continue;
+        memcpy(to, (const char *)run.array->buffers[2 + low + i] + starts[i], sizes[i]);
+        addresses[i] = address - starts[i];
+    }
+    return true;
+}
+
 static void bind_text(Stage *stage, Runs runs, int64_t rows, int64_t *slots) {
     if (bind_text_in_place(stage, runs, rows, slots)) return;
     View *views = reserve(stage, rows * sizeof(View), &slots[FIELD_DATA]);
+    if (runs.count == 1 && bind_dense_text(stage, runs.items[0], views, slots)) return;
     int64_t used = 0, room = stage->capacity - stage->used, address;
     char *bytes = room >= 0 ? stage->data + stage->used : NULL;
     EACH(run, runs) {
