@@ -8,7 +8,7 @@ from llvmlite import ir
 from polars_gpu_udf.backend import inlining, intrinsics
 from polars_gpu_udf.backend.intrinsics import F64, I1, I32, I64
 from polars_gpu_udf.ir.abi import KERNEL_NAME
-from polars_gpu_udf.ir.code import Atom, Block, Kernel, Op, Var
+from polars_gpu_udf.ir.code import Atom, Block, Function, Kernel, Op, Var
 from polars_gpu_udf.runtime.routines import Routine
 
 _SCALARS = {int: I64, float: F64, bool: I1}
@@ -56,7 +56,7 @@ def leave(builder: Any, values: Sequence[Any]) -> None:
 def apply(builder: Any, routine: Routine, args: Sequence[Any], *, gpu: bool) -> Sequence[Any]:
     """Emit a primitive, or a call of a routine that is linked in later. Returns its results."""
     count = len(routine.results)
-    if routine.body is None:
+    if routine.body is None and not isinstance(routine, Function):
         value = intrinsics.emitter(routine.name, gpu=gpu)(builder, *args)
         return value if count > 1 else [value] * count
     callee = declare(builder.module, routine.name, routine.parameters, routine.results)
@@ -172,4 +172,11 @@ def lower(kernel: Kernel, *, gpu: bool) -> str:
         table = builder.inttoptr(function.args[0], I64.as_pointer())
         slots = [builder.load(builder.gep(table, [I64(index)])) for index in kernel.slots]
     define(builder, kernel.blocks, dict(zip(kernel.slots.values(), slots, strict=True)), gpu=gpu)
+    for helper in kernel.functions:
+        function = declare(module, helper.name, helper.parameters, helper.results)
+        function.linkage = "internal"
+        function.attributes.add("noinline")
+        builder = ir.IRBuilder(function.append_basic_block())
+        arguments = dict(zip(helper.inputs, function.args, strict=True))
+        define(builder, helper.blocks, arguments, helper.outputs, gpu=gpu)
     return str(module)

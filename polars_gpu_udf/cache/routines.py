@@ -14,7 +14,7 @@ from polars_gpu_udf import config, runtime
 from polars_gpu_udf.backend import inlining
 from polars_gpu_udf.cache import disk, toolchain
 from polars_gpu_udf.cache.memory import Memo
-from polars_gpu_udf.ir.code import Kernel, Op
+from polars_gpu_udf.ir.code import Kernel
 from polars_gpu_udf.runtime.routines import Routine, reachable
 
 INSTALLED = Path(runtime.__file__).parent / "__pycache__" / "routines"
@@ -24,8 +24,7 @@ _modules: Memo[str] = Memo(4096)
 
 
 def _calls(kernel: Kernel) -> list[Routine]:
-    steps = (step for block in kernel.blocks for step in block.steps)
-    return [s.action for s in steps if isinstance(s, Op) and s.action and s.action.body]
+    return [action for action in kernel.actions() if action.body]
 
 
 def used_by(kernel: Kernel) -> list[Routine]:

@@ -7,8 +7,8 @@ from typing import NoReturn
 
 from polars_gpu_udf.frontend import iteration, kinds, logic, reads
 from polars_gpu_udf.frontend.flow import static
-from polars_gpu_udf.frontend.kinds import Value, known
-from polars_gpu_udf.frontend.objects import Raised, raised
+from polars_gpu_udf.frontend.kinds import Value
+from polars_gpu_udf.frontend.objects import Raised, class_raised, raised
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Dead
 
@@ -30,8 +30,7 @@ def throw(t: Translator, error: Value) -> NoReturn:
     def throw_variant(variant: Value) -> Value:
         if (cls := static(variant, type)) and issubclass(cls, BaseException):
             variant = create(t, cls, {})
-        instance = static(variant, Raised)
-        return t.throw(instance.cls) if instance else t.give_up()
+        return t.raise_(variant) if variant.cls is Raised else t.give_up()
 
     t.cases(throw_variant, error)
     raise Dead
@@ -50,5 +49,5 @@ def matches(t: Translator, error: Value, wanted: Value) -> Value:
     if not all(isinstance(cls, type) and issubclass(cls, BaseException) for cls in classes):
         t.give_up()
     return logic.test_variants(
-        t, error, lambda v: any(cls in known(v).cls.__mro__ for cls in classes)
+        t, error, lambda v: any(cls in class_raised(v).__mro__ for cls in classes)
     )

@@ -12,7 +12,7 @@ from typing import Any, NoReturn, Protocol
 from polars_gpu_udf.frontend import kinds
 from polars_gpu_udf.frontend.hints import Hints, widen
 from polars_gpu_udf.frontend.kinds import Kind, Static, Union, Unrolled, Value
-from polars_gpu_udf.frontend.objects import Generator, Internal
+from polars_gpu_udf.frontend.objects import Generator, Internal, class_raised, raised
 from polars_gpu_udf.frontend.stops import Dead
 from polars_gpu_udf.ir.abi import Outcome, Slot
 from polars_gpu_udf.ir.code import Atom, Block, Builder, Guard, Var
@@ -34,7 +34,7 @@ class Edge:
 
 
 class Catcher(Protocol):
-    def catch(self, error: type[Exception]) -> None:
+    def catch(self, error: Value) -> None:
         """Take over the current path, on which `error` has been raised."""
 
 
@@ -49,7 +49,7 @@ class Flow(Builder):
         self.catcher: Catcher | None = None
         self.uncaught = Outcome.NULL if null_on_error else Outcome.RERUN
         self.hides_results = False  # some path was left to the interpreter before it returned
-        self._is_exact = True
+        self.is_exact = True  # whether the interpreter is sure to raise what is thrown
         self._path: Hashable = ()
         self._visits: Counter[Hashable] = Counter()
 
@@ -89,7 +89,7 @@ class Flow(Builder):
     def refresh(self, value: Value) -> Value:
         """A value from before its containers moved to memory, for a pass that only learns."""
         kind = self.hints.current(value.kind)
-        return value if kind is value.kind or kind == value.kind else self._fresh(kind)
+        return value if kind is value.kind or kind == value.kind else self.fresh(kind)
 
     def undecided(self) -> Atom:
         """A condition that never holds, though translation follows both of its paths."""
@@ -100,7 +100,7 @@ class Flow(Builder):
         if value.kind == kind:
             return value.parts
         if self.hints.moved:  # the value may be stale, and this pass's code will not be used
-            return self._fresh(kind).parts
+            return self.fresh(kind).parts
         if isinstance(kind, Union):
             given = {self.hints.tag(variant.kind): variant for variant in value.variants}
             parts = [value.atom if isinstance(value.kind, Union) else next(iter(given))]
@@ -147,19 +147,19 @@ class Flow(Builder):
             if all(value.is_(first) for value in values):
                 env[key] = first
             else:
-                env[key] = self._fresh(reduce(self.hints.join, (value.kind for value in values)))
+                env[key] = self.fresh(reduce(self.hints.join, (value.kind for value in values)))
                 differing.append(key)
         meeting = Block()
         for edge in edges:
             self.block = edge.block
-            self._move([(env[key], edge.env[key]) for key in differing])
+            self.move([(env[key], edge.env[key]) for key in differing])
             self.jump(meeting)
         self.block, self.env = meeting, env
 
-    def _fresh(self, kind: Kind) -> Value:
+    def fresh(self, kind: Kind) -> Value:
         return Value(kind, tuple(Var(self, type_) for type_ in kind.layout))
 
-    def _move(self, moves: list[tuple[Value, Value]], *, round_loop: bool = False) -> None:
+    def move(self, moves: list[tuple[Value, Value]], *, round_loop: bool = False) -> None:
         """Assign all at once, so that a loop may swap its variables."""
         pairs = [
             pair
@@ -234,9 +234,9 @@ class Flow(Builder):
         hints, moves, holds = self.hints, [], True
         for key, value in list(self.env.items()):
             if (site, key) in hints.carried:
-                self.env[key] = self._fresh(hints.join(hints.carried[site, key], value.kind))
+                self.env[key] = self.fresh(hints.join(hints.carried[site, key], value.kind))
                 moves.append((self.env[key], value))
-        self._move(moves)
+        self.move(moves)
         assumed, head = dict(self.env), Block()
         self.jump(head)
         self.block = head
@@ -256,7 +256,7 @@ class Flow(Builder):
                     moves.append((before, after))
                 else:
                     hints.carried[site, key], hints.changed, holds = widen(kind), True, False
-            self._move(moves, round_loop=True)
+            self.move(moves, round_loop=True)
             self.jump(head)
         return holds
 
@@ -296,10 +296,14 @@ class Flow(Builder):
 
     def throw(self, error: type[Exception]) -> NoReturn:
         """Raise. Use it only where the interpreter is certain to; if in doubt, give up."""
+        self.raise_(raised(error))
+
+    def raise_(self, error: Value) -> NoReturn:
+        """The same for an exception that has been made."""
         if self.catcher is None:
-            if issubclass(error, StopIteration):  # it may end an iteration, and be no error
+            if issubclass(class_raised(error), StopIteration):  # it may end an iteration
                 self.give_up()
-            self.give_up(self.uncaught, raises=self._is_exact)
+            self.give_up(self.uncaught, raises=self.is_exact)
         self.catcher.catch(error)
         raise Dead
 
@@ -312,12 +316,12 @@ class Flow(Builder):
     @contextlib.contextmanager
     def errors_give_up(self) -> Iterator[None]:
         """For work that the interpreter would do in another order, or not at all."""
-        saved = self.catcher, self.uncaught, self._is_exact
-        self.catcher, self.uncaught, self._is_exact = None, Outcome.RERUN, False
+        saved = self.catcher, self.uncaught, self.is_exact
+        self.catcher, self.uncaught, self.is_exact = None, Outcome.RERUN, False
         try:
             yield
         finally:
-            self.catcher, self.uncaught, self._is_exact = saved
+            self.catcher, self.uncaught, self.is_exact = saved
 
 
 def static(value: Value, cls: type) -> Any:

@@ -11,14 +11,14 @@ from polars_gpu_udf.frontend import bytecode, instructions, iteration, kinds, lo
 from polars_gpu_udf.frontend.bytecode import Block, Handler, Instruction
 from polars_gpu_udf.frontend.flow import Catcher, Edge
 from polars_gpu_udf.frontend.kinds import NONE, UNBOUND, Union, Unknown, Value
-from polars_gpu_udf.frontend.objects import Body, Function, Test, raised
+from polars_gpu_udf.frontend.objects import Body, Function, Test, class_raised
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Dead, TooLarge, Unsupported
 from polars_gpu_udf.ir.abi import Outcome
 
 MAX_OPERATIONS = 20_000
 MAX_STEPS = 200_000  # instructions run in all passes, which bounds the time of planning
-_MAX_DEPTH, _MAX_REPEATS = 40, 4  # one code object may nest a little, as a decorator's does
+_MAX_DEPTH = 40  # of inlined calls
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,9 @@ class _Catcher:
     handler: Handler
     stack: list[Value]
 
-    def catch(self, error: type[Exception]) -> None:
+    def catch(self, error: Value) -> None:
         offset = [NONE] * self.handler.pushes_offset
-        stack = [*self.stack[: self.handler.depth], *offset, raised(error)]
+        stack = [*self.stack[: self.handler.depth], *offset, error]
         self.frame.send(self.handler.block, stack)
 
 
@@ -40,8 +40,8 @@ class _GeneratorEdge:
     t: Translator
     outer: Catcher
 
-    def catch(self, error: type[Exception]) -> None:
-        self.t.give_up_if(issubclass(error, StopIteration))
+    def catch(self, error: Value) -> None:
+        self.t.give_up_if(issubclass(class_raised(error), StopIteration))
         self.outer.catch(error)
 
 
@@ -70,9 +70,9 @@ class Frame:
 
     def run(self, arguments: dict[str, Value]) -> Value:
         t, code = self.t, self.function.code
-        repeats = 0 if self.function.is_stand_in else t.frames.count(code)
-        if len(t.frames) >= _MAX_DEPTH or repeats >= _MAX_REPEATS:
-            raise Unsupported(f"recursion in `{code.co_name}`")
+        if len(t.frames) >= _MAX_DEPTH:
+            name = max(t.frames, key=t.frames.count).co_name
+            raise Unsupported(f"recursion in `{name}` by way of generators or captured objects")
         blocks, names = bytecode.structure(code), bytecode.variable_names(code)
         own = names[: len(names) - len(code.co_freevars)]
         values = [arguments.get(name, UNBOUND) for name in own] + list(self.function.cells)

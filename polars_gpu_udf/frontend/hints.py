@@ -23,6 +23,7 @@ from polars_gpu_udf.frontend.kinds import (
     Unrolled,
     runtime_kind,
 )
+from polars_gpu_udf.frontend.sharing import Effects
 from polars_gpu_udf.frontend.stops import Restart, Unsupported
 
 _MAX_VARIANTS = 24
@@ -35,6 +36,10 @@ class Hints:
         self.carried: dict[Hashable, Kind] = {}  # by a loop's site and a variable
         self.items: dict[Hashable, Kind] = {}  # by the site of a container that lives in memory
         self.rolled: set[Hashable] = set()  # the sites of iterations that are not unrolled
+        self.shared: dict[Hashable, list[Kind]] = {}  # the parameters of each subroutine
+        self.inlined: set[Hashable] = set()  # the calls that cannot have one
+        self.recursive: dict[Hashable, Effects] = {}  # by the site of a recursion's outermost call
+        self.catching: set[Hashable] = set()  # the recursions that have a call inside `try`
         self._peers: dict[Hashable, Sites] = {}  # the sites whose containers must hold one kind
         # By a dict's site: what each string key holds, or None if its keys are not all known
         self._fields: dict[Hashable, dict[str, Kind] | None] = {}
@@ -52,9 +57,17 @@ class Hints:
 
     def start_over(self, site: Hashable) -> NoReturn:
         """Put something in memory whose old form no hint may mention any more."""
-        self.carried, self._fields = {}, {}
-        self.items = dict.fromkeys([*self.items, site], NEVER)
+        self.items[site] = NEVER
+        self.forget_kinds()
+
+    def forget_kinds(self) -> NoReturn:
+        self.carried, self._fields, self.shared = {}, {}, {}
+        self.items = dict.fromkeys(self.items, NEVER)
         raise Restart
+
+    def stop_sharing(self, key: Hashable) -> NoReturn:
+        self.inlined.add(key)
+        self.forget_kinds()
 
     def tag(self, kind: Kind) -> int:
         """A number shared by the kinds that can join without a union."""

@@ -187,8 +187,10 @@ def _cell(f: Frame, i: Instruction) -> object:
 @_step("LOAD_DEREF")
 def _load_deref(f: Frame, i: Instruction) -> Value:
     content = _cell(f, i)
+    if callable(content):
+        return content()  # type: ignore[no-any-return]
     f.t.sharing.read([content])
-    return content() if callable(content) else _bound(f, f.t.env[content])
+    return _bound(f, f.t.env[content])
 
 
 @_step("STORE_DEREF")

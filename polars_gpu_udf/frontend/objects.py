@@ -6,7 +6,7 @@ import types
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
-from polars_gpu_udf.frontend.kinds import Kind, Static, Value
+from polars_gpu_udf.frontend.kinds import NONE, Kind, Unrolled, Value, const, unrolled
 
 Body = Callable[[Value], object]  # runs for each item of an iteration
 
@@ -31,6 +31,7 @@ class Function(Internal):
     cells: tuple[Value, ...] = ()
     default: Callable[[int | str], Value | None] = lambda key: None  # by -1, -2, ... or by name
     is_stand_in: bool = False  # it is this library's code, rather than the user's
+    source: Kind | None = None  # the function object, unless translated code made it
 
 
 @dataclass(frozen=True)
@@ -57,11 +58,8 @@ class Generator(Internal):
     unused: Hashable  # a key of the environment, true until then
 
 
-@dataclass(frozen=True)
 class Raised(Internal):
-    """An exception. Only its type is known."""
-
-    cls: type[Exception]
+    """An exception: an `Unrolled` with its class for a key, and its `args` or None for the item."""
 
 
 @dataclass(frozen=True)
@@ -73,5 +71,10 @@ class Test:
     if_false: tuple[Kind, ...]
 
 
-def raised(cls: type[Exception]) -> Value:
-    return Value(Static(Raised(cls), Raised(cls), Raised))
+def raised(cls: type[Exception], args: Value = NONE) -> Value:
+    return unrolled(Raised, [args], [const(cls)])
+
+
+def class_raised(error: Value) -> type[Exception]:
+    assert isinstance(error.kind, Unrolled)
+    return error.kind.keys[0].value  # type: ignore[no-any-return]

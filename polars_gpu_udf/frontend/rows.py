@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -48,6 +49,11 @@ class Translator(Flow):
         self.reads = findings.reads
         self.sharing = Sharing()
         self.frames: list[Any] = []  # the code objects being inlined, outermost first
+        self.calls: list[Any] = []  # those of them that are calls of the user's; see `calls`
+        self.recursion: Any = None  # the innermost `Recursion`
+        self.helpers: dict[Hashable, Any] = {}  # see `subroutines`
+        self.helper_numbers = itertools.count()
+        self.may_skip_branches = False  # whether to give up where a path does not compile
         self.in_stand_in = False  # whether the current instruction is this library's own code
         self.knows_effects = True  # nothing that was refused could change a variable or be caught
         # The outermost of the loops over constants around it, and how often they repeat it
@@ -103,6 +109,10 @@ class Translator(Flow):
             self.block = current
         return self._exits[outcome]
 
+    def exits(self) -> list[Block]:
+        """All the blocks that `exit_for` has given."""
+        return [self._no_result, *self._exits.values()]
+
     def _sooner(self, a: Atom, b: Atom) -> Atom:
         return self.select(a < b, a, b)
 
@@ -133,6 +143,10 @@ class Translator(Flow):
     @property
     def cooperative(self) -> bool:
         return bool(self._barriers)
+
+    @property
+    def barriers_passed(self) -> int:
+        return len(self._barriers)
 
     def all_threads(self, call: Callable[..., Any], args: Sequence[Atom]) -> Any:
         """Make a call that rows without a result make too, with zeros for arguments."""

@@ -4,11 +4,24 @@ The keys are the sites of the function's own containers, and those of its closur
 """
 
 import contextlib
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
 
 from polars_gpu_udf.frontend.stops import Unsupported
 
 _CONSTRUCT = "changing something while an iterator depends on it"
+
+
+@dataclass(frozen=True)
+class Effects:
+    """The keys that some code makes, reads and writes."""
+
+    made: frozenset[Hashable] = frozenset()
+    read: frozenset[Hashable] = frozenset()
+    written: frozenset[Hashable] = frozenset()
+
+    def __or__(self, other: "Effects") -> "Effects":
+        return Effects(self.made | other.made, self.read | other.read, self.written | other.written)
 
 
 class Sharing:
@@ -17,6 +30,7 @@ class Sharing:
         self._read: list[Hashable] = []
         self._written: list[Hashable] = []
         self._frozen: set[Hashable] = set()
+        self._watchers: dict[Hashable, Callable[[], object]] = {}
 
     def make(self, key: Hashable) -> None:
         self._made.append(key)
@@ -28,7 +42,26 @@ class Sharing:
         for key in keys:
             if key in self._frozen:
                 raise Unsupported(_CONSTRUCT)
+            if key in self._watchers:
+                self._watchers[key]()
             self._written.append(key)
+
+    def watch(self, key: Hashable, on_write: Callable[[], object]) -> None:
+        self._watchers[key] = on_write
+
+    def mark(self) -> tuple[int, ...]:
+        return len(self._made), len(self._read), len(self._written)
+
+    def since(self, mark: tuple[int, ...]) -> Effects:
+        logs = zip((self._made, self._read, self._written), mark, strict=True)
+        return Effects(*(frozenset(log[start:]) for log, start in logs))
+
+    def repeat(self, effects: Effects) -> None:
+        """For a call of code that was translated elsewhere. What it makes, it makes anew."""
+        self._made += effects.made
+        self.read(effects.read)
+        self.write(effects.written - effects.made)
+        self._written += effects.written & effects.made
 
     @contextlib.contextmanager
     def scope(self, frozen: Iterable[Hashable] = ()) -> Iterator[None]:
@@ -43,9 +76,9 @@ class Sharing:
     @contextlib.contextmanager
     def early(self) -> Iterator[None]:
         """The work inside must change nothing older than itself, and what it reads is frozen."""
-        made, read, written = len(self._made), len(self._read), len(self._written)
+        mark = self.mark()
         yield
-        own = set(self._made[made:])
-        if set(self._written[written:]) - own:
+        effects = self.since(mark)
+        if effects.written - effects.made:
             raise Unsupported(_CONSTRUCT)
-        self._frozen = self._frozen | set(self._read[read:]) - own
+        self._frozen = self._frozen | effects.read - effects.made

@@ -18,6 +18,7 @@ from polars_gpu_udf.runtime.routines import ROUTINES, Effect, Routine
 Atom: TypeAlias = Any  # a Var, or an int, float or bool known now
 Operator: TypeAlias = Callable[..., Any]
 
+_ROUTINE_WEIGHT = 12
 _COMPARISONS = {operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne}
 
 
@@ -36,11 +37,12 @@ def _infix(op: Operator, *, reflected: bool = False) -> Callable[[Var, Atom], At
 class Var:
     """A 64-bit integer, a double or a Boolean. Operators on it emit code, and integers wrap."""
 
-    __slots__ = ("builder", "type")
+    __slots__ = ("builder", "serial", "type")
 
     def __init__(self, builder: Builder, type_: type) -> None:
         self.builder = builder
         self.type = type_
+        self.serial, builder.variable_count = builder.variable_count, builder.variable_count + 1
 
     def __bool__(self) -> bool:
         raise TypeError("a kernel variable has no value while the kernel is being built")
@@ -110,12 +112,35 @@ class Block:
         yield from self.targets
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Function(Routine):
+    """Blocks that a kernel calls, and that never lead to a call of themselves."""
+
+    blocks: tuple[Block, ...]
+    inputs: tuple[Var, ...]
+    outputs: tuple[Var, ...]  # what the block without an exit returns
+
+
 @dataclass(frozen=True)
 class Kernel:
     """A loop over rows. `slots` maps the table's slots that it reads to their variables."""
 
     blocks: list[Block]
     slots: dict[int, Var]
+
+    def actions(self) -> Iterator[Routine]:
+        """What each operation does, here and in every function that is called."""
+        blocks, seen = list(self.blocks), set[str]()
+        for step in (step for block in blocks for step in block.steps):
+            if isinstance(step, Op) and (action := step.action):
+                if isinstance(action, Function) and action.name not in seen:
+                    seen.add(action.name)
+                    blocks += action.blocks
+                yield action
+
+    @property
+    def functions(self) -> list[Function]:
+        return list({a.name: a for a in self.actions() if isinstance(a, Function)}.values())
 
 
 class Builder:
@@ -124,15 +149,21 @@ class Builder:
     def __init__(self) -> None:
         self.entry = self.block = Block()
         self.slots: dict[int, Var] = {}
-        self.size = 0
+        self.size = 0  # in operations
+        self.weight = 0  # the same, with more for those that are routines
+        self.variable_count = 0
 
     def slot(self, index: int) -> Var:
-        return self.slots.setdefault(int(index), Var(self, int))
+        if index not in self.slots:
+            self.slots[int(index)] = Var(self, int)
+            self.slots[index].serial = -1 - index  # it is set before all else
+        return self.slots[index]
 
     def _emit(
         self, action: Routine | None, args: tuple[Atom, ...], results: tuple[Var, ...]
     ) -> None:
         self.size += 1
+        self.weight += _ROUTINE_WEIGHT if action and action.body else 1
         args = tuple(wrap(a) if type(a) is int else a for a in args)
         self.block.steps.append(Op(action, args, results))
 

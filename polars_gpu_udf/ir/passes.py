@@ -1,7 +1,7 @@
 """Tidying a kernel before the compiler sees it, and the text that identifies it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 from polars_gpu_udf.ir.code import Atom, Block, Builder, Guard, Kernel, Op, Var
@@ -29,23 +29,29 @@ def reverse_postorder(entry: Node, successors: Callable[[Node], Iterable[Node]])
 
 
 def finish(builder: Builder) -> Kernel:
-    """The builder's code without its dead parts, and with plain branches for its guards."""
-    blocks = reverse_postorder(builder.entry, Block.successors)
+    blocks, live = tidy(builder, builder.entry)
+    return Kernel(blocks, {i: var for i, var in sorted(builder.slots.items()) if var in live})
+
+
+def tidy(
+    builder: Builder, entry: Block, results: Iterable[Var] = ()
+) -> tuple[list[Block], set[Var]]:
+    """A body without its dead parts, and with plain branches for its guards. Also what it uses."""
+    blocks = reverse_postorder(entry, Block.successors)
     if sum(not block.targets for block in blocks) != 1:  # the kernel would end in mid-row
         raise AssertionError("a path through the function was never finished")
-    live = _drop_dead_steps(blocks)
+    live = _drop_dead_steps(blocks, results)
     _join_chains(blocks)
-    _choose_without_branching(builder)
-    _join_chains(reverse_postorder(builder.entry, Block.successors))
-    for block in reverse_postorder(builder.entry, Block.successors):
+    _choose_without_branching(builder, entry)
+    _join_chains(reverse_postorder(entry, Block.successors))
+    for block in reverse_postorder(entry, Block.successors):
         _lower_guards(builder, block)
-    slots = {index: var for index, var in sorted(builder.slots.items()) if var in live}
-    return Kernel(reverse_postorder(builder.entry, Block.successors), slots)
+    return reverse_postorder(entry, Block.successors), live
 
 
-def _drop_dead_steps(blocks: list[Block]) -> set[Var]:
+def _drop_dead_steps(blocks: list[Block], results: Iterable[Var]) -> set[Var]:
     needs: dict[Var, list[Atom]] = defaultdict(list)
-    pending: list[Atom] = [block.condition for block in blocks]
+    pending: list[Atom] = [*results, *(block.condition for block in blocks)]
     for step in (step for block in blocks for step in block.steps):
         inputs = (step.condition,) if isinstance(step, Guard) else step.args
         if (owners := _owners(step)) is None:
@@ -99,9 +105,9 @@ def _as_arm(block: Block) -> tuple[list[Op | Guard], dict[Var, Atom]] | None:
     return (work, sets) if short and harmless and independent else None
 
 
-def _choose_without_branching(builder: Builder) -> None:
+def _choose_without_branching(builder: Builder, entry: Block) -> None:
     """Compute both sides of `a if c else b`. LLVM cannot, since the checks would get in its way."""
-    blocks = reverse_postorder(builder.entry, Block.successors)
+    blocks = reverse_postorder(entry, Block.successors)
     entries = Counter(target for block in blocks for target in block.successors())
     for block in blocks:
         if block.condition is None or any(entries[arm] > 1 for arm in block.targets):
@@ -151,7 +157,6 @@ def _lower_guards(builder: Builder, block: Block) -> None:
 
 def listing(kernel: Kernel) -> str:
     """The whole kernel as text. Kernels with equal listings compile to the same code."""
-    labels = {block: f"b{index}" for index, block in enumerate(kernel.blocks)}
     names = {var: f"slot{index}" for index, var in kernel.slots.items()}
 
     def show(atoms: Iterable[Atom]) -> str:
@@ -162,13 +167,18 @@ def listing(kernel: Kernel) -> str:
             for a in atoms
         )
 
-    lines = []
-    for block in kernel.blocks:
-        lines.append(f"{labels[block]}:")
-        for op in block.steps:
-            assert isinstance(op, Op)
-            name = op.action.name if op.action else ""
-            lines.append(f"  {show(op.results)} = {name}({show(op.args)})")
-        test = "" if block.condition is None else f" if {show([block.condition])}"
-        lines.append(f"  goto {' else '.join(labels[target] for target in block.targets)}{test}")
+    def body(blocks: Sequence[Block]) -> Iterator[str]:
+        labels = {block: f"b{index}" for index, block in enumerate(blocks)}
+        for block in blocks:
+            yield f"{labels[block]}:"
+            for op in block.steps:
+                assert isinstance(op, Op)
+                yield f"  {show(op.results)} = {op.action.name if op.action else ''}({show(op.args)})"
+            test = "" if block.condition is None else f" if {show([block.condition])}"
+            yield f"  goto {' else '.join(labels[target] for target in block.targets)}{test}"
+
+    lines = list(body(kernel.blocks))
+    for function in kernel.functions:
+        lines.append(f"{function.name}({show(function.inputs)}) gives {show(function.outputs)}")
+        lines += body(function.blocks)
     return "\n".join(lines)

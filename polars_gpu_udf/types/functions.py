@@ -1,4 +1,4 @@
-"""Things to call: Python functions, which are inlined, and methods."""
+"""Things to call: Python functions, and methods."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ import functools
 import inspect
 import types
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from polars_gpu_udf.frontend import (
     attributes,
+    calls,
     dispatch,
     frames,
     iteration,
@@ -34,7 +36,7 @@ def inline(t: Translator, function: Function, args: list[Value], keywords: Keywo
         raise Unsupported("an `async` function")
     arguments = _bind(t, function, args, keywords)
     if not code.co_flags & inspect.CO_GENERATOR:
-        return frames.Frame(t, function).run(arguments)
+        return calls.run(t, function, arguments)
 
     if function.is_stand_in and "iterable" in arguments:  # built-ins check it before any item
         arguments["iterable"] = iteration.start(t, arguments["iterable"])
@@ -127,7 +129,8 @@ def _call_function(
     def look(reader: Callable[..., Any], key: Any) -> Value:
         return const(reader(target, key)) if is_stand_in else t.capture(reader, callee.kind, key)
 
-    return inline(t, _function(target.__code__, look, is_stand_in=is_stand_in), args, keywords)
+    function = _function(target.__code__, look, is_stand_in=is_stand_in)
+    return inline(t, replace(function, source=callee.kind), args, keywords)
 
 
 @slot(types.FunctionType, "__get__")
