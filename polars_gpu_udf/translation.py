@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_gpu_udf import stdlib
 from polars_gpu_udf import types as built_in_types
-from polars_gpu_udf.frontend import arguments, dispatch, libraries, results
+from polars_gpu_udf.frontend import arguments, dispatch, exceptions, libraries, results
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.reads import Reads
 from polars_gpu_udf.frontend.rows import PARAMETER_BASE, Findings, Translator
@@ -109,6 +109,7 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
     kernel, parameters = _number_parameters(passes.finish(t), end_of([output], output.slot))
     if len(kernel.slots) > MAX_SLOTS:
         raise Unsupported("a function that reads this many fields and captured floats")
+    error = None if result or t.hides_results else t.first_error
     externals = tuple(t.findings.externals.values())
     identity = [passes.listing(kernel), repr(signature.dtypes), repr(dtype)]
     identity += [code.digest for code in externals]
@@ -125,6 +126,7 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
         externals=externals,
         cooperative=t.cooperative,
         needs_device=t.findings.needs_device,
+        always_raises=exceptions.describe(*error) if error else None,
     )
 
 

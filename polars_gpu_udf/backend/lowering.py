@@ -176,6 +176,8 @@ def lower(kernel: Kernel, *, gpu: bool) -> str:
         function = declare(module, helper.name, helper.parameters, helper.results)
         function.linkage = "internal"
         function.attributes.add("noinline")
+        if gpu:  # it may call external code that synchronises
+            function.attributes.add("convergent")
         builder = ir.IRBuilder(function.append_basic_block())
         arguments = dict(zip(helper.inputs, function.args, strict=True))
         define(builder, helper.blocks, arguments, helper.outputs, gpu=gpu)

@@ -1,4 +1,4 @@
-"""Making, raising and matching exceptions. A kernel knows their types, and no more."""
+"""Making, raising and matching exceptions. A kernel knows their types, and some arguments."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from types import UnionType
 from typing import NoReturn
 
 from polars_gpu_udf.frontend import iteration, kinds, logic, reads
+from polars_gpu_udf.frontend.dispatch import Keywords
 from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.objects import Raised, class_raised, raised
@@ -16,20 +17,29 @@ from polars_gpu_udf.frontend.stops import Dead
 _SPECIAL = (OSError, UnicodeError, SyntaxError, BaseExceptionGroup)
 
 
-def create(t: Translator, cls: type[BaseException], keywords: dict[str, Value]) -> Value:
+def create(t: Translator, cls: type[BaseException], args: list[Value], keywords: Keywords) -> Value:
     bases = [base for base in (*cls.__mro__, *type(cls).__mro__) if reads.can_change(base)]
     own_code = any({"__init__", "__new__", "__call__"} & set(vars(base)) for base in bases)
     if own_code or keywords or issubclass(cls, _SPECIAL) or not issubclass(cls, Exception):
         if t.catcher is not None and issubclass(cls, Exception):
             t.throw_if(t.undecided(), cls)  # what the handler returns counts towards the dtype
         t.give_up(raises=t.catcher is None)
-    return raised(cls)
+    is_plain = all(kinds.is_scalar_class(v.actual) for value in args for v in value.variants)
+    return raised(cls, kinds.pack(*args) if is_plain else kinds.NONE)
+
+
+def describe(error: Value | None, place: tuple[str, int]) -> str:
+    """Such as `KeyError('typo') at file.py:3`."""
+    name = "an exception" if error is None else class_raised(error).__name__
+    if error is not None and (args := error.items[0]).cls is tuple and kinds.is_known(args):
+        name += f"({', '.join(map(repr, kinds.known(args)))})"
+    return f"{name} at {place[0]}:{place[1]}"
 
 
 def throw(t: Translator, error: Value) -> NoReturn:
     def throw_variant(variant: Value) -> Value:
         if (cls := static(variant, type)) and issubclass(cls, BaseException):
-            variant = create(t, cls, {})
+            variant = create(t, cls, [], {})
         return t.raise_(variant) if variant.cls is Raised else t.give_up()
 
     t.cases(throw_variant, error)

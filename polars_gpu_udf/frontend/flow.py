@@ -47,8 +47,10 @@ class Flow(Builder):
         self.constants = data
         self.env: Env = {}
         self.catcher: Catcher | None = None
-        self.uncaught = Outcome.NULL if null_on_error else Outcome.RERUN
+        self.uncaught = Outcome.FAILED if null_on_error else Outcome.RERUN
         self.hides_results = False  # some path was left to the interpreter before it returned
+        self.place = "", 0  # the file and line of the user's latest instruction
+        self.first_error: tuple[Value | None, tuple[str, int]] | None = None  # that ends a row
         self.is_exact = True  # whether the interpreter is sure to raise what is thrown
         self._path: Hashable = ()
         self._visits: Counter[Hashable] = Counter()
@@ -303,6 +305,7 @@ class Flow(Builder):
         if self.catcher is None:
             if issubclass(class_raised(error), StopIteration):  # it may end an iteration
                 self.give_up()
+            self.first_error = self.first_error or (error, self.place)
             self.give_up(self.uncaught, raises=self.is_exact)
         self.catcher.catch(error)
         raise Dead

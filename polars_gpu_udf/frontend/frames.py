@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from polars_gpu_udf.frontend import bytecode, instructions, iteration, kinds, logic, recovery
 from polars_gpu_udf.frontend.bytecode import Block, Handler, Instruction
 from polars_gpu_udf.frontend.flow import Catcher, Edge
-from polars_gpu_udf.frontend.kinds import NONE, UNBOUND, Union, Unknown, Value
+from polars_gpu_udf.frontend.kinds import NONE, UNBOUND, Union, Unknown, Unrolled, Value
 from polars_gpu_udf.frontend.objects import Body, Function, Test, class_raised
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Dead, TooLarge, Unsupported
@@ -143,6 +143,8 @@ class Frame:
         self._enter(block)
         start, length = t.block, len(t.block.steps)
         if block.doomed and self._outer is None and t.uncaught is Outcome.RERUN:
+            last = self.function.code.co_filename, block.instructions[-1].line
+            t.first_error = t.first_error or (None, t.place if self.function.is_stand_in else last)
             t.give_up(raises=True)  # the interpreter knows best how
         instruction = block.instructions[0]
         surveys = t.findings.blockers is not None and not (
@@ -186,6 +188,8 @@ class Frame:
         """Carry out the instruction. Returns whether it ends the block."""
         t, name, stack = self.t, instruction.name, self.stack
         t.in_stand_in = self.function.is_stand_in
+        if not t.in_stand_in:
+            t.place = self.function.code.co_filename, instruction.line
         if name == "JUMP":
             self.send(block.target, stack)
         elif name == "RETURN_VALUE":
@@ -231,14 +235,22 @@ class Frame:
     def _run_for(self, head: Block) -> None:
         t, catcher = self.t, self.t.catcher
         *below, iterable = self.stack
+        # A comprehension's container lies on the stack, and may become another value each turn.
+        site = t.site("stack")
+        growing = [i for i, v in enumerate(below) if isinstance(v.kind, Unrolled) and v.kind.sites]
+        t.env.update({(site, index): below[index] for index in growing})
+
+        def stack() -> list[Value]:
+            return [t.env.pop((site, index), value) for index, value in enumerate(below)]
 
         def body(item: Value) -> None:
             outer = t.catcher  # a generator's, if it is one that yields
-            self.send(head.following, [*below, NONE, item])
+            self.send(head.following, [*stack(), NONE, item])
             try:
                 self._run_blocks(head.body or [])
                 self._receive(head)
                 self._enter(head)
+                t.env.update({(site, index): self.stack[index] for index in growing})
             finally:
                 t.catcher = outer
 
@@ -246,4 +258,4 @@ class Frame:
         t.catcher = catcher
         assert head.target is not None
         leftovers = 2 * any(i.name == "END_FOR" for i in head.target.instructions[:1])
-        self.send(head.target, below + [NONE] * leftovers)
+        self.send(head.target, stack() + [NONE] * leftovers)

@@ -248,17 +248,21 @@ def _build_dict(f: Frame, i: Instruction) -> Value:
     "LIST_APPEND", "LIST_EXTEND", "SET_ADD", "SET_UPDATE", "MAP_ADD", "DICT_UPDATE", "DICT_MERGE"
 )
 def _fill(f: Frame, i: Instruction) -> None:
-    """Add to a container under construction. Outside a comprehension it may stay `Unrolled`."""
+    """Add to a container under construction. With known places it may stay `Unrolled`."""
     args = _pop(f, 2 if i.name == "MAP_ADD" else 1)
     name = {"MAP_ADD": "__setitem__", "DICT_MERGE": "update"}.get(i.name, i.name.split("_")[1])
     target = f.stack[-i.arg]
     grown = None
-    if i.arg == 1 and isinstance(target.kind, Unrolled):
+    if i.name == "MAP_ADD":
+        if isinstance(target.kind, Unrolled) and static(args[0], str) is not None:
+            pair = kinds.unrolled(dict, args[1:], args[:1])
+            grown = dispatch.ask(f.t, target, "extended", "DICT_UPDATE", pair)
+    elif i.arg == 1 and isinstance(target.kind, Unrolled):
         grown = dispatch.ask(f.t, target, "extended", i.name, args[0])
     if grown is None:
         dispatch.method(f.t, target, name.lower(), *args)
     else:
-        f.stack[-1] = grown
+        f.stack[-i.arg] = grown
 
 
 @_step("UNPACK_SEQUENCE", "UNPACK_EX")

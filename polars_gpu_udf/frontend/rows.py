@@ -101,8 +101,11 @@ class Translator(Flow):
         if outcome not in self._exits:
             current, self.block = self.block, Block(gathers_doubts=outcome is Outcome.RERUN)
             self._exits[outcome] = self.block
-            self.call(p.store_8, self.slot(Slot.FLAGS) + self.row, int(outcome))
-            self.call(p.store, self.slot(Slot.STATUS) + 8 * int(outcome), 1)
+            if outcome is Outcome.FAILED:
+                self.call(p.fetch_add, self.slot(Slot.STATUS) + 8 * int(outcome), 1)
+            else:
+                self.call(p.store_8, self.slot(Slot.FLAGS) + self.row, int(outcome))
+                self.call(p.store, self.slot(Slot.STATUS) + 8 * int(outcome), 1)
             if outcome is Outcome.LOOP_LIMIT:
                 self.call(p.store, self.slot(Slot.CANCEL), 1)
             self.jump(self._no_result)

@@ -26,7 +26,7 @@ def _instantiate(
     return found.entry.implementation(t, cls, args, keywords) if found and found.entry else None
 
 
-slot(BaseException, "construct")(lambda t, cls, args, keywords: exceptions.create(t, cls, keywords))
+slot(BaseException, "construct")(exceptions.create)
 slot(type, "adopt")(lambda t, value: value)
 
 

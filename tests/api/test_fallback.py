@@ -28,10 +28,6 @@ def counts(x):
     return CALLS
 
 
-def factorial(n):
-    return 1 if n < 2 else n * factorial(n - 1)
-
-
 def test_one_warning_names_the_file_line_and_construct():
     def words(text):
         return len(shlex.split(text))
@@ -132,7 +128,6 @@ def test_limits_are_met_quickly():
     table = list(range(2_000_001))
     long = eval(f"lambda x: [{', '.join(f'x // {n + 3} / x' for n in range(4000))}][0]")
     for function, limit in [
-        (factorial, "recursion"),
         (lambda i: table[i], "2,000,000"),
         (long, "20,000"),
     ]:

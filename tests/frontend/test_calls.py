@@ -8,6 +8,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from polars_gpu_udf.ir import passes
+from polars_gpu_udf.ir.abi import Slot
 from tests.frontend.test_planning import defined, refusal, translate
 from tests.helpers import check, compare, run
 
@@ -206,3 +207,12 @@ def test_recursion_that_cannot_be_a_loop_is_refused():
 def test_calls_and_recursion_build_a_cubin(toolkit):
     for function, dtype in (calling("helper(s[{i}:])", 16), pl.String), (queens, pl.Int64):
         assert gu.compile(function, dtype, arch="sm_90").cubin.startswith(b"\x7fELF")
+
+
+def test_a_comprehension_over_fields_stays_out_of_memory(engine):
+    rows = [{"a": " x", "b": "", "c": "z "}, {"a": "", "b": " ", "c": ""}]
+    stripped = lambda row: {name: text.strip() for name, text in row.items()}
+    assert not translate(stripped, pl.Series(rows).dtype).uses(Slot.SCRATCH)
+    check(stripped, rows, engine=engine)
+    check(lambda row: sorted({k: 1 for k, v in row.items() if v}), rows, engine=engine)
+    check(lambda row: len({"k": v for v in row["a"]}), rows, engine=engine)

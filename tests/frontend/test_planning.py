@@ -8,11 +8,12 @@ import time
 import polars as pl
 import pytest
 
+import polars_gpu_udf as gu
 from polars_gpu_udf import translation
 from polars_gpu_udf.frontend.reads import Reads
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.program import Signature
-from tests.helpers import check
+from tests.helpers import check, run
 
 NUMBERS, LOG = pl.List(pl.Int64), logging.getLogger(__name__)
 
@@ -134,3 +135,17 @@ def test_a_refusal_knows_the_dtype_if_no_blocker_bears_on_it():
 
     assert refusal(logs).return_dtype == pl.Float64
     assert [refusal(f).return_dtype for f in (noisy, shuffles, handles)] == [None] * 3
+
+
+def test_a_function_that_can_only_raise_says_with_what():
+    def refuses(n):
+        raise KeyError("typo")
+
+    line = refuses.__code__.co_firstlineno + 1
+    message = rf"can only raise: KeyError\('typo'\) at .*test_planning.py:{line}"
+    before = gu.stats()
+    with pytest.warns(UserWarning, match=message):
+        assert run(refuses, [1, None, 2], on_error="null", engine="cpu").null_count() == 3
+    assert ((gu.stats() - before).rows_failed, (gu.stats() - before).rows_python) == (2, 0)
+    assert translate(refuses).always_raises.endswith(f":{line}")
+    assert translate(lambda n: 1 / n).always_raises is None
