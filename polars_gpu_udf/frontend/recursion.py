@@ -10,6 +10,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import Any
 
 from polars_gpu_udf.frontend import outcomes
 from polars_gpu_udf.frontend.hints import widen
@@ -21,7 +22,7 @@ from polars_gpu_udf.ir.abi import Outcome
 from polars_gpu_udf.ir.code import Atom, Block, Var
 from polars_gpu_udf.runtime import primitives as p
 
-Values = dict[Hashable, Value]
+Values = dict[Any, Value]  # by an argument's name, or a key of the environment
 MAX_DEPTH = 500  # Python frames. A row that goes deeper runs again in the interpreter.
 
 
@@ -41,7 +42,7 @@ class _Call:
 
 
 class Recursion:
-    """One outermost call. As in a loop, only the arguments and variables that change are carried."""
+    """One outermost call. As in a loop, only arguments and variables that change are carried."""
 
     def __init__(self, t: Translator, site: Hashable, name: str, arguments: dict[str, Value]):
         self.t, self.site, self.name, self.arguments = t, site, name, arguments
@@ -54,7 +55,7 @@ class Recursion:
         self.outcome = t.fresh(t.hints.carried.get((site, "return"), NEVER))
         self.base = t.scratch_end & -8
         self.first = t.variable_count
-        self.parameters = self._carry({**arguments})
+        self.parameters = self._carry(arguments)
         self.depth, self.frames = t.variable(self._depth_here()), len(t.frames)
         self.end = t.variable(self.base)
 
@@ -130,7 +131,7 @@ class Recursion:
             t.hints.catching.add(self.site)
             t.hints.changed = True
         t.sharing.repeat(t.hints.recursive[self.site])
-        handed = self._moves(self.parameters, {**self.arguments}, {**arguments})
+        handed = self._moves(self.parameters, self.arguments, arguments)
         state = self._moves(self.state, self.env, t.env)
         if self.outcome.kind == NEVER:  # so far no path is known to return
             t.give_up(raises=True)

@@ -145,12 +145,11 @@ def _translate(
             and (not is_loose or _has_one_dtype(t, outcome.kind))
         ):
             return None
+        kind = outcome.kind if outcome else None
         seen = {key: caller.env[key] for key in effects.read if key in caller.env}
-        made = _Subroutine(
-            function, [*parameters.values()], outcome and outcome.kind, seen, effects
-        )
+        made = _Subroutine(function, [*parameters.values()], kind, seen, effects)
         if not t.hints.changed:
-            name, parts = f"helper.{next(t.helper_numbers)}", outcome and outcome.parts
+            name, parts = f"helper.{next(t.helper_numbers)}", outcome.parts if outcome else None
             made.body, made.exits = regions.outline(t, name, entry, first, parts, t.exits())
         return made
     except Unsupported as problem:

@@ -116,9 +116,9 @@ class Block:
 class Function(Routine):
     """Blocks that a kernel calls, and that never lead to a call of themselves."""
 
-    blocks: tuple[Block, ...]
-    inputs: tuple[Var, ...]
-    outputs: tuple[Var, ...]  # what the block without an exit returns
+    blocks: list[Block]
+    inputs: list[Var]
+    outputs: list[Var]  # what the block without an exit returns
 
 
 @dataclass(frozen=True)

@@ -173,7 +173,8 @@ def listing(kernel: Kernel) -> str:
             yield f"{labels[block]}:"
             for op in block.steps:
                 assert isinstance(op, Op)
-                yield f"  {show(op.results)} = {op.action.name if op.action else ''}({show(op.args)})"
+                name = op.action.name if op.action else ""
+                yield f"  {show(op.results)} = {name}({show(op.args)})"
             test = "" if block.condition is None else f" if {show([block.condition])}"
             yield f"  goto {' else '.join(labels[target] for target in block.targets)}{test}"
 

@@ -89,6 +89,8 @@ def outline(
     read = _variables(atom for op in operations(blocks) for atom in op.args)
     read |= _variables(block.condition for block in blocks)
     inputs = in_order({var for var in read if var.serial < first}.union(changed))
-    types = (tuple(var.type for var in variables) for variables in (inputs, outputs))
-    body = {"blocks": tuple(blocks), "inputs": tuple(inputs), "outputs": tuple(outputs)}
-    return Function(name, *types, Effect.WRITES, **body), taken  # type: ignore[arg-type]
+    takes, gives = (tuple(var.type for var in variables) for variables in (inputs, outputs))
+    function = Function(
+        name, takes, gives, Effect.WRITES, blocks=blocks, inputs=inputs, outputs=outputs
+    )
+    return function, taken

@@ -215,4 +215,4 @@ def test_a_comprehension_over_fields_stays_out_of_memory(engine):
     assert not translate(stripped, pl.Series(rows).dtype).uses(Slot.SCRATCH)
     check(stripped, rows, engine=engine)
     check(lambda row: sorted({k: 1 for k, v in row.items() if v}), rows, engine=engine)
-    check(lambda row: len({"k": v for v in row["a"]}), rows, engine=engine)
+    check(lambda row: len({"k": v for v in row["a"]}), rows, engine=engine)  # noqa: B035
