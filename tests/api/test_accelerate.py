@@ -1,5 +1,6 @@
 """`accelerate`: Polars' own outcome, whether or not a call is compiled."""
 
+import collections
 import datetime as dt
 import json
 import pickle
@@ -8,7 +9,7 @@ import sys
 
 import polars as pl
 import pytest
-from polars.testing import assert_frame_equal
+from polars.testing import assert_frame_equal, assert_series_equal
 
 import polars_gpu_udf as gu
 from polars_gpu_udf.api.accelerate import policy
@@ -16,6 +17,7 @@ from tests.helpers import script
 
 pytestmark = pytest.mark.filterwarnings("ignore::polars.exceptions.PolarsInefficientMapWarning")
 
+Pair = collections.namedtuple("Pair", "whole half")
 FRAME = pl.DataFrame({"n": [None, *range(199)], "s": ["a b", "c"] * 100})
 FRAME = FRAME.with_columns(xs=pl.concat_list("n", 2))
 
@@ -56,6 +58,7 @@ def forms(column, function, dtype=None, **options):
         ("n", lambda n: n / 2 if n > 20 or n == 1 else None, None),
         ("n", lambda n: n + 1, pl.UInt8),
         ("n", lambda n: {"day": dt.date(2020, 1, 1 + n % 9), "items": [n, None]}, None),
+        ("n", lambda n: Pair(n, n / 2), None),
         ("s", lambda s: (s + " z").split(), None),
     ],
 )
@@ -144,6 +147,27 @@ def test_a_site_is_compiled_once_it_has_paid_or_its_kernel_is_cached(cold, monke
         with gu.accelerate() as report:
             column.map_elements(function)
     assert (report.to_frame()["engine"].item(), gu.stats().compiles) == ("cpu", 1)
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_cheap_first_rows_do_not_hide_the_cost_of_the_rest(lazy, monkeypatch):
+    for name in ("FIRST_TRANSLATE", "TRANSLATE", "COMPILE", "FIRST_COMPILE"):
+        monkeypatch.setattr(policy, name, 0.2)
+    frame = pl.DataFrame({"n": [0] * 100 + [4000] * 20_000})
+    with gu.Config(engine="cpu"), gu.accelerate() as report:
+        expr = pl.col("n").map_elements(lambda n: sum(range(n)), pl.Int64)
+        result = frame.lazy().select(expr).collect() if lazy else frame.select(expr)
+    assert_frame_equal(result, frame.select(pl.col("n") * (pl.col("n") - 1) // 2))
+    assert report.to_frame()["engine"].item() == "cpu"
+
+
+@pytest.mark.parametrize("wrap", [int, lambda n: {"n": n}, lambda n: n if n > 3000 else None])
+def test_a_large_call_in_stages_is_the_same_call(wrap):
+    column, seen = pl.Series("n", [None, *range(5000)]), []
+    with gu.accelerate():
+        got = column.map_elements(lambda n: seen.append(n) or wrap(n))
+    assert_series_equal(got, column.map_elements(wrap))
+    assert seen == list(range(5000))
 
 
 def test_blocks_nest_and_restore_polars():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import contextlib
 import copy
+import functools
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from polars_gpu_udf.ir import dtypes
 if TYPE_CHECKING:
     from polars_gpu_udf.api.plan import Planner
 
-_PROBE_ROWS, _MANY_ROWS = 16, 500
+_PROBE_ROWS, _SPLIT_ROWS, _STAGE_ROWS = 16, 500, 4096  # the fewest for which each pays
 ROW_SECONDS = 100e-9  # what Polars spends on a row, beside the function
 _SETTLED = {int, float, str, bool}  # the first such result fixes the dtype
 
@@ -44,11 +45,13 @@ class Call(abc.ABC):
         self.function, self.rows, self.inputs = function, rows, inputs
         self.return_dtype = return_dtype
         self._head = 0  # the rows that `probe` took
-        self._results: list[Any] = []
+        self._results: list[Any] = []  # theirs, but for skipped nulls
+        self._parts: list[Any] = []  # Polars' results so far, once the first have fixed the dtype
+        self.done = 0
 
     @abc.abstractmethod
-    def by_polars(self, function: Any, rows: slice | None, dtype: Any) -> Any:
-        """Polars' own method, on some rows or on all."""
+    def by_polars(self, function: Any, rows: tuple[int, int] | None, dtype: Any) -> Any:
+        """Polars' own method, on all rows, or on those with this offset and length."""
 
     @abc.abstractmethod
     def unchecked(self) -> Kernel:
@@ -65,13 +68,18 @@ class Call(abc.ABC):
     def without_data(self) -> Call:
         """As much as `unchecked` needs, for a report to keep."""
         empty = object.__new__(type(self))
-        vars(empty).update({**vars(self), "_data": None, "_results": []})
+        vars(empty).update({**vars(self), "_data": None, "_results": [], "_parts": []})
         return empty
 
     def probe(self) -> float | None:
-        """The seconds that a row takes, from the first few. Their results are kept."""
+        """The seconds that a row takes, from the first few."""
         if self._head or self.rows < _PROBE_ROWS:
             return None
+        usual = sorted(self._record(min(_PROBE_ROWS, self.rows // 8)))[:-1]  # one may be unlucky
+        return sum(usual) / len(usual) + ROW_SECONDS if usual else None
+
+    def _record(self, count: int) -> list[float]:
+        """Call the function for some more rows, keep the results, and give the times."""
         function, times = self.function, []
 
         def timed(value: Any) -> None:
@@ -80,10 +88,34 @@ class Call(abc.ABC):
             times.append(time.perf_counter() - start)
             self._results.append(copy.copy(result) if type(result) in (list, dict) else result)
 
-        self._head = min(_PROBE_ROWS, self.rows // 8)
-        self.by_polars(timed, slice(self._head), pl.Null())
-        usual = sorted(times)[:-1]  # one may have met an import, or another thread
-        return sum(usual) / len(usual) + ROW_SECONDS if usual else None
+        self.by_polars(timed, (self._head, count), pl.Null())
+        self.done = self._head = self._head + count
+        return times
+
+    def advance(self) -> bool:
+        """Take a large call a stage further if it can be, since its first rows may be cheap."""
+        if self.rows < _STAGE_ROWS or 2 * self.done > self.rows:
+            return False
+        if self._splits():
+            self._continue(self.rows // (64 if self.done == self._head else 8))
+        elif self._head <= _PROBE_ROWS:
+            self._record(min(self.rows // 64, _STAGE_ROWS))
+        else:
+            return False
+        return True
+
+    def _splits(self) -> bool:
+        """Whether Polars gives the same for the rows in parts, which spares them the replay."""
+        classes = set(map(type, self._results)) - {type(None)}
+        settled = self.rows >= _SPLIT_ROWS and len(classes) == 1 and classes <= _SETTLED
+        if settled and not self._parts and (head := self._of_head()) is not None:
+            self._parts.append(head)
+        return bool(self._parts)
+
+    def _continue(self, count: int) -> None:
+        dtype = _dtype_of(self._parts[0])
+        self._parts.append(self.by_polars(self.function, (self.done, count), dtype))
+        self.done += count
 
     def _replaying(self) -> Callable[[Any], Any]:
         function, waiting = self.function, self._results[::-1]
@@ -93,19 +125,18 @@ class Call(abc.ABC):
         """What Polars makes of the probed rows alone, or None if it raises."""
         with contextlib.suppress(Exception):
             if any(result is not None for result in self._results):
-                return self.by_polars(self._replaying(), slice(self._head), self.return_dtype)
+                return self.by_polars(self._replaying(), (0, self._head), self.return_dtype)
         return None
 
     def interpreted(self) -> Any:
-        if not self._results:
-            return self.by_polars(self.function, None, self.return_dtype)
-        classes = set(map(type, self._results)) - {type(None)}
-        if self.rows >= _MANY_ROWS and len(classes) == 1 and classes <= _SETTLED:
-            head = self._of_head()
-            if head is not None:  # the other rows are spared the cost of the replay
-                dtype = _dtype_of(head)
-                return head.extend(self.by_polars(self.function, slice(self._head, None), dtype))
-        return self.by_polars(self._replaying(), None, self.return_dtype)
+        if not self._splits():
+            function, self.done = self._replaying() if self._results else self.function, self.rows
+            return self.by_polars(function, None, self.return_dtype)
+        self._continue(self.rows - self.done)
+        return functools.reduce(lambda whole, part: whole.extend(part), self._parts)
+
+    def _first(self) -> Any:
+        return next((result for result in self._results if result is not None), None)
 
     def _dtype(self, from_code: Callable[[], Any]) -> Any:
         """The one that Polars would give a column whose values all pass that dtype's check."""
@@ -132,8 +163,8 @@ class Elements(Call):
         super().__init__(function, len(series), [series.dtype], dtype)
         self._data, self._skip_nulls = series, skip_nulls
 
-    def by_polars(self, function: Any, rows: slice | None, dtype: Any) -> pl.Series:
-        series = self._data if rows is None else self._data.slice(rows.start or 0, rows.stop)
+    def by_polars(self, function: Any, rows: tuple[int, int] | None, dtype: Any) -> pl.Series:
+        series = self._data if rows is None else self._data.slice(*rows)
         return internals.map_elements(series, function, dtype, self._skip_nulls)
 
     def unchecked(self) -> Kernel:
@@ -143,7 +174,7 @@ class Elements(Call):
 
     def kernel(self, from_code: Callable[[], Any]) -> Kernel:
         options, dtype = self.unchecked().options, self._dtype(from_code)
-        function = guards.checked(self.function, guards.for_dtype(dtype))
+        function = guards.checked(self.function, guards.for_result(dtype, self._first()))
         return Kernel(function, options._replace(return_dtype=dtype))
 
     def compiled(self, planner: Planner) -> pl.Series:
@@ -160,8 +191,8 @@ class Rows(Call):
         self._method, self._data, self._inference_size = method, frame, inference_size
         self._gives_frame = False
 
-    def by_polars(self, function: Any, rows: slice | None, dtype: Any) -> Any:
-        frame = self._data if rows is None else self._data.slice(rows.start or 0, rows.stop)
+    def by_polars(self, function: Any, rows: tuple[int, int] | None, dtype: Any) -> Any:
+        frame = self._data if rows is None else self._data.slice(*rows)
         return self._method(frame, function, dtype, inference_size=self._inference_size)
 
     def unchecked(self) -> Kernel:
@@ -169,9 +200,7 @@ class Rows(Call):
         return Kernel(function, Options(None, False, None, "raise", "list"))
 
     def kernel(self, from_code: Callable[[], Any]) -> Kernel:
-        if self.return_dtype is None:
-            first = next((result for result in self._results if result is not None), None)
-            self._gives_frame = isinstance(first, tuple)
+        self._gives_frame = self.return_dtype is None and isinstance(self._first(), tuple)
         if not self._gives_frame:
             check = guards.for_dtype(dtype := self._dtype(from_code))
         elif (head := self._of_head()) is not None and self._inference_size >= self._head:

@@ -92,6 +92,14 @@ def for_dtype(dtype: Any, *, in_list: bool = False) -> Check:
     return _scalar((cls, *_numpy(*_NUMPY.get(cls, ()))))
 
 
+def for_result(dtype: Any, first: Any) -> Check:
+    """A Struct may also come from named tuples, if the first result is one."""
+    names = [field.name for field in getattr(dtype, "fields", ())]
+    if isinstance(first, tuple) and names and list(getattr(first, "_fields", ())) == names:
+        return _record(type(first), [(i, for_dtype(f.dtype)) for i, f in enumerate(dtype.fields)])
+    return for_dtype(dtype)
+
+
 def for_row(dtypes: Sequence[Any]) -> Check:
     """For the tuples that `map_rows` makes a frame of."""
     if any(dtype.is_nested() for dtype in dtypes):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from polars_gpu_udf import config, counters
@@ -17,8 +18,6 @@ from polars_gpu_udf.errors import CompileError, log
 # The interpreter's seconds that pay for each step. Each is a few times what the step takes.
 PLAN, TRANSLATE, COMPILE = 0.0003, 0.03, 0.3
 FIRST_TRANSLATE, START_GPU, FIRST_COMPILE = 0.4, 0.8, 1.2  # these import and start things
-
-_running: set[Call] = set()
 
 
 def describe(problem: Exception) -> list[str]:
@@ -53,43 +52,43 @@ class Account:
         settings = config.current()
         if self.obstacles or settings.engine == "python":
             return call.interpreted(), "python"
-        if self._rate is None:
-            self._rate = call.probe()
-        expected = (self._rate or ROW_SECONDS) * call.rows
-        self._owed += expected  # at once, so that batches which run side by side all count
-        if expected >= PLAN and (self._engine or self._may_look(call)):
-            if call.return_dtype is None:
-                call.probe()  # here, what the function raises is the call's own error
-            try:
-                if (outcome := self._compiled(call, settings, expected)) is not None:
-                    return outcome
-            except Exception as problem:
-                result = self._interpreted(call)  # if this raises too, the data was at fault
-                self.obstacles = describe(problem)
-                log.info("a call stays with Polars: %s", self.obstacles[0])
-                return result, "python"
-        return self._interpreted(call), "python"
+        if self._rate is None or call.rows * self._rate >= PLAN:
+            rate = call.probe()
+            self._rate = self._rate or rate
+        expected = 0.0
+        while True:
+            # It is owed at once, so that batches which run side by side all count.
+            expected, before = (self._rate or ROW_SECONDS) * call.rows, expected
+            self._owed += expected - before
+            if expected >= PLAN and (self._engine or self._may_look(call)):
+                try:
+                    if (outcome := self._compiled(call, settings, expected)) is not None:
+                        return outcome
+                except Exception as problem:
+                    result = call.interpreted()  # if this raises too, the data was at fault
+                    self.obstacles = describe(problem)
+                    log.info("a call stays with Polars: %s", self.obstacles[0])
+                    return result, "python"
+            if not self._timed(call, call.advance):
+                break
+        result = self._timed(call, call.interpreted)
+        self._owed += (self._rate or ROW_SECONDS) * call.rows - expected
+        return result, "python"
+
+    def _timed(self, call: Call, work: Callable[[], Any]) -> Any:
+        """Learn the rate. The thread's own clock leaves out its waits for the GIL."""
+        done, start, busy = call.done, time.perf_counter(), time.thread_time()
+        result = work()
+        seconds = min(time.perf_counter() - start, time.thread_time() - busy or 1e9)
+        if seconds >= PLAN and call.done > done:
+            self._rate = seconds / (call.done - done)
+        return result
 
     def _may_look(self, call: Call) -> bool:
         enough = TRANSLATE if "polars_gpu_udf.translation" in sys.modules else FIRST_TRANSLATE
         if self._patience == 1 and seen.was_translated(call.function):
             enough = 0.0
         return self._owed >= max(enough * self._patience, 1.5 * self._looked)
-
-    def _interpreted(self, call: Call) -> Any:
-        start, alone = time.perf_counter(), not _running
-        _running.add(call)
-        try:
-            result = call.interpreted()
-        finally:
-            _running.discard(call)
-        # Beside other threads, the clock would also count the wait for the GIL.
-        if alone and not _running and call.rows:
-            seconds = time.perf_counter() - start
-            self._owed += seconds - (self._rate or ROW_SECONDS) * call.rows
-            if seconds >= PLAN:
-                self._rate = seconds / call.rows
-        return result
 
     def _compiled(self, call: Call, settings: Settings, expected: float) -> tuple[Any, str] | None:
         from polars_gpu_udf.api.accelerate import compiled
