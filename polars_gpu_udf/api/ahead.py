@@ -82,7 +82,7 @@ def compile(
     token = counters.planning.set(name_of(function))
     try:
         program, _ = specialise(function, inputs, dtype, options, passing, settings, gpu=gpu)
-        if (error := getattr(program, "always_raises", None)) is not None:
+        if (error := program.always_raises) is not None:
             warn(UserWarning(only_raises(function, error)))
         binary = kernels.binary_for(program, arch or place.target, settings, place.id)
     except DoesNotCompile as refusal:

@@ -107,7 +107,7 @@ def _explain(function: Any, inputs: list[Any], dtype: Any, options: Options) -> 
         gpu = (options.engine or settings.engine) != "cpu"
         program, _ = specialise(function, inputs, dtype, options, passing, settings, gpu=gpu)
         dtype = program.output.dtype
-        if (error := getattr(program, "always_raises", None)) is not None:
+        if (error := program.always_raises) is not None:
             notes.append(f"{only_raises(function, error)}.")
     except DoesNotCompile as refusal:
         blockers = refusal.blockers

@@ -136,7 +136,7 @@ class _Plan:
         )
         if self._passing is Passing.WATCHED:  # the front end has seen all that gets the list
             self._passing = Passing.LIST
-        if (error := getattr(program, "always_raises", None)) is not None:
+        if (error := program.always_raises) is not None:
             self._warn_of_nulls(error)
         return program, parameters
 

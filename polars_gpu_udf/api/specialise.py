@@ -36,7 +36,7 @@ def _refusal(function: Any, problem: Unsupported) -> DoesNotCompile:
     more = f" (and {len(blockers) - 1} more; `explain` lists all)" if len(blockers) > 1 else ""
     message = f"`{name_of(function)}` does not compile: {problem}{more}"
     error = DoesNotCompile(message, blockers=blockers)
-    error.dtype = getattr(problem, "return_dtype", None)
+    error.dtype = problem.return_dtype
     return error
 
 

@@ -59,6 +59,7 @@ def forms(column, function, dtype=None, **options):
         ("n", lambda n: n + 1, pl.UInt8),
         ("n", lambda n: {"day": dt.date(2020, 1, 1 + n % 9), "items": [n, None]}, None),
         ("n", lambda n: Pair(n, n / 2), None),
+        ("xs", lambda xs: xs * 2 - xs.max(), None),
         ("s", lambda s: (s + " z").split(), None),
     ],
 )
@@ -81,7 +82,6 @@ def test_compiled_results_are_polars_own(column, function, dtype, eager, engine)
         ("n", lambda n: {"a": n} if n < 150 else {"b": n}, None),
         ("n", lambda n: {n}, None),
         ("n", lambda n: next(iter(())), pl.Int64),
-        ("xs", lambda xs: xs * 2, None),
         ("xs", lambda xs: xs.estimated_size(), None),
         ("s", json.loads, None),
     ],
@@ -119,6 +119,12 @@ def test_effects_happen_once_for_each_row_in_order(wrap, free, request):
         assert seen == list(range(199))
         FRAME.map_rows(function)
     assert seen[199:] == FRAME.rows()
+
+
+def test_on_a_pretend_gpu(eager, fake):
+    with gu.Config(engine="gpu"):
+        for call in forms("n", lambda n: n * 3):
+            assert engines_of_the_same(call) == {"gpu"}
 
 
 def test_other_options_and_pickling():

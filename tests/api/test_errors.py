@@ -142,6 +142,17 @@ def test_a_mistake_gives_pythons_own_error(function, cls, form):
     assert "\\" not in str(caught.value)
 
 
+def test_a_function_that_can_only_raise_gets_a_warning(engine):
+    function, rows = lambda r: r["typo"] + 1, pl.Series([{"a": 1}, None])
+    with pytest.warns(UserWarning, match="can only raise.*typo"):
+        gu.compile(function, rows.dtype)
+    before = gu.stats()
+    with pytest.warns(UserWarning, match="can only raise.*typo"):
+        assert run(function, rows, return_dtype=int, on_error="null").to_list() == [None, None]
+    assert (gu.stats() - before).rows_failed == 1
+    assert "typo" in str(gu.explain(function, rows.dtype))
+
+
 def test_nulls_do_not_hide_a_mistake_in_the_interpreter():
     options = {"return_dtype": pl.Int64, "engine": "python", "on_error": "null"}
     with pytest.warns(UserWarning, match="can only raise: KeyError: 'typo'"):

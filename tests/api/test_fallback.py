@@ -178,6 +178,20 @@ class TestDtypes:
             run(Decimal, ["1.234"], return_dtype=pl.Decimal(9, 2))
 
 
+def test_a_print_changes_neither_the_dtype_nor_what_is_called(capsys):
+    def parse(text):
+        print(text)
+        return int(text) if text != "?" else 0.5
+
+    with pytest.warns(gu.FallbackWarning):
+        result = run(parse, ["1", "?"])
+    assert (result.dtype, result.to_list(), capsys.readouterr().out) == (
+        pl.Float64,
+        [1, 0.5],
+        "1\n?\n",
+    )
+
+
 def test_many_reruns_warn_once(runner):
     with pytest.warns(gu.FallbackWarning, match="run again") as caught:
         check(

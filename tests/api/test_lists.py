@@ -182,6 +182,15 @@ def test_compiled_and_rerun_rows_get_the_same(engine):
     check(lambda xs: (xs or [0])[0] ** 5 % 7 + len(xs[:1] * 2), [[2], [10**9], []], reruns=None)
 
 
+@pytest.mark.parametrize(
+    ("function", "choice"),
+    [(spread, "auto"), (lambda xs: xs[:2] * 2, "series"), (lambda xs: xs[:2] * 2, "list")],
+)
+def test_both_meanings_compile(function, choice, engine):
+    want = READINGS.gpu_udf.map(function, lists=choice, engine="python")
+    assert_series_equal(READINGS.gpu_udf.map(function, lists=choice), want)
+
+
 def test_inner_lists_and_arrays_are_series_too():
     nested = pl.Series([[[1, 2], [3]]])
     assert nested.gpu_udf.map(lambda xss: [xs.sum() for xs in xss]).to_list() == [[3, 3]]
