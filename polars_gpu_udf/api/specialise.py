@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import linecache
+import re
 import time
 import types
 from collections.abc import Sequence
@@ -79,4 +81,6 @@ def specialise(
 
 def only_raises(function: Any, error: str) -> str:
     """The warning for a function that has no result for any row."""
-    return f"`{name_of(function)}` can only raise: {error}"
+    place = re.search(r" at (.+):(\d+)$", error)
+    source = linecache.getline(place[1], int(place[2])).strip() if place else ""
+    return f"`{name_of(function)}` can only raise: {error}" + (f" (`{source}`)" if source else "")
