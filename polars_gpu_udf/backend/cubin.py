@@ -40,6 +40,9 @@ def build(program: Program, routines: Sequence[str], arch: str) -> tuple[bytes, 
         ptx = gpu.to_ptx([lowering.lower(program.kernel, gpu=True), *routines], arch)
         kernel = linker.Input("ptx", ptx.encode(), "kernel")
         cubin, log = linker.link([kernel, *_externals(program, arch)], arch)
+        # After bad PTX, nvJitLink 12.4 reports a missing function neither by status nor by log.
+        if missing := {code.symbol for code in program.externals} & {*linker.undefined_in(cubin)}:
+            raise CompileError(f"Undefined reference to {min(missing)!r}")
     except CompileError as error:
         toolkit.try_empty_kernel(arch)  # if that fails too, the toolkit is to blame
         if names:

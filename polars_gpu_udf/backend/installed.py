@@ -1,8 +1,8 @@
 """Where the parts of the CUDA toolkit are.
 
 cuda-pathfinder looks for each library by itself. It prefers one that is loaded already, as
-PyTorch's are, and then the newest series. Parts of two toolkits do not work together, so wheels of
-the series of cuda-bindings come first here, and pathfinder serves where there are none.
+PyTorch's are, and then the newest series. Parts of two toolkits do not work together, so the wheels
+of the `cu12` or `cu13` extra come first here, and pathfinder serves where there are none.
 """
 
 import contextlib
@@ -40,13 +40,13 @@ def version(package: str) -> str | None:
     return next((found.version for found in metadata.distributions(name=package)), None)
 
 
-def series() -> int:
-    """The major version of CUDA that the `cu12` or `cu13` extra chose."""
-    return int((version("cuda-bindings") or "13").partition(".")[0])
-
-
 def _wheel(part: _Part) -> str:
-    return part.wheel_for_12 if series() == 12 else part.wheel
+    """Only an extra brings NVVM. If both have, the last one set the version of the bindings."""
+    nvvm = _LIBRARIES["nvvm"]
+    twelve = version(nvvm.wheel_for_12) is not None
+    if twelve == (version(nvvm.wheel) is not None):
+        twelve = (version("cuda-bindings") or "").startswith("12.")
+    return part.wheel_for_12 if twelve else part.wheel
 
 
 @functools.cache

@@ -1,7 +1,8 @@
 """Linking device code into a cubin with nvJitLink."""
 
 import ctypes
-from collections.abc import Sequence
+import struct
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from polars_gpu_udf.backend import installed
@@ -9,6 +10,7 @@ from polars_gpu_udf.errors import CompileError
 
 # `nvJitLinkInputType`
 _KINDS = {"cubin": 1, "ptx": 2, "ltoir": 3, "fatbin": 4, "object": 5, "library": 6}
+_SYMBOL_TABLE = 2
 
 
 class Input(NamedTuple):
@@ -19,6 +21,21 @@ class Input(NamedTuple):
 
 def _log(handle: ctypes.c_void_p, kind: str) -> str:
     return installed.output("nvJitLink", handle, kind).decode(errors="replace").strip("\0\n")
+
+
+def undefined_in(cubin: bytes) -> Iterator[str]:
+    """The symbols that are left for the driver to supply, from the ELF file's table of them."""
+    (start,), (size, count) = (
+        struct.unpack_from("<Q", cubin, 40),
+        struct.unpack_from("<HH", cubin, 58),
+    )
+    sections = [struct.unpack_from("<4xI16xQQI", cubin, start + i * size) for i in range(count)]
+    for kind, offset, length, names in sections:
+        table = cubin[offset : offset + length] if kind == _SYMBOL_TABLE else b""
+        for name, section in struct.iter_unpack("<I2xH16x", table):
+            if section == 0:
+                at = sections[names][1] + name
+                yield cubin[at : cubin.index(0, at)].decode(errors="replace")
 
 
 def link(inputs: Sequence[Input], arch: str) -> tuple[bytes, str]:

@@ -12,6 +12,7 @@ import pytest
 from polars.testing import assert_series_equal
 
 import polars_gpu_udf as gu
+from polars_gpu_udf.backend import installed
 from tests.helpers import assert_rows, check, output_of, run
 
 pytestmark = pytest.mark.usefixtures("toolkit")
@@ -47,8 +48,6 @@ def wave(x, y):
 
 
 def build(kind, folder):
-    from cuda import core
-
     if "numba" in kind or "declared" in kind:
         pytest.importorskip("numba_cuda")
         from numba import cuda
@@ -58,8 +57,8 @@ def build(kind, folder):
         (folder / "wave.cu").write_text(code)
         code = folder / "wave.cu"
     elif kind == "nvcc ptx":
-        if shutil.which("nvcc") is None:
-            pytest.skip("nvcc is not installed")
+        if shutil.which("nvcc") is None or installed.release("nvJitLink") < (13, 0):
+            pytest.skip("nvcc is not installed, or may be newer than the linker")
         (folder / "wave.cu").write_text(WAVE)
         subprocess.run(["nvcc", "-ptx", "-rdc=true", "wave.cu"], cwd=folder, check=True)
         code = (folder / "wave.ptx").read_text()
@@ -69,6 +68,7 @@ def build(kind, folder):
                 wave, "f8(f8, f8)", device=True, abi="c", cc=(7, 5), output="ptx"
             )
     elif kind == "lto-ir":
+        core = pytest.importorskip("cuda.core")
         options = core.ProgramOptions(arch="sm_75", link_time_optimization=True)
         code = bytes(core.Program(WAVE, "c++", options).compile("ltoir").code)
     elif kind == "declared c":
@@ -142,8 +142,8 @@ PTX = """.version {}
         ("__device__ double g(double x) { return x; }", 'identifier "f" is undefined'),
         ("__device__ double f(float x) { return x; }", r"static assertion.*double f\(double\)"),
         ("__device__ long long f(double x) { return x; }", "static assertion"),
-        (PTX.format("7.0", 64).replace(" f(", " g("), "Undefined reference to 'f'"),
         (PTX.format("99.9", 64), "99.9"),
+        (PTX.format("7.0", 64).replace(" f(", " g("), "Undefined reference to 'f'|ERROR 9"),
         (PTX.format("7.0", 32), r"parameters of \[32\] bits"),
         (PTX.format("7.0", 64).replace("64 x", "64 x, .param .b64 y"), r"\[64, 64\]"),
     ],
@@ -155,11 +155,13 @@ def test_bad_code_gives_the_compilers_message(code, message):
 
 def test_a_missing_symbol_is_still_an_error_after_bad_ptx():
     for code in PTX.format("99.9", 64), PTX.format("7.0", 64).replace(" f(", " g("):
-        with pytest.raises(gu.CompileError, match=r"99\.9|Undefined reference"):
+        with pytest.raises(gu.CompileError, match=r"99\.9|Undefined reference to 'f'"):
             gu.compile(gu.external(code, "f", [F64], F64), F64, arch="sm_90")
 
 
 def test_recursive_code_gets_the_linkers_warning(cold):
+    if installed.release("nvJitLink") < (12, 5):
+        pytest.skip("this linker prints its warnings itself")
     code = "__device__ int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }"
     with pytest.warns(RuntimeWarning, match="stack of `fib`"):
         gu.compile(gu.external(code, "fib", [pl.Int32], pl.Int32), pl.Int32, arch="sm_90")

@@ -55,6 +55,23 @@ def test_a_library_that_is_missing_or_broken(name, content, tmp_path, monkeypatc
         build(gu.external("__device__ int f(int x) { return x; }", "f", [pl.Int32], pl.Int32))
 
 
+@pytest.mark.parametrize(
+    ("bindings", "extras", "chosen"),
+    [("13.0", "12 13", 13), ("12.9", "12 13", 12), ("12.9", "13", 13), ("13.0", "12", 12)],
+)
+def test_one_series_of_wheels_is_chosen(bindings, extras, chosen, monkeypatch):
+    names = {
+        12: ("nvidia-cuda-nvcc-cu12", "nvidia-nvjitlink-cu12", "nvidia-cuda-nvrtc-cu12"),
+        13: ("nvidia-nvvm", "nvidia-nvjitlink", "nvidia-cuda-nvrtc"),
+    }
+    pytorchs = (*names[12][1:], *names[13][1:])
+    present = [*pytorchs, *(names[int(extra)][0] for extra in extras.split())]
+    monkeypatch.setattr(
+        installed, "version", {"cuda-bindings": bindings, **dict.fromkeys(present, "1")}.get
+    )
+    assert installed.identity() == [f"{name} 1" for name in names[chosen]]
+
+
 def test_a_toolkit_that_is_not_from_wheels_is_known_by_its_files(tmp_path, monkeypatch):
     monkeypatch.setattr(installed, "version", lambda package: None)
     monkeypatch.setattr(installed, "path_of", lambda name: tmp_path / "library.so")
