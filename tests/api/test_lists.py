@@ -94,6 +94,8 @@ def by_pattern(xs):
 
 
 FOR_SERIES = [
+    *(lambda xs: xs[[0, 2]], lambda xs: xs == xs[0], lambda xs: xs * xs[0]),
+    lambda xs: xs > statistics.mean(xs),
     *(lambda xs: xs.sum(), lambda xs: (xs > 1).sum(), lambda xs: xs[1:] - xs[:-1]),
     *(lambda xs: xs.count(), lambda xs: xs.sort(), lambda xs: xs.reverse()[0], lambda xs: xs == 2),
     *(lambda xs: xs.sort(descending=True)[0], lambda xs: {"s": xs.sort()}, lambda xs: -xs),

@@ -8,7 +8,7 @@ from typing import Any
 
 from polars_gpu_udf.api.lists.rules import Rules
 from polars_gpu_udf.api.lists.trace import Trace
-from polars_gpu_udf.api.lists.values import Known, Role, Tracked
+from polars_gpu_udf.api.lists.values import Known, Role, Tracked, number_like
 from polars_gpu_udf.config import Lists
 from polars_gpu_udf.errors import UsageError
 from polars_gpu_udf.execute.interpreter.lists import TWO_MEANINGS, Passing
@@ -27,7 +27,7 @@ def _uses(function: Any, dtypes: Sequence[Any]) -> Rules:
     args = [
         Tracked(index, dtype, Role.ARGUMENT if is_list(dtype) else Role.PLAIN)
         if dtype.is_nested()
-        else None
+        else number_like(dtype)
         for index, dtype in enumerate(dtypes)
     ]
     trace = Trace()

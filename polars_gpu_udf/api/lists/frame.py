@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from polars_gpu_udf.api.lists.steps import Step, decode
 from polars_gpu_udf.api.lists.values import (
+    A_LIST,
     NULL,
     SLICE,
     Closure,
@@ -193,6 +194,10 @@ class Frame:
         if isinstance(value, Pack) and len(value.items) == step.pushes:
             return list(reversed(value.items))
         return [self._rules.item(value, None)] * step.pushes
+
+    def make_list(self, step: Step, *items: Any) -> Any:
+        self._rules.lose(*items)
+        return A_LIST
 
     def make_slice(self, step: Step, *bounds: Any) -> Any:
         return SLICE

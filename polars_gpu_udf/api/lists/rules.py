@@ -10,23 +10,22 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from polars_gpu_udf.api.lists.values import Items, Known, Method, Role, Tracked, tracked_in
+from polars_gpu_udf.api.lists.values import (
+    LISTS,
+    Items,
+    Known,
+    Method,
+    Role,
+    Tracked,
+    number_like,
+    role_of,
+    tracked_in,
+)
 from polars_gpu_udf.execute.interpreter import lists, rows
 
-_LISTS = (Role.ARGUMENT, Role.PART)
 _IN_PLACE = {"sort": "sorts", "reverse": "reverses", "clear": "empties"}
 _READERS = {"count", "index", "copy", "get", "keys", "values", "items"}
 _SORT_KEYWORDS = {"key", "reverse"}
-# Modules whose functions only read what they are given, and take a Series as they take a list
-_READING_MODULES = {"builtins", "math", "statistics", "itertools", "collections", "copy", "logging"}
-_READING_BUILTINS = {
-    *(len, sum, min, max, any, all, sorted, reversed, enumerate, zip, map, filter, iter, print),
-    *(list, tuple, set, frozenset, dict, bytes, id),
-}
-_READING_NAMES = {"bisect", "bisect_left", "bisect_right", "nlargest", "nsmallest", "join"}
-# NumPy hands these to the method of that name, with arguments that a Series' method does not take.
-_NUMPY_LIST_ONLY = {"sum", "mean", "std", "var", "min", "max", "amin", "amax", "any", "all"}
-_LIST_ONLY = {"json", "_heapq", "heapq"}
 
 
 class Ambiguity(NamedTuple):
@@ -43,6 +42,7 @@ class Rules:
         self.place = "", 0
         self.needs_series = self.needs_list = False
         self._uses_nothing = self._tests_nothing = False
+        self._orders = False  # as in `xs > limit()`, where the other is seldom a list
         self.unseen = False  # a list went to code that the trace cannot follow
         self.only_peeks = True  # at a length, or at an item whose index is a constant
         self.changed: set[int] = set()  # the arguments that may be changed
@@ -52,10 +52,11 @@ class Rules:
     @property
     def wants_series(self) -> bool:
         """A test of the None, as in `xs.sort() or xs`, shows that its author expected it."""
-        return self.needs_series or (self._uses_nothing and not self._tests_nothing)
+        uses_nothing = self._uses_nothing and not self._tests_nothing
+        return self.needs_series or uses_nothing or (self._orders and not self.needs_list)
 
     def _ambiguous(self, value: Any, what: str, on_list: str, on_series: str) -> None:
-        if _role(value) not in (None, Role.PLAIN):
+        if role_of(value) not in (None, Role.PLAIN):
             self.ambiguities.append(Ambiguity(what, on_list, on_series, self.place))
 
     def touch(self, *values: Any) -> None:
@@ -78,18 +79,18 @@ class Rules:
                 self.use(found)
                 self.touch(found)
                 self.change(found)
-                self.unseen |= found.role in _LISTS
+                self.unseen |= found.role in LISTS
 
     def read(self, value: Any) -> None:
         """Something reads its items, and may hand them to anyone."""
         self.lose(self.item(value.owner if isinstance(value, Items) else value, None))
 
     def truth(self, value: Any) -> None:
-        self.needs_list |= _role(value) not in (None, Role.PLAIN)
-        self._tests_nothing |= _role(value) is Role.NOTHING
+        self.needs_list |= role_of(value) not in (None, Role.PLAIN)
+        self._tests_nothing |= role_of(value) is Role.NOTHING
 
     def elementwise(self, value: Any) -> None:
-        self.needs_series |= _role(value) in (*_LISTS, Role.NOTHING)
+        self.needs_series |= role_of(value) in (*LISTS, Role.NOTHING)
 
     def text(self, value: Any) -> Any:
         self._ambiguous(value, "turning it into text", "gives `[1, 2]`", "gives a table")
@@ -98,11 +99,12 @@ class Rules:
         self._ambiguous(value, what, "finds a list", "does not")
 
     def item(self, owner: Any, index: Any) -> Any:
-        self.needs_series |= _role(index) in (*_LISTS, Role.TRUTH) and _role(owner) in _LISTS
+        self.needs_series |= role_of(index) in (*LISTS, Role.TRUTH) and role_of(owner) in LISTS
         if not isinstance(owner, Tracked):
             return self.lose(owner)
         self.needs_series |= owner.role in (Role.NOTHING, Role.TRUTH)
         key = index.value if isinstance(index, Known) else None
+        self.needs_series |= owner.role in LISTS and isinstance(key, list | range)
         if type(key) is not int:
             self.touch(owner, index)
         if isinstance(key, slice):
@@ -114,8 +116,8 @@ class Rules:
         if len(nested) > 1:
             self.change(owner)
         if not nested:
-            return None
-        role = Role.PART if owner.role in _LISTS and rows.is_list(nested[0]) else Role.PLAIN
+            return number_like(parts[0]) if len(parts) == 1 else None
+        role = Role.PART if owner.role in LISTS and rows.is_list(nested[0]) else Role.PLAIN
         return Tracked(owner.argument, nested[0], role)
 
     def attribute(self, owner: Any, name: str) -> Any:
@@ -141,12 +143,12 @@ class Rules:
             self.lose(*args, *keywords.values())
         elif name != "count" and name != "index":
             self.read(owner)
-        if owner.role not in _LISTS or lists.is_series_only(name):
+        if owner.role not in LISTS or lists.is_series_only(name):
             return None
         if name == "count":
             self.needs_list |= bool(args)
             self.needs_series |= not args
-        elif name in ("append", "extend") and args and _role(args[0]) not in _LISTS:
+        elif name in ("append", "extend") and args and role_of(args[0]) not in LISTS:
             self.needs_list = True
         elif name == "sort" and keywords:
             self.needs_list |= _SORT_KEYWORDS.issuperset(keywords)
@@ -162,102 +164,41 @@ class Rules:
         if symbol.endswith("="):
             self.change(left)
         symbol = symbol.rstrip("=")
-        own, other = (left, right) if _role(left) in _LISTS else (right, left)
-        if _role(own) not in _LISTS:
-            arrays = [value for value in (left, right) if _role(value) is Role.ARRAY]
+        own, other = (left, right) if role_of(left) in LISTS else (right, left)
+        if role_of(own) not in LISTS:
+            arrays = [value for value in (left, right) if role_of(value) is Role.ARRAY]
             for value in (left, right):
-                if _role(value) is Role.PLAIN:
+                if role_of(value) is Role.PLAIN:
                     self.read(value)
             return arrays[0] if arrays else None
         known = other.value if isinstance(other, Known) else None
         if symbol == "%" and other is left and isinstance(known, str):
             return self.text(own)
-        is_column = _role(other) is Role.ARRAY or hasattr(type(known), "__array__")
+        is_column = role_of(other) is Role.ARRAY or hasattr(type(known), "__array__")
         if symbol == "+":
             for_series = is_column or isinstance(known, numbers.Number | str)
         elif symbol == "*":
-            for_series = is_column or _role(other) in _LISTS or isinstance(known, float)
+            for_series = is_column or role_of(other) in LISTS or isinstance(known, float)
         else:
             for_series = True
         self.needs_series |= for_series
         meaning = "concatenates" if symbol == "+" else "repeats"
         found = Ambiguity(f"`{symbol}`", meaning, "works on each element", self.place)
-        whole = Role.ARGUMENT in (_role(left), _role(right))
+        whole = Role.ARGUMENT in (role_of(left), role_of(right))
         (self.operators if whole else self.ambiguities).append(found)
         self.read(other)
         return _part(own)
 
     def compare(self, symbol: str, left: Any, right: Any) -> Any:
         self.use(left, right)
-        own, other = (left, right) if _role(left) in _LISTS else (right, left)
-        if _role(own) not in _LISTS or other == Known(None):
+        own, other = (left, right) if role_of(left) in LISTS else (right, left)
+        if role_of(own) not in LISTS or other == Known(None):
             return None
         if isinstance(other, Known) and not isinstance(other.value, list | tuple):
             self.needs_series = True
+        self._orders |= symbol[0] in "<>" and other is None
         self._ambiguous(own, f"`{symbol}`", "gives one bool", "compares each element")
         return Tracked(own.argument, pl.List(pl.Boolean), Role.TRUTH)
-
-    def function(self, function: Any, args: Sequence[Any], keywords: dict[str, Any]) -> Any:
-        """A call of code that the trace does not enter, or with None, does not know."""
-        given, first = [*args, *keywords.values()], args[0] if args else None
-        second = args[1].value if len(args) > 1 and isinstance(args[1], Known) else None
-        name = str(getattr(function, "__name__", ""))
-        module = str(getattr(function, "__module__", "")).partition(".")[0]
-        if function is not len:
-            self.touch(*given)
-        if function is isinstance:
-            return self._isinstance(first, args[-1])
-        if function in (hasattr, getattr) and isinstance(second, str):
-            return (
-                self.attribute(first, second)
-                if function is getattr
-                else self._hasattr(first, second)
-            )
-        one = {bool: self.truth, abs: self.elementwise, str: self.text, repr: self.text}
-        one |= {format: self.text, type: lambda value: self.test_class(value, "`type`")}
-        if module == "builtins" and function in one:
-            return one[function](first)
-        if name == "format" and isinstance(getattr(function, "__self__", None), str):
-            for value in given:
-                self.text(value)
-            return None
-        is_ufunc, has_list = type(function).__name__ == "ufunc", _role(first) in _LISTS
-        reads = is_ufunc or name in _READING_NAMES or module in ("numpy", "json", *_READING_MODULES)
-        if module == "builtins":
-            reads = function in _READING_BUILTINS
-        self.needs_series |= has_list and getattr(pl.Series, name, self) is function
-        list_only = name in _NUMPY_LIST_ONLY if module == "numpy" else module in _LIST_ONLY
-        self.needs_list |= has_list and list_only and name not in _READING_NAMES
-        if not reads or name == "shuffle":
-            return self.lose(*given)
-        for value in given:
-            if function in (len, print):
-                self.use(value)
-                self.needs_series |= function is len and _role(value) is Role.TRUTH
-            else:
-                self.read(value)
-        found = [value for value in args if _role(value) in (*_LISTS, Role.ARRAY)]
-        return found[0]._replace(role=Role.ARRAY) if is_ufunc and found else None
-
-    def _hasattr(self, owner: Any, name: str) -> Any:
-        self.needs_series |= _role(owner) in _LISTS and lists.is_series_only(name)
-
-    def _isinstance(self, value: Any, classes: Any) -> Any:
-        found = [
-            item.value for item in getattr(classes, "items", [classes]) if isinstance(item, Known)
-        ]
-        try:
-            as_list, as_series = (issubclass(cls, tuple(found)) for cls in (list, pl.Series))
-        except TypeError:
-            return None
-        self.needs_series |= _role(value) in _LISTS and as_series and not as_list
-        if as_list and not as_series:
-            self.test_class(value, "`isinstance`")
-        return None
-
-
-def _role(value: Any) -> Role | None:
-    return value.role if isinstance(value, Tracked) else None
 
 
 def _part(value: Tracked) -> Tracked:

@@ -34,6 +34,7 @@ _STEPS = {
     r"BINARY_SUBSCR": ("subscript", 1),
     r"BINARY_SLICE": ("sliced", 1),
     r"BUILD_SLICE": ("make_slice", 1),
+    r"BUILD_LIST": ("make_list", 1),
     r"BUILD_TUPLE": ("pack", 1),
     r"STORE_(SUBSCR|SLICE)": ("store_item", 0),
     r"DELETE_SUBSCR": ("delete_item", 0),

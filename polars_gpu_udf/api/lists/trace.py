@@ -9,6 +9,7 @@ import types
 from collections.abc import Sequence
 from typing import Any
 
+from polars_gpu_udf.api.lists import library
 from polars_gpu_udf.api.lists.frame import Frame
 from polars_gpu_udf.api.lists.rules import Rules
 from polars_gpu_udf.api.lists.values import Closure, Known, Method, Pack, tracked_in
@@ -48,7 +49,7 @@ class Trace:
                 return self._enter(_closure_of(function), args, keywords, _defaults_of(function))
         elif isinstance(method := getattr(type(function), "__call__", None), types.FunctionType):  # noqa: B004
             return self.call(Known(method), [callee, *args], keywords)
-        return self.rules.function(function, args, keywords)
+        return library.call(self.rules, function, args, keywords)
 
     def _enter(
         self,

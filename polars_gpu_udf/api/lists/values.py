@@ -63,6 +63,18 @@ class Known:
 
 
 SLICE, NULL = Known(slice(None)), Known(object())  # any slice, and the filler beside a callable
+A_LIST = Known([])  # any that the code builds
+LISTS = (Role.ARGUMENT, Role.PART)
+_FLOAT, _OTHER_NUMBER = Known(0.5), Known(1j)
+
+
+def number_like(dtype: Any) -> Known | None:
+    """Some number that a list treats as it does those of `dtype`, but that indexes nothing."""
+    return _FLOAT if dtype.is_float() else _OTHER_NUMBER if dtype.is_numeric() else None
+
+
+def role_of(value: Any) -> Role | None:
+    return value.role if isinstance(value, Tracked) else None
 
 
 def tracked_in(value: Any) -> list[Tracked]:
