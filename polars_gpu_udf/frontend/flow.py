@@ -6,14 +6,14 @@ import contextlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NoReturn, Protocol
 
 from polars_gpu_udf.frontend import kinds
 from polars_gpu_udf.frontend.hints import Hints, widen
 from polars_gpu_udf.frontend.kinds import Kind, Static, Union, Unrolled, Value
 from polars_gpu_udf.frontend.objects import Generator, Internal, class_raised, raised
-from polars_gpu_udf.frontend.stops import Dead
+from polars_gpu_udf.frontend.stops import Dead, TooLarge, Unsupported
 from polars_gpu_udf.ir.abi import Outcome, Slot
 from polars_gpu_udf.ir.code import Atom, Block, Builder, Guard, Var
 from polars_gpu_udf.ir.constants import Constants
@@ -201,7 +201,7 @@ class Flow(Builder):
         index = next((i for i, v in enumerate(values) if isinstance(v.kind, Union)), None)
         if index is None:
             return compute(*values)
-        union, edges = values[index], list[Edge]()
+        union, edges, refusals = values[index], list[Edge](), list[Unsupported]()
         variants = union.variants
         if not variants:
             self.give_up()
@@ -210,11 +210,29 @@ class Flow(Builder):
             narrowed = [variant if value is union else value for value in values]
             is_new = static(variant, Internal)  # in each pass, and so is its tag
             with self.inside((position,) if is_new else self.hints.tag(variant.kind)):
-                self.attempt(path, edges, lambda: self.cases(compute, *narrowed))  # noqa: B023
+                rest_of = partial(self.cases, compute, *narrowed)
+                self.attempt(path, edges, partial(self._unless_refused, rest_of, refusals))
             if rest is None:
                 break
             self.resume(rest)
+        if refusals and not edges:
+            raise refusals[-1]
         return self.collect(edges)
+
+    def _unless_refused(self, compute: Callable[[], Value], refusals: list[Unsupported]) -> Value:
+        """Where the data decides types, one that does not compile is left to the interpreter."""
+        if not self.hints.is_dynamic:
+            return compute()
+        if (site := self.site("variant")) not in self.hints.refused:
+            try:
+                with self.inside(site):
+                    return compute()
+            except TooLarge:
+                raise
+            except Unsupported as problem:  # it leaves blocks unfinished, so this pass only learns
+                self.hints.refused[site], self.hints.changed = problem, True
+        refusals.append(self.hints.refused[site])
+        self.give_up()
 
     def loop(self, body: Callable[[], object]) -> None:
         """Run `body` again each time it returns. It must set aside the paths that leave."""

@@ -40,6 +40,8 @@ class Hints:
         self.inlined: set[Hashable] = set()  # the calls that cannot have one
         self.recursive: dict[Hashable, Effects] = {}  # by the site of a recursion's outermost call
         self.catching: set[Hashable] = set()  # the recursions that have a call inside `try`
+        self.is_dynamic = False  # some value, such as a JSON document's, may be of any type
+        self.refused: dict[Hashable, Unsupported] = {}  # by the site of one variant's code
         self._peers: dict[Hashable, Sites] = {}  # the sites whose containers must hold one kind
         # By a dict's site: what each string key holds, or None if its keys are not all known
         self._fields: dict[Hashable, dict[str, Kind] | None] = {}

@@ -30,6 +30,11 @@ class Kind:
     cls: type = object
 
     @property
+    def stands_for(self) -> type | None:
+        """The class that the function sees, if `cls` is only there to have other stand-ins."""
+        return None
+
+    @property
     def actual(self) -> type:
         """What `type` gives. It differs from `cls` for a library's lookalikes of the scalars."""
         return self.cls
@@ -350,7 +355,8 @@ def describe(value: Value) -> str:
     """For messages."""
     if isinstance(value.kind, Foreign):
         return value.kind.description
-    return "None" if value.cls is NoneType else f"`{value.actual.__name__}`"
+    cls = value.kind.stands_for or value.actual
+    return "None" if value.cls is NoneType else f"`{cls.__name__}`"
 
 
 class Unbound:

@@ -18,6 +18,8 @@ _PLAIN_CHECKS = [[vars(meta)[name] for name in _CHECKS] for meta in (type, abc.A
 
 
 def class_of(value: Value) -> type:
+    if value.kind.stands_for:
+        return value.kind.stands_for
     if value.cls is Generator:  # `type` refuses it, since it may be a `map` or a `zip` as well
         return types.GeneratorType
     if isinstance(value.kind, Foreign) or libraries.of(value.actual) == libraries.of(class_of):

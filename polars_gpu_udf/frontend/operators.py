@@ -89,8 +89,8 @@ def _is_huge(operator: Operator, a: Value, b: Value) -> bool:
     if operator in (op.pow, op.lshift):
         return a.cls is int and (dispatch.is_large(b) or int(known(a)).bit_length() > 256)
     if operator is op.mod:
-        return a.cls is str and re.search(r"\d{5}|\*", known(a)) is not None
-    sizes = [len(known(v)) if v.cls in (str, tuple) else 0 for v in (a, b)]
+        return a.cls in (str, bytes) and re.search(r"\d{5}|\*", repr(known(a))) is not None
+    sizes = [len(known(v)) if v.cls in (str, bytes, tuple) else 0 for v in (a, b)]
     counts = [known(v) for v in (a, b) if v.cls is int]
     return sum(sizes) * (max(counts, default=1) if operator is op.mul else 1) > 2**16
 

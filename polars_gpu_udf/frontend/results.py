@@ -10,11 +10,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import polars as pl
+
 from polars_gpu_udf.errors import ResultError
 from polars_gpu_udf.frontend import dispatch, kinds
 from polars_gpu_udf.frontend.kinds import NONE, Kind, Union, Value, describe
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.frontend.stops import NeedsDtype, Unsupported
 from polars_gpu_udf.ir import columns, dtypes
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.ir.layout import Node
@@ -29,7 +31,10 @@ def infer(t: Translator, kind: Kind) -> Any:
 
 def dtype_of(t: Translator, kind: Kind) -> Any:
     if isinstance(kind, Union):
-        return dtypes.common(dtype_of(t, variant) for variant in kind.variants)
+        found = [dtype_of(t, variant) for variant in kind.variants]
+        if t.hints.is_dynamic and len({d for d in found if not d.is_nested()} - {pl.Null()}) > 1:
+            raise NeedsDtype  # an integer and a float do not mean that the data has any float
+        return dtypes.common(found)
     if (dtype := dispatch.ask(t, Value(kind), "dtype")) is None:
         raise Unsupported(f"returning this {describe(Value(kind))}")
     return dtype

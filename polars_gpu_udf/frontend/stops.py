@@ -87,6 +87,13 @@ class NoStandIn(Unsupported):
     """A function or an attribute does not compile, whatever its arguments are."""
 
 
+class NeedsDtype(Unsupported):
+    """All else compiles, but only the data can tell the dtype of the result."""
+
+    def __init__(self, construct: str = "a result whose type depends on the data") -> None:
+        super().__init__(construct, "pass `return_dtype`")
+
+
 class TooLarge(Unsupported):
     """Translation has met a limit, so it does not look for more that does not compile."""
 

@@ -22,7 +22,7 @@ _CODES: dict[Any, str] = {
 }
 _SHAPES: dict[Any, Shape] = {
     **dict.fromkeys(_CODES, Shape.FIXED),
-    **dict.fromkeys((pl.String, pl.Categorical, pl.Enum), Shape.TEXT),
+    **dict.fromkeys((pl.String, pl.Binary, pl.Categorical, pl.Enum), Shape.TEXT),
     **dict.fromkeys((pl.List, pl.Array), Shape.LIST),
     pl.Boolean: Shape.BITS,
     pl.Struct: Shape.STRUCT,

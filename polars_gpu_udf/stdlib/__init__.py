@@ -13,7 +13,7 @@ _PARTS = {
     "decimal": ("pydecimal",),
     "hashlib": ("md5", "sha1", "sha2", "sha256", "sha512", "sha3", "blake2"),
     "numba": ("numba_cuda",),
-    "posixpath": ("genericpath",),
+    "posixpath": ("genericpath", "posix"),
     "re": ("sre",),
 }
 

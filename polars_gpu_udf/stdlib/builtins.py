@@ -12,6 +12,7 @@ from typing import Any
 from polars_gpu_udf.frontend import (
     attributes,
     conversions,
+    dispatch,
     exceptions,
     kinds,
     logic,
@@ -19,17 +20,25 @@ from polars_gpu_udf.frontend import (
     operators,
 )
 from polars_gpu_udf.frontend.kinds import Value, const
-from polars_gpu_udf.frontend.objects import Generator
+from polars_gpu_udf.frontend.objects import Generator, Method
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 
 function(bool, splits=False)(logic.truth_value)
-function(str)(conversions.to_str)
 function(repr)(conversions.to_repr)
 function(format, splits=False)(conversions.format_value)
 function(abs)(lambda t, value, /: operators.unary(t, abs, value))
+
+
+@function(str)
+def str_(t: Translator, /, *args: Value, **options: Value) -> Value:
+    if len(args) < 2 and not options:
+        return conversions.to_str(t, *args)
+    if not args or args[0].cls is not bytes:
+        raise Unsupported("calling `str` with these arguments")
+    return dispatch.apply(t, const(Method("decode")), args, options)
 
 
 @function(len)

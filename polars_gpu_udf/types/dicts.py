@@ -213,7 +213,7 @@ registry.reads_like(types.MappingProxyType, dict)
 
 @function()
 def is_mapping(t: Translator, value: Value, /) -> Value:
-    return const(containers.builtin_class(value) is dict)
+    return const((value.kind.stands_for or containers.builtin_class(value)) is dict)
 
 
 @function(splits=False)

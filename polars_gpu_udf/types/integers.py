@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 import operator as op
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from polars_gpu_udf.frontend.dispatch import wrong_type
@@ -42,6 +43,14 @@ class Recipe:
     left: Value
     right: Value
     size: int
+
+
+@dataclass(frozen=True)
+class Long:
+    """The origin of a number that was read from any number of digits, such as a hash's."""
+
+    remainder: Callable[[Atom], Atom]  # by a positive word, or for 0 by 2**64
+    size: int = 1
 
 
 def of(t: Translator, value: Value) -> Value:
@@ -147,9 +156,9 @@ def ring(t: Translator, operator: Operator, a: Value, b: Value, *, wide: bool = 
     return replace(result, origin=Recipe(operator, a, b, size)) if remembers else result
 
 
-def _scaled(recipe: Recipe | None) -> tuple[Var, int] | None:
+def _scaled(recipe: Recipe | Long | None) -> tuple[Var, int] | None:
     """The `n` and `k` of a word times a constant above one."""
-    if recipe is not None and recipe.operator is op.mul:
+    if isinstance(recipe, Recipe) and recipe.operator is op.mul:
         for n, k in (recipe.left, recipe.right), (recipe.right, recipe.left):
             if len(n.parts) == len(k.parts) == 1 and (constant(k) or 0) > 1:
                 return n.atom, k.atom
@@ -199,7 +208,7 @@ def _wide_ring(t: Translator, operator: Operator, a: Value, b: Value) -> tuple[A
 
 def exact(t: Translator, value: Value) -> Value:
     """The same number, computed in two words wherever one might not do."""
-    if (recipe := value.origin) is None:
+    if not isinstance(recipe := value.origin, Recipe):
         return value
     return ring(t, recipe.operator, exact(t, recipe.left), exact(t, recipe.right), wide=True)
 
@@ -208,6 +217,8 @@ def _low_word(t: Translator, value: Value) -> Atom:
     """The number modulo 2**64, however large it is."""
     if (recipe := value.origin) is None:
         return value.atom
+    if isinstance(recipe, Long):
+        return recipe.remainder(0)
     left = _low_word(t, recipe.left)
     if recipe.operator is op.lshift:
         count = word(t, recipe.right)
@@ -273,6 +284,10 @@ def divide(t: Translator, a: Value, b: Value, *, remainder: bool) -> Value:
         if remainder:
             return bitwise_and(t, a, of(t, const(divisor - 1)))
         return shift_right(t, a, of(t, const(divisor.bit_length() - 1)))
+    if remainder and isinstance(a.origin, Long) and bounds(b)[1] > 0:
+        modulus = narrow(t, b)
+        t.give_up_if(is_negative(modulus))
+        return make(a.origin.remainder(modulus.atom), 0, 0, max(bounds(modulus)[1] - 1, 0))
     was_narrow, a = len(a.parts) == 1, exact(t, a)
     (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
     reach = max(a_high, -a_low) // max(b_low, 1) + 1
@@ -301,6 +316,8 @@ def true_divide(t: Translator, a: Value, b: Value) -> Atom:
     t.throw_if(compare(t, op.eq, b, of(t, const(0))), ZeroDivisionError)
     if all(within(value, -numbers.EXACT, numbers.EXACT) for value in (a, b)):
         return to_float(t, a) / to_float(t, b)
+    if (divisor := constant(b) or 0) > 0 and divisor.bit_count() == 1:  # there is one rounding
+        return to_float(t, a) / float(divisor)
     sizes = [unsigned(t, absolute(t, value, wide=True)) for value in (a, b)]
     quotient = t.call(numbers.true_divide, *sizes)
     return t.select(is_negative(a) ^ is_negative(b), -quotient, quotient)

@@ -45,17 +45,19 @@ def key_at(t: Translator, container: Value, index: Atom) -> Value:
     return item.items[0] if containers.builtin_class(container) in (dict, KEYS) else item
 
 
-def _check_hashable(t: Translator, key: Value) -> None:
+def _check_hashable(t: Translator, key: Value) -> Value:
     for variant in key.variants:
         if isinstance(variant.kind, Unrolled) and containers.builtin_class(variant) is tuple:
             for item in variant.items:
                 _check_hashable(t, item)
         elif not (kinds.is_scalar_class(variant.cls) or variant.cls is tuple):
             raise Unsupported(f"{kinds.describe(variant)} as a key")
+    return key
 
 
 def position(t: Translator, container: Value, key: Value) -> Atom:
     """Where `key` is among the container's keys, or -1."""
+    key = t.cases(lambda v: _check_hashable(t, v), key) if t.hints.is_dynamic else key
     _check_hashable(t, key)
     if isinstance(container.kind, Unrolled):
         is_dict = containers.builtin_class(container) is dict

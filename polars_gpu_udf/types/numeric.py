@@ -36,6 +36,7 @@ from polars_gpu_udf.ir.layout import Node, Shape, integer_range
 from polars_gpu_udf.runtime import numbers
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.types import floats, integers, parsing
+from polars_gpu_udf.types.binary import as_numeral
 
 CLASSES = (bool, int, float)
 BITWISE = (op.and_, op.or_, op.xor)
@@ -150,6 +151,7 @@ def _hash_number(key: Any) -> int:
 
 @function(int)
 def int_(t: Translator, value: Value, /, base: Value | None = None) -> Value:
+    value = as_numeral(t, value)
     if value.cls is str:
         return parsing.parse_int(t, value, 10 if base is None else kinds.known(base, "`base`"))
     if base is not None:
@@ -163,6 +165,7 @@ def int_(t: Translator, value: Value, /, base: Value | None = None) -> Value:
 
 @function(float)
 def float_(t: Translator, value: Value, /) -> Value:
+    value = as_numeral(t, value)
     return parsing.parse_float(t, value) if value.cls is str else real(floats.of(t, value))
 
 

@@ -7,8 +7,8 @@ from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
-from polars_gpu_udf.runtime import numerals
-from polars_gpu_udf.types import strings, unicode
+from polars_gpu_udf.runtime import binary, numerals
+from polars_gpu_udf.types import integers, strings, unicode
 
 _PREFIXES = {2: ord("b"), 8: ord("o"), 16: ord("x")}
 
@@ -43,7 +43,20 @@ def parse_int(t: Translator, value: Value, base: object) -> Value:
         raise Unsupported(f"`int` with base {base!r}")
     s = strings.text(t, value)
     result = t.call(numerals.parse_int, *s.span, base, _PREFIXES.get(base, -1))
-    return kinds.integer(_parsed(t, s, *result))
+    return _of_hex(t, s, *result) if base == 16 else kinds.integer(_parsed(t, s, *result))
+
+
+def _of_hex(t: Translator, s: strings.Text, number: Atom, verdict: Atom) -> Value:
+    """A digest is too long for a word, but a remainder of it is not."""
+    reject_if(t, t.eq(verdict, numerals.INVALID), s)
+    origin = integers.Long(lambda modulus: t.call(binary.remainder, s.at, 1, s.size, True, modulus))
+    too_long = t.eq(verdict, numerals.UNSURE)
+    if t.eq(s.length, 16) is True:
+        high = t.select(too_long, 0, number >> 63)
+        return integers.make(origin.remainder(0), high, kinds.MIN, kinds.MAX_UNSIGNED)
+    number = t.variable(number)
+    t.give_up_if(too_long, protects=[number])
+    return Value(kinds.Int(), (number,), origin)
 
 
 def parse_float(t: Translator, value: Value) -> Value:

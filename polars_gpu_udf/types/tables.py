@@ -17,7 +17,7 @@ from polars_gpu_udf.frontend.kinds import Kind
 from polars_gpu_udf.frontend.reads import Reads
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.constants import Constants
-from polars_gpu_udf.types import containers, hashing, strings
+from polars_gpu_udf.types import binary, containers, hashing, strings
 
 _MAX_DEPTH, _MAX_FIELDS, _MAX_BYTES = 12, 32, 256 * 2**20
 
@@ -100,7 +100,7 @@ class Encoder:
             raise Unsupported("a captured table with a `time` that has a `tzinfo` or `fold`")
         if first is None:
             return Column(kinds.NONE.kind, [], [])
-        if isinstance(kind, strings.Str):
+        if isinstance(kind, strings.Str | binary.Bytes):
             return self._strings(values)
         if isinstance(kind, kinds.Float):
             return Column(kind, [np.array(values, np.float64).view(np.int64)], [False])
@@ -131,10 +131,13 @@ class Encoder:
                 return self._records(cls, [list(value.values()) for value in values], names)
         return self._containers(values)
 
-    def _strings(self, values: Sequence[str]) -> Column:
-        encoded = list(map(strings.utf8, values))
+    def _strings(self, values: Sequence[Any]) -> Column:
+        is_text = isinstance(values[0], str)
+        encoded = list(map(strings.utf8, values)) if is_text else values
         sizes = np.array(list(map(len, encoded)))
         starts = self._append(b"".join(encoded)) + np.cumsum(sizes) - sizes
+        if not is_text:
+            return Column(binary.Bytes(), [starts, sizes], [True, False])
         lengths = np.array(list(map(len, values)))
         return Column(strings.Str(), [starts, sizes, lengths], [True, False, False])
 

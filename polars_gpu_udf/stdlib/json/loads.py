@@ -1,0 +1,37 @@
+"""`json.loads`."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from polars_gpu_udf.frontend import dispatch, logic
+from polars_gpu_udf.frontend.kinds import TRUE, Value
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import function
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.ir.abi import Outcome
+from polars_gpu_udf.runtime import json_reading as rt
+from polars_gpu_udf.stdlib.json import places
+from polars_gpu_udf.types import strings
+
+
+def _as_utf8(data: Any) -> Any:
+    if b"\0" in data[:2] or data[:1] == b"\xef":  # Python guesses the encoding from these
+        kernel.give_up()
+    return data.decode()
+
+
+@function(json.loads, folds=False)
+def loads(t: Translator, /, s: Value, *, strict: Value = TRUE) -> Value:
+    if s.cls is bytes:
+        with t.errors_give_up():
+            s = dispatch.invoke(t, _as_utf8, s)
+    t.throw_if(s.actual in (bool, int, float, list, dict), TypeError)
+    text, first = strings.text(t, s), t.allocate(0, aligned=True)
+    end = t.call(rt.parse, *text.span, first, t.scratch_end, logic.truth(t, strict))
+    t.give_up_if(t.eq(end, rt.NO_ROOM), Outcome.NO_SCRATCH)
+    t.give_up_if(t.eq(end, rt.UNSURE))
+    t.throw_if(end < 0, json.JSONDecodeError)
+    t.assign(t.top, end)
+    return places.value_at(t, first, text.at)

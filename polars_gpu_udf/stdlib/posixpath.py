@@ -1,0 +1,87 @@
+"""The functions of `os.path` that only work on text."""
+
+from __future__ import annotations
+
+import functools
+import os
+import posixpath
+from typing import Any
+
+from polars_gpu_udf.frontend import dispatch, kinds
+from polars_gpu_udf.frontend.kinds import Value
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import function
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.runtime import locations as rt
+from polars_gpu_udf.types import binary, strings
+
+_stands_for = functools.partial(function, inlined=True)
+
+
+@function(os.fspath)
+def fspath(t: Translator, /, path: Value) -> Value:
+    if path.cls is str:
+        return path
+    t.throw_if(path.actual in (bool, int, float), TypeError)
+    text = dispatch.special(t, path, "__fspath__", "a path as text")
+    return t.cases(lambda variant: variant if variant.cls is str else t.give_up(), text)
+
+
+@function()
+def path_text(t: Translator, path: Value, /) -> Value:
+    return fspath(t, path)
+
+
+@function()
+def normal_path(t: Translator, path: Value, climbs: Value, /) -> Value:
+    at, size = strings.text(t, path).span
+    out = t.allocate(size + 1)
+    end = t.call(rt.normalise_path, out, at, size, kinds.known(climbs))
+    return strings.make(t, *binary.written(t, out, end).parts)
+
+
+@_stands_for(posixpath.normpath)
+def normpath(path: Any) -> Any:
+    if "\0" in (path := kernel.path_text(path)):  # some versions stop there
+        kernel.give_up()
+    return kernel.normal_path(path, True)
+
+
+@_stands_for(posixpath.isabs)
+def isabs(s: Any) -> Any:
+    return kernel.path_text(s).startswith("/")
+
+
+@_stands_for(posixpath.join)
+def join(a: Any, /, *others: Any) -> Any:
+    path = kernel.path_text(a)
+    for other in others:
+        if (part := kernel.path_text(other)).startswith("/"):
+            path = part
+        else:
+            path = path + ("/" if path and not path.endswith("/") else "") + part
+    return path
+
+
+@_stands_for(posixpath.basename)
+def basename(p: Any) -> Any:
+    return kernel.path_text(p).rpartition("/")[2]
+
+
+@_stands_for(posixpath.dirname)
+def dirname(p: Any) -> Any:
+    folder = kernel.path_text(p).removesuffix(basename(p))
+    return folder.rstrip("/") or folder
+
+
+@_stands_for(posixpath.split)
+def split(p: Any) -> Any:
+    return dirname(p), basename(p)
+
+
+@_stands_for(posixpath.splitext)
+def splitext(p: Any) -> Any:
+    path = kernel.path_text(p)
+    stem, dot, ending = basename(path).lstrip(".").rpartition(".")
+    extension = dot + ending if stem else ""
+    return path.removesuffix(extension), extension
