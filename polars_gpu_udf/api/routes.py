@@ -24,23 +24,25 @@ from polars_gpu_udf.execute.native.orders import OpenJob
 
 Batch = Sequence[pl.Series]
 
-_VALUE, _FAILED = (pl.element().struct.field(name) for name in ("value", "failed"))
-_WHEN_FAILED = pl.when(_FAILED)
-_FALLIBLE = _FAILED.cast(pl.UInt8).cast(pl.Int8)  # it has the effect of `_fallible`
+_ELEMENT = pl.element()
+_VALUE, _TRAP = _ELEMENT.struct.field("value"), _ELEMENT.struct.field("trap")
+_WHEN_FAILED = pl.when(_TRAP.is_not_null())
+_SMALL_ROWS, _SMALL_QUERIES = 2**15, 2
 _PLUGIN = str(library.PATH)
 
 _serial = itertools.count()
+_spare_guards: list[pl.Expr] = []
 _callbacks: weakref.WeakValueDictionary[int, _Callback] = weakref.WeakValueDictionary()
 _latest: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
 
 
 class _Callback:
-    """For `map_batches`. Polars pickles a filter to push it into a Python source."""
+    """Polars pickles a filter to push it into a Python source, and a job cannot be pickled."""
 
-    def __init__(self, function: Callable[[Batch], pl.Series]) -> None:
+    def __init__(self, function: Callable[[Any], pl.Series]) -> None:
         self._function = function
 
-    def __call__(self, batch: Batch, *, return_dtype: Any = None) -> pl.Series:
+    def __call__(self, batch: Any, *others: Any, return_dtype: Any = None) -> pl.Series:
         return self._function(batch)
 
     def __reduce__(self) -> Any:
@@ -54,18 +56,24 @@ def _unpickled(process: int, identity: int) -> _Callback:
     return callback
 
 
-def _fallible() -> pl.Expr:
+def _fallible(user: object) -> pl.Expr:
     """An ignored input that makes Polars treat the function as one that can fail.
 
-    Only then does it hold back the rows that a `when` or a `filter` excludes. The number must be
-    new each time, or Polars would compute it once for all, outside the function's inputs.
+    Only then does it hold back the rows that a `when` or a `filter` excludes. No two in a query may
+    be equal, or Polars would compute that once for all, outside the function's inputs. Making one
+    takes as long as the rest of planning, so it serves again when its `user` has gone.
     """
-    return pl.lit([next(_serial)]).list.get(0)
+    try:
+        guard = _spare_guards.pop()
+    except IndexError:
+        guard = pl.lit([next(_serial)]).list.get(0)
+    weakref.finalize(user, _spare_guards.append, guard).atexit = False
+    return guard
 
 
 def _in_batches(args: list[pl.Expr], function: Callable[[Batch], pl.Series], dtype: Any) -> pl.Expr:
     callback = _Callback(lambda batch: function(batch[:-1]))
-    return pl.map_batches([*args, _fallible()], callback, dtype, is_elementwise=True)
+    return pl.map_batches([*args, _fallible(callback)], callback, dtype, is_elementwise=True)
 
 
 def _key(call: object, args: list[pl.Expr], *facts: Hashable) -> Hashable:
@@ -122,21 +130,34 @@ def _plugin(name: str, args: Sequence[pl.Expr], **options: str) -> pl.Expr:
 
 
 def _as_plugin(job: OpenJob, args: list[pl.Expr], use: int) -> pl.Expr:
-    """Polars skips the Python callback for a batch where no row has failed.
+    """Polars calls Python only for a batch that has failed, to raise its error.
 
     `arr.eval` is there to name the plugin's result, so that it can be used twice and run once.
-    `struct.with_fields` would do that too, but would stop `when` from holding rows back.
+    `struct.with_fields` would do that too, but would stop `when` from holding rows back. The
+    callback goes through `reduce`, since for a `map_batches` anywhere in an expression, streaming
+    hands every batch to another thread. `list.get` has the effect of `_fallible`.
     """
-    dtype = job.recipe.gives
-
-    def raise_if_failed(batch: Batch) -> pl.Series:
-        if batch[0].max():  # inside `agg`, Polars calls this whatever the condition
-            job.raise_failure()
-        return pl.Series(dtype=dtype).clear(len(batch[0]))
-
-    raiser = pl.map_batches([_FALLIBLE], _Callback(raise_if_failed), dtype, is_elementwise=True)
+    raiser = pl.reduce(_Callback(lambda _: job.raise_failure()), [_ELEMENT, _ELEMENT])
+    raised = _TRAP.arr.eval(raiser, as_list=True).list.get(0)
     pairs = _plugin("run", args, job=f"token={job.token},{use};")
-    return _plugin("unwrap", [pairs.arr.eval(_WHEN_FAILED.then(raiser).otherwise(_VALUE))])
+    return _plugin("unwrap", [pairs.arr.eval(_WHEN_FAILED.then(raised).otherwise(_VALUE))])
+
+
+def _is_called_on_little(job: OpenJob, args: list[pl.Expr]) -> bool:
+    """Whether the function's last few queries were each one small batch.
+
+    Planning the plugin costs Polars more than a callback costs for a few batches, and an expression
+    is not told how many will come. A wrong guess costs one query the GIL for each batch.
+    """
+    recent = job.recipe.recent_orders
+    small = (
+        order.batches == 1 and order.rows_cpu + order.rows_gpu <= _SMALL_ROWS for order in recent
+    )
+    guess = (
+        len(recent) == _SMALL_QUERIES and all(small) and all(arg.meta.is_column() for arg in args)
+    )
+    job.recipe.recent_orders = (*recent, job.order)[-_SMALL_QUERIES:]
+    return guess
 
 
 def _needs_callback(job: Job, args: list[pl.Expr]) -> bool:
@@ -156,7 +177,7 @@ def compiled(call: object, args: list[pl.Expr], job: Job) -> pl.Expr:
     opened.order.uses = use + 1
     wanted = zip(args, job.program.inputs, recipe.takes, strict=True)
     args = [arg if node.dtype == takes else arg.cast(takes) for arg, node, takes in wanted]
-    if _needs_callback(job, args):
+    if _is_called_on_little(opened, args) or _needs_callback(job, args):
         return _in_batches(args, lambda batch: finish(opened.run(batch, use), dtype), dtype)
     result = _as_plugin(opened, args, use)
     return result if recipe.gives == dtype else result.cast(dtype)

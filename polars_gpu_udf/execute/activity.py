@@ -146,9 +146,9 @@ class _Monitor:
         self._running = False
         self._shown = 0  # the width of the line on screen
 
-    def watch(self, activity: Activity) -> None:
+    def watch(self, *activities: Activity) -> None:
         with self._lock:
-            self._activities.add(activity)
+            self._activities.update(activities)
             if not self._running:
                 with contextlib.suppress(RuntimeError):  # the interpreter is shutting down
                     threading.Thread(target=self._run, name="gpu_udf monitor", daemon=True).start()
@@ -203,5 +203,6 @@ class _Monitor:
 
 
 _monitor = _Monitor()
+watch_memory = _monitor.watch
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_monitor.__init__)  # type: ignore[misc]

@@ -72,11 +72,13 @@ def test_a_result_is_pinned_once_its_block_is_used_again(fake):
 
 
 def test_a_lazy_query_pins_a_few_large_blocks(fake):
-    query = pl.LazyFrame({"n": range(6 * 10**6)}).select(pl.col("n").gpu_udf.map(abs, engine="gpu"))
+    query = pl.LazyFrame({"n": range(12 * 10**6)}).select(
+        pl.col("n").gpu_udf.map(abs, engine="gpu")
+    )
     with pl.Config(streaming_chunk_size=20_000):
         for _ in range(2):
-            assert query.collect().n_chunks() >= 300
-    assert 0 < fake.calls["cuMemHostRegister_v2"] < 80
+            assert query.collect().n_chunks() >= 600
+    assert 0 < fake.calls["cuMemHostRegister_v2"] < 200  # for over 600 buffers, most of them small
 
 
 def test_the_pool_does_not_hoard():

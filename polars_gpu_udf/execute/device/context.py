@@ -19,13 +19,6 @@ from polars_gpu_udf.execute.native.library import runner
 from polars_gpu_udf.ir.abi import BLOCK_THREADS, KERNEL_NAME
 from polars_gpu_udf.ir.constants import Constants
 
-TUNING = {
-    "piece_bytes": 4 * 2**20,
-    "maps_inputs": 0,
-    "maps_outputs": 0,
-    "grid": 256,
-    "min_grid": 16,
-}
 MAX_LANES = 16  # more threads than this do not fill the link any better
 
 _lock = threading.RLock()
@@ -59,7 +52,6 @@ class Context(Place):
             maps_columns=self.attribute("CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM"),
             has_watchdog=self.attribute("KERNEL_EXEC_TIMEOUT"),
             lane_scratch=min(cuda.device_memory(self.device) // (16 * MAX_LANES), 64 * 2**20),
-            **TUNING,
         )
         super().__init__(hardware)
         self._resident = 0

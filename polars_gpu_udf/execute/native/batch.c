@@ -8,6 +8,7 @@
 #define SAMPLE_ROWS (128 * KIB)
 #define MOST_ROWS MIB
 #define LARGEST_PIECE (16 * MIB)
+#define GPU_PIECE (7 * MIB)
 #define HOST_PIECE (2 * MIB)
 #define BYTES_FOR_A_LANE (512 * KIB)
 #define TIME_FOR_A_HELPER (100 * MICROSECOND)
@@ -134,7 +135,7 @@ static void run_pieces(Batch *batch) {
     double total = work_of(batch, &batch->sample) * scale;
     hand_back(batch, 0, rows, rows);
 
-    if (order->may_mix && !job->recipe->loops && total > LARGE_BATCH) has_host_kernel(job);
+    if (order->may_mix && !job->recipe->loops && bulk > LARGE_BATCH) has_host_kernel(job);
     bool on_host = GET(job->host_is_ready) && (!gpu || order->may_mix);
     bool unknown = !GET(job->recipe->host_nanoseconds) || job->recipe->loops;
     if (on_host && unknown && threads > 1 && rows > 1) measure_pace(batch);
@@ -145,9 +146,9 @@ static void run_pieces(Batch *batch) {
         threads = CLAMP((int64_t)helpers, 1, threads);
         batch->lanes = MIN(threads * others, gpu->is.threads);
         int64_t most =
-            CLAMP((int64_t)(bulk / rows * ROWS_FOR_A_GPU), gpu->is.piece_bytes, LARGEST_PIECE);
+            CLAMP((int64_t)(bulk / rows * ROWS_FOR_A_GPU), GPU_PIECE, LARGEST_PIECE);
         /* Each worker gets the same number of pieces. */
-        batch->piece_bytes = bulk / ROUND_UP((int64_t)(bulk / (1.25 * most)) + 1, threads);
+        batch->piece_bytes = bulk / ROUND_UP((int64_t)(bulk / (1.5 * most)) + 1, threads);
     } else {
         threads = CLAMP((int64_t)helpers, 1, threads);
         batch->piece_bytes = MIN(threads > 1 ? bulk / (8 * threads) : bulk, HOST_PIECE);

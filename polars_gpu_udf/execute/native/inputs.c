@@ -190,6 +190,7 @@ static bool bind_text_in_place(Stage *stage, Runs runs, int64_t rows, int64_t *s
     slots[FIELD_EXTRA] = (intptr_t)(text->buffers + 2);
     if (stage->gpu && count) {
         int64_t *addresses = reserve(stage, 8 * count, &slots[FIELD_EXTRA]);
+        stage->copied -= 8 * count; /* it counts the columns' bytes */
         if (!resident_text(stage->gpu, text, addresses, &stage->residents)) return false;
     }
     bind_values(stage, runs, rows, sizeof(View), &slots[FIELD_DATA]);

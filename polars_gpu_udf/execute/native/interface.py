@@ -68,7 +68,6 @@ class Hardware(Structure):
         *_words("maps_columns"),  # kernels read and write pinned memory at the speed of the link
         *_words("has_watchdog"),  # a display's, which kills a launch that takes seconds
         *_words("lane_scratch"),  # the bytes of scratch space for all threads of one launch
-        *_words("piece_bytes", "maps_inputs", "maps_outputs", "grid", "min_grid"),
     ]
 
 
@@ -121,7 +120,7 @@ class Order(Structure):
         *_words("may_mix"),  # each piece may go to whichever is faster
         *_words("uses"),  # the places in the query where its expression stands
         # The runner writes these
-        *_words("error", "started", "active", "nanoseconds"),
+        *_words("error", "started", "batches", "active", "nanoseconds"),
         *_words("rows_cpu", "rows_gpu", "rows_failed", "bytes_to_device", "bytes_from_device"),
     ]
 

@@ -20,12 +20,12 @@ void gu_open(Order *order) {
                  .recipe = order->recipe,
                  .host = order->host,
                  .gpu = order->gpu,
-                 .results = {.mutex = NEW_MUTEX},
                  .preparing = NEW_MUTEX,
                  .loading = NEW_MUTEX,
                  .remembering = NEW_MUTEX,
                  .broadcasts = NEW(Broadcast *, order->recipe->input_count),
                  .host_is_ready = order->host_kernel != NULL};
+    open_arena(&job->results);
     lock(&runner_lock);
     job->next = jobs, jobs = job;
     unlock(&runner_lock);
@@ -71,7 +71,7 @@ int gu_close(int64_t token) {
     if (!unused) return false;
     for (int64_t i = 0; i < job->recipe->input_count; i++) drop(job->broadcasts[i]);
     EACH(memo, job->memos) drop(*memo);
-    drop(job->results.block), drop_all(&job->shared_text);
+    close_arena(&job->results), drop_all(&job->shared_text);
     free(job->memos.items), free(job->workers.items), free(job->broadcasts), free(job);
     return true;
 }
@@ -115,7 +115,7 @@ static Column compute(Job *job, Column *inputs, int64_t rows) {
     Column result = {0};
     if (!job->gpu && !GET(job->host_is_ready))
         return rerun(job, inputs, schemas, (Rows){0}, OUTCOME_RERUN);
-    count_batch(job, 1);
+    ADD(job->order->batches, 1), count_batch(job, 1);
     if (((Schema *)schemas[0])->dictionary)
         result = run_categories(job, inputs);
     else

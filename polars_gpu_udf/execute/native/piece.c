@@ -36,7 +36,7 @@ static int64_t choose_grid(Attempt *a, int64_t scratch, int *error) {
     int64_t blocks = MIN(DIVIDE_UP(rows, ABI_BLOCK_THREADS), job->order->gpu_blocks);
     if (!job->recipe->loops && a->stage.copied &&
         a->maps_inputs) /* few threads use the link best */
-        blocks = MIN(blocks, MAX(is->grid / a->worker->batch->lanes, is->min_grid));
+        blocks = MIN(blocks, MAX(256 / a->worker->batch->lanes, rows / (4 * KIB)));
     if (job->recipe->uses_scratch) {
         scratch += 32; /* threads a power of two apart would fight for the same lines of cache */
         int64_t each = scratch * ABI_BLOCK_THREADS;

@@ -7,7 +7,7 @@
 
 enum { PAGE = 16 << 10, PIN_PORTABLE_AND_MAPPED = 3 };
 #define SMALL_RESULT (64 * KIB) /* up to here, a buffer takes no block */
-#define LARGEST_SLAB (32 * MIB)
+#define LARGEST_SLAB (8 * MIB)
 
 static int64_t host_held, results_in_use; /* bytes, over all places */
 static _Thread_local char this_thread;
@@ -172,24 +172,32 @@ Buffer ordinary_buffer(int64_t size) {
     return (Buffer){data + (-(uintptr_t)data & (ALIGNMENT - 1)), 0, size, owner};
 }
 
-/* A slab is never larger than all that its query took before, so a small result holds little. */
+void open_arena(Arena *arena) {
+    for (int i = 0; i < SLABS; i++) arena->slabs[i].mutex = (Mutex)NEW_MUTEX;
+}
+
+void close_arena(Arena *arena) {
+    for (int i = 0; i < SLABS; i++) drop(arena->slabs[i].block);
+}
+
+/* The slabs together are no larger than what their query took before, so they waste little. */
 Buffer carve(Arena *arena, Place *place, int64_t size, int64_t limit) {
     if (size <= SMALL_RESULT) return ordinary_buffer(size);
-    int64_t room = ROUND_UP(size, ALIGNMENT), at = 0;
+    int64_t room = ROUND_UP(size, ALIGNMENT), share = ADD(arena->taken, room) / SLABS, at = 0;
+    int64_t fresh = MIN((int64_t)1 << (63 - __builtin_clzll(share)), LARGEST_SLAB);
+    __typeof__(arena->slabs + 0) slab = &arena->slabs[ADD(arena->turn, 1) % SLABS];
     int error;
-    lock(&arena->mutex);
-    Block *block = arena->block;
-    int64_t slab = MIN((int64_t)1 << (63 - __builtin_clzll(arena->taken | 1)), LARGEST_SLAB);
-    arena->taken += room;
-    if (block && arena->used + room <= block->size) {
-        at = arena->used, arena->used += room, hold(block);
-    } else if (4 * room <= slab && (block = take_block(place, FOR_RESULTS, slab, limit, &error))) {
-        drop(arena->block);
-        arena->block = (Block *)hold(block), arena->used = room;
+    lock(&slab->mutex);
+    Block *block = slab->block;
+    if (block && slab->used + room <= block->size) {
+        at = slab->used, slab->used += room, hold(block);
+    } else if (2 * room <= fresh && (block = take_block(place, FOR_RESULTS, fresh, limit, &error))) {
+        drop(slab->block);
+        slab->block = (Block *)hold(block), slab->used = room;
     } else {
         block = NULL;
     }
-    unlock(&arena->mutex);
+    unlock(&slab->mutex);
     if (!block && !(block = take_block(place, FOR_RESULTS, size, limit, &error)))
         return ordinary_buffer(size);
     return (Buffer){block->data + at, block->device ? block->device + at : 0, size, &block->owner};

@@ -48,16 +48,23 @@ typedef struct {
     Owner *owner;
 } Buffer;
 
-/* Carves the many buffers of a streaming query from a few blocks, which are quicker to pin */
+/* Carves the many buffers of a streaming query from a few blocks, which are quicker to pin. They
+ * take turns, since threads that touch one fresh huge page together would each clear it. */
+enum { SLABS = 16 };
 typedef struct {
-    Mutex mutex;
-    Block *block;
-    int64_t used, taken;
+    struct {
+        Mutex mutex;
+        Block *block;
+        int64_t used;
+    } slabs[SLABS];
+    int64_t turn, taken;
 } Arena;
 
 /* pool.c */
 Block *take_block(Place *place, Purpose purpose, int64_t size, int64_t limit, int *error);
 Buffer ordinary_buffer(int64_t size);
+void open_arena(Arena *arena);
+void close_arena(Arena *arena);
 Buffer carve(Arena *arena, Place *place, int64_t size, int64_t limit);
 int64_t pinned_address(Place *place, const void *data, int64_t size); /* 0 if it is not pinned */
 int enter_context(Place *place);

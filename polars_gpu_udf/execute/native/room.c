@@ -2,6 +2,7 @@
 #include "attempt.h"
 
 #define SMALL_PIECE (32 * KIB) /* a call of the driver costs more than these bytes do */
+#define LARGE_PIECE (4 * MIB)  /* copying it beats a kernel that waits for the link between loops */
 
 static bool has_validity(const Attempt *a, const Node *node) {
     return a->worker->batch->has_nulls && node->shape != SHAPE_NULL && node->shape != SHAPE_LIST;
@@ -39,11 +40,13 @@ static void lay_out(Attempt *a) {
     /* Atomic operations do not cross the link, and a bitmap would cross four bytes at a time. */
     Recipe *recipe = a->job->recipe;
     Hardware *is = a->gpu ? &a->gpu->is : NULL;
-    bool maps = is && is->maps_columns, small = work_of(a->worker->batch, a->piece) <= SMALL_PIECE;
+    int64_t work = work_of(a->worker->batch, a->piece);
+    bool maps = is && is->maps_columns, small = work <= SMALL_PIECE;
     bool counts = recipe->uses_heap || recipe->uses_items || recipe->counts_failures;
+    bool streams = recipe->reads_in_order && !counts && !(recipe->loops && work > LARGE_PIECE);
     a->maps_status = !is || (maps && !counts && (small || !bitmaps));
-    a->maps_values = !is || (maps && !counts && (small || is->maps_outputs));
-    a->maps_inputs = !is || (maps && recipe->reads_in_order && (small || is->maps_inputs));
+    a->maps_values = !is || (maps && !counts && (small || streams));
+    a->maps_inputs = !is || (maps && recipe->reads_in_order && (small || streams));
 }
 
 bool provide(Block **block, Job *job, Place *place, Purpose purpose, int64_t size, int *error) {

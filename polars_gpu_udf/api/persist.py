@@ -1,0 +1,47 @@
+"""`persist`: columns that also stay on the GPU."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+import polars as pl
+
+from polars_gpu_udf import config
+from polars_gpu_udf.api import engines
+from polars_gpu_udf.errors import UsageError, warn
+from polars_gpu_udf.execute import residents
+from polars_gpu_udf.execute.device.context import Context
+
+Data = TypeVar("Data", pl.DataFrame, pl.Series)
+
+
+def persist(data: Data) -> Data:
+    """An equal DataFrame or Series whose columns also stay on the GPU, so `map` uploads nothing.
+
+    The copies there are freed with the last reference to each column, and by `reset`. Without a
+    GPU it returns `data` itself.
+
+    Examples
+    --------
+    >>> df = gu.persist(pl.DataFrame({"x": [1.0, 4.0]}))
+    >>> df.select(pl.col("x").gpu_udf.map(math.sqrt)).to_series().to_list()
+    [1.0, 2.0]
+    """
+    if not isinstance(data, pl.DataFrame | pl.Series):
+        advice = "; call `collect()` first" if isinstance(data, pl.LazyFrame) else ""
+        raise UsageError(
+            f"`persist` takes a DataFrame or Series, not {type(data).__name__}{advice}"
+        )
+    place = engines.choose_place("auto", config.current())
+    if not isinstance(place, Context):
+        return data
+    columns = [data] if isinstance(data, pl.Series) else data.get_columns()
+    kept, problems = residents.keep(columns, place)
+    if problems:
+        names = ", ".join(map(repr, problems))
+        warn(
+            f"gpu_udf could not keep {names} on the GPU, so each query uploads that: {next(iter(problems.values()))}"
+        )
+    if isinstance(data, pl.Series):
+        return kept[0]
+    return pl.DataFrame(kept) if kept else data
