@@ -162,10 +162,11 @@ def _is_called_on_little(job: OpenJob, args: list[pl.Expr]) -> bool:
 
 def _needs_callback(job: Job, args: list[pl.Expr]) -> bool:
     """Inside `list.eval`, Polars 2.0 would show a plugin the items under null lists. And only a
-    callback can give our own error for a string that an Enum lacks."""
+    callback can give our own error for a string that an Enum lacks. Code that does not compile
+    might start a query, which it may not do on the threads that run a plugin."""
     in_columns = any(arg.meta.is_column() or any(arg.meta.root_names()) for arg in args)
     has_enum = any(type(node.dtype) is pl.Enum for node in job.program.output.walk())
-    return not job.settings.native or not in_columns or has_enum
+    return not job.settings.native or not in_columns or has_enum or bool(job.program.interpreted)
 
 
 def compiled(call: object, args: list[pl.Expr], job: Job) -> pl.Expr:

@@ -20,7 +20,9 @@ from polars_gpu_udf.execute.native.orders import OpenJob
 from polars_gpu_udf.ir.abi import Outcome, Slot
 from polars_gpu_udf.ir.program import Program
 
-_SLOW_RERUNS = 1000, 0.02  # the rows and seconds below which reruns are not worth a warning
+# Reruns are worth a warning once they are a twentieth of the rows, or for code that does not
+# compile half of them, and not before these.
+_SLOW_ROWS, _SLOW_SECONDS, _MOST_ROWS = 1000, 0.02, 100
 
 
 class Job:
@@ -41,7 +43,6 @@ class Job:
         # With this, the host may serve too. It hears of a failure of the GPU.
         self.on_gpu_failure: Callable[[DeviceError], None] | None = None
         self._loaded = loading.load(program, place, settings)
-        self._started = time.process_time()
         self._rerun_rows, self._rerun_seconds = 0, 0.0
 
     def open(self) -> OpenJob:
@@ -109,12 +110,20 @@ class Job:
     def _note_reruns(self, rows: int, seconds: float) -> None:
         self._rerun_rows += rows
         self._rerun_seconds += seconds
-        worth_it = self._rerun_rows >= _SLOW_RERUNS[0] and self._rerun_seconds >= _SLOW_RERUNS[1]
-        if worth_it and self._rerun_seconds > (time.process_time() - self._started) / 3:
+        order, name = self.activity.order, self.interpreter.callee.name
+        assert order is not None
+        done = order.rows_cpu + order.rows_gpu
+        if self.program.interpreted and self._rerun_rows > max(done // 2, _MOST_ROWS):
             self._warn(
-                f"`{self.interpreter.callee.name}` compiled, but much of its time goes to rows "
-                "that run again in the interpreter, as for very large integers or rare Unicode. "
-                "The results are right; `stats().rows_python` counts those rows"
+                f"`{name}` runs in the interpreter for most rows, since {self.program.interpreted[0]}"
+            )
+        elif self._rerun_rows > max(done // 20, _SLOW_ROWS) and self._rerun_seconds > _SLOW_SECONDS:
+            reason = next(
+                iter(self.program.interpreted), "as for very large integers or rare Unicode"
+            )
+            self._warn(
+                f"`{name}` compiled, but much of its time goes to rows that run again in the "
+                f"interpreter ({reason}). The results are right; `stats().rows_python` counts them"
             )
 
 

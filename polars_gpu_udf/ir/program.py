@@ -44,6 +44,7 @@ class Program:
     cooperative: bool
     needs_device: str | None  # the name of an external function that has no Python form
     always_raises: str | None = None  # the error and its place, if no path returns
+    interpreted: tuple[str, ...] = ()  # what does not compile, and flags the rows that reach it
 
     def uses(self, slot: int) -> bool:
         return slot in self.kernel.slots

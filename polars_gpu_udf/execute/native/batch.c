@@ -145,8 +145,7 @@ static void run_pieces(Batch *batch) {
             bulk / rows > KIB ? MAX(helpers, bulk / BYTES_FOR_A_LANE) : bulk / BYTES_FOR_A_LANE;
         threads = CLAMP((int64_t)helpers, 1, threads);
         batch->lanes = MIN(threads * others, gpu->is.threads);
-        int64_t most =
-            CLAMP((int64_t)(bulk / rows * ROWS_FOR_A_GPU), GPU_PIECE, LARGEST_PIECE);
+        int64_t most = CLAMP((int64_t)(bulk / rows * ROWS_FOR_A_GPU), GPU_PIECE, LARGEST_PIECE);
         /* Each worker gets the same number of pieces. */
         batch->piece_bytes = bulk / ROUND_UP((int64_t)(bulk / (1.5 * most)) + 1, threads);
     } else {

@@ -214,7 +214,8 @@ static bool bind_dense_text(Stage *stage, Run run, View *views, int64_t *slots) 
     int64_t starts[DENSE_BUFFERS], sizes[DENSE_BUFFERS], span = 0;
     for (int64_t i = 0; i < count; i++) {
         starts[i] = i ? 0 : (uint32_t)first;
-        sizes[i] = (i < count - 1 ? data_buffer_size(run.array, low + i) : (uint32_t)last) - starts[i];
+        sizes[i] =
+            (i < count - 1 ? data_buffer_size(run.array, low + i) : (uint32_t)last) - starts[i];
         span += sizes[i];
     }
     if (span > (int64_t)bytes + DENSE_GAPS) return false;

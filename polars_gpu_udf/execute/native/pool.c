@@ -191,7 +191,8 @@ Buffer carve(Arena *arena, Place *place, int64_t size, int64_t limit) {
     Block *block = slab->block;
     if (block && slab->used + room <= block->size) {
         at = slab->used, slab->used += room, hold(block);
-    } else if (2 * room <= fresh && (block = take_block(place, FOR_RESULTS, fresh, limit, &error))) {
+    } else if (2 * room <= fresh &&
+               (block = take_block(place, FOR_RESULTS, fresh, limit, &error))) {
         drop(slab->block);
         slab->block = (Block *)hold(block), slab->used = room;
     } else {

@@ -102,7 +102,8 @@ def for_program(program: Program, *, null_on_error: bool) -> Recipe:
 def _of_program(program: Program, null_on_error: bool) -> Recipe:
     takes, gives = [node.dtype for node in program.inputs], storage_dtype(program.output.dtype)
     nodes = describe([*program.inputs, *lay_out([("", gives)], program.output.slot)], program)
-    if len(takes) == 1 and is_category(takes[0]):  # it runs once for each category
+    if len(takes) == 1 and is_category(takes[0]) and not program.interpreted:
+        # It runs once for each category, which no effect could betray.
         nodes[0].width = _CODE_WIDTHS[Schema(takes[0]).format]
     else:
         takes = [_without_categories(dtype) for dtype in takes]

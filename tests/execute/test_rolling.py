@@ -1,0 +1,91 @@
+"""`rolling_map`, beside Polars' own."""
+
+import random
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import polars_gpu_udf as gu
+from polars_gpu_udf.api import rolling
+
+x = pl.col("x")
+RNG = random.Random(0)
+FRAME = pl.DataFrame(
+    {
+        "g": sorted(RNG.choices(range(12), range(1, 13), k=60)),
+        "x": [RNG.randrange(1, 99) if RNG.random() < 0.85 else None for _ in range(60)],
+    }
+)
+
+
+def ours(column, function, size, weights=None, *, min_samples=None, center=False, engine=None):
+    return rolling.Rolling(function, size, weights, min_samples, center, engine).expression(column)
+
+
+def drawdown(window):
+    return (1 - window / window.cum_max()).max()
+
+
+def spread(window):
+    return window.sum() / 2 + len(window)
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype", "size", "options"),
+    [
+        (drawdown, pl.Float64, 5, {}),
+        (spread, pl.Int16, 4, {"min_samples": 1, "center": True}),
+        (spread, pl.Float32, 3, {"min_samples": 0}),
+        (spread, pl.Int64, 4, {"weights": [0.5, 1, 2, 4]}),
+        (spread, pl.Float32, 5, {"weights": [8, 1, 2, 4, 0.5], "min_samples": 2, "center": True}),
+    ],
+)
+def test_it_gives_polars_answer(function, dtype, size, options, engine, monkeypatch):
+    frame, before = FRAME.cast({"x": dtype}), gu.stats()
+    got, want = ours(x, function, size, **options), x.rolling_map(function, size, **options)
+    assert_frame_equal(frame.select(got), frame.select(want), check_exact=True)
+    assert getattr(gu.stats() - before, f"rows_{engine}") == 60
+    assert_frame_equal(frame.clear().select(got), frame.clear().select(want))
+    if "weights" not in options or "min_samples" not in options:  # Polars fails on short groups
+        assert_frame_equal(
+            frame.select(got.over("g")), frame.select(want.over("g")), check_exact=True
+        )
+    monkeypatch.setattr(rolling, "_BLOCK_ROWS", 29)
+    assert_frame_equal(frame.lazy().select(got).collect(), frame.select(want), check_exact=True)
+
+
+def test_the_column_is_uploaded_once(fake):
+    frame, before = pl.select(x=pl.int_range(1, 100_001) / 1), gu.stats()
+    assert frame.select(ours(x, drawdown, 50, engine="gpu"))["x"][49:].unique().to_list() == [0]
+    assert (gu.stats() - before).bytes_to_device < 100_000 * (8 + 4) + 100
+
+
+def test_an_error_is_pythons(engine):
+    with pytest.raises(ZeroDivisionError):
+        pl.DataFrame({"x": [1, 2, 2]}).select(ours(x, lambda w: 1 // (w[0] - w[1]), 2))
+
+
+def test_what_does_not_compile_falls_back():
+    function = lambda window: window.estimated_size()
+    with pytest.warns(gu.FallbackWarning, match="estimated_size"):
+        assert_frame_equal(
+            FRAME.select(ours(x, function, 3)), FRAME.select(x.rolling_map(function, 3))
+        )
+    with pytest.raises(gu.CompileError):
+        FRAME.select(ours(x, function, 3, engine="cpu"))
+
+
+@pytest.mark.parametrize(
+    ("size", "options", "message"),
+    [
+        (0, {}, "window_size"),
+        (-1, {}, "window_size"),
+        (2.5, {}, "window_size"),
+        (2, {"min_samples": 3}, "min_samples"),
+        (2, {"weights": [1.0]}, "weights"),
+    ],
+)
+def test_bad_windows(size, options, message):
+    with pytest.raises(gu.GpuUdfError, match=message):
+        ours(x, spread, size, **options)
