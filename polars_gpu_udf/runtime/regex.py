@@ -1,4 +1,4 @@
-"""The steps of a regular expression that read text. `stdlib.re.matcher` joins them into code.
+"""The steps of a regular expression that read text.
 
 A set of characters is the address of a table. That has a byte for each first byte of a character:
 zero if none that starts so is in the set, their size if all are, and otherwise `MIXED`. Then come
@@ -10,7 +10,10 @@ from polars_gpu_udf.runtime.routines import noinline, pure
 from polars_gpu_udf.runtime.text import decode, look_up, previous
 
 MIXED = 5
-_BOUNDS = 256
+_BOUNDS, _NEWLINE = 256, 10
+
+# The places of `is_at`. `LAST_END` is the usual `$`, and `\B` needs some text before Python 3.14.
+START, LINE_START, END, LAST_END, LINE_END, BOUNDARY, NO_BOUNDARY, NO_BOUNDARY_IN_TEXT = range(8)
 
 
 @noinline
@@ -72,9 +75,17 @@ def back(at: int, begin: int, count: int) -> int:
 
 
 @pure
-def is_boundary(words: int, at: int, begin: int, end: int) -> bool:
+def is_at(place: int, words: int, at: int, begin: int, end: int) -> bool:
+    if place <= LINE_START:
+        return at == begin or (place == LINE_START and load_u8(at - 1) == _NEWLINE)
+    if place <= LINE_END:
+        if at == end or place == END:
+            return at == end
+        return (place == LINE_END or at + 1 == end) and load_u8(at) == _NEWLINE
     after_word = at > begin and size_in(words, previous(at)) != 0
-    return after_word != (at < end and size_in(words, at) != 0)
+    if after_word != (at < end and size_in(words, at) != 0):
+        return place == BOUNDARY
+    return place == NO_BOUNDARY or (place == NO_BOUNDARY_IN_TEXT and begin != end)
 
 
 @noinline
@@ -84,6 +95,8 @@ def pass_again(text: int, text_end: int, at: int, end: int, lowering: int) -> in
 
     `lowering` is zero, or a table of what to add to each code point before comparing.
     """
+    if text < 0:  # the group has not matched
+        return -1
     while text < text_end:
         if at >= end:
             return -1
@@ -97,24 +110,3 @@ def pass_again(text: int, text_end: int, at: int, end: int, lowering: int) -> in
         text += wanted_size
         at += size
     return at
-
-
-@noinline
-@pure
-def next_word(constants: int, entry: int, at: int, end: int) -> tuple[int, int]:
-    """Try the words of a list from `entry` on. Returns the end of a match, or -1, and the rest.
-
-    A word is its length and the offset of each character's set, in 32 bits. -1 ends the list.
-    """
-    while load_i32(entry) >= 0:
-        member, cursor = entry + 4, at
-        entry = member + 4 * load_i32(entry)
-        while member < entry and cursor < end:
-            size = size_in(constants + load_i32(member), cursor)
-            if size == 0:
-                break
-            cursor += size
-            member += 4
-        if member == entry:
-            return cursor, entry
-    return -1, entry

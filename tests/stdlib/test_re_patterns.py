@@ -1,6 +1,7 @@
 """What patterns match, against CPython. One kernel tries many patterns, which keeps that cheap."""
 
 import itertools
+import math
 import random
 import re
 import sys
@@ -10,7 +11,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.stdlib.re import tree
+from polars_gpu_udf.stdlib.re import searching, tree
 from tests import random_patterns
 from tests.helpers import run
 
@@ -22,6 +23,14 @@ TRICKY = [
     *(r"(?:(a+)b?)+?$", r"(?:(?:a|b){2}){1,2}b", r"[^b]*?b", r"(?:a+b)*a", r"\B", r"(?!)|a"),
 ]
 EVERYTHING = "".join(map(chr, range(sys.maxunicode + 1)))
+
+
+@pytest.fixture(params=["code", "table"])
+def way(request, monkeypatch):
+    """Each way of running a pattern, whatever its size."""
+    monkeypatch.setattr(searching, "MAX_COST", math.inf if request.param == "code" else -1)
+    monkeypatch.setattr(searching, "MAX_OPERATIONS", math.inf)
+    gu.reset()
 
 
 def digest(match):
@@ -60,13 +69,13 @@ def compiles(pattern):
 
 
 @pytest.mark.parametrize("how", ["finditer", "fullmatch"])
-def test_tricky_patterns(how, engine):
+def test_tricky_patterns(how, way, engine):
     patterns = list(filter(compiles, map(re.compile, TRICKY)))
     assert len(patterns) >= len(TRICKY) - 2  # possessive repeats were wrong before Python 3.11.5
     check_patterns(patterns, how, random_patterns.texts(random.Random(0), 300))
 
 
-def test_random_patterns(engine, request):
+def test_random_patterns(way, engine, request):
     for seed in range(request.config.getoption("--programs") // 10):
         rng = random.Random(seed)
         patterns = list(itertools.islice(filter(compiles, random_patterns.patterns(rng)), 16))
@@ -90,10 +99,7 @@ def test_sets_at_every_character(engine):
     check_patterns(patterns, "finditer", texts)
 
 
-def test_every_kind_of_node_builds_for_a_gpu(toolkit):
-    patterns = [
-        *filter(compiles, map(re.compile, TRICKY[4:14:2])),
-        re.compile("|".join("k" * n + "é" for n in range(9))),
-    ]
+def test_every_kind_of_node_builds_for_a_gpu(way, toolkit):
+    patterns = list(filter(compiles, map(re.compile, TRICKY[4:14:2])))
     built = gu.compile(outcomes(patterns, "finditer"), pl.String, arch="sm_90")
     assert built.cubin.startswith(b"\x7fELF")

@@ -10,8 +10,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import re
-from array import array
 from collections.abc import Iterator
 
 from polars_gpu_udf.frontend.rows import Translator
@@ -19,15 +17,13 @@ from polars_gpu_udf.ir.abi import Outcome, Slot
 from polars_gpu_udf.ir.code import Atom, Block, Guard, Var
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.runtime import regex as rt
+from polars_gpu_udf.runtime import regex_machine as machine
 from polars_gpu_udf.runtime import text as utf8
-from polars_gpu_udf.stdlib.re import charsets, tree
+from polars_gpu_udf.stdlib.re import assembler, charsets, pruning, tree
 from polars_gpu_udf.stdlib.re.tree import Mode, Node, Sequence
 
 UNSET = -1  # in place of an address
 MAX_STEPS, MAX_STEPS_PER_BYTE = 2**20, 256  # of one search, after which the row runs again
-_POLL_INTERVAL = 2**12  # steps between two looks at the cancel word
-_FEW_WORDS = 8  # more alternatives of plain characters than this become a table
-_EMPTY_IS_NO_BOUNDARY = re.match(r"\B", "") is not None  # since Python 3.14
 
 
 class Matcher:
@@ -38,7 +34,7 @@ class Matcher:
         self.at = t.variable(begin)
         self.spans = {n: (t.variable(UNSET), t.variable(UNSET)) for n in range(1, groups + 1)}
         self.last_group = t.variable(0)
-        self._steps, self._alarm = t.variable(0), t.variable(_POLL_INTERVAL)
+        self._steps, self._alarm = t.variable(0), t.variable(machine.POLL_INTERVAL)
         self._stack = t.variable((t.top + 7) & -8)  # nothing else is allocated meanwhile
         self._choices: list[Var] = []  # the variables that going back into a node will read
         self._in_loop = False
@@ -78,21 +74,23 @@ class Matcher:
     def set_of(self, members: int) -> Atom:
         return self.t.address_of(charsets.table(members))
 
+    def _budget(self) -> Atom:
+        return (self.end - self.begin) * MAX_STEPS_PER_BYTE + MAX_STEPS - self._steps
+
     def count_step(self) -> None:
         """Every cycle does this, so that a search is bounded and Ctrl-C is seen."""
         t = self.t
 
         def look() -> None:
             t.give_up_if(t.ne(t.call(p.peek, t.slot(Slot.CANCEL)), 0), Outcome.CANCELLED)
-            t.give_up_if(self._steps > (self.end - self.begin) * MAX_STEPS_PER_BYTE + MAX_STEPS)
-            t.assign(self._alarm, self._steps + _POLL_INTERVAL)
+            t.give_up_if(self._budget() < 0)
+            t.assign(self._alarm, self._steps + machine.POLL_INTERVAL)
 
         t.assign(self._steps, self._steps + 1)
         t.when(self._steps > self._alarm, look)
 
     def _move_to(self, address: Atom, fail: Block) -> None:
         self.jump_if(self.t.eq(address, UNSET), fail)
-        self.t.assign(self._steps, self._steps + 1)
         self.t.assign(self.at, address)
 
     def _undoing(self, numbers: list[int], fail: Block) -> Block:
@@ -111,9 +109,37 @@ class Matcher:
             self.t.jump(fail)
         return undo
 
+    # A whole pattern, whose match may not end at `refused_end`
+
+    def compile(self, nodes: Sequence, refused_end: Atom, fail: Block) -> None:
+        fail = self._sequence(nodes, fail)
+        self.jump_if(isinstance(refused_end, Var) and self.t.eq(self.at, refused_end), fail)
+
+    def interpret(self, nodes: Sequence, refused_end: Atom, fail: Block) -> None:
+        t, registers = self.t, self._stack
+        program = assembler.assemble(nodes, len(self.spans), t.constants)
+        floor, results = registers + program.registers, {assembler.LAST_GROUP: self.last_group}
+        for number, (start, end) in self.spans.items():
+            results |= {assembler.span_of(number): start, assembler.span_of(number) + 8: end}
+        with self.aside(self._prologue):  # an attempt that fails leaves them as they were
+            t.give_up_if(floor > t.scratch_end, Outcome.NO_SCRATCH)
+            for offset, value in {assembler.ZERO: 0, **results}.items():
+                t.call(p.store, registers + offset, value)
+        code = t.slot(Slot.CONSTANTS), t.address_of(program.code)
+        text = self.begin, self.end, self.at, refused_end
+        limits = self._budget(), t.slot(Slot.CANCEL)
+        stop, steps = t.call(machine.run, *code, registers, floor, t.scratch_end, *text, *limits)
+        t.assign(self._steps, self._steps + steps)
+        self._move_to(stop, fail)
+        t.give_up_if(t.eq(stop, machine.NO_ROOM), Outcome.NO_SCRATCH)
+        t.give_up_if(t.eq(stop, machine.CANCELLED), Outcome.CANCELLED)
+        t.give_up_if(stop < 0)
+        for offset, var in results.items():
+            t.assign(var, t.call(p.load, registers + offset))
+
     # Nodes
 
-    def sequence(self, nodes: Sequence, fail: Block) -> Block:
+    def _sequence(self, nodes: Sequence, fail: Block) -> Block:
         for is_literal, run in itertools.groupby(nodes, lambda node: bool(_literal(node))):
             if is_literal:
                 self._bytes(b"".join(map(_literal, run)), fail)
@@ -125,7 +151,7 @@ class Matcher:
     def _once(self, nodes: Sequence, fail: Block) -> None:
         """Match, and forget the other choices."""
         known, stack = len(self._choices), self.t.variable(self._stack)
-        self.sequence(nodes, fail)
+        self._sequence(nodes, fail)
         self.t.assign(self._stack, stack)
         del self._choices[known:]
 
@@ -180,7 +206,7 @@ class Matcher:
         head, another, undo, retreat, done = self.label(), Block(), Block(), Block(), Block()
         with self.aside() as turn, self._repeating():
             self.count_step()
-            retry_turn = self.sequence(node.body, undo)
+            retry_turn = self._sequence(node.body, undo)
             t.jump(head)
         frame = self._choices[known:]
 
@@ -251,9 +277,6 @@ class Matcher:
 
     def _branch(self, node: tree.Branch, fail: Block) -> Block:
         t, start = self.t, self._remember(self.at)
-        is_plain = all(isinstance(n, tree.Character) for option in node.options for n in option)
-        if is_plain and len(node.options) > _FEW_WORDS:
-            return self._words(node, start, fail)
         entries = [Block() for _ in node.options]
         for entry in entries:
             with self.aside(entry):
@@ -271,7 +294,7 @@ class Matcher:
             chosen = self._remember(0)
         for index, option in enumerate(node.options):
             t.block = entries[index]
-            retries.append(self.sequence(option, fails[index]))
+            retries.append(self._sequence(option, fails[index]))
             t.assign(chosen, index)
             t.jump(done)
         t.block = done
@@ -282,23 +305,9 @@ class Matcher:
             t.jump(retries[-1])
         return retry
 
-    def _words(self, node: tree.Branch, start: Var, fail: Block) -> Block:
-        t, words = self.t, array("i")
-        for option in node.options:
-            sets = (each.members for each in option if isinstance(each, tree.Character))
-            words.extend([len(option), *(t.constants.intern(charsets.table(s)) for s in sets)])
-        words.append(-1)
-        entry = self._remember(t.address_of(words.tobytes()))
-        retry = self.label()
-        self.count_step()
-        stop, rest = t.call(rt.next_word, t.slot(Slot.CONSTANTS), entry, start, self.end)
-        t.assign(entry, rest)
-        self._move_to(stop, fail)
-        return retry
-
     def _group(self, node: tree.Group, fail: Block) -> Block:
         start = self._remember(self.at)
-        undo = self._undoing([node.number], self.sequence(node.body, fail))
+        undo = self._undoing([node.number], self._sequence(node.body, fail))
         for var, value in zip(self.spans[node.number], (start, self.at), strict=True):
             self.t.assign(var, value)
         self.t.assign(self.last_group, node.number)
@@ -323,27 +332,25 @@ class Matcher:
         return undo if node.wanted else fail
 
     def _anchor(self, node: tree.Anchor, fail: Block) -> Block:
-        t, at, symbol = self.t, self.at, node.symbol
-        if symbol in "bB":
-            found = t.call(rt.is_boundary, self.set_of(node.words), at, self.begin, self.end)
-            is_empty = not _EMPTY_IS_NO_BOUNDARY and t.eq(self.begin, self.end)
-            self.jump_if(t.not_(found) if symbol == "b" else found | is_empty, fail)
-            return fail
-        done = Block()
-        self.jump_if(t.eq(at, self.begin if symbol in "A^" else self.end), done)
-        self.jump_if(symbol in "AZ" or (symbol == "z" and t.ne(at + 1, self.end)), fail)
-        self.jump_if(t.ne(t.call(p.load_u8, at - 1 if symbol == "^" else at), ord("\n")), fail)
-        t.jump(done)
-        t.block = done
+        words = node.words and self.set_of(node.words)
+        holds = self.t.call(rt.is_at, node.place, words, self.at, self.begin, self.end)
+        self.jump_if(self.t.not_(holds), fail)
         return fail
 
     def _reference(self, node: tree.Reference, fail: Block) -> Block:
         t, (start, stop) = self.t, self.spans[node.number]
         lowering = t.address_of(charsets.lowering_table(node.alphabet)) if node.alphabet else 0
-        self.jump_if(t.eq(stop, UNSET), fail)
         t.assign(self._steps, self._steps + stop - start)
         self._move_to(t.call(rt.pass_again, start, stop, self.at, self.end, lowering), fail)
         return fail
+
+
+def cost(nodes: Sequence) -> float:
+    """A measure of the time that compiling their code takes."""
+    return sum(
+        0.2 if _literal(node) else 1 + len(node.parts) + 2 * pruning.has_choice((node,))
+        for node in tree.walk(nodes)
+    )
 
 
 def _literal(node: Node) -> bytes:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
+from polars_gpu_udf.runtime import regex as rt
 from polars_gpu_udf.stdlib.re import tree
 from polars_gpu_udf.stdlib.re.charsets import EVERYTHING, NEWLINE
 from polars_gpu_udf.stdlib.re.tree import (
@@ -57,9 +58,9 @@ def _before(node: Node, rest: Rest) -> Rest:
             return before(body, rest) if least else before(body, rest) | rest
         case Group(body) | Atomic(body):
             return before(body, rest)
-        case Anchor("Z"):
+        case Anchor(rt.END):
             return AT_END
-        case Anchor("z" | "$"):
+        case Anchor(rt.LAST_END | rt.LINE_END):
             return Rest(NEWLINE)
         case Anchor() | Look() if not rest.certain:
             return rest

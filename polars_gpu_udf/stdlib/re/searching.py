@@ -14,12 +14,17 @@ from polars_gpu_udf.ir.code import Atom, Block
 from polars_gpu_udf.runtime import regex as rt
 from polars_gpu_udf.runtime import text as utf8
 from polars_gpu_udf.stdlib.re import charsets, matches, pruning, tree
-from polars_gpu_udf.stdlib.re.matcher import Matcher
+from polars_gpu_udf.stdlib.re.matcher import UNSET, Matcher, cost
 from polars_gpu_udf.stdlib.re.matches import Found, Window
+
+# The compilers' time grows much faster than the code does. So a pattern that costs more than this,
+# or that comes after so many operations of a kernel, is run from a table.
+MAX_COST, MAX_OPERATIONS = 100, 2500
 
 
 class _Plan(NamedTuple):
     nodes: tree.Sequence
+    cost: float
     firsts: int  # what a match can start with
     may_be_empty: bool
     is_anchored: bool
@@ -28,23 +33,23 @@ class _Plan(NamedTuple):
 
 @functools.lru_cache(128)
 def _plan(pattern: re.Pattern[str], how: str) -> _Plan:
-    nodes = tree.parse(pattern)
+    nodes = tree.parse(pattern) + (tree.Anchor(rt.END),) * (how == "fullmatch")
     may_be_empty = tree.may_be_empty(nodes)
-    rest = pruning.AT_END if how == "fullmatch" else pruning.ACCEPT
-    if how == "finditer" and may_be_empty:  # it may be turned down for that
-        rest = pruning.ANYTHING
-    start = pruning.before(nodes, rest)
+    # An empty match may be turned down, if it follows another.
+    rest = pruning.ANYTHING if how == "finditer" and may_be_empty else pruning.ACCEPT
+    start, pruned = pruning.before(nodes, rest), pruning.prune(nodes, rest)
     return _Plan(
-        pruning.prune(nodes, rest),
+        pruned,
+        cost(pruned),
         charsets.EVERYTHING if start.certain else start.firsts,
         may_be_empty,
-        how in ("match", "fullmatch") or nodes[:1] == (tree.Anchor("A"),),
+        how in ("match", "fullmatch") or nodes[:1] == (tree.Anchor(rt.START),),
         matches.Match(pattern, frozenset({0, *tree.certain_groups(nodes)})),
     )
 
 
 def _search(
-    t: Translator, plan: _Plan, how: str, window: Window, origin: Atom, must_advance: Atom = False
+    t: Translator, plan: _Plan, window: Window, origin: Atom, must_advance: Atom = False
 ) -> tuple[Matcher, Atom, Edge]:
     """Go on where there is a match. Returns its groups, its start, and the path without one."""
     matcher = Matcher(t, plan.kind.pattern.groups, window.text.at, window.end)
@@ -60,9 +65,9 @@ def _search(
             t.assign(start, start + t.call(utf8.decode, start)[1])
             t.jump(attempt)
     t.assign(matcher.at, start)
-    fail = matcher.sequence(plan.nodes, fail)
-    matcher.jump_if(how == "fullmatch" and t.ne(matcher.at, window.end), fail)
-    matcher.jump_if(plan.may_be_empty and must_advance & t.eq(matcher.at, origin), fail)
+    refused_end = t.select(plan.may_be_empty and must_advance, origin, UNSET)
+    is_small = plan.cost <= MAX_COST and t.size <= MAX_OPERATIONS
+    (matcher.compile if is_small else matcher.interpret)(plan.nodes, refused_end, fail)
     return matcher, start, Edge(missed, dict(t.env))
 
 
@@ -75,7 +80,7 @@ def _match(plan: _Plan, window: Window, matcher: Matcher, start: Atom, index: At
 def first(t: Translator, pattern: re.Pattern[str], how: str, window: Window) -> Value:
     """What `search`, `match` or `fullmatch` gives."""
     plan, results = _plan(pattern, how), list[Edge]()
-    matcher, start, missed = _search(t, plan, how, window, window.start)
+    matcher, start, missed = _search(t, plan, window, window.start)
     index = window.pos + t.call(utf8.count_characters, window.start, start - window.start)
     t.leave(results, _match(plan, window, matcher, start, index))
     t.attempt(missed, results, lambda: NONE)
@@ -89,7 +94,7 @@ def each(t: Translator, pattern: re.Pattern[str], window: Window, body: Body) ->
     counted, index = t.variable(window.start), t.variable(window.pos)
 
     def step() -> None:
-        matcher, start, missed = _search(t, plan, "finditer", window, origin, was_empty)
+        matcher, start, missed = _search(t, plan, window, origin, was_empty)
         done.append(missed)
         t.assign(index, index + t.call(utf8.count_characters, counted, start - counted))
         t.assign(counted, start)

@@ -12,11 +12,22 @@ from re import _parser  # type: ignore[attr-defined]
 from typing import Any, NoReturn
 
 from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.runtime import regex as rt
 from polars_gpu_udf.stdlib.re import charsets
 
 UNBOUNDED = -1
-_ALPHABETS = re.ASCII | re.UNICODE
-_KNOWN_FLAGS = _ALPHABETS | re.IGNORECASE | re.MULTILINE | re.DOTALL | re.VERBOSE
+_ALPHABETS = int(re.ASCII | re.UNICODE)
+_KNOWN_FLAGS = _ALPHABETS | int(re.IGNORECASE | re.MULTILINE | re.DOTALL | re.VERBOSE)
+_BOUNDARIES = {
+    "AT_BOUNDARY": rt.BOUNDARY,
+    "AT_NON_BOUNDARY": rt.NO_BOUNDARY if re.match(r"\B", "") else rt.NO_BOUNDARY_IN_TEXT,
+}
+_ENDS = {  # without `MULTILINE`, and with it
+    "AT_BEGINNING_STRING": (rt.START, rt.START),
+    "AT_BEGINNING": (rt.START, rt.LINE_START),
+    "AT_END_STRING": (rt.END, rt.END),
+    "AT_END": (rt.LAST_END, rt.LINE_END),
+}
 
 
 class Node:
@@ -95,7 +106,7 @@ class Look(Node):
 
 @dataclass(frozen=True)
 class Anchor(Node):
-    symbol: str  # as in a pattern. `^` and `$` are those of `MULTILINE`, and `z` is the usual `$`
+    place: int  # see `runtime.regex.is_at`
     words: int = 0
 
 
@@ -141,7 +152,7 @@ def may_be_empty(nodes: Sequence) -> bool:
 
 
 def parse(pattern: re.Pattern[str]) -> Sequence:
-    if pattern.flags & ~_KNOWN_FLAGS.value:
+    if pattern.flags & ~_KNOWN_FLAGS:
         _refuse("these flags")
     with warnings.catch_warnings(action="ignore"):  # compiling it has warned already
         parsed = _parser.parse(pattern.pattern, pattern.flags)
@@ -198,7 +209,7 @@ def _nodes(item: charsets.Item, flags: int) -> Sequence:
 
 
 def _group(flags: int, number: int | None, added: int, removed: int, items: Any) -> Sequence:
-    kept = flags & ~_ALPHABETS.value if added & _ALPHABETS else flags
+    kept = flags & ~_ALPHABETS if added & _ALPHABETS else flags
     body = _sequence(items, (kept | added) & ~removed)
     if any(isinstance(node, Conditional) and node.number == number for node in walk(body)):
         _refuse("a condition on a group inside that group")
@@ -220,13 +231,7 @@ def _repeat(mode: Mode, flags: int, least: int, most: int, items: Any) -> Sequen
 
 
 def _anchor(name: str, flags: int) -> Anchor:
-    if name.endswith("BOUNDARY"):
+    if name in _BOUNDARIES:
         words = charsets.category(_parser.CATEGORY_WORD, flags & _ALPHABETS)
-        return Anchor("B" if "NON" in name else "b", words)
-    symbols = {
-        "AT_BEGINNING_STRING": "AA",
-        "AT_END_STRING": "ZZ",
-        "AT_BEGINNING": "A^",
-        "AT_END": "z$",
-    }
-    return Anchor(symbols[name][bool(flags & re.MULTILINE)])
+        return Anchor(_BOUNDARIES[name], words)
+    return Anchor(_ENDS[name][bool(flags & re.MULTILINE)])
