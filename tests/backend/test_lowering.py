@@ -14,7 +14,6 @@ from polars_gpu_udf.ir import passes
 from polars_gpu_udf.ir.code import Builder
 from polars_gpu_udf.runtime.primitives import store
 from polars_gpu_udf.runtime.routines import noinline, pure
-from tests.helpers import check
 
 PRIMES = (2, 3, 5, 7)
 
@@ -41,15 +40,26 @@ def product(n: int) -> int:
     return 1 if n == 0 else product(rest) * (PRIMES[rest & 3] if odd else 1)
 
 
-def kernel_of(routine):
-    """It stores the routine's result for slot 0 at the address in slot 1."""
+@pure
+def next_odd(n: int) -> int:
+    n += 1
+    while n & 1 == 0:
+        n += 1
+    return n
+
+
+def kernel_of(routine, calls=1):
+    """It puts slot 0 through the routine so many times, and stores that at the address in slot 1."""
     builder = Builder()
-    builder.call(store, builder.slot(1), builder.call(routine, builder.slot(0)))
+    value = builder.slot(0)
+    for _ in range(calls):
+        value = builder.call(routine, value)
+    builder.call(store, builder.slot(1), value)
     return passes.finish(builder)
 
 
-def result_of(routine, argument):
-    kernel, result = kernel_of(routine), ctypes.c_int64()
+def result_of(routine, argument, calls=1):
+    kernel, result = kernel_of(routine, calls), ctypes.c_int64()
     code = HostKernel(cpu.compile_kernel(kernel, routines.modules_for(kernel, gpu=False)))
     table = (ctypes.c_int64 * 2)(argument, ctypes.addressof(result))
     ctypes.CFUNCTYPE(None, ctypes.c_void_p)(code.address)(table)
@@ -64,23 +74,23 @@ def test_a_routine_may_recurse_and_read_a_tuple():
     assert result_of(product, 0b101101) == product(0b101101) == 150
 
 
-@pytest.mark.parametrize(("routine", "functions"), [(overflows, 0), (half, 1)])
-def test_only_a_noinline_routine_stays_in_the_ptx(routine, functions, toolkit):
+@pytest.mark.parametrize("calls", [2, 100])
+def test_a_loop_is_right_whether_copied_or_called(calls):
+    assert result_of(next_odd, 1, calls) == 1 + 2 * calls
+
+
+@pytest.mark.parametrize(
+    ("routine", "calls", "functions"),
+    [(overflows, 100, 0), (half, 1, 1), (next_odd, 2, 0), (next_odd, 100, 1)],
+)
+def test_which_routines_stay_functions_in_the_ptx(routine, calls, functions, toolkit):
     from polars_gpu_udf.backend import gpu, linker, lowering
 
-    kernel = kernel_of(routine)
+    kernel = kernel_of(routine, calls)
     modules = [lowering.lower(kernel, gpu=True), *routines.modules_for(kernel, gpu=True)]
     ptx = gpu.to_ptx(modules, "sm_90")
     assert ptx.count("\n{\n") == 1 + functions
     assert linker.link([linker.Input("ptx", ptx.encode(), "kernel")], "sm_90")[0]
-
-
-def test_a_large_kernel_has_one_copy_of_each_loop(engine, toolkit):
-    fields = " ".join(f"{{n + {index}}}" for index in range(20))
-    function = eval(f"lambda n: f'{fields}'")
-    assert "call" in gu.compile(function, pl.Int64, arch="sm_90").ptx
-    assert "call" not in gu.compile(str, pl.Int64, arch="sm_90").ptx
-    check(function, [-10, 0, 12345678901])
 
 
 def test_code_in_a_cycle_of_garbage_is_unloaded_safely():
