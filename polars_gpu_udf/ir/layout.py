@@ -17,7 +17,7 @@ __all__ = ["Node", "Shape", "end_of", "integer_range", "lay_out"]
 _CODES: dict[Any, str] = {
     **{pl.Int8: "i1", pl.Int16: "i2", pl.Int32: "i4", pl.Int64: "i8"},
     **{pl.UInt8: "u1", pl.UInt16: "u2", pl.UInt32: "u4", pl.UInt64: "u8"},
-    **{pl.Float32: "f4", pl.Float64: "f8"},
+    **{pl.Float32: "f4", pl.Float64: "f8", pl.Decimal: "i16"},
     **{pl.Date: "i4", pl.Datetime: "i8", pl.Duration: "i8", pl.Time: "i8"},
 }
 _SHAPES: dict[Any, Shape] = {

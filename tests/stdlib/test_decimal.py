@@ -3,12 +3,13 @@
 import decimal
 import math
 import random
-from decimal import Decimal, DivisionByZero, InvalidOperation
+from decimal import ROUND_HALF_UP, Decimal, DivisionByZero, InvalidOperation
 
 import polars as pl
 import pytest
 
-from tests.helpers import check
+import polars_gpu_udf as gu
+from tests.helpers import check, run
 
 ROUNDINGS = [name for name in dir(decimal) if name.startswith("ROUND_")]
 EDGES = ["0", "-0.00", "0E+3", "1", "-1", "0.5", "-2.5", "1.00", "100", "1E+2", "0.005", "9" * 28]
@@ -124,6 +125,65 @@ def test_parsing(engine):
     check(parse, awkward, ["0"] * len(awkward), reruns=None)
 
 
+BRACKETS = [(Decimal(100), Decimal("0.1")), (Decimal("Infinity"), Decimal("0.225"))]
+RATES = {str(n): Decimal(n) / 8 for n in range(40)}
+PRICES = ["0.00", "0.50", "19.99", "-2.50", "1234567.89", "0.01", None]
+
+
+def with_tax(price):
+    return (price * Decimal("1.19")).quantize(Decimal("0.01"), rounding=ROUND_HALF_UP)
+
+
+def progressive(income):
+    total = lower = Decimal(0)
+    for upper, rate in BRACKETS:
+        total += (min(income, upper) - lower) * rate
+        if income <= upper:
+            break
+        lower = upper
+    return round(total, 3)
+
+
+def compounded(amount):
+    for _ in range(int(amount) % 20):
+        amount *= Decimal("1.05")
+    return amount.quantize(Decimal("1.0000"))
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype"),
+    [
+        (with_tax, pl.Decimal(38, 2)),
+        (progressive, pl.Decimal(38, 3)),
+        (compounded, pl.Decimal(38, 4)),
+        (lambda p: p * p if p > 1 else -p, pl.Decimal(38, 4)),
+        (lambda p: round(p * RATES[str(int(p) % 40)], 1), pl.Decimal(38, 1)),
+        (lambda p: float(p) * 1.1, pl.Float64),
+        (lambda p: [p, p + 1], pl.List(pl.Decimal(38, 2))),
+    ],
+)
+def test_columns(function, dtype, engine):
+    assert check(function, pl.Series(PRICES).cast(pl.Decimal(18, 2))).dtype == dtype
+
+
+def test_wide_and_nested_columns(engine):
+    wide = pl.Series(["9" * 28 + "." + "9" * 10, "-" + "9" * 28, "0"]).cast(pl.Decimal(38, 10))
+    check(lambda p: {"same": p, "text": str(p)}, wide)
+    check(lambda row: sum(row["ps"]) > row["p"], pl.Series([{"p": p, "ps": [p, p]} for p in wide]))
+
+
+def test_a_result_that_does_not_fit_is_an_error(engine):
+    prices = pl.Series(["3.00", "1.00"]).cast(pl.Decimal(5, 2))
+    check(lambda p: p / 4, prices, return_dtype=pl.Decimal(5, 3))
+    for function in (lambda p: p / 3), (lambda p: p * 1000):
+        with pytest.raises(gu.GpuUdfError, match="return_dtype"):
+            run(function, prices, return_dtype=pl.Decimal(5, 2))
+
+
+def test_a_scale_that_depends_on_the_rows_needs_a_dtype():
+    assert "quantize" in gu.explain(lambda p: p / 3, pl.Decimal(9, 2)).blockers[0].hint
+
+
 @pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
 @pytest.mark.parametrize("settings", [{"prec": 4}, {"rounding": "ROUND_UP"}, {"prec": 60}])
 def test_each_query_has_the_context_that_map_elements_would(settings, engine):
@@ -133,3 +193,14 @@ def test_each_query_has_the_context_that_map_elements_would(settings, engine):
         with decimal.localcontext(**changes):
             assert frame.select(ours).equals(frame.select(theirs))
             assert frame.lazy().select(ours).collect().equals(frame.lazy().select(theirs).collect())
+
+
+def test_an_unusual_context_is_refused():
+    with decimal.localcontext(traps=[decimal.Inexact]):
+        assert not gu.explain(with_tax, pl.Decimal(9, 2)).compiles
+    assert gu.explain(with_tax, pl.Decimal(9, 2)).compiles
+
+
+def test_decimals_build_for_a_gpu(toolkit):
+    everything = lambda p, s: f"{(p / Decimal(s) + p % 3).sqrt() ** 2:.2f}"
+    assert gu.compile(everything, pl.Decimal(18, 2), pl.String, arch="sm_90")
