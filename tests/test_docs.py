@@ -3,6 +3,7 @@
 import collections
 import datetime
 import importlib
+import random
 import re
 import types
 
@@ -13,7 +14,7 @@ import pytest
 import polars_gpu_udf as gu
 from polars_gpu_udf import stdlib
 from polars_gpu_udf.api import expr
-from polars_gpu_udf.frontend import registry
+from polars_gpu_udf.frontend import libraries, registry
 from tests.helpers import ROOT, check, examples_in, python_path, run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -99,10 +100,13 @@ def name_of(cls):
 
 def test_listed_names_are_exactly_those_registered():
     registered = collections.defaultdict(set)
-    for module in filter(None, stdlib.LIBRARIES.values()):
-        importlib.import_module(module)
+    optional = {"dateutil", "pandas", "scipy_special", "scipy_stats"}  # on a page of their own
+    for library in stdlib.LIBRARIES.keys() - optional - {"polars"}:
+        importlib.import_module(stdlib.LIBRARIES[library])
     for function in registry.FUNCTIONS:
         owner = getattr(function, "__self__", None)
+        if libraries.of(function) in optional:
+            continue
         if function is str.maketrans:
             registered["str"].add("maketrans")
         elif isinstance(owner, type):
@@ -110,12 +114,13 @@ def test_listed_names_are_exactly_those_registered():
         elif not function.__module__.startswith("polars_gpu_udf"):
             registered[function.__module__.lstrip("_")].add(function.__name__)
     for cls, name in [*registry.METHODS, *registry.ATTRIBUTES]:
-        if not name.startswith("_"):
+        if not name.startswith("_") and "scipy" not in cls.__module__:
             registered["numpy.generic" if issubclass(cls, np.generic) else name_of(cls)].add(name)
     listed = {
         owner: set(names) for owner, *names in rows_under("Functions, methods and attributes")
     }
     listed["int"] -= set() if hasattr(int, "is_integer") else {"is_integer"}  # new in Python 3.12
+    listed["random.Random"] &= set(dir(random.Random))  # and so is `binomialvariate`
     assert listed == registered
 
 
