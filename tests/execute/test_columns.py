@@ -1,7 +1,6 @@
 """Arrow layouts in and out, on each engine and with each runner."""
 
 import datetime as dt
-from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -144,10 +143,11 @@ def test_categories_are_evaluated_once_each(dtype, route):
 
 def test_unused_fields_may_have_any_dtype(route):
     rows = pl.Series(
-        [{"d": Decimal("1.5"), "x": 2, "b": b"1"}, None, {"d": None, "x": 3, "b": None}]
+        [{"d": 15, "x": 2, "b": b"1"}, None, {"d": None, "x": 3, "b": None}],
+        dtype=pl.Struct({"d": pl.Int128, "x": pl.Int64, "b": pl.Binary}),
     )
     check(lambda r: r["x"] + 1, rows)
-    with pytest.raises(gu.CompileError, match="Decimal"):
+    with pytest.raises(gu.CompileError, match="Int128"):
         run(lambda r: r["d"] is None, rows)
 
 

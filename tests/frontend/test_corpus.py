@@ -1,4 +1,3 @@
-import warnings
 
 import polars as pl
 import pytest
@@ -7,8 +6,6 @@ import polars_gpu_udf as gu
 from tests import corpus
 from tests.helpers import assert_rows
 
-FALL_BACK = {"decimal_vat"}
-COMPILE = [name for name in corpus.CASES if name not in FALL_BACK]
 RETURN_DTYPES = {"uint64_next_id": pl.UInt64, "scale_by_exponent": pl.Float64}
 TRANSCENDENTAL = {"signed_log_np": 8, "haversine": 64, "wind_dict": 8}
 
@@ -36,16 +33,14 @@ def assert_right(case, engine):
         assert_rows(got, want, corpus.calls(case), TRANSCENDENTAL.get(case.id, 0))
 
 
-@pytest.mark.parametrize("name", COMPILE)
+@pytest.mark.parametrize("name", corpus.CASES)
 def test_compiled(name, engine, runner):
     assert_right(corpus.CASES[name], engine)
 
 
 @pytest.mark.parametrize("name", corpus.CASES)
-def test_auto_warns_only_when_it_falls_back(name):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        assert_right(corpus.CASES[name], "auto")
-    assert [warning.category for warning in caught] == [gu.FallbackWarning] * (name in FALL_BACK)
+def test_auto_does_not_fall_back(name):
+    assert_right(corpus.CASES[name], "auto")  # a warning would be an error
 
 
 @pytest.mark.parametrize("name", corpus.CASES)
@@ -53,7 +48,7 @@ def test_interpreter(name):
     assert_right(corpus.CASES[name], "python")
 
 
-@pytest.mark.parametrize("name", COMPILE)
+@pytest.mark.parametrize("name", corpus.CASES)
 def test_builds_a_cubin_without_a_gpu(name, toolkit):
     case = corpus.CASES[name]
     dtypes = [case.frame().select(expr).dtypes[0] for expr in inputs(case)]
