@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from polars_gpu_udf.api.ahead import Compiled, clear_cache, compile, reset
     from polars_gpu_udf.api.explain import explain
     from polars_gpu_udf.api.external import external
+    from polars_gpu_udf.api.persist import persist
 
 __version__ = "0.1.0"
 
@@ -43,13 +44,14 @@ __all__ = [
     "explain",
     "external",
     "map",
+    "persist",
     "reset",
     "reset_stats",
     "stats",
 ]
 
 _LATER = dict.fromkeys(("Compiled", "clear_cache", "compile", "reset"), "ahead")
-_LATER |= {"explain": "explain", "external": "external"}
+_LATER |= {"explain": "explain", "external": "external", "persist": "persist"}
 
 if not TYPE_CHECKING:  # or type checkers would take any name
 

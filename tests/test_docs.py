@@ -33,11 +33,13 @@ def test_examples_run(page, engine, cold):
         gu.map,
         gu.compile,
         gu.explain,
+        gu.persist,
         gu.accelerate,
         gu.stats,
         gu.external,
         gu.Config,
         expr.ExprNamespace.map,
+        expr.ExprNamespace.rolling_map,
         expr.SeriesNamespace.map,
     ],
 )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -111,6 +111,29 @@ class ExprNamespace:
             [self._expr, *options.extra_inputs()], _planner(function, options)
         )
 
+    def rolling_map(
+        self,
+        function: Callable[[pl.Series], Any],
+        window_size: int,
+        weights: Sequence[float] | None = None,
+        *,
+        min_samples: int | None = None,
+        center: bool = False,
+        engine: Engine | None = None,
+    ) -> pl.Expr:
+        """Polars' `rolling_map`, compiled. The function gets each window as a Series.
+
+        Examples
+        --------
+        >>> spread = pl.col("x").gpu_udf.rolling_map(lambda w: w.max() - w.min(), 2)
+        >>> pl.DataFrame({"x": [1, 4, 2]}).select(spread).to_series().to_list()
+        [None, 3, 2]
+        """
+        from polars_gpu_udf.api.rolling import Rolling
+
+        rolling = Rolling(function, window_size, weights, min_samples, center, engine)
+        return rolling.expression(self._expr)
+
 
 @pl.api.register_series_namespace("gpu_udf")
 class SeriesNamespace:
@@ -134,7 +157,26 @@ class SeriesNamespace:
         >>> pl.Series(["a b", "c"]).gpu_udf.map(str.title).to_list()
         ['A B', 'C']
         """
-        # Polars keeps this namespace on the Series, a cycle that would hold on to its data.
-        vars(self._series).pop("gpu_udf", None)
         options = Options.parse(function, return_dtype, skip_nulls, engine, on_error, lists)
-        return _planner(function, options).on_series(self._series)
+        return _planner(function, options).on_series(self._taken())
+
+    def rolling_map(
+        self,
+        function: Callable[[pl.Series], Any],
+        window_size: int,
+        weights: Sequence[float] | None = None,
+        *,
+        min_samples: int | None = None,
+        center: bool = False,
+        engine: Engine | None = None,
+    ) -> pl.Series:
+        """Polars' `rolling_map`, compiled. The function gets each window as a Series."""
+        expr = ExprNamespace(pl.nth(0)).rolling_map(
+            function, window_size, weights, min_samples=min_samples, center=center, engine=engine
+        )
+        return self._taken().to_frame().select(expr).to_series()
+
+    def _taken(self) -> pl.Series:
+        """Polars keeps this namespace on the Series, a cycle that would hold on to its data."""
+        vars(self._series).pop("gpu_udf", None)
+        return self._series

@@ -60,7 +60,7 @@ class Planner:
         given, dtype = self.options.split(resolved)
         inputs = [_settled(expr, dtype) for expr, dtype in given]
         args = [expr for expr, _ in inputs]
-        work = _Plan(self, inputs, dtype).make()
+        work = Plan(self, inputs, dtype).make()
         if isinstance(work, Interpreter):
             return routes.interpreted(self, args, work)
         return routes.compiled(self, args, work)
@@ -71,7 +71,7 @@ class Planner:
         if self.options.names_columns:  # it can only be the Series' own
             both = pl.pipe_with_dtype([pl.nth(0), *self.options.extra_inputs()], self)
             return series.to_frame().select(both).to_series()
-        plan = _Plan(self, inputs, self.options.split(inputs)[1], results_decide=True)
+        plan = Plan(self, inputs, self.options.split(inputs)[1], results_decide=True)
         if isinstance(work := plan.make(), Interpreter):
             result = work([series])
             if plan.expected is not None and type(result.dtype) is pl.Null:
@@ -90,7 +90,7 @@ def _settled(expr: pl.Expr, dtype: Any) -> tuple[pl.Expr, Any]:
     return expr.cast(dtype), dtype
 
 
-class _Plan:
+class Plan:
     """One planning. `given` is the caller's return dtype, or None."""
 
     def __init__(

@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.api.options import Options
-from polars_gpu_udf.api.plan import Planner, _Plan
+from polars_gpu_udf.api.plan import Planner, Plan
 from polars_gpu_udf.config import Engine
 from polars_gpu_udf.errors import UsageError
 from polars_gpu_udf.execute.interpreter.failures import name_of
@@ -74,7 +74,7 @@ class Rolling:
         self._after = (size + 1) // 2 if center else 1
         self._before = size - self._after
         each = _for_each_row(function, self._before, self._after, self._least, weights is not None)
-        self._planner = Planner(each, options)
+        self.planner = Planner(each, options)
 
     def expression(self, column: pl.Expr) -> pl.Expr:
         return pl.pipe_with_dtype([column], self)
@@ -86,7 +86,7 @@ class Rolling:
         dtype = dtype if self._weights is None or dtype.is_float() else pl.Float64()
         inputs = [("row", pl.UInt32()), ("values", pl.List(dtype))]
         inputs += [("weights", pl.List(dtype))] * (self._weights is not None)
-        job = _Plan(self._planner, inputs, None, results_decide=True).make()
+        job = Plan(self.planner, inputs, None, results_decide=True).make()
         if not isinstance(job, Job) or job.program.output.dtype.is_nested():
             return self._by_polars(column)
         opened = job.open()

@@ -107,6 +107,34 @@ def test_map_rows(function, dtype, compiles, eager):
         }
 
 
+@pytest.mark.parametrize(
+    ("function", "options", "compiles"),
+    [
+        (lambda w: w.sum() / 2, {"min_samples": 2, "center": True}, True),
+        (lambda w: w.sum() / 2, {"weights": [1, 0.5, 2]}, True),
+        (lambda w: w.sum() / 2, {"min_samples": 4}, False),
+        (lambda w: w.head(1), {}, False),
+        (lambda w: 1 // (w[0] // 2 - 75), {}, False),
+    ],
+)
+def test_rolling_map(function, options, compiles, eager):
+    expr = lambda: pl.col("n").rolling_map(function, 3, **options)
+    with gu.Config(engine="cpu"):
+        for call in (
+            lambda: FRAME["n"].rolling_map(function, 3, **options),
+            lambda: FRAME.lazy().select(expr().over("s")).collect(),
+        ):
+            assert engines_of_the_same(call) == {"cpu" if compiles else "python"}
+    engines_of_the_same(lambda: FRAME["s"].rolling_map(function, 3))
+
+
+def test_each_window_is_seen_once():
+    seen = []
+    with gu.accelerate():
+        counts = FRAME["n"].rolling_map(lambda w: seen.append(w[0]) or len(seen), 2)
+    assert (counts.to_list(), seen) == ([None, None, *range(1, 199)], list(range(198)))
+
+
 @pytest.mark.parametrize("wrap", [int, lambda n: [n]])
 @pytest.mark.parametrize("free", [False, True])
 def test_effects_happen_once_for_each_row_in_order(wrap, free, request):

@@ -9,7 +9,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.api.persist import persist
 from polars_gpu_udf.errors import NoGpu
 from polars_gpu_udf.execute import activity
 from polars_gpu_udf.execute.device import driver
@@ -41,7 +40,7 @@ def gpu(request):
 
 @pytest.mark.parametrize("name", FRAME.columns)
 def test_a_map_uploads_none_of_it(name):
-    kept = persist(FRAME)
+    kept = gu.persist(FRAME)
     assert_frame_equal(kept, FRAME)
     same = pl.col("x").gpu_udf.map(lambda v: v, FRAME.schema[name], lists="list")
     for part in (slice(None), slice(16, 4000), slice(5, 77)):
@@ -53,7 +52,7 @@ def test_a_map_uploads_none_of_it(name):
 
 
 def test_through_a_struct_and_beside_a_plain_column():
-    kept = persist(FRAME.select("number", "flag")).with_columns(plain=pl.int_range(5000))
+    kept = gu.persist(FRAME.select("number", "flag")).with_columns(plain=pl.int_range(5000))
     row = pl.struct(pl.all()).gpu_udf.map(lambda r: r["flag"] and (r["number"] or 0) < r["plain"])
     assert kept.select(row).to_series().sum() == 1666
     assert (gu.stats().bytes_to_device, gu.stats().bytes_from_device) == (8 * 5000, 2 * 5000 // 8)
@@ -61,19 +60,19 @@ def test_through_a_struct_and_beside_a_plain_column():
 
 def test_it_is_never_stale():
     array = np.arange(1000)
-    kept = persist(pl.Series(array))
+    kept = gu.persist(pl.Series(array))
     array[:] = 0
     assert kept.gpu_udf.map(abs).to_list() == kept.to_list() == list(range(1000))
     kept[3] = -77
     assert kept.gpu_udf.map(abs)[3] == 77
     for fill in range(20):  # freed addresses come round again
-        kept = persist(pl.repeat(fill, 1000, eager=True).cast(pl.Int64))
+        kept = gu.persist(pl.repeat(fill, 1000, eager=True).cast(pl.Int64))
         del kept
         assert pl.Series(np.full(1000, -fill - 1)).gpu_udf.map(abs).to_list() == [fill + 1] * 1000
 
 
 def test_it_goes_with_its_last_reference_or_a_reset(gpu):
-    first, second = (persist(pl.int_range(rows, eager=True)) for rows in (1000, 100_000))
+    first, second = (gu.persist(pl.int_range(rows, eager=True)) for rows in (1000, 100_000))
     part = second[:10]
     del second
     assert gu.stats().bytes_resident == 8 * 101_000
@@ -91,7 +90,7 @@ def test_what_does_not_fit_gets_one_warning(gpu):
     frame = pl.select(a=pl.int_range(200_000), b=pl.int_range(200_000), c=pl.int_range(200_000) > 9)
     gpu.largest_allocation = 1_000_000
     with pytest.warns(gu.FallbackWarning, match="'a', 'b' on the GPU.*out of memory") as seen:
-        kept = persist(frame)
+        kept = gu.persist(frame)
     assert (len(seen), gu.stats().bytes_resident) == (1, 200_000 // 8)
     assert kept.select(gu.map(lambda a, c: a * c, "a", "c"))["a"].sum() == sum(range(10, 200_000))
 
@@ -100,9 +99,9 @@ def test_other_columns_pass_through_and_other_data_is_refused(monkeypatch):
     frame = pl.DataFrame(
         {"o": [object()], "n": [None], "c": pl.Series(["a"], dtype=pl.Categorical), "x": [1]}
     )
-    assert persist(frame).rows() == frame.rows()
-    assert_frame_equal(persist(FRAME.clear()), FRAME.clear())
+    assert gu.persist(frame).rows() == frame.rows()
+    assert_frame_equal(gu.persist(FRAME.clear()), FRAME.clear())
     with pytest.raises(gu.GpuUdfError, match="collect"):
-        persist(frame.lazy())
+        gu.persist(frame.lazy())
     monkeypatch.setattr(driver, "_start", lambda: NoGpu("there is no GPU"))
-    assert persist(frame) is frame
+    assert gu.persist(frame) is frame

@@ -19,10 +19,6 @@ FRAME = pl.DataFrame(
 )
 
 
-def ours(column, function, size, weights=None, *, min_samples=None, center=False, engine=None):
-    return rolling.Rolling(function, size, weights, min_samples, center, engine).expression(column)
-
-
 def drawdown(window):
     return (1 - window / window.cum_max()).max()
 
@@ -43,7 +39,10 @@ def spread(window):
 )
 def test_it_gives_polars_answer(function, dtype, size, options, engine, monkeypatch):
     frame, before = FRAME.cast({"x": dtype}), gu.stats()
-    got, want = ours(x, function, size, **options), x.rolling_map(function, size, **options)
+    got, want = (
+        x.gpu_udf.rolling_map(function, size, **options),
+        x.rolling_map(function, size, **options),
+    )
     assert_frame_equal(frame.select(got), frame.select(want), check_exact=True)
     assert getattr(gu.stats() - before, f"rows_{engine}") == 60
     assert_frame_equal(frame.clear().select(got), frame.clear().select(want))
@@ -57,23 +56,29 @@ def test_it_gives_polars_answer(function, dtype, size, options, engine, monkeypa
 
 def test_the_column_is_uploaded_once(fake):
     frame, before = pl.select(x=pl.int_range(1, 100_001) / 1), gu.stats()
-    assert frame.select(ours(x, drawdown, 50, engine="gpu"))["x"][49:].unique().to_list() == [0]
+    assert frame.select(x.gpu_udf.rolling_map(drawdown, 50, engine="gpu"))["x"][
+        49:
+    ].unique().to_list() == [0]
     assert (gu.stats() - before).bytes_to_device < 100_000 * (8 + 4) + 100
 
 
 def test_an_error_is_pythons(engine):
+    assert pl.Series([1, 3]).gpu_udf.rolling_map(lambda w: w[1] - w[0], 2).to_list() == [None, 2]
     with pytest.raises(ZeroDivisionError):
-        pl.DataFrame({"x": [1, 2, 2]}).select(ours(x, lambda w: 1 // (w[0] - w[1]), 2))
+        pl.DataFrame({"x": [1, 2, 2]}).select(
+            x.gpu_udf.rolling_map(lambda w: 1 // (w[0] - w[1]), 2)
+        )
 
 
 def test_what_does_not_compile_falls_back():
     function = lambda window: window.estimated_size()
     with pytest.warns(gu.FallbackWarning, match="estimated_size"):
         assert_frame_equal(
-            FRAME.select(ours(x, function, 3)), FRAME.select(x.rolling_map(function, 3))
+            FRAME.select(x.gpu_udf.rolling_map(function, 3)),
+            FRAME.select(x.rolling_map(function, 3)),
         )
     with pytest.raises(gu.CompileError):
-        FRAME.select(ours(x, function, 3, engine="cpu"))
+        FRAME.select(x.gpu_udf.rolling_map(function, 3, engine="cpu"))
 
 
 @pytest.mark.parametrize(
@@ -88,4 +93,4 @@ def test_what_does_not_compile_falls_back():
 )
 def test_bad_windows(size, options, message):
     with pytest.raises(gu.GpuUdfError, match=message):
-        ours(x, spread, size, **options)
+        x.gpu_udf.rolling_map(spread, size, **options)

@@ -31,11 +31,11 @@ class Acceleration(Report):
 
 
 def accelerate() -> Acceleration:
-    """Send Polars' `map_elements` and `map_rows` through this library, in every thread.
+    """Send Polars' `map_elements`, `map_rows` and `rolling_map` through this library.
 
-    It lasts from now on, or for a `with` block. Values, dtypes and exception types stay Polars'
-    own, and a call site is compiled only once its time in the interpreter would pay for that. The
-    result prints as a table of call sites, and has `to_frame()`.
+    It holds in every thread, from now on or for a `with` block. Values, dtypes and exception types
+    stay Polars' own, and a call site is compiled only once its time in the interpreter would pay
+    for that. The result prints as a table of call sites, and has `to_frame()`.
 
     Examples
     --------

@@ -21,7 +21,7 @@ from polars_gpu_udf.ir import dtypes
 if TYPE_CHECKING:
     from polars_gpu_udf.api.plan import Planner
 
-_PROBE_ROWS, _SPLIT_ROWS, _STAGE_ROWS = 16, 500, 4096  # the fewest for which each pays
+PROBE_ROWS, _SPLIT_ROWS, _STAGE_ROWS = 16, 500, 4096  # the fewest for which each pays
 ROW_SECONDS = 100e-9  # what Polars spends on a row, beside the function
 _SETTLED = {int, float, str, bool}  # the first such result fixes the dtype
 
@@ -73,9 +73,9 @@ class Call(abc.ABC):
 
     def probe(self) -> float | None:
         """The seconds that a row takes, from the first few."""
-        if self._head or self.rows < _PROBE_ROWS:
+        if self._head or self.rows < PROBE_ROWS:
             return None
-        usual = sorted(self._record(min(_PROBE_ROWS, self.rows // 8)))[:-1]  # one may be unlucky
+        usual = sorted(self._record(min(PROBE_ROWS, self.rows // 8)))[:-1]  # one may be unlucky
         return sum(usual) / len(usual) + ROW_SECONDS if usual else None
 
     def _record(self, count: int) -> list[float]:
@@ -98,7 +98,7 @@ class Call(abc.ABC):
             return False
         if self._splits():
             self._continue(self.rows // (64 if self.done == self._head else 8))
-        elif self._head <= _PROBE_ROWS:
+        elif self._head <= PROBE_ROWS:
             self._record(min(self.rows // 64, _STAGE_ROWS))
         else:
             return False

@@ -7,10 +7,11 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.api.accelerate import calls, sites
+from polars_gpu_udf.api.accelerate import calls, sites, windows
 from polars_gpu_udf.execute.interpreter import internals
 
-_originals: dict[tuple[type, str], Any] = {}  # kept after a block, for calls that are under way
+# They are kept outside a block too, for calls that are under way and expressions that live on.
+_originals: dict[tuple[type, str], Any] = {(pl.Expr, "rolling_map"): pl.Expr.rolling_map}
 
 
 def _batch(
@@ -52,8 +53,35 @@ def _map_rows(
     return sites.run(call, sites.caller(function))
 
 
+def _windows(
+    function: Any, options: Any, place: sites.Place, series: pl.Series, *, return_dtype: Any
+) -> Any:
+    original = _originals[pl.Expr, "rolling_map"]
+    return sites.run(windows.Windows(original, series, function, return_dtype, options), place)
+
+
+def _rolling_map(
+    self: pl.Expr, function: Any, window_size: Any, weights: Any = None, **rest: Any
+) -> Any:
+    """A Series' method comes here too. Polars' own expression is built first, for its checks."""
+    _originals[pl.Expr, "rolling_map"](self, function, window_size, weights, **rest)
+    options = {"window_size": window_size, "weights": weights, "min_samples": None, "center": False}
+    batch = functools.partial(_windows, function, options | rest, sites.caller(function))
+    return pl.pipe_with_dtype([self], functools.partial(_resolve_windows, batch))
+
+
+def _resolve_windows(batch: functools.partial[Any], resolved: Any) -> Any:
+    ((column, dtype),), (function, options, _) = resolved, batch.args
+    if not (dtype.is_integer() or dtype.is_float()):
+        original = _originals[pl.Expr, "rolling_map"]
+        return original(column, function, **options)
+    as_it_is = options["weights"] is None or dtype.is_float()
+    return column.map_batches(batch, dtype if as_it_is else pl.Float64)
+
+
 _STAND_INS: dict[tuple[type, str], Any] = {
     (pl.Expr, "map_elements"): _expr_map_elements,
+    (pl.Expr, "rolling_map"): _rolling_map,
     (pl.Series, "map_elements"): _series_map_elements,
     (pl.DataFrame, "map_rows"): _map_rows,
 }

@@ -21,10 +21,12 @@ accounts: dict[Any, policy.Account] = {}
 
 
 def caller(function: Any) -> Place:
-    """The line that called the replaced method. If that is Polars' own, the function's line."""
+    """The user's line that called the replaced method, or in Polars' threads, the function's."""
     frame, code = sys._getframe(2), getattr(function, "__code__", None)
-    if code is not None and frame.f_globals.get("__name__", "").startswith("polars."):
-        return code.co_filename, code.co_firstlineno
+    while frame.f_globals.get("__name__", "").startswith(("polars.", "polars_gpu_udf.")):
+        if frame.f_back is None:
+            return (code.co_filename, code.co_firstlineno) if code else ("<Polars>", 0)
+        frame = frame.f_back
     return frame.f_code.co_filename, frame.f_lineno
 
 
