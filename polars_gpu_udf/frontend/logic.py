@@ -111,6 +111,9 @@ def identical(t: Translator, a: Value, b: Value, /) -> Value:
             return boolean(t.not_(truth(t, x) ^ truth(t, y)))
         if isinstance(x.kind, Captured) and isinstance(y.kind, Captured):
             return t.capture(op.is_, x.kind, y.kind)
+        for own, other in (x, y), (y, x):
+            if getattr(own.kind, "sites", None) and isinstance(other.kind, Captured):
+                return FALSE  # the function made one of them
         if isinstance(x.kind, Static) and isinstance(y.kind, Static) and not is_known(x):
             return const(x.kind == y.kind)
         raise Unsupported(f"`is` between two {describe(x)} objects")

@@ -22,7 +22,11 @@ SCALARS = [None, True, False, 0, -1, 2**63 - 1, 0.5, -0.0, 1e14, float("nan"), f
 def value(rng, depth=0):
     choice = rng.randrange(7 if depth < 3 else 4)
     if choice < 4:
-        scalars = rng.choice(SCALARS), rng.randrange(-999, 999), rng.random() * 10.0 ** rng.randint(-30, 30)
+        scalars = (
+            rng.choice(SCALARS),
+            rng.randrange(-999, 999),
+            rng.random() * 10.0 ** rng.randint(-30, 30),
+        )
         return [*scalars, *texts(rng, CHARACTERS, 1, 5)][choice]
     items = [value(rng, depth + 1) for _ in range(rng.randrange(4))]
     return items if choice == 4 else dict(zip(rng.sample(["a", "b", "é", "", "a\n"], 4), items))

@@ -40,8 +40,11 @@ EXPRESSIONS = [
     r"BY_START.get(s[:1], PAIR).sub('', s), list(map(PAIR.findall, s.split()))",
     r"PAIR.groups, PAIR.flags, PAIR.groupindex['value'], isinstance(PAIR.match(s), re.Match)",
     r"re.findall('a', s, re.I if len(s) > 9 else 0), re.search(r'\d', s) == None",
+    r"re.findall(rb'(?i)\w+|\xc3(.)', s.encode()), re.split(rb'\s|\xa9', s.encode()), re.escape(s.encode())",
+    r"re.sub(rb'[\x80-\xff]', b'\xff\\g<0>', s.encode()), re.sub(b'.$', lambda m: b'%' * m.end(), s.encode())",
 ]
 RAISING = [
+    r"bool(re.match('a', s.encode()) if n > 1 else re.match(b'a', s if n else s.encode()))",
     r"re.search(r'\d+', s).group()",
     r"re.search(r'(\d)(x)?', s)[n]",
     r"PAIR.search(s).span(['key', 'nothing', 'value'][n % 3])",

@@ -5,6 +5,6 @@
 are the library's interface.
 """
 
-from polars_gpu_udf.stdlib.re import functions, matches, patterns
+from polars_gpu_udf.stdlib.re import functions, matches, patterns, templates
 
-__all__ = ["functions", "matches", "patterns"]
+__all__ = ["functions", "matches", "patterns", "templates"]

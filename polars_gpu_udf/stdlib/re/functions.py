@@ -11,12 +11,30 @@ from polars_gpu_udf.frontend.kinds import Value, known
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, method
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.stdlib.re import matches
+from polars_gpu_udf.stdlib.re import matches, subjects, templates
 from polars_gpu_udf.types import strings
 
 _stands_for = functools.partial(function, inlined=True)
 _of_patterns = method(re.Pattern, inlined=True)
+_OF_BYTES = re.compile(b"")
 _SPECIAL = "".join(c for c in map(chr, range(128)) if re.escape(c) != c)
+
+
+@function()
+def regex_text(t: Translator, pattern: Value, string: Value, /) -> Value:
+    return subjects.to_text(t, known(pattern), string)
+
+
+@function()
+def regex_result(t: Translator, pattern: Value, text: Value, /) -> Value:
+    return subjects.from_text(t, known(pattern), text)
+
+
+@function()
+def regex_replacement(t: Translator, pattern: Value, given: Value, /) -> Value:
+    """What a function gave. Python checks its type only after the last match."""
+    with t.errors_give_up():
+        return kinds.const("") if given.is_(kinds.NONE) else regex_text(t, pattern, given)
 
 
 @function()
@@ -33,71 +51,61 @@ def regex_template(t: Translator, pattern: Value, repl: Value, /) -> Value:
     """The pieces of a template, or None for a function."""
     if dispatch.find_slot(repl, "__call__"):
         return kinds.NONE
-    return kinds.pack(*matches.parse_template(t, known(pattern), dispatch.plain(t, repl)))
+    return kinds.pack(*templates.parse(t, known(pattern), repl))
 
 
 @function()
 def regex_append(t: Translator, head: Value, gap: Value, match: Value, pieces: Value, /) -> Value:
-    return strings.concatenate(t, head, gap, *matches.fill(t, match, pieces.items))
+    return strings.concatenate(t, head, gap, *templates.fill(t, match, pieces.items))
 
 
 @_of_patterns
 def findall(pattern: Any, /, string: Any, *bounds: Any, **named: Any) -> Any:
-    found = []
+    found, empty = [], pattern.pattern[:0]
     for match in pattern.finditer(string, *bounds, **named):
-        if pattern.groups == 0:
-            found.append(match[0])
-        else:
-            found.append(match.groups("")[0] if pattern.groups == 1 else match.groups(""))
+        groups = match.groups(empty) if pattern.groups else (match[0],)
+        found.append(groups if pattern.groups > 1 else groups[0])
     return found
 
 
 @_of_patterns
 def split(pattern: Any, /, string: Any, maxsplit: Any = 0) -> Any:
-    string, most = kernel.as_text(string), kernel.whole(maxsplit)
+    text, most = kernel.regex_text(pattern, string), kernel.whole(maxsplit)
     parts, offset, done = [], 0, 0
     if most >= 0:
-        for match in pattern.finditer(string):
-            gap, offset = kernel.regex_gap(string, offset, match)
-            parts.append(gap)
+        for match in kernel.regex_matches(pattern, text):
+            gap, offset = kernel.regex_gap(text, offset, match)
+            parts.append(kernel.regex_result(pattern, gap))
             parts.extend(match.groups())
             done += 1
             if most and done == most:
                 break
-    parts.append(kernel.regex_gap(string, offset)[0])
+    parts.append(kernel.regex_result(pattern, kernel.regex_gap(text, offset)[0]))
     return parts
 
 
 @_of_patterns
 def subn(pattern: Any, /, repl: Any, string: Any, count: Any = 0) -> Any:
     most, pieces = kernel.whole(count), kernel.regex_template(pattern, repl)
-    string, is_template = kernel.as_text(string), pieces is not None
+    text, is_template = kernel.regex_text(pattern, string), pieces is not None
     # A function may use scratch space itself, so that a result could not grow in place.
     result: Any = "" if is_template else []
     offset, done = 0, 0
     if most >= 0:
-        for match in pattern.finditer(string):
-            gap, offset = kernel.regex_gap(string, offset, match)
+        for match in kernel.regex_matches(pattern, text):
+            gap, offset = kernel.regex_gap(text, offset, match)
             if is_template:
                 result = kernel.regex_append(result, gap, match, pieces)
             else:
                 result.append(gap)
-                result.append(_replacement(repl(match)))
+                result.append(kernel.regex_replacement(pattern, repl(match)))
             done += 1
             if most and done == most:
                 break
     if done == 0:
-        return string, 0
-    rest = kernel.regex_gap(string, offset)[0]
-    return (result if is_template else "".join(result)) + rest, done
-
-
-def _replacement(given: Any) -> Any:
-    if given is None:
-        return ""
-    if not isinstance(given, str):  # Python raises, but only after the last match
-        kernel.give_up()
-    return kernel.as_text(given)
+        return kernel.regex_result(pattern, text), 0
+    rest = kernel.regex_gap(text, offset)[0]
+    return kernel.regex_result(pattern, (result if is_template else "".join(result)) + rest), done
 
 
 @_of_patterns
@@ -107,12 +115,12 @@ def sub(pattern: Any, /, repl: Any, string: Any, count: Any = 0) -> Any:
 
 @_stands_for(re.escape)
 def escape(pattern: Any) -> Any:
-    result = ""
-    for character in kernel.as_text(pattern):
+    result, is_text = "", isinstance(pattern, str)
+    for character in kernel.as_text(pattern) if is_text else kernel.regex_text(_OF_BYTES, pattern):
         if character in _SPECIAL:
             result += "\\"
         result += character
-    return result
+    return result if is_text else kernel.regex_result(_OF_BYTES, result)
 
 
 # These only compile the pattern and call its method, though the way there differs by version.

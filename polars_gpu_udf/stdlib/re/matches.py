@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import functools
 import re
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from re import _parser  # type: ignore[attr-defined]
 from typing import NamedTuple
 
 from polars_gpu_udf.frontend import dispatch, kinds, registry
@@ -17,17 +15,18 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import text as utf8
 from polars_gpu_udf.stdlib.re.matcher import UNSET
+from polars_gpu_udf.stdlib.re.subjects import Pattern, from_text
 from polars_gpu_udf.types import integers, strings
 from polars_gpu_udf.types.strings import Text
 
-_WHOLE, _EMPTY = const(0), const("")
+_WHOLE = const(0)
 
 
 @dataclass(frozen=True)
 class Match(Kind):
     """The parts are those of `Found`."""
 
-    pattern: re.Pattern[str]
+    pattern: Pattern
     certain: frozenset[int]  # the groups that are never None
     cls = re.Match
 
@@ -67,20 +66,20 @@ def found(value: Value) -> Found:
     return Found(value.kind, Window(Text(*parts[:3]), *parts[3:7]), parts[7], parts[8], spans)
 
 
-def pattern_value(pattern: re.Pattern[str]) -> Value:
+def pattern_value(pattern: Pattern) -> Value:
     return Value(Static(pattern, (re.Pattern, pattern.pattern, pattern.flags), re.Pattern))
 
 
 # Groups
 
 
-class _Span(NamedTuple):
+class Span(NamedTuple):
     start: Atom
     end: Atom
     is_set: Atom
 
 
-def _number(t: Translator, pattern: re.Pattern[str], group: Value) -> Atom:
+def _number(t: Translator, pattern: Pattern, group: Value) -> Atom:
     """The number of a group that is given by number or by name. It may be out of range."""
     if group.cls is not str:
         t.throw_if(group.cls in (float, type(None)), IndexError)
@@ -94,49 +93,52 @@ def _number(t: Translator, pattern: re.Pattern[str], group: Value) -> Atom:
     return number
 
 
-def _span(t: Translator, value: Value, group: Value) -> _Span:
+def span_of(t: Translator, value: Value, group: Value) -> Span:
     match = found(value)
     number = _number(t, match.kind.pattern, dispatch.plain(t, group))
     t.throw_if((number < 0) | (number >= len(match.spans)), IndexError)
     if isinstance(number, int):
         start, end = match.spans[number]
-        return _Span(start, end, number in match.kind.certain or t.ne(end, UNSET))
+        return Span(start, end, number in match.kind.certain or t.ne(end, UNSET))
     start, end = match.spans[0]
     for index, (first, last) in enumerate(match.spans[1:], 1):
         here = t.eq(number, index)
         start, end = t.select(here, first, start), t.select(here, last, end)
-    return _Span(start, end, len(match.kind.certain) == len(match.spans) or t.ne(end, UNSET))
+    return Span(start, end, len(match.kind.certain) == len(match.spans) or t.ne(end, UNSET))
 
 
-def text_of(t: Translator, value: Value, group: Value, default: Value = NONE) -> Value:
-    start, end, is_set = _span(t, value, group)
-    return t.choose(is_set, lambda: strings.make(t, start, end - start), lambda: default)
+def _group(t: Translator, value: Value, group: Value, default: Value = NONE) -> Value:
+    start, end, is_set = span_of(t, value, group)
+    pattern = found(value).kind.pattern
+    return t.choose(
+        is_set, lambda: from_text(t, pattern, strings.make(t, start, end - start)), lambda: default
+    )
 
 
 @method(re.Match)
 def group(t: Translator, value: Value, /, *groups: Value) -> Value:
-    texts = [text_of(t, value, each) for each in groups or [_WHOLE]]
+    texts = [_group(t, value, each) for each in groups or [_WHOLE]]
     return texts[0] if len(texts) == 1 else kinds.pack(*texts)
 
 
-slot(re.Match, "__getitem__")(lambda t, value, key: t.cases(lambda k: text_of(t, value, k), key))
+slot(re.Match, "__getitem__")(lambda t, value, key: t.cases(lambda k: _group(t, value, k), key))
 
 
 @method(re.Match)
 def groups(t: Translator, value: Value, /, default: Value = NONE) -> Value:
     numbers = range(1, len(found(value).spans))
-    return kinds.pack(*(text_of(t, value, const(number), default) for number in numbers))
+    return kinds.pack(*(_group(t, value, const(number), default) for number in numbers))
 
 
 @method(re.Match)
 def groupdict(t: Translator, value: Value, /, default: Value = NONE) -> Value:
     names = list(map(const, found(value).kind.pattern.groupindex))
-    return dispatch.display(t, dict, names, [text_of(t, value, name, default) for name in names])
+    return dispatch.display(t, dict, names, [_group(t, value, name, default) for name in names])
 
 
 @method(re.Match)
 def span(t: Translator, value: Value, group: Value = _WHOLE, /) -> Value:
-    match, (start, end, is_set) = found(value), _span(t, value, group)
+    match, (start, end, is_set) = found(value), span_of(t, value, group)
     origin = match.spans[0][0]
 
     def position(address: Atom) -> Value:
@@ -154,6 +156,11 @@ method(re.Match, "start")(lambda t, value, group=_WHOLE, /: span(t, value, group
 method(re.Match, "end")(lambda t, value, group=_WHOLE, /: span(t, value, group).items[1])
 
 
+def _string(t: Translator, value: Value) -> Value:
+    match = found(value)
+    return from_text(t, match.kind.pattern, strings.make(t, *match.window.text))
+
+
 def _last_index(t: Translator, value: Value) -> Value:
     match = found(value)
     number = kinds.integer(match.last_group, 0, len(match.spans))
@@ -169,7 +176,7 @@ def _last_name(t: Translator, value: Value) -> Value:
 
 
 _ATTRIBUTES: dict[str, Callable[[Translator, Value], Value]] = {
-    "string": lambda t, value: strings.make(t, *found(value).window.text),
+    "string": _string,
     "re": lambda t, value: pattern_value(found(value).kind.pattern),
     "pos": lambda t, value: kinds.size(found(value).window.pos),
     "endpos": lambda t, value: kinds.size(found(value).window.endpos),
@@ -180,33 +187,3 @@ _ATTRIBUTES: dict[str, Callable[[Translator, Value], Value]] = {
 for _name, _reader in _ATTRIBUTES.items():
     attribute(re.Match, _name, _reader)
 registry.comparisons(re.Match)(lambda t, relation, value, other: None)
-
-
-# Templates
-
-
-def parse_template(t: Translator, pattern: re.Pattern[str], template: Value) -> list[Value]:
-    """Its pieces: strings, and the numbers of groups. Only a constant may have escapes."""
-    if not is_known(template):
-        escape = strings.text(t, const("\\")).span
-        t.give_up_if(t.call(utf8.search, *strings.text(t, template).span, *escape, 1) >= 0)
-        return [template]
-    strings.text(t, template)
-    try:
-        pieces = _parser.parse_template(known(template), pattern)
-    except Exception as error:
-        t.throw(type(error))
-    if sys.version_info < (3, 12):
-        numbers, literals = pieces
-        pieces = [dict(numbers).get(index, literal) for index, literal in enumerate(literals)]
-    return list(map(const, pieces))
-
-
-def fill(t: Translator, value: Value, pieces: list[Value]) -> list[Value]:
-    return [piece if piece.cls is str else text_of(t, value, piece, _EMPTY) for piece in pieces]
-
-
-@method(re.Match)
-def expand(t: Translator, value: Value, /, template: Value) -> Value:
-    pieces = parse_template(t, found(value).kind.pattern, dispatch.plain(t, template))
-    return strings.concatenate(t, *fill(t, value, pieces))

@@ -16,6 +16,7 @@ from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import text as utf8
 from polars_gpu_udf.stdlib.re import searching
 from polars_gpu_udf.stdlib.re.matches import Window, pattern_value
+from polars_gpu_udf.stdlib.re.subjects import to_text
 from polars_gpu_udf.types import integers, strings
 
 _NO_FLAGS = const(0)
@@ -24,8 +25,8 @@ _NO_FLAGS = const(0)
 @slot(re.Pattern, "captured")
 def _captured(t: Translator, value: Value) -> Value:
     source, _ = (t.reads.get(getattr, value.kind, name) for name in ("pattern", "flags"))
-    if type(source) is not str:
-        return Value(kinds.Foreign("a regular expression that is not a `str`"))
+    if type(source) not in (str, bytes):
+        return Value(kinds.Foreign("a regular expression from a subclass of `str`"))
     return pattern_value(t.object_of(value))
 
 
@@ -50,7 +51,7 @@ def compile_(t: Translator, pattern: Value, flags: Value = _NO_FLAGS) -> Value:
     if pattern.cls is re.Pattern:
         t.throw_if(_flags(t, flags) != 0, ValueError)
         return pattern
-    if pattern.actual is not str:
+    if pattern.actual not in (str, bytes):
         dispatch.wrong_type(t, pattern, "a regular expression")
     if not is_known(pattern):
         raise Unsupported(
@@ -81,9 +82,8 @@ for _name in "pattern", "flags", "groups":
     attribute(re.Pattern, _name, functools.partial(_constant, _name))
 
 
-def _window(t: Translator, string: Value, pos: Value | None, endpos: Value | None) -> Window:
-    t.throw_if(string.actual in (int, float, bool), TypeError)
-    text = strings.text(t, dispatch.plain(t, string))
+def _window(t: Translator, subject: Value, pos: Value | None, endpos: Value | None) -> Window:
+    text = strings.text(t, subject)
 
     def clamp(bound: Value | None, index: Atom, offset: Atom) -> tuple[Atom, Atom]:
         if bound is not None:
@@ -107,7 +107,8 @@ def _first(
     pos: Value | None = None,
     endpos: Value | None = None,
 ) -> Value:
-    return searching.first(t, known(pattern), how, _window(t, string, pos, endpos))
+    window = _window(t, to_text(t, known(pattern), string), pos, endpos)
+    return searching.first(t, known(pattern), how, window)
 
 
 for _name in "search", "match", "fullmatch":
@@ -123,6 +124,18 @@ def finditer(
     pos: Value | None = None,
     endpos: Value | None = None,
 ) -> Value:
-    window, unused = _window(t, string, pos, endpos), t.site("generator")
+    return regex_matches(t, pattern, to_text(t, known(pattern), string), pos, endpos)
+
+
+@function()
+def regex_matches(
+    t: Translator,
+    pattern: Value,
+    text: Value,
+    pos: Value | None = None,
+    endpos: Value | None = None,
+    /,
+) -> Value:
+    window, unused = _window(t, text, pos, endpos), t.site("generator")
     t.env[unused] = TRUE
     return const(Generator(functools.partial(searching.each, t, known(pattern), window), unused))

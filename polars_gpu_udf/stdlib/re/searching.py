@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 from typing import NamedTuple
 
 from polars_gpu_udf.frontend.flow import Edge
@@ -16,6 +15,7 @@ from polars_gpu_udf.runtime import text as utf8
 from polars_gpu_udf.stdlib.re import charsets, matches, pruning, tree
 from polars_gpu_udf.stdlib.re.matcher import UNSET, Matcher, cost
 from polars_gpu_udf.stdlib.re.matches import Found, Window
+from polars_gpu_udf.stdlib.re.subjects import Pattern
 
 # The compilers' time grows much faster than the code does. So a pattern that costs more than this,
 # or that comes after so many operations of a kernel, is run from a table.
@@ -32,7 +32,7 @@ class _Plan(NamedTuple):
 
 
 @functools.lru_cache(128)
-def _plan(pattern: re.Pattern[str], how: str) -> _Plan:
+def _plan(pattern: Pattern, how: str) -> _Plan:
     nodes = tree.parse(pattern) + (tree.Anchor(rt.END),) * (how == "fullmatch")
     may_be_empty = tree.may_be_empty(nodes)
     # An empty match may be turned down, if it follows another.
@@ -77,7 +77,7 @@ def _match(plan: _Plan, window: Window, matcher: Matcher, start: Atom, index: At
     return Found(plan.kind, window, index, t.variable(matcher.last_group), spans).value
 
 
-def first(t: Translator, pattern: re.Pattern[str], how: str, window: Window) -> Value:
+def first(t: Translator, pattern: Pattern, how: str, window: Window) -> Value:
     """What `search`, `match` or `fullmatch` gives."""
     plan, results = _plan(pattern, how), list[Edge]()
     matcher, start, missed = _search(t, plan, window, window.start)
@@ -87,7 +87,7 @@ def first(t: Translator, pattern: re.Pattern[str], how: str, window: Window) -> 
     return t.collect(results)
 
 
-def each(t: Translator, pattern: re.Pattern[str], window: Window, body: Body) -> None:
+def each(t: Translator, pattern: Pattern, window: Window, body: Body) -> None:
     """Run `body` for each match. An empty one may follow any match but another empty one."""
     plan, done = _plan(pattern, "finditer"), list[Edge]()
     origin, was_empty = t.variable(window.start), t.variable(False)

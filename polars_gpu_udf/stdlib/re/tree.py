@@ -151,17 +151,16 @@ def may_be_empty(nodes: Sequence) -> bool:
     return all(map(is_optional, nodes))
 
 
-def parse(pattern: re.Pattern[str]) -> Sequence:
-    if pattern.flags & ~_KNOWN_FLAGS:
-        _refuse("these flags")
+def parse(pattern: re.Pattern[Any]) -> Sequence:
     with warnings.catch_warnings(action="ignore"):  # compiling it has warned already
         parsed = _parser.parse(pattern.pattern, pattern.flags)
-    _check_start(parsed, pattern.flags)
-    return _sequence(parsed, pattern.flags)
+    flags = pattern.flags | (re.ASCII.value if isinstance(pattern.pattern, bytes) else 0)
+    _check_start(parsed, flags)
+    return _sequence(parsed, flags)
 
 
 def _refuse(what: str) -> NoReturn:
-    """The shapes that are refused are those on which Python's engine departs from its own rules."""
+    """A shape is refused only if Python's engine departs from its own rules on it."""
     raise Unsupported(f"a regular expression with {what}")
 
 
@@ -176,6 +175,8 @@ def _check_start(parsed: Any, flags: int) -> None:
 
 
 def _sequence(items: Any, flags: int) -> Sequence:
+    if flags & ~_KNOWN_FLAGS:
+        _refuse(f"the flag `{re.RegexFlag(flags & ~_KNOWN_FLAGS)}`")
     return tuple(node for item in items for node in _nodes(item, flags))
 
 
