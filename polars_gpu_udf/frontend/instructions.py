@@ -40,7 +40,6 @@ _CONSTRUCTS = {
     "BEFORE_WITH": "a `with` block",
     "GET_YIELD_FROM_ITER": "`yield from`",
     "LOAD_BUILD_CLASS": "defining a class",
-    "STORE_SLICE": "assigning to a slice",
     "LOAD_SUPER_ATTR": "`super()`",
 }
 
@@ -227,6 +226,12 @@ def _slice(f: Frame, i: Instruction) -> Value:
 def _store_item(f: Frame, i: Instruction) -> None:
     value, container, index = _pop(f, 3)
     dispatch.method(f.t, container, "__setitem__", index, value)
+
+
+@_step("STORE_SLICE")
+def _store_slice(f: Frame, i: Instruction) -> None:
+    value, container, *bounds = _pop(f, 4)
+    dispatch.method(f.t, container, "__setitem__", kinds.unrolled(slice, [*bounds, NONE]), value)
 
 
 @_step("DELETE_SUBSCR")

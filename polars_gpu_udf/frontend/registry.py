@@ -43,6 +43,8 @@ SYMBOLS: dict[str, Operator] = {
     **{"+": op.add, "-": op.sub, "*": op.mul, "/": op.truediv, "//": op.floordiv, "%": op.mod},
     **{"**": op.pow, "<<": op.lshift, ">>": op.rshift, "&": op.and_, "|": op.or_, "^": op.xor},
 }
+ARITHMETIC = tuple(SYMBOLS.values())  # the operators that numbers have
+SYMBOLS["@"] = op.matmul
 RELATIONS: dict[str, Operator] = {
     **{"<": op.lt, "<=": op.le, ">": op.gt, ">=": op.ge, "==": op.eq, "!=": op.ne},
 }
@@ -137,11 +139,11 @@ def _with_operator(
 
 
 def binary(classes: Classes, *operators: Operator) -> Callable[[F], F]:
-    """Register `serve(t, operator, left, right)` for either side of these operators, or of all.
+    """Register `serve(t, operator, left, right)` for either side of these operators, or arithmetic.
 
     It returns None exactly where Python's method returns `NotImplemented`.
     """
-    return _with_operator(classes, operators or SYMBOLS.values(), reflects=True)
+    return _with_operator(classes, operators or ARITHMETIC, reflects=True)
 
 
 def comparisons(classes: Classes) -> Callable[[F], F]:

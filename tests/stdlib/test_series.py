@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from tests.stdlib.vectors import LONG, assert_agree, lists_of, sweep
+from tests.stdlib.vectors import LONG, assert_agree, lists_of, sources, sweep
 
 SEQUENCE = """len(a); a[0]; a[-2]; a[1:]; a[:-1]; a[::-1]; a[1::2]; a[-2:0:-2]; a[::-3]; a[2:5][1:]
 a.head(2); a.head(-2); a.tail(3); a.tail(-1); a.slice(-4, 2); a.slice(1); a.item(); a.item(-1)
@@ -26,10 +26,6 @@ a.cast(pl.Float32); a.cast(pl.Int8); a.sort().arg_min(); (1 - a / a.cum_max()).m
 SIGNED = "-a; a.diff(); a.diff(-2, 'drop')"
 ROUNDED = """a.std(); a.var(0); a.exp(); a.log(); a.log10(); a.log(2); a.tanh(); a ** 0.5; a ** 2.5
 2.0 ** a; (a - a.mean()) / a.std(); (a[-1] - a.mean()) / a.std()"""
-
-
-def sources(*tables):
-    return [s.strip() for table in tables for s in table.replace("\n", ";").split(";")]
 
 
 def dtypes(*usual, rare):

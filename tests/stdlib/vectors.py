@@ -43,6 +43,10 @@ def lists_of(dtype, lengths=LENGTHS * 3, *, nulls=True, seed=0):
     return pl.Series(rows, dtype=pl.List(dtype))
 
 
+def sources(*tables):
+    return [s.strip() for table in tables for s in table.replace("\n", ";").split(";")]
+
+
 def plain(value):
     if isinstance(value, pl.Series):
         return value.to_list()
@@ -101,11 +105,10 @@ def _problems(sources, *columns, lists="series", tolerance=0, names=None, compil
             if not agrees(got, None if want is _RAISES else plain(want), tolerance):
                 problems.append(f"{source} on {plain(row)}: {got}, not {plain(want)}")
                 break
-        vectors = (
-            pl.Series(x) for x in answers if isinstance(x, pl.Series | np.ndarray) and len(x)
-        )
-        if (sample := next(vectors, None)) is not None and result.dtype != pl.List(sample.dtype):
-            problems.append(f"{source}: {result.dtype}, not a List of {sample.dtype}")
+        vectors = [x for x in answers if isinstance(x, pl.Series | np.ndarray) and len(x)]
+        dtypes = {pl.List(pl.Series(vector).dtype) for vector in vectors}
+        if dtypes and result.dtype not in dtypes:
+            problems.append(f"{source}: {result.dtype}, not {dtypes}")
         if len(rows) - reruns < compiled * len(answers) or not answers:
             problems.append(f"{source}: {reruns} rows interpreted, {len(answers)} with a result")
     return problems

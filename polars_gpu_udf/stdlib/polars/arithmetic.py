@@ -119,12 +119,7 @@ def power(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
         count = scalar(t, b, dtype).atom
         t.give_up_if((count < 0) | (count >= 2**31))
 
-    def raised(t: Translator, x: Atom, y: Atom) -> Atom:
-        if dtype.kind == "f":  # it may take a square root, which differs for -0.0 and -inf
-            t.give_up_if(t.eq(y, 0.5) & t.eq(x, x + x) & (t.call(p.float_bits, x) < 0))
-        return elements.power(t, dtype, x, y)
-
-    return core.mapped(t, dtype, raised, base, exponent)
+    return core.mapped(t, dtype, lambda t, x, y: elements.power(t, dtype, x, y), base, exponent)
 
 
 def _multiplied(t: Translator, dtype: Dtype, x: Atom, times: int) -> Atom:

@@ -22,7 +22,6 @@ from polars_gpu_udf.stdlib.polars import windows
 from polars_gpu_udf.stdlib.polars.operands import (
     is_vector,
     method,
-    option,
     result_dtype,
     scalar,
     series_of,
@@ -31,6 +30,7 @@ from polars_gpu_udf.stdlib.polars.operands import (
 from polars_gpu_udf.types import floats
 from polars_gpu_udf.types.vectors import core, elements, selection, values
 from polars_gpu_udf.types.vectors.elements import BOOL, FLOAT64, Dtype, Item
+from polars_gpu_udf.types.vectors.values import option
 
 _ZERO, _E, _BOTH, _HALF_TO_EVEN = map(const, (0, math.e, "both", "half_to_even"))
 
@@ -88,15 +88,7 @@ method("log10", takes="iuf")(lambda t, s: log(t, s, const(10.0)))
 @method(takes="iuf")
 def sign(t: Translator, s: Value) -> Value:
     dtype = core.dtype_of(s)
-
-    def of(t: Translator, x: Atom) -> Atom:
-        nothing = elements.zero(dtype)
-        one, below = nothing + 1, elements.compare(t, op.lt, dtype, x, nothing)
-        return t.select(
-            elements.compare(t, op.gt, dtype, x, nothing), one, t.select(below, -one, x)
-        )
-
-    return core.mapped(t, dtype, of, s)
+    return core.mapped(t, dtype, lambda t, x: elements.sign(t, dtype, x), s)
 
 
 @method("round", takes="iuf")
@@ -193,14 +185,9 @@ def dtype_named(value: Value) -> Dtype:
 @method(takes="biuf")
 def cast(t: Translator, s: Value, dtype: Value, *, strict: Value = TRUE) -> Value:
     option(strict, "strict")
-    source, target = core.dtype_of(s), dtype_named(dtype)
-
-    def check(_: Atom, x: Item) -> None:
-        atom = t.select(x.valid, x.atom, elements.zero(source))
-        elements.of_number(t, elements.number(t, atom, source), target)
-
-    if target.kind in "iu" and not np.can_cast(source, target):
-        core.each(t, s, check)
+    target = dtype_named(dtype)
+    if target.kind in "iu":
+        values.require_within(t, s, target)
     return core.converted(t, s, target)
 
 

@@ -9,18 +9,15 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from polars_gpu_udf.frontend import kinds, registry
+from polars_gpu_udf.frontend import registry
 from polars_gpu_udf.frontend.kinds import NONE, Captured, Value, describe
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.ir.code import Atom
-from polars_gpu_udf.types import integers
 from polars_gpu_udf.types.vectors import core, elements, values
 from polars_gpu_udf.types.vectors.elements import Dtype, Item
 
 F = TypeVar("F", bound=Callable[..., Value])
 SCALARS = (bool, int, float, np.float64)  # Polars treats NumPy's other scalars in odd ways
-_FAR = 2**48
 
 
 def _numbers_of(series: pl.Series) -> Any:
@@ -39,7 +36,7 @@ def series_of(t: Translator, value: Value) -> Value:
         is_flat = t.reads.get(getattr, value.kind, "ndim") == 1
         value = values.of_captured(t, value) if is_flat else value
     if not isinstance(value.kind, core.Vector):
-        raise Unsupported(f"{describe(value)} in place of a Series")
+        values.refuse(t, value, "a Series")
     if value.cls is pl.Series:
         return value
     series = core.combined(t, value.kind.dtype, lambda t, item: item, value, cls=pl.Series)
@@ -103,20 +100,3 @@ def stretched(t: Translator, value: Value, like: Value, dtype: Dtype) -> Value:
     if is_vector(value):
         return core.converted(t, series_of(t, value), dtype)
     return core.repeated(t, pl.Series, dtype, core.length(like), scalar(t, value, dtype))
-
-
-def whole(t: Translator, value: Value) -> Atom:
-    """A count or an offset."""
-    if value.actual is not int:
-        raise Unsupported(f"{describe(value)} in place of an integer")
-    number = integers.word(t, value)
-    t.give_up_if((number > _FAR) | (number < -_FAR))
-    return number
-
-
-def option(value: Value, name: str, *choices: Any) -> Any:
-    """A constant that is one of the choices, or else a Boolean."""
-    given = kinds.known(value, f"`{name}`")
-    if not any(type(given) is type(c) and given == c for c in choices or (False, True)):
-        raise Unsupported(f"`{name}={given!r}`")
-    return given

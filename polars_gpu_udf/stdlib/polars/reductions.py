@@ -16,10 +16,11 @@ from polars_gpu_udf.ir.code import Atom, Var
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.runtime.vectors import BLOCK
 from polars_gpu_udf.stdlib.polars import arithmetic
-from polars_gpu_udf.stdlib.polars.operands import SCALARS, method, option, series_of, whole
+from polars_gpu_udf.stdlib.polars.operands import SCALARS, method, series_of
 from polars_gpu_udf.types import floats
 from polars_gpu_udf.types.vectors import core, elements, folds, selection, values
 from polars_gpu_udf.types.vectors.elements import FLOAT32, FLOAT64, INT64, UINT64
+from polars_gpu_udf.types.vectors.values import option, whole
 
 _ONE, _NEAREST = const(1), const("nearest")
 _LANES = 16
@@ -63,7 +64,7 @@ def sum_(t: Translator, s: Value) -> Value:
 def product(t: Translator, s: Value) -> Value:
     dtype = core.dtype_of(s)
     dtype = dtype if dtype.kind == "f" or dtype == UINT64 else INT64
-    atom = folds.reduce(t, core.converted(t, s, dtype), op.mul, elements.zero(dtype) + 1)
+    atom = folds.reduce(t, core.converted(t, s, dtype), op.mul, elements.one(dtype))
     return elements.number(t, atom, dtype)
 
 
@@ -132,7 +133,7 @@ def std(t: Translator, s: Value, ddof: Value = _ONE) -> Value:
 def quantile(t: Translator, s: Value, quantile: Value, interpolation: Value = _NEAREST) -> Value:
     how = option(interpolation, "interpolation", "nearest", "lower", "higher", "midpoint", "linear")
     if quantile.actual not in SCALARS[1:]:
-        raise Unsupported("a quantile that is not one number")
+        values.refuse(t, quantile, "a number")
     q, nulls = floats.of(t, quantile), _nulls(t, s)
     t.give_up_if(t.not_((q >= 0.0) & (q <= 1.0)))
 

@@ -19,10 +19,11 @@ from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import columns
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.ir.layout import Node, Shape
-from polars_gpu_udf.stdlib.polars.operands import is_vector, method, option, series_of, whole
+from polars_gpu_udf.stdlib.polars.operands import is_vector, method, series_of
 from polars_gpu_udf.types import indices, sequences
 from polars_gpu_udf.types.vectors import core, elements, folds, selection, values
 from polars_gpu_udf.types.vectors.elements import BOOL, INT64, UINT32, Item, Objects
+from polars_gpu_udf.types.vectors.values import option, whole
 
 _ZERO, _TEN = const(0), const(10)
 

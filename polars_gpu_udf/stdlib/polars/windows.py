@@ -16,9 +16,10 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom, wrap
 from polars_gpu_udf.stdlib.polars import arithmetic
-from polars_gpu_udf.stdlib.polars.operands import method, option, result_dtype, scalar, whole
+from polars_gpu_udf.stdlib.polars.operands import method, result_dtype, scalar
 from polars_gpu_udf.types.vectors import core, elements, folds
 from polars_gpu_udf.types.vectors.elements import FLOAT64, UINT32, UINT64, Item
+from polars_gpu_udf.types.vectors.values import option, whole
 
 _ONE, _IGNORE = const(1), const("ignore")
 
@@ -83,7 +84,7 @@ def _sums(t: Translator, s: Value) -> Value:
 
 @_cumulative("cum_prod", "biuf")
 def _products(t: Translator, s: Value) -> Value:
-    return folds.running(t, s, op.mul, elements.zero(core.dtype_of(s)) + 1)
+    return folds.running(t, s, op.mul, elements.one(core.dtype_of(s)))
 
 
 def _extremes(t: Translator, s: Value, beats: Operator) -> Value:

@@ -85,6 +85,10 @@ def kind_of(vector: Value) -> Vector:
     return vector.kind
 
 
+def is_vector(value: Value) -> bool:
+    return isinstance(value.kind, Vector)
+
+
 def dtype_of(vector: Value) -> Dtype:
     return kind_of(vector).dtype
 
@@ -174,12 +178,12 @@ def backwards(vector: Value) -> Value:
 # Making
 
 
-def _identity(thing: Any) -> Hashable:
+def identity(thing: Any) -> Hashable:
     """Equal for closures that do the same, from one pass to the next."""
     assert not isinstance(thing, Var | Value | Translator), "a rule must get this as an operand"
     if not isinstance(thing, types.FunctionType):
         return repr(thing)
-    return thing.__code__, *(_identity(cell.cell_contents) for cell in thing.__closure__ or ())
+    return thing.__code__, *(identity(cell.cell_contents) for cell in thing.__closure__ or ())
 
 
 def computed(
@@ -201,7 +205,7 @@ def computed(
     # What made the operands no longer matters, unless they have yet to be stored.
     packed = kinds.pack(*(_anonymous(v) if isinstance(v.kind, Vector) else v for v in values))
     size = 1 + sum(kind.rule.size for kind in inputs if kind.rule)
-    rule = Rule(start, _identity(start), packed.kind, size, needs_order, t.hints)
+    rule = Rule(start, identity(start), packed.kind, size, needs_order, t.hints)
     flagged = any(kind.maybe_sorted for kind in inputs)
     kind = Vector(cls, dtype, rule, frozenset([site]), maybe_sorted=flagged)
     vector = Value(kind, (count, 0, 1, *packed.parts))
@@ -245,7 +249,13 @@ def combined(
     return computed(t, cls or vectors[0].cls, dtype, count, start, *vectors)
 
 
-def mapped(t: Translator, dtype: Dtype, function: Callable[..., Atom], *vectors: Value) -> Value:
+def mapped(
+    t: Translator,
+    dtype: Dtype,
+    function: Callable[..., Atom],
+    *vectors: Value,
+    cls: type | None = None,
+) -> Value:
     """The vector of `function(t, *atoms)`, which is null where any of them is."""
 
     def item(t: Translator, *items: Item) -> Item:
@@ -254,7 +264,7 @@ def mapped(t: Translator, dtype: Dtype, function: Callable[..., Atom], *vectors:
             valid &= each.valid
         return Item(function(t, *(each.atom for each in items)), valid)
 
-    return combined(t, dtype, item, *vectors)
+    return combined(t, dtype, item, *vectors, cls=cls)
 
 
 def repeated(t: Translator, cls: type, dtype: Dtype, count: Atom, item: Item) -> Value:
@@ -279,9 +289,15 @@ def converted(t: Translator, vector: Value, dtype: Dtype) -> Value:
 
 def allocate(t: Translator, cls: type, dtype: Dtype, count: Atom, site: Hashable = None) -> Value:
     """A stored vector, whose items have yet to be `put`."""
+    return placed(t, cls, dtype, count, t.allocate(count * dtype.itemsize, aligned=True), site)
+
+
+def placed(
+    t: Translator, cls: type, dtype: Dtype, count: Atom, items: Atom, site: Hashable = None
+) -> Value:
+    """The same, in scratch space that is set aside already."""
     site = site or t.site("vector")
     t.sharing.make(site)
-    items = t.allocate(count * dtype.itemsize, aligned=True)
     validity = t.allocate(count) if cls is pl.Series else 0
     return Value(Vector(cls, dtype, sites=frozenset([site])), (count, 0, 1, items, validity))
 
@@ -293,10 +309,14 @@ def put(t: Translator, vector: Value, index: Atom, item: Item) -> None:
         elements.store(t, validity, first + index * stride, BOOL, item.valid)
 
 
+def fill(t: Translator, target: Value, source: Value) -> None:
+    each(t, source, lambda index, item: put(t, target, index, item))
+
+
 def stored(t: Translator, vector: Value, site: Hashable = None) -> Value:
     """A copy in scratch space."""
     copy = allocate(t, vector.cls, dtype_of(vector), length(vector), site)
-    each(t, vector, lambda index, item: put(t, copy, index, item))
+    fill(t, copy, vector)
     return noting(copy, maybe_sorted=kind_of(vector).maybe_sorted)
 
 
@@ -308,3 +328,9 @@ def changing(t: Translator, vector: Value) -> Value:
     _mark(t.hints, [(mark, site) for site in kind.sites for mark in (_STORED, _CHANGED)])
     t.sharing.write(kind.sites)
     return vector
+
+
+def apart_from(t: Translator, value: Value, target: Value) -> Value:
+    """An operand that stays as it is while `target` changes."""
+    overlaps = is_vector(value) and kind_of(value).sites & kind_of(target).sites
+    return stored(t, value) if overlaps else value

@@ -53,6 +53,10 @@ def zero(dtype: Dtype) -> Atom:
     return {"b": False, "f": 0.0}.get(dtype.kind, 0)
 
 
+def one(dtype: Dtype) -> Atom:
+    return {"b": True, "f": 1.0}.get(dtype.kind, 1)
+
+
 def fitted(t: Translator, atom: Atom, dtype: Dtype) -> Atom:
     """The result of an operation on words or doubles, wrapped or rounded."""
     if dtype.kind == "b" or dtype.itemsize == 8:
@@ -123,6 +127,12 @@ def absolute(t: Translator, dtype: Dtype, atom: Atom) -> Atom:
     return t.select(atom < 0, negate(t, dtype, atom), atom) if dtype.kind == "i" else atom
 
 
+def sign(t: Translator, dtype: Dtype, atom: Atom) -> Atom:
+    """A zero or a NaN stays as it is."""
+    above, below = (compare(t, relation, dtype, atom, zero(dtype)) for relation in (op.gt, op.lt))
+    return t.select(above, one(dtype), t.select(below, -one(dtype), atom))
+
+
 def invert(t: Translator, dtype: Dtype, atom: Atom) -> Atom:
     return t.not_(atom) if dtype.kind == "b" else fitted(t, atom ^ -1, dtype)
 
@@ -136,7 +146,8 @@ def divide(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> tuple[Atom, Atom]:
 
 
 def power(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
-    if dtype.kind == "f":
+    if dtype.kind == "f":  # the libraries may take a square root, which differs for -0.0 and -inf
+        t.give_up_if(t.eq(b, 0.5) & t.eq(a, a + a) & (t.call(p.float_bits, a) < 0))
         return fitted(t, t.call(p.libm("pow", 2), a, b), dtype)
     t.give_up_if(b < 0)
     return fitted(t, t.call(numbers.power, a, b)[0], dtype)

@@ -130,17 +130,22 @@ def order(
     return core.indexed(t, vector.cls, INT64, count, position, pairs)
 
 
-def in_order(t: Translator, vector: Value, *options: Atom) -> Value:
-    """Sorted as `order` has it. The libraries' sorts are unstable, which shows in zeros' signs."""
-    result = taken(t, vector, order(t, vector, *options))
-    dtype = core.dtype_of(vector)
+def require_plain_zeros(t: Translator, ranked: Value) -> None:
+    """The libraries' sorts are unstable, which shows if there are zeros of both signs."""
+    dtype = core.dtype_of(ranked)
 
     def check(index: Atom) -> None:
-        a, b = core.item_at(t, result, index - 1), core.item_at(t, result, index)
+        a, b = core.item_at(t, ranked, index - 1), core.item_at(t, ranked, index)
         t.give_up_if(a.valid & b.valid & elements.are_opposite_zeros(t, dtype, a.atom, b.atom))
 
     if dtype.kind == "f":
-        core.repeat(t, 1, core.length(vector), check)
+        core.repeat(t, 1, core.length(ranked), check)
+
+
+def in_order(t: Translator, vector: Value, *options: Atom) -> Value:
+    """Sorted, with the options of `order`."""
+    result = taken(t, vector, order(t, vector, *options))
+    require_plain_zeros(t, result)
     return core.noting(result, maybe_sorted=vector.cls is pl.Series)
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import polars as pl
 
 from polars_gpu_udf.frontend import arguments, iteration, kinds, logic, results
-from polars_gpu_udf.frontend.kinds import NONE, Captured, Value
+from polars_gpu_udf.frontend.kinds import NONE, Captured, Heap, Value, describe
 from polars_gpu_udf.frontend.objects import Body
 from polars_gpu_udf.frontend.reads import Content
 from polars_gpu_udf.frontend.rows import Translator
@@ -18,7 +18,7 @@ from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import columns
 from polars_gpu_udf.ir.code import Atom, Var
 from polars_gpu_udf.ir.layout import Node
-from polars_gpu_udf.types import containers, numeric
+from polars_gpu_udf.types import containers, integers, numeric
 from polars_gpu_udf.types.vectors import core, elements
 from polars_gpu_udf.types.vectors.elements import Dtype, Item, Objects
 
@@ -29,6 +29,7 @@ FROM_POLARS: dict[Any, Dtype] = {
 }
 _TO_POLARS = {dtype: theirs() for theirs, dtype in FROM_POLARS.items()}
 Classes = tuple[type, ...]
+_FAR = 2**48
 _FEW = 16  # up to this many items are kept in variables
 
 
@@ -43,6 +44,45 @@ def require_order(dtype: Objects) -> None:
     """Other dtypes' values are ordered, or even equal, by other rules in Python than in Polars."""
     if isinstance(dtype.holder, Node) and dtype.holder.dtype not in (pl.String, pl.Date):
         raise Unsupported(f"comparing the items of a Series of {dtype.holder.dtype}")
+
+
+def refuse(t: Translator, value: Value, wanted: str) -> NoReturn:
+    """An argument is of another class. A None is likely to be in a few rows only."""
+    t.give_up_if(value.is_(NONE))
+    raise Unsupported(f"{describe(value)} in place of {wanted}")
+
+
+def whole(t: Translator, value: Value) -> Atom:
+    """A count or an offset."""
+    if value.actual is not int:
+        refuse(t, value, "an integer")
+    number = integers.word(t, value)
+    t.give_up_if((number > _FAR) | (number < -_FAR))
+    return number
+
+
+def option(value: Value, name: str, *choices: Any) -> Any:
+    """A constant that is one of the choices, or else a Boolean."""
+    given = kinds.known(value, f"`{name}`")
+    if not any(type(given) is type(c) and given == c for c in choices or (False, True)):
+        raise Unsupported(f"`{name}={given!r}`")
+    return given
+
+
+def require_valid(t: Translator, vector: Value) -> None:
+    core.each(t, vector, lambda _, x: t.give_up_if(t.not_(x.valid)))
+
+
+def require_within(t: Translator, vector: Value, target: Dtype) -> None:
+    """Give up on a row with an item that does not fit a dtype of integers."""
+    source = core.dtype_of(vector)
+
+    def check(_: Atom, x: Item) -> None:
+        atom = t.select(x.valid, x.atom, elements.zero(source))
+        elements.of_number(t, elements.number(t, atom, source), target)
+
+    if not np.can_cast(source, target):
+        core.each(t, vector, check)
 
 
 def optional(t: Translator, valid: Atom, value: Callable[[], Value]) -> Value:
@@ -98,7 +138,7 @@ def array_of_series(t: Translator, s: Value, *, writable: bool = False) -> Value
     if dtype.kind == "O":
         raise Unsupported(f"an array of a Series of {polars_dtype(t, dtype)}")
     if dtype.kind != "f":
-        core.each(t, s, lambda _, x: t.give_up_if(t.not_(x.valid)))
+        require_valid(t, s)
 
     def item(t: Translator, x: Item) -> Item:
         return Item(t.select(dtype.kind != "f" or x.valid, x.atom, math.nan))
@@ -138,6 +178,12 @@ def of_iterable(
     if is_short and (items := iteration.try_unroll(t, sequence)):
         atoms = [atom for item in items for atom in _item(t, cls, dtype, item, only)]
         return core.indexed(t, cls, dtype, count, _chosen, *atoms)
+    if isinstance(sequence.kind, Heap) and not sequence.kind.sites:  # a table cannot change
+
+        def item(t: Translator, index: Atom, table: Value) -> Item:
+            return _item(t, cls, dtype, containers.item_at(t, table, index), only)
+
+        return core.indexed(t, cls, dtype, count, item, sequence)
     t.give_up_if(count > core.MAX_LENGTH)
     result, index = core.allocate(t, cls, dtype, count), t.variable(0)
 

@@ -1,0 +1,104 @@
+"""Products, norms and polynomials. NumPy leaves the order of a product's sum to BLAS."""
+
+from __future__ import annotations
+
+import math
+import operator as op
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polars_gpu_udf.frontend import kinds, registry
+from polars_gpu_udf.frontend.kinds import FALSE, NONE, Captured, Value
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.stdlib.numpy import matrices, operands, reductions, ufuncs
+from polars_gpu_udf.stdlib.numpy.operands import in_python, routine, scalar
+from polars_gpu_udf.types.vectors import core, folds, values
+from polars_gpu_udf.types.vectors.elements import FLOAT64
+
+
+@routine(np.inner)
+def inner(t: Translator, a: Value, b: Value, /) -> Value:
+    a, b = (operands.array_or_matrix(t, value) for value in (a, b))
+    a, b = (b, a) if matrices.is_matrix(b) else (a, b)
+    b = operands.numbers_of(t, b)
+    if matrices.is_matrix(a):
+        return matrices.reduce_rows(t, a, lambda row: inner(t, row, b))
+    dtype = operands.promoted(a, b)
+    return scalar(t, folds.dot(t, a, b, dtype), dtype)
+
+
+routine(np.vdot)(lambda t, a, b, /: inner(t, operands.array_of(t, a), operands.array_of(t, b)))
+
+
+@routine(np.dot, method="dot")
+def dot(t: Translator, a: Value, b: Value, /) -> Value:
+    if isinstance(b.kind, Captured) and b.cls is np.ndarray:
+        return inner(t, a, t.capture(getattr, b.kind, "T"))
+    return inner(t, a, operands.array_of(t, b))
+
+
+@routine(np.matmul)
+def matmul(t: Translator, a: Value, b: Value, /) -> Value:
+    if pl.Series in (a.cls, b.cls):
+        raise Unsupported("`@` between an array and a Series", "call `to_numpy` first")
+    return dot(t, a, b)
+
+
+registry.binary(np.ndarray, op.matmul)(
+    lambda t, _, a, b: operands.worked_out(t, np.matmul, (a, b), {}) or matmul(t, a, b)
+)
+
+
+@routine(np.linalg.norm)
+def norm(
+    t: Translator, x: Value, ord: Value = NONE, axis: Value = NONE, keepdims: Value = FALSE
+) -> Value:
+    def of_vector(x: Value) -> Value:
+        x = x if core.dtype_of(x).kind == "f" else core.converted(t, x, FLOAT64)
+        if ord.is_(NONE) or (kinds.is_known(ord) and kinds.known(ord) == 2):
+            squares = (
+                inner(t, x, x)
+                if axis.is_(NONE)
+                else reductions.sum_(t, ufuncs.apply(t, np.square, x))
+            )
+            return ufuncs.apply(t, np.sqrt, squares)
+        sizes = ufuncs.apply(t, np.absolute, x)
+        if kinds.is_known(ord) and values.option(ord, "ord", 1, 1.0, math.inf) == 1:
+            return reductions.sum_(t, sizes)
+        # `numpy.inf` is a float from outside, and so is known only when the kernel runs.
+        t.give_up_if(t.ne(operands.atom_of(t, ord, FLOAT64), math.inf) | t.eq(core.length(x), 0))
+        return reductions.extreme(t, sizes, op.gt)
+
+    return reductions.along(t, x, axis, keepdims, of_vector)
+
+
+@in_python(np.polyval)
+def polyval(p: Any, x: Any) -> Any:
+    coefficients = np.asarray(p)
+    if not len(coefficients) or isinstance(x, pl.Series):
+        kernel.give_up()
+    x = np.asarray((x,))[0] if isinstance(x, (int, float, np.generic)) else np.asarray(x)
+    y = np.add(np.multiply(np.multiply(x != x, False), x), coefficients[0])
+    for coefficient in coefficients[1:]:
+        y = np.add(np.multiply(y, x), coefficient)
+    return y
+
+
+@in_python(np.cross)
+def cross(a: Any, b: Any) -> Any:
+    a, b = np.asarray(a), np.asarray(b)
+    if len(a) != 3 or len(b) != 3:
+        kernel.give_up()
+    return a[[1, 2, 0]] * b[[2, 0, 1]] - a[[2, 0, 1]] * b[[1, 2, 0]]
+
+
+if hasattr(np, "trapezoid"):
+
+    @in_python(np.trapezoid)
+    def trapezoid(y: Any, x: Any = None, dx: Any = 1.0) -> Any:
+        y = np.asarray(y)
+        return ((dx if x is None else np.diff(x)) * (y[1:] + y[:-1]) / 2.0).sum()

@@ -1,0 +1,224 @@
+"""An array as a sequence: its shape, its items, changing them, and its column.
+
+A captured array stays a table for as long as the function only indexes it with integers.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polars_gpu_udf.frontend import kinds, logic, operators, registry
+from polars_gpu_udf.frontend.kinds import NONE, Captured, Foreign, Unrolled, Value, const
+from polars_gpu_udf.frontend.objects import Body
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import attribute, method, slot
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir.code import Atom, Var
+from polars_gpu_udf.stdlib.numpy import matrices, operands
+from polars_gpu_udf.stdlib.numpy.operands import array_of, scalar
+from polars_gpu_udf.types import containers, indices, sequences
+from polars_gpu_udf.types.vectors import core, selection, values
+from polars_gpu_udf.types.vectors.elements import BOOL, Item
+
+_EVERYTHING = kinds.unrolled(slice, [NONE] * 3)
+
+sequences.register(np.ndarray)
+slot(np.ndarray, "__contains__", inlined=True)(operators.search_items)
+
+
+def _is_table(array: Value) -> bool:
+    return not (core.is_vector(array) or matrices.is_matrix(array))
+
+
+def _unless_table(name: str) -> Callable[[Callable[..., Any]], None]:
+    """Serve a slot for the function's own arrays, and leave tables to what sequences have."""
+    for_tables = registry.SLOTS[np.ndarray, name].implementation
+
+    def register(own: Any) -> None:
+        slot(np.ndarray, name)(
+            lambda t, a, *args: (for_tables if _is_table(a) else own)(t, a, *args)
+        )
+
+    return register
+
+
+@slot(np.ndarray, "captured")
+def _captured(t: Translator, array: Value) -> Value:
+    has_items = t.reads.get(getattr, array.kind, "ndim") > 0
+    return array if has_items else Value(Foreign("an array without dimensions"))
+
+
+_unless_table("__len__")(lambda t, array: kinds.size(array.atom))
+slot(np.ndarray, "dtype")(lambda t, a: pl.List(values.polars_dtype(t, _dtype_of(t, a))))
+
+
+def _dtype_of(t: Translator, array: Value) -> Any:
+    """It needs only the kind."""
+    if isinstance(array.kind, kinds.Heap) and isinstance(array.kind.item, kinds.Number):
+        return np.dtype(array.kind.item.actual)
+    return core.dtype_of(array_of(t, array) if isinstance(array.kind, Captured) else _flat(array))
+
+
+def _flat(array: Value) -> Value:
+    if not core.is_vector(array):
+        raise Unsupported("this use of an array of more than one dimension")
+    return array
+
+
+@_unless_table("__iter__")
+def _iterate(t: Translator, array: Value, body: Body) -> None:
+    if matrices.is_matrix(array):
+        rows = selection.positions(t, np.ndarray, matrices.height(array))
+        values.iterate(t, rows, lambda item: matrices.row_at(t, array, item.atom), body)
+    else:
+        values.iterate(t, array, lambda item: scalar(t, item.atom, core.dtype_of(array)), body)
+
+
+@_unless_table("unroll")
+def _unroll(t: Translator, array: Value) -> list[Value] | None:
+    if isinstance(array.atom, Var) or array.atom > containers.FEW:
+        return None
+    return [_at(t, array, const(index)) for index in range(array.atom)]
+
+
+@slot(np.ndarray, "__bool__")
+def _truth(t: Translator, array: Value) -> Value:
+    array = array_of(t, array)
+    t.throw_if(core.length(array) > 1, ValueError)
+    t.give_up_if(t.eq(core.length(array), 0))
+    return logic.truth_value(t, _at(t, array, const(0)))
+
+
+def _fact(name: str, t: Translator, array: Value) -> Value:
+    if isinstance(array.kind, Captured):
+        return t.capture(getattr, array.kind, name)
+    array = array_of(t, array)
+    if name == "dtype" and core.dtype_of(array).kind == "O":
+        raise Unsupported("the dtype of an array of strings")
+    count, dtype = kinds.size(core.length(array)), const(core.dtype_of(array))
+    facts = {"size": count, "ndim": const(1), "shape": kinds.pack(count), "dtype": dtype}
+    return facts.get(name, array)
+
+
+for _name in "size", "ndim", "shape", "dtype", "T":
+    attribute(np.ndarray, _name, functools.partial(_fact, _name))
+
+
+# Reading items
+
+
+def _at(t: Translator, array: Value, index: Value) -> Value:
+    if _is_table(array):
+        return sequences.item(t, array, index)
+    position = indices.checked_index(t, index, array.atom)
+    if matrices.is_matrix(array):
+        return matrices.row_at(t, array, position)
+    return scalar(t, core.item_at(t, array, position).atom, core.dtype_of(array))
+
+
+def _selector(t: Translator, array: Value, key: Value) -> Value:
+    """A mask that fits the array, or positions that do."""
+    if key.cls is tuple or not operands.is_array_like(key):
+        values.refuse(t, key, "an array's index")
+    chosen = array_of(t, key)
+    if core.dtype_of(chosen) != BOOL:
+        return selection.checked_positions(t, chosen, core.length(array))
+    t.give_up_if(t.ne(core.length(chosen), core.length(array)))
+    return chosen
+
+
+def _subscript(t: Translator, array: Value, key: Value) -> Value:
+    if key.cls is int:
+        return _at(t, array, key)
+    if key.cls is not tuple or not isinstance(key.kind, Unrolled):
+        array = array_of(t, array)
+        chosen = _selector(t, array, key)
+        return (selection.filtered if core.dtype_of(chosen) == BOOL else selection.taken)(
+            t, array, chosen
+        )
+    keys = key.items
+    is_column = len(keys) == 2 and keys[0].is_(_EVERYTHING) and keys[1].cls is int
+    if is_column and isinstance(array.kind, Captured) and t.reads.get(np.ndim, array.kind) == 2:
+        return _at(t, _fact("T", t, array), keys[1])
+    t.give_up_if(any(each.is_(NONE) for each in keys))
+    if any(isinstance(each.kind, kinds.Union) for each in keys):
+        return t.cases(lambda *keys: _subscript(t, array, kinds.pack(*keys)), *keys)
+    if not keys or any(each.cls is not int for each in keys[:-1]):
+        raise Unsupported("indexing a NumPy array with this `tuple`")
+    for each in keys:
+        t.give_up_if(array.cls is not np.ndarray)
+        array = _get_item(t, array, each)
+    return array
+
+
+_get_item = indices.subscript(
+    _subscript, lambda t, array, *bounds: selection.sliced(t, array_of(t, array), *bounds)
+)
+slot(np.ndarray, "__getitem__")(_get_item)
+
+
+@method(np.ndarray, folds=False)
+def tolist(t: Translator, array: Value, /) -> Value:
+    return values.to_list(t, array_of(t, array))
+
+
+@method(np.ndarray, inlined=True)
+def item(array: Any, /, index: Any = None) -> Any:
+    if array.ndim != 1 or (index is None and len(array) != 1):
+        kernel.give_up()
+    return array[0 if index is None else index].item()
+
+
+# Changing items
+
+
+def _assign(t: Translator, target: Value, source: Value, where: Value | None = None) -> None:
+    """Fill a vector, or else the places in it that a vector of positions names."""
+    dtype, count = core.dtype_of(target), core.length(where or target)
+    if not operands.is_number(source):
+        is_array = source.cls in (np.ndarray, pl.Series)
+        source = core.apart_from(t, array_of(t, source, None if is_array else dtype), target)
+    source = operands.stretched(t, source, count, dtype)
+    t.give_up_if(t.ne(core.length(source), count))
+    place = where and core.reader(t, core.apart_from(t, where, target), in_order=True)
+
+    def put(index: Atom, item: Item) -> None:
+        core.put(t, target, place(index).atom if place else index, item)
+
+    core.each(t, source, put)
+
+
+@method(np.ndarray, "__setitem__", folds=False)
+def set_item(t: Translator, array: Value, key: Value, value: Value, /) -> Value:
+    array = core.changing(t, array)
+    if key.cls is int:
+        position = indices.checked_index(t, key, core.length(array))
+        core.put(t, array, position, Item(operands.atom_of(t, value, core.dtype_of(array))))
+    elif key.cls is slice:
+        _assign(t, _get_item(t, array, key), value)
+    elif core.dtype_of(chosen := _selector(t, array, key)) != BOOL:
+        _assign(t, array, value, chosen)
+    else:
+        everywhere = selection.positions(t, np.ndarray, core.length(array))
+        _assign(t, array, value, selection.filtered(t, everywhere, chosen))
+    return NONE
+
+
+@method(np.ndarray, folds=False)
+def fill(t: Translator, array: Value, value: Value, /) -> Value:
+    if not operands.is_number(value):
+        values.refuse(t, value, "a number")
+    return set_item(t, array, _EVERYTHING, value)
+
+
+@method(np.ndarray, inlined=True)
+def sort(array: Any, /, axis: Any = -1, kind: Any = None) -> None:
+    if axis is None:
+        kernel.give_up()
+    array[:] = np.sort(array, axis, kind)

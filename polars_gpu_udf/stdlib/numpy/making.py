@@ -1,0 +1,176 @@
+"""Making arrays: from other things, from nothing, and by joining them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from polars_gpu_udf.frontend import dispatch, iteration, kinds
+from polars_gpu_udf.frontend.kinds import NONE, TRUE, Value, const
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import function, method
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir.code import Atom, type_of
+from polars_gpu_udf.runtime import primitives as p
+from polars_gpu_udf.stdlib.numpy import matrices, operands
+from polars_gpu_udf.stdlib.numpy.operands import array_of, count_of, dtype_named, in_python, routine
+from polars_gpu_udf.types import floats, integers
+from polars_gpu_udf.types.vectors import core, values
+from polars_gpu_udf.types.vectors.elements import FLOAT64, INT64, Item
+
+_ZERO, _ONE, _FIFTY = const(0), const(1), const(50)
+
+
+@function(np.asarray, np.asanyarray, folds=False)
+def asarray(t: Translator, a: Value, dtype: Value = NONE) -> Value:
+    wanted = dtype_named(t, dtype)
+    return a if a.cls is np.ndarray and wanted is None else operands.array_or_matrix(t, a, wanted)
+
+
+@function(np.array, folds=False)
+def array(t: Translator, object: Value, dtype: Value = NONE) -> Value:
+    result = operands.array_or_matrix(t, object, dtype_named(t, dtype))
+    if object.cls in (list, tuple) or matrices.is_matrix(result):
+        return result
+    return core.copied(t, result)
+
+
+function(np.copy, folds=False)(lambda t, a: array(t, a))
+method(np.ndarray, "copy", folds=False)(lambda t, a, /: array(t, a))
+method(np.ndarray, "flatten", folds=False)(lambda t, a, /: core.copied(t, array_of(t, a)))
+method(np.ndarray, "astype", folds=False)(
+    lambda t, a, /, dtype: array(t, a, const(float) if dtype.is_(NONE) else dtype)
+)
+
+
+@function(np.atleast_1d, folds=False)
+def atleast_1d(t: Translator, a: Value, /) -> Value:
+    return array_of(t, kinds.pack(a) if operands.is_number(a) else a)
+
+
+@in_python(np.fromiter)
+def fromiter(iter: Any, dtype: Any) -> Any:
+    if dtype is None:
+        kernel.give_up()
+    return np.array(list(iter), dtype)
+
+
+@function(np.full, folds=False)
+def full(t: Translator, shape: Value, fill_value: Value, dtype: Value = NONE) -> Value:
+    if not operands.is_number(fill_value):
+        values.refuse(t, fill_value, "a number")
+    chosen = dtype_named(t, dtype)
+    chosen = operands.promoted(fill_value) if chosen is None else chosen
+    return operands.stretched(t, fill_value, count_of(t, shape), chosen)
+
+
+@function(np.full_like, folds=False)
+def full_like(t: Translator, a: Value, fill_value: Value, dtype: Value = NONE) -> Value:
+    a = operands.numbers_of(t, a)
+    dtype = const(core.dtype_of(a)) if dtype.is_(NONE) else dtype
+    return full(t, kinds.size(core.length(a)), fill_value, dtype)
+
+
+def _register_filled(name: str, number: Value) -> None:
+    function(getattr(np, name), folds=False)(
+        lambda t, shape, dtype=NONE: full(
+            t, shape, number, const(float) if dtype.is_(NONE) else dtype
+        )
+    )
+    function(getattr(np, f"{name}_like"), folds=False)(
+        lambda t, a, /, dtype=NONE: full_like(t, a, number, dtype)
+    )
+
+
+_register_filled("zeros", _ZERO)
+_register_filled("empty", _ZERO)
+_register_filled("ones", _ONE)
+
+
+def _floats(t: Translator, *numbers: Value) -> list[Atom]:
+    for number in numbers:
+        if number.actual not in (int, float, np.int64, np.float64):
+            values.refuse(t, number, "a number of 64 bits")
+    return [floats.of(t, number) for number in numbers]
+
+
+def _stepped(t: Translator, index: Atom, first: Atom, step: Atom) -> Item:
+    if type_of(step) is int:
+        return Item(first + index * step)
+    return Item(t.select(t.eq(index, 0), first, first + t.call(p.to_float, index) * step))
+
+
+@function(np.arange, folds=False)
+def arange(
+    t: Translator, start: Value, stop: Value = NONE, step: Value = _ONE, dtype: Value = NONE
+) -> Value:
+    bounds = (_ZERO, start, step) if stop.is_(NONE) else (start, stop, step)
+    first, last, stride = _floats(t, *bounds)
+    wanted = dtype_named(t, dtype)
+    if all(bound.cls is int for bound in bounds):
+        limit = 2.0**24 if wanted is not None and wanted.itemsize < 8 else 2.0**51
+        for atom in first, last, stride:
+            t.give_up_if(floats.magnitude(t, atom) > limit)
+        with t.errors_give_up():
+            count = count_of(t, dispatch.invoke(t, len, dispatch.invoke(t, range, *bounds)))
+        words = integers.word(t, bounds[0]), integers.word(t, bounds[2])
+        result = core.indexed(t, np.ndarray, INT64, count, _stepped, *words)
+        if wanted is not None and wanted.kind != "f":
+            t.give_up_if(wanted.kind == "b")
+            values.require_within(t, result, wanted)
+        return result if wanted is None else core.converted(t, result, wanted)
+    if wanted is not None and wanted != FLOAT64:
+        raise Unsupported("`numpy.arange` of floats with this `dtype`")
+    t.give_up_if(t.eq(stride, 0.0))
+    steps = t.call(p.ceil, (last - first) / stride)
+    t.give_up_if(
+        t.not_(t.call(p.fabs, steps) < float(core.MAX_LENGTH))
+        | (t.eq(steps, 0.0) & t.ne(last, first))
+    )
+    count = t.call(p.to_int, t.select(steps < 0.0, 0.0, steps))
+    return core.indexed(t, np.ndarray, FLOAT64, count, _stepped, first, (first + stride) - first)
+
+
+@function(np.linspace, folds=False)
+def linspace(
+    t: Translator, start: Value, stop: Value, num: Value = _FIFTY, endpoint: Value = TRUE
+) -> Value:
+    (first, last), count = _floats(t, start, stop), count_of(t, num)
+    parts = count - int(values.option(endpoint, "endpoint"))
+    step = (last - first) / t.call(p.to_float, t.select(parts > 0, parts, 1))
+    t.give_up_if(t.eq(step, 0.0) & t.ne(last, first))
+
+    def item(t: Translator, index: Atom, first: Atom, step: Atom, last: Atom, end: Atom) -> Item:
+        inner = t.call(p.to_float, index) * step + first
+        return Item(t.select(t.eq(index, end) & (index > 0), last, inner))
+
+    return core.indexed(t, np.ndarray, FLOAT64, count, item, first, step, last, parts)
+
+
+def _joined(t: Translator, parts: list[Value]) -> Value:
+    if not parts:
+        raise Unsupported("joining no arrays")
+    parts = [operands.numbers_of(t, part) for part in parts]
+    dtype, start = operands.promoted(*parts), 0
+    result = core.allocate(t, np.ndarray, dtype, sum(map(core.length, parts)))
+    for part in parts:
+        core.fill(t, core.view(result, start, core.length(part)), core.converted(t, part, dtype))
+        start = start + core.length(part)
+    return result
+
+
+@routine(np.concatenate)
+def concatenate(t: Translator, arrays: Value, /, axis: Value = _ZERO) -> Value:
+    operands.one_axis(axis)
+    return t.cases(lambda *parts: _joined(t, list(parts)), *iteration.unroll(t, arrays))
+
+
+@routine(np.hstack)
+def hstack(t: Translator, tup: Value) -> Value:
+    parts = iteration.unroll(t, tup)
+    return t.cases(lambda *parts: _joined(t, [atleast_1d(t, part) for part in parts]), *parts)
+
+
+routine(np.append)(lambda t, arr, values: hstack(t, kinds.pack(arr, values)))
