@@ -12,6 +12,7 @@ import polars as pl
 from polars_gpu_udf import stdlib
 from polars_gpu_udf import types as built_in_types
 from polars_gpu_udf.frontend import arguments, dispatch, exceptions, libraries, results
+from polars_gpu_udf.frontend.interference import Interference
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.reads import Reads
 from polars_gpu_udf.frontend.rows import PARAMETER_BASE, Findings, Translator
@@ -22,7 +23,7 @@ from polars_gpu_udf.ir.layout import Node, Shape, end_of, lay_out
 from polars_gpu_udf.ir.program import Program, Signature
 
 MAX_SLOTS = 500  # a kernel's parameters must fit in 4 KiB
-_MAX_PASSES, _MAX_SURVEYS = 60, 3
+_MAX_PASSES, _MAX_SURVEYS = 60, 6
 
 libraries.install(stdlib.LIBRARIES)
 built_in_types.load()
@@ -30,17 +31,23 @@ built_in_types.load()
 
 def translate(reads: Reads, signature: Signature) -> Program:
     """Translate `reads.objects[0]`. Whatever the outcome depended on is left in `reads`."""
-    findings = Findings(reads, signature.gpu, signature.null_on_error, signature.series)
+    findings = _findings(reads, signature)
     inputs = lay_out([("", dtype) for dtype in signature.dtypes])
     try:
         return _settle(findings, inputs, signature)
     except Unsupported as problem:
         if problem.places and not isinstance(problem, TooLarge):
-            _survey(problem, findings, inputs, signature)
+            survey = _survey(problem, findings, inputs, signature)
+            if survey and (program := _without_branches(*survey, inputs, signature)):
+                return program
         functions = (found for found in reads.objects if isinstance(found, types.FunctionType))
         if not problem.places and (function := next(functions, None)):
             problem.places.append((function.__code__.co_filename, function.__code__.co_firstlineno))
         raise
+
+
+def _findings(reads: Reads, signature: Signature) -> Findings:
+    return Findings(reads, signature.gpu, signature.null_on_error, signature.series)
 
 
 def _settle(findings: Findings, inputs: tuple[Node, ...], signature: Signature) -> Program:
@@ -70,26 +77,54 @@ def _call(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Valu
 
 def _survey(
     problem: Unsupported, findings: Findings, inputs: tuple[Node, ...], signature: Signature
-) -> None:
-    """Add all else that does not compile, as far as can be told without the results of that."""
+) -> tuple[Interference, Any] | None:
+    """Add all else that does not compile, as far as can be told without the results of that.
+
+    If it gets to the end, it returns what that code could do, and the result's dtype.
+    """
     for _ in range(_MAX_SURVEYS):
         problem.others = findings.blockers = []
         # The refusal stands whatever happens here, so nothing may keep it from being reported.
         with contextlib.suppress(Exception):
             findings.hints.begin_pass()
             t = Translator(findings)
-            result = _call(t, inputs, signature)
-            if result and t.knows_effects and not (t.hides_results or t.hints.changed):
-                problem.return_dtype = results.infer(t, result.kind)
+            t.interference = Interference(findings.reads, findings.hints)
+            result, dtype = _call(t, inputs, signature), None
+            if result and not t.hints.changed:
+                with contextlib.suppress(Unsupported):
+                    dtype = results.infer(t, result.kind) if t.knows_effects else None
+                problem.return_dtype = None if t.hides_results else dtype
+                return t.interference, signature.return_dtype or dtype
         if not findings.hints.changed:
             break
+    return None
+
+
+def _without_branches(
+    interference: Interference,
+    dtype: Any,
+    inputs: tuple[Node, ...],
+    signature: Signature,
+) -> Program | None:
+    """A program that leaves some rows to the interpreter: those that reach what is refused."""
+    if dtype is None or interference.is_possible:
+        return None
+    findings = _findings(interference.reads, signature)
+    findings.skips_branches, findings.dtype = True, dtype
+    with contextlib.suppress(Unsupported):
+        program = _settle(findings, inputs, signature)
+        if interference.is_ruled_out() and not (program.cooperative or program.needs_device):
+            return program
+    return None
 
 
 def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Program | None:
     result, words = _call(t, inputs, signature), None
     if t.hints.changed:
         return None
-    dtype = signature.return_dtype
+    if t.skipped and (result is None or not result.parts):
+        raise t.skipped[0]  # all that compiles is a test for the rows that need no work
+    dtype = signature.return_dtype or t.findings.dtype
     if dtype is None:
         dtype = pl.Null() if result is None else results.infer(t, result.kind)
         if t.hides_results and dtype == pl.Null:
@@ -126,6 +161,7 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
         externals=externals,
         cooperative=t.cooperative,
         needs_device=t.findings.needs_device,
+        interpreted=tuple(dict.fromkeys(map(str, t.skipped))),
         always_raises=exceptions.describe(*error) if error else None,
     )
 

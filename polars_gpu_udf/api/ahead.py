@@ -96,6 +96,7 @@ def compile(
         ("target", (arch or place.target) if gpu else "this CPU"),
         ("code", f"{len(binary.code):,} bytes"),
         ("tables", f"{len(program.constants.data):,} bytes"),
+        *(("interpreted", why) for why in program.interpreted),
         ("took", f"{time.perf_counter() - start:.3f} s"),
     )
     return Compiled(program.output.dtype, binary.ptx or None, binary.code if gpu else None, report)

@@ -109,6 +109,9 @@ def _explain(function: Any, inputs: list[Any], dtype: Any, options: Options) -> 
         dtype = program.output.dtype
         if (error := program.always_raises) is not None:
             notes.append(f"{only_raises(function, error)}.")
+        notes += (
+            f"{why}. Rows that reach it run in the interpreter." for why in program.interpreted
+        )
     except DoesNotCompile as refusal:
         blockers = refusal.blockers
         found = dtype, refusal.dtype, inference.annotated(function)

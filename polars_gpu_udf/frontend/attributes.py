@@ -1,12 +1,14 @@
-"""Reading attributes, in Python's order: data descriptors, the instance, then its class."""
+"""Attributes, in Python's order: data descriptors, the instance, then its class."""
 
 from __future__ import annotations
 
+import contextlib
 import sys
 import types
+from collections.abc import Callable
 from typing import Any
 
-from polars_gpu_udf.frontend import dispatch, kinds, reads, registry
+from polars_gpu_udf.frontend import dispatch, instances, kinds, reads, registry
 from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import (
     NONE,
@@ -19,12 +21,14 @@ from polars_gpu_udf.frontend.kinds import (
     describe,
     known,
 )
-from polars_gpu_udf.frontend.objects import Internal, Method, Partial
+from polars_gpu_udf.frontend.objects import Internal, Method, Partial, Super
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import NoStandIn, Unsupported
 
 _MISSING = const(MISSING)
+_NOT_OWN = "changing an attribute of an object that the function did not make"
+_NAMES = "__name__", "__qualname__"
 
 
 def get(t: Translator, owner: Value, name: str) -> Value:
@@ -38,6 +42,8 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
         return _present(t.capture(getattr, module, name, MISSING), f"{module.__name__}.{name}")
     if isinstance(owner.kind, Static) and issubclass(owner.actual, type):
         return _of_class(t, owner, name)
+    if static(owner, Super):
+        return _inherited(t, known(owner), name)
     if not isinstance(owner.kind, Foreign) and (value := _of_instance(t, owner, name)):
         return value
     if missing := registry.own_slot(owner.actual, "__getattr__"):
@@ -46,6 +52,29 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
     if not registry.defines(owner.actual, name):
         dispatch.ask(t, owner, "lacks", construct)
     raise NoStandIn(construct)
+
+
+def name_in(name: Value) -> str:
+    """An argument that names an attribute."""
+    text = known(name, "an attribute's name")
+    if not isinstance(text, str) or not text.isidentifier():
+        raise Unsupported(f"the attribute {text!r}")
+    return text
+
+
+def _after(cls: type, start: type, name: str) -> Any:
+    bases = cls.__mro__[cls.__mro__.index(start) + 1 :] if start in cls.__mro__ else ()
+    return next((vars(base)[name] for base in bases if name in vars(base)), MISSING)
+
+
+def _inherited(t: Translator, proxy: Super, name: str) -> Value:
+    def of(receiver: Value) -> Value:
+        is_class = static(receiver, type) is not None
+        cls = known(receiver) if is_class else receiver.actual
+        stored = _present(t.capture(_after, cls, proxy.cls, name), f"super().{name}")
+        return bound(t, stored, NONE if is_class else receiver, cls)
+
+    return t.cases(of, proxy.receiver)
 
 
 def _present(value: Value, name: str) -> Value:
@@ -58,7 +87,7 @@ def _is_data_descriptor(value: Value) -> bool:
     return any(registry.defines(value.actual, name) for name in ("__set__", "__delete__"))
 
 
-def _bound(t: Translator, stored: Value, instance: Value, cls: type) -> Value:
+def bound(t: Translator, stored: Value, instance: Value, cls: type) -> Value:
     """What an attribute that a class stores gives for an instance, or for None."""
     if static(stored, types.MethodDescriptorType) and instance.is_(NONE):
         return stored
@@ -69,14 +98,18 @@ def _bound(t: Translator, stored: Value, instance: Value, cls: type) -> Value:
 
 def _of_class(t: Translator, owner: Value, name: str) -> Value:
     cls = known(owner)
+    if name in _NAMES and dispatch.class_attribute(type(cls), name) is vars(type)[name]:
+        return t.capture(getattr, cls, name)
     if not reads.can_change(cls):
         if isinstance(member := getattr(cls, name, MISSING), types.BuiltinFunctionType):
             return const(member)
         return _present(t.capture(getattr, cls, name, MISSING), f"{cls.__name__}.{name}")
-    if _is_data_descriptor(t.capture(dispatch.class_attribute, type(cls), name)):
+    if _is_data_descriptor(of_meta := t.capture(dispatch.class_attribute, type(cls), name)):
+        if of_meta.actual is property:
+            return bound(t, of_meta, owner, type(cls))
         raise Unsupported(f"the attribute `{name}` of the class `{cls.__name__}`")
     stored = _present(t.capture(dispatch.class_attribute, cls, name), f"{cls.__name__}.{name}")
-    return _bound(t, stored, NONE, cls)
+    return bound(t, stored, NONE, cls)
 
 
 def _in_dict(instance: Any, name: str) -> Any:
@@ -87,14 +120,42 @@ def held_by(t: Translator, instance: Value, name: str) -> Value:
     """What the instance itself holds under a name, or `MISSING`."""
     if isinstance(instance.kind, Captured) and instance.actual.__dictoffset__:
         return t.capture(_in_dict, instance.kind, name)
-    if isinstance(instance.kind, Unrolled) and not dispatch.is_served(instance):
-        names = (key.value for key in instance.kind.keys)
-        return dict(zip(names, instance.items, strict=False)).get(name, _MISSING)
-    return _MISSING
+    is_record = isinstance(instance.kind, Unrolled) and not dispatch.is_served(instance)
+    return (
+        instances.get(t, instance, name) if is_record or instances.is_own(t, instance) else _MISSING
+    )
+
+
+def _of_own(t: Translator, owner: Value, name: str) -> Value:
+    """Of an instance whose attributes are all known, so that it is certain if one is missing."""
+    stored = t.capture(dispatch.class_attribute, owner.actual, name)
+    fallback = dispatch.find_slot(owner, "__getattr__")
+
+    def of_class() -> Value:
+        if stored.is_(_MISSING) and fallback:
+            method = t.capture(dispatch.class_attribute, owner.actual, "__getattr__")
+            return dispatch.invoke(t, bound(t, method, owner, owner.actual), const(name))
+        if stored.is_(_MISSING):
+            t.throw(AttributeError)
+        with t.errors_give_up() if fallback else contextlib.nullcontext():
+            return bound(t, stored, owner, owner.actual)
+
+    return (
+        of_class() if _is_data_descriptor(stored) else or_else(t, held_by(t, owner, name), of_class)
+    )
+
+
+def or_else(t: Translator, held: Value, otherwise: Callable[[], Value]) -> Value:
+    """What `held_by` gave, except where that is `MISSING`."""
+    if not any(variant.is_(_MISSING) for variant in held.variants):
+        return held
+    return t.cases(lambda value: otherwise() if value.is_(_MISSING) else value, held)
 
 
 def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
     cls, stored = owner.actual, _MISSING
+    if instances.is_own(t, owner):
+        return _of_own(t, owner, name)
     is_open = reads.can_change(cls) or cls is types.SimpleNamespace
     if is_open and not issubclass(cls, Internal):
         for hook in "__getattribute__", "__dict__":
@@ -104,6 +165,8 @@ def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
         stored = t.capture(dispatch.class_attribute, cls, name)
         if not _is_data_descriptor(stored) and not (own := held_by(t, owner, name)).is_(_MISSING):
             return own
+        if t.catcher and stored.is_(_MISSING) and instances.is_plain_class(cls):
+            return _of_own(t, owner, name)  # as for `hasattr`
     if (reader := registry.find(registry.ATTRIBUTES, cls, name)) and reader.entry:
         value = t.materialise(dispatch.plain(t, owner))
         return reader.entry.implementation(t, value)  # type: ignore[no-any-return]
@@ -113,8 +176,35 @@ def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
         return None
     if registry.defines(cls, "__getattr__"):  # it takes over if a descriptor raises AttributeError
         with t.errors_give_up():
-            return _bound(t, stored, owner, cls)
-    return _bound(t, stored, owner, cls)
+            return bound(t, stored, owner, cls)
+    return bound(t, stored, owner, cls)
+
+
+def put(t: Translator, owner: Value, name: str, value: Value) -> Value:
+    def put_on(instance: Value) -> Value:
+        if not instances.is_own(t, instance):
+            raise Unsupported(_NOT_OWN)
+        found = dispatch.find_slot(instance, "__setattr__")
+        if found is None or found.owner is object:
+            return put_plainly(t, instance, name, value)
+        dispatch.call_slot(t, found, "__setattr__", instance, const(name), value)
+        return NONE
+
+    return t.cases(put_on, owner)
+
+
+def put_plainly(t: Translator, instance: Value, name: str, value: Value) -> Value:
+    """As `object.__setattr__` does."""
+    if not instances.is_own(t, instance):
+        raise Unsupported(_NOT_OWN)
+    stored = t.capture(dispatch.class_attribute, instance.actual, name)
+    if _is_data_descriptor(stored):
+        dispatch.special(t, stored, "__set__", "a descriptor", instance, value)
+    elif instance.actual.__dictoffset__:
+        instances.put(t, instance, name, value)
+    else:
+        t.throw(AttributeError)
+    return NONE
 
 
 def import_module(t: Translator, name: str, level: Value, names: Value) -> Value:

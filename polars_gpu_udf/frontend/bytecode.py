@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import types
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -20,6 +20,7 @@ _ENDS = {*_RAISES, "RETURN_VALUE", "JUMP"}
 _USES = {"LOAD_FAST", "LOAD_FAST_AND_CLEAR", "DELETE_FAST", "MAKE_CELL"}
 _USES |= {"LOAD_DEREF", "STORE_DEREF", "DELETE_DEREF"}
 _CLEANUP = {"SWAP", "COPY", "POP_TOP", "POP_EXCEPT", "STORE_FAST", "CALL_INTRINSIC_1", "RERAISE"}
+_CLEANUP |= {"LOAD_CONST", "DELETE_FAST"}
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,35 @@ def structure(code: types.CodeType) -> list[Block]:
     blocks = reverse_postorder(_split(code), Block.successors)
     _analyse(blocks)
     return _nest(blocks)
+
+
+def _flattened(blocks: list[Block]) -> Iterable[Block]:
+    for block in blocks:
+        yield block
+        yield from _flattened(block.body or [])
+
+
+def assigns(code: types.CodeType, name: str) -> bool:
+    instructions = (i for block in _flattened(structure(code)) for i in block.instructions)
+    return any(i.name in ("STORE_FAST", "STORE_DEREF") and i.value == name for i in instructions)
+
+
+def is_avoidable(code: types.CodeType, avoided: Block) -> bool:
+    """Whether a call can return without it, if each `for` has an item and it does not raise."""
+    pending, arrivals = [structure(code)[0]], Counter[Block]()
+    while pending:
+        block = pending.pop()
+        arrivals[block] += 1
+        last = block.instructions[-1].name
+        if block is avoided or arrivals[block] > 1 + (last == "FOR_ITER"):
+            continue
+        if last == "RETURN_VALUE":
+            return True
+        barred = [avoided.handler and avoided.handler.block]
+        if last == "FOR_ITER":
+            barred.append(block.target if arrivals[block] == 1 else block.following)
+        pending += (other for other in block.successors() if other not in barred)
+    return False
 
 
 def variable_names(code: types.CodeType) -> list[str]:

@@ -60,6 +60,7 @@ def run(t: Translator, function: Function, arguments: dict[str, Value]) -> Value
         return around[0].recursion.call(arguments)
     if sum(not _descends(t, call, arguments) for call in around) > _MAX_INLINED:
         t.hints.recursive[around[0].site] = Effects()
+        t.hints.changed = True
         raise Restart
 
     def active(arguments: dict[str, Value]) -> Value:

@@ -10,7 +10,7 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from polars_gpu_udf.frontend import kinds, libraries, reads, registry
+from polars_gpu_udf.frontend import instances, kinds, libraries, reads, registry
 from polars_gpu_udf.frontend.kinds import (
     NONE,
     Captured,
@@ -22,7 +22,7 @@ from polars_gpu_udf.frontend.kinds import (
     is_known,
     known,
 )
-from polars_gpu_udf.frontend.objects import Internal, Method
+from polars_gpu_udf.frontend.objects import Internal, Method, raised
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.registry import Entry
 from polars_gpu_udf.frontend.rows import Translator
@@ -30,6 +30,7 @@ from polars_gpu_udf.frontend.stops import NoStandIn, Unsupported
 
 Keywords = dict[str, Value]
 _SMALL = 4096
+_ALWAYS_ASKED = "__iter__", "__str__", "__repr__", "__format__"  # no built-in has a way round these
 
 
 def invoke(t: Translator, function: Value | Callable[..., Any], /, *args: Value) -> Value:
@@ -114,7 +115,8 @@ def fold(
     try:
         result = kinds.const(real(*positional, **named))
     except Exception as error:
-        t.throw(type(error))
+        said = kinds.const(error.args)
+        t.raise_(raised(type(error), said if is_known(said) else NONE))
     return result if is_known(result) else None
 
 
@@ -176,7 +178,9 @@ def call_slot(t: Translator, found: registry.Found, name: str, value: Value, *ar
     """Call what `find_slot` found. The arguments for a user's method must be values."""
     if found.entry is None:
         # A stand-in's Python is like the built-in's C only for operands that behave as usual.
-        own = None if t.in_stand_in and name != "__get__" else _own_function(t, found.owner, name)
+        is_usual = name in _ALWAYS_ASKED and instances.is_plain_class(value.actual)
+        may_call = is_usual or name == "__get__" or not t.in_stand_in
+        own = _own_function(t, found.owner, name) if may_call else None
         if own is None:
             raise Unsupported(f"`{value.actual.__name__}.{name}`")
         return apply(t, own, [value, *args], {})

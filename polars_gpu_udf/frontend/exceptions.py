@@ -9,7 +9,7 @@ from polars_gpu_udf.frontend import iteration, kinds, logic, reads
 from polars_gpu_udf.frontend.dispatch import Keywords
 from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import Value
-from polars_gpu_udf.frontend.objects import Raised, class_raised, raised
+from polars_gpu_udf.frontend.objects import Anything, Raised, class_raised, raised
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Dead
 
@@ -24,7 +24,9 @@ def create(t: Translator, cls: type[BaseException], args: list[Value], keywords:
         if t.catcher is not None and issubclass(cls, Exception):
             t.throw_if(t.undecided(), cls)  # what the handler returns counts towards the dtype
         t.give_up(raises=t.catcher is None)
-    is_plain = all(kinds.is_scalar_class(v.actual) for value in args for v in value.variants)
+    is_plain = not t.in_stand_in and all(
+        kinds.is_scalar_class(v.actual) for value in args for v in value.variants
+    )
     return raised(cls, kinds.pack(*args) if is_plain else kinds.NONE)
 
 
@@ -58,6 +60,8 @@ def matches(t: Translator, error: Value, wanted: Value) -> Value:
     classes = classes_in(t, wanted)
     if not all(isinstance(cls, type) and issubclass(cls, BaseException) for cls in classes):
         t.give_up()
+    if any(class_raised(variant) is Anything for variant in error.variants):
+        return kinds.boolean(t.undecided())
     return logic.test_variants(
         t, error, lambda v: any(cls in class_raised(v).__mro__ for cls in classes)
     )

@@ -7,11 +7,20 @@ from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from polars_gpu_udf.frontend import bytecode, instructions, iteration, kinds, logic, recovery
+from polars_gpu_udf.frontend import (
+    bytecode,
+    instructions,
+    iteration,
+    kinds,
+    libraries,
+    logic,
+    recovery,
+    registry,
+)
 from polars_gpu_udf.frontend.bytecode import Block, Handler, Instruction
 from polars_gpu_udf.frontend.flow import Catcher, Edge
 from polars_gpu_udf.frontend.kinds import NONE, UNBOUND, Union, Unknown, Unrolled, Value
-from polars_gpu_udf.frontend.objects import Body, Function, Test, class_raised
+from polars_gpu_udf.frontend.objects import Anything, Body, Function, Test, class_raised
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Dead, TooLarge, Unsupported
 from polars_gpu_udf.ir.abi import Outcome
@@ -19,6 +28,7 @@ from polars_gpu_udf.ir.abi import Outcome
 MAX_OPERATIONS = 20_000
 MAX_STEPS = 200_000  # instructions run in all passes, which bounds the time of planning
 _MAX_DEPTH = 40  # of inlined calls
+_DELEGATED = Value(kinds.Foreign("the result of `yield from`"))
 
 
 @dataclass(frozen=True)
@@ -60,16 +70,34 @@ class Frame:
             self._outer = _GeneratorEdge(t, t.catcher)
         self._pending: dict[Block, list[Edge]] = defaultdict(list)
         self._returns: list[Edge] = []
+        self._arguments: dict[str, Value] = {}
+        # Whether refusals are placed here, rather than at the call of a library
+        self._library = libraries.of_code(function.code)
+        self._is_users = not function.is_stand_in and (
+            not t.frames or self._library in (None, libraries.of_code(t.frames[0]))
+        )
 
     def key(self, variable: Hashable) -> Hashable:
         return self._id, variable
 
-    @property
-    def is_inside_try(self) -> bool:
-        return self.t.catcher is not self._outer
+    def consumer(self) -> Body:
+        """What runs for each item that is yielded here."""
+        assert self.on_yield is not None
+        if self.t.catcher is not self._outer:  # a loop that breaks would have to close it
+            raise Unsupported("`yield` inside `try` or `with`")
+        return self.on_yield
+
+    def implicit_arguments(self) -> list[Value]:
+        """Those of `super()`, on Pythons that leave them to the frame."""
+        code, cells = self.function.code, self.function.cells
+        cell = dict(zip(code.co_freevars, cells, strict=True)).get("__class__")
+        first = code.co_varnames[0] if code.co_argcount else None
+        if not (cell and first) or bytecode.assigns(code, first):
+            raise Unsupported("`super()` in this place")
+        return [kinds.known(cell).content(), self._arguments[first]]
 
     def run(self, arguments: dict[str, Value]) -> Value:
-        t, code = self.t, self.function.code
+        t, code, self._arguments = self.t, self.function.code, arguments
         if len(t.frames) >= _MAX_DEPTH:
             name = max(t.frames, key=t.frames.count).co_name
             raise Unsupported(f"recursion in `{name}` by way of generators or captured objects")
@@ -87,6 +115,9 @@ class Frame:
         finally:
             t.frames.pop()
             t.catcher, t.in_stand_in = caller
+        is_entry = not self.function.is_stand_in and not any(map(libraries.of_code, t.frames[-1:]))
+        if t.interference and self._library and is_entry:
+            t.interference.consulted.add(self._library)
         return t.collect(self._returns)
 
     # Between blocks
@@ -147,9 +178,7 @@ class Frame:
             t.first_error = t.first_error or (None, t.place if self.function.is_stand_in else last)
             t.give_up(raises=True)  # the interpreter knows best how
         instruction = block.instructions[0]
-        surveys = t.findings.blockers is not None and not (
-            block.doomed or self.function.is_stand_in
-        )
+        surveys = t.findings.blockers is not None and self._is_users and not block.doomed
         step = self._step_past_refusal if surveys else self._step
         try:
             for instruction in block.instructions:
@@ -160,15 +189,21 @@ class Frame:
                     if step(instruction, block):
                         return
         except Unsupported as problem:
-            if block.doomed and not isinstance(
-                problem, TooLarge
-            ):  # perhaps only the exception's message does not compile
-                t.block, start.steps[length:], start.condition = start, [], None
-                t.give_up(raises=True)
             if not self.function.is_stand_in:
                 problem.places.append((self.function.code.co_filename, instruction.line))
-            raise
+            # In a doomed block, perhaps only the exception's message does not compile.
+            if isinstance(problem, TooLarge) or not (block.doomed or self._skips(block, problem)):
+                raise
+            t.block, start.steps[length:], start.condition = start, [], None
+            t.give_up(raises=block.doomed)
         self.send(block.following, self.stack)
+
+    def _skips(self, block: Block, problem: Unsupported) -> bool:
+        """Whether to leave the rows that reach a block to the interpreter."""
+        t, code = self.t, self.function.code
+        if skips := t.may_skip_branches and self._is_users and bytecode.is_avoidable(code, block):
+            t.skipped.append(problem)
+        return skips
 
     def _step_past_refusal(self, instruction: Instruction, block: Block) -> bool:
         """If the instruction does not compile, note that, and go on with an unknown result."""
@@ -182,13 +217,15 @@ class Frame:
             t.catcher = catcher
             self.stack = recovery.note(t, problem, instruction, stack)
         t.resume(path)
+        if t.catcher is not None:
+            t.throw_if(t.undecided(), Anything)
         return recovery.is_test(instruction) and self._step(instruction, block)
 
     def _step(self, instruction: Instruction, block: Block) -> bool:
         """Carry out the instruction. Returns whether it ends the block."""
         t, name, stack = self.t, instruction.name, self.stack
-        t.in_stand_in = self.function.is_stand_in
-        if not t.in_stand_in:
+        t.in_stand_in = self.function.is_stand_in and self.function.code not in registry.FAITHFUL
+        if not self.function.is_stand_in:
             t.place = self.function.code.co_filename, instruction.line
         if name == "JUMP":
             self.send(block.target, stack)
@@ -197,6 +234,8 @@ class Frame:
             t.leave(self._returns, stack.pop())
         elif name == "FOR_ITER":
             self._run_for(block)
+        elif name == "SEND":
+            self._delegate(block)
         elif name.startswith(("POP_JUMP_IF_", "JUMP_IF_")):
             subject = stack.pop()
             for_none = "NONE" in name and not isinstance(subject.kind, Unknown)
@@ -231,6 +270,14 @@ class Frame:
             narrowed = Value(Union(tuple(variant.kind for variant in left)), parts)
         t.env = {key: narrowed if value is subject else value for key, value in t.env.items()}
         return [narrowed if value is subject else value for value in stack]
+
+    def _delegate(self, head: Block) -> None:
+        """All of a `yield from` at once."""
+        *below, iterable, _ = self.stack
+        iteration.iterate(self.t, iterable, self.consumer())
+        assert head.target is not None
+        leftovers = [NONE] * (head.target.instructions[0].name == "END_SEND")
+        self.send(head.target, [*below, *leftovers, _DELEGATED])
 
     def _run_for(self, head: Block) -> None:
         t, catcher = self.t, self.t.catcher

@@ -7,6 +7,7 @@ and the first pass that changes no hint gives the kernel.
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from functools import reduce
@@ -18,6 +19,7 @@ from polars_gpu_udf.frontend.kinds import (
     Heap,
     Int,
     Kind,
+    Local,
     Sites,
     Union,
     Unrolled,
@@ -27,6 +29,14 @@ from polars_gpu_udf.frontend.sharing import Effects
 from polars_gpu_udf.frontend.stops import Restart, Unsupported
 
 _MAX_VARIANTS = 24
+
+
+class Keeping(enum.IntEnum):
+    """Where the instances of a class have their attributes."""
+
+    VALUE = 0  # they never change after `__init__`, so an instance is copied like a tuple
+    VARIABLES = 1  # they change, but each use is of an instance that is known now
+    MEMORY = 2
 
 
 class Hints:
@@ -42,6 +52,8 @@ class Hints:
         self.catching: set[Hashable] = set()  # the recursions that have a call inside `try`
         self.is_dynamic = False  # some value, such as a JSON document's, may be of any type
         self.refused: dict[Hashable, Unsupported] = {}  # by the site of one variant's code
+        self.keeping: dict[type, Keeping] = {}  # for each class that the function instantiates
+        self.attributes: dict[type, list[str]] = {}  # the names that it sets on their instances
         self._peers: dict[Hashable, Sites] = {}  # the sites whose containers must hold one kind
         # By a dict's site: what each string key holds, or None if its keys are not all known
         self._fields: dict[Hashable, dict[str, Kind] | None] = {}
@@ -64,12 +76,24 @@ class Hints:
 
     def forget_kinds(self) -> NoReturn:
         self.carried, self._fields, self.shared = {}, {}, {}
-        self.items = dict.fromkeys(self.items, NEVER)
+        self.items, self.changed = dict.fromkeys(self.items, NEVER), True
         raise Restart
 
     def stop_sharing(self, key: Hashable) -> NoReturn:
         self.inlined.add(key)
         self.forget_kinds()
+
+    def keep(self, cls: type, keeping: Keeping) -> NoReturn:
+        self.keeping[cls] = keeping
+        self.forget_kinds()
+
+    def _let_escape(self, kind: Kind) -> None:
+        """Which instance it is will depend on the row, so its attributes cannot be variables."""
+        if isinstance(kind, Local):
+            self.keep(kind.cls, Keeping.MEMORY)
+        if isinstance(kind, Unrolled):
+            for item in kind.items:
+                self._let_escape(item)
 
     def tag(self, kind: Kind) -> int:
         """A number shared by the kinds that can join without a union."""
@@ -90,6 +114,8 @@ class Hints:
     def _join(self, a: Kind, b: Kind) -> Kind:
         if a == b:
             return a
+        for kind in (a, b) if self.keeping else ():
+            self._let_escape(kind)
         by_tag: dict[int, Kind] = {}
         for variant in kinds.variants_of(a) + kinds.variants_of(b):
             tag = self.tag(variant)

@@ -19,11 +19,12 @@ from polars_gpu_udf.frontend import (
     operators,
     registry,
     unpacking,
+    versions,
 )
 from polars_gpu_udf.frontend.bytecode import Instruction
 from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import NONE, UNBOUND, Unrolled, Value, const, known
-from polars_gpu_udf.frontend.objects import Cell, Function, Internal
+from polars_gpu_udf.frontend.objects import Cell, Function, Internal, Method, Partial, class_raised
 from polars_gpu_udf.frontend.stops import Unsupported
 
 if TYPE_CHECKING:
@@ -33,14 +34,12 @@ if TYPE_CHECKING:
 Step = Callable[["Frame", Instruction], "Value | None"]  # its result, if any, is pushed
 _STEPS: dict[str, Step] = {}
 _NULL = const(Internal())  # pads a call that has no `self`
+_SUPER, _TRACEBACK = const(super), Value(kinds.Foreign("a traceback"))
 
 _CONSTRUCTS = {
     "STORE_GLOBAL": "changing a global variable",
-    "STORE_ATTR": "changing an attribute",
-    "BEFORE_WITH": "a `with` block",
-    "GET_YIELD_FROM_ITER": "`yield from`",
+    "DELETE_ATTR": "deleting an attribute",
     "LOAD_BUILD_CLASS": "defining a class",
-    "LOAD_SUPER_ATTR": "`super()`",
 }
 
 
@@ -114,6 +113,7 @@ def _one_liners() -> dict[str, Step]:
         "FORMAT_WITH_SPEC": lambda f, i: conversions.format_value(f.t, *_pop(f, 2)),
         "CONVERT_VALUE": lambda f, i: dispatch.invoke(f.t, const(i.value), f.stack.pop()),
         "GET_ITER": lambda f, i: iteration.start(f.t, f.stack.pop()),
+        "GET_YIELD_FROM_ITER": lambda f, i: iteration.start(f.t, f.stack.pop()),
         "GET_LEN": lambda f, i: dispatch.invoke(f.t, const(len), f.stack[-1]),
         "MATCH_SEQUENCE": lambda f, i: matching.is_sequence(f.t, f.stack[-1]),
         "MATCH_MAPPING": lambda f, i: matching.is_mapping(f.t, f.stack[-1]),
@@ -213,6 +213,22 @@ def _load_attribute(f: Frame, i: Instruction) -> Value:
     return value
 
 
+@_step("STORE_ATTR")
+def _store_attribute(f: Frame, i: Instruction) -> None:
+    value, owner = _pop(f, 2)
+    attributes.put(f.t, owner, i.value, value)
+
+
+@_step("LOAD_SUPER_ATTR")
+def _load_inherited(f: Frame, i: Instruction) -> Value:
+    function, *args = _pop(f, 3)
+    if not function.is_(_SUPER):
+        raise Unsupported("a `super` of the user's own")
+    value = attributes.get(f.t, dispatch.invoke(f.t, function, *args), i.value)
+    f.stack += [_NULL] * (i.arg & 1)
+    return value
+
+
 # Containers
 
 
@@ -298,6 +314,8 @@ def _call(f: Frame, i: Instruction) -> Value:
     f.keywords = ()
     values = _pop(f, i.arg + 2)
     function, *args = [value for value in values if value.kind != _NULL.kind]
+    if not args and function.is_(_SUPER):
+        args = f.implicit_arguments()
     split = len(args) - len(names)
     return dispatch.apply(f.t, function, args[:split], dict(zip(names, args[split:], strict=True)))
 
@@ -351,11 +369,13 @@ def _set_function_attribute(f: Frame, i: Instruction) -> Value:
 
 @_step("YIELD_VALUE")
 def _yield(f: Frame, i: Instruction) -> Value:
-    assert f.on_yield is not None
-    if f.is_inside_try:  # a loop that breaks would have to close the generator
-        raise Unsupported("`yield` inside `try`")
-    f.on_yield(f.stack.pop())
+    f.consumer()(f.stack.pop())
     return NONE
+
+
+@_step("END_SEND")
+def _end_delegation(f: Frame, i: Instruction) -> Value:
+    return _pop(f, 1 - versions.stack_effect(i))[-1]
 
 
 # Exceptions
@@ -364,6 +384,8 @@ def _yield(f: Frame, i: Instruction) -> Value:
 @_step("RAISE_VARARGS")
 def _raise(f: Frame, i: Instruction) -> Value:
     error = _pop(f, i.arg)[0] if i.arg else f.t.env[f.key("handling")]
+    if f.function.is_stand_in and (cls := static(error, type)):
+        f.t.throw(cls)  # Python would have a message
     return exceptions.throw(f.t, error)
 
 
@@ -376,3 +398,23 @@ def _begin_handler(f: Frame, i: Instruction) -> None:
 @_step("POP_EXCEPT")
 def _end_handler(f: Frame, i: Instruction) -> None:
     f.t.env[f.key("handling")] = f.stack.pop()
+
+
+@_step("BEFORE_WITH")
+def _enter_context(f: Frame, i: Instruction) -> Value:
+    manager = f.stack.pop()
+    if not all(
+        registry.defines(v.actual, "__exit__") or static(v, Internal) for v in manager.variants
+    ):
+        raise Unsupported(f"a `with` block for {kinds.describe(manager)}")
+    f.stack.append(const(Partial(const(Method("__exit__")), (manager,))))
+    return dispatch.method(f.t, manager, "__enter__")
+
+
+@_step("WITH_EXCEPT_START")
+def _exit_context(f: Frame, i: Instruction) -> Value:
+    leave = next(value for value in reversed(f.stack[:-3]) if value.kind != _NULL.kind)
+    return f.t.cases(
+        lambda error: dispatch.invoke(f.t, leave, const(class_raised(error)), error, _TRACEBACK),
+        f.stack[-1],
+    )

@@ -157,6 +157,22 @@ class Heap(Kind):
 
 
 @dataclass(frozen=True)
+class Local(Kind):
+    """An instance whose attributes are variables. See `instances`."""
+
+    cls: type = field()
+    site: Hashable = field()
+    layout = ()
+
+
+@dataclass(frozen=True)
+class Stored(Kind):
+    """The address of an instance's attributes."""
+
+    cls: type = field()
+
+
+@dataclass(frozen=True)
 class Foreign(Kind):
     """Something that kernels can pass along but not look at, such as a struct's Decimal field."""
 

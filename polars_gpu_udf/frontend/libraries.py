@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
+import re
 import sys
 import sysconfig
 import threading
@@ -66,3 +68,24 @@ def is_readable(function: types.FunctionType) -> bool:
             (sysconfig.get_path("stdlib"), "<frozen")
         )
     return library not in _table
+
+
+def of_code(code: types.CodeType) -> str | None:
+    """The library that has this file, or None for a user's own."""
+    return _of_file(code.co_filename)
+
+
+@functools.lru_cache(maxsize=1024)
+def _of_file(filename: str) -> str | None:
+    stdlib = re.escape(sysconfig.get_path("stdlib"))
+    patterns = r"(?:site|dist)-packages[/\\]_*(\w+)", rf"^(?:{stdlib}[/\\]|<frozen )_*(\w+)"
+    found = (re.search(pattern, filename) for pattern in patterns)
+    return next((match[1] for match in found if match), None)
+
+
+def is_installed(library: str) -> bool:
+    """Whether a name that `of` gave is of the standard library or of an installed package."""
+    module = sys.modules.get("scipy" if library.startswith("scipy_") else library)
+    if filename := getattr(module, "__file__", None):
+        return _of_file(filename) is not None
+    return not sys.stdlib_module_names.isdisjoint([library, f"_{library}"])

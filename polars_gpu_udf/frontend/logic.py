@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from types import NoneType
 
-from polars_gpu_udf.frontend import dispatch, kinds, registry
+from polars_gpu_udf.frontend import dispatch, instances, kinds, registry
 from polars_gpu_udf.frontend.kinds import (
     FALSE,
     NONE,
@@ -107,6 +107,8 @@ def identical(t: Translator, a: Value, b: Value, /) -> Value:
             raise Unsupported(f"`is` between {describe(x)} and {describe(y)}")
         if x.actual is not y.actual:
             return FALSE
+        if instances.is_own(t, x) or instances.is_own(t, y):
+            return instances.identical(t, x, y)
         if x.cls in (bool, NoneType):
             return boolean(t.not_(truth(t, x) ^ truth(t, y)))
         if isinstance(x.kind, Captured) and isinstance(y.kind, Captured):

@@ -8,7 +8,7 @@ from typing import Any
 
 from polars_gpu_udf.frontend import attributes, dispatch, iteration, kinds, libraries, logic, reads
 from polars_gpu_udf.frontend.kinds import NONE, Foreign, Value, describe, known
-from polars_gpu_udf.frontend.objects import Generator
+from polars_gpu_udf.frontend.objects import Generator, Raised, class_raised
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 
@@ -22,6 +22,8 @@ def class_of(value: Value) -> type:
         return value.kind.stands_for
     if value.cls is Generator:  # `type` refuses it, since it may be a `map` or a `zip` as well
         return types.GeneratorType
+    if value.cls is Raised:
+        return class_raised(value)
     if isinstance(value.kind, Foreign) or libraries.of(value.actual) == libraries.of(class_of):
         raise Unsupported(f"asking for the type of {describe(value)}")
     return value.actual

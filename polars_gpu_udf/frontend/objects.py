@@ -58,6 +58,18 @@ class Generator(Internal):
     unused: Hashable  # a key of the environment, true until then
 
 
+@dataclass(frozen=True)
+class Super(Internal):
+    """What `super(cls, receiver)` gives."""
+
+    cls: type
+    receiver: Value
+
+
+class Anything(Exception):
+    """What code that does not compile may raise, while translation looks for more such code."""
+
+
 class Raised(Internal):
     """An exception: an `Unrolled` with its class for a key, and its `args` or None for the item."""
 

@@ -146,6 +146,7 @@ def contains(t: Translator, container: Value, item: Value, /) -> Value:
     return t.cases(search, container)
 
 
+@registry.faithful
 def search_items(iterable: Any, wanted: Any) -> bool:
     """`wanted in iterable`, for the front end to inline."""
     for item in iterable:  # noqa: SIM110

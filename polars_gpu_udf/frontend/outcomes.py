@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from polars_gpu_udf.frontend import kinds
 from polars_gpu_udf.frontend.flow import Edge
-from polars_gpu_udf.frontend.kinds import Heap, Kind, Static, Union, Unrolled, Value
+from polars_gpu_udf.frontend.kinds import Heap, Kind, Local, Static, Union, Unrolled, Value
 from polars_gpu_udf.frontend.objects import Internal, Raised
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Dead
@@ -57,5 +57,6 @@ def within(t: Translator, kind: Kind) -> Iterator[Kind]:
 def is_data(t: Translator, kind: Kind) -> bool:
     """Whether its parts say all about it. A closure or a bound method hides variables."""
     return not any(
-        isinstance(each, Static) and isinstance(each.value, Internal) for each in within(t, kind)
+        isinstance(each, Local) or (isinstance(each, Static) and isinstance(each.value, Internal))
+        for each in within(t, kind)
     )

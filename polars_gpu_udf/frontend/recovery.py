@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from polars_gpu_udf.frontend import kinds, versions
+from polars_gpu_udf.frontend import kinds, libraries, versions
 from polars_gpu_udf.frontend.bytecode import Instruction
+from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import (
     Captured,
     Heap,
@@ -16,7 +17,7 @@ from polars_gpu_udf.frontend.kinds import (
     Unrolled,
     Value,
 )
-from polars_gpu_udf.frontend.objects import Internal, Partial
+from polars_gpu_udf.frontend.objects import Internal, Method, Partial
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Dead, NoStandIn, Unsupported
 
@@ -63,8 +64,19 @@ def _cannot_change(value: Value) -> bool:
     if isinstance(kind, Static) and isinstance(bound := kind.value, Partial):
         return all(map(_cannot_change, [bound.function, *bound.args, *bound.keywords.values()]))
     if isinstance(kind, Static | Captured | Unknown):
-        return Internal not in kind.cls.__bases__
+        return Internal not in kind.cls.__bases__ or kind.cls is Method
     return kinds.is_scalar_class(kind.cls)
+
+
+def _is_logging(t: Translator, operands: list[Value]) -> bool:
+    """Whether they are a call of `print` or of a logger, which only read their arguments."""
+    for value in operands[:2]:
+        callee = bound.function if (bound := static(value, Partial)) else value
+        if isinstance(callee.kind, Captured):
+            return bool(t.reads.get(libraries.of, callee.kind) == "logging")
+        if callee.cls is not Internal:
+            return callee.is_(kinds.const(print))
+    return False
 
 
 def note(
@@ -82,7 +94,11 @@ def note(
     if not follows and t.findings.blockers is not None:
         t.findings.blockers.append(problem.blocker)
     only_gives = name.startswith(("CALL", "LOAD_", "FORMAT_", "CONVERT_", "POP_JUMP_IF_"))
-    t.knows_effects &= only_gives and t.catcher is None and all(map(_cannot_change, stack[kept:]))
+    is_harmless = _is_logging(t, stack[kept:]) or all(map(_cannot_change, stack[kept:]))
+    t.knows_effects &= only_gives and is_harmless
+    if t.interference is not None:
+        t.interference.note(name, (value.kind for value in stack[kept:]))
+        t.interference.is_possible |= name in _LEAVES
     if name in _LEAVES:
         raise Dead
     return stack[:kept] + [kinds.UNKNOWN] * (len(stack) + effect - kept)

@@ -20,7 +20,6 @@ from polars_gpu_udf.frontend.stops import Dead, Unsupported
 from polars_gpu_udf.ir import regions
 from polars_gpu_udf.ir.abi import Outcome
 from polars_gpu_udf.ir.code import Atom, Block, Var
-from polars_gpu_udf.runtime import primitives as p
 
 Values = dict[Any, Value]  # by an argument's name, or a key of the environment
 MAX_DEPTH = 500  # Python frames. A row that goes deeper runs again in the interpreter.
@@ -157,23 +156,21 @@ class Recursion:
         calls = [c for c in self.calls if c.after in live and c.before.targets == (c.after,)]
         t.block = returning
         frame = t.variable(self.end)
-        caller = t.call(p.load, frame) if len(calls) > 1 else 0
+        caller = t.load_word(frame, int) if len(calls) > 1 else 0
         for number, call in enumerate(calls):
             own = (var for var in live[call.after] if var.serial >= self.first)
             saved = list(enumerate(regions.in_order({self.end, *own}), 1))
             t.block, rest = t.branch(t.eq(caller, number)) if len(calls) > 1 else (t.block, Block())
             for index, var in saved:
-                word = t.call(p.load_f64 if var.type is float else p.load, frame + 8 * index)
-                t.assign(var, t.ne(word, 0) if var.type is bool else word)
+                t.assign(var, t.load_word(frame + 8 * index, var.type))
             t.jump(call.after)
 
             t.block = call.before
             start = call.floor - 8 * (len(saved) + 1)
             t.give_up_if(start < t.top, Outcome.NO_SCRATCH)
-            t.call(p.store, start, number)
+            t.store_word(start, number)
             for index, var in saved:
-                word = t.widen(var) if var.type is bool else var
-                t.call(p.store_f64 if var.type is float else p.store, start + 8 * index, word)
+                t.store_word(start + 8 * index, var)
             for var, atom in (*call.moves, (self.end, start)):
                 t.assign(var, atom)
             t.jump(entry)

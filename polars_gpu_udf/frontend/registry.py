@@ -72,6 +72,8 @@ METHODS: Table = {}
 ATTRIBUTES: Table = {}
 SLOTS: Table = {}
 CALLERS: dict[str, Callable[..., Any]] = {}  # `__call__` for a library that must not be imported
+GENERATED: dict[types.CodeType, Callable[..., Any]] = {}
+FAITHFUL: set[types.CodeType] = set()
 SERVED: set[type] = set()  # the classes whose own instances have stand-ins
 KERNEL: Any = types.ModuleType("kernel")  # what only inlined stand-ins may call
 _LIKE: dict[type, tuple[type, frozenset[str]]] = {}
@@ -116,6 +118,32 @@ def attribute(classes: Classes, name: str, reader: Callable[..., Any]) -> None:
 
 def slot(classes: Classes, *names: str, **options: bool) -> Callable[[F], F]:
     return _adder(SLOTS, classes, *names, **options)
+
+
+def plain_slot(name: str) -> Callable[[F], F]:
+    """One of the compiler's own slots, for every class that has no other."""
+
+    def register(implementation: F) -> F:
+        SLOTS[object, name] = Entry(implementation)
+        return implementation
+
+    return register
+
+
+def generated(sample: Any) -> Callable[[F], F]:
+    """Register a `__call__` for the functions that a library makes with the code of `sample`."""
+
+    def register(implementation: F) -> F:
+        GENERATED[sample.__code__] = implementation
+        return implementation
+
+    return register
+
+
+def faithful(stand_in: F) -> F:
+    """Let an inlined stand-in call users' special methods: it calls those that Python would."""
+    FAITHFUL.add(stand_in.__code__)
+    return stand_in
 
 
 def special_name(operator: Callable[..., Any], prefix: str = "") -> str:

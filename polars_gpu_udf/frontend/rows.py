@@ -10,6 +10,7 @@ from typing import Any
 from polars_gpu_udf.frontend import kinds, reads, registry
 from polars_gpu_udf.frontend.flow import Flow
 from polars_gpu_udf.frontend.hints import Hints
+from polars_gpu_udf.frontend.interference import Interference
 from polars_gpu_udf.frontend.kinds import Captured, Foreign, Value
 from polars_gpu_udf.frontend.sharing import Sharing
 from polars_gpu_udf.frontend.stops import Blocker, Unsupported
@@ -38,6 +39,8 @@ class Findings:
     needs_device: str | None = None  # an external function that has no Python form
     steps: int = 0  # the instructions that all passes have run
     blockers: list[Blocker] | None = None  # a list once translation only looks for more of them
+    skips_branches: bool = False  # whether to give up where a branch does not compile
+    dtype: Any = None  # then the result's, from a survey
 
 
 class Translator(Flow):
@@ -53,7 +56,9 @@ class Translator(Flow):
         self.recursion: Any = None  # the innermost `Recursion`
         self.helpers: dict[Hashable, Any] = {}  # see `subroutines`
         self.helper_numbers = itertools.count()
-        self.may_skip_branches = False  # whether to give up where a path does not compile
+        self.may_skip_branches = findings.skips_branches
+        self.skipped: list[Unsupported] = []  # what rows give up on, since it does not compile
+        self.interference: Interference | None = None  # in a survey
         self.in_stand_in = False  # whether the current instruction is this library's own code
         self.knows_effects = True  # nothing that was refused could change a variable or be caught
         # The outermost of the loops over constants around it, and how often they repeat it

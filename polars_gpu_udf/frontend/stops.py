@@ -22,7 +22,6 @@ _ADVICE = {
     r"set's order": "loop over `sorted(...)` of it",
     r"iterator": "keep the items in a list",
     r"^a `with` block": "move the `with` block outside the function",
-    r"^`yield from`": "write a `for` loop that yields each item",
     r"^defining a class": "define the class outside the function",
     r"^a column of dtype|a \w+.* field": "cast the column to a number, a string or a date first",
     r"^returning|mix of results": "return numbers, strings, dates, lists or dicts, of one type",

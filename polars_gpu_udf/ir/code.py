@@ -222,6 +222,16 @@ class Builder:
         choose = primitives.select_float if type_of(a) is float else primitives.select
         return self.call(choose, condition, a, b)
 
+    def load_word(self, address: Atom, type_: type) -> Atom:
+        word = self.call(primitives.load_f64 if type_ is float else primitives.load, address)
+        return self.ne(word, 0) if type_ is bool else word
+
+    def store_word(self, address: Atom, atom: Atom) -> None:
+        word = self.widen(atom) if type_of(atom) is bool else atom
+        self.call(
+            primitives.store_f64 if type_of(atom) is float else primitives.store, address, word
+        )
+
     def jump(self, target: Block) -> None:
         self.block.targets = (target,)
 

@@ -22,7 +22,7 @@ from polars_gpu_udf.frontend import (
 from polars_gpu_udf.frontend.kinds import Value, const
 from polars_gpu_udf.frontend.objects import Generator, Method
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
-from polars_gpu_udf.frontend.registry import function
+from polars_gpu_udf.frontend.registry import faithful, function
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 
@@ -64,12 +64,27 @@ def isinstance_(t: Translator, value: Value, wanted: Value, /) -> Value:
     )
 
 
+def _attribute_or(owner: Any, name: Any, default: Any) -> Any:
+    try:
+        return getattr(owner, name)
+    except AttributeError:
+        return default
+
+
 @function(getattr, splits=False, folds=False)
-def getattr_(t: Translator, owner: Value, name: Value, /) -> Value:
-    text = kinds.known(name, "an attribute's name")
-    if not isinstance(text, str) or not text.isidentifier():
-        raise Unsupported(f"the attribute {text!r}")
-    return attributes.get(t, owner, text)
+def getattr_(t: Translator, owner: Value, name: Value, default: Value | None = None, /) -> Value:
+    if default is None:
+        return attributes.get(t, owner, attributes.name_in(name))
+    return dispatch.invoke(t, _attribute_or, owner, name, default)
+
+
+@function(hasattr, inlined=True)
+def hasattr_(owner: Any, name: Any, /) -> bool:
+    try:
+        getattr(owner, name)
+    except AttributeError:
+        return False
+    return True
 
 
 # Iterables
@@ -87,6 +102,7 @@ def _corrected(total: Any, error: Any) -> Any:
 
 
 @_stands_for(sum)
+@faithful
 def sum_(iterable: Any, /, start: Any = 0) -> Any:
     if isinstance(start, str):
         raise TypeError
@@ -107,6 +123,7 @@ def sum_(iterable: Any, /, start: Any = 0) -> Any:
 
 
 @_stands_for(any)
+@faithful
 def any_(iterable: Any, /) -> bool:
     for item in kernel.in_any_order(iterable):  # noqa: SIM110
         if item:
@@ -115,6 +132,7 @@ def any_(iterable: Any, /) -> bool:
 
 
 @_stands_for(all)
+@faithful
 def all_(iterable: Any, /) -> bool:
     for item in kernel.in_any_order(iterable):  # noqa: SIM110
         if not item:
@@ -122,6 +140,7 @@ def all_(iterable: Any, /) -> bool:
     return True
 
 
+@faithful
 def _extreme(beats: Any, args: Any, key: Any, default: Any) -> Any:
     if not args or (len(args) > 1 and default is not _NOTHING):
         raise TypeError
@@ -186,6 +205,7 @@ def map_(transform: Any, iterable: Any, /, *others: Any) -> Iterator[Any]:
 
 
 @_stands_for(filter)
+@faithful
 def filter_(test: Any, iterable: Any, /) -> Iterator[Any]:
     for item in iterable:
         if item if test is None else test(item):

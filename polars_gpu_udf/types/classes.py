@@ -7,7 +7,7 @@ import types
 from types import NoneType, UnionType
 from typing import Any
 
-from polars_gpu_udf.frontend import attributes, dispatch, exceptions, matching, registry
+from polars_gpu_udf.frontend import attributes, dispatch, exceptions, instances, matching, registry
 from polars_gpu_udf.frontend.dispatch import Keywords
 from polars_gpu_udf.frontend.kinds import NONE, Captured, Value, const, describe, known
 from polars_gpu_udf.frontend.objects import Partial
@@ -59,6 +59,14 @@ def _property(t: Translator, descriptor: Value, instance: Value, cls: Value) -> 
     return dispatch.invoke(t, getter, instance)
 
 
+@slot(property, "__set__")
+def _set_property(t: Translator, descriptor: Value, instance: Value, value: Value) -> Value:
+    setter = t.capture(getattr, descriptor.kind, "fset")
+    return (
+        t.throw(AttributeError) if setter.is_(NONE) else dispatch.invoke(t, setter, instance, value)
+    )
+
+
 @slot(types.GetSetDescriptorType, "__get__")
 def _built_in_fact(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
     name = t.reads.get(getattr, descriptor.kind, "__name__")
@@ -83,6 +91,17 @@ def _slot_value(t: Translator, descriptor: Value, instance: Value, cls: Value) -
         value = t.capture(_member, descriptor.kind, instance.kind)
     else:
         value = attributes.held_by(t, instance, name)
+    if instances.is_own(t, instance):
+        return attributes.or_else(t, value, lambda: t.throw(AttributeError))
     if value.is_(const(MISSING)):
         raise Unsupported(f"the attribute `{name}` of {describe(instance)}")
     return value
+
+
+@slot(types.MemberDescriptorType, "__set__")
+def _set_slot(t: Translator, descriptor: Value, instance: Value, value: Value) -> Value:
+    name, owner = (t.reads.get(getattr, descriptor.kind, n) for n in ("__name__", "__objclass__"))
+    if not instances.is_own(t, instance) or owner not in instance.actual.__mro__[:-1]:
+        raise Unsupported(f"changing the attribute `{name}` of {describe(instance)}")
+    instances.put(t, instance, name, value)
+    return NONE

@@ -123,6 +123,8 @@ def _call_function(
     """A constant is a stand-in. A user's function is captured, with all that it looks at."""
     is_stand_in = isinstance(callee.kind, Static)
     target = known(callee) if is_stand_in else t.object_of(callee)
+    if serve := registry.GENERATED.get(target.__code__):
+        return serve(t, callee, args, keywords)  # type: ignore[no-any-return]
     if not (is_stand_in or t.reads.get(libraries.is_readable, callee.kind)):
         return None
 

@@ -10,7 +10,15 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.frontend import dispatch, iteration, kinds, libraries, registry, results
+from polars_gpu_udf.frontend import (
+    dispatch,
+    iteration,
+    kinds,
+    libraries,
+    registry,
+    results,
+    unpacking,
+)
 from polars_gpu_udf.frontend.dispatch import Keywords
 from polars_gpu_udf.frontend.kinds import Captured, Heap, Unrolled, Value, const, describe
 from polars_gpu_udf.frontend.registry import Operator, function, slot
@@ -24,7 +32,8 @@ from polars_gpu_udf.types import containers, hashing, indices, sequences
 from polars_gpu_udf.types.sequences import concatenated
 
 _COMBINE = 1_000_003
-_FIELD: Any = type(vars(collections.namedtuple("Sample", "field"))["field"])
+_SAMPLE: Any = collections.namedtuple("_SAMPLE", "field")
+_FIELD: Any = type(vars(_SAMPLE)["field"])
 
 sequences.register(tuple)
 slot(tuple, "display")(lambda t, items: kinds.pack(*items))
@@ -115,6 +124,51 @@ def _construct(t: Translator, cls: Any, args: list[Value], keywords: Keywords) -
     if set(keywords).difference(names[len(args) :]) or not len(args) <= len(values) == len(names):
         raise Unsupported(f"calling `{cls.__name__}` with arguments that do not match it")
     return kinds.unrolled(cls, values.values())
+
+
+def _named_items(t: Translator, value: Value) -> dict[str, Value]:
+    if (names := containers.field_names(value.actual)) is None:
+        raise Unsupported(f"using {describe(value)} as a named tuple")
+    return dict(zip(names, iteration.unroll(t, value), strict=False))
+
+
+@registry.generated(_SAMPLE._asdict)
+def _as_dict(t: Translator, _: Value, args: list[Value], keywords: Keywords) -> Value | None:
+    if len(args) != 1 or keywords:
+        return None
+    items = _named_items(t, *args)
+    return dispatch.display(t, dict, list(map(const, items)), list(items.values()))
+
+
+@registry.generated(_SAMPLE._replace)
+def _replace(t: Translator, _: Value, args: list[Value], keywords: Keywords) -> Value | None:
+    if len(args) != 1 or not set(keywords) <= set(items := _named_items(t, *args)):
+        return None
+    maker = dispatch.class_attribute(args[0].actual, "_make")
+    is_plain = type(maker) is classmethod and _is_same_code(maker.__func__, _SAMPLE._make)
+    return kinds.unrolled(args[0].actual, (items | keywords).values()) if is_plain else None
+
+
+def _is_same_code(a: Any, b: Any) -> bool:
+    return type(a) is types.FunctionType and a.__code__ is b.__code__
+
+
+@registry.generated(_SAMPLE._make)
+def _make(t: Translator, _: Value, args: list[Value], keywords: Keywords) -> Value | None:
+    if len(args) != 2 or keywords or not (names := containers.field_names(kinds.known(args[0]))):
+        return None
+    with t.errors_give_up():  # a wrong length is a `TypeError` here
+        return kinds.unrolled(kinds.known(args[0]), unpacking.unpack(t, args[1], len(names), None))
+
+
+@registry.generated(_SAMPLE.__repr__)
+def _repr(t: Translator, _: Value, args: list[Value], keywords: Keywords) -> Value | None:
+    if len(args) != 1 or keywords:
+        return None
+    pieces = [t.capture(getattr, args[0].actual, "__name__"), const("(")]
+    for index, (name, item) in enumerate(_named_items(t, *args).items()):
+        pieces += const(f"{', ' * bool(index)}{name}="), dispatch.invoke(t, repr, item)
+    return dispatch.display(t, str, [*pieces, const(")")])
 
 
 # Columns

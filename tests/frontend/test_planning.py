@@ -133,8 +133,8 @@ def test_a_refusal_knows_the_dtype_if_no_blocker_bears_on_it():
             return 0.5
         return n
 
-    assert refusal(logs).return_dtype == pl.Float64
-    assert [refusal(f).return_dtype for f in (noisy, shuffles, handles)] == [None] * 3
+    assert refusal(logs).return_dtype == refusal(handles).return_dtype == pl.Float64
+    assert [refusal(f).return_dtype for f in (noisy, shuffles)] == [None] * 2
 
 
 def test_a_function_that_can_only_raise_says_with_what():

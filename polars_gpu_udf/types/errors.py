@@ -1,0 +1,80 @@
+"""An exception that has been caught: its class, arguments and message.
+
+A kernel knows the arguments that the function itself gave. Python words its own errors differently
+in each version, so a row that looks at one of those runs again.
+"""
+
+from __future__ import annotations
+
+from polars_gpu_udf.frontend import conversions, dispatch, kinds, registry
+from polars_gpu_udf.frontend.kinds import NONE, TRUE, Value, const
+from polars_gpu_udf.frontend.objects import Raised, class_raised
+from polars_gpu_udf.frontend.registry import slot
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+
+
+def _require(error: Value, name: str, *owners: type) -> type:
+    """Which of these built-in classes the exception has a method from."""
+    cls = class_raised(error)
+    for owner in owners:
+        if dispatch.class_attribute(cls, name) is vars(owner)[name]:
+            return owner
+    raise Unsupported(f"`{cls.__name__}.{name}`")
+
+
+def _some_text(t: Translator) -> Value:
+    """No row gets it, but what becomes of it counts towards the dtype."""
+    t.give_up_if(t.not_(t.undecided()))
+    return t.materialise(const(""))
+
+
+def _arguments(t: Translator, error: Value) -> Value:
+    _require(error, "args", BaseException)
+    return t.cases(lambda args: kinds.pack(_some_text(t)) if args.is_(NONE) else args, *error.items)
+
+
+def _listed(t: Translator, args: Value) -> Value:
+    pieces = [dispatch.invoke(t, repr, item) for item in args.items]
+    pieces = [part for piece in pieces for part in (const(", "), piece)][1:]
+    return dispatch.display(t, str, [const("("), *pieces, const(")")])
+
+
+@slot(Raised, "__str__")
+def _message(t: Translator, error: Value) -> Value:
+    owner = _require(error, "__str__", BaseException, KeyError, AttributeError)
+
+    def word(args: Value) -> Value:
+        if args.is_(NONE):
+            return _some_text(t)
+        if len(args.items) == 1:
+            return dispatch.invoke(t, repr if owner is KeyError else str, *args.items)
+        return _listed(t, args) if args.items else const("")
+
+    return t.cases(word, *error.items)
+
+
+@slot(Raised, "__repr__")
+def _repr(t: Translator, error: Value) -> Value:
+    _require(error, "__repr__", BaseException)
+    name = t.capture(getattr, class_raised(error), "__name__")
+    listed = t.cases(lambda args: _listed(t, args), _arguments(t, error))
+    return dispatch.display(t, str, [name, listed])
+
+
+@slot(Raised, "__format__")
+def _format(t: Translator, error: Value, specification: Value) -> Value:
+    _require(error, "__format__", object)
+    t.give_up_if(not specification.is_(const("")))
+    return conversions.to_str(t, error)
+
+
+@slot(Raised, "__bool__")
+def _truth(t: Translator, error: Value) -> Value:
+    if any(registry.defines(class_raised(error), name) for name in ("__bool__", "__len__")):
+        raise Unsupported(f"the truth of a `{class_raised(error).__name__}`")
+    return TRUE
+
+
+registry.attribute(Raised, "args", _arguments)
+registry.attribute(Raised, "__class__", lambda t, error: const(class_raised(error)))
