@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.api.options import Options
-from polars_gpu_udf.api.plan import Planner, Plan
+from polars_gpu_udf.api.plan import Plan, Planner
 from polars_gpu_udf.config import Engine
 from polars_gpu_udf.errors import UsageError
 from polars_gpu_udf.execute.interpreter.failures import name_of

@@ -16,7 +16,7 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.types import containers, strings
+from polars_gpu_udf.types import strings
 
 _PERCENT = re.compile(
     r"%(?:\((?P<key>[^()]*)\))?(?P<flags>[-+ #0]*)(?P<width>\*|[0-9]*)"
@@ -81,7 +81,7 @@ slot(str, "__rmod__")(lambda t, text, other: None)
 @slot(str, "__mod__", adopts=False)
 def _interpolate(t: Translator, template: Value, operand: Value) -> Value:
     text = known(template, "a format string")
-    is_tuple = containers.builtin_class(operand) is tuple
+    is_tuple = issubclass(operand.actual, tuple)
     values = iteration.unroll(t, operand) if is_tuple else [operand]
     keyed = {found["key"] is not None for found in _PERCENT.finditer(text) if found[0] != "%%"}
     t.give_up_if(len(keyed) > 1)

@@ -6,7 +6,7 @@ import collections
 import operator as op
 import types
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
@@ -32,7 +32,7 @@ from polars_gpu_udf.types import containers, hashing, indices, sequences
 from polars_gpu_udf.types.sequences import concatenated
 
 _COMBINE = 1_000_003
-_SAMPLE: Any = collections.namedtuple("_SAMPLE", "field")
+_SAMPLE = cast(Any, collections.namedtuple("Sample", "field"))
 _FIELD: Any = type(vars(_SAMPLE)["field"])
 
 sequences.register(tuple)
