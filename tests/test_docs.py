@@ -15,6 +15,7 @@ import polars_gpu_udf as gu
 from polars_gpu_udf import stdlib
 from polars_gpu_udf.api import expr
 from polars_gpu_udf.frontend import libraries, registry
+from polars_gpu_udf.frontend.objects import Raised
 from tests.helpers import ROOT, check, examples_in, python_path, run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -107,7 +108,7 @@ def test_listed_names_are_exactly_those_registered():
         importlib.import_module(stdlib.LIBRARIES[library])
     for function in registry.FUNCTIONS:
         owner = getattr(function, "__self__", None)
-        if libraries.of(function) in optional:
+        if libraries.of(function) in optional or function.__name__.startswith("__"):
             continue
         if function is str.maketrans:
             registered["str"].add("maketrans")
@@ -116,7 +117,7 @@ def test_listed_names_are_exactly_those_registered():
         elif not function.__module__.startswith("polars_gpu_udf"):
             registered[function.__module__.lstrip("_")].add(function.__name__)
     for cls, name in [*registry.METHODS, *registry.ATTRIBUTES]:
-        if not name.startswith("_") and "scipy" not in cls.__module__:
+        if not name.startswith("_") and "scipy" not in cls.__module__ and cls is not Raised:
             registered["numpy.generic" if issubclass(cls, np.generic) else name_of(cls)].add(name)
     listed = {
         owner: set(names) for owner, *names in rows_under("Functions, methods and attributes")
