@@ -67,7 +67,7 @@ def write(
     width: int,
     precision: int,
 ) -> int:
-    """By a format specification, with the conventions of `formats`. `str` is the type `G`."""
+    """By a format specification, with the conventions of `formats`. No type means `G`."""
     letter, is_zero = field(style, TYPE), low | high == 0
     is_fixed, is_scientific = letter | SMALL == _F or letter == PERCENT, letter | SMALL == _E
     exponent += 2 * widen(letter == PERCENT)

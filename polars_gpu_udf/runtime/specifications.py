@@ -15,7 +15,7 @@ SMALL = 32  # the bit that makes a letter small
 MAX_SIZE = 10**6  # of a width or a precision
 
 # What a specification is for
-FOR_TEXT, FOR_INTEGER, FOR_FLOAT = 0, 1, 2
+FOR_TEXT, FOR_INTEGER, FOR_FLOAT, FOR_DECIMAL = range(4)
 
 _HASH, _Z, _S = b"#zs"
 _ALIGNS, _SIGNS, _SEPARATORS, _DECIMAL_TYPES, _OTHER_BASES, _FLOAT_TYPES = (
@@ -61,7 +61,7 @@ def _suits(style: int, precision: int, subject: int) -> bool:
     if subject == FOR_TEXT:
         numeric = style & (0xFF << SIGN | 0xFF << SEPARATOR | ALTERNATE | POSITIVE_ZERO) != 0
         return not numeric and field(style, ALIGN) != AFTER_SIGN and (letter == 0 or letter == _S)
-    if is_for_floats(style) or subject == FOR_FLOAT:
+    if is_for_floats(style) or subject != FOR_INTEGER:
         return letter == 0 or is_for_floats(style)
     if precision >= 0 or style & POSITIVE_ZERO != 0:
         return False
@@ -83,9 +83,12 @@ def parse(at: int, size: int, subject: int) -> tuple[int, int, int]:
     at, z = _take(at, end, _Z)
     at, alternate = _take(at, end, _HASH)
     at, zero = _take(at, end, ZERO)
+    odd_zero = _take(at, end, ZERO)[1] != 0 or (align != 0 and zero != 0) or fill == 0
     at, width = _size(at, end)
     at, separator = _take(at, end, _SEPARATORS)
     at, point = _take(at, end, POINT)
+    odd_zero |= point != 0 and _take(at, end, ZERO)[1] != 0 and _size(at, end)[0] > at + 1
+    odd_zero |= fill == ZERO and separator != 0
     at, precision = _size(at, end) if point != 0 else (at, -1)
     if fill < 0:
         fill = ZERO if zero != 0 else SPACE
@@ -95,5 +98,7 @@ def parse(at: int, size: int, subject: int) -> tuple[int, int, int]:
     style = letter | align << ALIGN | sign << SIGN | separator << SEPARATOR | fill << FILL
     style |= widen(z != 0) * POSITIVE_ZERO | widen(alternate != 0) * ALTERNATE
     whole = at + widen(letter != 0) == end and (point == 0 or precision >= 0)
+    if subject == FOR_DECIMAL:  # it has a parser of its own, which differs on these
+        whole &= not odd_zero and z | alternate == 0 and separator != UNDERSCORE
     valid = whole and _suits(style, precision, subject)
     return (style if valid else -1), larger(width, 0), precision

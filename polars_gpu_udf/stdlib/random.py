@@ -68,6 +68,13 @@ def text_key(seed: Any) -> Any:
     return data + hashlib.sha512(data).digest()
 
 
+def float_key(seed: float) -> int:
+    """Its `hash`, as an unsigned word."""
+    mantissa, exponent = math.frexp(abs(seed))
+    size = int(mantissa * 2**53) * (1 << (exponent - 53) % 61) % (2**61 - 1)
+    return 2**64 - max(size, 2) if seed < 0 else size
+
+
 def _key(t: Translator, value: Value) -> tuple[Atom, Atom]:
     """The address and the number of a seed's 32-bit words."""
     if value.actual in (str, bytes):
@@ -76,6 +83,9 @@ def _key(t: Translator, value: Value) -> tuple[Atom, Atom]:
         t.call(twister.key_of, key, at, size)
         return key, (size + 3) >> 2
     t.give_up_if(value.is_(NONE))
+    if value.actual is float:
+        with t.errors_give_up():
+            value = dispatch.invoke(t, float_key, value)
     if value.actual not in (int, bool):
         raise Unsupported(f"{kinds.describe(value)} as a seed", "use an integer or a string")
     size = integers.absolute(t, integers.exact(t, integers.of(t, value)), wide=True)

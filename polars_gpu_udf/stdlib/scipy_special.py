@@ -232,3 +232,25 @@ def comb(N: Any, k: Any, *, exact: Any = False) -> Any:
     if not (isinstance(N, int) and isinstance(k, int)):
         kernel.give_up()
     return math.comb(N, k) if 0 <= k <= N else 0
+
+
+@function(special.factorial, inlined=True, folds=False)
+def factorial(n: Any, exact: Any = False) -> Any:
+    if not exact:
+        return np.float64(0.0) if n < 0 else special.gamma(n + 1)
+    if not isinstance(n, int):
+        kernel.give_up()
+    return math.factorial(n) if n >= 0 else 0
+
+
+@_ufunc
+def digamma(x: float) -> float:
+    if x <= 0.0:
+        kernel.give_up()
+    shift = 0.0
+    while x < 10.0:
+        shift, x = shift + 1.0 / x, x + 1.0
+    series, step = 0.0, 1.0 / (x * x)
+    for term in 1 / 12, -691 / 32760, 1 / 132, -1 / 240, 1 / 252, -1 / 120, 1 / 12:  # B(2n) / 2n
+        series = (series + term) * step
+    return math.log(x) - 0.5 / x - series - shift

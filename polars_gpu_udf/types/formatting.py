@@ -105,11 +105,16 @@ def _text(t: Translator, value: Value, spec: Spec) -> Value:
     return written(t, formats.text, *strings.text(t, value), *spec, is_ascii=False)
 
 
-def _by_computed(t: Translator, value: Value, specification: Value) -> Value:
+def parse_computed(t: Translator, specification: Value, subject: int) -> Spec:
     source = strings.text(t, specification)
-    spec = Spec(*t.call(specs.parse, *source.span, _SUBJECTS.get(value.cls, specs.FOR_INTEGER)))
+    spec = Spec(*t.call(specs.parse, *source.span, subject))
     # An empty one means `str`, which a subclass may have made its own.
     t.give_up_if((spec.style < 0) | t.eq(source.size, 0))
+    return spec
+
+
+def _by_computed(t: Translator, value: Value, specification: Value) -> Value:
+    spec = parse_computed(t, specification, _SUBJECTS.get(value.cls, specs.FOR_INTEGER))
     if value.cls in _SUBJECTS:
         return (_text if value.cls is str else _float)(t, value, spec)
     return t.choose(

@@ -180,9 +180,10 @@ def round_(t: Translator, number: Value, ndigits: Value = NONE) -> Value:
         return real(floats.round_to(t, floats.of(t, number), digits))
 
     def left_of_point() -> Value:
-        t.give_up_if(digits < -18)
-        unit = t.call(numbers.power, 10, -digits)[0]
-        multiple = t.call(numbers.round_to_multiple, integers.word(t, number), unit, False)
+        whole = integers.word(t, number)
+        t.give_up_if(t.eq(digits, -19) & ((whole > 5 * 10**18) | (whole < -5 * 10**18)))
+        unit = t.call(numbers.power, 10, t.select(digits < -18, 0, -digits))[0]
+        multiple = t.call(numbers.round_to_multiple, t.select(digits < -18, 0, whole), unit, False)
         return integers.ring(t, op.mul, kinds.integer(multiple), kinds.integer(unit))
 
     return t.choose(digits < 0, left_of_point, lambda: integers.of(t, number))

@@ -23,6 +23,7 @@ _PERCENT = re.compile(
     r"(?:\.(?P<precision>\*|[0-9]*))?[hlL]?(?P<letter>.?)",
     re.DOTALL,
 )
+_WHOLE = tuple("diuxXo")
 _CONVERSIONS: dict[str, Callable[[Any], str]] = {"s": str, "r": repr, "a": ascii}
 
 
@@ -93,21 +94,25 @@ def _interpolate(t: Translator, template: Value, operand: Value) -> Value:
         return dispatch.invoke(t, percent_size, take()) if written == "*" else const(written)
 
     def convert(found: re.Match[str]) -> Value:
-        key, flags, width, precision, letter = found.groups()
-        if letter not in tuple("sraeEfFgGdiuxXo") or (precision is not None and letter in "diuxXo"):
+        key, flags, wide, digits, letter = found.groups()
+        has_zeros = digits is not None and letter in _WHOLE
+        if letter not in (*_OPERANDS, *_CONVERSIONS) or (has_zeros and set(flags) - {"-"}):
             raise Unsupported(f"the format {text!r}")
-        is_text = letter in _CONVERSIONS
-        align = "<" if "-" in flags else ">" if is_text or "0" not in flags else "0="
-        options = "" if is_text else ("+" * ("+" in flags) or " " * (" " in flags))
-        spec = [const(align + options + "#" * ("#" in flags and not is_text)), size(width)]
-        spec += [] if precision is None else [const("."), size(precision or "0")]
-        spec.append(const("s" if is_text else "d" if letter in "iu" else letter))
+        width, precision = size(wide), None if digits is None else size(digits or "0")
         value = take() if key is None else dispatch.invoke(t, op.getitem, operand, const(key))
-        if is_text:
-            value = dispatch.invoke(t, _CONVERSIONS[letter], value)
+        value = dispatch.invoke(t, _OPERANDS.get(letter) or _CONVERSIONS[letter], value)
+        letter = "d" if letter in "iu" else letter
+        if has_zeros and precision:
+            value = dispatch.invoke(t, with_zeros, value, const(letter), precision)
+        align, options = "<" if "-" in flags else ">", ""
+        if value.cls is str:
+            letter, precision = "s", precision if letter in _CONVERSIONS else None
         else:
-            value = dispatch.invoke(t, percent_number, const(letter), value)
-        return conversions.format_value(t, value, strings.concatenate(t, *spec))
+            align = "0=" if align == ">" and "0" in flags else align
+            options = ("+" * ("+" in flags) or " " * (" " in flags)) + "#" * ("#" in flags)
+        point = [] if precision is None else [const("."), precision]
+        spec = strings.concatenate(t, const(align + options), width, *point, const(letter))
+        return conversions.format_value(t, value, spec)
 
     parts, end = [], 0
     for found in _PERCENT.finditer(text):
@@ -125,10 +130,28 @@ def percent_size(size: Any) -> Any:
     return str(size) if kernel.is_exactly(size, int) and size >= 0 else kernel.give_up()
 
 
-def percent_number(letter: Any, value: Any) -> Any:
-    """What the `%` operator formats for a conversion such as `%d`."""
-    if isinstance(value, str) or (letter in "xXo" and isinstance(value, float)):
+def with_zeros(number: Any, letter: Any, digits: Any) -> Any:
+    return ("-" if number < 0 else "") + format(abs(number), "0" + digits + letter)
+
+
+def _character(value: Any) -> Any:
+    if isinstance(value, int) and 0 <= value <= 0x10FFFF:
+        return chr(value)
+    return value if isinstance(value, str) and len(value) == 1 else kernel.give_up()
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, str | bytes):
         raise TypeError
-    if letter in "xXo":
-        return value + 0 if isinstance(value, int) else kernel.whole(value)
-    return int(value) if letter in "diu" else float(value)
+    return value
+
+
+# What the `%` operator makes of its operand, for each conversion
+_OPERANDS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys("diu", lambda value: int(_number(value))),
+    **dict.fromkeys(
+        "xXo", lambda value: value + 0 if isinstance(value, int) else kernel.whole(value)
+    ),
+    **dict.fromkeys("eEfFgG", lambda value: float(_number(value))),
+    "c": _character,
+}

@@ -9,7 +9,8 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import check, run
+from tests.helpers import check, compare, run
+from tests.types.test_formats import some_spec
 
 ROUNDINGS = [name for name in dir(decimal) if name.startswith("ROUND_")]
 EDGES = ["0", "-0.00", "0E+3", "1", "-1", "0.5", "-2.5", "1.00", "100", "1E+2", "0.005", "9" * 28]
@@ -103,6 +104,22 @@ def test_quantize_with_every_rounding(engine, count):
     check(quantized, some_numbers(4 * count, 4), some_numbers(4 * count, 5), modes)
 
 
+def test_computed_specifications(engine, count):
+    rng = random.Random(0)
+    specs = [some_spec(rng, "eEfFgG%d") for _ in range(2 * count)] + [".02f", "007", "0<9,", ".0"]
+    rows = list(zip(some_numbers(len(specs), 6), specs))
+    assert compare(lambda a, spec: format(Decimal(a), spec), [pl.String] * 2, rows) > count / 4
+
+
+def test_as_a_key(engine):
+    names = {n / Decimal(4): str(n) for n in range(40)}
+    whole = dict.fromkeys(range(40), "whole")
+    check(
+        lambda s: names.get(Decimal(s), "") + whole.get(Decimal(s), ""),
+        ["0.250", "3.0", "-0", "0.1"],
+    )
+
+
 def test_parsing(engine):
     parse = as_text(lambda a, b: a)
     texts = [
@@ -158,6 +175,9 @@ def compounded(amount):
         (compounded, pl.Decimal(38, 4)),
         (lambda p: p * p if p > 1 else -p, pl.Decimal(38, 4)),
         (lambda p: round(p * RATES[str(int(p) % 40)], 1), pl.Decimal(38, 1)),
+        (lambda p: p / 100 + p / Decimal("0.8"), pl.Decimal(38, 4)),
+        (lambda p: p.quantize(Decimal(10) ** -1), pl.Decimal(38, 1)),
+        (lambda p: "%.1f %d" % (p, p), pl.String),  # noqa: UP031
         (lambda p: float(p) * 1.1, pl.Float64),
         (lambda p: [p, p + 1], pl.List(pl.Decimal(38, 2))),
     ],

@@ -60,6 +60,11 @@ FORMULAS = [
     ("expit(x), log_expit(x), expm1(x / 2), log1p(y), cbrt(x), exp2(x)", (-800, 800), (0, 9)),
     ("xlogy(x, y), xlog1py(x, y), rel_entr(x, y), huber(y, x), boxcox(y, x)", (-9, 9), (0, 9)),
     ("gamma(x), gammaln(x + 3), beta(x + 1, y + 1), betaln(x + 2, y + 2)", (0, 30), (0, 30)),
+    (
+        "digamma(x + 2), digamma(y + 1e-3), factorial(x), factorial(5, exact=True) / 1",
+        (0, 30),
+        (0, 1),
+    ),
     ("comb(x // 1, y // 1), comb(20, int(min(19, abs(y))), exact=True) / 1", (0, 999), (0, 19)),
     ("norm.cdf(x), norm.pdf(x, 1, y + 1), norm.sf(x, scale=2), norm.logpdf(x=x)", (-9, 9), (0, 9)),
     ("norm(1, y + 1).logcdf(x), norm.logsf(x), FROZEN.isf(y), quantile(y)", (-9, 9), (0, 1)),

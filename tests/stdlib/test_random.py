@@ -56,6 +56,13 @@ def test_text_as_a_seed(engine):
     check(lambda s: Random(s).random() + Random(s.encode()).random(), texts)
 
 
+def test_a_float_as_a_seed(engine):
+    check(
+        lambda x: Random(x).random(),
+        [0.0, -0.0, 1.0, -1.0, -2.0, 0.1, -7.25, 1e300, 3e-300, 2.0**61],
+    )
+
+
 def simulate(seed):
     rng = random.Random(seed)
     return sum(max(math.exp(0.2 * rng.gauss(0, 1)) - 1, 0) for _ in range(200)) / 200

@@ -109,6 +109,8 @@ FIELDS = [
     "'{:{}.{}e}|{p!r:>{w}}|{q[0]}{q[1].real:g}'.format(x, k + 9, k, p=s, w=k, q=(s, x))",
     "'%*.*f|%-*s|%r|%a|%#x|%+.3e|%010G|%.f|%ld%%' % (k, k, x, k, s, s, s, n, x, x, x, n)",
     "'%(a)g %(b)5s' % {'a': x, 'b': s} + '{a:e}{b}'.format_map({'a': x, 'b': s})",
+    "'%.3d|%-9.*x|%3c|%c' % (n, k, n, 64 + k, (s + '!')[0]) + str(round(n, -k - 9))",
+    "str([x, n, s, None, [k]]) + f'{(s,)} {(n, x)} {()}' + repr({'a': x, 'b': [s] * (k % 3)})",
     "f'{s!r} {s!a} {s=} {x=:.2g}'",
 ]
 
@@ -130,6 +132,15 @@ def test_repr_of_every_character(engine):
     characters = [chr(code) for code in range(sys.maxunicode + 1) if not 0xD800 <= code < 0xE000]
     lines = ["".join(characters[start : start + 40]) for start in range(0, len(characters), 40)]
     check(repr, lines)
+
+
+def test_a_list_that_holds_itself_is_not_printed():
+    def nested(n):
+        items = [n]
+        items.append(items)
+        return str(items)
+
+    assert not gu.explain(nested, pl.Int64).compiles
 
 
 def test_the_locale_is_left_to_the_interpreter():

@@ -31,10 +31,19 @@ def _refuse_lookalikes(*operands: Value) -> None:
         raise Unsupported(f"mixing `Decimal` with {describe(operand)}")
 
 
+def _reciprocal_scale(divisor: Parts) -> int | None:
+    """The decimals of one over a constant such as 100 or 8, if they end."""
+    if any(isinstance(part, Var) for part in divisor) or divisor.high or divisor.low <= 0:
+        return None
+    places = next((n for n in range(decimals.DIGITS) if 10**n % divisor.low == 0), None)
+    return None if places is None else max(places + divisor.exponent, 0)
+
+
 def _scale(operator: Operator, a: int | None, b: int | None) -> int | None:
-    if operator is op.mul:
+    """For a division, `b` is the scale of the divisor's reciprocal."""
+    if operator in (op.mul, op.truediv):
         return None if a is None or b is None else a + b
-    return 0 if operator is op.floordiv else None if operator is op.truediv else widest(a, b)
+    return 0 if operator is op.floordiv else widest(a, b)
 
 
 def _power(t: Translator, base: Value, exponent: Value) -> Value:
@@ -48,9 +57,9 @@ def _power(t: Translator, base: Value, exponent: Value) -> Value:
     times = integers.constant(count)
     result = Parts(*t.call(rt.raise_to, *number, count.atom, *context.rules(t)))
     result = result._replace(exponent=t.select(is_zero(t, number), 0, result.exponent))
-    return checked(
-        t, result, None if scale is None or times is None or times < 0 else scale * times
-    )
+    if times is not None and times < 0:
+        scale = _reciprocal_scale(number)
+    return checked(t, result, None if scale is None or times is None else scale * abs(times))
 
 
 @registry.binary(Decimal, *_ROUTINES, op.pow)
@@ -69,7 +78,8 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | Non
         context.signal_if(t, is_zero(t, y), decimal.DivisionByZero)
     y = y._replace(sign=y.sign ^ 1) if operator is op.sub else y
     result = t.call(_ROUTINES[operator], *x, *y, *context.rules(t))
-    return checked(t, result, _scale(operator, scale_of(a), scale_of(b)))
+    right = _reciprocal_scale(y) if operator is op.truediv else scale_of(b)
+    return checked(t, result, _scale(operator, scale_of(a), right))
 
 
 @registry.unary(Decimal, op.neg, op.pos, abs)

@@ -17,9 +17,10 @@ from polars_gpu_udf.ir.code import Atom, Var
 from polars_gpu_udf.runtime import decimal_text, decimals, float_formats, numerals, scaling
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.runtime import specifications as specs
+from polars_gpu_udf.runtime.numbers import EXACT
 from polars_gpu_udf.stdlib.decimal import context, values
 from polars_gpu_udf.stdlib.decimal.values import Parts, of
-from polars_gpu_udf.types import floats, formatting, integers, parsing, strings
+from polars_gpu_udf.types import floats, formatting, hashing, integers, parsing, strings
 
 _ZERO = const(0)
 
@@ -118,21 +119,45 @@ def _to_float(t: Translator, value: Value) -> Value:
     return kinds.real(t.select(t.ne(sign, 0), -size, size))
 
 
-@slot(Decimal, "__format__")
-def _format(t: Translator, value: Value, specification: Value) -> Value:
-    text = known(specification, "the format of a `Decimal`")
+def _constant_spec(t: Translator, text: str) -> formatting.Spec:
     spec = formatting.parse(text)
-    if not spec.letter(specs.TYPE):
-        spec = spec._replace(style=spec.style | ord("G") << specs.TYPE)
     try:
         format(Decimal(0), text)
     except ValueError:
         t.give_up()
     differs = "0=" in text and spec.letter(specs.SEPARATOR)  # only the `0` option's are grouped
-    if differs or spec.style & (specs.ALTERNATE | specs.POSITIVE_ZERO) or "_" in text[1:]:
+    if (
+        differs
+        or spec.style & (specs.ALTERNATE | specs.POSITIVE_ZERO)
+        or spec.letter(specs.SEPARATOR) == "_"
+    ):
         raise Unsupported(f"the format {text!r} of a `Decimal`")
+    return spec
+
+
+@slot(Decimal, "__format__")
+def _format(t: Translator, value: Value, specification: Value) -> Value:
+    if is_known(specification):
+        spec = _constant_spec(t, known(specification))
+    else:
+        spec = formatting.parse_computed(t, specification, specs.FOR_DECIMAL)
     mode = context.rules(t).mode
     return formatting.write_number(t, decimal_text.write, *of(t, value), mode, spec=spec)
+
+
+@slot(Decimal, "__hash__")
+def _hash(t: Translator, value: Value) -> Value:
+    """That of the nearest float, which is also that of an equal integer."""
+    nearest = _to_float(t, value)
+    t.give_up_if(floats.magnitude(t, nearest.atom) >= float(EXACT))
+    return kinds.integer(hashing.of_value(t, nearest))
+
+
+@slot(Decimal, "host_hash")
+def _host_hash(key: Decimal) -> int:
+    if not abs(float(key)) < EXACT:
+        raise Unsupported(f"a captured table with the key {key!r}")
+    return hashing.of_object(float(key))
 
 
 @slot(Decimal, "__str__")
