@@ -256,7 +256,7 @@ def test_a_fault_says_to_restart(native):
         wild = gu.external("__device__ int wild(int x) { return *(int *)(long)x; }", "wild", [pl.Int32], pl.Int32)
         for function in (wild, abs):
             try:
-                pl.Series([8]).gpu_udf.map(function)
+                pl.Series([8]).gpu_udf.map(function, engine="gpu")
             except gu.DeviceError as error:
                 print("must restart" in str(error))
     """
