@@ -1,10 +1,11 @@
+SHELL := bash
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 # The toolkit to match the driver. Without a GPU, the tests still use it to build cubins.
 CUDA ?= $(shell nvidia-smi 2>/dev/null | grep -q 'CUDA Version: 12' && echo cu12 || echo cu13)
 
-.PHONY: demo test test-gpu sanitize lint bench
+.PHONY: demo test test-gpu sanitize lint bench wheel
 
 demo: $(VENV)/installed
 	$(BIN)/python -m benchmarks.demo
@@ -19,7 +20,7 @@ test-gpu: $(VENV)/installed
 
 sanitize: $(VENV)/installed
 	compute-sanitizer --error-exitcode 1 --report-api-errors no \
-		$(BIN)/python -m pytest --require-gpu -m gpu tests/execute/test_columns.py -k 'not many_pieces'
+		$(BIN)/python -m pytest --require-gpu -m gpu tests/execute/test_{columns,layouts,persist}.py -k 'not many_pieces'
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
@@ -33,6 +34,10 @@ bench: $(VENV)/installed
 	@mkdir -p .benchmarks
 	$(BIN)/python -m pytest benchmarks -q -W ignore --benchmark-quiet --benchmark-json .benchmarks/run.json $(ARGS)
 	@$(BIN)/python -m benchmarks.report .benchmarks/run.json .benchmarks/scaling.svg
+
+# One for all Pythons, and for any Linux since glibc 2.17
+wheel: $(VENV)/installed
+	RUNNER_TARGET=$(shell uname -m)-linux-gnu.2.17 $(BIN)/python -m pip wheel -q --no-deps -w dist .
 
 $(VENV)/installed: pyproject.toml setup.py $(wildcard polars_gpu_udf/execute/native/*.[ch]) \
 		polars_gpu_udf/execute/native/interface.py polars_gpu_udf/ir/abi.py

@@ -30,6 +30,37 @@ CUDA_C = {
         out = steps
     """,
 }
+# Whole programs. Each peer's own disk cache is on. numba's `vectorize` has none, so this is its `cuda.jit`.
+PROGRAMS = {
+    "gpu_udf": """
+import polars_gpu_udf as gu
+result = inputs.select(pl.col("a").gpu_udf.map(lambda x: math.sin(x) ** 2 + math.cos(x) * x**1.5, engine="gpu"))
+""",
+    "numba CUDA": """
+import numpy as np
+np.row_stack = lambda arrays: np.vstack(arrays)
+from numba import cuda
+@cuda.jit(cache=True)
+def kernel(a, out):
+    i = cuda.grid(1)
+    if i < len(a):
+        out[i] = math.sin(a[i]) ** 2 + math.cos(a[i]) * a[i] ** 1.5
+def batch(series):
+    out = cuda.device_array(len(series))
+    kernel.forall(len(series))(cuda.to_device(series.to_numpy()), out)
+    return pl.Series(out.copy_to_host())
+result = inputs.select(pl.col("a").map_batches(batch, pl.Float64))
+""",
+    "CuPy": f"""
+import cupy
+kernel = cupy.ElementwiseKernel("float64 a", "float64 out", "{CUDA_C["trig"]}")
+batch = lambda series: pl.Series(kernel(cupy.asarray(series.to_numpy())).get())
+result = inputs.select(pl.col("a").map_batches(batch, pl.Float64))
+""",
+}
+OPENING = 'import math, polars as pl\ninputs = pl.DataFrame({"a": [2.0] * 1000})'
+CLOSING = 'import os\nprint(result["a"][0], flush=True)\nos._exit(0)'
+
 ON_GPU = ("numba CUDA", "CuPy")
 NAMES = ("Polars", "numba CPU", *ON_GPU)
 

@@ -30,9 +30,6 @@ class Query:
     native: pl.Expr | None = None
     dtype: Any = None
 
-    def frame(self, rows: int) -> pl.DataFrame:
-        return self.column(rows).rechunk().to_frame("x")
-
 
 def integers(rows, high, seed=0):
     return pl.Series(np.random.default_rng(seed).integers(0, high, rows))

@@ -13,7 +13,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from benchmarks import workloads
-from benchmarks.test_latency import CLOSING, OPENING, PROGRAMS
+from benchmarks.peers import CLOSING, OPENING, PROGRAMS
 from polars_gpu_udf.backend import toolkit
 
 

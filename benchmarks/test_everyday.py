@@ -1,4 +1,6 @@
-"""Strings, lookups and dates beside `map_elements`, and the price of falling back."""
+"""Dates and a dynamic program beside `map_elements`, and the price of falling back."""
+
+import shlex
 
 import polars as pl
 import pytest
@@ -8,7 +10,7 @@ from benchmarks import workloads
 from benchmarks.conftest import check
 from tests.corpus import CASES
 
-NAMES = ("strip_lower", "lookup_get_self", "parse_int_try", "next_working_day", "edit_distance")
+NAMES = ("next_working_day", "edit_distance")
 ROWS, INTERPRETED_ROWS = 10**7, 10**5
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -49,8 +51,7 @@ def test_map_elements(name, benchmark, label):
 
 @pytest.mark.parametrize("who", ["gpu_udf", "map_elements"])
 def test_falling_back(who, benchmark, label):
-    inputs, function = workloads.everyday_frame("strip_lower", 10**6), CASES["regex_extract"].fn
-    inputs = inputs.select(pl.col("x").str.to_uppercase().str.replace(r" (\d)", "-$1"))
+    inputs, function = workloads.everyday_frame("strip_lower", 10**5), lambda s: len(shlex.split(s))
     method = pl.col("x").gpu_udf.map if who == "gpu_udf" else pl.col("x").map_elements
     label("fallback", who)
     result = benchmark.pedantic(lambda: inputs.select(method(function, pl.Int64)), rounds=3)

@@ -1,7 +1,5 @@
 """The numeric workloads, hot, from frame to frame, beside their peers."""
 
-import ctypes
-
 import numpy as np
 import polars as pl
 import pytest
@@ -71,23 +69,22 @@ def test_cpu_engine(name, who, benchmark, label):
 
 @gpu
 def test_pinned_two_way_copy(benchmark, label):
-    place, size = context.acquire(None), 8 * LARGE
-    cuda, pool = place.driver, place.pool(native=True)
-    source, target = (pool.take(size, 0, working=True) for _ in range(2))
-    incoming, outgoing = place.allocate(size), place.allocate(size)
-    ctypes.memset(source.address, 7, size)
-    with place.current():
-        up, down = cuda.create_stream(), cuda.create_stream()
-        cuda.upload(outgoing.address, source.address, size, down)
+    import cupy
+    import cupyx
 
-        def copy():
-            cuda.upload(incoming.address, source.address, size, up)
-            cuda.download(target.address, outgoing.address, size, down)
-            cuda.synchronize(up), cuda.synchronize(down)
+    source, target = (cupyx.empty_pinned(LARGE) for _ in range(2))
+    incoming, outgoing, source[:] = cupy.empty(LARGE), cupy.full(LARGE, 7.0), 3
+    up, down = (cupy.cuda.Stream(non_blocking=True) for _ in range(2))
+    cupy.cuda.Device().synchronize()
 
-        label("copy")
-        benchmark.pedantic(copy, rounds=9, warmup_rounds=1)
-    assert ctypes.string_at(target.address + size - 1, 1) == b"\7"
+    def copy():
+        incoming.set(source, up)
+        outgoing.get(down, out=target, blocking=False)
+        up.synchronize(), down.synchronize()
+
+    label("copy")
+    benchmark.pedantic(copy, rounds=9, warmup_rounds=1)
+    assert (float(incoming[-1]), target[-1]) == (3, 7)
 
 
 @gpu

@@ -39,9 +39,8 @@ def persist(data: Data) -> Data:
     kept, problems = residents.keep(columns, place)
     if problems:
         names = ", ".join(map(repr, problems))
-        warn(
-            f"gpu_udf could not keep {names} on the GPU, so each query uploads that: {next(iter(problems.values()))}"
-        )
+        reason = next(iter(problems.values()))
+        warn(f"gpu_udf could not keep {names} on the GPU, so each query uploads that: {reason}")
     if isinstance(data, pl.Series):
         return kept[0]
     return pl.DataFrame(kept) if kept else data

@@ -114,9 +114,8 @@ class Job:
         assert order is not None
         done = order.rows_cpu + order.rows_gpu
         if self.program.interpreted and self._rerun_rows > max(done // 2, _MOST_ROWS):
-            self._warn(
-                f"`{name}` runs in the interpreter for most rows, since {self.program.interpreted[0]}"
-            )
+            reason = self.program.interpreted[0]
+            self._warn(f"`{name}` runs in the interpreter for most rows, since {reason}")
         elif self._rerun_rows > max(done // 20, _SLOW_ROWS) and self._rerun_seconds > _SLOW_SECONDS:
             reason = next(
                 iter(self.program.interpreted), "as for very large integers or rare Unicode"
