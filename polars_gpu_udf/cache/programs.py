@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import threading
 from dataclasses import dataclass
 from typing import Any
 
+from polars_gpu_udf import config
+from polars_gpu_udf.cache import history
 from polars_gpu_udf.frontend import reads
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.program import Program, Signature
+from polars_gpu_udf.runtime import numbers, primitives
+from polars_gpu_udf.runtime.routines import ROUTINES
 from polars_gpu_udf.translation import translate
 
 _MAX_ENTRIES, _MAX_BYTES, _MAX_PER_FUNCTION = 256, 512 * 2**20, 8
+_MAX_RETRIES = 4
+_OVERFLOWING = ROUTINES[numbers.power], ROUTINES[primitives.shift_left]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +59,46 @@ def _find(key: Any, function: Any) -> tuple[_Entry, list[Any]] | None:
     return None
 
 
-def _translate(key: Any, function: Any, signature: Signature) -> tuple[_Entry, list[Any]]:
+def _gives_up_sooner(general: Program, exact: Program, record: reads.Reads) -> bool:
+    """Unlike a constant, a parameter cannot be a negative exponent or make a mask of 64 bits."""
+
+    def risks(program: Program) -> int:
+        return sum(action in _OVERFLOWING for action in program.kernel.actions())
+
+    values = (record.objects[index] for index in list(record.settings) if record.changes(index))
+    is_unusual = any(type(value) is int and not 0 <= value <= 18 for value in values)
+    return is_unusual and risks(general) > risks(exact)
+
+
+def _generalise(
+    exact: Program, record: reads.Reads, signature: Signature, changing: frozenset[str]
+) -> tuple[Program, reads.Reads]:
+    """The program with the scalars that change as parameters, but for those that it must know."""
+    fewer = [changing - {name} for name in sorted(changing)[:_MAX_RETRIES]]
+    for names in filter(None, [changing, *fewer]):
+        attempt = reads.Reads(record.objects[0], names)
+        with contextlib.suppress(Unsupported, UnicodeError):
+            general = translate(attempt, signature)
+            is_alike = general.output.dtype == exact.output.dtype
+            is_alike &= general.interpreted == exact.interpreted
+            if is_alike and not _gives_up_sooner(general, exact, attempt):
+                return general, attempt
+    return exact, record
+
+
+def _translate(
+    key: Any, function: Any, signature: Signature, *, cache: bool
+) -> tuple[_Entry, list[Any]]:
     record = reads.Reads(function)
     outcome: Program | Unsupported
     try:
         outcome = translate(record, signature)
     except Unsupported as problem:
         outcome = copy.copy(problem)  # without the traceback, which holds the user's objects
-    size = sum(len(o.pickled or b"") for o in record.objects if isinstance(o, reads.Content))
+    if cache and isinstance(outcome, Program):
+        changing = history.changing(record, config.current())
+        outcome, record = _generalise(outcome, record, signature, changing)
+    size = sum(found.size for found in record.objects if issubclass(type(found), reads.Facts))
     size += len(outcome.constants.data) if isinstance(outcome, Program) else 0
     return _Entry(key, record.log, outcome, size), record.objects
 
@@ -71,7 +110,7 @@ def program_for(
     key = reads.signature(function), signature
     found = _find(key, function) if cache else None
     if found is None:
-        found = _translate(key, function, signature)
+        found = _translate(key, function, signature, cache=cache)
         if cache:
             _store(found[0])
     entry, objects = found
@@ -81,5 +120,6 @@ def program_for(
 
 
 def clear() -> None:
+    history.clear()
     with _lock:
         _entries.clear()

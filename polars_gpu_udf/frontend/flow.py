@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, NoReturn, Protocol
@@ -60,6 +61,13 @@ class Flow(Builder):
         raise NotImplementedError
 
     def count_iteration(self) -> None:
+        raise NotImplementedError
+
+    def turns(self, carried: list[Hashable], *, reclaims: bool) -> AbstractContextManager[None]:
+        """Surrounds a loop that changes the variables with these keys."""
+        raise NotImplementedError
+
+    def end_turn(self, head: Block, carried: list[Value]) -> None:
         raise NotImplementedError
 
     # Sites name places in the inlined code, the same in every pass.
@@ -234,8 +242,11 @@ class Flow(Builder):
         refusals.append(self.hints.refused[site])
         self.give_up()
 
-    def loop(self, body: Callable[[], object]) -> None:
-        """Run `body` again each time it returns. It must set aside the paths that leave."""
+    def loop(self, body: Callable[[], object], *, reclaims: bool = False) -> None:
+        """Run `body` again each time it returns. It must set aside the paths that leave.
+
+        `reclaims` says that only the environment can hold on to what a turn puts in scratch space.
+        """
         site, start = self.site("loop"), self.suspend()
         saved = self._visits, self.catcher, self.size
         try:
@@ -244,8 +255,10 @@ class Flow(Builder):
             ):  # so that what follows the loop sees the kinds that it leaves
                 self._visits, self.catcher, self.size = Counter(), *saved[1:]
                 self.resume(start)
-                if self._try_loop(site, body):
-                    break
+                carried = [key for key in self.env if (site, key) in self.hints.carried]
+                with self.turns(carried, reclaims=reclaims):
+                    if self._try_loop(site, body):
+                        break
         finally:
             self._visits = saved[0]
 
@@ -277,17 +290,20 @@ class Flow(Builder):
                 else:
                     hints.carried[site, key], hints.changed, holds = widen(kind), True, False
             self.move(moves, round_loop=True)
+            self.end_turn(head, [target for target, _ in moves])
             self.jump(head)
         return holds
 
-    def loop_while(self, condition: Callable[[], Atom], body: Callable[[], object]) -> None:
+    def loop_while(
+        self, condition: Callable[[], Atom], body: Callable[[], object], *, reclaims: bool = False
+    ) -> None:
         done: list[Edge] = []
 
         def step() -> None:
             self.go_on_if(condition(), done)
             body()
 
-        self.loop(step)
+        self.loop(step, reclaims=reclaims)
         self.merge(done)
 
     def go_on_if(self, condition: Atom, others: list[Edge]) -> None:

@@ -20,7 +20,7 @@ from polars_gpu_udf.frontend import (
 from polars_gpu_udf.frontend.bytecode import Block, Handler, Instruction
 from polars_gpu_udf.frontend.flow import Catcher, Edge
 from polars_gpu_udf.frontend.kinds import NONE, UNBOUND, Union, Unknown, Unrolled, Value
-from polars_gpu_udf.frontend.objects import Anything, Body, Function, Test, class_raised
+from polars_gpu_udf.frontend.objects import Anything, Body, Function, Statements, Test, class_raised
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Dead, TooLarge, Unsupported
 from polars_gpu_udf.ir.abi import Outcome
@@ -159,7 +159,7 @@ class Frame:
                 if block.body is None or block.instructions[-1].name == "FOR_ITER":
                     self._run_block(block)
                 else:
-                    self.t.loop(lambda: self._repeat(block))  # noqa: B023
+                    self.t.loop(lambda: self._repeat(block), reclaims=True)  # noqa: B023
 
     def _repeat(self, head: Block) -> None:
         with contextlib.suppress(Dead):
@@ -301,7 +301,7 @@ class Frame:
             finally:
                 t.catcher = outer
 
-        iteration.iterate(t, iterable, body)
+        iteration.iterate(t, iterable, Statements(body))
         t.catcher = catcher
         assert head.target is not None
         leftovers = 2 * any(i.name == "END_FOR" for i in head.target.instructions[:1])

@@ -14,10 +14,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from polars_gpu_udf.frontend import kinds, libraries
+from polars_gpu_udf.frontend.contents import Content
 from polars_gpu_udf.frontend.hints import Hints
 from polars_gpu_udf.frontend.kinds import Captured, Heap, Kind, Static, Union, Unknown, Unrolled
 from polars_gpu_udf.frontend.objects import Internal, Method, Partial, Raised
-from polars_gpu_udf.frontend.reads import MISSING, Content, Reads
+from polars_gpu_udf.frontend.reads import MISSING, Reads
 
 # Those that reach into the program, or set what stand-ins read
 _MEDDLERS = {"sys", "os", "posix", "ctypes", "gc", "inspect", "importlib", "locale", "decimal"}

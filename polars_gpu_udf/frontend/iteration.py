@@ -6,7 +6,7 @@ from polars_gpu_udf.frontend import dispatch, kinds, registry
 from polars_gpu_udf.frontend.dispatch import wrong_type
 from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import FALSE, NONE, TRUE, Unknown, Value, const
-from polars_gpu_udf.frontend.objects import Body, Generator
+from polars_gpu_udf.frontend.objects import Body, Generator, Statements
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 
@@ -53,7 +53,13 @@ def consume(t: Translator, generator: Generator, body: Body) -> None:
     if not t.env.get(generator.unused, FALSE).is_(TRUE):
         raise Unsupported("an iterator that is used twice, or made on one path only")
     t.env[generator.unused] = FALSE
-    generator.run(body)
+    depth = len(t.scratch.loops)
+
+    def holding_on(item: Value) -> None:
+        t.scratch.spoil(depth)
+        body(item)
+
+    generator.run(body if isinstance(body, Statements) else holding_on)
 
 
 class _Ragged(Exception):

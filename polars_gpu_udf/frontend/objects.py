@@ -11,6 +11,16 @@ from polars_gpu_udf.frontend.kinds import NONE, Kind, Unrolled, Value, const, un
 Body = Callable[[Value], object]  # runs for each item of an iteration
 
 
+@dataclass(frozen=True)
+class Statements:
+    """A body that is bytecode, and so keeps all of its state in the environment."""
+
+    run: Body
+
+    def __call__(self, item: Value) -> object:
+        return self.run(item)
+
+
 class Internal:
     """It stands for an object of another class, so its own class says nothing about that."""
 

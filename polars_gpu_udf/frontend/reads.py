@@ -9,8 +9,7 @@ on, translation may freely inspect its bases, its special methods and its descri
 
 from __future__ import annotations
 
-import io
-import pickle
+import hashlib
 import types
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -40,8 +39,11 @@ class Read:
 class Reads:
     """The record of one translation. Object 0 is the user's callable."""
 
-    def __init__(self, root: Any) -> None:
+    def __init__(self, root: Any, changing: frozenset[str] = frozenset()) -> None:
         self.objects: list[Any] = [root]
+        self.settings: set[int] = set()  # the reads whose values need not be part of the code
+        self._changing = changing  # the names of those that should not be
+        self._names = [""]
         self.log: list[Read] = []
         self._seen: dict[Hashable, int] = {}
         self.watch(root)
@@ -54,7 +56,7 @@ class Reads:
             self._seen[key] = len(self.objects)
             self.objects.append(found)
             self.log.append(Read(reader, args, signature(found)))
-            if reader not in (Content, ClassFacts):
+            if not issubclass(type(found), Facts):
                 self.watch(found)
         return self._seen[key]
 
@@ -64,8 +66,28 @@ class Reads:
             if issubclass(type(cls), type) and can_change(cls):
                 self.read(ClassFacts, cls)
 
+    def name(self, index: int) -> str:
+        """Where an object was found, in a form that lasts from process to process."""
+        for read in self.log[len(self._names) - 1 : index]:
+            args = [self._names[a.index] if type(a) is Captured else _label(a) for a in read.args]
+            path = ascii([_label(read.reader), *args])
+            self._names.append(hashlib.sha256(path.encode()).hexdigest()[:16])
+        return self._names[index]
+
+    def changes(self, index: int) -> bool:
+        """Whether a scalar is known to change between queries. Asking has it watched for that."""
+        self.settings.add(index)
+        return bool(self._changing) and self.name(index) in self._changing
+
     def get(self, reader: Callable[..., Any], *args: Any) -> Any:
         return self.objects[self.read(reader, *args)]
+
+
+def _label(thing: Any) -> Any:
+    if type(thing) in (int, str):
+        return thing
+    is_named = type(thing) in (type, types.FunctionType, types.BuiltinFunctionType)
+    return thing.__qualname__ if is_named else None
 
 
 def replay(log: list[Read], root: Any) -> list[Any] | None:
@@ -114,50 +136,55 @@ def is_fixed_object(value: Any) -> bool:
     return value is MISSING or value is NotImplemented or registry.function_entry(value) is not None
 
 
-class _Same:
+class Same:
     """Equal only for one object, which it keeps alive so that no other can take its address."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.value is self.value
+        return isinstance(other, Same) and other.value is self.value
 
     def __hash__(self) -> int:
         return id(self.value)
 
 
-class ClassFacts:
+class Facts:
+    """A reader that looks at many things at once. Its `facts` must stay equal."""
+
+    facts: Any
+    size = 0  # about how many bytes they take, if that can be many
+
+
+class ClassFacts(Facts):
     """A reader for what decides how a class behaves. Plain attributes are read one by one."""
 
     def __init__(self, cls: type) -> None:
-        self.facts: list[Any] = [cls.__flags__ & _MATCH_FLAGS]
+        self.facts = [cls.__flags__ & _MATCH_FLAGS]
         for base in (*cls.__mro__, *type(cls).__mro__):
-            self.facts.append(_Same(base))
+            self.facts.append(Same(base))
             for name, value in vars(base).items() if can_change(base) else ():
                 if name not in _MADE_ON_DEMAND:
                     decides = name.startswith("_") and not kinds.is_scalar_class(type(value))
                     self.facts += (
                         name,
-                        _Same(value if decides or hasattr(type(value), "__get__") else type(value)),
+                        Same(value if decides or hasattr(type(value), "__get__") else type(value)),
                     )
 
 
 def signature(value: Any) -> Any:
     """As much of an object as translation may rely on without a further read."""
     cls = type(value)
-    if cls is Content:
-        return value.pickled, value.others
-    if cls is ClassFacts:
+    if issubclass(cls, Facts):
         return value.facts
     if cls is DeviceCode:
         return value.digest
     if is_inscrutable(value):
-        return _Same(cls)
+        return Same(cls)
     if cls is float or is_parameter(value):
         return cls
     if is_fixed_object(value):
-        return _Same(value)
+        return Same(value)
     if cls is types.FunctionType:
         return value.__code__  # code compares by content, and constants by type and bits
     return kinds.identify(value) if kinds.is_scalar(value) else cls
@@ -168,46 +195,3 @@ def stored_attributes(instance: Any) -> dict[str, Any]:
     state: Any = object.__getstate__(instance)
     parts = state if type(state) is tuple else [state]
     return {name: value for part in parts for name, value in (part or {}).items()}
-
-
-class Content:
-    """A reader for everything inside a container, to the type and the bit.
-
-    A class's own pickling may leave things out, so it is trusted only if the class cannot change.
-    Otherwise the `snapshot` slot of a base gives the items, in a built-in container.
-    """
-
-    def __init__(self, container: Any) -> None:
-        others: list[_Same] = []
-        snapshots: dict[int, Callable[[Any], Any] | None] = {}
-
-        def snapshot_for(value: Any) -> Callable[[Any], Any] | None:
-            cls = type(value)
-            if is_inscrutable(value):
-                raise pickle.PicklingError(cls)
-            found = (registry.own_slot(base, "snapshot") for base in cls.__mro__)
-            items = next(filter(None, found), None)
-            if not can_change(cls) or kinds.is_scalar(value):
-                return (lambda value: (cls, items(value))) if items else None
-            return lambda value: (cls, items and items(value), stored_attributes(value))
-
-        class Pickler(pickle.Pickler):
-            def reducer_override(self, value: Any) -> Any:
-                cls = type(value)
-                if value is tuple:
-                    return NotImplemented
-                if issubclass(cls, type | types.FunctionType):  # they need not be importable
-                    others.append(_Same(value))
-                    return tuple, ()
-                if id(cls) not in snapshots:
-                    snapshots[id(cls)] = snapshot_for(value)
-                snapshot = snapshots[id(cls)]
-                return (tuple, (), snapshot(value)) if snapshot else NotImplemented
-
-        stream = io.BytesIO()
-        try:
-            Pickler(stream, pickle.HIGHEST_PROTOCOL).dump(container)
-            self.pickled: bytes | None = stream.getvalue()
-        except Exception:  # then it cannot be a table either
-            self.pickled = None
-        self.others = others

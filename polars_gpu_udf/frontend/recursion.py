@@ -105,7 +105,8 @@ class Recursion:
         outer = t.recursion, t.scratch_end
         t.recursion, t.scratch_end = self, self.end
         try:
-            outcome = outcomes.of(t, lambda: body(arguments), catches=self.catches)
+            with t.scratch.elsewhere():
+                outcome = outcomes.of(t, lambda: body(arguments), catches=self.catches)
         finally:
             t.recursion, t.scratch_end = outer
         effects = t.hints.recursive[self.site] | t.sharing.since(mark)
@@ -119,6 +120,7 @@ class Recursion:
         done, nested = t.branch(t.eq(self.end, self.base))
         self._link(entry, nested)
         t.block, t.env = done, self.env | self.state
+        t.scratch.after_call(effects.written - effects.made)
         if not moves:  # this pass only learns, and does so best from the wider kind
             return outcomes.deliver(t, t.fresh(t.hints.carried[self.site, "return"]))
         return outcomes.deliver(t, self.outcome)
@@ -147,6 +149,7 @@ class Recursion:
         self.calls.append(_Call(t.block, after, moves, floor))
         t.jump(after)
         t.block = after
+        t.scratch.after_call(t.hints.recursive[self.site].written)
         self._take_state()
         return outcomes.deliver(t, self._copy(self.outcome))
 

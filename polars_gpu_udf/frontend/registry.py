@@ -20,7 +20,7 @@ each takes a value of that class and:
 
 These take no value: `read` (see `arguments`), `display` (see `instructions`), `construct` (a
 subclass, arguments and keywords), `usual_counts` (see `unpacking`), and without a translator,
-`snapshot` (see `reads.Content`) and `host_hash` (see `types.hashing`).
+`snapshot` (see `contents`) and `host_hash` (see `types.hashing`).
 """
 
 from __future__ import annotations

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
-from polars_gpu_udf.frontend import kinds, reads, registry
+from polars_gpu_udf.frontend import kinds, parameters, reads, registry
 from polars_gpu_udf.frontend.flow import Flow
 from polars_gpu_udf.frontend.hints import Hints
 from polars_gpu_udf.frontend.interference import Interference
 from polars_gpu_udf.frontend.kinds import Captured, Foreign, Value
+from polars_gpu_udf.frontend.scratch import Scratch
 from polars_gpu_udf.frontend.sharing import Sharing
 from polars_gpu_udf.frontend.stops import Blocker, Unsupported
 from polars_gpu_udf.ir.abi import Outcome, Slot
@@ -50,7 +52,7 @@ class Translator(Flow):
         super().__init__(findings.hints, findings.constants, null_on_error=findings.null_on_error)
         self.findings = findings
         self.reads = findings.reads
-        self.sharing = Sharing()
+        self.sharing, self.scratch = Sharing(), Scratch(self)
         self.frames: list[Any] = []  # the code objects being inlined, outermost first
         self.calls: list[Any] = []  # those of them that are calls of the user's; see `calls`
         self.recursion: Any = None  # the innermost `Recursion`
@@ -138,8 +140,25 @@ class Translator(Flow):
         self.assign(self._ticks, self._ticks + times)
         self.when(self._ticks > self._alarm, look)
 
+    def count_work(self, size: Atom) -> None:
+        """A routine goes through so many bytes, which brings the next look for a Ctrl-C nearer."""
+        if isinstance(size, Var):
+            self.assign(self._alarm, self._alarm - (size >> 6))
+
+    def turns(self, carried: list[Hashable], *, reclaims: bool) -> AbstractContextManager[None]:
+        return self.scratch.loop(carried, reclaims=reclaims)
+
+    def end_turn(self, head: Block, carried: list[Value]) -> None:
+        self.scratch.end_turn(head, carried)
+
+    def grow(self, top: Atom, *, owner: Atom) -> None:
+        """Take the top that a routine gave, or its -1, after making room for what is at `owner`."""
+        self.give_up_if(top < 0, Outcome.NO_SCRATCH)
+        self.assign(self.top, top)
+        self.scratch.keep(owner, took=True)
+
     def allocate(self, size: Atom, *, aligned: bool = False) -> Atom:
-        """Scratch space that lasts until the row ends. `size` is below 2**62."""
+        """Scratch space, which lasts as `frontend.scratch` says. `size` is below 2**62."""
         start = (self.top + 7) & -8 if aligned else self.variable(self.top)
         end = start + size
         self.give_up_if(end > self.scratch_end, Outcome.NO_SCRATCH)
@@ -196,8 +215,9 @@ class Translator(Flow):
         cls = type(found)
         becomes = registry.own_slot(cls, "captured")
         if reads.is_fixed_object(found) or kinds.is_scalar(found):
-            value = kinds.const(found)
-            return becomes(self, value) if becomes and cls in kinds.SCALARS else value
+            if becomes and cls in kinds.SCALARS:
+                return becomes(self, kinds.const(found))  # type: ignore[no-any-return]
+            return parameters.value_of(self, index)
         if cls in kinds.SCALARS:  # such as a datetime with a `tzinfo` of unknown behaviour
             return Value(Foreign(f"this `{cls.__name__}`"))
         value = Value(Captured(index, cls))

@@ -133,7 +133,7 @@ def _translate(
         return result
 
     try:
-        with t.inside("subroutine"):
+        with t.inside("subroutine"), t.scratch.elsewhere():
             outcome = outcomes.of(t, body, catches=t.catcher is not None)
         assert t.barriers_passed == barriers, "a body with a barrier has a key for each call"
         effects = t.sharing.since(mark)
@@ -176,6 +176,7 @@ def _call(t: Translator, subroutine: _Subroutine, values: list[Value]) -> Value:
         t.block.steps.append(Op(body, tuple(given.get(var, var) for var in body.inputs), results))
         for number, target in subroutine.exits.items():
             t.block.steps.append(Guard(t.eq(status, number), target))
+    t.scratch.after_call(subroutine.effects.written - subroutine.effects.made)
     if subroutine.outcome is None:
         t.give_up(raises=True)  # the guards have taken every row
     return outcomes.deliver(t, outcome)

@@ -1,20 +1,30 @@
-"""The read-only bytes that travel with a kernel: strings and lookup tables."""
+"""The read-only bytes that travel with a kernel: strings, lookup tables and changing scalars."""
 
+import struct
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 
 class Constants:
-    """Grows during translation. Addresses inside are offsets until `placed_at` adds the base."""
+    """Grows during translation. Addresses inside are offsets until `placed_at` adds the base.
+
+    The kernel's code has offsets into the first part only. What may differ in size from query to
+    query comes after, as tables, and is reached through cells of the first part.
+    """
 
     def __init__(self) -> None:
-        self.data = bytearray()
-        self.pointers: list[Any] = []  # arrays of the indices of words that hold addresses
+        self.table_size = 0
+        self.pointers: list[Any] = []  # arrays of the indices of the tables' words with addresses
+        self._fixed = bytearray()
+        self._tables: list[bytes] = []
         self._offsets: dict[bytes, int] = {}
+        self._roots: list[int] = []  # the offsets of cells that begin with an address
 
     def append(self, data: bytes) -> int:
         """Add bytes at a multiple of eight, and return their offset."""
-        offset = len(self.data)
-        self.data += data + bytes(-len(data) % 8)
+        offset = len(self._fixed)
+        self._fixed += data + bytes(-len(data) % 8)
         return offset
 
     def intern(self, data: bytes) -> int:
@@ -22,11 +32,35 @@ class Constants:
             self._offsets[data] = self.append(data)
         return self._offsets[data]
 
-    def placed_at(self, address: int) -> bytearray:
-        if not self.pointers:
-            return self.data
-        import numpy as np
+    def append_table(self, data: bytes) -> int:
+        """As `append`, but the offset counts from the first table."""
+        offset = self.table_size
+        self._tables += data, bytes(-len(data) % 8)
+        self.table_size += len(data) + -len(data) % 8
+        return offset
 
-        data = self.data.copy()
-        np.frombuffer(data, np.int64)[np.concatenate(self.pointers)] += address
+    def cell(self, words: Sequence[int], *, is_root: bool = False) -> int:
+        """Add words that no other use shares. A root's first is an offset among the tables."""
+        offset = self.append(struct.pack(f"{len(words)}q", *words))
+        self._roots += [offset] * is_root
+        return offset
+
+    @cached_property
+    def data(self) -> bytes:
+        """All of it, once translation has ended."""
+        data = b"".join([self._fixed, *self._tables])
+        self._tables.clear()
+        return data
+
+    def placed_at(self, address: int) -> bytearray:
+        data, start = bytearray(self.data), len(self._fixed)
+        for root in self._roots:
+            (offset,) = struct.unpack_from("q", data, root)
+            struct.pack_into("q", data, root, address + start + offset)
+        if self.pointers:
+            import numpy as np
+
+            words = np.frombuffer(data, np.int64, offset=start)
+            for indices in self.pointers:
+                words[indices] += address + start
         return data

@@ -6,6 +6,7 @@ Counters go through `opaque`, since unrolling such short loops only makes compil
 """
 
 from polars_gpu_udf.runtime.numbers import wide_divmod
+from polars_gpu_udf.runtime.offsets import offset_of
 from polars_gpu_udf.runtime.primitives import (
     divide_unsigned,
     leading_zeros,
@@ -32,7 +33,7 @@ from polars_gpu_udf.runtime.specifications import (
     ZERO,
     field,
 )
-from polars_gpu_udf.runtime.text import copy, decode, encode, look_up, offset_of
+from polars_gpu_udf.runtime.text import copy, decode, encode, look_up
 from polars_gpu_udf.runtime.words import larger, minus
 
 UNSURE = 0

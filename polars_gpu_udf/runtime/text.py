@@ -1,9 +1,24 @@
 """Reading and writing UTF-8. A string is an address and a size in bytes, and is always valid."""
 
-from polars_gpu_udf.runtime.primitives import load, load_i32, load_u8, store_8
+from polars_gpu_udf.runtime.hashed import SPREAD
+from polars_gpu_udf.runtime.octets import (
+    HIGH_BITS,
+    LOW_BITS,
+    ONES,
+    common_prefix,
+    continuations,
+    copy_words,
+    count_byte,
+    find_byte,
+    first_marked,
+    word_at,
+)
+from polars_gpu_udf.runtime.primitives import load, load_i32, load_u8, store, store_8
 from polars_gpu_udf.runtime.routines import pure, writes
+from polars_gpu_udf.runtime.searching import search_any
 
-HASH_MODULUS = 2**53 - 111  # a prime
+HASH_STEP = 0x2545F4914F6CDD1D
+_LONG = 32  # bytes from which going by words is worth a call
 
 # Entries of the case table
 LOWER, UPPER, TITLE = 1, 2, 3
@@ -11,11 +26,10 @@ LOWER, UPPER, TITLE = 1, 2, 3
 
 @pure
 def count_characters(text: int, size: int) -> int:
-    count, end = 0, text + size
-    while text < end:
-        if load_u8(text) & 0xC0 != 0x80:
-            count += 1
-        text += 1
+    count, done = size, 0
+    while done < size:
+        count -= continuations(word_at(text + done, size - done))
+        done += 8
     return count
 
 
@@ -55,55 +69,36 @@ def previous(at: int) -> int:
 
 
 @pure
-def offset_of(text: int, size: int, length: int, index: int) -> int:
-    """The byte at which character `index` starts, for `0 <= index <= length`."""
-    if size == length:
-        return index
-    if index == length:
-        return size
-    offset = 0
-    while index > 0:
-        offset += 1
-        if load_u8(text + offset) & 0xC0 != 0x80:
-            index -= 1
-    return offset
-
-
-@pure
 def compare(a: int, a_size: int, b: int, b_size: int) -> int:
     """Negative, zero or positive. UTF-8 sorts as its code points do."""
-    index = 0
-    while index < a_size and index < b_size:
-        difference = load_u8(a + index) - load_u8(b + index)
-        if difference != 0:
-            return difference
-        index += 1
-    return a_size - b_size
+    size = a_size if a_size < b_size else b_size
+    same = common_prefix(a, b, size)
+    return a_size - b_size if same == size else load_u8(a + same) - load_u8(b + same)
 
 
 @pure
 def equal(a: int, a_size: int, b: int, b_size: int) -> bool:
-    return a_size == b_size and compare(a, a_size, b, b_size) == 0
+    if a_size != b_size:
+        return False
+    return load_u8(a) == load_u8(b) if b_size == 1 else common_prefix(a, b, b_size) == b_size
 
 
 @pure
 def search(text: int, size: int, part: int, part_size: int, step: int) -> int:
     """The byte offset of the first match (`step` 1) or the last (`step` -1), or -1."""
-    last, tried = size - part_size, 0
-    while tried <= last:  # it counts up either way: see `primitives.opaque`
-        offset = tried if step > 0 else last - tried
-        if compare(text + offset, part_size, part, part_size) == 0:
-            return offset
-        tried += 1
-    return -1
+    if part_size == 1 and step > 0:
+        return find_byte(text, size, load_u8(part))
+    return search_any(text, size, part, part_size, step)
 
 
 @pure
 def count_matches(text: int, size: int, part: int, part_size: int) -> int:
     """`text.count(part)` for a part that is not empty."""
+    if part_size == 1:
+        return count_byte(text, size, load_u8(part))
     count, end = 0, text + size
     while True:
-        offset = search(text, end - text, part, part_size, 1)
+        offset = search_any(text, end - text, part, part_size, 1)
         if offset < 0:
             return count
         count += 1
@@ -112,12 +107,13 @@ def count_matches(text: int, size: int, part: int, part_size: int) -> int:
 
 @pure
 def hash_text(text: int, size: int) -> int:
-    """The bytes as a big-endian number modulo a prime, which the host computes quickly too."""
-    value, end = 0, text + size
-    while text < end:
-        value = (value << 8 | load_u8(text)) % HASH_MODULUS
-        text += 1
-    return value
+    """A sum over its words, which the host can work out for a whole table at once."""
+    total, done = size, 0
+    while done < size:
+        mixed = (word_at(text + done, size - done) + done * HASH_STEP) * SPREAD
+        total += mixed ^ mixed >> 29
+        done += 8
+    return total
 
 
 @pure
@@ -127,6 +123,55 @@ def is_space(code: int) -> bool:
     if 0x2000 <= code <= 0x200A or 0x2028 <= code <= 0x2029:
         return True
     return (code == 0x1680) | (code == 0x202F) | (code == 0x205F) | (code == 0x3000)
+
+
+@pure
+def past_spaces(at: int, end: int) -> int:
+    while at < end:
+        code, width = decode(at)
+        if not is_space(code):
+            break
+        at += width
+    return at
+
+
+@pure
+def end_of_word(at: int, end: int) -> int:
+    """The address of the first white space, or `end`."""
+    while at < end:
+        word = word_at(at, end - at)  # zeros past the end stop it too
+        doubtful = (word & word << 1 | ~((word & LOW_BITS) + 0x5F * ONES | word)) & HIGH_BITS
+        at += first_marked(doubtful)  # at a control, a space or the start of a longer character
+        if doubtful != 0 and at < end:
+            if is_space(decode(at)[0]):
+                break
+            at += 1
+    return at
+
+
+@pure
+def count_words(text: int, size: int) -> int:
+    count, end = 0, text + size
+    while True:
+        text = past_spaces(text, end)
+        if text == end:
+            return count
+        text = end_of_word(text, end)
+        count += 1
+
+
+@pure
+def first_line(text: int, size: int) -> tuple[int, int]:
+    """The size of the first line, and of what ends it."""
+    done = 0
+    while done < size:
+        code, width = decode(text + done)
+        if code == 13 and done + 1 < size and load_u8(text + done + 1) == 10:
+            return done, 2
+        if 10 <= code <= 13 or 28 <= code <= 30 or code == 0x85 or code | 1 == 0x2029:
+            return done, width
+        done += width
+    return size, 0
 
 
 @pure
@@ -185,9 +230,13 @@ def copy(out: int, text: int, size: int) -> int:
     """Returns the address after the copy."""
     end = out + size
     while out < end:
-        store_8(out, load_u8(text))
-        out += 1
-        text += 1
+        if size >= _LONG and out & 7 == 0 and end - out >= 8:
+            whole = (end - out) & -8
+            copy_words(out, text, whole)
+            out, text = out + whole, text + whole
+        else:
+            store_8(out, load_u8(text))
+            out, text = out + 1, text + 1
     return end
 
 
@@ -215,6 +264,29 @@ def replace(
             out = copy(out, text, width)
             text += width
     copy(out, text, end - text)
+
+
+@writes
+def change_ascii_case(out: int, limit: int, text: int, size: int, letter: int, table: int) -> int:
+    """Change the 26 letters from `letter` on, for as long as `table` leaves all else alone.
+
+    `out` is aligned. Returns how many bytes it has dealt with.
+    """
+    done = 0
+    while done < size and out + size + 8 <= limit:
+        word = word_at(text + done, size - done)
+        from_first = (word & LOW_BITS) + (0x80 - letter) * ONES
+        past_last = (word & LOW_BITS) + (0x80 - letter - 26) * ONES
+        letters = from_first & ~past_last & ~word & HIGH_BITS
+        store(out + done, word ^ (letters >> 2 & 0x20 * ONES))
+        starts = word & word << 1 & HIGH_BITS
+        while starts != 0:
+            offset = done + first_marked(starts)
+            if look_up(table, decode(text + offset)[0]) != 0:
+                return offset
+            starts &= starts - 1
+        done += 8
+    return done if done < size else size
 
 
 @writes
@@ -248,8 +320,4 @@ def change_case(
 @pure
 def pack(text: int, size: int) -> int:
     """Up to eight bytes as a little-endian word."""
-    word = 0
-    while size > 0:
-        size -= 1
-        word = word << 8 | load_u8(text + size)
-    return word
+    return word_at(text, size) if size > 0 else 0

@@ -8,9 +8,10 @@ from collections import Counter
 from typing import Any
 
 from polars_gpu_udf.frontend import registry
-from polars_gpu_udf.frontend.kinds import const
+from polars_gpu_udf.frontend.kinds import Value, const
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, method, slot
+from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.types import dicts
 
 _of_counters = functools.partial(method, Counter, inlined=True)
@@ -22,7 +23,9 @@ def update(counts: Any, iterable: Any = None, /) -> None:
         return
     if not kernel.is_mapping(iterable):
         for item in iterable:
-            counts[item] = counts.get(item, 0) + 1
+            kernel.note_field(counts, None, None)
+            index = kernel.place_of(counts, (item, 0))
+            kernel.put_value(counts, index, kernel.entry_at(counts, index)[1] + 1)
     elif counts:
         for item, count in iterable.items():
             counts[item] = count + counts.get(item, 0)
@@ -38,8 +41,15 @@ def counter(iterable: Any = None, /) -> Any:
     return counts
 
 
+@function()
+def is_one(t: Translator, count: Value, /) -> Value:
+    return const(count.is_(const(1)))
+
+
 @_of_counters()
 def most_common(counts: Any, /, n: Any = None) -> Any:
+    if kernel.is_one(n):
+        return [max(counts.items(), key=lambda pair: pair[1])] if counts else []
     ranked = sorted(counts.items(), key=lambda pair: pair[1], reverse=True)
     return ranked if n is None else ranked[: max(kernel.whole(n), 0)]
 

@@ -13,4 +13,5 @@ import pkgutil
 def load() -> None:
     """Register every module here. Any column or constant may need any of them."""
     for module in pkgutil.iter_modules(__path__):
-        importlib.import_module(f"{__name__}.{module.name}")
+        if module.name != "tables":  # it registers nothing, and NumPy is slow to import
+            importlib.import_module(f"{__name__}.{module.name}")

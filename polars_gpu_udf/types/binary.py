@@ -22,7 +22,7 @@ from polars_gpu_udf.ir.layout import Node
 from polars_gpu_udf.runtime import binary as rt
 from polars_gpu_udf.runtime import encodings, text
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.types import indices, integers, strings
+from polars_gpu_udf.types import hashing, indices, integers, strings
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def one_byte(t: Translator, value: Value, /) -> Value:
 
 slot(bytes, "__len__")(lambda t, value: kinds.size(span(t, value).size))
 slot(bytes, "__hash__")(lambda t, value: kinds.integer(t.call(text.hash_text, *span(t, value))))
-slot(bytes, "host_hash")(lambda key: int.from_bytes(key, "big") % text.HASH_MODULUS)
+slot(bytes, "host_hash")(hashing.of_bytes)
 slot(bytes, "is_sequence")(lambda t, value: True)
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.ir.abi import Outcome
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import binary as rt
 from polars_gpu_udf.runtime import primitives as p
@@ -35,8 +34,7 @@ class Buffer:
         """Run a routine that adds to it, and gives the new top of scratch space or -1."""
         t = self.t
         top = t.call(routine, self.header, *args, t.top, t.scratch_end)
-        t.give_up_if(top < 0, Outcome.NO_SCRATCH)
-        t.assign(t.top, top)
+        t.when(t.ne(top, t.top), lambda: t.grow(top, owner=self.header))
 
     def append(self, span: tuple[Atom, Atom]) -> None:
         self.call(rt.append, *span)

@@ -7,10 +7,12 @@ import dataclasses
 import functools
 import operator as op
 import typing
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from polars_gpu_udf.frontend import arguments, dispatch, kinds, reads, registry
+from polars_gpu_udf.frontend import arguments, dispatch, kinds, reads, registry, scratch
+from polars_gpu_udf.frontend.contents import Content
 from polars_gpu_udf.frontend.kinds import (
     NEVER,
     NONE,
@@ -22,21 +24,26 @@ from polars_gpu_udf.frontend.kinds import (
     const,
     is_known,
 )
-from polars_gpu_udf.frontend.objects import Body
-from polars_gpu_udf.frontend.reads import Content
-from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.objects import Body, Statements
 from polars_gpu_udf.frontend.registry import function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Restart, Unsupported
-from polars_gpu_udf.ir.abi import Outcome, Slot
+from polars_gpu_udf.ir.abi import Slot
 from polars_gpu_udf.ir.code import Atom, Var
 from polars_gpu_udf.ir.layout import Node
-from polars_gpu_udf.runtime import memory
+from polars_gpu_udf.runtime import hashed, memory
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.types import integers
 
 _DICT: dict[Any, Any] = {}
 KEYS, VALUES, ITEMS = type(_DICT.keys()), type(_DICT.values()), type(_DICT.items())
+
+
+class Members:
+    """A set's items, for a caller to whom their order makes no difference."""
+
+
+HASHED = (dict, set, KEYS, VALUES, ITEMS, Members)  # in memory they are as `runtime.hashed` says
 MAX_TABLE_ITEMS = 2_000_000
 FEW = 8  # up to this many captured items become code, with their floats as parameters
 MAX_UNROLLED = 256
@@ -52,6 +59,14 @@ class ColumnList(Kind):
     node: Node
     cls = list
     layout = (int, int)
+
+
+class _Deferred(NamedTuple):
+    """The origin of a list that has not been built."""
+
+    size: Atom
+    each: Callable[[Body], None]
+    depth: int  # of loops around it
 
 
 # What a tuple's subclass may define and still be, to every built-in, a plain tuple
@@ -115,7 +130,10 @@ def _size_class(container: Any) -> int:
 
 
 def has_at_most(t: Translator, value: Value, items: int) -> bool:
-    return bool(t.reads.get(_size_class, value.kind) <= items)
+    """One whose size changes between queries never has few, so that one kernel serves it."""
+    if t.reads.get(_size_class, value.kind) > items:
+        return False
+    return items != FEW or not t.reads.changes(t.reads.read(_count, value.kind))
 
 
 def is_small_and_captured(t: Translator, value: Value) -> bool:
@@ -158,7 +176,7 @@ def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
         container = t.object_of(value)
         table: Any
         try:
-            if t.reads.get(Content, source).pickled is None:
+            if t.reads.get(Content, source).facts is None:
                 raise Unsupported(f"a captured `{value.cls.__name__}` with these items")
             encoder = Encoder(t.constants, t.hints, t.reads)
             table = encoder.table(convert(container) if convert else container)
@@ -167,7 +185,7 @@ def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
         t.findings.tables[source, convert] = table
     table = t.findings.tables[source, convert]
     if not isinstance(table, Exception):
-        return Value(table[0], (t.slot(Slot.CONSTANTS) + table[1],))
+        return Value(table[0], (t.call(p.load, t.slot(Slot.CONSTANTS) + table[1]),))
     if convert is not None:
         return resolve(t, value)
     if not has_at_most(t, value, MAX_UNROLLED):
@@ -201,11 +219,28 @@ def store(t: Translator, address: Atom, parts: tuple[Atom, ...], layout: kinds.L
         t.call(p.store_f64 if type_ is float else p.store, address + 8 * index, word)
 
 
+def is_hashed(value: Value) -> bool:
+    return builtin_class(value) in HASHED
+
+
+def stride(t: Translator, heap: Value) -> int:
+    """The bytes from one item to the next."""
+    assert isinstance(heap.kind, Heap)
+    return 8 * (len(t.hints.item_of(heap.kind).layout) + is_hashed(heap))
+
+
+def _build(t: Translator, sites: kinds.Sites) -> None:
+    """See that the lists from these sites are really in memory."""
+    for site in sites:
+        if t.hints.deferred.get(site):
+            t.hints.deferred[site], t.hints.changed = False, True
+
+
 def address_of(t: Translator, heap: Value, index: Atom) -> Atom:
     assert isinstance(heap.kind, Heap)
-    return t.call(p.load, heap.atom + memory.ITEMS) + index * (
-        8 * len(t.hints.item_of(heap.kind).layout)
-    )
+    _build(t, heap.kind.sites)
+    first = t.call(p.load, heap.atom + memory.ITEMS) + 8 * is_hashed(heap)
+    return first + index * stride(t, heap)
 
 
 def length(t: Translator, value: Value) -> Atom:
@@ -218,7 +253,10 @@ def length(t: Translator, value: Value) -> Atom:
             return t.reads.get(len, value.kind)
         case Captured():
             return length(t, resolve(t, value))
+        case Heap() if isinstance(value.origin, _Deferred):
+            return value.origin.size
         case Heap(sites=sites):
+            _build(t, sites)
             t.sharing.read(sites)
     return t.call(p.load, value.atom + memory.LENGTH)
 
@@ -254,10 +292,12 @@ def _known_items(t: Translator, value: Value, most: int) -> list[Value] | None:
 
 def for_each(t: Translator, value: Value, body: Body, *, part: int | None = None) -> None:
     """Iterate. Of the pairs of a dict in memory, `part` picks the key or the value."""
+    if isinstance(value.origin, _Deferred) and value.origin.depth >= len(t.scratch.loops):
+        return value.origin.each(body)
     if (items := _known_items(t, value, FEW)) is None:
         if isinstance(value.kind, Captured):
             return for_each(t, resolve(t, value), body, part=part)
-        return _loop_over(t, value, body if part is None else lambda pair: body(pair.items[part]))
+        return _loop_over(t, value, body, part)
     if not (len(items) > 1 and all(map(is_known, items))):
         return _repeat(t, items, body)
     # A nest of loops over constants stays a nest if unrolling it would make too many copies.
@@ -281,24 +321,26 @@ def _repeat(t: Translator, items: list[Value], body: Body) -> None:
             body(item)
 
 
-def _loop_over(t: Translator, value: Value, body: Body) -> None:
+def _loop_over(t: Translator, value: Value, body: Body, part: int | None = None) -> None:
     sites = value.kind.sites if isinstance(value.kind, Heap) else frozenset()
-    is_keyed = not is_sequence(value)
+    may_change = bool(sites) and is_hashed(value)
     index, count = t.variable(0), length(t, value)
 
     def more() -> Atom:
         now = length(t, value) if sites else count
-        t.give_up_if(bool(sites) and is_keyed and t.ne(now, count))
-        return index < now
+        t.give_up_if(may_change and t.ne(now, count))
+        return index < (t.call(p.load, value.atom + hashed.USED) if may_change else now)
 
     def step() -> None:
+        if may_change:
+            t.assign(index, t.call(hashed.next_alive, value.atom, stride(t, value), index))
         item = item_at(t, value, index)
         t.assign(index, index + 1)
-        body(item)
+        body(item if part is None else item.items[part])
 
     # Python raises if a dict loses a key meanwhile, even if it gains another.
-    with t.sharing.scope(("shrinking", site) for site in sites if is_keyed):
-        t.loop_while(more, step)
+    with t.sharing.scope(("shrinking", site) for site in sites if may_change):
+        t.loop_while(more, step, reclaims=isinstance(body, Statements))
 
 
 def register(cls: type, *, part: int | None = None) -> None:
@@ -311,14 +353,29 @@ def register(cls: type, *, part: int | None = None) -> None:
 # The function's own containers
 
 
-def new(t: Translator, cls: type, site: object = None) -> Value:
-    """An empty container in scratch space."""
+def new(t: Translator, cls: type, site: object = None, *, extra: int = 0) -> Value:
+    """An empty container in scratch space. Its header may have `extra` words at the end."""
     site = site or t.site("container")
     t.sharing.make(site)
     t.hints.items.setdefault(site, NEVER)
-    header = t.allocate(memory.LIST_SIZE, aligned=True)
-    store(t, header, (header + memory.LIST_SIZE, 0, 0), (int, int, int))
-    return Value(Heap(cls, sites=frozenset([site])), (header,))
+    heap = Heap(cls, sites=frozenset([site]))
+    size = hashed.HEADER_SIZE if is_hashed(Value(heap)) else memory.LIST_SIZE
+    header = t.allocate(size + 8 * extra, aligned=True)
+    store(t, header, (header + size + 8 * extra, 0, 0, 0), (int, int, int, int))
+    return Value(heap, (header,))
+
+
+def deferred_list(t: Translator, item: Kind, size: Atom, each: Callable[[Body], None]) -> Value:
+    """A list of what `each` gives. It is built only if `each` and `size` are not enough."""
+    site = t.site("deferred")
+    if not t.hints.deferred.setdefault(site, True):
+        result = new(t, list, site)
+        each(lambda value: push(t, result, value))
+        return result
+    t.sharing.make(site)
+    t.hints.items.setdefault(site, item)
+    origin = _Deferred(size, each, len(t.scratch.loops))
+    return Value(Heap(list, sites=frozenset([site])), (t.variable(0),), origin)
 
 
 def mutable(t: Translator, value: Value, item: Kind = NEVER) -> tuple[Value, Heap]:
@@ -333,7 +390,19 @@ def mutable(t: Translator, value: Value, item: Kind = NEVER) -> tuple[Value, Hea
     t.sharing.write(kind.sites)
     heap = t.hints.move_to_memory(kind) if isinstance(kind, Unrolled) else kind
     t.hints.hold(kind.sites, item)
-    return t.refresh(value), heap
+    _build(t, kind.sites)
+    value = t.refresh(value)
+    t.scratch.watched.update(kind.sites, (("shrinking", site) for site in kind.sites))
+    if not scratch.is_flat(item) and isinstance(value.kind, Heap):
+        t.scratch.keep(value.atom)
+    return value, heap
+
+
+def shrinking(t: Translator, value: Value) -> Value:
+    """A container that is about to lose items."""
+    value, kind = mutable(t, value)
+    t.sharing.write(("shrinking", site) for site in kind.sites)
+    return value
 
 
 def put(t: Translator, container: Value, index: Atom, item: Value) -> None:
@@ -342,21 +411,29 @@ def put(t: Translator, container: Value, index: Atom, item: Value) -> None:
     store(t, address_of(t, container, index), t.convert(item, kind), kind.layout)
 
 
+def make_room(t: Translator, heap: Value, *, at_front: Atom = False) -> None:
+    """See that a list can take one more item at an end."""
+
+    def field(offset: int) -> Atom:
+        return t.call(p.load, heap.atom + offset)
+
+    def grow() -> None:
+        top = t.call(memory.make_room, heap.atom, stride(t, heap), t.top, t.scratch_end, at_front)
+        t.grow(top, owner=heap.atom)
+
+    free = t.select(at_front, field(memory.FRONT), field(memory.ROOM) - field(memory.LENGTH))
+    t.when(t.eq(free, 0), grow)
+
+
 @function(splits=False)
 def push(t: Translator, container: Value, item: Value, /) -> Value:
-    """Add an item at the end, whatever the container's class."""
+    """Add an item at the end of a sequence, whatever its class."""
 
     def push_onto(heap: Value) -> Value:
-        heap, kind = mutable(t, heap, item.kind)
-        size = 8 * len(t.hints.item_of(kind).layout)
+        assert not is_hashed(heap)
+        heap = mutable(t, heap, item.kind)[0]
         count = t.call(p.load, heap.atom + memory.LENGTH)
-
-        def grow() -> None:
-            top = t.call(memory.make_room, heap.atom, size, t.top, t.scratch_end)
-            t.give_up_if(top < 0, Outcome.NO_SCRATCH)
-            t.assign(t.top, top)
-
-        t.when(t.eq(count, t.call(p.load, heap.atom + memory.ROOM)), grow)
+        make_room(t, heap)
         put(t, heap, count, item)
         t.call(p.store, heap.atom + memory.LENGTH, count + 1)
         return NONE
@@ -366,10 +443,23 @@ def push(t: Translator, container: Value, item: Value, /) -> Value:
 
 @function()
 def truncate(t: Translator, container: Value, count: Value, /) -> Value:
-    container, kind = mutable(t, container)
-    t.sharing.write(("shrinking", site) for site in kind.sites)
-    t.call(p.store, container.atom + memory.LENGTH, integers.word(t, count))
+    t.call(p.store, shrinking(t, container).atom + memory.LENGTH, integers.word(t, count))
     return NONE
+
+
+def _cargo(t: Translator, value: Value, mark: Atom) -> scratch.Cargo | None:
+    assert isinstance(value.kind, Heap)
+    if value.cls not in (list, tuple) or not scratch.is_flat(t.hints.item_of(value.kind)):
+        return None
+    size = stride(t, value)
+    return scratch.Cargo(
+        (value.atom >= mark) & (value.atom < t.top),
+        lambda: memory.LIST_SIZE + size * t.call(p.load, value.atom + memory.LENGTH),
+        lambda out, drop: t.call(memory.rescue, value.atom, size, out, drop),
+    )
+
+
+scratch.MOVERS[Heap] = _cargo
 
 
 @function()
@@ -379,7 +469,7 @@ def empty(t: Translator, cls: Value, /) -> Value:
 
 @function()
 def viewed_as(t: Translator, container: Value, cls: Value, /) -> Value:
-    """The same items under another class. It is how a stand-in gets inside a set or dict."""
+    """The same items under another class, which keeps them in the same way."""
     container = resolve(t, container)
     if isinstance(container.kind, Unrolled | Heap):
         return Value(dataclasses.replace(container.kind, cls=kinds.known(cls)), container.parts)
@@ -397,6 +487,10 @@ def is_captured(t: Translator, value: Value, /) -> Value:
     return const(table or isinstance(value.kind, kinds.Captured))
 
 
-@method([list, set, dict], inlined=True)
-def clear(container: Any, /) -> None:
-    kernel.truncate(container, 0)
+@method([list, set, dict])
+def clear(t: Translator, container: Value, /) -> Value:
+    if not is_hashed(container):
+        return truncate(t, container, const(0))
+    container = shrinking(t, container)
+    t.call(hashed.clear, container.atom, stride(t, container))
+    return NONE

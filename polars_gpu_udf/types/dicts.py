@@ -1,4 +1,4 @@
-"""Dicts, their views, and Struct columns. The function's own are searched in order."""
+"""Dicts, their views, and Struct columns."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.ir.layout import Node, Shape
-from polars_gpu_udf.types import containers, keys
+from polars_gpu_udf.types import containers, integers, keys
 from polars_gpu_udf.types.containers import ITEMS, KEYS, VALUES, known_keys
 
 _of_dicts = method(dict, inlined=True)
@@ -120,10 +120,10 @@ def _entry(mapping: Any, key: Any) -> Any:
     return mapping.get(key, MISSING)
 
 
-def _as_stored(t: Translator, mapping: Value, key: Value, found: Value) -> Value:
+@function(splits=False)
+def as_stored(t: Translator, mapping: Value, key: Value, found: Value, /) -> Value:
     """Of all that a dict holds, only what was ever stored under that key."""
-    assert isinstance(mapping.kind, Heap)
-    fields = t.hints.fields(mapping.kind.sites)
+    fields = t.hints.fields(mapping.kind.sites) if isinstance(mapping.kind, Heap) else None
     if fields is None or not isinstance(key.kind, Static):
         return found
     tags = set(map(t.hints.tag, kinds.variants_of(fields.get(known(key), kinds.NEVER))))
@@ -145,7 +145,7 @@ def look_up(t: Translator, mapping: Value, key: Value, missing: Callable[[], Val
         return (
             item
             if isinstance(mapping.kind, Unrolled)
-            else _as_stored(t, mapping, key, item.items[1])
+            else as_stored(t, mapping, key, item.items[1])
         )
 
     return t.choose(index >= 0, found_value, missing)
@@ -222,14 +222,24 @@ def note_field(t: Translator, mapping: Value, key: Value, value: Value, /) -> Va
     return kinds.NONE
 
 
+@function(splits=False)
+def put_value(t: Translator, mapping: Value, index: Value, value: Value, /) -> Value:
+    """Change the value of the entry at a position that was just found."""
+
+    def put(heap: Value) -> Value:
+        heap, kind = containers.mutable(t, heap, kinds.pack(Value(kinds.NEVER), value).kind)
+        key, held = (item.kind for item in Value(t.hints.item_of(kind)).items)
+        address = containers.address_of(t, heap, integers.word(t, index)) + 8 * len(key.layout)
+        containers.store(t, address, t.convert(value, held), held.layout)
+        return NONE
+
+    return t.cases(put, mapping)
+
+
 @method(dict, "__setitem__", inlined=True)
 def set_item(mapping: Any, key: Any, value: Any, /) -> None:
     kernel.note_field(mapping, key, value)
-    pairs = kernel.viewed_as(mapping, list)
-    if (index := kernel.position_of(mapping, key)) < 0:
-        kernel.push(pairs, (key, value))
-    else:
-        pairs[index] = pairs[index][0], value
+    kernel.put_value(mapping, kernel.place_of(mapping, (key, value)), value)
 
 
 @method(dict, "update", inlined=True)
@@ -240,9 +250,9 @@ def update_dict(mapping: Any, source: Any, /) -> None:
 
 @_of_dicts
 def setdefault(mapping: Any, key: Any, default: Any = None, /) -> Any:
-    if key not in kernel.changing(mapping):
-        mapping[key] = default
-    return mapping[key]
+    kernel.note_field(mapping, key, default)
+    index = kernel.place_of(mapping, (key, default))
+    return kernel.as_stored(mapping, key, kernel.entry_at(mapping, index)[1])
 
 
 @method(dict, "copy", inlined=True)
@@ -259,10 +269,22 @@ def fromkeys(iterable: Any, value: Any = None, /) -> Any:
 def pop_key(mapping: Any, key: Any, /, *default: Any) -> Any:
     kernel.note_field(mapping, None, None)  # it is no record, since its keys vary
     if (index := kernel.position_of(mapping, key)) >= 0:
-        return kernel.viewed_as(mapping, list).pop(index)[1]
+        value = kernel.entry_at(mapping, index)[1]
+        kernel.remove_entry(mapping, index)
+        return value
     if not default:
         raise KeyError
     return default[0]
+
+
+@_of_dicts
+def popitem(mapping: Any, /) -> Any:
+    kernel.note_field(mapping, None, None)
+    if (index := kernel.last_position(mapping)) < 0:
+        raise KeyError
+    pair = kernel.entry_at(mapping, index)
+    kernel.remove_entry(mapping, index)
+    return pair
 
 
 @method(dict, "__delitem__", inlined=True)

@@ -1,23 +1,20 @@
-"""Finding a key in a dict, a set, or a long captured list."""
+"""Finding, adding and removing the keys of dicts and sets."""
 
 from __future__ import annotations
 
-import contextlib
 import operator as op
 
 from polars_gpu_udf.frontend import dispatch, kinds, logic, operators, registry
 from polars_gpu_udf.frontend.flow import Edge
-from polars_gpu_udf.frontend.kinds import Heap, Unrolled, Value, boolean, const, describe, is_known
+from polars_gpu_udf.frontend.kinds import Heap, Unrolled, Value, boolean, describe, is_known
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import Dead, Unsupported
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
-from polars_gpu_udf.runtime import memory
+from polars_gpu_udf.runtime import hashed, memory
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.types import containers, floats, hashing, integers
 from polars_gpu_udf.types.containers import KEYS, known_keys
-
-KEYED = (dict, set, KEYS)
 
 
 @registry.function(splits=False)
@@ -45,52 +42,103 @@ def key_at(t: Translator, container: Value, index: Atom) -> Value:
     return item.items[0] if containers.builtin_class(container) in (dict, KEYS) else item
 
 
-def _check_hashable(t: Translator, key: Value) -> Value:
-    for variant in key.variants:
+def _hashable(t: Translator, key: Value) -> Value:
+    def checked(variant: Value) -> Value:
         if isinstance(variant.kind, Unrolled) and containers.builtin_class(variant) is tuple:
-            for item in variant.items:
-                _check_hashable(t, item)
-        elif not (kinds.is_scalar_class(variant.cls) or variant.cls is tuple):
+            return kinds.unrolled(variant.cls, [_hashable(t, item) for item in variant.items])
+        if not (_is_key_class(variant.cls) or variant.cls is tuple):
             raise Unsupported(f"{kinds.describe(variant)} as a key")
-    return key
+        return variant
+
+    is_plain = all(_is_key_class(variant.cls) for variant in key.variants)
+    return key if is_plain else t.cases(checked, key)
+
+
+def _is_key_class(cls: type) -> bool:
+    return kinds.is_scalar_class(cls) or bool(
+        cls is not tuple and registry.own_slot(cls, "__hash__")
+    )
+
+
+def _tag(t: Translator, key: Value) -> Atom:
+    return t.call(hashed.tag_of, hashing.of_value(t, key))
+
+
+def _probe(t: Translator, container: Value, key: Value, tag: Atom) -> Atom:
+    assert isinstance(container.kind, Heap)
+    containers.length(t, container)  # it counts as a look at the container
+    index, exits = t.variable(-1), list[Edge]()
+
+    def probe() -> None:
+        size = containers.stride(t, container)
+        t.assign(index, t.call(hashed.candidate, container.atom, size, tag, index))
+        t.go_on_if(index >= 0, exits)
+        t.go_on_if(t.not_(logic.truth(t, same_item(t, key_at(t, container, index), key))), exits)
+
+    t.loop(probe)
+    t.merge(exits)
+    return index
 
 
 def position(t: Translator, container: Value, key: Value) -> Atom:
-    """Where `key` is among the container's keys, or -1."""
-    key = t.cases(lambda v: _check_hashable(t, v), key) if t.hints.is_dynamic else key
-    _check_hashable(t, key)
-    if isinstance(container.kind, Unrolled):
-        is_dict = containers.builtin_class(container) is dict
-        found: Atom = -1
-        for index, other in enumerate(known_keys(container) if is_dict else container.items):
-            found = t.select(logic.truth(t, same_item(t, other, key)), index, found)
-        return found
+    """Where `key` is among the keys of a dict or set, or of anything `Unrolled`, or -1."""
+    key = _hashable(t, key)
+    if not isinstance(container.kind, Unrolled):
+        return _probe(t, container, key, _tag(t, key))
+    is_dict = containers.builtin_class(container) is dict
+    found: Atom = -1
+    for index, other in enumerate(known_keys(container) if is_dict else container.items):
+        found = t.select(logic.truth(t, same_item(t, other, key)), index, found)
+    return found
 
-    def field(offset: int) -> Atom:
-        return t.call(p.load, container.atom + offset)
 
-    assert isinstance(container.kind, Heap)
-    indexed = not container.kind.sites and containers.builtin_class(container) in KEYED
-    cursor, end = t.variable(0), field(memory.LENGTH)
-    if indexed:
-        bucket = hashing.of_value(t, key) * hashing.SPREAD
-        bucket = t.call(p.shift_right, bucket, 32) & field(memory.MASK)
-        bounds = field(memory.BUCKETS) + 8 * bucket
-        t.assign(cursor, t.call(p.load, bounds))
-        end = t.call(p.load, bounds + 8)
-    exits: list[Edge] = []
+@function(splits=False)
+def place_of(t: Translator, container: Value, item: Value, /) -> Value:
+    """Where a set has this item, or a dict this pair's key, after adding it if need be."""
 
-    def probe() -> None:
-        index = t.call(p.load, field(memory.ORDER) + 8 * cursor) if indexed else t.variable(cursor)
-        hit, miss = t.fork(logic.truth(t, same_item(t, key_at(t, container, index), key)))
-        t.attempt(hit, exits, lambda: kinds.integer(index))
-        t.merge([miss] if miss else [])
-        t.assign(cursor, cursor + 1)
+    def place_in(heap: Value) -> Value:
+        heap = containers.mutable(t, heap)[0]
+        is_dict = containers.builtin_class(heap) is dict
+        key = _hashable(t, item.items[0] if is_dict else item)
+        entry = kinds.pack(key, item.items[1]) if is_dict else key
+        tag = _tag(t, key)
+        index = _probe(t, heap, key, tag)
+        return t.choose(index < 0, lambda: _add(t, heap, entry, tag), lambda: kinds.size(index))
 
-    with contextlib.suppress(Dead):
-        t.loop_while(lambda: cursor < end, probe)
-        t.leave(exits, const(-1))
-    return integers.word(t, t.collect(exits))
+    return t.cases(place_in, container)
+
+
+def _add(t: Translator, heap: Value, item: Value, tag: Atom) -> Value:
+    heap = containers.mutable(t, heap, item.kind)[0]
+    header, size = heap.atom, containers.stride(t, heap)
+    is_full = t.eq(t.call(p.load, header + hashed.USED), t.call(p.load, header + memory.ROOM))
+    t.when(
+        is_full,
+        lambda: t.grow(t.call(hashed.grow, header, size, t.top, t.scratch_end), owner=header),
+    )
+    index = t.call(hashed.link_in, header, size, tag)
+    containers.put(t, heap, index, item)
+    return kinds.size(index)
+
+
+@function()
+def entry_at(t: Translator, container: Value, index: Value, /) -> Value:
+    """The item of a set, or the pair of a dict, at a position that was just found."""
+    return containers.item_at(t, container, integers.word(t, index))
+
+
+@function()
+def last_position(t: Translator, container: Value, /) -> Value:
+    """Of the newest entry of a set or dict that is about to change, or -1."""
+    header = containers.mutable(t, container)[0].atom
+    return kinds.integer(t.call(p.load, header + hashed.USED) - 1)
+
+
+@function()
+def remove_entry(t: Translator, container: Value, index: Value, /) -> Value:
+    heap = containers.shrinking(t, container)
+    t.call(hashed.remove, heap.atom, containers.stride(t, heap), integers.word(t, index))
+    return kinds.NONE
 
 
 @function(splits=False)

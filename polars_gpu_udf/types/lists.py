@@ -16,9 +16,12 @@ from polars_gpu_udf.frontend.registry import Operator, function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import columns, dtypes
-from polars_gpu_udf.types import containers, indices, sequences
+from polars_gpu_udf.runtime import memory
+from polars_gpu_udf.types import containers, indices, integers, sequences
 from polars_gpu_udf.types.containers import ColumnList
 from polars_gpu_udf.types.sequences import concatenated
+
+_MAX_REPEATS = 2**30
 
 sequences.register(list)
 slot(list, "snapshot")(list.copy)
@@ -46,8 +49,16 @@ def _extended(t: Translator, target: Value, instruction: str, part: Value) -> Va
     )
 
 
-def repeat_list(items: Any, times: Any) -> Any:
-    return [item for _ in range(times if items else 0) for item in items]
+def _repeated(t: Translator, items: Value, count: Value) -> Value:
+    copy, times = dispatch.invoke(t, concatenated, const(list), items), integers.word(t, count)
+    length, stride = containers.length(t, copy), containers.stride(t, copy)
+    times = t.select((times < 0) | t.eq(length, 0), 0, times)
+    t.give_up_if(times > _MAX_REPEATS)
+    out = t.allocate(length * stride * times, aligned=True)
+    t.count_work(length * stride * times)
+    t.call(memory.repeat_items, copy.atom, out, stride, times)
+    t.scratch.keep(copy.atom)
+    return copy
 
 
 @method(list, "copy", inlined=True)
@@ -61,7 +72,7 @@ def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | No
     if operator is op.add and a.cls is b.cls:
         return dispatch.invoke(t, concatenated, const(list), a, b)
     operands = indices.repetition(operator, list, a, b)
-    return dispatch.invoke(t, repeat_list, *operands) if operands else None
+    return _repeated(t, *operands) if operands else None
 
 
 @slot(list, "__iadd__", adopts=False)
@@ -96,28 +107,74 @@ def extend(items: Any, iterable: Any, /) -> None:
         items.append(item)
 
 
+@function()
+def cut_out(t: Translator, items: Value, index: Value, count: Value, /) -> Value:
+    """Remove items of a sequence, from a position on. They all exist."""
+    heap, position = containers.shrinking(t, items), integers.word(t, index)
+    stride, after = containers.stride(t, heap), containers.length(t, heap) - position
+    t.count_work(stride * t.select(position < after, position, after))
+    t.call(memory.close_gap, heap.atom, stride, position, integers.word(t, count))
+    return NONE
+
+
+@function(splits=False)
+def put_in(t: Translator, items: Value, index: Value, item: Value, /) -> Value:
+    """Insert an item into a sequence, at a position from 0 to its length."""
+
+    def insert_into(heap: Value) -> Value:
+        heap, position = containers.mutable(t, heap, item.kind)[0], integers.word(t, index)
+        stride, after = containers.stride(t, heap), containers.length(t, heap) - position
+        at_front = position < after
+        t.count_work(stride * t.select(at_front, position, after))
+        containers.make_room(t, heap, at_front=at_front)
+        t.call(memory.open_gap, heap.atom, stride, position, at_front)
+        containers.put(t, heap, position, item)
+        return NONE
+
+    return t.cases(insert_into, items)
+
+
 @_of_lists
-def pop(items: Any, index: Any = -1, /) -> Any:
-    item, last = items[index], len(items) - 1
-    for position in range(index + last + 1 if index < 0 else index, last):
-        items[position] = items[position + 1]
-    kernel.truncate(items, last)
+def pop(items: Any, /, *index: Any) -> Any:
+    if len(index) > 1:
+        raise TypeError
+    if not index:
+        item = items[-1]
+        kernel.truncate(items, len(items) - 1)
+        return item
+    position = kernel.whole(index[0])
+    item = items[position]
+    kernel.cut_out(items, position + len(items) if position < 0 else position, 1)
     return item
 
 
 @method(list, "__delitem__", inlined=True)
 def delete(items: Any, index: Any, /) -> None:
-    pop(items, index)
+    if not kernel.is_slice(index):
+        pop(items, index)
+        return
+    doomed = kernel.positions(items, index)
+    if doomed.step != 1:
+        kernel.give_up()
+    kernel.cut_out(items, doomed.start, len(doomed))
+
+
+@function()
+def is_slice(t: Translator, index: Value, /) -> Value:
+    return const(index.cls is slice and isinstance(index.kind, Unrolled))
+
+
+@function()
+def positions(t: Translator, items: Value, bounds: Value, /) -> Value:
+    """The range that a slice selects."""
+    count = containers.length(t, items)
+    return t.cases(lambda *each: indices.select(t, count, *each).as_range(), *bounds.items)
 
 
 @_of_lists
 def insert(items: Any, index: Any, item: Any, /) -> None:
-    size = len(items)
-    index = max(index + size, 0) if index < 0 else min(index, size)
-    items.append(item)
-    for position in range(size, index, -1):
-        items[position] = items[position - 1]
-    items[index] = item
+    size, index = len(items), kernel.whole(index)
+    kernel.put_in(items, max(index + size, 0) if index < 0 else min(index, size), item)
 
 
 @_of_lists

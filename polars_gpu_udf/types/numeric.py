@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import operator as op
-import struct
 from collections.abc import Callable
 from typing import Any
 
@@ -14,8 +13,6 @@ from polars_gpu_udf.frontend import dispatch, kinds, logic, operators, registry
 from polars_gpu_udf.frontend.arguments import Place
 from polars_gpu_udf.frontend.dispatch import wrong_type
 from polars_gpu_udf.frontend.kinds import (
-    MAX,
-    MIN,
     NONE,
     TRUE,
     Captured,
@@ -119,31 +116,6 @@ def _adopt(exact: Callable[[Any], Any], t: Translator, value: Value) -> Value | 
 
 slot(int, "adopt")(functools.partial(_adopt, int.__int__))
 slot(float, "adopt")(functools.partial(_adopt, float.__float__))
-
-
-@slot([bool, int], "__hash__")
-def _hash_integer(t: Translator, value: Value) -> Value:
-    number = integers.of(t, value)
-    return kinds.integer(t.select(integers.outside(t, number, MIN + 1, MAX), 0, number.atom))
-
-
-@slot(float, "__hash__")
-def _hash_float(t: Translator, value: Value) -> Value:
-    x = floats.of(t, value)
-    x = t.select(floats.magnitude(t, x) < 2.0**63, x, 0.0)
-    is_whole = t.eq(t.call(p.trunc, x), x)
-    return kinds.integer(t.select(is_whole, t.call(p.to_int, x), t.call(p.float_bits, x)))
-
-
-@slot(CLASSES, "host_hash")
-def _hash_number(key: Any) -> int:
-    if not isinstance(key, float):
-        return int(key) if MIN < int(key) <= MAX else 0
-    if key != key:
-        raise Unsupported("a captured table with the key nan")
-    if not abs(key) < 2.0**63:
-        return 0
-    return int(key) if key.is_integer() else struct.unpack("q", struct.pack("d", key))[0]
 
 
 # Built-ins and methods

@@ -6,7 +6,7 @@ from typing import Any
 
 from polars_gpu_udf.frontend import dispatch, kinds, logic, operators
 from polars_gpu_udf.frontend.kinds import Value, boolean, const
-from polars_gpu_udf.frontend.objects import Body
+from polars_gpu_udf.frontend.objects import Body, Statements
 from polars_gpu_udf.frontend.registry import attribute, function, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir.code import Atom
@@ -48,7 +48,7 @@ def _iterate(t: Translator, value: Value, body: Body) -> None:
         t.assign(index, t.call(p.opaque, index + step.atom))
         body(item)
 
-    t.loop_while(more, advance)
+    t.loop_while(more, advance, reclaims=isinstance(body, Statements))
 
 
 @slot(range, "captured")

@@ -90,7 +90,10 @@ def _contains(t: Translator, value: Value, wanted: Value) -> Value:
     def look_up(key: Value) -> Value:
         if not (kinds.is_scalar_class(key.cls) or key.cls is tuple):
             return dispatch.invoke(t, operators.search_items, value, key)
-        return keys.has(t, containers.resolve(t, value, frozenset), key)
+        table = containers.resolve(t, value, frozenset)
+        if not containers.is_hashed(table):
+            return dispatch.invoke(t, operators.search_items, table, key)
+        return keys.has(t, table, key)
 
     if isinstance(value.kind, Captured) and not containers.is_small_and_captured(t, value):
         return t.cases(look_up, wanted)

@@ -1,4 +1,4 @@
-"""Sets and frozen sets. The function's own are searched in order."""
+"""Sets and frozen sets."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ _METHODS = {
 }
 
 containers.register(set)
+containers.register(containers.Members)
 registry.reads_like(frozenset, set)
 slot(set, "display")(lambda t, items: dispatch.invoke(t, set, kinds.pack(*items)))
 
@@ -39,7 +40,7 @@ def _iterate(t: Translator, value: Value, body: Body) -> None:
 def in_any_order(t: Translator, iterable: Value, /) -> Value:
     """For a caller whose result does not depend on the order, and so may look into a set."""
     if isinstance(iterable.kind, Heap) and containers.builtin_class(iterable) is set:
-        return containers.viewed_as(t, iterable, const(tuple))
+        return containers.viewed_as(t, iterable, const(containers.Members))
     return iterable
 
 
@@ -74,8 +75,7 @@ def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | N
 def add(members: Any, item: Any, /) -> None:
     if item != item:  # a NaN is a member by its identity
         kernel.give_up()
-    if item not in members:
-        kernel.push(members, item)
+    kernel.place_of(members, item)
 
 
 @method(set, "update", inlined=True)
@@ -86,8 +86,8 @@ def update_set(members: Any, iterable: Any, /) -> None:
 
 @_of_sets
 def discard(members: Any, item: Any, /) -> None:
-    if (index := kernel.position_of(members, item)) >= 0:
-        kernel.viewed_as(members, list).pop(index)
+    if (index := kernel.position_of(kernel.changing(members), item)) >= 0:
+        kernel.remove_entry(members, index)
 
 
 @method(set, "remove", inlined=True)
@@ -129,9 +129,10 @@ def union(members: Any, /, *others: Any) -> Any:
 
 @_of_sets
 def intersection(members: Any, other: Any, /) -> Any:
-    if kernel.is_captured(members):  # it may be large, and has an index
-        return _collect(type(members), _those(other, members, True))
-    return _collect(type(members), _those(members, _as_set(other), True))
+    """As in Python, it goes through the smaller, and through `other` if they are alike."""
+    if isinstance(other, (set, frozenset)) and len(other) > len(members):
+        return _collect(type(members), _those(members, other, True))
+    return _collect(type(members), _those(other, members, True))
 
 
 @_of_sets
@@ -147,6 +148,8 @@ def symmetric_difference(members: Any, other: Any, /) -> Any:
 
 @_of_sets
 def issuperset(members: Any, other: Any, /) -> bool:
+    if isinstance(other, (set, frozenset)) and len(other) > len(members):
+        return False
     return all(item in members for item in kernel.in_any_order(other))
 
 
@@ -157,6 +160,8 @@ def issubset(members: Any, other: Any, /) -> bool:
 
 @_of_sets
 def isdisjoint(members: Any, other: Any, /) -> bool:
+    if isinstance(other, (set, frozenset)) and len(other) > len(members):
+        return not any(item in other for item in kernel.in_any_order(members))
     return not any(item in members for item in kernel.in_any_order(other))
 
 

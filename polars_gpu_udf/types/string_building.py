@@ -21,57 +21,6 @@ def join(separator: Any, iterable: Any, /) -> Any:
     return result
 
 
-def _split(text: Any, separator: Any, most: Any, backward: bool) -> Any:
-    parts: list[Any] = []
-    while True:
-        if separator is None:
-            text = text.rstrip() if backward else text.lstrip()
-            if not text:
-                return parts
-        if len(parts) == most:
-            if separator == "":
-                raise ValueError
-            parts.append(text)
-            return parts
-        if separator is None:
-            part, text = kernel.take_word(text, backward)
-            found = True
-        elif backward:
-            text, found, part = text.rpartition(separator)
-        else:
-            part, found, text = text.partition(separator)
-        parts.append(part)
-        if not found:
-            return parts
-
-
-@_of_strings
-def split(text: Any, /, sep: Any = None, maxsplit: Any = -1) -> Any:
-    return _split(text, sep, kernel.whole(maxsplit), False)
-
-
-@_of_strings
-def rsplit(text: Any, /, sep: Any = None, maxsplit: Any = -1) -> Any:
-    parts = _split(text, sep, kernel.whole(maxsplit), True)
-    parts.reverse()
-    return parts
-
-
-@_of_strings
-def splitlines(text: Any, /) -> Any:
-    lines, line, after_return = [], "", False
-    for character in text:
-        if character not in "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029":
-            line += character
-        elif not (after_return and character == "\n"):
-            lines.append(line)
-            line = ""
-        after_return = character == "\r"
-    if line:
-        lines.append(line)
-    return lines
-
-
 def _padded(text: Any, before: Any, after: Any, fill: Any) -> Any:
     if len(fill) != 1:
         raise TypeError

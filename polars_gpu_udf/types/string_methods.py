@@ -14,9 +14,10 @@ from polars_gpu_udf.ir.abi import Outcome
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import text as rt
 from polars_gpu_udf.types import indices, integers, unicode
-from polars_gpu_udf.types.strings import Text, between, cut, make, text
+from polars_gpu_udf.types.strings import Text, between, cut, make, search, text
 
 _WHITE_SPACE = (0, -1)
+_FIRST_TO_CHANGE = {"lower": "A", "casefold": "A", "upper": "a"}
 
 
 # Searching
@@ -44,14 +45,20 @@ def _find(
     /,
 ) -> Value:
     s, first, exists = _window(t, text(t, value), start, end)
-    offset = t.call(rt.search, *s.span, *text(t, sub).span, step)
+    offset = search(t, s, text(t, sub), step)
     missing = t.not_(exists) | (offset < 0)
     t.throw_if(raises and missing, ValueError)
-    index = t.select(missing, -1, first + t.call(rt.count_characters, s.at, offset))
+    if step > 0:  # only the bytes that were searched are counted
+        before = t.call(rt.count_characters, s.at, t.select(missing, 0, offset))
+    else:
+        after = t.select(missing, 0, s.size - offset)
+        before = s.length - t.call(rt.count_characters, s.at + offset, after)
+    index = t.select(missing, -1, first + before)
     return kinds.integer(index, -1, kinds.SIZE.high)
 
 
 def _matches(t: Translator, s: Text, part: Text) -> Atom:
+    t.count_work(s.size)
     return t.materialise(
         t.choose(
             t.eq(part.size, 0),
@@ -98,7 +105,7 @@ def _remove_affix(at_end: bool, t: Translator, value: Value, affix: Value, /) ->
 def _partition(step: int, t: Translator, value: Value, sep: Value, /) -> Value:
     s, mark = text(t, value), text(t, sep)
     t.throw_if(t.eq(mark.size, 0), ValueError)
-    offset = t.call(rt.search, *s.span, *mark.span, step)
+    offset = search(t, s, mark, step)
     start = t.select(offset < 0, s.size if step > 0 else 0, offset)
     size, length = t.select(offset < 0, 0, mark.size), t.select(offset < 0, 0, mark.length)
     end = start + size
@@ -111,17 +118,8 @@ def _strip(left: bool, right: bool, t: Translator, value: Value, chars: Value = 
     s, wanted = text(t, value), _WHITE_SPACE if chars.is_(NONE) else text(t, chars).span
     front = t.call(rt.skip, *s.span, *wanted, True, False) if left else 0
     back = t.call(rt.skip, s.at + front, s.size - front, *wanted, True, True) if right else 0
+    t.count_work(front + back)
     return cut(t, s, front, back)
-
-
-@function()
-def take_word(t: Translator, value: Value, backward: Value, /) -> Value:
-    """The characters up to the first white space from one end, and the rest."""
-    s = text(t, value)
-    size = t.call(rt.skip, *s.span, *_WHITE_SPACE, False, known(backward))
-    if known(backward):
-        return kinds.pack(make(t, s.at + s.size - size, size), cut(t, s, 0, size))
-    return kinds.pack(make(t, s.at, size), cut(t, s, size, 0))
 
 
 @method(str)
@@ -151,8 +149,13 @@ def _change_case(
 ) -> Value:
     tables = [t.address_of(unicode.mapping_table(name)) for name in (first, later)]
     cases = t.address_of(unicode.case_table()) if by_word else 0
-    out = t.allocate(0)
-    end = t.call(rt.change_case, out, t.scratch_end, *text(t, value).span, *tables, cases)
+    s, letter = text(t, value), _FIRST_TO_CHANGE.get(first)
+    t.count_work(s.size)
+    out, limit = t.allocate(0, aligned=bool(letter)), t.scratch_end
+    done = 0
+    if letter:
+        done = t.call(rt.change_ascii_case, out, limit, *s.span, ord(letter), tables[0])
+    end = t.call(rt.change_case, out + done, limit, s.at + done, s.size - done, *tables, cases)
     t.give_up_if(t.eq(end, -1))
     t.give_up_if(end < 0, Outcome.NO_SCRATCH)
     t.assign(t.top, end)
@@ -161,12 +164,14 @@ def _change_case(
 
 def _all_are(name: str, t: Translator, value: Value, /) -> Value:
     s = text(t, value)
+    t.count_work(s.size)
     holds = t.call(rt.all_in_table, *s.span, t.address_of(unicode.property_table(name)))
     return boolean(holds & (name == "isprintable" or s.size > 0))
 
 
 def _has_case(first: int, later: int, t: Translator, value: Value, /) -> Value:
     cases = t.address_of(unicode.case_table())
+    t.count_work(text(t, value).size)
     return boolean(t.call(rt.has_case, *text(t, value).span, cases, first, later))
 
 

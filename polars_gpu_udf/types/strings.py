@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import operator as op
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from polars_gpu_udf.frontend import dispatch, kinds, registry
+from polars_gpu_udf.frontend import dispatch, kinds, registry, scratch
 from polars_gpu_udf.frontend.dispatch import wrong_type
 from polars_gpu_udf.frontend.kinds import Captured, Kind, Value, boolean, const, is_known, known
-from polars_gpu_udf.frontend.objects import Body
+from polars_gpu_udf.frontend.objects import Body, Statements
 from polars_gpu_udf.frontend.registry import Operator, function, slot
 from polars_gpu_udf.frontend.results import Writer
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import columns
-from polars_gpu_udf.ir.code import Atom
+from polars_gpu_udf.ir.code import Atom, Var
 from polars_gpu_udf.ir.layout import Node, Shape
+from polars_gpu_udf.runtime import offsets
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.runtime import text as rt
-from polars_gpu_udf.types import indices, integers
+from polars_gpu_udf.types import hashing, indices, integers
 
 _MAX_REPEATS = 2**30
 
@@ -70,18 +72,38 @@ def make(t: Translator, at: Atom, size: Atom, length: Atom = None) -> Value:
     return Value(Str(), (at, size, length))
 
 
-def _offset(t: Translator, s: Text, index: Atom) -> Atom:
+def offset_at(t: Translator, s: Text, index: Atom) -> Atom:
     if index is s.length:
         return s.size
-    return 0 if t.eq(index, 0) is True else t.call(rt.offset_of, *s, index)
+    if t.eq(index, 0) is True or t.eq(s.size, s.length) is True:
+        return index
+    if not t.scratch.loops or not isinstance(index, Var):
+        return t.call(offsets.offset_of, *s, index)
+    offset, (memo,) = t.variable(index), t.scratch.memo(t.site("offsets"), 1)
+
+    def seek() -> None:
+        found, remembered, top = t.call(offsets.seek, *s, index, memo, t.top, t.scratch_end)
+        t.assign(offset, found)
+        t.assign(memo, remembered)
+        t.when(t.ne(top, t.top), lambda: t.grow(top, owner=s.at))
+
+    t.when(t.ne(t.variable(s.size), s.length), seek)
+    return offset
+
+
+def search(t: Translator, s: Text, part: Text, step: int) -> Atom:
+    """The byte offset of the first match (`step` 1) or the last (`step` -1), or -1."""
+    offset = t.call(rt.search, *s.span, *part.span, step)
+    t.count_work(t.select(offset < 0, s.size, offset if step > 0 else s.size - offset))
+    return offset
 
 
 def between(t: Translator, s: Text, first: Atom, last: Atom, length: Atom) -> Value:
     """The characters from `first` up to `last`, which are in range and in order."""
-    start = _offset(t, s, first)
+    start = offset_at(t, s, first)
     if t.eq(length, 1) is True:
         return make(t, s.at + start, t.call(rt.decode, s.at + start)[1], 1)
-    return make(t, s.at + start, _offset(t, s, last) - start, length)
+    return make(t, s.at + start, offset_at(t, s, last) - start, length)
 
 
 def cut(t: Translator, s: Text, front: Atom, back: Atom) -> Value:
@@ -101,13 +123,62 @@ def concatenate(t: Translator, *values: Value) -> Value:
     first, *rest = (text(t, value) for value in values)
     if not rest:
         return values[0]
-    # A string that ends at the top of scratch space grows in place, so `s += c` is linear.
+    # A string that ends at the top of scratch space grows in place.
     kept = 0 if is_known(values[0]) else t.select(t.eq(first.at + first.size, t.top), first.size, 0)
     size = sum((part.size for part in rest), first.size)
+    t.count_work(size - kept)
     out = start = t.allocate(size - kept)
     for at, count in (first.at, first.size - kept), *(part.span for part in rest):
         out = t.call(rt.copy, out, at, count)
     return make(t, start - kept, size, sum((part.length for part in rest), first.length))
+
+
+class _Appended(NamedTuple):
+    """The origin of a string that was made by adding to the variable with this key."""
+
+    key: Hashable
+
+
+def _accumulator(t: Translator, value: Value) -> Hashable:
+    """The key of a variable that holds the string and that a loop changes, or None."""
+    if not t.scratch.loops or is_known(value):
+        return None
+    if isinstance(value.origin, _Appended):
+        return value.origin.key
+    carried = set().union(*(loop.carried for loop in t.scratch.loops))
+    return next((key for key, held in t.env.items() if held is value and key in carried), None)
+
+
+def _append(t: Translator, value: Value, more: Value) -> Value:
+    """`value + more`. If it has to move it takes twice the room, so that `s += t` is linear."""
+    key = _accumulator(t, value)
+    if key is None:
+        return concatenate(t, value, more)
+    s, part, (limit, end) = text(t, value), text(t, more), t.scratch.memo(key, 2)
+    tail, size = s.at + s.size, s.size + part.size
+    extent = t.select(t.eq(tail, end) & (limit > tail), limit, tail)
+    lacking = t.select(s.at + size > extent, s.at + size - extent, 0)
+    stays = t.eq(lacking, 0) | t.eq(extent, t.top)
+    start = t.allocate(t.select(stays, lacking, 2 * size))
+    t.scratch.loops[-1].lasting += t.in_stand_in  # as in `join`, which keeps all that it makes
+    at, moving = t.select(stays, s.at, start), t.select(stays, 0, s.size)
+    t.count_work(moving + part.size)
+    t.call(rt.copy, at, s.at, moving)
+    t.assign(end, t.call(rt.copy, at + s.size, *part.span))
+    t.assign(limit, t.select(stays, extent + lacking, t.top))
+    return Value(Str(), (at, size, s.length + part.length), _Appended(key))
+
+
+def _cargo(t: Translator, value: Value, mark: Atom) -> scratch.Cargo:
+    at, size, _ = value.parts
+
+    def rescue(out: Atom, drop: Atom) -> tuple[Atom, Atom]:
+        return out - drop, (t.call(rt.copy, out, at, size) + 7) & -8
+
+    return scratch.Cargo((at + size > mark) & (at < t.top), lambda: size + 8, rescue)
+
+
+scratch.MOVERS[Str] = _cargo
 
 
 def repeat(t: Translator, value: Value, count: Value) -> Value:
@@ -115,6 +186,7 @@ def repeat(t: Translator, value: Value, count: Value) -> Value:
     t.give_up_if(times > _MAX_REPEATS)
     times = t.select(times < 0, 0, times)
     out = t.allocate(s.size * times)
+    t.count_work(s.size * times)
     t.call(rt.repeat, out, *s.span, times)
     return make(t, out, s.size * times, s.length * times)
 
@@ -126,15 +198,20 @@ slot(str, "adopt")(
 slot(str, "__str__")(lambda t, value: value)
 slot(str, "__len__")(lambda t, value: kinds.size(text(t, value).length))
 slot(str, "truth")(lambda t, value: boolean(t.ne(text(t, value).size, 0)))
-slot(str, "__hash__")(lambda t, value: kinds.integer(t.call(rt.hash_text, *text(t, value).span)))
-slot(str, "host_hash")(lambda key: int.from_bytes(utf8(key), "big") % rt.HASH_MODULUS)
+slot(str, "host_hash")(lambda key: hashing.of_bytes(utf8(key)))
 slot(str, "is_sequence")(lambda t, value: True)
+
+
+@slot(str, "__hash__")
+def _hash(t: Translator, value: Value) -> Value:
+    t.count_work(text(t, value).size)
+    return kinds.integer(t.call(rt.hash_text, *text(t, value).span))
 
 
 @registry.binary(str, op.add, op.mul)
 def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
     if operator is op.add and a.cls is b.cls:
-        return concatenate(t, a, b)
+        return _append(t, a, b)
     operands = indices.repetition(operator, str, a, b)
     return repeat(t, *operands) if operands else None
 
@@ -144,6 +221,7 @@ def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | N
     if b.cls is not str:
         return None
     spans = *text(t, a).span, *text(t, b).span
+    t.count_work(spans[3])
     if relation in (op.eq, op.ne):
         equal = t.call(rt.equal, *spans)
         return boolean(equal if relation is op.eq else t.not_(equal))
@@ -152,10 +230,7 @@ def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | N
 
 @slot(str, "__contains__")
 def _contains(t: Translator, whole: Value, item: Value) -> Value:
-    def search(part: Value) -> Value:
-        return boolean(t.call(rt.search, *text(t, whole).span, *text(t, part).span, 1) >= 0)
-
-    return t.cases(search, item)
+    return t.cases(lambda part: boolean(search(t, text(t, whole), text(t, part), 1) >= 0), item)
 
 
 @slot(str, "__iter__")
@@ -169,7 +244,7 @@ def _iterate(t: Translator, value: Value, body: Body) -> None:
         t.assign(cursor, at + width)
         body(make(t, at, width, 1))
 
-    t.loop_while(lambda: cursor < end, step)
+    t.loop_while(lambda: cursor < end, step, reclaims=isinstance(body, Statements))
 
 
 def _character(t: Translator, value: Value, index: Value) -> Value:

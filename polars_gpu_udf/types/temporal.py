@@ -145,17 +145,19 @@ def from_utc(t: Translator, zone: Any, utc: Atom) -> Value:
 
 @slot(CLASSES, "__hash__")
 def _hash(t: Translator, key: Value) -> Value:
-    if zone_of(key) is not None:
-        raise Unsupported("a `datetime` with a time zone as a key")
-    return kinds.integer(key.atom)
+    if zone_of(key) is None:
+        return kinds.integer(key.atom)
+    wall, _, *offset = key.parts  # within a zone, the two sides of a fold are equal
+    return kinds.integer(utc_of(t, Value(key.kind, (wall, False, *offset))))
 
 
 @slot(CLASSES, "host_hash")
 def _host_hash(key: Any) -> int:
     kind = kinds.scalar_kind(key)
-    if kind is None or getattr(key, "tzinfo", None) is not None:
-        raise Unsupported("a captured table with a key that has a time zone")
-    return int(kind.parts_of(key)[0])
+    if kind is None:
+        raise Unsupported("a captured table with a key that has this time zone")
+    offset = key.replace(fold=0).utcoffset() if isinstance(key, datetime) else None
+    return int(kind.parts_of(key)[0]) - (offset // MICROSECOND if offset else 0)
 
 
 # Columns

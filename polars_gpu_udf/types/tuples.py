@@ -26,12 +26,11 @@ from polars_gpu_udf.frontend.results import Writer
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import dtypes
-from polars_gpu_udf.ir.code import Atom, Var, wrap
+from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.ir.layout import Node, Shape
-from polars_gpu_udf.types import containers, hashing, indices, sequences
+from polars_gpu_udf.types import containers, indices, sequences
 from polars_gpu_udf.types.sequences import concatenated
 
-_COMBINE = 1_000_003
 _SAMPLE = cast(Any, collections.namedtuple("Sample", "field"))
 _FIELD: Any = type(vars(_SAMPLE)["field"])
 
@@ -58,23 +57,6 @@ def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | No
     if isinstance(a.kind, Unrolled) and isinstance(b.kind, Unrolled):
         return kinds.pack(*a.items, *b.items)
     return dispatch.invoke(t, concatenated, const(tuple), a, b)
-
-
-@slot(tuple, "__hash__")
-def _hash(t: Translator, key: Value) -> Value:
-    items = iteration.unroll(t, key)
-    result: Atom = len(items)
-    for item in items:
-        result = result * _COMBINE + hashing.of_value(t, item)
-    return kinds.integer(result if isinstance(result, Var) else wrap(result))
-
-
-@slot(tuple, "host_hash")
-def _host_hash(key: tuple[Any, ...]) -> int:
-    result = len(key)
-    for item in key:
-        result = wrap(result * _COMBINE + hashing.of_object(item))
-    return result
 
 
 # Named tuples

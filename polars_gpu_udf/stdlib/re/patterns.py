@@ -13,7 +13,6 @@ from polars_gpu_udf.frontend.registry import Operator, attribute, function, meth
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
-from polars_gpu_udf.runtime import text as utf8
 from polars_gpu_udf.stdlib.re import searching
 from polars_gpu_udf.stdlib.re.matches import Window, pattern_value
 from polars_gpu_udf.stdlib.re.subjects import to_text
@@ -89,7 +88,7 @@ def _window(t: Translator, subject: Value, pos: Value | None, endpos: Value | No
         if bound is not None:
             index = integers.word(t, bound)
             index = t.select(index < 0, 0, t.select(index > text.length, text.length, index))
-            offset = t.call(utf8.offset_of, *text, index)
+            offset = strings.offset_at(t, text, index)
         return index, text.at + offset
 
     (first, start), (last, end) = clamp(pos, 0, 0), clamp(endpos, text.length, text.size)

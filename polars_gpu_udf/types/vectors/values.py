@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.frontend import arguments, iteration, kinds, logic, results
+from polars_gpu_udf.frontend.contents import Content
 from polars_gpu_udf.frontend.kinds import NONE, Captured, Heap, Value, describe
 from polars_gpu_udf.frontend.objects import Body
-from polars_gpu_udf.frontend.reads import Content
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import columns

@@ -1,0 +1,65 @@
+"""Which of a function's captured scalars have been seen to change, in this process or an earlier.
+
+A scalar is a constant of the kernel's code until it changes, since that is faster. From then on it
+travels beside the code. Only speed depends on what is noted here, and never an answer.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import threading
+import types
+
+from polars_gpu_udf.cache import disk
+from polars_gpu_udf.config import Settings
+from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend.reads import Reads
+
+_MAX_FUNCTIONS, _MAX_NOTES = 1024, 4096
+_CHANGES = ""  # in place of a value's digest
+
+_lock = threading.Lock()
+_notes: dict[str, dict[str, str]] = {}  # by function, and then by a read's name
+
+
+def _key(record: Reads) -> str:
+    """The same for a function in any process."""
+    functions = (found for found in record.objects if type(found) is types.FunctionType)
+    if (function := next(functions, None)) is None:
+        return disk.key_of("history", type(record.objects[0]).__qualname__)
+    code = function.__code__
+    place = os.path.basename(code.co_filename), code.co_firstlineno, code.co_qualname
+    return disk.key_of("history", ascii((place, code.co_names, code.co_freevars, code.co_code)))
+
+
+def _stored(key: str, settings: Settings) -> dict[str, str]:
+    with contextlib.suppress(OSError):
+        return dict(json.loads(disk.load(settings.cache_folder, key)))
+    return {}
+
+
+def changing(record: Reads, settings: Settings) -> frozenset[str]:
+    """Note the values that a translation took for constants. Gives the names of the fickle ones."""
+    if not record.settings:
+        return frozenset()
+    key, seen = _key(record), {}
+    for index in record.settings:
+        value = kinds.identify(record.objects[index])[1]
+        seen[record.name(index)] = disk.key_of(ascii(value))[:16]
+    with _lock:
+        before = _notes.pop(key, None) or _stored(key, settings)
+        news = {name: v if before.get(name, v) == v else _CHANGES for name, v in seen.items()}
+        _notes[key] = after = (before if len(before) < _MAX_NOTES else {}) | news
+        if len(_notes) > _MAX_FUNCTIONS:
+            del _notes[next(iter(_notes))]
+    if after != before:
+        with contextlib.suppress(OSError):
+            disk.store(settings.cache_folder, key, json.dumps(after).encode(), settings.cache_limit)
+    return frozenset(name for name, value in news.items() if value == _CHANGES)
+
+
+def clear() -> None:
+    with _lock:
+        _notes.clear()

@@ -1,0 +1,151 @@
+"""Everything inside a captured container, in a form that is quick to compare with an earlier look.
+
+It is taken a level at a time, so that no Python runs for each item of the usual containers. The
+scalars are kept, and are unchanged if the same objects are still in the same places.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import io
+import pickle
+import types
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import date, timedelta
+from itertools import chain
+from typing import Any
+
+from polars_gpu_udf.frontend import kinds, libraries, registry
+from polars_gpu_udf.frontend.reads import (
+    Facts,
+    Same,
+    can_change,
+    is_inscrutable,
+    stored_attributes,
+)
+
+_MAX_DEPTH, _MAX_OBJECTS = 32, 2**24  # well past what any table may hold
+_PLAIN = (list, tuple, set, frozenset)
+_EXACT = {types.NoneType, bool, int, str, bytes, date, timedelta}  # equal ones are the same
+
+Objects = tuple[Any, ...]
+
+
+def _addresses(objects: Objects) -> bytes:
+    return ctypes.string_at(id(objects) + tuple.__basicsize__, tuple.__itemsize__ * len(objects))
+
+
+class _Scalars:
+    """Equal for scalars of the same classes and bits."""
+
+    def __init__(self, values: Objects, classes: list[type]) -> None:
+        self.values, self.classes = values, classes
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, _Scalars) or len(self.values) != len(other.values):
+            return False
+        if _addresses(self.values) == _addresses(other.values):
+            return True
+        if len(self.classes) == 1 and self.classes == other.classes and self.classes[0] in _EXACT:
+            return self.values == other.values
+        pairs = zip(self.values, other.values, strict=True)
+        return all(a is b or kinds.identify(a) == kinds.identify(b) for a, b in pairs)
+
+
+def _snapshot_for(value: Any) -> Callable[[Any], Any] | None:
+    """A class's own pickling may leave things out, so it is trusted only if the class is fixed.
+
+    Otherwise the `snapshot` slot of a base gives the items, in a built-in container.
+    """
+    cls = type(value)
+    if is_inscrutable(value):
+        raise pickle.PicklingError(cls)
+    items = next(filter(None, (registry.own_slot(base, "snapshot") for base in cls.__mro__)), None)
+    if not can_change(cls) or kinds.is_scalar(value):
+        return (lambda value: (cls, items(value))) if items else None
+    return lambda value: (cls, items and items(value), stored_attributes(value))
+
+
+def _pickled(objects: Objects) -> tuple[bytes, list[Same]]:
+    others: list[Same] = []
+    snapshots: dict[int, Callable[[Any], Any] | None] = {}
+
+    class Pickler(pickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            cls = type(value)
+            if value is tuple:
+                return NotImplemented
+            if issubclass(cls, type | types.FunctionType):  # they need not be importable
+                others.append(Same(value))
+                return tuple, ()
+            if id(cls) not in snapshots:
+                snapshots[id(cls)] = _snapshot_for(value)
+            snapshot = snapshots[id(cls)]
+            return (tuple, (), snapshot(value)) if snapshot else NotImplemented
+
+    stream = io.BytesIO()
+    Pickler(stream, pickle.HIGHEST_PROTOCOL).dump(objects)
+    return stream.getvalue(), others
+
+
+class Content(Facts):
+    """A reader for all that a container holds. Without `facts`, it cannot be a table."""
+
+    def __init__(self, container: Any) -> None:
+        self.size = self._objects = 0  # `size` is about how many bytes the facts take
+        try:
+            self.facts = self._of((container,), 0)
+        except Exception:
+            self.facts = None
+
+    def _count(self, objects: int) -> None:
+        self._objects += objects
+        self.size += 8 * objects
+        if self._objects > _MAX_OBJECTS:
+            raise OverflowError
+
+    def _of(self, objects: Objects, depth: int) -> Any:
+        if depth > _MAX_DEPTH:
+            raise RecursionError
+        if not objects:
+            return ()
+        classes = tuple(map(type, objects))
+        pattern = _addresses(classes)
+        if pattern == pattern[: tuple.__itemsize__] * len(objects):
+            return self._of_one_class(objects, depth)
+        groups: dict[int, list[Any]] = defaultdict(list)
+        for cls, value in zip(map(id, classes), objects, strict=True):
+            groups[cls].append(value)
+        return pattern, [self._of_one_class(tuple(group), depth) for group in groups.values()]
+
+    def _of_one_class(self, objects: Objects, depth: int) -> Any:
+        cls = type(objects[0])
+        if is_inscrutable(objects[0]):
+            raise TypeError(cls)
+        libraries.load_for(cls)
+        if kinds.is_scalar_class(cls):
+            return _Scalars(objects, [cls])
+        base = next((base for base in cls.__mro__ if registry.own_slot(base, "snapshot")), cls)
+        if base is not dict and base not in _PLAIN:
+            self._count(sum(value.size for value in objects) if _is_array(cls) else 0)
+            pickled = _pickled(objects)
+            self.size += len(pickled[0])
+            return Same(cls), pickled
+        lengths = list(map(base.__len__, objects))  # type: ignore[attr-defined]
+        self._count(sum(lengths))
+        views = (dict.keys, dict.values) if base is dict else (base.__iter__,)  # type: ignore[attr-defined]
+        parts = [_joined(view, objects) for view in views]
+        if can_change(cls) and (cls.__dictoffset__ or base is not tuple):
+            parts.append(tuple(map(stored_attributes, objects)))
+        return Same(cls), lengths, [self._of(part, depth + 1) for part in parts]
+
+
+def _joined(view: Callable[[Any], Any], containers: Objects) -> Objects:
+    if len(containers) == 1:
+        return tuple(view(containers[0]))
+    return tuple(chain.from_iterable(map(view, containers)))
+
+
+def _is_array(cls: type) -> bool:
+    return not can_change(cls) and registry.defines(cls, "ndim")

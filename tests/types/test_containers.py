@@ -1,0 +1,194 @@
+"""Containers and text cost what they cost in CPython.
+
+Nothing is timed. The inputs are so large that the quadratic way would pass `loop_limit`, run out of
+scratch space and so reach the interpreter, or not finish.
+"""
+
+import datetime as dt
+import random
+import zoneinfo
+from collections import Counter
+
+import polars as pl
+import pytest
+
+import polars_gpu_udf as gu
+from tests.helpers import check
+
+RNG = random.Random(0)
+SCRIPTS = [[RNG.randrange(1000) for _ in range(RNG.randrange(400))] for _ in range(60)]
+
+
+@pytest.fixture
+def cpu():
+    """A GPU has too little scratch space for these inputs."""
+    with gu.Config(engine="cpu", loop_limit=3_000_000):
+        yield
+
+
+def change_a_dict(script):
+    table, log = {}, []
+    for step in script:
+        action, key = step % 11, f"k{step // 11 % 40}"
+        if action < 4:
+            table[key] = step
+        elif action < 7:
+            log.append(table.pop(key, -1))
+        elif action == 7:
+            log.append(table.setdefault(key, -step))
+        elif action == 8 and table:
+            log.append(table.popitem()[1])
+        elif step % 70 == 0:
+            table.clear()
+    return [*log, len(table), *(int(key[1:]) + value for key, value in table.items())]
+
+
+def change_a_set(script):
+    seen, count = set(), 0
+    for step in script:
+        key = step % 37 if step % 5 else step % 37 + 0.5 * (step % 2)
+        if step % 3:
+            seen.add((key, None))
+        else:
+            seen.discard((key, None))
+        count += len(seen) + ((key + 1, None) in seen)
+    return count
+
+
+def change_a_list(script):
+    items, other = [], []
+    for step in script:
+        action, place = step % 8, step // 8 % 9 - 4
+        if action < 2:
+            items.append(step)
+        elif action < 5:
+            items.insert(place, step)
+        elif action < 7 and len(items) > 4:
+            other.append(items.pop(place))
+        elif step % 3 == 0:
+            del items[place:3]
+    return items + other[:2] * 2
+
+
+@pytest.mark.parametrize("function", [change_a_dict, change_a_set, change_a_list])
+def test_random_changes(function, engine):
+    check(function, SCRIPTS)
+
+
+KEYS = [0, -1, 2**53, 2**63, 2**64 - 2048, -(2**63), -(2**63) - 2048, 2**100, -(2**90)]
+PARIS = zoneinfo.ZoneInfo("Europe/Paris")
+
+
+def test_equal_keys_of_other_types_find_each_other(engine):
+    table = {key: index for index, key in enumerate([*KEYS, 0.5, 2**64 - 1, (1, 2), "é" * 9, None])}
+    check(lambda x: table.get(x), [*map(float, KEYS), 0.5, 0.25, 1e300], reruns=5)
+    check(lambda n: table.get(n), pl.Series([0, 2**63, 2**64 - 1, 2**64 - 2], dtype=pl.UInt64))
+    check(lambda xs: (table.get(tuple(xs)), tuple(xs) in {(xs[0], 2.0)}), [[1, 2], [1], [2, 2]])
+    noon = dt.datetime(2024, 7, 1, 12, tzinfo=dt.UTC)
+    check(lambda d: len({d, d.astimezone(PARIS), noon}), [noon, noon.replace(day=2)])
+
+
+def test_large_tables_of_each_kind_of_key(cpu):
+    words = ["".join(RNG.choices("aé\0", k=RNG.randrange(30))) for _ in range(3000)]
+    texts = {(word, len(word)): index for index, word in enumerate(words[:2000])}
+    check(lambda s: texts.get((s, len(s))), words)
+    wide = pl.int_range(100_000, eager=True).hash()
+    table = dict.fromkeys(wide.to_list(), 1)
+    with gu.Config(loop_limit=10):
+        check(lambda k: table[k], wide)
+
+
+def drain(n):
+    queue, total = list(range(n)), 0
+    while queue:
+        total += queue.pop(0)
+        if total % 3 == 0 and len(queue) % 2:
+            queue.insert(0, 1)
+    return total
+
+
+def forget(n):
+    table = {i * 0.5: i for i in range(n // 4)}
+    return sum(table.pop(i * 0.5) for i in range(n // 4)) + len({i << 40 for i in range(n // 4)})
+
+
+def two_texts(n):
+    left = right = ""
+    for i in range(n):
+        left += str(i)
+        right = right + "é" + str(-i)
+    return len(left) + len(right), left[-30:] + right[n : n + 30]
+
+
+@pytest.mark.parametrize("function", [drain, forget, two_texts])
+def test_work_is_linear(function, cpu):
+    check(function, [0, 7, 100_000])
+
+
+def test_many_distinct_words(cpu):
+    text = " ".join(map(str, range(50_000)))
+    check(lambda s: (len(set(s.split())), Counter(s.split()).most_common(1)[0][0]), [text + " 7"])
+
+
+def test_searching_for_what_nearly_matches_everywhere(cpu):
+    def search(s, k):
+        part = "a" * k + "b" + "a" * k
+        last = s.rfind(part) if k < 100 else 0  # CPython's own is quadratic
+        return s.find(part), last, s.count(part), len(s.replace(part, "é").split(part))
+
+    long = "a" * 2_000_000
+    check(
+        search,
+        [long, f"{long}b{long}", f"é{long[:9999]}ba{long[:99]}b{long[:9999]}"],
+        [500_000, 500_000, 99],
+    )
+
+
+def test_any_index_into_long_accented_text(cpu):
+    def sample(s):
+        n = len(s)
+        return sum(
+            ord(s[i * 7919 % n]) + s[i : i + 3].count("é") + s.find("a", i) for i in range(n)
+        )
+
+    check(sample, ["".join(RNG.choices("aé日🙂", k=size)) for size in (1, 130, 200, 500_000)])
+
+
+def scramble(n):
+    text, kept, total = "é" * 70 + "abc" * 30, [], 0
+    for i in range(n):
+        text = text[1:] + text[:1].swapcase()
+        total += sum(ord(text[j]) for j in (i % 160, 80)) + len(f"{i}-{text}".split("a"))
+        if i % 9973 == 0:
+            kept.append(text[i % 50 :].upper())
+    return total, text, kept
+
+
+def distance(n):
+    a, b = "kitten" * (n // 8000 + 1), "sitting" * (n // 70)
+    previous = current = list(range(len(a) + 1))
+    for i, y in enumerate(b):
+        current = [i + 1]
+        for j, x in enumerate(a):
+            current.append(min(previous[j + 1] + 1, current[j] + 1, previous[j] + (x != y)))
+        previous = current
+    previous.append(0)
+    return current[-2:]
+
+
+def temporaries(n):
+    return sum(len(str(i) * 50) + len({i, i % 7}) for i in range(n))
+
+
+@pytest.mark.parametrize("function", [scramble, distance, temporaries])
+def test_a_loop_reclaims_its_scratch_space(function, engine):
+    check(function, [0, 700, 200_000 if engine == "cpu" else 20_000])
+
+
+def test_parts_that_are_only_counted_or_walked_take_no_space(cpu):
+    check(lambda s: len(s.split(" ")) + sum(map(len, s.split())), ["a " * 1_400_000])
+
+
+def test_hashing_and_reclaiming_build_for_a_gpu(toolkit):
+    assert gu.compile(lambda s: Counter(s.split()).most_common(1)[0][0], str, arch="sm_90").cubin
+    assert gu.compile(scramble, int, arch="sm_90").cubin
