@@ -134,8 +134,8 @@ class Plan:
         program, parameters = specialise(
             function, self._dtypes, self._given, options, self._passing, self._settings, gpu=gpu
         )
-        if self._passing is Passing.WATCHED:  # the front end has seen all that gets the list
-            self._passing = Passing.LIST
+        if self._passing is Passing.WATCHED and not program.interpreted:
+            self._passing = Passing.LIST  # the front end has seen all that gets the list
         if (error := program.always_raises) is not None:
             self._warn_of_nulls(error)
         return program, parameters

@@ -149,6 +149,18 @@ def test_effects_happen_once_for_each_row_in_order(wrap, free, request):
     assert seen[199:] == FRAME.rows()
 
 
+def test_a_branch_with_effects_is_never_repeated(eager, capsys):
+    def function(n):
+        if n in (1, 150):
+            print(n)
+        return n if n < 190 else 0.5
+
+    with gu.accelerate() as report, pytest.raises(pl.exceptions.SchemaError):
+        FRAME["n"].map_elements(function)
+    assert capsys.readouterr().out == "1\n150\n"
+    assert "print" in report.to_frame()["blockers"][0][0]
+
+
 def test_on_a_pretend_gpu(eager, fake):
     with gu.Config(engine="gpu"):
         for call in forms("n", lambda n: n * 3):

@@ -26,6 +26,10 @@ ROW_SECONDS = 100e-9  # what Polars spends on a row, beside the function
 _SETTLED = {int, float, str, bool}  # the first such result fixes the dtype
 
 
+class MayHaveEffects(Exception):
+    """These branches do not compile. A compiled call repeats rows, so it must have no effects."""
+
+
 @dataclass(frozen=True)
 class Kernel:
     """What to compile so that the results are Polars' own."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from polars_gpu_udf import counters
 from polars_gpu_udf.api import engines, lists
-from polars_gpu_udf.api.accelerate.calls import Call, Kernel
+from polars_gpu_udf.api.accelerate.calls import Call, Kernel, MayHaveEffects
 from polars_gpu_udf.api.plan import Planner
 from polars_gpu_udf.api.specialise import specialise
 from polars_gpu_udf.cache import kernels
@@ -28,7 +28,10 @@ def translate(call: Call, kernel: Kernel, settings: Settings, *, gpu: bool = Fal
     function, options, inputs = kernel.function, kernel.options, call.inputs
     passing, _ = lists.choose(function, inputs, options.lists or "auto")
     dtype = options.return_dtype
-    return specialise(function, inputs, dtype, options, passing, settings, gpu=gpu)[0]
+    program, _ = specialise(function, inputs, dtype, options, passing, settings, gpu=gpu)
+    if program.interpreted:
+        raise MayHaveEffects(*program.interpreted)
+    return program
 
 
 def kernel_for(call: Call, settings: Settings) -> Kernel:

@@ -10,7 +10,7 @@ from typing import Any
 
 from polars_gpu_udf import config, counters
 from polars_gpu_udf.api import seen
-from polars_gpu_udf.api.accelerate.calls import ROW_SECONDS, Call
+from polars_gpu_udf.api.accelerate.calls import ROW_SECONDS, Call, MayHaveEffects
 from polars_gpu_udf.api.accelerate.guards import NoCheck
 from polars_gpu_udf.config import Engine, Settings
 from polars_gpu_udf.errors import CompileError, log
@@ -23,6 +23,8 @@ FIRST_TRANSLATE, START_GPU, FIRST_COMPILE = 0.4, 0.8, 1.2  # these import and st
 def describe(problem: Exception) -> list[str]:
     if isinstance(problem, CompileError) and problem.blockers:
         return [f"{blocker}; {blocker.hint}" for blocker in problem.blockers]
+    if isinstance(problem, MayHaveEffects):
+        return [f"{why}; `gpu_udf.map` would compile the rest" for why in problem.args]
     if isinstance(problem, NoCheck):
         return [f"Polars has rules of its own for {problem}"]
     return [f"compiled, it raised where Polars does not: {type(problem).__name__}: {problem}"]
@@ -95,9 +97,9 @@ class Account:
 
         with self._lock:
             kernel, was_ready = compiled.kernel_for(call, settings), self._engine is not None
+            # Each time, since what it reads may have changed; and before any GPU is started.
+            compiled.translate(call, kernel, settings, gpu=settings.engine == "gpu")
             if not was_ready:
-                # First, so that a function that does not compile starts no GPU.
-                compiled.translate(call, kernel, settings, gpu=settings.engine == "gpu")
                 if (owed := self._owed / self._patience) >= _price_of_compiling():
                     self._engine = settings.engine
                 else:
