@@ -51,9 +51,27 @@ def shadows_any(n, any=sum):
     return any(v for v in range(n)) + all(v < 3 for v in range(n)) + len(tuple(v for v in (n, n)))
 
 
+def delegates(n):
+    def numbers():
+        for i in range(n):
+            yield from range(i)
+
+    return sum(numbers())
+
+
+def leaves_a_with_block(n):
+    for divisor in (n - 1, n):
+        with contextlib.suppress(ZeroDivisionError):
+            return 12 // divisor
+    return -1
+
+
 @pytest.mark.parametrize(
     "function",
-    [leaves_nested_loops, annotated, matches_constants, never_starts_its_generator, shadows_any],
+    [
+        *(leaves_nested_loops, annotated, matches_constants, never_starts_its_generator),
+        *(shadows_any, delegates, leaves_a_with_block),
+    ],
 )
 def test_compiles_to_pythons_answer(function, engine):
     check(function, [0, 1, 2, 3, 5])
