@@ -20,6 +20,8 @@ EXPRESSIONS = {
         *("({D} - {D}).days", "{D}.isocalendar()[1]", "{S}.count({S})", "len(set({L}))"),
         *("{C}.get({I}, 0)", "sum({C}.values())", "bisect([-4, 0, 3, 50], {F})", "{L}.index({I})"),
         *("sum(u * v for u, v in zip({L}, {L}))", "({I} * {I} + {I}) % 1000003"),
+        *("digits({I}, {L})", "box.count", "box.add({I}).count", "(Box({I}) + box).count"),
+        *("sum(doubled({L}))", "Box({I}, {S}).size"),
     ],
     "F": [
         *(
@@ -48,6 +50,7 @@ EXPRESSIONS = {
         *("''.join(e for e in {S} if e != {S})", "{S} if {B} else {S}"),
         *("{D}.strftime('%d %b %y')", "{S}.title()", "{S}.partition({S})[2]", "{S}.zfill({I} % 7)"),
         *("'%s:%03d' % ({S}, {I})", "max({S}.split(), key=len)", "{S}[::-1]"),
+        *("tidy({S}) + tidy({S}) + tidy({S})", "box.label", "mirrored({S})"),
     ],
     "B": [
         *("{I} < {I}", "{F} >= {I}", "{S} == {S}", "{S} in {S}", "{I} in {L}", "not {I}"),
@@ -59,6 +62,7 @@ EXPRESSIONS = {
             "any(v < {I} for v in {L})",
         ),
         *("{S} in TABLE", "{L} == {L}", "{D} < {D}", "{I} in {C}", "{S}.isdigit()"),
+        *("box is other", "box == Box({I})"),
     ],
     "L": [
         "[{I}, {I}]",
@@ -96,6 +100,8 @@ CONSTANTS = {
 PREAMBLE = """
 from bisect import bisect
 from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import accumulate, groupby, islice
 TABLE = {"a": 1, "é ": -5, "12": 2**40}
@@ -104,9 +110,32 @@ def helper(v, k=2):
     if v < 0:
         return k
     return v % 7 - k
+def tidy(text):
+    return "/".join(sorted(text.split())) or str(12 // len(text))
+def digits(v, found):
+    if v == 7:
+        raise IndexError(v)
+    return len(found) if -4 < v < 4 else v % 4 + digits(v // 4, found[1:])
+def mirrored(text):
+    return text and mirrored(text[1:]) + text[0]
+def doubled(values):
+    yield from values
+    yield from (v % 5 for v in values)
+@dataclass
+class Box:
+    count: int
+    label: str = "box"
+    def add(self, amount):
+        self.count += amount
+        return self
+    def __add__(self, other):
+        return Box(self.count + other.count, other.label)
+    @property
+    def size(self):
+        return self.count // len(self.label)
 def program(n, x, s, xs):
     m, y, t, ys, zs, o, b = 2, 0.25, "b", list(xs), [1], None, False
-    d, c = date(1999, 12, 31), {n: 1}
+    d, c, box, other = date(1999, 12, 31), {n: 1}, Box(1), Box(2, s)
 """
 
 
@@ -135,8 +164,8 @@ class _Writer:
         rng, test = self.rng, self.expression("B", 1)
         shape = rng.choice(
             ["set"] * 4
-            + ["append", "store", "exit"]
-            + ["if", "for", "while", "try", "match"] * (depth > 0)
+            + ["append", "store", "exit", "box"]
+            + ["if", "for", "while", "try", "with", "match"] * (depth > 0)
         )
         if shape == "set":
             kind = rng.choice("IIIFSSLLOBDC")
@@ -145,6 +174,12 @@ class _Writer:
             return [f"if len(zs) < 9: zs.append({self.expression('I', 1)})"]
         if shape == "store":
             return [f"c[{self.expression('I', 0)}] = {self.expression('I', 1)}"]
+        if shape == "box":
+            made = f"Box({self.expression('I', 1)})"
+            label = f"box.label = {self.expression('S', 1)}"
+            return [rng.choice([f"box = {made}", "other = box", "box, other = other, box", label])]
+        if shape == "with":
+            return ["with suppress(LookupError, ValueError):", *self.block(depth - 1, in_loop)]
         if shape == "match":
             lines = [f"match {self.expression('L', 1)}:"]
             for pattern in ("[] | [0]", f"[m, *_] if {test}", "_"):
