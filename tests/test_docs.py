@@ -124,6 +124,9 @@ def test_listed_names_are_exactly_those_registered():
     }
     listed["int"] -= set() if hasattr(int, "is_integer") else {"is_integer"}  # new in Python 3.12
     listed["random.Random"] &= set(dir(random.Random))  # and so is `binomialvariate`
+    if hasattr(re, "prefixmatch"):  # the name of `match` since Python 3.15
+        listed["re"] ^= {"match", "prefixmatch"}
+        listed["re.Pattern"].add("prefixmatch")
     assert listed == registered
 
 

@@ -7,7 +7,7 @@ zero if none that starts so is in the set, their size if all are, and otherwise 
 
 from polars_gpu_udf.runtime.primitives import load_i32, load_u8, opaque
 from polars_gpu_udf.runtime.routines import noinline, pure
-from polars_gpu_udf.runtime.text import decode, look_up, previous
+from polars_gpu_udf.runtime.text import count_characters, decode, look_up, previous
 
 MIXED = 5
 _BOUNDS, _NEWLINE = 256, 10
@@ -72,6 +72,14 @@ def back(at: int, begin: int, count: int) -> int:
         at = opaque(previous(at))
         done += 1
     return at
+
+
+@pure
+def distance(start: int, end: int) -> int:
+    """In characters. It is negative if `end` comes first."""
+    first, last = (start, end) if start < end else (end, start)
+    count = count_characters(first, last - first)
+    return count if start < end else -count
 
 
 @pure

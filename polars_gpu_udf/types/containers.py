@@ -281,6 +281,17 @@ def item_at(t: Translator, value: Value, index: Atom) -> Value:
     return Value(kind, parts)
 
 
+def want_constants(t: Translator) -> None:
+    """Translate again, once, with loops over captured items unrolled as far as can be."""
+    if want_constants not in t.hints.rolled:
+        t.hints.rolled.add(want_constants)
+        raise Restart
+
+
+def most_unrolled(t: Translator) -> int:
+    return MAX_UNROLLED if want_constants in t.hints.rolled else FEW
+
+
 def _known_items(t: Translator, value: Value, most: int) -> list[Value] | None:
     if isinstance(value.kind, Captured) and has_at_most(t, value, most):
         with contextlib.suppress(Unsupported):
@@ -294,7 +305,7 @@ def for_each(t: Translator, value: Value, body: Body, *, part: int | None = None
     """Iterate. Of the pairs of a dict in memory, `part` picks the key or the value."""
     if isinstance(value.origin, _Deferred) and value.origin.depth >= len(t.scratch.loops):
         return value.origin.each(body)
-    if (items := _known_items(t, value, FEW)) is None:
+    if (items := _known_items(t, value, most_unrolled(t))) is None:
         if isinstance(value.kind, Captured):
             return for_each(t, resolve(t, value), body, part=part)
         return _loop_over(t, value, body, part)

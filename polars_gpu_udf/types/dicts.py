@@ -169,7 +169,8 @@ def get(t: Translator, mapping: Value, key: Value, default: Value = NONE, /) -> 
 
 def _view(cls: type) -> Callable[[Translator, Value], Value]:
     def view(t: Translator, mapping: Value, /) -> Value:
-        if containers.is_small_and_captured(t, mapping):
+        most = containers.most_unrolled(t)
+        if isinstance(mapping.kind, Captured) and containers.has_at_most(t, mapping, most):
             with contextlib.suppress(Unsupported):
                 mapping = containers.as_unrolled(t, mapping)
         mapping = containers.resolve(t, mapping)

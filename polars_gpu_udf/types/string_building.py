@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from types import GeneratorType
 from typing import Any
 
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
@@ -12,12 +13,18 @@ _of_strings = method(str, inlined=True, grows=True)
 
 @_of_strings
 def join(separator: Any, iterable: Any, /) -> Any:
-    result, started = "", False
-    for part in iterable if isinstance(iterable, (list, tuple, str)) else list(iterable):
+    result, started, fails = "", False, False
+    in_order = isinstance(iterable, (list, tuple, str, GeneratorType))
+    for part in iterable if in_order else list(iterable):
         if started and separator:
             result += separator
-        result += kernel.as_text(part)
+        if isinstance(part, str):
+            result += kernel.as_text(part)
+        else:
+            fails = True  # Python takes every item before it looks at any
         started = True
+    if fails:
+        raise TypeError
     return result
 
 

@@ -98,9 +98,25 @@ def test_what_is_refused(function, reason):
         run(function, ["a"], engine="cpu")
 
 
+def test_patterns_from_a_table_of_strings(engine):
+    kinds = {rf"\b{letter}\w*": letter.upper() for letter in "abcdgikstx"}
+    words = [*kinds.values(), "x=", "a-b"]
+
+    def function(s):
+        kind = next((kind for pattern, kind in kinds.items() if re.search(pattern, s)), None)
+        return kind, re.sub("|".join(map(re.escape, words)), "", s)
+
+    check(function, TEXTS)
+
+
+def test_a_changed_string_is_a_new_pattern(engine):
+    for source in "a", "b", "[ac]", "d|a":
+        check(lambda s: re.sub(source, source, s) if s else None, ["abc", "d"])  # noqa: B023
+
+
 def test_a_changed_pattern_is_noticed(engine):
     long = f"(?#{'-' * 300})"  # longer than a pattern's `repr` shows
-    for source, flags in (long + "a", 0), (long + "a", re.I), (long + "c", re.I):
+    for source, flags in (long + "a", 0), (long + "a", re.I), (long + "c", re.I), ("c", 0):
         pattern = re.compile(source, flags)
         check(lambda s: bool(pattern.match(s)), ["a", "A", "c"])  # noqa: B023
 

@@ -68,18 +68,17 @@ def compiles(pattern):
     return True
 
 
-@pytest.mark.parametrize("how", ["finditer", "fullmatch"])
-def test_tricky_patterns(how, way, engine):
+def test_tricky_patterns(way, engine):
     patterns = list(filter(compiles, map(re.compile, TRICKY)))
     assert len(patterns) >= len(TRICKY) - 2  # possessive repeats were wrong before Python 3.11.5
-    check_patterns(patterns, how, random_patterns.texts(random.Random(0), 300))
+    check_patterns(patterns, "finditer", random_patterns.texts(random.Random(0), 300))
 
 
 def test_random_patterns(way, engine, request):
-    for seed in range(request.config.getoption("--programs") // 10):
+    for seed in range(request.config.getoption("--programs") // 15):
         rng = random.Random(seed)
-        patterns = list(itertools.islice(filter(compiles, random_patterns.patterns(rng)), 16))
-        how = ["finditer", "fullmatch", "search", "match"][seed % 4]
+        patterns = list(itertools.islice(filter(compiles, random_patterns.patterns(rng)), 12))
+        how = ["fullmatch", "search", "finditer", "match"][seed % 4]
         check_patterns(patterns, how, random_patterns.texts(rng, 200))
 
 

@@ -13,6 +13,7 @@ from polars_gpu_udf.frontend.kinds import NONE, Kind, Static, Value, const, is_k
 from polars_gpu_udf.frontend.registry import attribute, method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir.code import Atom
+from polars_gpu_udf.runtime import regex as rt
 from polars_gpu_udf.runtime import text as utf8
 from polars_gpu_udf.stdlib.re.matcher import UNSET
 from polars_gpu_udf.stdlib.re.subjects import Pattern, from_text
@@ -142,12 +143,8 @@ def span(t: Translator, value: Value, group: Value = _WHOLE, /) -> Value:
     origin = match.spans[0][0]
 
     def position(address: Atom) -> Value:
-        address = t.select(is_set, address, origin)
-        ahead = t.call(utf8.count_characters, origin, address - origin)
-        behind = t.call(utf8.count_characters, address, origin - address)
-        return kinds.integer(
-            t.select(is_set, match.position + ahead - behind, -1), -1, kinds.SIZE.high
-        )
+        offset = t.call(rt.distance, origin, t.select(is_set, address, origin))
+        return kinds.integer(t.select(is_set, match.position + offset, -1), -1, kinds.SIZE.high)
 
     return kinds.pack(position(start), position(end))
 

@@ -16,7 +16,7 @@ from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.stdlib.re import searching
 from polars_gpu_udf.stdlib.re.matches import Window, pattern_value
 from polars_gpu_udf.stdlib.re.subjects import to_text
-from polars_gpu_udf.types import integers, strings
+from polars_gpu_udf.types import containers, integers, strings
 
 _NO_FLAGS = const(0)
 
@@ -53,6 +53,7 @@ def compile_(t: Translator, pattern: Value, flags: Value = _NO_FLAGS) -> Value:
     if pattern.actual not in (str, bytes):
         dispatch.wrong_type(t, pattern, "a regular expression")
     if not is_known(pattern):
+        containers.want_constants(t)
         raise Unsupported(
             "a regular expression that is not known when the query is planned",
             hint="build the pattern outside the function, with `re.compile`",
@@ -112,6 +113,8 @@ def _first(
 
 for _name in "search", "match", "fullmatch":
     method(re.Pattern, _name)(functools.partial(_first, _name))
+if hasattr(re, "prefixmatch"):  # the name of `match` since Python 3.15
+    method(re.Pattern, "prefixmatch")(functools.partial(_first, "match"))
 
 
 @method(re.Pattern)
