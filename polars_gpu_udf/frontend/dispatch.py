@@ -116,7 +116,7 @@ def fold(
         result = kinds.const(real(*positional, **named))
     except Exception as error:
         said = kinds.const(error.args)
-        t.raise_(raised(type(error), said if is_known(said) else NONE))
+        t.raise_(raised(type(error), said if is_known(said) and not t.in_stand_in else NONE))
     return result if is_known(result) else None
 
 

@@ -61,7 +61,7 @@ def make(t: Translator, cls: type, initialise: Callable[[Value], object]) -> Val
 def _key(t: Translator, instance: Value, name: str) -> Hashable:
     """An attribute's key in the environment."""
     if not isinstance(instance.kind, Local) or instance.kind.site not in t.env:
-        t.hints.keep(instance.cls, Keeping.VARIABLES)  # it is changed or used after it was copied
+        t.hints.keep(instance.cls, Keeping(t.hints.keeping[instance.cls] + 1))
     return instance.kind.site, name
 
 

@@ -100,6 +100,8 @@ class Interference:
             index = reads.read(getattr, kind, "__self__")
             owner = reads.objects[index]
             return self._is_inert(Captured(index, type(owner)), seen)
+        if kind.index and reads.log[kind.index - 1].reader is vars:  # an object's attributes
+            return False
         if type(thing) not in _FUNCTIONS:
             self.exposed.add(kind)
         reads.get(libraries.of, kind)  # the next query may find another library's function here

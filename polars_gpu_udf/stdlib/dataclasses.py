@@ -8,11 +8,13 @@ from typing import Any
 
 from polars_gpu_udf.frontend import attributes, dispatch, kinds
 from polars_gpu_udf.frontend.dispatch import wrong_type
+from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import Value, const
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.types import containers
 from polars_gpu_udf.types.instances import field_names
 
 _MAX_NESTING = 24  # in inlined calls, of which a class that holds itself would need any number
@@ -63,6 +65,14 @@ def _unpacker(shape: type) -> Callable[[Translator, Value], Value]:
 
 function(dataclasses.asdict, folds=False)(_unpacker(dict))
 function(dataclasses.astuple, folds=False)(_unpacker(tuple))
+
+
+@function(dataclasses.fields, folds=False)
+def fields_(t: Translator, class_or_instance: Value) -> Value:
+    cls = static(class_or_instance, type) or class_or_instance.actual
+    if not dataclasses.is_dataclass(cls):
+        wrong_type(t, class_or_instance, "a dataclass")
+    return containers.as_unrolled(t, t.capture(dataclasses.fields, cls))
 
 
 @function(dataclasses.replace, folds=False, splits=False)

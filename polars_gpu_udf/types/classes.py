@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import operator as op
 import types
+from dataclasses import replace
 from types import NoneType, UnionType
 from typing import Any
 
 from polars_gpu_udf.frontend import attributes, dispatch, exceptions, instances, matching, registry
 from polars_gpu_udf.frontend.dispatch import Keywords
-from polars_gpu_udf.frontend.kinds import NONE, Captured, Value, const, describe, known
+from polars_gpu_udf.frontend.kinds import NONE, Captured, Unrolled, Value, const, describe, known
 from polars_gpu_udf.frontend.objects import Partial
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.registry import Operator, slot
@@ -74,6 +75,12 @@ def _built_in_fact(t: Translator, descriptor: Value, instance: Value, cls: Value
         return const(matching.class_of(instance))
     if name == "__dict__" and isinstance(instance.kind, Captured):
         return t.capture(vars, instance.kind)
+    has_only_dict = instances.is_own(t, instance) and not registry.defines(
+        instance.cls, "__slots__"
+    )
+    if name == "__dict__" and has_only_dict and isinstance(instance.kind, Unrolled):
+        # The instance never changes, and without sites this cannot either.
+        return Value(replace(instance.kind, cls=dict, sites=frozenset()), instance.parts)
     raise Unsupported(f"the attribute `{name}` of {describe(instance)}")
 
 

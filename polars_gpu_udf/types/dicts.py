@@ -35,7 +35,7 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.ir.layout import Node, Shape
-from polars_gpu_udf.types import containers, integers, keys
+from polars_gpu_udf.types import containers, integers, keys, members
 from polars_gpu_udf.types.containers import ITEMS, KEYS, VALUES, known_keys
 
 _of_dicts = method(dict, inlined=True)
@@ -131,8 +131,11 @@ def as_stored(t: Translator, mapping: Value, key: Value, found: Value, /) -> Val
 
 
 def look_up(t: Translator, mapping: Value, key: Value, missing: Callable[[], Value]) -> Value:
-    if isinstance(mapping.kind, Captured) and kinds.is_known(key):
-        found = t.capture(_entry, mapping.kind, known(key))
+    is_captured = isinstance(mapping.kind, Captured)
+    if is_captured and len(key.variants) > 1 and any(map(members.is_member, key.variants)):
+        return t.cases(lambda each: look_up(t, mapping, each, missing), key)
+    if is_captured and (kinds.is_known(key) or members.is_member(key)):
+        found = t.capture(_entry, mapping.kind, key.kind if members.is_member(key) else known(key))
         return missing() if found.is_(const(MISSING)) else found
     mapping = containers.resolve(t, mapping)
     if isinstance(mapping.kind, Unrolled) and isinstance(key.kind, Static):  # a struct's field

@@ -18,7 +18,7 @@ def _require(error: Value, name: str, *owners: type) -> type:
     """Which of these built-in classes the exception has a method from."""
     cls = class_raised(error)
     for owner in owners:
-        if dispatch.class_attribute(cls, name) is vars(owner)[name]:
+        if dispatch.class_attribute(cls, name) is dispatch.class_attribute(owner, name):
             return owner
     raise Unsupported(f"`{cls.__name__}.{name}`")
 

@@ -18,7 +18,7 @@ from polars_gpu_udf.ir.code import Atom, wrap
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.runtime.hashed import SPREAD
 from polars_gpu_udf.runtime.text import HASH_STEP
-from polars_gpu_udf.types import floats, integers
+from polars_gpu_udf.types import floats, integers, members
 
 COMBINE = 0x5851F42D4C957F2D  # weighs the items of a tuple, and the upper word of an integer
 
@@ -40,6 +40,8 @@ def of_value(t: Translator, key: Value) -> Atom:
             return _of_float(t, variant)
         if is_known(variant) and variant.cls is not tuple:
             return const(of_object(known(variant)))
+        if members.is_key_class(variant.cls):
+            return const(of_object(t.reads.get(getattr, variant.kind, "_name_")))
         found = dispatch.find_slot(variant, "__hash__")
         if found is None or found.entry is None:
             raise Unsupported(f"{describe(variant)} as a key")

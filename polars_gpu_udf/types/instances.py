@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import inspect
 import types
 from collections.abc import Sequence
@@ -55,6 +56,19 @@ def _set_plainly(t: Translator, instance: Value, name: Value, value: Value, /) -
 @function(setattr, folds=False, splits=False)
 def _set(t: Translator, instance: Value, name: Value, value: Value, /) -> Value:
     return attributes.put(t, instance, attributes.name_in(name), value)
+
+
+function(vars, folds=False)(lambda t, instance, /: attributes.get(t, instance, "__dict__"))
+
+
+@slot(functools.cached_property, "__get__")
+def _cached(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
+    compute, name = (t.capture(getattr, descriptor.kind, part) for part in ("func", "attrname"))
+    if not (instances.is_own(t, instance) and instance.cls.__dictoffset__ and name.cls is str):
+        raise Unsupported("a `cached_property` of an object that the function did not make")
+    value = dispatch.invoke(t, compute, instance)
+    instances.put(t, instance, kinds.known(name), value)
+    return value
 
 
 @slot(types.WrapperDescriptorType, "__get__")

@@ -13,7 +13,7 @@ from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import hashed, memory
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.types import containers, floats, hashing, integers
+from polars_gpu_udf.types import containers, floats, hashing, integers, members
 from polars_gpu_udf.types.containers import KEYS, known_keys
 
 
@@ -55,6 +55,8 @@ def _hashable(t: Translator, key: Value) -> Value:
 
 
 def _is_key_class(cls: type) -> bool:
+    if members.is_key_class(cls):
+        return True
     return kinds.is_scalar_class(cls) or bool(
         cls is not tuple and registry.own_slot(cls, "__hash__")
     )
@@ -147,6 +149,9 @@ def position_of(t: Translator, container: Value, key: Value, /) -> Value:
 
 
 def has(t: Translator, container: Value, item: Value) -> Value:
-    return t.cases(
-        lambda key: boolean(position(t, containers.resolve(t, container), key) >= 0), item
-    )
+    def has_key(key: Value) -> Value:
+        if isinstance(container.kind, kinds.Captured) and members.is_member(key):
+            return t.capture(op.contains, container.kind, key.kind)
+        return boolean(position(t, containers.resolve(t, container), key) >= 0)
+
+    return t.cases(has_key, item)

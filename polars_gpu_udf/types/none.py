@@ -7,7 +7,7 @@ from types import NoneType
 import polars as pl
 
 from polars_gpu_udf.frontend import registry
-from polars_gpu_udf.frontend.kinds import Value
+from polars_gpu_udf.frontend.kinds import Value, const
 from polars_gpu_udf.frontend.registry import Operator, slot
 from polars_gpu_udf.frontend.rows import Translator
 
@@ -22,4 +22,5 @@ def _no_attribute(t: Translator, value: Value, name: str) -> None:
     t.throw_if(not hasattr(None, name), AttributeError)
 
 
+slot(NoneType, "__repr__")(lambda t, value: const("None"))
 slot(NoneType, "dtype")(lambda t, value: pl.Null())

@@ -4,6 +4,7 @@ import abc
 import contextlib
 import dataclasses
 import enum
+import functools
 import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -193,6 +194,33 @@ def tiers(n):
     return tier.bonus(), named is tier, texts, sum(t.value for t in Tier), len(Tier.__members__)
 
 
+RATES, RARE = {Tier.LOW: 0.5, Tier.HIGH: 2.0}, {Tier.MID}
+
+
+def keys(n):
+    counts = {Tier.MID: 5}
+    for step in range(n):
+        counts[Tier(step % 3)] = counts.get(Tier(step % 3), 0) + 1
+    tier = Tier(n % 3)
+    return RATES.get(tier, 1.0), tier in RARE, tier in RATES, counts.get(tier), len(counts)
+
+
+class Circle:
+    def __init__(self, radius):
+        self.radius = radius
+
+    @functools.cached_property
+    def area(self):
+        return self.radius**2 * math.pi
+
+
+def inspects(n):
+    circle = Circle(n)
+    before, circle.radius = circle.area, 1
+    names = [each.name for each in dataclasses.fields(Point)]
+    return before, circle.area, vars(Point(n / 2)), names
+
+
 def explains(n):
     try:
         return repr(Order(n, Point(n / 2)).place) + str(Tier(n).value if n < 3 else {}[n > 0])
@@ -209,7 +237,11 @@ def converts(n):
 
 
 @pytest.mark.parametrize(
-    "function", [walks, pays, shares, grows_a_tree, manages, spans, tiers, explains, converts]
+    "function",
+    [
+        *(walks, pays, shares, grows_a_tree, manages, inspects),
+        *(spans, tiers, keys, explains, converts),
+    ],
 )
 def test_agrees_with_cpython(function, engine):
     check(function, NUMBERS, engine=engine)
