@@ -91,6 +91,7 @@ def hasattr_(owner: Any, name: Any, /) -> bool:
 
 
 _COMPENSATED = sys.version_info >= (3, 12)  # `sum` of floats keeps a running error
+_COMPENSATES_INTEGERS = sys.version_info >= (3, 14)
 _NOTHING = object()
 _stands_for = functools.partial(function, inlined=True)
 
@@ -111,6 +112,8 @@ def sum_(iterable: Any, /, start: Any = 0) -> Any:
     for item in kernel.in_any_order(iterable):
         if unordered and isinstance(item, float):
             kernel.refuse("adding up a set of floats, whose order depends on hashes,")
+        if _COMPENSATES_INTEGERS and kernel.is_exactly(total, float) and isinstance(item, int):
+            item = float(item)
         if _COMPENSATED and kernel.is_exactly(total, float) and kernel.is_exactly(item, float):
             new = total + item
             error += (total - new) + item if abs(total) >= abs(item) else (item - new) + total

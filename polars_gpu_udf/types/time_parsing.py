@@ -166,10 +166,16 @@ def _from_iso(t: Translator, cls: type, value: Value, sizes: tuple[int, ...]) ->
     """The usual forms of ISO 8601. The interpreter deals with the others."""
     s, shape = strings.text(t, value), b"0000-00-00T00:00:00.000000"
 
+    def build(size: int) -> Value:
+        fields = _iso_fields(t, s, shape[:size])
+        if len(fields) > 3:  # from Python 3.14 on, 24:00 is the next midnight
+            t.give_up_if(t.eq(fields[3].atom, 24))
+        return dispatch.invoke(t, const(cls), *fields)
+
     def parse(size: int, *others: int) -> Value:
         return t.choose(
             t.eq(s.size, size),
-            lambda: dispatch.invoke(t, const(cls), *_iso_fields(t, s, shape[:size])),
+            lambda: build(size),
             lambda: parse(*others) if others else t.give_up(),
         )
 

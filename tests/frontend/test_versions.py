@@ -1,12 +1,13 @@
 """Code whose bytecode differs most between Pythons. `.ci/installs` runs this on each of them."""
 
 import contextlib
+import datetime as dt
 
 import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import check
+from tests.helpers import check, compare
 
 
 def leaves_nested_loops(n):
@@ -75,6 +76,19 @@ def leaves_a_with_block(n):
 )
 def test_compiles_to_pythons_answer(function, engine):
     check(function, [0, 1, 2, 3, 5])
+
+
+def test_a_sum_of_floats_and_integers(engine):
+    check(
+        lambda a, b, n: sum([a, n, b, n, -a]),
+        [13.436424411240122],
+        [0.2550690257394217],
+        [506083559763780],
+    )
+
+
+def test_the_hour_24(engine):
+    compare(lambda s: dt.datetime.fromisoformat(s), [pl.String], [("2020-12-31T24:00:00",)])
 
 
 def test_what_follows_a_with_block_is_still_read():
