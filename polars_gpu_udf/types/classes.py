@@ -75,10 +75,8 @@ def _built_in_fact(t: Translator, descriptor: Value, instance: Value, cls: Value
         return const(matching.class_of(instance))
     if name == "__dict__" and isinstance(instance.kind, Captured):
         return t.capture(vars, instance.kind)
-    has_only_dict = instances.is_own(t, instance) and not registry.defines(
-        instance.cls, "__slots__"
-    )
-    if name == "__dict__" and has_only_dict and isinstance(instance.kind, Unrolled):
+    is_own = instances.is_own(t, instance) and not registry.defines(instance.cls, "__slots__")
+    if name == "__dict__" and is_own and isinstance(instance.kind, Unrolled):
         # The instance never changes, and without sites this cannot either.
         return Value(replace(instance.kind, cls=dict, sites=frozenset()), instance.parts)
     raise Unsupported(f"the attribute `{name}` of {describe(instance)}")
