@@ -73,6 +73,10 @@ def map(
     options = Options.parse(function, return_dtype, skip_nulls, engine, on_error, lists)
     if not inputs:
         raise UsageError("`map` needs at least one input after the function, such as a column name")
+    if any(type(x) is dict for x in inputs):
+        from polars_gpu_udf.api.literals import capture_tables
+
+        function, inputs = capture_tables(function, inputs)
     exprs = [x if isinstance(x, pl.Expr | str) else pl.lit(x) for x in inputs]
     return pl.pipe_with_dtype([*exprs, *options.extra_inputs()], _planner(function, options))
 

@@ -66,6 +66,7 @@ class Generator(Internal):
 
     run: Callable[[Body], None]
     unused: Hashable  # a key of the environment, true until then
+    sequence: Value | None = None  # the same items by index, if it has no end
 
 
 @dataclass(frozen=True)

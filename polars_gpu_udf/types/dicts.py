@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import operator as op
 import types
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,7 +12,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.frontend import arguments, dispatch, kinds, registry, results
+from polars_gpu_udf.frontend import arguments, dispatch, kinds, logic, registry, results
 from polars_gpu_udf.frontend.arguments import Place
 from polars_gpu_udf.frontend.dispatch import Keywords
 from polars_gpu_udf.frontend.flow import static
@@ -107,10 +108,20 @@ def dict_(t: Translator, source: Value | None = None, /, **named: Value) -> Valu
     return copy or result
 
 
+def _equal(a: Any, b: Any) -> Any:
+    return len(a) == len(b) and all(
+        key in b and kernel.same_item(value, b[key]) for key, value in a.items()
+    )
+
+
 @registry.comparisons(dict)
-def compare(t: Translator, relation: Operator, a: Value, b: Value) -> None:
-    if containers.builtin_class(b) is dict:
+def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
+    if containers.builtin_class(b) is not dict:
+        return None
+    if not (a.actual is b.actual is dict and relation in (op.eq, op.ne)):
         raise Unsupported(f"comparing {describe(a)} with {describe(b)}")
+    same = dispatch.invoke(t, _equal, a, b)
+    return same if relation is op.eq else logic.negate(t, same)
 
 
 # Reading

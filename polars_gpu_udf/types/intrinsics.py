@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator as op
+from dataclasses import replace
 
 from polars_gpu_udf.frontend import dispatch, iteration, kinds, logic, matching, operators
 from polars_gpu_udf.frontend.dispatch import wrong_type
@@ -76,6 +77,9 @@ def indexables(t: Translator, iterables: Value, /) -> Value:
             return iterable
         if iterable.is_(kinds.NONE):
             t.throw(TypeError)
+        if (generator := static(iterable, Generator)) and generator.sequence:
+            iteration.consume(t, replace(generator, run=lambda body: None), lambda item: None)
+            return generator.sequence  # type: ignore[no-any-return]
         with t.errors_give_up(), t.sharing.early():  # Python might never get to the later items
             return dispatch.invoke(t, tuple, iterable)
 

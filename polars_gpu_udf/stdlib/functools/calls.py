@@ -1,4 +1,4 @@
-"""`functools`."""
+"""`reduce` and `partial`."""
 
 from __future__ import annotations
 

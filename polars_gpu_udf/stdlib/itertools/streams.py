@@ -1,4 +1,4 @@
-"""`itertools`. Those that check their arguments do so before the first item."""
+"""Iterators that pass over their input once."""
 
 from __future__ import annotations
 
@@ -129,31 +129,44 @@ def groupby(iterable: Any, key: Any = None) -> Iterator[Any]:
         start = end
 
 
-def _product(pools: Any) -> Iterator[Any]:
-    if not pools:
-        yield ()
-        return
-    for head in pools[0]:
-        for rest in _product(pools[1:]):
-            yield (head, *rest)
+@_stands_for(itertools.filterfalse)
+def filterfalse(test: Any, iterable: Any, /) -> Iterator[Any]:
+    for item in iterable:
+        if not (item if test is None else test(item)):
+            yield item
 
 
-@_stands_for(itertools.product)
-def product(*iterables: Any) -> Iterator[Any]:
-    return _product(tuple(list(iterable) for iterable in iterables))
+@_stands_for(itertools.compress)
+def compress(data: Any, selectors: Any) -> Iterator[Any]:
+    return (item for item, wanted in zip(data, selectors) if wanted)  # noqa: B905
 
 
-def _combinations(pool: Any, start: Any, count: Any) -> Iterator[Any]:
-    if count == 0:
-        yield ()
-        return
-    for index in range(start, len(pool)):
-        for rest in _combinations(pool, index + 1, count - 1):
-            yield (pool[index], *rest)
+@_stands_for(itertools.tee)
+def tee(iterable: Any, n: Any = 2, /) -> Any:
+    if not 1 <= kernel.constant(n) <= 4:
+        kernel.refuse("`tee` into this many")
+    (items,) = kernel.indexables((iter(iterable),))
+    return tuple(iter(items) for _ in (0, 1, 2, 3)[:n])
 
 
-@_stands_for(itertools.combinations)
-def combinations(iterable: Any, r: Any) -> Iterator[Any]:
-    if not 0 <= kernel.constant(r) <= 8:
-        kernel.refuse("`combinations` of this length")
-    return _combinations(list(iterable), 0, r)
+def _batches(iterable: Any, size: Any, strict: Any) -> Iterator[Any]:
+    batch = []
+    for item in iterable:
+        batch.append(item)
+        if len(batch) == size:
+            yield tuple(batch)
+            batch.clear()
+    if batch and strict:
+        kernel.give_up()
+    if batch:
+        yield tuple(batch)
+
+
+def batched(iterable: Any, n: Any, *, strict: Any = False) -> Iterator[Any]:
+    if kernel.whole(n) < 1:
+        raise ValueError
+    return _batches(iterable, n, strict)
+
+
+if hasattr(itertools, "batched"):  # from Python 3.12
+    _stands_for(itertools.batched)(batched)
