@@ -3,6 +3,7 @@
 import collections
 import datetime
 import importlib
+import itertools
 import random
 import re
 import types
@@ -127,6 +128,7 @@ def test_listed_names_are_exactly_those_registered():
     if hasattr(re, "prefixmatch"):  # the name of `match` since Python 3.15
         listed["re"] ^= {"match", "prefixmatch"}
         listed["re.Pattern"].add("prefixmatch")
+    listed["itertools"] &= set(dir(itertools))  # and `batched`
     assert listed == registered
 
 

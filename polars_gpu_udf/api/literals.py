@@ -5,6 +5,7 @@ As a literal, a dict would be a struct with a field, and so with code, for each 
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any
@@ -13,7 +14,6 @@ import polars as pl
 
 from polars_gpu_udf.api import lists
 from polars_gpu_udf.execute.interpreter.failures import name_of
-from polars_gpu_udf.execute.interpreter.inference import annotated
 
 _MOST_FIELDS = 16
 _PLAIN = {bool, int, float, str, date, type(None)}  # a literal gives these back as they were
@@ -30,11 +30,11 @@ def _is_table(function: Any, inputs: Sequence[Any], position: int) -> bool:
 
 
 def _with_argument(function: Callable[..., Any], position: int, value: Any) -> Callable[..., Any]:
+    @functools.wraps(function, updated=())
     def bound(*args: Any) -> Any:
         return function(*args[:position], value, *args[position:])
 
     bound.__qualname__ = name_of(function)
-    bound.__annotations__ = {"return": dtype} if (dtype := annotated(function)) else {}
     return bound
 
 

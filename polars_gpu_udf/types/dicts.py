@@ -124,6 +124,17 @@ def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | No
     return same if relation is op.eq else logic.negate(t, same)
 
 
+def _joined(a: Any, b: Any) -> Any:
+    return {**a, **b}
+
+
+@registry.binary(dict, op.or_)
+def _union(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
+    if not (a.actual is b.actual is dict):
+        raise Unsupported(f"`|` between {describe(a)} and {describe(b)}")
+    return dispatch.invoke(t, _joined, a, b)
+
+
 # Reading
 
 

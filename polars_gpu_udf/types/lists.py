@@ -94,8 +94,26 @@ def set_item(t: Translator, target: Value, index: Value, item: Value, /) -> Valu
         )
         return NONE
 
+    if index.cls is slice and target.cls is list:
+        return dispatch.invoke(t, _set_slice, target, index, item)
     target = containers.mutable(t, target, item.kind)[0]
     return t.cases(assign, index)
+
+
+def _set_slice(items: Any, bounds: Any, iterable: Any) -> None:
+    size, others = len(items), list(iterable)
+    if len(items) != size:
+        kernel.give_up()
+    places = kernel.positions(items, bounds)
+    if len(places) == len(others):
+        for index, place in enumerate(places):
+            items[place] = others[index]
+    elif places.step != 1:
+        raise ValueError
+    else:
+        others.extend(items[places.start + len(places) :])
+        kernel.truncate(items, places.start)
+        items.extend(others)
 
 
 _of_lists = method(list, inlined=True)

@@ -67,6 +67,8 @@ def change_a_list(script):
             other.append(items.pop(place))
         elif step % 3 == 0:
             del items[place:3]
+        else:
+            items[place : step % 5] = other[-(step % 4) :][:3]
     return items + other[:2] * 2
 
 
@@ -86,6 +88,16 @@ def test_equal_keys_of_other_types_find_each_other(engine):
     check(lambda xs: (table.get(tuple(xs)), tuple(xs) in {(xs[0], 2.0)}), [[1, 2], [1], [2, 2]])
     noon = dt.datetime(2024, 7, 1, 12, tzinfo=dt.UTC)
     check(lambda d: len({d, d.astimezone(PARIS), noon}), [noon, noon.replace(day=2)])
+
+
+def test_dicts_and_counters_as_operands(engine):
+    def combine(a, b):
+        x, y = Counter(a), Counter(b)
+        y["z"] -= 1
+        counts = [f"{k}{n}" for each in (x + y, x - y, x & y, x | y) for k, n in each.items()]
+        return counts, x == Counter(b), dict(x) == dict(x) | {"a": 1}
+
+    check(combine, ["", "abca", "ab", "aab"], ["a", "cbaa", "bbd", ""])
 
 
 def test_large_tables_of_each_kind_of_key(cpu):
