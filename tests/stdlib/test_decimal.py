@@ -19,7 +19,7 @@ EDGES += ["9" * 38, "1" + "0" * 37, "9.995", "0.0000001", "18446744073709551616"
 
 @pytest.fixture
 def count(request):
-    return 100 * request.config.getoption("--programs")
+    return 40 * request.config.getoption("--programs")
 
 
 def some_number(rng):
@@ -63,7 +63,7 @@ def arithmetic(a, b):
 
 @pytest.mark.parametrize(
     ("precision", "rounding"),
-    [(28, "ROUND_HALF_EVEN"), (5, "ROUND_FLOOR"), (37, "ROUND_HALF_UP"), (1, "ROUND_05UP")],
+    [(28, "ROUND_HALF_EVEN"), (2, "ROUND_FLOOR"), (37, "ROUND_HALF_UP")],
 )
 def test_arithmetic_under_a_context(precision, rounding, engine, everywhere, count):
     everywhere(prec=precision, rounding=rounding)

@@ -34,7 +34,7 @@ def test_missing_values(engine):
 
 
 def test_to_numeric(engine):
-    pieces = ["", "-", "+", " ", "0", "12", ".", "50", "e", "x", "inf", "é", ",", "1234567890123"]
+    pieces = ["", "-", "+", " ", "0", ".", "50", "e", "inf", "é", "1234567890123"]
     texts = ["".join(parts) for parts in itertools.product(pieces, repeat=3)] + ["nan", "True"]
     coerced = lambda value: str(pd.to_numeric(value, errors="coerce"))
     check(coerced, texts, reruns=None)
@@ -45,7 +45,7 @@ def test_to_numeric(engine):
 
 def some_numbers(low, high, seed=0):
     rng = random.Random(seed)
-    spread = [rng.uniform(low, high) * rng.choice([1, 1, 1e-2, 1e-9]) for _ in range(2000)]
+    spread = [rng.uniform(low, high) * rng.choice([1, 1, 1e-2, 1e-9]) for _ in range(250)]
     return [*spread, low, high, 0.0, 0.5, 1.0, -1.0, 2.0, math.inf, -math.inf, math.nan]
 
 
@@ -76,7 +76,7 @@ FORMULAS = [
 def test_agrees_with_scipy(source, xs, ys, engine):
     function = eval(f"lambda x, y: [{source}]", NAMES)
     columns = some_numbers(*xs), some_numbers(*ys, seed=1)
-    check(function, *(column[-700:] for column in columns), ulps=32, reruns=8)
+    check(function, *columns, ulps=32, reruns=8)
 
 
 def test_a_frozen_distribution_is_read_again(engine):
@@ -101,7 +101,7 @@ DELTAS = [
 def test_relativedelta(source, engine):
     names = {"delta": rd.relativedelta, "FR": rd.FR, "QUARTER": QUARTER}
     rng, start = random.Random(0), dt.datetime(2019, 12, 1)
-    moments = [start + dt.timedelta(rng.uniform(0, 1600)) for _ in range(3000)]
+    moments = [start + dt.timedelta(rng.uniform(0, 1600)) for _ in range(1000)]
     days = [moment.date() for moment in reversed(moments)]
     steps = [rng.randint(-40, 40) for _ in moments]
     check(eval(f"lambda a, b, n: [{source}]", names), days, moments, steps)

@@ -73,6 +73,20 @@ def test_a_simulation(engine, toolkit):
     assert gu.compile(simulate, pl.Int64, arch="sm_90")
 
 
+def test_a_generator_is_shared_with_helpers(engine):
+    def step(generator):
+        return generator.choice([-1, 1]) * generator.sample(range(9), 2)[0]
+
+    def walks(seed):
+        first, second = Random(seed), Random(seed + 1)
+        total = step(first) + step(second) + step(first) + step(first)
+        for turn in range(seed % 9):
+            total += len(str(step(Random(turn) if turn % 3 else second)))
+        return total + step(second)
+
+    check(walks, SEEDS)
+
+
 def test_errors_are_cpythons(engine):
     def draws(a, b):
         r = Random(7)

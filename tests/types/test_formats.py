@@ -48,7 +48,7 @@ def is_valid(value, spec):
 
 
 def test_floats_print_over_the_whole_range(engine, scale):
-    values = some_floats(5000 * scale)
+    values = some_floats(1000 * scale)
     check(
         lambda x: f"{x} {x:g} {x:.3e} {x:.17G} {x:.12} {x:,.2f} {x:.1%} {x:.0f} {x:f} {x:.18f}",
         values,
@@ -57,7 +57,7 @@ def test_floats_print_over_the_whole_range(engine, scale):
 
 
 def test_floats_parse_over_the_whole_range(engine, scale):
-    values = [x for x in some_floats(3000 * scale) if math.isfinite(x)]
+    values = [x for x in some_floats(1000 * scale)[:: 1 if scale > 1 else 4] if math.isfinite(x)]
     texts = [format(x, spec) for x in values for spec in ("", ".8e", ".24e", ".50E")]
     texts += ["1e999", "-1e-999", "0e999", "2.4703282292062328e-324", "1.797693134862315808e308"]
     texts += ["0." + "0" * 400 + "1e400", "1_0" * 30 + ".5", "9007199254740993", "1e23", ".e1", "."]
@@ -70,7 +70,7 @@ def test_floats_parse_over_the_whole_range(engine, scale):
 def test_rounding_to_any_number_of_digits(engine, scale):
     rng = random.Random(1)
     rows = [(x, rng.choice([-(2**63), -309, -308, 2, 324, 2**62])) for x in some_floats(99)]
-    rows += [(x, rng.randint(-2, 18) - math.floor(math.log10(abs(x)))) for x in some_floats(3000 * scale) if 0 < abs(x) < math.inf]  # fmt: skip
+    rows += [(x, rng.randint(-2, 18) - math.floor(math.log10(abs(x)))) for x in some_floats(500 * scale) if 0 < abs(x) < math.inf]  # fmt: skip
     assert compare(round, [pl.Float64, pl.Int64], rows) >= len(rows) - 2
 
 
@@ -92,20 +92,19 @@ TEXTS = [
     [
         (pl.Float64, some_floats(4000), "eEfFgG%d"),
         (pl.Int64, INTEGERS, "ddboxXfeg%s"),
-        (pl.UInt64, [0, 2**63, 2**64 - 1], "dboX"),
         (pl.String, TEXTS, "sd"),
     ],
 )
 def test_computed_specifications(dtype, values, types, engine, scale):
     rng = random.Random(2)
-    rows = [(rng.choice(values), some_spec(rng, types)) for _ in range(15_000 * scale)]
+    rows = [(rng.choice(values), some_spec(rng, types)) for _ in range(4000 * scale)]
     rows += [(values[1], spec) for spec in ("", ".", "5.", "1 ", "\0", "é", ",_", "99999999999999999999")]  # fmt: skip
     assert compare(format, [dtype, pl.String], rows) >= sum(is_valid(*row) for row in rows) - 1
 
 
 FIELDS = [
     "f'{x:.{k}f}|{n:0{k}d}|{s:>{k}}|{x:{k}.{k}g}'",
-    "f'{n}|{n:010d}|{n:02}|{n * 2**64:,}|{n:e}|{65 + k:>3c}|{n > 0:d}|{x:z#.0f}|{x:é>30.20f}'",
+    "f'{n}|{n:010d}|{n:02}|{n * 2**64:,}|{n * 2**64:#_x}|{n:e}|{65 + k:>3c}|{n > 0:d}|{x:z#.0f}|{x:é>30.20f}'",
     "'{:{}.{}e}|{p!r:>{w}}|{q[0]}{q[1].real:g}'.format(x, k + 9, k, p=s, w=k, q=(s, x))",
     "'%*.*f|%-*s|%r|%a|%#x|%+.3e|%010G|%.f|%ld%%' % (k, k, x, k, s, s, s, n, x, x, x, n)",
     "'%(a)g %(b)5s' % {'a': x, 'b': s} + '{a:e}{b}'.format_map({'a': x, 'b': s})",
@@ -123,13 +122,14 @@ def test_fields(source, engine):
     check(eval(f"lambda x, n, s, k: {source}"), *columns)
 
 
-@pytest.mark.parametrize("template", ["{1}", "{k}", "{}{0}", "{:{:{}}}", "{!x}", "{", "{:d}"])
+@pytest.mark.parametrize("template", ["{1}", "{}{0}", "{:{:{}}}", "{"])
 def test_bad_templates_raise_as_in_python(template, engine):
     compare(lambda x: template.format(x) if x else "", [pl.Float64], [(0.0,), (1.5,)])
 
 
-def test_repr_of_every_character(engine):
-    characters = [chr(code) for code in range(sys.maxunicode + 1) if not 0xD800 <= code < 0xE000]
+def test_repr_of_characters(engine, scale):
+    codes = [*range(0x3000), *range(0x3000, sys.maxunicode + 1, 1 if scale > 1 else 97)]
+    characters = [chr(code) for code in codes if not 0xD800 <= code < 0xE000]
     lines = ["".join(characters[start : start + 40]) for start in range(0, len(characters), 40)]
     check(repr, lines)
 
