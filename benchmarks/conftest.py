@@ -35,7 +35,7 @@ def pytest_benchmark_update_machine_info(machine_info):
     machine_info["summary"] = ", ".join(parts)
 
 
-@functools.lru_cache(maxsize=1)
+@functools.cache
 def frame(name, rows):
     return workloads.frame(name, rows)
 

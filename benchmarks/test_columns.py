@@ -15,7 +15,7 @@ SAMPLE_ROWS, CPU_SHARE = 10_000, 10  # `map_elements` gets a sample, and the CPU
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 
-@functools.lru_cache(maxsize=3)
+@functools.cache
 def _frame(column, rows):
     return column(rows).rechunk().to_frame("x")
 

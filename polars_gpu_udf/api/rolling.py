@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -19,6 +19,8 @@ from polars_gpu_udf.errors import UsageError
 from polars_gpu_udf.execute.interpreter.failures import name_of
 from polars_gpu_udf.execute.job import Job
 from polars_gpu_udf.execute.native.orders import OpenJob
+
+Column = TypeVar("Column", pl.Expr, pl.Series)
 
 _BLOCK_ROWS = 2**23  # of the column that are on the GPU at a time
 
@@ -96,8 +98,8 @@ class Rolling:
 
         return column.map_batches(run, dtype)
 
-    def _by_polars(self, column: Any) -> Any:
-        options = {"min_samples": self._least, "center": self._center}
+    def _by_polars(self, column: Column) -> Column:
+        options: dict[str, Any] = {"min_samples": self._least, "center": self._center}
         return column.rolling_map(self._function, self._size, self._weights, **options)
 
     def _run(self, job: OpenJob, series: pl.Series) -> pl.Series:
@@ -105,7 +107,7 @@ class Rolling:
         if rows < max(self._least, 1):
             return series.clear(rows)
         if rows < self._size and (self._center or self._weights):  # Polars then narrows the window
-            return self._by_polars(series)  # type: ignore[no-any-return]
+            return self._by_polars(series)
         weights = [pl.Series([self._weights], dtype=pl.List(series.dtype))] if self._weights else []
         parts = []
         for start in range(0, rows, _BLOCK_ROWS):

@@ -25,8 +25,9 @@ from polars_gpu_udf.execute.native.orders import OpenJob
 Batch = Sequence[pl.Series]
 
 _ELEMENT = pl.element()
-_VALUE, _TRAP = _ELEMENT.struct.field("value"), _ELEMENT.struct.field("trap")
-_WHEN_FAILED = pl.when(_TRAP.is_not_null())
+_VALUE, _FAILED = _ELEMENT.struct.field("value"), _ELEMENT.struct.field("failed")
+_WHEN_FAILED = pl.when(_FAILED)
+_LIST_IF_FAILED = _WHEN_FAILED.then(pl.concat_list(_FAILED))  # `list.eval` skips a null
 _SMALL_ROWS, _SMALL_QUERIES = 2**15, 2
 _PLUGIN = str(library.PATH)
 
@@ -137,8 +138,9 @@ def _as_plugin(job: OpenJob, args: list[pl.Expr], use: int) -> pl.Expr:
     callback goes through `reduce`, since for a `map_batches` anywhere in an expression, streaming
     hands every batch to another thread. `list.get` has the effect of `_fallible`.
     """
-    raiser = pl.reduce(_Callback(lambda _: job.raise_failure()), [_ELEMENT, _ELEMENT])
-    raised = _TRAP.arr.eval(raiser, as_list=True).list.get(0)
+    callback = _Callback(lambda _: job.raise_failure())
+    raiser = pl.reduce(callback, [_ELEMENT, _ELEMENT], return_dtype=pl.Null)
+    raised = _LIST_IF_FAILED.list.eval(raiser).list.get(0)
     pairs = _plugin("run", args, job=f"token={job.token},{use};")
     return _plugin("unwrap", [pairs.arr.eval(_WHEN_FAILED.then(raised).otherwise(_VALUE))])
 

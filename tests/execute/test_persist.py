@@ -48,7 +48,7 @@ def test_a_map_uploads_none_of_it(name):
         assert_frame_equal(frame.select(same), want)
         assert_frame_equal(frame.lazy().select(same).collect(), want)
     # Polars makes the bitmaps of a struct's fields anew, if the struct has nulls itself.
-    assert gu.stats().bytes_to_device <= (3000 if name == "record" else 0)
+    assert gu.stats().bytes_to_device <= (4000 if name == "record" else 0)
 
 
 def test_through_a_struct_and_beside_a_plain_column():

@@ -51,7 +51,7 @@ class Context(Place):
             # WSL2 maps pinned memory too, but elsewhere and slowly.
             maps_columns=self.attribute("CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM"),
             has_watchdog=self.attribute("KERNEL_EXEC_TIMEOUT"),
-            lane_scratch=min(cuda.device_memory(self.device) // (16 * MAX_LANES), 64 * 2**20),
+            lane_scratch=min(cuda.device_memory(self.device) // (16 * MAX_LANES), 2**28),
         )
         super().__init__(hardware)
         self._resident = 0

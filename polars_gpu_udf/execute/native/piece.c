@@ -4,6 +4,7 @@
 #define LARGEST_HEAP (64 * MIB) /* unless one row needs more */
 #define HOST_SCRATCH (16 * MIB) /* for each thread. Pages that it never touches cost nothing. */
 #define GPU_SCRATCH (128 * KIB) /* at most, for each thread */
+#define CHEAP_SCRATCH (4 * KIB) /* this much leaves a launch enough threads */
 #define PATIENCE (1 << 20)      /* loop iterations, after which a row may be better on the host */
 
 static void watch(Worker *worker, int64_t *cancel) {
@@ -159,7 +160,8 @@ static Ending attempt(Attempt *a, int64_t heap_index, int *error) {
             !grow(a, &a->room.items_size, items, &again))
             return TOO_BIG;
         /* A few large rows are better left to the interpreter than allowed to slow the rest. */
-        if (a->gpu && count_flags(a, OUTCOME_NO_SCRATCH) > piece->rows / 1000) {
+        int64_t few = scratch < CHEAP_SCRATCH ? 0 : piece->rows / 1000;
+        if (a->gpu && count_flags(a, OUTCOME_NO_SCRATCH) > few) {
             if (scratch < GPU_SCRATCH)
                 scratch = MIN(4 * scratch, GPU_SCRATCH), SET(job->gpu_scratch, scratch),
                 again = true;

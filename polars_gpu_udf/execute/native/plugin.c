@@ -1,8 +1,8 @@
 /* The runner as a Polars expression plugin.
  *
  * A plugin cannot raise a Python exception. So `run` gives each row an array of one struct of
- * `value` and `trap`, which is null but for the first row of a batch that has failed.
- * `api/routes.py` raises where it is not, and `unwrap` then takes the values out of their arrays.
+ * `value` and `failed`, which is true for the first row of a batch that has failed.
+ * `api/routes.py` raises there, and `unwrap` then takes the values out of their arrays.
  */
 #include "runner.h"
 
@@ -42,15 +42,12 @@ static Job *job_of(const char *options, size_t size, int64_t *use) {
 static Array *wrap(Array *values, bool failed) {
     static char zeros[16 * MIB]; /* never written, so it takes no memory */
     int64_t rows = values->length, size = bitmap_size(rows);
-    Array *trap = new_array(rows, 1, 1), *pair = new_array(rows, 1, 2);
+    Array *marks = new_array(rows, 2, 0), *pair = new_array(rows, 1, 2);
     Array *arrays = new_array(rows, 1, 1);
-    failed &= rows > 0;
-    trap->buffers[0] = zeros;
-    if (failed || size > (int64_t)sizeof zeros)
-        *(char *)set_buffer(trap, 0, ordinary_buffer(size)) = failed;
-    trap->null_count = rows - failed;
-    trap->children[0] = new_array_for(&(Node){.shape = SHAPE_NULL}, rows);
-    arrays->children[0] = pair, pair->children[0] = values, pair->children[1] = trap;
+    marks->buffers[1] = zeros;
+    if ((failed && rows) || size > (int64_t)sizeof zeros)
+        *(char *)set_buffer(marks, 1, ordinary_buffer(size)) = failed;
+    arrays->children[0] = pair, pair->children[0] = values, pair->children[1] = marks;
     return arrays;
 }
 

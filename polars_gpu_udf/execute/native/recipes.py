@@ -65,7 +65,7 @@ class Recipe:
 
     def __init__(self, takes: Sequence[Any], gives: Any, nodes: Any, **facts: Any) -> None:
         self.takes, self.gives = takes, gives
-        wrapped = pl.Array(pl.Struct({"value": gives, "trap": pl.Array(pl.Null, 1)}), 1)
+        wrapped = pl.Array(pl.Struct({"value": gives, "failed": pl.Boolean}), 1)
         self.schemas = *inputs, result, plugin = [Schema(d) for d in (*takes, gives, wrapped)]
         first_of_output = 0
         for _ in takes:

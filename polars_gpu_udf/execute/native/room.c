@@ -2,8 +2,9 @@
 #include "attempt.h"
 
 #define SMALL_PIECE (32 * KIB) /* a call of the driver costs more than these bytes do */
-#define LARGE_PIECE (4 * MIB)  /* copying it beats a kernel that waits for the link between loops \
-                                */
+#define LARGE_PIECE                                                              \
+    (4 * MIB) /* copying it beats a kernel that waits for the link between loops \
+               */
 
 static bool has_validity(const Attempt *a, const Node *node) {
     return a->worker->batch->has_nulls && node->shape != SHAPE_NULL && node->shape != SHAPE_LIST;
