@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.stdlib.vectors import LENGTHS, LONG, assert_agree, lists_of, sources, sweep
+from tests.stdlib.vectors import LENGTHS, LONG, assert_agree, halves, lists_of, sources, sweep
 
 RANDOM = np.random.default_rng(0)
 NAMES = {
@@ -19,7 +19,9 @@ SEQUENCE = """A[0]; A[-2]; A[1:]; A[::-2]; A[1::2][::-1]; A[A > 1]; A[[0, -1]]; 
 A.tolist(); [x + x for x in A]; A.item(); 2 in A; 1 if A else 0; A.copy(); A.astype(np.float32)
 np.flip(A); np.roll(A, -2); np.concatenate([A, B[:2]]); np.append(A, 1); np.take(A, [1, 0])
 np.sort(A); np.argsort(A, kind="stable"); A.argsort(); np.unique(A); np.isin(A, [1, 2])
-np.unique(A, return_counts=True)[1]; np.unique(A, return_index=True)[1]; np.nonzero(A)[0]"""
+np.unique(A, return_counts=True)[1]; np.unique(A, return_index=True)[1]; np.nonzero(A)[0]
+np.tile(A, 2); A.repeat(3); A.ravel(); A.reshape(-1); np.histogram(A, 4)[0]; np.histogram(A, 3, (0, 5))[1]
+np.histogram(A, [0, 1, 3])[0]; np.divide(A, B, out=np.zeros(len(A)), where=B > 0)"""
 UFUNCS = """A + B; A - B; A * B; A / B; A // B; A % B; A + 1; 2.5 - A; A * np.float64(0.1); A ** 2; -A
 np.int16(3) * A; abs(A); A < B; A == 2; 1.5 >= A; (A > 0) & ~(B > 0); (A > 0) + (B > 0); np.sign(A)
 np.maximum(A, B); np.fmin(A, 2); np.where(A > B, A, 0); np.clip(A, 0, 5); A.clip(max=2); A.round(1)
@@ -36,7 +38,9 @@ np.interp(A, EDGES, LEVELS); np.interp(A[0], [0, 1.5, 4], [2, 0, 9], right=-1); 
 np.searchsorted(EDGES, A[0]); np.sort(A).searchsorted(B, side="right"); np.searchsorted(LISTED, A)"""
 ROUNDED = """np.exp(A / 50); np.log1p(abs(A * 1.0)); np.tanh(A * 1.0); (A * 1.0) ** 1.5; np.hypot(A, B * 1.0)
 np.dot(A, B); A @ B; np.linalg.norm(A); GRID @ A[:3]; A[:4] @ GRID; np.exp(a); np.add(a, b)
-np.float64(2) * a; np.linalg.norm(GRID - A[:3], axis=1); GRID[len(a) % 4].dot(A[:3])"""
+np.float64(2) * a; np.linalg.norm(GRID - A[:3], axis=1); GRID[len(a) % 4].dot(A[:3])
+np.logaddexp(A, B * 1.0); np.convolve(A, [0.5, 0.25, 2]); np.convolve(B[:4] % 9, A % 9, "same")
+np.convolve(A % 9, np.ones(3), mode="valid"); np.corrcoef(A % 97, B % 97)[0, 1]"""
 MAKING = """np.array(a); np.asarray(a, dtype=float); np.array(a, np.int8); np.array([len(a), 2.5])
 np.array([x // 2 for x in a]); np.array([x % 9 if x > 0 else 0.5 for x in a]); np.zeros(len(a)); np.mean(a)
 np.ones_like(a); np.full((len(a),), 7); np.arange(len(a)); np.arange(1, len(a), 2, dtype="f4")
@@ -47,13 +51,13 @@ WORDS[len(a)] * 2; GRID[:, len(a)]; GRID[len(a), 1:]; GRID.mean(axis=0) * len(a)
 int(np.argmin(((GRID - a[:3]) ** 2).sum(axis=1))); [row.max() for row in GRID * len(a)]"""
 
 
-def on_arrays(table, *dtypes, lengths=LENGTHS * 3, **options):
+def on_arrays(table, *dtypes, half=slice(None), lengths=LENGTHS * 3, **options):
     """`A` and `B` are the arrays of the Series `a` and `b`, which hold NaN in place of null."""
     columns = [
         lists_of(dtype, lengths, nulls=dtype.is_float(), seed=i) for i, dtype in enumerate(dtypes)
     ]
     wrapped = [f"(lambda A, B: {source})(a.to_numpy(), np.asarray(b))" for source in sources(table)]
-    assert_agree(wrapped, *columns, names=NAMES, **options)
+    assert_agree(wrapped[half], *columns, names=NAMES, **options)
 
 
 def pairs(*rare):
@@ -64,29 +68,34 @@ OTHERS = [(pl.Int64, pl.Int32), (pl.Float32, pl.Float32), (pl.Int16, pl.UInt8)]
 
 
 @pytest.mark.parametrize(("left", "right"), pairs(*OTHERS[:1]))
-def test_as_a_sequence(engine, left, right):
-    on_arrays(SEQUENCE, left, right)
+@halves
+def test_as_a_sequence(engine, left, right, half):
+    on_arrays(SEQUENCE, left, right, half=half)
 
 
 @pytest.mark.parametrize(("left", "right"), pairs(*OTHERS))
-def test_ufuncs(engine, left, right):
-    on_arrays(UFUNCS, left, right)
+@halves
+def test_ufuncs(engine, left, right, half):
+    on_arrays(UFUNCS, left, right, half=half)
 
 
 @pytest.mark.parametrize(("left", "right"), pairs(*OTHERS))
-def test_reductions(engine, left, right):
-    on_arrays(REDUCTIONS, left, right)
+@halves
+def test_reductions(engine, left, right, half):
+    on_arrays(REDUCTIONS, left, right, half=half)
 
 
 @pytest.mark.parametrize(("left", "right"), pairs(*OTHERS[:2]))
-def test_what_may_differ_in_the_last_bits(engine, left, right):
-    on_arrays(ROUNDED, left, right, tolerance=1e-5 if left == pl.Float32 else 1e-13)
+@halves
+def test_what_may_differ_in_the_last_bits(engine, left, right, half):
+    on_arrays(ROUNDED, left, right, half=half, tolerance=1e-5 if left == pl.Float32 else 1e-13)
 
 
-@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32])
+@pytest.mark.parametrize("dtype", [pytest.param(pl.Float64, marks=sweep), pl.Float32])
 def test_long_sums_agree_to_the_bit(engine, dtype):
     on_arrays("A.sum(); A[::-1].mean(); np.nanvar(A)", dtype, dtype, lengths=LONG * 4)
 
 
-def test_making_arrays_of_lists(engine):
-    assert_agree(sources(MAKING), lists_of(pl.Int64), lists="list", names=NAMES)
+@halves
+def test_making_arrays_of_lists(engine, half):
+    assert_agree(sources(MAKING)[half], lists_of(pl.Int64), lists="list", names=NAMES)

@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from tests.stdlib.vectors import LONG, assert_agree, lists_of, sources, sweep
+from tests.stdlib.vectors import LONG, assert_agree, halves, lists_of, sources, sweep
 
 SEQUENCE = """len(a); a[0]; a[-2]; a[1:]; a[:-1]; a[::-1]; a[1::2]; a[-2:0:-2]; a[::-3]; a[2:5][1:]
 a.head(2); a.head(-2); a.tail(3); a.tail(-1); a.slice(-4, 2); a.slice(1); a.item(); a.item(-1)
@@ -22,10 +22,14 @@ a.cum_sum(); a.cum_prod(); a.cum_max(); a.cum_min(reverse=True); a.cum_max().shi
 a.pct_change(); (a > 0).sum(); (a > 0).mean(); (a > 50).any(); (a > 0).all(ignore_nulls=False)
 (a > 0).arg_true(); a.fill_null(0); a.fill_null(0.5); a.fill_null(strategy="backward"); a.sign()
 a.shift(2, fill_value=1); a.clip(0, 5); a.round(1); a.floor(); a.is_nan(); a.drop_nans(); a.sqrt()
-a.cast(pl.Float32); a.cast(pl.Int8); a.sort().arg_min(); (1 - a / a.cum_max()).max()"""
+a.cast(pl.Float32); a.cast(pl.Int8); a.sort().arg_min(); (1 - a / a.cum_max()).max()
+a.rank(); a.rank("dense", descending=True); a.rank("max"); a.ewm_mean(span=3)
+a.ewm_mean(alpha=0.3, adjust=False); pl.Series([x for x in a if x != 1]); pl.Series("n", a.to_numpy())
+pl.Series([1, len(a), None], dtype=pl.Float32); (a > 1).cast(int).is_in([1, 5])"""
 SIGNED = "-a; a.diff(); a.diff(-2, 'drop')"
 ROUNDED = """a.std(); a.var(0); a.exp(); a.log(); a.log10(); a.log(2); a.tanh(); a ** 0.5; a ** 2.5
-2.0 ** a; (a - a.mean()) / a.std(); (a[-1] - a.mean()) / a.std()"""
+2.0 ** a; (a - a.mean()) / a.std(); (a[-1] - a.mean()) / a.std(); a.skew(bias=False)
+a.kurtosis(); a.kurtosis(fisher=False, bias=False)"""
 
 
 def dtypes(*usual, rare):
@@ -33,8 +37,9 @@ def dtypes(*usual, rare):
 
 
 @pytest.mark.parametrize("dtype", dtypes(pl.Float64, rare=[pl.String, pl.Int64, pl.Boolean]))
-def test_as_a_sequence(engine, dtype):
-    assert_agree(sources(SEQUENCE), lists_of(dtype))
+@halves
+def test_as_a_sequence(engine, dtype, half):
+    assert_agree(sources(SEQUENCE)[half], lists_of(dtype))
 
 
 @pytest.mark.parametrize(
@@ -47,13 +52,15 @@ def test_as_a_sequence(engine, dtype):
         pytest.param(pl.UInt64, pl.UInt32, marks=sweep),
     ],
 )
-def test_operators(engine, left, right):
-    assert_agree(sources(ARITHMETIC), lists_of(left), lists_of(right, seed=1))
+@halves
+def test_operators(engine, left, right, half):
+    assert_agree(sources(ARITHMETIC)[half], lists_of(left), lists_of(right, seed=1))
 
 
 @pytest.mark.parametrize("dtype", dtypes(pl.Float64, rare=[pl.Int64, pl.Float32, pl.Int8]))
-def test_statistics(engine, dtype):
-    assert_agree(sources(STATISTICS, SIGNED), lists_of(dtype))
+@halves
+def test_statistics(engine, dtype, half):
+    assert_agree(sources(STATISTICS, SIGNED)[half], lists_of(dtype))
 
 
 @pytest.mark.parametrize("dtype", dtypes(pl.Float64, rare=[pl.Int32, pl.Float32]))
@@ -62,7 +69,20 @@ def test_what_may_differ_in_the_last_bits(engine, dtype):
     assert_agree(sources(ROUNDED), lists_of(dtype), tolerance=tolerance)
 
 
-@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32])
+@pytest.mark.parametrize("dtype", dtypes(pl.Float64, rare=[pl.Float32]))
 def test_long_sums_agree_to_the_bit(engine, dtype):
     expressions = ["a.sum()", "a.mean()", "a.dot(a[::-1])", "a.median()", "a.unique()"]
     assert_agree(expressions, lists_of(dtype, LONG * 3))
+
+
+def test_booleans(engine):
+    assert_agree(["a.unique()", "a.sum()", "a & ~a[::-1]"], lists_of(pl.Boolean))
+
+
+def test_variance_of_items_that_barely_differ(engine):
+    assert_agree(
+        ["a.var()"],
+        pl.Series([[0.1] * 12, [5.0] * 12, [1e9 + 0.1, 1e9, 1e9, 1e9 + 0.3]]),
+        tolerance=1e-15,
+        compiled=0.3,
+    )

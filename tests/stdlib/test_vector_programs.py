@@ -77,7 +77,8 @@ def trial_mean(xs):
 
 
 def softmax(xs):
-    z = np.exp(np.asarray(xs) - np.max(np.asarray(xs)))
+    with np.errstate(all="ignore"):
+        z = np.exp(np.asarray(xs) - np.max(np.asarray(xs)))
     return (z / z.sum()).tolist()
 
 
@@ -134,7 +135,16 @@ def test_everyday_functions_of_series(engine):
 
 def test_series_of_other_things(engine):
     words = lists_of(pl.String)
-    assert_agree(["a.filter(a != 'a').sort()", "a.n_unique()", "','.join(a[1:])"], words)
+    assert_agree(
+        [
+            "a.filter(a != 'a').sort()",
+            "a.n_unique()",
+            "a.is_in(['a', 'é'])",
+            "a.rank()",
+            "','.join(a[1:])",
+        ],
+        words,
+    )
     nested = pl.Series([[[1, 2], None, [3]], [], [[4]], [[]]])
     assert_agree(["[s.sum() for s in a.drop_nulls()]", "a[::-1]", "a.to_list()"], nested)
 

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_gpu_udf.frontend import kinds, registry
+from polars_gpu_udf.frontend import dispatch, kinds, registry
 from polars_gpu_udf.frontend.kinds import FALSE, NONE, Captured, Value
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.stdlib.numpy import matrices, operands, reductions, ufuncs
-from polars_gpu_udf.stdlib.numpy.operands import in_python, routine, scalar
+from polars_gpu_udf.stdlib.numpy.calls import in_python, routine, worked_out
+from polars_gpu_udf.stdlib.numpy.operands import scalar
 from polars_gpu_udf.types.vectors import core, folds, values
 from polars_gpu_udf.types.vectors.elements import FLOAT64
 
@@ -49,7 +51,7 @@ def matmul(t: Translator, a: Value, b: Value, /) -> Value:
 
 
 registry.binary(np.ndarray, op.matmul)(
-    lambda t, _, a, b: operands.worked_out(t, np.matmul, (a, b), {}) or matmul(t, a, b)
+    lambda t, _, a, b: worked_out(t, np.matmul, (a, b), {}) or matmul(t, a, b)
 )
 
 
@@ -102,3 +104,38 @@ if hasattr(np, "trapezoid"):
     def trapezoid(y: Any, x: Any = None, dx: Any = 1.0) -> Any:
         y = np.asarray(y)
         return ((dx if x is None else np.diff(x)) * (y[1:] + y[:-1]) / 2.0).sum()
+
+
+@in_python(np.convolve)
+def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
+    a, v = np.asarray(a), np.asarray(v)
+    n, m = len(a), len(v)
+    if not (n and m and mode in ("full", "same", "valid")):
+        kernel.give_up()
+    skipped = 0 if mode == "full" else min(n, m) - 1 if mode == "valid" else (min(n, m) - 1) // 2
+    count = max(n, m) if mode == "same" else n + m - 1 - 2 * skipped
+    result = np.zeros(count, (a[:0] * v[:0]).dtype)
+    for index in range(count):
+        end = index + skipped + 1
+        low, high = max(end - m, 0), min(end, n)
+        result[index] = np.dot(a[low:high], v[end - high : end - low][::-1])
+    return result
+
+
+@routine(np.corrcoef)
+def corrcoef(t: Translator, x: Value, y: Value) -> Value:
+    x, y = (core.converted(t, operands.numbers_of(t, v), FLOAT64) for v in (x, y))
+    t.give_up_if(core.length(x) < 2)
+    entries = dispatch.invoke(t, _correlations, x, y)
+
+    def row(t: Translator, index: Atom, entries: Value) -> Value:
+        return core.view(entries, 2 * index, 2)
+
+    return matrices.make(t, 2, row, entries)
+
+
+def _correlations(x: Any, y: Any) -> Any:
+    x, y, share = x - x.mean(), y - y.mean(), 1 / (len(x) - 1)
+    xx, xy, yy = np.dot(x, x) * share, np.dot(x, y) * share, np.dot(y, y) * share
+    spreads = np.sqrt(np.array([xx, yy]))
+    return np.clip(np.array([xx, xy, xy, yy]) / np.repeat(spreads, 2) / np.tile(spreads, 2), -1, 1)

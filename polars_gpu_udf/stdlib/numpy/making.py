@@ -15,7 +15,8 @@ from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom, type_of
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.stdlib.numpy import matrices, operands
-from polars_gpu_udf.stdlib.numpy.operands import array_of, count_of, dtype_named, in_python, routine
+from polars_gpu_udf.stdlib.numpy.calls import in_python, routine
+from polars_gpu_udf.stdlib.numpy.operands import array_of, count_of, dtype_named
 from polars_gpu_udf.types import floats, integers
 from polars_gpu_udf.types.vectors import core, values
 from polars_gpu_udf.types.vectors.elements import FLOAT64, INT64, Item
@@ -174,3 +175,38 @@ def hstack(t: Translator, tup: Value) -> Value:
 
 
 routine(np.append)(lambda t, arr, values: hstack(t, kinds.pack(arr, values)))
+
+
+def _cycled(t: Translator, a: Value, times: Value, *, whole: bool) -> Value:
+    """The whole array so many times, or each of its items."""
+    a, copies = operands.numbers_of(t, atleast_1d(t, a)), count_of(t, times)
+    count = count_of(t, kinds.integer(core.length(a) * copies))
+
+    def item(t: Translator, index: Atom, a: Value, size: Atom) -> Item:
+        turn = t.call(p.divide_unsigned, index, size)
+        return core.item_at(t, a, index - turn * size if whole else turn)
+
+    return core.indexed(
+        t, np.ndarray, core.dtype_of(a), count, item, a, core.length(a) if whole else copies
+    )
+
+
+routine(np.tile)(lambda t, A, reps: _cycled(t, A, reps, whole=True))
+routine(np.repeat, method="repeat")(lambda t, a, repeats: _cycled(t, a, repeats, whole=False))
+
+
+@function(np.ravel, folds=False)
+@method(np.ndarray, folds=False)
+def ravel(t: Translator, a: Value, /) -> Value:
+    """It would copy an array whose items are apart, so the function may change neither."""
+    return core.noting(core.unchanged(t, array_of(t, a)), read_only=True)
+
+
+@method(np.ndarray, folds=False)
+def reshape(t: Translator, a: Value, shape: Value, /) -> Value:
+    if kinds.known(shape, "a shape") not in (-1, (-1,)):
+        raise Unsupported("an array of this shape", "keep to one dimension")
+    return array_of(t, a)
+
+
+function(np.size, folds=False)(lambda t, a: kinds.size(core.length(array_of(t, a))))

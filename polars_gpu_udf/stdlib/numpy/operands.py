@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from polars_gpu_udf.frontend import dispatch, kinds, logic, registry
+from polars_gpu_udf.frontend import dispatch, kinds, logic
 from polars_gpu_udf.frontend.kinds import NONE, Captured, Heap, Static, Unrolled, Value
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.rows import Translator
@@ -22,7 +19,6 @@ from polars_gpu_udf.types.containers import ColumnList
 from polars_gpu_udf.types.vectors import core, elements, values
 from polars_gpu_udf.types.vectors.elements import FLOAT64, INT64, Dtype, Item, Objects
 
-F = TypeVar("F", bound=Callable[..., Value])
 _SEQUENCES = (list, tuple, range)
 
 
@@ -102,15 +98,6 @@ def _of_column(t: Translator, value: Value, dtype: Dtype | None) -> Value:
     return values.array_of_series(t, core.converted(t, s, dtype), writable=True)
 
 
-def _item_classes(t: Translator, sequence: Value) -> list[set[type]]:
-    """What each item may be, if their number is known, or else what any may be."""
-    kind = sequence.kind
-    items = [t.hints.item_of(kind)] if isinstance(kind, Heap) else getattr(kind, "items", ())
-    return [
-        {variant.actual for variant in kinds.variants_of(item)} - {type(None)} for item in items
-    ]
-
-
 def _of_texts(t: Translator, sequence: Value) -> Value:
     texts = dispatch.invoke(t, _checked_texts, sequence)
     assert isinstance(texts.kind, Heap)
@@ -145,7 +132,7 @@ def _of_sequence(t: Translator, sequence: Value, dtype: Dtype | None) -> Value:
     sequence = containers.resolve(t, sequence)
     if not isinstance(sequence.kind, Heap | Unrolled):
         sequence = dispatch.invoke(t, list, sequence)
-    choices = _item_classes(t, sequence)
+    choices = values.item_classes(t, sequence)
     classes = sorted(set().union(*choices), key=repr)
     if classes == [str] and dtype is None:
         return _of_texts(t, sequence)
@@ -180,7 +167,7 @@ def _of_table(t: Translator, table: Value) -> Value:
     return core.noting(core.indexed(t, np.ndarray, dtype, count, item, table), read_only=True)
 
 
-def _dimensions(array: Any) -> int:
+def dimensions(array: Any) -> int:
     return int(array.ndim) if array.size or array.ndim == 1 else 0
 
 
@@ -203,7 +190,7 @@ def array_or_matrix(t: Translator, value: Value, dtype: Dtype | None = None) -> 
         value = _of_table(t, value)
     elif isinstance(value.kind, Captured):
         readers = {1: values.of_captured, 2: matrices.of_captured}
-        if (reader := readers.get(t.reads.get(_dimensions, value.kind))) is None:
+        if (reader := readers.get(t.reads.get(dimensions, value.kind))) is None:
             raise Unsupported("computing with a captured array of this shape")
         value = reader(t, value)
     return value if dtype is None else cast(t, value, dtype)
@@ -256,63 +243,3 @@ def promoted(*operands: Value) -> Dtype:
 def operand(t: Translator, value: Value) -> Value:
     """A number as it is, and anything else as an array."""
     return value if is_number(value) else numbers_of(t, value)
-
-
-# Registering
-
-
-def _evaluate(real: Callable[..., Any], names: str, *args: Any) -> Any:
-    """None if it raises, or if an array holds objects, whose methods would run."""
-    if any(isinstance(arg, np.ndarray) and arg.dtype.kind not in "biuf" for arg in args):
-        return None
-    split = len(args) - len(names.split())
-    try:
-        with np.errstate(all="ignore"):
-            return real(*args[:split], **dict(zip(names.split(), args[split:], strict=True)))
-    except Exception:
-        return None
-
-
-def worked_out(t: Translator, real: Any, args: Any, named: dict[str, Value]) -> Value | None:
-    """The result for captured arrays and constants, which NumPy computes once for each query."""
-    given = [*args, *named.values()]
-    arrays = [v for v in given if isinstance(v.kind, Captured) and v.cls is np.ndarray]
-    if not arrays or not all(
-        v in arrays or (kinds.is_known(v) and v.cls is not tuple) for v in given
-    ):
-        return None
-    sources = (v.kind if v in arrays else kinds.known(v) for v in given)
-    result = t.capture(_evaluate, real, " ".join(named), *sources)
-    if result.cls is np.ndarray and t.reads.get(_dimensions, result.kind) == 1:
-        return core.copied(t, values.of_captured(t, result))
-    return result if is_number(result) or result.cls is np.ndarray else None
-
-
-def routine(*functions: Any, method: str = "", series: bool = True) -> Callable[[F], F]:
-    """Register a stand-in that makes something new, for functions and for a method of arrays.
-
-    Without `series`, the functions call a Series' own method, which does not take their arguments.
-    """
-
-    def register(implementation: F) -> F:
-        def serve(real: Any) -> Callable[..., Value]:
-            def call(t: Translator, /, *args: Value, **named: Value) -> Value:
-                if not series and any(
-                    v.cls is pl.Series for v in (*args[:1], named.get("a", NONE))
-                ):
-                    raise Unsupported(f"`numpy.{real.__name__}` of a Series", "use its own method")
-                return worked_out(t, real, args, named) or implementation(t, *args, **named)
-
-            call.__signature__ = inspect.signature(implementation)  # type: ignore[attr-defined]
-            return call
-
-        for function in functions:
-            registry.function(function, folds=False)(serve(function))
-        if method:
-            registry.method(np.ndarray, method, folds=False)(serve(getattr(np.ndarray, method)))
-        return implementation
-
-    return register
-
-
-in_python = functools.partial(registry.function, inlined=True, folds=False)

@@ -18,6 +18,8 @@ from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.stdlib.numpy import matrices, operands, ufuncs
+from polars_gpu_udf.stdlib.numpy.calls import routine
+from polars_gpu_udf.stdlib.numpy.loops import LOOPS
 from polars_gpu_udf.stdlib.numpy.operands import dtype_named, scalar
 from polars_gpu_udf.types import floats
 from polars_gpu_udf.types.vectors import core, elements, folds, values
@@ -65,7 +67,7 @@ def reduction(
 
         own, theirs = (list(inspect.signature(f).parameters.values()) for f in (call, reduce))
         call.__signature__ = inspect.Signature(own[:-1] + theirs[2:])  # type: ignore[attr-defined]
-        operands.routine(*functions, method=method, series=series)(call)
+        routine(*functions, method=method, series=series)(call)
         return reduce
 
     return register
@@ -193,7 +195,7 @@ def _register_extremes(name: str, beats: Operator) -> None:
     def value(t: Translator, a: Value, *, initial: Value | None = None) -> Value:
         if initial is None:
             return extreme(t, a, beats)
-        dtype, loop = core.dtype_of(a), ufuncs.LOOPS[getattr(np, f"{name}imum")]
+        dtype, loop = core.dtype_of(a), LOOPS[getattr(np, f"{name}imum")]
         start = operands.atom_of(t, initial, dtype)
         return scalar(t, folds.fold(t, a, start, lambda x, y: loop(t, dtype, x, y)), dtype)
 
@@ -230,7 +232,7 @@ reduction(np.any, method="any")(lambda t, a: _truth(t, a, op.or_, False))
 reduction(np.all, method="all")(lambda t, a: _truth(t, a, op.and_, True))
 
 
-@operands.routine(np.count_nonzero)
+@routine(np.count_nonzero)
 def count_nonzero(t: Translator, a: Value) -> Value:
     truths = core.converted(t, operands.numbers_of(t, a), BOOL)
     count = total(t, core.converted(t, truths, INT64))

@@ -15,7 +15,8 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.stdlib.numpy import operands, transforms
-from polars_gpu_udf.stdlib.numpy.operands import array_of, is_number, numbers_of, routine
+from polars_gpu_udf.stdlib.numpy.calls import routine
+from polars_gpu_udf.stdlib.numpy.operands import array_of, is_number, numbers_of
 from polars_gpu_udf.types import floats
 from polars_gpu_udf.types.vectors import core, elements, selection, values
 from polars_gpu_udf.types.vectors.elements import FLOAT64, INT64, Dtype, Item

@@ -14,7 +14,8 @@ from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.stdlib.numpy import operands, reductions, ufuncs
-from polars_gpu_udf.stdlib.numpy.operands import in_python, routine, scalar
+from polars_gpu_udf.stdlib.numpy.calls import in_python, routine
+from polars_gpu_udf.stdlib.numpy.operands import scalar
 from polars_gpu_udf.stdlib.numpy.reductions import reduction
 from polars_gpu_udf.types.vectors import core, elements, selection, values
 from polars_gpu_udf.types.vectors.elements import BOOL, FLOAT32, FLOAT64, Dtype, Item
@@ -140,3 +141,23 @@ def bincount(x: Any, /, *, minlength: Any = 0) -> Any:
     for value in x:
         counts[value] += 1
     return counts
+
+
+@in_python(np.histogram)
+def histogram(a: Any, bins: Any = 10, range: Any = None) -> Any:
+    a = np.asarray(a)
+    if isinstance(a[:0].sum(), np.float32) or not (np.abs(a * 1.0) < 2.0**53).all() or not len(a):
+        kernel.give_up()
+    if isinstance(bins, int):
+        low, high = (a.min(), a.max()) if range is None else range
+        low, high = (low - 0.5, high + 0.5) if low == high else (low * 1.0, high * 1.0)
+        edges = np.linspace(low, high, bins + 1)
+    else:
+        edges = np.asarray(bins)
+    if len(edges) < 2 or not (edges[1:] > edges[:-1]).all():
+        kernel.give_up()
+    counts = np.zeros(len(edges) - 1, int)
+    for value, place in zip(a, np.searchsorted(edges, a, side="right")):  # noqa: B905
+        if edges[0] <= value <= edges[-1]:
+            counts[min(place, len(counts)) - 1] += 1
+    return counts, edges

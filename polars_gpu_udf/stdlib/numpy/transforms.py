@@ -18,7 +18,9 @@ from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import numbers
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.stdlib.numpy import making, operands, reductions, ufuncs
-from polars_gpu_udf.stdlib.numpy.operands import in_python, is_number, numbers_of, routine
+from polars_gpu_udf.stdlib.numpy.calls import in_python, routine
+from polars_gpu_udf.stdlib.numpy.loops import LOOPS
+from polars_gpu_udf.stdlib.numpy.operands import is_number, numbers_of
 from polars_gpu_udf.types import floats
 from polars_gpu_udf.types.vectors import core, elements, folds, selection, values
 from polars_gpu_udf.types.vectors.elements import BOOL, Dtype, Item
@@ -50,7 +52,7 @@ def _accumulate(t: Translator, ufunc: Any, a: Value) -> Value:
     else:  # an item changes nothing by meeting itself
         t.give_up_if(t.eq(core.length(a), 0))
         first = core.item_at(t, a, 0).atom
-    return folds.scan(t, a, first, lambda t, x, y: ufuncs.LOOPS[ufunc](t, dtype, x, y))
+    return folds.scan(t, a, first, lambda t, x, y: LOOPS[ufunc](t, dtype, x, y))
 
 
 def _register_running(name: str, ufunc: Any) -> None:
@@ -163,7 +165,7 @@ def _clip(t: Translator, a: Value, low: Value, high: Value) -> Value:
 
     def clipped(t: Translator, x: Atom, *bounds: Atom) -> Atom:
         for ufunc, bound in zip(chain, bounds, strict=True):
-            x = ufuncs.LOOPS[ufunc](t, dtype, x, bound)
+            x = LOOPS[ufunc](t, dtype, x, bound)
         return x
 
     return _itemwise(t, dtype, clipped, a, *(v for _, v in limits))

@@ -4,6 +4,24 @@ The dtype of a result comes from Polars itself, by trying the operation on a sam
 follow Polars' kernels, roundings included. A row on which Polars would raise is left to it.
 """
 
-from polars_gpu_udf.stdlib.polars import arithmetic, elementwise, reductions, series, windows
+from polars_gpu_udf.stdlib.polars import (
+    arithmetic,
+    elementwise,
+    making,
+    moments,
+    ordering,
+    reductions,
+    series,
+    windows,
+)
 
-__all__ = ["arithmetic", "elementwise", "reductions", "series", "windows"]
+__all__ = [
+    "arithmetic",
+    "elementwise",
+    "making",
+    "moments",
+    "ordering",
+    "reductions",
+    "series",
+    "windows",
+]

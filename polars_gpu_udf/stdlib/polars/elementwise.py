@@ -7,12 +7,11 @@ import operator as op
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from polars_gpu_udf.frontend import operators
-from polars_gpu_udf.frontend.flow import static
-from polars_gpu_udf.frontend.kinds import FALSE, NONE, TRUE, Value, const
+from polars_gpu_udf.frontend import dispatch, operators
+from polars_gpu_udf.frontend.kinds import NONE, Value, const
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
@@ -29,7 +28,7 @@ from polars_gpu_udf.stdlib.polars.operands import (
 )
 from polars_gpu_udf.types import floats
 from polars_gpu_udf.types.vectors import core, elements, selection, values
-from polars_gpu_udf.types.vectors.elements import BOOL, FLOAT64, Dtype, Item
+from polars_gpu_udf.types.vectors.elements import BOOL, FLOAT64, Item
 from polars_gpu_udf.types.vectors.values import option
 
 _ZERO, _E, _BOTH, _HALF_TO_EVEN = map(const, (0, math.e, "both", "half_to_even"))
@@ -137,10 +136,18 @@ def is_between(
     return operators.binary(t, op.and_, above, below)
 
 
-@method(takes="iuf")
+def _texts_among(s: Any, texts: Any) -> Any:
+    if not texts or not all(isinstance(text, str) for text in texts):
+        kernel.give_up()
+    return [None if text is None else text in texts for text in s]
+
+
+@method(takes="iufO")
 def is_in(t: Translator, s: Value, other: Value) -> Value:
     dtype = core.dtype_of(s)
-    if other.cls not in (list, tuple) or dtype == elements.FLOAT32:
+    if dtype.kind == "O" and values.polars_dtype(t, dtype) == pl.String and other.cls is list:
+        return values.of_iterable(t, pl.Series, BOOL, dispatch.invoke(t, _texts_among, s, other))
+    if other.cls not in (list, tuple) or dtype.kind == "O" or dtype == elements.FLOAT32:
         raise Unsupported("`is_in` with these arguments")
     only = (float if dtype.kind == "f" else int,)
     return selection.is_among(t, s, values.of_iterable(t, pl.Series, dtype, other, only=only))
@@ -172,25 +179,3 @@ def fill_null(t: Translator, s: Value, value: Value = NONE, strategy: Value = NO
 @method(takes="f")
 def fill_nan(t: Translator, s: Value, value: Value) -> Value:
     return _replaced(t, s, value, "fill_nan", lambda t, x: x.valid & floats.is_nan(t, x.atom))
-
-
-def dtype_named(value: Value) -> Dtype:
-    """The dtype that something like `pl.Float64` or `float` stands for."""
-    cls = static(value, type)
-    if cls not in (bool, int, float, *values.FROM_POLARS):
-        raise Unsupported("a Series of this dtype")
-    return values.FROM_POLARS[cls] if cls in values.FROM_POLARS else np.dtype(cls)
-
-
-@method(takes="biuf")
-def cast(t: Translator, s: Value, dtype: Value, *, strict: Value = TRUE) -> Value:
-    option(strict, "strict")
-    target = dtype_named(dtype)
-    if target.kind in "iu":
-        values.require_within(t, s, target)
-    return core.converted(t, s, target)
-
-
-@method(takes="biuf")
-def to_numpy(t: Translator, s: Value, *, writable: Value = FALSE) -> Value:
-    return values.array_of_series(t, s, writable=option(writable, "writable"))

@@ -20,11 +20,10 @@ from polars_gpu_udf.stdlib.polars.operands import SCALARS, method, series_of
 from polars_gpu_udf.types import floats
 from polars_gpu_udf.types.vectors import core, elements, folds, selection, values
 from polars_gpu_udf.types.vectors.elements import FLOAT32, FLOAT64, INT64, UINT64
-from polars_gpu_udf.types.vectors.values import option, whole
+from polars_gpu_udf.types.vectors.values import option
 
-_ONE, _NEAREST = const(1), const("nearest")
+_NEAREST = const("nearest")
 _LANES = 16
-_SPARE_BITS = 2**16 - 1  # nearly equal floats that lack these add up exactly, in any order
 
 
 def _nulls(t: Translator, s: Value) -> Atom:
@@ -84,7 +83,7 @@ def dot(t: Translator, s: Value, other: Value) -> Value:
 slot(pl.Series, "__matmul__")(lambda t, s, other: dispatch.method(t, s, "dot", other))
 
 
-def _real(t: Translator, s: Value, exists: Atom, atom: Atom) -> Value:
+def statistic(t: Translator, s: Value, exists: Atom, atom: Atom) -> Value:
     """A statistic, with no more digits than the items have."""
     atom = t.call(p.to_single, atom) if core.dtype_of(s) == FLOAT32 else atom
     return values.optional(t, exists, lambda: kinds.real(atom))
@@ -93,40 +92,7 @@ def _real(t: Translator, s: Value, exists: Atom, atom: Atom) -> Value:
 @method(takes="biuf")
 def mean(t: Translator, s: Value) -> Value:
     count, total = folds.count_valid(t, s), _total(t, core.converted(t, s, FLOAT64))
-    return _real(t, s, count > 0, total / t.call(p.to_float, count))
-
-
-def _variance(t: Translator, s: Value, ddof: Value) -> tuple[Atom, Atom]:
-    """Whether it has one, and the variance. Polars leaves the order of these sums to its build."""
-    s, lost = core.converted(t, s, FLOAT64), whole(t, ddof)
-    t.give_up_if((lost < 0) | (lost > 255))
-    count, total, bits = t.variable(0), t.variable(0.0), t.variable(0)
-
-    def add(_: Atom, item: elements.Item) -> None:
-        x = t.select(item.valid, item.atom, 0.0)
-        t.assign(count, count + t.widen(item.valid))
-        t.assign(total, total + x)
-        t.assign(bits, bits | t.call(p.float_bits, x))
-
-    core.each(t, s, add)
-    centre = total / t.call(p.to_float, count)
-    squares = folds.fold(t, s, 0.0, lambda so_far, x: so_far + (x - centre) * (x - centre))
-    # If the items barely differ, the last bit of their mean decides the answer.
-    is_flat = squares < total * centre * 1e-14
-    t.give_up_if(is_flat & (count > 3) & (t.ne(bits & _SPARE_BITS, 0) | (count > _SPARE_BITS)))
-    t.give_up_if(t.not_(floats.is_finite(t, squares)) & floats.is_finite(t, centre))
-    return count > lost, squares / t.call(p.to_float, count - lost)
-
-
-@method(takes="biuf")
-def var(t: Translator, s: Value, ddof: Value = _ONE) -> Value:
-    return _real(t, s, *_variance(t, s, ddof))
-
-
-@method(takes="biuf")
-def std(t: Translator, s: Value, ddof: Value = _ONE) -> Value:
-    exists, variance = _variance(t, s, ddof)
-    return _real(t, s, exists, t.call(p.sqrt, variance))
+    return statistic(t, s, count > 0, total / t.call(p.to_float, count))
 
 
 @method(takes="iuf")
@@ -145,7 +111,7 @@ def quantile(t: Translator, s: Value, quantile: Value, interpolation: Value = _N
         between = (low + high) / 2.0 if how == "midpoint" else (place - below) * (high - low) + low
         chosen = {"lower": low, "higher": high, "nearest": t.select(place - below < 0.5, low, high)}
         atom = chosen.get(how, t.select(t.eq(low, high) | t.eq(below, above), low, between))
-        return _real(t, s, True, atom)
+        return statistic(t, s, True, atom)
 
     return values.optional(t, nulls < core.length(s), find)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator as op
 from typing import Any
 
 import polars as pl
@@ -17,11 +16,10 @@ from polars_gpu_udf.frontend.registry import method as plain_method
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import columns
-from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.ir.layout import Node, Shape
 from polars_gpu_udf.stdlib.polars.operands import is_vector, method, series_of
 from polars_gpu_udf.types import indices, sequences
-from polars_gpu_udf.types.vectors import core, elements, folds, selection, values
+from polars_gpu_udf.types.vectors import core, elements, selection, values
 from polars_gpu_udf.types.vectors.elements import BOOL, INT64, UINT32, Item, Objects
 from polars_gpu_udf.types.vectors.values import option, whole
 
@@ -207,61 +205,3 @@ def drop_nans(t: Translator, s: Value) -> Value:
 def arg_true(t: Translator, s: Value) -> Value:
     everywhere = core.converted(t, selection.positions(t, pl.Series, core.length(s)), UINT32)
     return core.noting(selection.filtered(t, everywhere, s), maybe_sorted=True)
-
-
-# Order
-
-
-def _direction(descending: Value, nulls_last: Value) -> tuple[Atom, Atom]:
-    return option(descending, "descending"), option(nulls_last, "nulls_last")
-
-
-@method()
-def sort(t: Translator, s: Value, *, descending: Value = FALSE, nulls_last: Value = FALSE) -> Value:
-    return selection.in_order(t, s, *_direction(descending, nulls_last))
-
-
-@method()
-def arg_sort(
-    t: Translator, s: Value, *, descending: Value = FALSE, nulls_last: Value = FALSE
-) -> Value:
-    if core.kind_of(s).maybe_sorted:
-        raise Unsupported("`arg_sort` of a Series that may be marked as sorted")
-    return core.converted(t, selection.order(t, s, *_direction(descending, nulls_last)), UINT32)
-
-
-@method()
-def is_first_distinct(t: Translator, s: Value) -> Value:
-    order, result = selection.order(t, s), core.allocate(t, pl.Series, BOOL, core.length(s))
-    starts = selection.starts_of_runs(t, selection.taken(t, s, order))
-    core.each(t, starts, lambda i, x: core.put(t, result, core.item_at(t, order, i).atom, x))
-    return result
-
-
-@method()
-def unique(t: Translator, s: Value, *, maintain_order: Value = FALSE) -> Value:
-    """Polars promises no order. It sorts numbers, and leaves other things in a random one."""
-    if option(maintain_order, "maintain_order") or core.dtype_of(s).kind in "bO":
-        return selection.filtered(t, s, is_first_distinct(t, s))
-    ranked = selection.in_order(t, s)
-    t.give_up_if(core.kind_of(s).maybe_sorted and _falls(t, s))  # it would stay in that order
-    return selection.filtered(t, ranked, selection.starts_of_runs(t, ranked))
-
-
-def _falls(t: Translator, s: Value) -> Atom:
-    """Whether the items are other than they would be after `sort`."""
-    dtype = core.dtype_of(s)
-    moved = core.combined(
-        t,
-        BOOL,
-        lambda t, a, b: Item(selection.compare_items(t, op.ne, dtype, a, b)),
-        s,
-        selection.in_order(t, s),
-    )
-    return folds.reduce(t, moved, op.or_, False)
-
-
-@method()
-def n_unique(t: Translator, s: Value) -> Value:
-    starts = selection.starts_of_runs(t, selection.taken(t, s, selection.order(t, s)))
-    return kinds.size(folds.fold(t, starts, 0, lambda count, x: count + t.widen(x)))

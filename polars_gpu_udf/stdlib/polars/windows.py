@@ -10,13 +10,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_gpu_udf.frontend.kinds import FALSE, NONE, Value, const
+from polars_gpu_udf.frontend import dispatch
+from polars_gpu_udf.frontend.kinds import FALSE, NONE, TRUE, Value, const
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import Operator
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom, wrap
 from polars_gpu_udf.stdlib.polars import arithmetic
 from polars_gpu_udf.stdlib.polars.operands import method, result_dtype, scalar
+from polars_gpu_udf.types import floats
 from polars_gpu_udf.types.vectors import core, elements, folds
 from polars_gpu_udf.types.vectors.elements import FLOAT64, UINT32, UINT64, Item
 from polars_gpu_udf.types.vectors.values import option, whole
@@ -124,3 +127,46 @@ def filled(t: Translator, s: Value, *, backward: bool = False) -> Value:
 
 method("forward_fill")(lambda t, s: filled(t, s))
 method("backward_fill")(lambda t, s: filled(t, s, backward=True))
+
+
+def _smoothing(com: Any, span: Any, alpha: Any) -> Any:
+    if (com is not None) + (span is not None) + (alpha is not None) != 1:
+        kernel.give_up()
+    if com is not None:
+        alpha = 1.0 / (1.0 + com) if com >= 0 else 0.0
+    elif span is not None:
+        alpha = 2.0 / (span + 1.0) if span >= 1 else 0.0
+    return float(alpha) if alpha is not None and 0 < alpha <= 1 else kernel.give_up()
+
+
+@method(takes="iuf")
+def ewm_mean(
+    t: Translator,
+    s: Value,
+    *,
+    com: Value = NONE,
+    span: Value = NONE,
+    alpha: Value = NONE,
+    adjust: Value = TRUE,
+) -> Value:
+    if core.dtype_of(s) == elements.FLOAT32:
+        raise Unsupported("`Series.ewm_mean` for the dtype Float32")
+    adjusts = option(adjust, "adjust")
+
+    def start(t: Translator, in_order: bool, s: Value, alpha: Atom) -> core.Reader:
+        read, share = core.reader(t, s, in_order=True), 1.0 if adjusts else alpha
+        mean, weight, started = t.variable(0.0), t.variable(0.0), t.variable(False)
+
+        def advance(index: Atom) -> Item:
+            (x, valid), faded = read(index), weight * (1.0 - alpha)
+            moved = t.select(started, mean + (x - mean) * (share / (faded + share)), x)
+            t.assign(mean, t.select(valid, moved, mean))
+            t.assign(weight, t.select(valid, faded + 1.0 if adjusts else 1.0, faded))
+            t.assign(started, started | valid)
+            return Item(t.variable(mean), valid)
+
+        return advance
+
+    rate = floats.of(t, dispatch.invoke(t, _smoothing, com, span, alpha))
+    s = core.converted(t, s, FLOAT64)
+    return core.computed(t, s.cls, FLOAT64, core.length(s), start, s, rate, needs_order=True)

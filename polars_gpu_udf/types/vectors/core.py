@@ -209,9 +209,8 @@ def computed(
     flagged = any(kind.maybe_sorted for kind in inputs)
     kind = Vector(cls, dtype, rule, frozenset([site]), maybe_sorted=flagged)
     vector = Value(kind, (count, 0, 1, *packed.parts))
-    sources = [site for kind in inputs for site in kind.sites]
-    t.sharing.read(sources)
-    may_change = any((_CHANGED, source) in t.hints.items for source in sources)
+    t.sharing.read(site for kind in inputs for site in kind.sites)
+    may_change = any(_changes(t, kind) for kind in inputs)
     if may_change or size > _MAX_RULES or (_STORED, site) in t.hints.items:
         return stored(t, vector, site)
     return vector
@@ -327,6 +326,17 @@ def changing(t: Translator, vector: Value) -> Value:
         raise Unsupported("changing an array that the function did not make", "copy it first")
     _mark(t.hints, [(mark, site) for site in kind.sites for mark in (_STORED, _CHANGED)])
     t.sharing.write(kind.sites)
+    return vector
+
+
+def _changes(t: Translator, kind: Vector) -> bool:
+    return any((_CHANGED, site) in t.hints.items for site in kind.sites)
+
+
+def unchanged(t: Translator, vector: Value) -> Value:
+    """For a call that shares its argument's memory in some rows, and copies it in others."""
+    if _changes(t, kind_of(vector)):
+        raise Unsupported("changing an array whose memory another may share", "copy it first")
     return vector
 
 
