@@ -37,6 +37,11 @@ def _shift(name: str) -> Emitter:
     return lambda b, value, count: getattr(b, name)(value, b.and_(count, I64(63)))
 
 
+def _rotate_32(b: Any, value: Any, count: Any) -> Any:
+    x, n = b.trunc(value, I32), b.trunc(count, I32)
+    return b.zext(b.or_(b.lshr(x, b.and_(n, I32(31))), b.shl(x, b.and_(b.neg(n), I32(31)))), I64)
+
+
 def _overflows(name: str) -> Emitter:
     return lambda b, x, y: b.extract_value(getattr(b, f"{name}_with_overflow")(x, y), 1)
 
@@ -87,6 +92,7 @@ _COMMON: dict[str, Emitter] = {
     "shift_left": _shift("shl"),
     "shift_right": _shift("ashr"),
     "shift_right_unsigned": _shift("lshr"),
+    "rotate_32": _rotate_32,
     "divide_unsigned": _instruction("udiv"),
     "leading_zeros": lambda b, x: b.ctlz(x, I1(0)),
     "count_ones": lambda b, x: b.ctpop(x),

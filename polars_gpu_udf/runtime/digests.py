@@ -10,6 +10,7 @@ from polars_gpu_udf.runtime.primitives import (
     load,
     load_u8,
     load_u32,
+    rotate_32,
     shift_right_unsigned,
     store_32,
 )
@@ -25,13 +26,7 @@ def _swapped(word: int) -> int:
 
 
 @pure
-def _turn(word: int, count: int) -> int:
-    """Rotate 32 bits to the right."""
-    return ((word & _LOW) | word << 32) >> count
-
-
-@pure
-def _turn_wide(word: int, count: int) -> int:
+def _rotate(word: int, count: int) -> int:
     return shift_right_unsigned(word, count) | word << (64 - count)
 
 
@@ -79,7 +74,7 @@ def md5(out: int, text: int, size: int, table: int) -> None:
             else:
                 mixed, w = (c ^ (b | ~d)) + w[0], w[7:] + w[:7]
             constant = load(table + 64 + 8 * step)
-            a, b, c, d = d, b + _turn(a + mixed + constant, constant >> 32), b, c
+            a, b, c, d = d, b + rotate_32(a + mixed + constant, constant >> 32), b, c
             step += 1
         h0, h1, h2, h3 = h0 + a, h1 + b, h2 + c, h3 + d
     store_32(out, h0)
@@ -110,13 +105,13 @@ def sha1(out: int, text: int, size: int, table: int) -> None:
             if step < 16:
                 word, offset = _padded_word(text, size, offset, end), offset + 4
             else:
-                word = _turn(w[13] ^ w[8] ^ w[2] ^ w[0], 31)
+                word = rotate_32(w[13] ^ w[8] ^ w[2] ^ w[0], 31)
             if step < 20:
                 mixed = d ^ b & (c ^ d)
             else:
                 mixed = b & c | d & (b | c) if 40 <= step < 60 else b ^ c ^ d
-            mixed += _turn(a, 27) + e + word + load(table + 64 + 8 * step)
-            a, b, c, d, e, w = mixed, a, _turn(b, 2), c, d, w[1:] + (word,)
+            mixed += rotate_32(a, 27) + e + word + load(table + 64 + 8 * step)
+            a, b, c, d, e, w = mixed, a, rotate_32(b, 2), c, d, w[1:] + (word,)
             step += 1
         h0, h1, h2, h3, h4 = h0 + a, h1 + b, h2 + c, h3 + d, h4 + e
     out = _put(_put(_put(out, h0, False), h1, False), h2, False)
@@ -126,18 +121,18 @@ def sha1(out: int, text: int, size: int, table: int) -> None:
 @pure
 def _scheduled(early: int, late: int, wide: bool) -> int:
     if wide:
-        first = _turn_wide(early, 1) ^ _turn_wide(early, 8) ^ shift_right_unsigned(early, 7)
-        return first + (_turn_wide(late, 19) ^ _turn_wide(late, 61) ^ shift_right_unsigned(late, 6))
-    first = _turn(early, 7) ^ _turn(early, 18) ^ (early & _LOW) >> 3
-    return first + (_turn(late, 17) ^ _turn(late, 19) ^ (late & _LOW) >> 10)
+        first = _rotate(early, 1) ^ _rotate(early, 8) ^ shift_right_unsigned(early, 7)
+        return first + (_rotate(late, 19) ^ _rotate(late, 61) ^ shift_right_unsigned(late, 6))
+    first = rotate_32(early, 7) ^ rotate_32(early, 18) ^ (early & _LOW) >> 3
+    return first + (rotate_32(late, 17) ^ rotate_32(late, 19) ^ (late & _LOW) >> 10)
 
 
 @pure
 def _stirred(a: int, e: int, wide: bool) -> tuple[int, int]:
     if wide:
-        first = _turn_wide(a, 28) ^ _turn_wide(a, 34) ^ _turn_wide(a, 39)
-        return first, _turn_wide(e, 14) ^ _turn_wide(e, 18) ^ _turn_wide(e, 41)
-    return _turn(a, 2) ^ _turn(a, 13) ^ _turn(a, 22), _turn(e, 6) ^ _turn(e, 11) ^ _turn(e, 25)
+        first = _rotate(a, 28) ^ _rotate(a, 34) ^ _rotate(a, 39)
+        return first, _rotate(e, 14) ^ _rotate(e, 18) ^ _rotate(e, 41)
+    return rotate_32(a, 2) ^ rotate_32(a, 13) ^ rotate_32(a, 22), rotate_32(e, 6) ^ rotate_32(e, 11) ^ rotate_32(e, 25)
 
 
 @writes
@@ -147,15 +142,16 @@ def _sha2(out: int, text: int, size: int, table: int, wide: bool) -> None:
     offset, end = 0, (size + 144) & -128 if wide else (size + 72) & -64
     while offset < end:
         a, b, c, d, e, f, g, h, w, step = h0, h1, h2, h3, h4, h5, h6, h7, _ZEROS, 0
+        while step < 16:
+            word, offset = _padded_word(text, size, offset, end), offset + 4
+            if wide:
+                word, offset = word << 32 | _padded_word(text, size, offset, end), offset + 4
+            w, step = w[1:] + (word,), step + 1
+        step = 0
         while step < (80 if wide else 64):
-            if step >= 16:
-                word = w[0] + w[9] + _scheduled(w[1], w[14], wide)
-            else:
-                word, offset = _padded_word(text, size, offset, end), offset + 4
-                if wide:
-                    word, offset = word << 32 | _padded_word(text, size, offset, end), offset + 4
+            word = w[0] + w[9] + _scheduled(w[1], w[14], wide)
             from_a, from_e = _stirred(a, e, wide)
-            mixed = h + from_e + (g ^ e & (f ^ g)) + word + load(table + 64 + 8 * step)
+            mixed = h + from_e + (g ^ e & (f ^ g)) + w[0] + load(table + 64 + 8 * step)
             e, f, g, h = d + mixed, e, f, g
             a, b, c, d = mixed + from_a + (a & b | c & (a | b)), a, b, c
             w, step = w[1:] + (word,), step + 1

@@ -56,6 +56,9 @@ def shift_right(a: int, count: int) -> int: ...
 @_safe
 def shift_right_unsigned(a: int, count: int) -> int: ...
 @_safe
+def rotate_32(a: int, count: int) -> int:
+    """The low half of `a`, rotated to the right."""
+@_safe
 def multiply_high(a: int, b: int) -> int:
     """The upper word of the unsigned product."""
 @_reads
