@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -72,12 +72,16 @@ class Planner:
             both = pl.pipe_with_dtype([pl.nth(0), *self.options.extra_inputs()], self)
             return series.to_frame().select(both).to_series()
         plan = Plan(self, inputs, self.options.split(inputs)[1], results_decide=True)
-        if isinstance(work := plan.make(), Interpreter):
-            result = work([series])
-            if plan.expected is not None and type(result.dtype) is pl.Null:
-                result = result.cast(plan.expected)
-        else:
-            result = routes.on_series(work, series)
+        if not isinstance(work := plan.make(series), Interpreter):
+            try:
+                return routes.on_series(work, series).alias(series.name)
+            except ResultError:
+                if plan.instead is None:
+                    raise
+            work = plan.instead()
+        result = work([series])
+        if plan.expected is not None and type(result.dtype) is pl.Null:
+            result = result.cast(plan.expected)
         return result.alias(series.name)
 
 
@@ -107,8 +111,10 @@ class Plan:
         self._settings = config.current()
         self._passing = Passing.LIST
         self.expected: Any = None  # the dtype that the code shows, though it does not compile
+        self._assumed: Any = None  # the dtype that is tried, where only the data can tell it
+        self.instead: Callable[[], Interpreter] | None = None  # if some result does not fit that
 
-    def make(self) -> Job | Interpreter:
+    def make(self, data: pl.Series | None = None) -> Job | Interpreter:
         planner, settings = self._planner, self._settings
         engine: Engine = "python" if _baselines else planner.options.engine or settings.engine
         token = counters.planning.set(planner.name)
@@ -125,15 +131,35 @@ class Plan:
             # The dtype must not depend on the engine.
             return self._interpreter(self._specialise(gpu=False)[0].output.dtype, "python")
         except DoesNotCompile as refusal:
+            if refusal.needs_dtype and engine != "python" and self._assume_dtype(data):
+                self.instead = functools.partial(self._fall_back, refusal, engine)
+                return self.make()
             return self._fall_back(refusal, engine)
         finally:
             counters.planning.reset(token)
 
+    def _assume_dtype(self, data: pl.Series | None) -> bool:
+        """Take the annotation's dtype, or on a Series that of a few results, if there is one."""
+        if self.instead is not None:
+            return False
+        if not self._results_decide:
+            self._assumed = inference.annotated(self._planner.function)
+        elif data is not None:
+            self._assumed = pl.String()  # any will do, to learn whether a row may run twice
+            try:
+                is_pure = not self._specialise(gpu=False)[0].interpreted
+            except DoesNotCompile:
+                is_pure = False
+            first = data.is_not_null().arg_max() or 0
+            sample = data.head(first + min(4 + len(data) // 100, 1000))
+            self._assumed = self._interpreter(None, "python")([sample]).dtype if is_pure else None
+        return self._assumed is not None and dtypes.is_complete(self._assumed)
+
     def _specialise(self, *, gpu: bool) -> tuple[Program, tuple[int, ...]]:
         function, options = self._planner.function, self._planner.options
-        program, parameters = specialise(
-            function, self._dtypes, self._given, options, self._passing, self._settings, gpu=gpu
-        )
+        assumed = self._assumed is not None
+        details = self._assumed if assumed else self._given, options, self._passing, self._settings
+        program, parameters = specialise(function, self._dtypes, *details, gpu=gpu, assumed=assumed)
         if self._passing is Passing.WATCHED and not program.interpreted:
             self._passing = Passing.LIST  # the front end has seen all that gets the list
         if (error := program.always_raises) is not None:

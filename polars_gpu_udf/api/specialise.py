@@ -16,7 +16,7 @@ from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import CompileError, DeviceError, GpuUdfError
 from polars_gpu_udf.execute.interpreter.failures import name_of
 from polars_gpu_udf.execute.interpreter.lists import Passing
-from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.frontend.stops import NeedsDtype, Unsupported
 from polars_gpu_udf.ir import externals
 from polars_gpu_udf.ir.program import Program, Signature
 
@@ -25,6 +25,7 @@ class DoesNotCompile(CompileError):
     """The interpreter could still run it. `dtype` is its results', if that is known even so."""
 
     dtype: Any = None
+    needs_dtype = False  # it would compile with a `return_dtype`
 
     def public(self, advice: str = "") -> CompileError:
         return CompileError(f"{self}{advice}", blockers=self.blockers)
@@ -38,7 +39,7 @@ def _refusal(function: Any, problem: Unsupported) -> DoesNotCompile:
     more = f" (and {len(blockers) - 1} more; `explain` lists all)" if len(blockers) > 1 else ""
     message = f"`{name_of(function)}` does not compile: {problem}{more}"
     error = DoesNotCompile(message, blockers=blockers)
-    error.dtype = problem.return_dtype
+    error.dtype, error.needs_dtype = problem.return_dtype, isinstance(problem, NeedsDtype)
     return error
 
 
@@ -51,12 +52,13 @@ def specialise(
     settings: Settings,
     *,
     gpu: bool,
+    assumed: bool = False,
 ) -> tuple[Program, tuple[int, ...]]:
     """The function's program and parameters. Raises `DoesNotCompile` if it has none."""
     if dtype is None and isinstance(function, externals.External):
         dtype = function.return_dtype
     null_on_error, series = options.on_error == "null", passing is Passing.SERIES
-    signature = Signature(tuple(dtypes), dtype, options.skip_nulls, null_on_error, gpu, series)
+    signature = Signature(tuple(dtypes), dtype, options.skip_nulls, null_on_error, gpu, series, assumed)
     start = time.perf_counter()
     try:
         from polars_gpu_udf.cache import programs  # the front end takes a while to import

@@ -238,6 +238,8 @@ class Flow(Builder):
             except TooLarge:
                 raise
             except Unsupported as problem:  # it leaves blocks unfinished, so this pass only learns
+                if problem.construct.startswith(("calling", "changing")):  # no type would do
+                    raise
                 self.hints.refused[site], self.hints.changed = problem, True
         refusals.append(self.hints.refused[site])
         self.give_up()

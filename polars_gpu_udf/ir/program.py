@@ -25,6 +25,7 @@ class Signature:
     null_on_error: bool
     gpu: bool
     series: bool = False  # List and Array arguments are Series
+    assumed: bool = False  # the caller did not ask for `return_dtype`, so nothing is cut to fit it
 
 
 @dataclass(frozen=True, eq=False)

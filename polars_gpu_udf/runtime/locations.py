@@ -5,7 +5,7 @@ from polars_gpu_udf.runtime.routines import noinline, pure, writes
 from polars_gpu_udf.runtime.text import copy
 
 # What a scan has seen, as bits
-CAPITALS, BREAKS, OPENING, CLOSING, UNSURE, SEMICOLON = 1, 2, 4, 8, 16, 32
+CAPITALS, BREAKS, OPENING, CLOSING, UNSURE, ACCENTS = 1, 2, 4, 8, 16, 32
 
 
 @pure
@@ -26,9 +26,12 @@ def _scheme(text: int, size: int) -> tuple[int, int]:
 
 @noinline
 @pure
-def split_url(text: int, size: int, fragments: bool) -> tuple[int, int, int, int, int, int]:
-    """Where the scheme with its colon ends, the network location starts and ends, and the path
-    and the query end. Then what was seen."""
+def split_url(text: int, size: int, fragments: bool) -> tuple[int, int, int, int, int, int, int]:
+    """Some offsets, and then what was seen.
+
+    They are the end of the scheme with its colon, both ends of the network location, the first
+    semicolon in the path's last part or -1, and the ends of the path and of the query.
+    """
     scheme, seen = _scheme(text, size)
     start = index = scheme
     if index + 2 <= size and load_u8(text + index) == 47 and load_u8(text + index + 1) == 47:
@@ -38,20 +41,46 @@ def split_url(text: int, size: int, fragments: bool) -> tuple[int, int, int, int
             if (byte == 47) | (byte == 63) | (byte == 35):
                 break
             seen |= OPENING if byte == 91 else CLOSING if byte == 93 else 0
-            seen |= BREAKS if byte <= 32 else 0
+            seen |= BREAKS if byte < 32 else 0
             # Only these blocks have characters that Unicode normalises to a delimiter.
             seen |= UNSURE if (byte == 0xE2) | (byte == 0xEF) else 0
             index += 1
-    location, path, query = index, size, size
+    location, semicolon, path, query = index, -1, size, size
     while index < size:
         byte = load_u8(text + index)
         if byte == 35 and fragments and query == size:
             path, query = path if path < index else index, index
         elif byte == 63 and path == size:
             path = index
-        seen |= BREAKS if byte <= 32 else SEMICOLON if byte == 59 else 0
+        elif path == size and (byte == 47 or (byte == 59 and semicolon < 0)):
+            semicolon = index if byte == 59 else -1
+        seen |= BREAKS if byte < 32 else 0
         index += 1
-    return scheme, start, location, path, query, seen
+    seen |= BREAKS if size > 0 and load_u8(text) == 32 else 0
+    return scheme, start, location, semicolon, path, query, seen
+
+
+@noinline
+@writes
+def clean_url(out: int, text: int, size: int) -> int:
+    """Drop tabs and line breaks, and blanks and controls at the start. Returns the output's end."""
+    start, end = out, text + size
+    while text < end:
+        byte = load_u8(text)
+        if byte > 32 or (out > start and byte != 9 and byte != 10 and byte != 13):
+            store_8(out, byte)
+            out += 1
+        text += 1
+    return out
+
+
+@writes
+def lower_ascii(out: int, text: int, size: int) -> None:
+    index = 0
+    while index < size:
+        byte = load_u8(text + index)
+        store_8(out + index, byte + 32 if 65 <= byte <= 90 else byte)
+        index += 1
 
 
 @pure
@@ -66,8 +95,8 @@ def find_host(text: int, size: int) -> tuple[int, int, int]:
             end = index
         elif (byte == 91) | (byte == 37):
             seen |= UNSURE
-        elif byte > 127 or 65 <= byte <= 90:
-            seen |= CAPITALS
+        elif end == size:
+            seen |= ACCENTS if byte > 127 else CAPITALS if 65 <= byte <= 90 else 0
         index += 1
     return start, end, seen
 

@@ -210,6 +210,29 @@ def test_no_dtype_is_guessed_from_what_a_value_might_be():
     assert blocker.hint == "pass `return_dtype`"
 
 
+def test_a_series_takes_its_dtype_from_its_first_results():
+    rows = pl.Series([None, *(f'{{"user": {{"id": {n}}}}}' for n in range(500))])
+    before = gu.stats()
+    result = rows.gpu_udf.map(lambda text: json.loads(text)["user"]["id"])
+    assert (result.to_list(), result.dtype) == ([None, *range(500)], pl.Int64)
+    assert (gu.stats() - before).rows_python <= 10
+
+
+@pytest.mark.parametrize("late", ['{"a": 0.5}', '{"a": 1, "b": "x"}'])
+def test_a_later_result_that_does_not_fit_loses_nothing(late):
+    rows = pl.Series(['{"a": 1}'] * 50 + [late])
+    with pytest.warns(gu.FallbackWarning, match="depends on the data"):
+        result = rows.gpu_udf.map(json.loads, engine="auto")
+    assert result[-1] == json.loads(late)
+
+
+def test_an_annotation_gives_the_dtype():
+    def tags(text) -> list[str]:
+        return json.loads(text)["tags"]
+
+    assert check(tags, ['{"tags": ["a", "é"]}', '{"tags": []}']).dtype == pl.List(pl.String)
+
+
 def test_dumping_columns():
     rng = random.Random(2)
     rows = [

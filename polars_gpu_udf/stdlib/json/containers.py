@@ -168,7 +168,10 @@ def _has(t: Translator, place: Value, key: Value) -> Value:
 
 @slot(JsonDict, "write")
 def _write_struct(t: Translator, place: Value, writer: Writer, node: Node) -> Sequence[Atom]:
-    """As in Polars, a struct that was asked for takes its own fields and no others."""
-    t.give_up_if(node.shape is not Shape.STRUCT or writer.exact)
+    """As in Polars, a struct that was asked for drops the keys that are not its fields."""
+    t.give_up_if(node.shape is not Shape.STRUCT)
     names = [child.name for child in node.children]
+    if writer.exact:
+        present = sum(t.widen(_find(t, place, const(name)) > 0) for name in names)
+        t.give_up_if(t.ne(present, places.stored_count(t, place)))
     return writer.fields(names, [get(t, place, const(name)) for name in names], node)

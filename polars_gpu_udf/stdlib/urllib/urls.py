@@ -8,7 +8,7 @@ from typing import Any
 from urllib import parse
 from urllib.parse import DefragResult, ParseResult, SplitResult, urlsplit, urlunsplit
 
-from polars_gpu_udf.frontend import attributes, dispatch, iteration, kinds, logic
+from polars_gpu_udf.frontend import attributes, dispatch, iteration, kinds, logic, operators
 from polars_gpu_udf.frontend.kinds import NONE, TRUE, Value, const
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import attribute, function, method
@@ -16,10 +16,9 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import locations as rt
-from polars_gpu_udf.types import binary, binary_methods, strings
+from polars_gpu_udf.types import binary, strings
 
-_EMPTY, _BREAKS = const(""), const(b"\t\r\n")
-_BLANKS = const(bytes(range(33)))
+_EMPTY = const("")
 _RESULTS = [ParseResult, SplitResult]
 _WEB = ("http", "https", "ftp", "ws", "wss")
 
@@ -29,8 +28,20 @@ def _text(t: Translator, value: Value) -> strings.Text:
     return strings.text(t, value)
 
 
+def _lower_if(t: Translator, has_capitals: Atom, at: Atom, size: Atom) -> Value:
+    """For ASCII."""
+    out = t.variable(at)
+
+    def lower() -> None:
+        t.assign(out, t.allocate(size))
+        t.call(rt.lower_ascii, out, at, size)
+
+    t.when(has_capitals, lower)
+    return strings.make(t, out, size, size)
+
+
 def _split(t: Translator, url: Value, scheme: Value, fragments: Value) -> tuple[list[Value], Atom]:
-    """The five parts, and what the scan saw."""
+    """The five parts, and the offset in the path of what may start parameters, if not negative."""
     if sys.version_info < (3, 11, 4):
         raise Unsupported("splitting a URL before Python 3.11.4")
     default = kinds.known(scheme, "`scheme`")
@@ -43,12 +54,12 @@ def _split(t: Translator, url: Value, scheme: Value, fragments: Value) -> tuple[
         return kinds.pack(source, *map(kinds.integer, found))
 
     def cleaned() -> Value:
-        stripped = dispatch.method(t, data, "lstrip", _BLANKS)
-        return scan(binary_methods.translate(t, stripped, NONE, _BREAKS))
+        out = t.allocate(data.parts[1])
+        return scan(binary.written(t, out, t.call(rt.clean_url, out, *data.parts)))
 
     first = scan(data)
     result = t.choose(t.ne(first.parts[-1] & rt.BREAKS, 0), cleaned, lambda: first)
-    at, size, colon, start, location, path, query, seen = result.parts
+    at, size, colon, start, location, semicolon, path, query, seen = result.parts
     brackets = seen & (rt.OPENING | rt.CLOSING)
     t.throw_if(t.eq(brackets, rt.OPENING) | t.eq(brackets, rt.CLOSING), ValueError)
     t.give_up_if(t.ne(brackets | seen & rt.UNSURE, 0))
@@ -57,13 +68,11 @@ def _split(t: Translator, url: Value, scheme: Value, fragments: Value) -> tuple[
         return strings.make(t, at + first, t.select(last > first, last - first, 0))
 
     def named() -> Value:
-        name = binary.make(at, colon - 1)
-        has_capitals = t.ne(seen & rt.CAPITALS, 0)
-        name = t.choose(has_capitals, lambda: dispatch.method(t, name, "lower"), lambda: name)
-        return binary.as_ascii(t, name)
+        return _lower_if(t, t.ne(seen & rt.CAPITALS, 0), at, colon - 1)
 
     bounds = (start, location), (location, path), (path + 1, query), (query + 1, size)
-    return [t.choose(colon > 0, named, lambda: scheme), *(part(*pair) for pair in bounds)], seen
+    name = t.choose(colon > 0, named, lambda: scheme)
+    return [name, *(part(*pair) for pair in bounds)], semicolon - location
 
 
 @function(urlsplit, folds=False)
@@ -73,56 +82,50 @@ def urlsplit_(
     return kinds.unrolled(SplitResult, _split(t, url, scheme, allow_fragments)[0])
 
 
-def _schemes(name: str) -> str:
-    """One of the library's lists, to which programs may add."""
-    return " ".join(["", *getattr(parse, name), ""])
-
-
 @function()
-def url_schemes(t: Translator, name: Value, /) -> Value:
-    return t.capture(_schemes, kinds.known(name))
-
-
-def _with_params(scheme: Any, path: Any) -> Any:
-    index = path.find(";", path.rfind("/") + 1)
-    if index < 0 or f" {scheme} " not in kernel.url_schemes("uses_params"):
-        return path, ""
-    return path[:index], path[index + 1 :]
+def url_scheme_in(t: Translator, scheme: Value, name: Value, /) -> Value:
+    """Look in one of the library's lists, to which programs may add."""
+    return operators.contains(t, t.capture(getattr, parse, kinds.known(name)), scheme)
 
 
 @function(parse.urlparse, folds=False)
 def urlparse(
     t: Translator, /, url: Value, scheme: Value = _EMPTY, allow_fragments: Value = TRUE
 ) -> Value:
-    (name, location, path, *rest), seen = _split(t, url, scheme, allow_fragments)
-    both = t.choose(
-        t.ne(seen & rt.SEMICOLON, 0),
-        lambda: dispatch.invoke(t, _with_params, name, path),
-        lambda: kinds.pack(path, _EMPTY),
+    (name, location, path, *rest), semicolon = _split(t, url, scheme, allow_fragments)
+    at, size = strings.text(t, path).span
+    has_params = t.choose(
+        semicolon >= 0, lambda: url_scheme_in(t, name, const("uses_params")), lambda: kinds.FALSE
     )
-    return kinds.unrolled(ParseResult, [name, location, *both.items, *rest])
+    end = t.select(logic.truth(t, has_params), semicolon, size)
+    params = strings.make(t, at + end + 1, t.select(end < size, size - end - 1, 0))
+    return kinds.unrolled(ParseResult, [name, location, strings.make(t, at, end), params, *rest])
 
 
 # The network location
 
 
 def _host(t: Translator, result: Value) -> tuple[Value, Value, Atom]:
-    """The host, the port, and whether the host may have capitals."""
+    """The host, the port, and what the scan saw in the host."""
 
     def split(location: Value) -> Value:
         at, size = _text(t, location).span
         start, end, seen = t.call(rt.find_host, at, size)
         t.give_up_if(t.ne(seen & rt.UNSURE, 0))
         port = strings.make(t, at + end + 1, t.select(end < size, size - end - 1, 0))
-        return kinds.pack(strings.make(t, at + start, end - start), port, kinds.boolean(seen > 0))
+        return kinds.pack(strings.make(t, at + start, end - start), port, kinds.integer(seen))
 
-    host, port, has_capitals = t.cases(split, attributes.get(t, result, "netloc")).items
-    return host, port, has_capitals.atom
+    host, port, seen = t.cases(split, attributes.get(t, result, "netloc")).items
+    return host, port, seen.atom
 
 
 def _hostname(t: Translator, result: Value) -> Value:
-    host, _, has_capitals = _host(t, result)
-    name = t.choose(has_capitals, lambda: dispatch.method(t, host, "lower"), lambda: host)
+    host, _, seen = _host(t, result)
+    name = t.choose(
+        t.ne(seen & rt.ACCENTS, 0),
+        lambda: dispatch.method(t, host, "lower"),
+        lambda: _lower_if(t, t.ne(seen, 0), *strings.text(t, host).span),
+    )
     return t.choose(logic.truth(t, name), lambda: name, lambda: NONE)
 
 
@@ -172,8 +175,8 @@ def _joined(scheme: Any, location: Any, path: Any, query: Any, fragment: Any) ->
         url = "//" + kernel.url_part(location) + ("" if is_rooted else "/") + url
     elif url.startswith("//"):
         kernel.give_up()
-    elif scheme and f" {scheme} " in kernel.url_schemes("uses_netloc"):
-        if not is_rooted or " " in scheme:
+    elif scheme and kernel.url_scheme_in(scheme, "uses_netloc"):
+        if not is_rooted:
             kernel.give_up()
         url = "//" + url
     if scheme:
