@@ -1,7 +1,8 @@
 """Bytes that need not be text, and the integers that they spell."""
 
+from polars_gpu_udf.runtime.encodings import hex_digit
 from polars_gpu_udf.runtime.numbers import wide_divmod
-from polars_gpu_udf.runtime.primitives import load, load_u8, store, store_8
+from polars_gpu_udf.runtime.primitives import load, load_u8, store, store_8, to_float
 from polars_gpu_udf.runtime.routines import noinline, pure, writes
 from polars_gpu_udf.runtime.text import copy, search
 
@@ -102,6 +103,29 @@ def write_integer(first: int, stride: int, size: int, low: int, high: int, signe
     return (low == sign) & (high == sign)
 
 
+@pure
+def _digit(byte: int, is_hex: bool) -> int:
+    """Its value, or -1."""
+    return hex_digit(byte) if is_hex else byte
+
+
+@noinline
+@pure
+def as_float(first: int, stride: int, size: int, is_hex: bool) -> float:
+    """The float nearest to a number like those of `remainder`. It is infinite if too large."""
+    leading, scale, index = 0, 1.0, 0
+    while index < size:
+        byte = load_u8(first + index * stride)
+        digit, bits, index = _digit(byte, is_hex), 4 if is_hex else 8, index + 1
+        if digit < 0:
+            scale = -scale if byte == 45 else scale
+        elif leading < 2**55:
+            leading = leading << bits | digit
+        else:  # the lowest bit says whether anything follows, which is all that rounding needs
+            leading, scale = leading | (1 if digit else 0), scale * to_float(1 << bits)
+    return to_float(leading) * scale if leading else 0.0
+
+
 @noinline
 @pure
 def remainder(first: int, stride: int, size: int, is_hex: bool, modulus: int) -> int:
@@ -113,10 +137,9 @@ def remainder(first: int, stride: int, size: int, is_hex: bool, modulus: int) ->
     while index < size:
         byte = load_u8(first + index * stride)
         index += 1
-        if not is_hex:
-            chunk, bits = chunk << 8 | byte, bits + 8
-        elif 48 <= byte <= 57 or 97 <= byte | 32 <= 102:
-            chunk, bits = chunk << 4 | (byte & 15) + 9 * (byte >> 6), bits + 4
+        digit, width = _digit(byte, is_hex), 4 if is_hex else 8
+        if digit >= 0:
+            chunk, bits = chunk << width | digit, bits + width
         elif byte == 45:
             negative = True
         if bits == 32 or (index == size and bits > 0):

@@ -74,6 +74,12 @@ def from_text(out: int, text: int, size: int, encoding: int, errors: int) -> int
 
 
 @pure
+def hex_digit(byte: int) -> int:
+    """Its value, or -1."""
+    return (byte & 15) + 9 * (byte >> 6) if 48 <= byte <= 57 or 97 <= byte | 32 <= 102 else -1
+
+
+@pure
 def _hex_digits(four: int) -> int:
     """The eight digits of four bytes, all at once. Both words start at their lowest byte."""
     spread = (four | four << 16) & 0x0000FFFF0000FFFF

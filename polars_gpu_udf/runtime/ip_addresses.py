@@ -1,6 +1,6 @@
 """IP addresses as text. One of either version is a high word and a low one."""
 
-from polars_gpu_udf.runtime.locations import hex_digit
+from polars_gpu_udf.runtime.encodings import hex_digit
 from polars_gpu_udf.runtime.primitives import (
     below,
     load,

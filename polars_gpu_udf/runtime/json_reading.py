@@ -6,6 +6,7 @@ size and offset in the text, or the entries that a container covers and the coun
 """
 
 from polars_gpu_udf.runtime import numerals
+from polars_gpu_udf.runtime.encodings import hex_digit
 from polars_gpu_udf.runtime.numerals import parse_float
 from polars_gpu_udf.runtime.primitives import load, load_u8, store
 from polars_gpu_udf.runtime.routines import noinline, pure, writes
@@ -47,11 +48,8 @@ def _unit(at: int, end: int) -> int:
         return -1
     code, index = 0, 2
     while index < 6:
-        byte = load_u8(at + index)
-        if not (48 <= byte <= 57 or 97 <= byte | 32 <= 102):
-            return -1
-        code, index = code << 4 | (byte & 15) + 9 * (byte >> 6), index + 1
-    return code
+        code, index = code << 4 | hex_digit(load_u8(at + index)), index + 1
+    return code if code >= 0 else -1
 
 
 @noinline

@@ -1,5 +1,6 @@
 """The text of URLs and paths."""
 
+from polars_gpu_udf.runtime.encodings import hex_digit
 from polars_gpu_udf.runtime.primitives import load_u8, store_8
 from polars_gpu_udf.runtime.routines import noinline, pure, writes
 from polars_gpu_udf.runtime.text import copy
@@ -99,12 +100,6 @@ def find_host(text: int, size: int) -> tuple[int, int, int]:
             seen |= ACCENTS if byte > 127 else CAPITALS if 65 <= byte <= 90 else 0
         index += 1
     return start, end, seen
-
-
-@pure
-def hex_digit(byte: int) -> int:
-    """Its value, or -1."""
-    return (byte & 15) + 9 * (byte >> 6) if 48 <= byte <= 57 or 97 <= byte | 32 <= 102 else -1
 
 
 @noinline

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ipaddress import AddressValueError, IPv4Address, IPv4Network, IPv6Address, IPv6Network
 from typing import Any
 
-from polars_gpu_udf.frontend import dispatch, kinds, logic, registry
+from polars_gpu_udf.frontend import dispatch, kinds, logic, operators, registry
 from polars_gpu_udf.frontend.dispatch import wrong_type
 from polars_gpu_udf.frontend.kinds import NONE, TRUE, Kind, Value, boolean, const
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
@@ -173,6 +173,15 @@ def _format(t: Translator, value: Value, specification: Value) -> Value:
     return _text(t, value)
 
 
+@slot(IPv4Address, "__add__")
+def _add(t: Translator, value: Value, step: Value, operator: Operator = op.add) -> Value:
+    number = operators.binary(t, operator, _number(t, value), integers.of(t, step))
+    return _address([IPv4Address], AddressValueError, t, number)
+
+
+slot(IPv4Address, "__sub__")(functools.partial(_add, operator=op.sub))
+
+
 # Networks
 
 
@@ -185,7 +194,7 @@ def ip_block(t: Translator, address: Value, prefix: Value, strict: Value, /) -> 
     """The network that an address is in. A `prefix` of None is the longest."""
     (high, low), bits = _parts(t, address), _bits(address)
     length = bits if prefix.is_(NONE) else integers.word(t, prefix)
-    t.give_up_if(length > bits)
+    t.give_up_if((length < 0) | (length > bits))
     high_mask, low_mask = t.call(rt.host_mask, bits - length)
     spare_high, spare_low = high & high_mask, low & low_mask
     t.throw_if(logic.truth(t, strict) & t.ne(spare_high | spare_low, 0), ValueError)
@@ -203,6 +212,9 @@ def _parse_network(parse: Any, text: Any, strict: Any) -> Any:
 
 def _network(parse: Any, t: Translator, /, address: Value, strict: Value = TRUE) -> Value:
     t.give_up_if(address.is_(NONE))
+    if address.cls is tuple and isinstance(address.kind, kinds.Unrolled):
+        first, prefix = address.items if len(address.items) == 2 else t.give_up()
+        return ip_block(t, dispatch.invoke(t, parse, first), integers.narrow(t, prefix), strict)
     strings.text(t, address)
     return dispatch.invoke(t, _parse_network, const(parse), address, strict)
 
@@ -249,6 +261,18 @@ def _network_text(network: Any) -> Any:
 @method(_NETWORKS, inlined=True)
 def overlaps(network: Any, /, other: Any) -> Any:
     return other.network_address in network or network.network_address in other
+
+
+@method(_NETWORKS, inlined=True)
+def subnet_of(network: Any, /, other: Any) -> Any:
+    if network.version != other.version:
+        raise TypeError
+    return network.prefixlen >= other.prefixlen and network.network_address in other
+
+
+@method(_NETWORKS, inlined=True)
+def supernet_of(network: Any, /, other: Any) -> Any:
+    return subnet_of(other, network)
 
 
 def _size(network: Any) -> Any:

@@ -169,6 +169,25 @@ def capitalize(data: Any, /) -> Any:
 
 
 @_of_bytes
+def title(data: Any, /) -> Any:
+    result, lower, upper = b"", data.lower(), data.upper()
+    for index in range(len(data)):
+        is_inside = index > 0 and lower[index - 1] != upper[index - 1]
+        result += (lower if is_inside else upper)[index : index + 1]
+    return result
+
+
+@_of_bytes
+def istitle(data: Any, /) -> Any:
+    return data.lower() != data.upper() and data == data.title()
+
+
+@_of_bytes
+def expandtabs(data: Any, /, tabsize: Any = 8) -> Any:
+    return data.decode("latin-1").expandtabs(tabsize).encode("latin-1")
+
+
+@_of_bytes
 def join(separator: Any, iterable: Any, /) -> Any:
     result, started = b"", False
     for part in iterable if isinstance(iterable, (list, tuple)) else list(iterable):

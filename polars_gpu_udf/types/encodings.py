@@ -21,6 +21,7 @@ from polars_gpu_udf.types.binary import Span, make, span
 
 _ENCODINGS = {"utf-8": rt.UTF_8, "ascii": rt.ASCII, "iso8859-1": rt.LATIN_1}
 _ERRORS = {"strict": rt.STRICT, "ignore": rt.IGNORE, "replace": rt.REPLACE}
+_HANDLERS = (*_ERRORS, "surrogatepass", "surrogateescape", "backslashreplace")
 UTF_8, STRICT = const("utf-8"), const("strict")
 _BIG, _ONE = const("big"), const(1)
 
@@ -49,9 +50,10 @@ def _codec(encoding: Value, errors: Value) -> tuple[int, int]:
 def encode(
     t: Translator, value: Value, /, encoding: Value = UTF_8, errors: Value = STRICT
 ) -> Value:
-    s, (limit, handling) = strings.text(t, value), _codec(encoding, errors)
-    if limit == rt.UTF_8:
-        return make(*s.span)
+    s = strings.text(t, value)
+    if codec_name(encoding) == "utf-8" and known(errors, "`errors`") in _HANDLERS:
+        return make(*s.span)  # a kernel's strings have no surrogates, so nothing can go wrong
+    limit, handling = _codec(encoding, errors)
     out = t.allocate(s.size)
     end = t.call(rt.from_text, out, *s.span, limit, handling)
     t.throw_if(handling == rt.STRICT and end < 0, UnicodeEncodeError)
@@ -150,8 +152,7 @@ def from_bytes(
     result = integers.make(low, high, WIDE_MIN if is_signed else 0, WIDE_MAX)
     if is_signed:
         return result
-    origin = integers.Long(lambda modulus: t.call(rt_binary.remainder, *digits, False, modulus))
-    return Value(result.kind, result.parts, origin)
+    return Value(result.kind, result.parts, integers.Long((*digits, False)))
 
 
 @method([int, bool], grows=True)

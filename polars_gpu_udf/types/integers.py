@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import itertools
 import operator as op
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from polars_gpu_udf.frontend.dispatch import wrong_type
@@ -30,7 +29,7 @@ from polars_gpu_udf.frontend.registry import Operator
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom, Var, wrap
-from polars_gpu_udf.runtime import numbers
+from polars_gpu_udf.runtime import binary, numbers
 from polars_gpu_udf.runtime import primitives as p
 
 _OVERFLOWS = {op.add: p.add_overflows, op.sub: p.sub_overflows, op.mul: p.mul_overflows}
@@ -49,7 +48,7 @@ class Recipe:
 class Long:
     """The origin of a number that was read from any number of digits, such as a hash's."""
 
-    remainder: Callable[[Atom], Atom]  # by a positive word, or for 0 by 2**64
+    digits: tuple[Atom, ...]  # as `binary.remainder` takes them
     size: int = 1
 
 
@@ -218,7 +217,7 @@ def _low_word(t: Translator, value: Value) -> Atom:
     if (recipe := value.origin) is None:
         return value.atom
     if isinstance(recipe, Long):
-        return recipe.remainder(0)
+        return t.call(binary.remainder, *recipe.digits, 0)
     left = _low_word(t, recipe.left)
     if recipe.operator is op.lshift:
         count = word(t, recipe.right)
@@ -287,7 +286,8 @@ def divide(t: Translator, a: Value, b: Value, *, remainder: bool) -> Value:
     if remainder and isinstance(a.origin, Long) and bounds(b)[1] > 0:
         modulus = narrow(t, b)
         t.give_up_if(is_negative(modulus))
-        return make(a.origin.remainder(modulus.atom), 0, 0, max(bounds(modulus)[1] - 1, 0))
+        rest = t.call(binary.remainder, *a.origin.digits, modulus.atom)
+        return make(rest, 0, 0, max(bounds(modulus)[1] - 1, 0))
     was_narrow, a = len(a.parts) == 1, exact(t, a)
     (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
     reach = max(a_high, -a_low) // max(b_low, 1) + 1
@@ -316,8 +316,6 @@ def true_divide(t: Translator, a: Value, b: Value) -> Atom:
     t.throw_if(compare(t, op.eq, b, of(t, const(0))), ZeroDivisionError)
     if all(within(value, -numbers.EXACT, numbers.EXACT) for value in (a, b)):
         return to_float(t, a) / to_float(t, b)
-    if (divisor := constant(b) or 0) > 0 and divisor.bit_count() == 1:  # there is one rounding
-        return to_float(t, a) / float(divisor)
     sizes = [unsigned(t, absolute(t, value, wide=True)) for value in (a, b)]
     quotient = t.call(numbers.true_divide, *sizes)
     return t.select(is_negative(a) ^ is_negative(b), -quotient, quotient)
@@ -326,6 +324,10 @@ def true_divide(t: Translator, a: Value, b: Value) -> Atom:
 def to_float(t: Translator, value: Value) -> Atom:
     if (number := constant(value)) is not None:
         return float(number)
+    if isinstance(value.origin, Long):
+        rounded = t.call(binary.as_float, *value.origin.digits)
+        t.give_up_if(t.call(p.fabs, rounded) > 1e308)
+        return rounded
     if len(value.parts) == 1:
         return t.call(p.to_float, value.atom)
     size = t.call(p.unsigned_to_float, unsigned(t, absolute(t, value)))

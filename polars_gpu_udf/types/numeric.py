@@ -46,6 +46,9 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
         return real(floats.arithmetic(t, operator, floats.of(t, a), floats.of(t, b)))
     if a.cls is b.cls is bool and operator in BITWISE:
         return boolean(operator(t.materialise(a).atom, t.materialise(b).atom))
+    divisor = kinds.known(b) if operator is op.truediv and kinds.is_known(b) else 0
+    if numbers.EXACT < divisor < 2**1000 and divisor.bit_count() == 1:  # there is one rounding
+        return real(floats.of(t, a) / float(divisor))
     a, b = integers.of(t, a), integers.of(t, b)
     if operator in (op.lshift, op.rshift):
         t.throw_if(integers.is_negative(b), ValueError)

@@ -49,11 +49,12 @@ def parse_int(t: Translator, value: Value, base: object) -> Value:
 def _of_hex(t: Translator, s: strings.Text, number: Atom, verdict: Atom) -> Value:
     """A digest is too long for a word, but a remainder of it is not."""
     reject_if(t, t.eq(verdict, numerals.INVALID), s)
-    origin = integers.Long(lambda modulus: t.call(binary.remainder, s.at, 1, s.size, True, modulus))
+    origin = integers.Long((s.at, 1, s.size, True))
     too_long = t.eq(verdict, numerals.UNSURE)
     if t.eq(s.length, 16) is True:
         high = t.select(too_long, 0, number >> 63)
-        return integers.make(origin.remainder(0), high, kinds.MIN, kinds.MAX_UNSIGNED)
+        low = t.call(binary.remainder, *origin.digits, 0)
+        return integers.make(low, high, kinds.MIN, kinds.MAX_UNSIGNED)
     number = t.variable(number)
     t.give_up_if(too_long, protects=[number])
     return Value(kinds.Int(), (number,), origin)

@@ -32,6 +32,7 @@ def test_a_digest_as_a_number():
     digest = "hashlib.md5(a.encode())"
     sources = [f"int({digest}.hexdigest(), 16) % {n}" for n in ("100", "b", "2**32", "10**18")]
     sources += [f"int({digest}.hexdigest()[:{n}], 16) / 16**{n}" for n in (8, 16)]
+    sources += [f"int({digest}.hexdigest(), 16) / 2**128", f"float(int.from_bytes({digest}.digest()))"]
     sources += [f"int.from_bytes({digest}.digest()[:8], 'little') % b"]
     sources += [f"int.from_bytes({digest}.digest(), 'big') % b", "uuid.uuid5(SPACE, a).int % b"]
     moduli = [RANDOM.getrandbits(RANDOM.randint(1, 63)) for _ in MESSAGES]
@@ -42,6 +43,9 @@ def test_a_digest_as_a_number():
 def test_a_number_too_long_for_a_kernel_goes_to_the_interpreter():
     rows = ["ff", "-0xF_f ", "f" * 16, "1" * 40]
     check(lambda s: str(int(s, 16) // 7) + str(int(s, 16) % -7), rows, reruns=4)
+    halfway = "20000000000001" + "0" * 9
+    rows += [halfway, halfway[:-1] + "1", "-" + halfway, "-0", "f" * 250]
+    check(lambda s: int(s, 16) * 1.0, rows)
 
 
 def test_updates_and_copies():

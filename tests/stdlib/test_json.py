@@ -185,12 +185,20 @@ def tag_of(text):
             return ",".join(dict(tags or {}))
 
 
+def redacted(text):
+    doc = json.loads(text)
+    alias = doc
+    alias["seen"] = doc.pop("a", None)
+    return json.dumps(doc)
+
+
 RELEASES = ['{"show": "Old Name", "part": 2, "item": 5}', '{"show": "B", "item": [3, 4]}']
 RELEASES += ['{"part": [1, 2]}', "{broken", None]
 ORDERS = ['{"lines": [{"price": 1.25, "count": 3}, {"price": 2}]}', '{"lines": []}']
 NESTED = ['{"a": [{"b": 1}, null, {"c": 2}], "c": "x"}', "null", '{"a": null, "c": null}', "{}"]
 JOBS = [
     (read_release, RELEASES, pl.Struct({"show": pl.String, "part": pl.Int64, "item": pl.Int64})),
+    (redacted, ['{"a": [1, {"b": null}], "c": "é"}', "{}"], None),
     (order_total, ORDERS, pl.Float64),
     (tag_of, ['{"tags": ["é", 1]}', '{"tags": {"ab": 1, "c": 2}}', '{"tags": null}', "1"], None),
     (json.loads, NESTED, pl.Struct({"a": pl.List(pl.Struct({"b": pl.Float64})), "c": pl.String})),
@@ -253,7 +261,7 @@ def test_dumping_columns():
 
 @pytest.mark.parametrize(
     "source",
-    ["json.loads(a, parse_float=str)", "json.dumps(a, skipkeys=True)", "json.loads(a).clear()"],
+    ["json.loads(a, parse_float=str)", "json.dumps(a, skipkeys=True)", "json.loads(a)['k'].append(1)"],
 )
 def test_what_is_not_known_is_refused(source):
     assert not gu.explain(eval(f"lambda a: {source}"), pl.String, return_dtype=pl.String).compiles

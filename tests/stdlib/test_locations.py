@@ -123,6 +123,7 @@ def test_networks():
     sources = ["str(ip_network(a, strict=False))", "ip_network(a).prefixlen"]
     sources += ["str(ip_network(a, False).broadcast_address)", "str(IPv4Network(a, False).netmask)"]
     sources += ["IPv4Network(a, False).num_addresses", "OFFICE.overlaps(ip_network(a, False))"]
+    sources += ["IPv4Network((a, 25), False).subnet_of(OFFICE)", "str(IPv4Address(a) - 2**28)"]
     check_all(sources, NAMES, rows, errors=("AddressValueError", "ValueError"), share=0.06)
 
 

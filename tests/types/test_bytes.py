@@ -45,8 +45,8 @@ METHODS = {
         "[a.startswith(b), a.endswith((b, b'a')), a.startswith(b, c), a.endswith(b, 0, c)]",
         *("a.partition(b)", "a.rpartition(b)", "[a.strip(), a.lstrip(b), a.rstrip(b)]"),
         *("[a.removeprefix(b), a.removesuffix(b)]", "a.replace(b, b'<>', c)"),
-        "[a.lower(), a.upper(), a.swapcase(), a.capitalize()]",
-        "[a.isalpha(), a.isalnum(), a.isdigit(), a.isspace(), a.isascii(), a.islower(), a.isupper()]",
+        "[a.lower(), a.upper(), a.swapcase(), a.capitalize(), a.title(), a.expandtabs(3)]",
+        "[a.isalpha(), a.isalnum(), a.isdigit(), a.isspace(), a.isascii(), a.islower(), a.isupper(), a.istitle()]",
         *("a.translate(bytes.maketrans(b'aB', b'xy'), b)", "[a.zfill(c), a.center(c + 3, b'*')]"),
     ],
     "splitting": [

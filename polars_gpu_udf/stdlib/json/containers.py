@@ -1,4 +1,4 @@
-"""What a document's lists and dicts can do: all that reads them, and nothing that changes them."""
+"""What a document's lists and dicts can do. A place can only be read."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from polars_gpu_udf.frontend.objects import Body, Internal
 from polars_gpu_udf.frontend.registry import Operator, method, slot
 from polars_gpu_udf.frontend.results import Writer
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import NeedsDtype, Unsupported
+from polars_gpu_udf.frontend.stops import NeedsDtype, Restart, Unsupported
 from polars_gpu_udf.ir import columns
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.ir.layout import Node, Shape
@@ -81,6 +81,20 @@ def _compare(t: Translator, relation: Operator, place: Value, other: Value) -> V
     if other.actual is not place.kind.stands_for:
         raise Unsupported(f"comparing {describe(place)} with {describe(other)}")
     return operators.compare(t, relation, dispatch.invoke(t, other.cls, place), other)
+
+
+def _change(t: Translator, place: Value, /, *args: Value, **keywords: Value) -> Value:
+    """Try again with `loads` building the outermost container, in case that is the one."""
+    if place.kind in t.hints.rolled:
+        raise Unsupported("a change inside a JSON document", "change a copy, as from `dict(...)`")
+    t.hints.rolled.add(place.kind)
+    t.hints.refused.clear()
+    raise Restart
+
+
+_DICT_CHANGES = "__setitem__", "__delitem__", "pop", "setdefault", "update"
+method(JsonDict, *_DICT_CHANGES, splits=False)(_change)
+method(JsonList, "append", "extend", "insert", "remove", "reverse", "sort", splits=False)(_change)
 
 
 # Lists
@@ -164,6 +178,15 @@ def get(t: Translator, place: Value, key: Value, default: Value = NONE, /) -> Va
 @slot([JsonDict, JsonKeys], "__contains__")
 def _has(t: Translator, place: Value, key: Value) -> Value:
     return t.cases(lambda variant: boolean(_find(t, place, variant) > 0), key)
+
+
+@registry.binary(JsonDict, op.or_)
+def _merge(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
+    if not {a.actual, b.actual} <= {dict, JsonDict}:
+        raise Unsupported(f"`|` between {describe(a)} and {describe(b)}")
+    result = dispatch.invoke(t, dict, a)
+    dispatch.method(t, result, "update", b)
+    return result
 
 
 @slot(JsonDict, "write")

@@ -22,6 +22,12 @@ def _as_utf8(data: Any) -> Any:
     return data.decode()
 
 
+def _own(t: Translator, value: Value) -> Value:
+    """The outermost list or dict is built, once the function has been seen to change one."""
+    cls = value.kind.stands_for
+    return dispatch.invoke(t, cls, value) if cls and value.kind in t.hints.rolled else value
+
+
 @function(json.loads, folds=False)
 def loads(t: Translator, /, s: Value, *, strict: Value = TRUE) -> Value:
     if s.cls is bytes:
@@ -34,4 +40,7 @@ def loads(t: Translator, /, s: Value, *, strict: Value = TRUE) -> Value:
     t.give_up_if(t.eq(end, rt.UNSURE))
     t.throw_if(end < 0, json.JSONDecodeError)
     t.assign(t.top, end)
-    return places.value_at(t, first, text.at)
+    document = places.value_at(t, first, text.at)
+    if t.hints.rolled.isdisjoint((places.LIST, places.DICT)):
+        return document
+    return t.cases(lambda value: _own(t, value), document)
