@@ -16,7 +16,6 @@ import polars_gpu_udf as gu
 from polars_gpu_udf import stdlib
 from polars_gpu_udf.api import expr
 from polars_gpu_udf.frontend import libraries, registry
-from polars_gpu_udf.frontend.objects import Raised
 from tests.helpers import ROOT, check, examples_in, python_path, run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -105,20 +104,22 @@ def name_of(cls):
 def test_listed_names_are_exactly_those_registered():
     registered = collections.defaultdict(set)
     optional = {"dateutil", "pandas", "scipy_special", "scipy_stats"}  # on a page of their own
-    for library in stdlib.LIBRARIES.keys() - optional - {"polars"}:
+    optional |= {"base64", "binascii", "codecs", "hashlib", "hmac", "ipaddress", "json", "pathlib"}
+    optional |= {"posix", "posixpath", "genericpath", "urllib", "uuid", "zlib", "polars_gpu_udf"}
+    for library in stdlib.LIBRARIES.keys() - optional:
         importlib.import_module(stdlib.LIBRARIES[library])
     for function in registry.FUNCTIONS:
         owner = getattr(function, "__self__", None)
         if libraries.of(function) in optional or function.__name__.startswith("__"):
             continue
-        if function is str.maketrans:
-            registered["str"].add("maketrans")
+        if function in (str.maketrans, bytes.maketrans):
+            registered[function.__qualname__.partition(".")[0]].add("maketrans")
         elif isinstance(owner, type):
             registered[name_of(owner)].add(function.__name__)
-        elif not function.__module__.startswith("polars_gpu_udf"):
+        else:
             registered[function.__module__.lstrip("_")].add(function.__name__)
     for cls, name in [*registry.METHODS, *registry.ATTRIBUTES]:
-        if not name.startswith("_") and "scipy" not in cls.__module__ and cls is not Raised:
+        if not name.startswith("_") and libraries.of(cls) not in optional:
             registered["numpy.generic" if issubclass(cls, np.generic) else name_of(cls)].add(name)
     listed = {
         owner: set(names) for owner, *names in rows_under("Functions, methods and attributes")

@@ -58,7 +58,9 @@ def specialise(
     if dtype is None and isinstance(function, externals.External):
         dtype = function.return_dtype
     null_on_error, series = options.on_error == "null", passing is Passing.SERIES
-    signature = Signature(tuple(dtypes), dtype, options.skip_nulls, null_on_error, gpu, series, assumed)
+    signature = Signature(
+        tuple(dtypes), dtype, options.skip_nulls, null_on_error, gpu, series, assumed
+    )
     start = time.perf_counter()
     try:
         from polars_gpu_udf.cache import programs  # the front end takes a while to import

@@ -132,7 +132,9 @@ def _stirred(a: int, e: int, wide: bool) -> tuple[int, int]:
     if wide:
         first = _rotate(a, 28) ^ _rotate(a, 34) ^ _rotate(a, 39)
         return first, _rotate(e, 14) ^ _rotate(e, 18) ^ _rotate(e, 41)
-    return rotate_32(a, 2) ^ rotate_32(a, 13) ^ rotate_32(a, 22), rotate_32(e, 6) ^ rotate_32(e, 11) ^ rotate_32(e, 25)
+    return rotate_32(a, 2) ^ rotate_32(a, 13) ^ rotate_32(a, 22), rotate_32(e, 6) ^ rotate_32(
+        e, 11
+    ) ^ rotate_32(e, 25)
 
 
 @writes

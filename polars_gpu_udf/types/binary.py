@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from polars_gpu_udf.frontend import dispatch, kinds, registry
+from polars_gpu_udf.frontend import dispatch, kinds, registry, scratch
 from polars_gpu_udf.frontend.dispatch import wrong_type
 from polars_gpu_udf.frontend.kinds import Kind, Value, boolean, const, is_known, known
 from polars_gpu_udf.frontend.objects import Body
@@ -70,6 +70,13 @@ def as_ascii(t: Translator, value: Value) -> Value:
 def ascii_text(t: Translator, value: Value, /) -> Value:
     """Bytes that are known to be ASCII, as a string."""
     return as_ascii(t, value)
+
+
+def _cargo(t: Translator, value: Value, mark: Atom) -> scratch.Cargo | None:
+    return scratch.MOVERS[strings.Str](t, as_ascii(t, value), mark)
+
+
+scratch.MOVERS[Bytes] = _cargo
 
 
 def as_numeral(t: Translator, value: Value) -> Value:

@@ -155,7 +155,7 @@ def from_bytes(
     return Value(result.kind, result.parts, integers.Long((*digits, False)))
 
 
-@method([int, bool], grows=True)
+@method(int, grows=True)
 def to_bytes(
     t: Translator,
     value: Value,

@@ -32,7 +32,10 @@ def test_a_digest_as_a_number():
     digest = "hashlib.md5(a.encode())"
     sources = [f"int({digest}.hexdigest(), 16) % {n}" for n in ("100", "b", "2**32", "10**18")]
     sources += [f"int({digest}.hexdigest()[:{n}], 16) / 16**{n}" for n in (8, 16)]
-    sources += [f"int({digest}.hexdigest(), 16) / 2**128", f"float(int.from_bytes({digest}.digest()))"]
+    sources += [
+        f"int({digest}.hexdigest(), 16) / 2**128",
+        f"float(int.from_bytes({digest}.digest()))",
+    ]
     sources += [f"int.from_bytes({digest}.digest()[:8], 'little') % b"]
     sources += [f"int.from_bytes({digest}.digest(), 'big') % b", "uuid.uuid5(SPACE, a).int % b"]
     moduli = [RANDOM.getrandbits(RANDOM.randint(1, 63)) for _ in MESSAGES]

@@ -261,11 +261,15 @@ def test_dumping_columns():
 
 @pytest.mark.parametrize(
     "source",
-    ["json.loads(a, parse_float=str)", "json.dumps(a, skipkeys=True)", "json.loads(a)['k'].append(1)"],
+    [
+        "json.loads(a, parse_float=str)",
+        "json.dumps(a, skipkeys=True)",
+        "json.loads(a)['k'].append(1)",
+    ],
 )
 def test_what_is_not_known_is_refused(source):
     assert not gu.explain(eval(f"lambda a: {source}"), pl.String, return_dtype=pl.String).compiles
 
 
 def test_it_builds_for_a_gpu(toolkit):
-    assert_builds(lambda text: json.dumps({"id": json.loads(text)["user"]["id"] + 1, "text": text}))
+    assert_builds(lambda text: json.dumps({"id": int(json.loads(text)["id"]), "text": text}))

@@ -120,6 +120,20 @@ def test_reading_digits_that_may_be_malformed():
     check_all(sources, NAMES, rows, errors=ERRORS, share=0.3)
 
 
+def test_a_loop_keeps_only_the_bytes_that_it_carries():
+    def stretched(data):
+        for turn in range(3000):
+            data = data[::-1][:20] + bytes([turn & 255]) * 2
+        return data
+
+    check(stretched, [b"", b"\xffabc" * 9])
+
+
+def test_captured_bytes_may_change_between_queries():
+    for salt in b"", b"\xff", b"longer than a word":
+        check(lambda data: salt + data[: len(salt)], [b"abc"])  # noqa: B023
+
+
 def test_binary_columns_nest():
     rows = [{"key": b"\xff" * 20, "parts": [b"", None, b"\x00a"]}, {"key": None, "parts": []}, None]
     result = check(lambda row: [row["key"], *row["parts"]], rows)

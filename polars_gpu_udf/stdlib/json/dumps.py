@@ -65,6 +65,8 @@ class _Encoder(Internal):
         )
 
     def value(self, value: Value, path: _Path) -> None:
+        if {places.LIST, places.DICT} <= set(kinds.variants_of(value.kind)):  # one copy serves both
+            value = self.t.cases(_as_list, value)
         self.t.cases(lambda variant: self._variant(variant, path), value)
 
     def _variant(self, value: Value, path: _Path) -> Value:
@@ -130,6 +132,10 @@ class _Encoder(Internal):
 
 def _pair(item: Value) -> list[Value]:
     return item.items
+
+
+def _as_list(value: Value) -> Value:
+    return Value(places.LIST, value.parts) if value.kind == places.DICT else value
 
 
 def _is_native(value: Value) -> bool:
