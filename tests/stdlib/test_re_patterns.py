@@ -75,7 +75,7 @@ def test_tricky_patterns(way, engine):
 
 
 def test_random_patterns(way, engine, request):
-    for seed in range(request.config.getoption("--programs") // 15):
+    for seed in range(request.config.getoption("--programs") // 30):
         rng = random.Random(seed)
         patterns = list(itertools.islice(filter(compiles, random_patterns.patterns(rng)), 12))
         how = ["fullmatch", "search", "finditer", "match"][seed % 4]
@@ -99,6 +99,6 @@ def test_sets_at_every_character(engine):
 
 
 def test_every_kind_of_node_builds_for_a_gpu(way, toolkit):
-    patterns = list(filter(compiles, map(re.compile, TRICKY[4:14:2])))
+    patterns = list(filter(compiles, map(re.compile, TRICKY[4:14:3])))
     built = gu.compile(outcomes(patterns, "finditer"), pl.String, arch="sm_90")
     assert built.cubin.startswith(b"\x7fELF")

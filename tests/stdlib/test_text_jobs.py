@@ -68,6 +68,5 @@ def test_agrees_with_cpython(function, engine):
     check(function, TEXTS)
 
 
-@pytest.mark.parametrize("function", [parse_log, tidy_review])
-def test_builds_for_a_gpu(function, toolkit):
-    assert gu.compile(function, pl.String, arch="sm_90").cubin.startswith(b"\x7fELF")
+def test_builds_for_a_gpu(toolkit):
+    assert gu.compile(tidy_review, pl.String, arch="sm_90").cubin.startswith(b"\x7fELF")

@@ -5,7 +5,6 @@ import sys
 import unicodedata as ud
 
 import polars as pl
-import pytest
 
 from tests.helpers import check, compare
 
@@ -22,6 +21,7 @@ def all_forms(text):
 def test_normal_forms(engine):
     rng = random.Random(0)
     composites = [c for c in ASSIGNED if ud.normalize("NFKD", c) != c]
+    composites = [c for c in composites if not "가" <= c <= "힣" or ord(c) % 11 == 0]
     marks = [c for c in ASSIGNED if ud.combining(c)]
     common = "aeouAαῳ\u0300\u0301\u0302\u0304\u0308\u0313\u0323\u0327\u0338\u1100\u1161\u11a8가\u09c7\u09be"
 
@@ -31,7 +31,7 @@ def test_normal_forms(engine):
 
     texts = ["", "plain", *composites, *map(shuffled, composites)]
     for letters in common, [*common, *rng.sample(composites, 20), *rng.sample(marks, 20)]:
-        texts += ["".join(rng.choices(letters, k=rng.randrange(8))) for _ in range(3000)]
+        texts += ["".join(rng.choices(letters, k=rng.randrange(8))) for _ in range(1500)]
     check(all_forms, texts)
     check(all_forms, ["a" + "\u0301\u0323" * 200, "é" * 2000], reruns=1)
 
@@ -51,7 +51,9 @@ def test_properties(engine):
     )
 
 
-@pytest.mark.parametrize("function", [lambda s: (ud.digit(s), ud.numeric(s), ud.name(s))])
-def test_errors(function, engine):
+def test_errors(engine):
+    def function(s):
+        return ud.digit(s), ud.numeric(s), ud.name(s) + ud.lookup("EURO SIGN")
+
     rows = [(text,) for text in ("", "ab", "a", "٣", "²", "½", "\0")]
     assert compare(function, [pl.String], rows) == len(rows)

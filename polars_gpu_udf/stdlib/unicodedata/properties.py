@@ -13,6 +13,7 @@ from polars_gpu_udf.frontend import dispatch, kinds
 from polars_gpu_udf.frontend.kinds import Value, const
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.runtime import text as rt
@@ -94,6 +95,12 @@ def _optional(
         return kinds.integer(word, 0, 9)
 
     return t.choose(t.ne(word, _ABSENT), present, lambda: default or t.throw(ValueError))
+
+
+@function(unicodedata.lookup)
+def lookup(t: Translator, name: Value, /) -> Value:
+    """A constant is looked up during translation, and never gets here."""
+    raise Unsupported("`unicodedata.lookup` of a name that is not a constant")
 
 
 for _name in "bidirectional", "category", "decomposition", "east_asian_width":
