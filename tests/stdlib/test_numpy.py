@@ -21,7 +21,7 @@ np.flip(A); np.roll(A, -2); np.concatenate([A, B[:2]]); np.append(A, 1); np.take
 np.sort(A); np.argsort(A, kind="stable"); A.argsort(); np.unique(A); np.isin(A, [1, 2])
 np.unique(A, return_counts=True)[1]; np.unique(A, return_index=True)[1]; np.nonzero(A)[0]
 np.tile(A, 2); A.repeat(3); A.ravel(); A.reshape(-1); np.histogram(A, 4)[0]; np.histogram(A, 3, (0, 5))[1]
-np.histogram(A, [0, 1, 3])[0]; np.divide(A, B, out=np.zeros(len(A)), where=B > 0)"""
+np.histogram(A, [0, 1, 3])[0]; np.divide(A, B, out=np.zeros(len(A)), where=B > 0); np.gradient(A)"""
 UFUNCS = """A + B; A - B; A * B; A / B; A // B; A % B; A + 1; 2.5 - A; A * np.float64(0.1); A ** 2; -A
 np.int16(3) * A; abs(A); A < B; A == 2; 1.5 >= A; (A > 0) & ~(B > 0); (A > 0) + (B > 0); np.sign(A)
 np.maximum(A, B); np.fmin(A, 2); np.where(A > B, A, 0); np.clip(A, 0, 5); A.clip(max=2); A.round(1)
@@ -99,3 +99,12 @@ def test_long_sums_agree_to_the_bit(engine, dtype):
 @halves
 def test_making_arrays_of_lists(engine, half):
     assert_agree(sources(MAKING)[half], lists_of(pl.Int64), lists="list", names=NAMES)
+
+
+@halves
+def test_matrices_of_lists(engine, half):
+    points = pl.Series([[[1.0, 2.5], [0.1, -4.0], [3.0, 0.3]], [[0.5, 0.2]], [[1.0], [2.0, 3.0]]])
+    table = """np.array(a)[:, 1]; np.mean(a, axis=0); np.array(a).sum(); np.argmax(a); np.array(a).shape
+    np.linalg.norm(np.array(a) - a[0], axis=1); np.ones(len(a)) @ np.array(a); np.array(a).T[0]
+    np.array([np.array(a[0]), np.ones(2)]).min(axis=1); np.array(f"{a[0][0]} 7".split(), dtype=float)"""
+    assert_agree(sources(table)[half], points, lists="list", tolerance=1e-15, compiled=0.9)

@@ -58,6 +58,29 @@ def keeps_each_turn(xs):
     return [each.sum() for each in seen]
 
 
+def sorts_again_and_again(xs):
+    a, lowest = np.array(xs), np.zeros(2)
+    for step in range(4000):
+        lowest[step % 2] += np.sort(np.append(a, step))[0]
+    return lowest
+
+
+def centred(v):
+    v = v - v.mean()
+    if (spread := v.std()) > 0:
+        v /= spread
+    v[v > 1] = 1
+    return np.cumsum(v)
+
+
+def shares_a_helper(xs):
+    a = np.array(xs)
+    b, c = centred(a), centred(a * 2)
+    d = centred(b)
+    b[0] = 9
+    return np.concatenate([a, b, c, d])
+
+
 def tallies(xs):
     counts = np.zeros(3, int)
     for x in xs:
@@ -111,7 +134,8 @@ def calls(*functions):
 
 def test_arrays_that_change_or_are_carried(engine):
     expressions, names = calls(
-        *(sees_the_old_items, overlaps, descends, normalises, keeps_each_turn, tallies)
+        *(sees_the_old_items, overlaps, descends, normalises, keeps_each_turn, tallies),
+        *(sorts_again_and_again, shares_a_helper),
     )
     assert_agree(expressions, lists_of(pl.Float64, nulls=False), lists="list", **names)
 
@@ -185,6 +209,13 @@ def changes_a_captured_array(s):
     TARGET[0] = len(s)
 
 
+def squares_a_matrix_for_ever(s):
+    m = CENTRES * s[0]
+    while m.max() < 9:
+        m = m * m
+    return m.sum()
+
+
 def adds_an_array_to_a_list(s):
     items = [1.0]
     items += s.to_numpy()
@@ -195,9 +226,10 @@ def adds_an_array_to_a_list(s):
     "function",
     [
         *(changes_its_argument, changes_a_captured_array, adds_an_array_to_a_list),
+        squares_a_matrix_for_ever,
         *(lambda s: np.mean(s), lambda s: s.sort(in_place=True), lambda s: s[np.int64(0)]),
         *(lambda s: np.zeros((len(s), 2)), lambda s: s.to_numpy().sum(where=False)),
-        *(lambda s: np.exp(s.to_numpy().astype(np.int8)), lambda s: (CENTRES * s[0]).sum()),
+        *(lambda s: np.exp(s.to_numpy().astype(np.int8)), lambda s: CENTRES * s[0]),
     ],
 )
 def test_what_is_not_handled_is_refused(function):

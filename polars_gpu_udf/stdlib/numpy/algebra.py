@@ -14,7 +14,6 @@ from polars_gpu_udf.frontend.kinds import FALSE, NONE, Captured, Value
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.stdlib.numpy import matrices, operands, reductions, ufuncs
 from polars_gpu_udf.stdlib.numpy.calls import in_python, routine, worked_out
 from polars_gpu_udf.stdlib.numpy.operands import scalar
@@ -40,7 +39,8 @@ routine(np.vdot)(lambda t, a, b, /: inner(t, operands.array_of(t, a), operands.a
 def dot(t: Translator, a: Value, b: Value, /) -> Value:
     if isinstance(b.kind, Captured) and b.cls is np.ndarray:
         return inner(t, a, t.capture(getattr, b.kind, "T"))
-    return inner(t, a, operands.array_of(t, b))
+    b = operands.array_or_matrix(t, b)
+    return inner(t, a, matrices.transposed(t, b) if matrices.is_matrix(b) else b)
 
 
 @routine(np.matmul)
@@ -75,6 +75,9 @@ def norm(
         t.give_up_if(t.ne(operands.atom_of(t, ord, FLOAT64), math.inf) | t.eq(core.length(x), 0))
         return reductions.extreme(t, sizes, op.gt)
 
+    x = operands.array_or_matrix(t, x)
+    if matrices.is_matrix(x) and axis.is_(NONE) and not ord.is_(NONE):
+        raise Unsupported("this norm of a matrix")
     return reductions.along(t, x, axis, keepdims, of_vector)
 
 
@@ -126,12 +129,7 @@ def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
 def corrcoef(t: Translator, x: Value, y: Value) -> Value:
     x, y = (core.converted(t, operands.numbers_of(t, v), FLOAT64) for v in (x, y))
     t.give_up_if(core.length(x) < 2)
-    entries = dispatch.invoke(t, _correlations, x, y)
-
-    def row(t: Translator, index: Atom, entries: Value) -> Value:
-        return core.view(entries, 2 * index, 2)
-
-    return matrices.make(t, 2, row, entries)
+    return matrices.folded(t, dispatch.invoke(t, _correlations, x, y), 2, 2)
 
 
 def _correlations(x: Any, y: Any) -> Any:
@@ -139,3 +137,12 @@ def _correlations(x: Any, y: Any) -> Any:
     xx, xy, yy = np.dot(x, x) * share, np.dot(x, y) * share, np.dot(y, y) * share
     spreads = np.sqrt(np.array([xx, yy]))
     return np.clip(np.array([xx, xy, xy, yy]) / np.repeat(spreads, 2) / np.tile(spreads, 2), -1, 1)
+
+
+@in_python(np.gradient)
+def gradient(f: Any) -> Any:
+    f = np.asarray(f)
+    if len(f) < 2 or isinstance(f[0], np.bool_):
+        kernel.give_up()
+    f = f * 1.0
+    return np.concatenate((f[1:2] - f[:1], (f[2:] - f[:-2]) / 2.0, f[-1:] - f[-2:-1]))

@@ -98,6 +98,11 @@ def _truth(t: Translator, array: Value) -> Value:
 def _fact(name: str, t: Translator, array: Value) -> Value:
     if isinstance(array.kind, Captured):
         return t.capture(getattr, array.kind, name)
+    if matrices.is_matrix(array) and name in ("T", "shape", "ndim"):
+        shape = map(kinds.size, (matrices.height(array), matrices.width(t, array)))
+        return {"shape": kinds.pack(*shape), "ndim": const(2)}.get(name) or matrices.transposed(
+            t, array
+        )
     array = array_of(t, array)
     if name == "dtype" and core.dtype_of(array).kind == "O":
         raise Unsupported("the dtype of an array of strings")
@@ -144,7 +149,8 @@ def _subscript(t: Translator, array: Value, key: Value) -> Value:
         )
     keys = key.items
     is_column = len(keys) == 2 and keys[0].is_(_EVERYTHING) and keys[1].cls is int
-    if is_column and isinstance(array.kind, Captured) and t.reads.get(np.ndim, array.kind) == 2:
+    is_captured = isinstance(array.kind, Captured) and t.reads.get(np.ndim, array.kind) == 2
+    if is_column and (is_captured or matrices.is_matrix(array)):
         return _at(t, _fact("T", t, array), keys[1])
     t.give_up_if(any(each.is_(NONE) for each in keys))
     if any(isinstance(each.kind, kinds.Union) for each in keys):

@@ -118,6 +118,18 @@ def _checked_texts(sequence: Any) -> Any:
     return texts
 
 
+def _parsed(texts: Any, cls: Any) -> Any:
+    return [cls(text) for text in texts]
+
+
+def _row_after_row(rows: Any) -> Any:
+    """The items of rows of one length, and that length."""
+    columns = len(rows[0])
+    if not columns or any(len(row) != columns for row in rows):
+        kernel.give_up()
+    return [item for row in rows for item in row], columns
+
+
 def _has_one_of(sequence: Any, classes: Any) -> Any:
     for item in sequence:
         for cls in classes:
@@ -136,8 +148,17 @@ def _of_sequence(t: Translator, sequence: Value, dtype: Dtype | None) -> Value:
     classes = sorted(set().union(*choices), key=repr)
     if classes == [str] and dtype is None:
         return _of_texts(t, sequence)
+    if classes == [str] and dtype is not None and dtype.kind != "b":
+        with t.errors_give_up():
+            numbers = dispatch.invoke(t, _parsed, sequence, kinds.const(type(elements.zero(dtype))))
+        return values.of_iterable(t, np.ndarray, dtype, numbers)
+    if classes and set(classes) <= {list, tuple, np.ndarray}:
+        with t.errors_give_up():
+            items, columns = dispatch.invoke(t, _row_after_row, sequence).items
+        flat = numbers_of(t, _of_sequence(t, items, dtype))
+        return matrices.folded(t, flat, logic.length(t, sequence), integers.word(t, columns))
     if not all(cls in numeric.CLASSES or issubclass(cls, np.number | np.bool_) for cls in classes):
-        raise Unsupported("an array of these items", "keep to numbers in one dimension")
+        raise Unsupported("an array of these items", "keep to numbers, or rows of them")
     if dtype is None:
         dtype = elements.checked(np.result_type(*map(np.dtype, classes or [float])))
         is_fixed = isinstance(sequence.kind, Unrolled)

@@ -39,9 +39,10 @@ def along(
         a = kinds.pack(a)
     a = operands.array_or_matrix(t, a)
     if matrices.is_matrix(a):
-        if keeps or kinds.known(axis, "`axis`") not in (1, -1):
-            raise Unsupported("reducing a matrix other than along its rows", "pass `axis=1`")
-        return matrices.reduce_rows(t, a, reduce)
+        values.option(keepdims, "keepdims", False)
+        if (direction := values.option(axis, "axis", None, 0, 1, -1)) is None:
+            return reduce(matrices.flattened(t, a))
+        return matrices.reduce_rows(t, a if direction else matrices.transposed(t, a), reduce)
     operands.one_axis(axis)
     result = reduce(operands.numbers_of(t, a))
     if keeps and not operands.is_number(result):

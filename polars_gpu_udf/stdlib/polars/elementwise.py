@@ -179,3 +179,15 @@ def fill_null(t: Translator, s: Value, value: Value = NONE, strategy: Value = NO
 @method(takes="f")
 def fill_nan(t: Translator, s: Value, value: Value) -> Value:
     return _replaced(t, s, value, "fill_nan", lambda t, x: x.valid & floats.is_nan(t, x.atom))
+
+
+@method(takes="biuf")
+def zip_with(t: Translator, s: Value, mask: Value, other: Value) -> Value:
+    mask, other = series_of(t, mask), series_of(t, other)
+    if core.dtype_of(mask) != BOOL or core.dtype_of(other) != core.dtype_of(s):
+        raise Unsupported("`Series.zip_with` for these dtypes")
+
+    def item(t: Translator, test: Item, x: Item, y: Item) -> Item:
+        return Item(*(t.select(test.valid & test.atom, a, b) for a, b in zip(x, y, strict=True)))
+
+    return core.combined(t, core.dtype_of(s), item, mask, s, other)

@@ -326,6 +326,8 @@ def changing(t: Translator, vector: Value) -> Value:
         raise Unsupported("changing an array that the function did not make", "copy it first")
     _mark(t.hints, [(mark, site) for site in kind.sites for mark in (_STORED, _CHANGED)])
     t.sharing.write(kind.sites)
+    if kind.dtype.kind != "O":  # numbers keep nothing in scratch space alive
+        t.scratch.watched.update(kind.sites)
     return vector
 
 

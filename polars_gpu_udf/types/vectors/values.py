@@ -12,7 +12,7 @@ import polars as pl
 from polars_gpu_udf.frontend import arguments, iteration, kinds, logic, results
 from polars_gpu_udf.frontend.contents import Content
 from polars_gpu_udf.frontend.kinds import NONE, Captured, Heap, Value, describe
-from polars_gpu_udf.frontend.objects import Body
+from polars_gpu_udf.frontend.objects import Body, Statements
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import columns
@@ -111,7 +111,7 @@ def iterate(t: Translator, vector: Value, convert: Callable[[Item], Value], body
         t.assign(index, index + 1)
         body(item)
 
-    t.loop_while(lambda: index < core.length(vector), step)
+    t.loop_while(lambda: index < core.length(vector), step, reclaims=isinstance(body, Statements))
 
 
 def to_list(t: Translator, vector: Value) -> Value:
