@@ -77,7 +77,7 @@ def _generalise(
     fewer = [changing - {name} for name in sorted(changing)[:_MAX_RETRIES]]
     for names in filter(None, [changing, *fewer]):
         attempt = reads.Reads(record.objects[0], names)
-        with contextlib.suppress(Unsupported, UnicodeError):
+        with contextlib.suppress(Exception):  # whatever happens, `exact` is right
             general = translate(attempt, signature)
             is_alike = general.output.dtype == exact.output.dtype
             is_alike &= general.interpreted == exact.interpreted

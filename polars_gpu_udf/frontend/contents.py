@@ -10,8 +10,9 @@ import ctypes
 import io
 import pickle
 import types
+import weakref
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import date, timedelta
 from itertools import chain
 from typing import Any
@@ -37,20 +38,29 @@ def _addresses(objects: Objects) -> bytes:
 
 
 class _Scalars:
-    """Equal for scalars of the same classes and bits."""
+    """Equal for scalars of the same classes and bits. It keeps them, and so their addresses."""
 
-    def __init__(self, values: Objects, classes: list[type]) -> None:
-        self.values, self.classes = values, classes
+    def __init__(self, values: Objects, classes: Iterable[type]) -> None:
+        self.values, self.addresses, self.classes = values, _addresses(values), set(classes)
+        _recent.setdefault(_landmarks(values), self)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, _Scalars) or len(self.values) != len(other.values):
             return False
-        if _addresses(self.values) == _addresses(other.values):
+        if self.addresses == other.addresses:
             return True
-        if len(self.classes) == 1 and self.classes == other.classes and self.classes[0] in _EXACT:
+        if len(self.classes) == 1 and self.classes == other.classes <= _EXACT:
             return self.values == other.values
         pairs = zip(self.values, other.values, strict=True)
         return all(a is b or kinds.identify(a) == kinds.identify(b) for a, b in pairs)
+
+
+# Finding the very same objects here spares a look at the class of each.
+_recent: weakref.WeakValueDictionary[tuple[int, ...], _Scalars] = weakref.WeakValueDictionary()
+
+
+def _landmarks(values: Objects) -> tuple[int, ...]:
+    return len(values), id(values[0]), id(values[len(values) // 2]), id(values[-1])
 
 
 def _snapshot_for(value: Any) -> Callable[[Any], Any] | None:
@@ -110,10 +120,16 @@ class Content(Facts):
             raise RecursionError
         if not objects:
             return ()
+        seen = _recent.get(_landmarks(objects))
+        if seen is not None and seen.addresses == _addresses(objects):
+            return seen
         classes = tuple(map(type, objects))
         pattern = _addresses(classes)
         if pattern == pattern[: tuple.__itemsize__] * len(objects):
             return self._of_one_class(objects, depth)
+        distinct = dict(zip(map(id, classes), objects, strict=True)).values()
+        if all(not is_inscrutable(one) and _is_scalar_class(type(one)) for one in distinct):
+            return _Scalars(objects, map(type, distinct))
         groups: dict[int, list[Any]] = defaultdict(list)
         for cls, value in zip(map(id, classes), objects, strict=True):
             groups[cls].append(value)
@@ -123,8 +139,7 @@ class Content(Facts):
         cls = type(objects[0])
         if is_inscrutable(objects[0]):
             raise TypeError(cls)
-        libraries.load_for(cls)
-        if kinds.is_scalar_class(cls):
+        if _is_scalar_class(cls):
             return _Scalars(objects, [cls])
         base = next((base for base in cls.__mro__ if registry.own_slot(base, "snapshot")), cls)
         if base is not dict and base not in _PLAIN:
@@ -132,13 +147,18 @@ class Content(Facts):
             pickled = _pickled(objects)
             self.size += len(pickled[0])
             return Same(cls), pickled
-        lengths = list(map(base.__len__, objects))  # type: ignore[attr-defined]
+        lengths = list(map(base.__len__, objects))
         self._count(sum(lengths))
-        views = (dict.keys, dict.values) if base is dict else (base.__iter__,)  # type: ignore[attr-defined]
+        views = (dict.keys, dict.values) if base is dict else (base.__iter__,)
         parts = [_joined(view, objects) for view in views]
         if can_change(cls) and (cls.__dictoffset__ or base is not tuple):
             parts.append(tuple(map(stored_attributes, objects)))
         return Same(cls), lengths, [self._of(part, depth + 1) for part in parts]
+
+
+def _is_scalar_class(cls: type) -> bool:
+    libraries.load_for(cls)
+    return kinds.is_scalar_class(cls)
 
 
 def _joined(view: Callable[[Any], Any], containers: Objects) -> Objects:

@@ -140,6 +140,11 @@ class Translator(Flow):
         self.assign(self._ticks, self._ticks + times)
         self.when(self._ticks > self._alarm, look)
 
+    def excuse_iteration(self) -> None:
+        """This turn of a loop does not count towards the limit, though it does towards a look."""
+        self.assign(self._ticks, self._ticks - 1)
+        self.assign(self._alarm, self._alarm - 1)
+
     def count_work(self, size: Atom) -> None:
         """A routine goes through so many bytes, which brings the next look for a Ctrl-C nearer."""
         if isinstance(size, Var):

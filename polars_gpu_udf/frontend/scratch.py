@@ -60,6 +60,7 @@ class Loop:
     reclaims: bool
     carried: set[Hashable]  # the keys of the variables that change
     history: tuple[int, ...]  # for `Sharing.since`
+    calls: int  # how many were under way when it began
     lasting: int = 0  # of the places in it that take scratch space, those that waste none
     memos: dict[Hashable, list[Var]] = field(default_factory=dict)
 
@@ -74,7 +75,8 @@ class Scratch:
     def loop(self, carried: Iterable[Hashable], *, reclaims: bool) -> Iterator[None]:
         t = self.t
         mark = t.variable(t.top)
-        self.loops.append(Loop(t.block, mark, reclaims, set(carried), t.sharing.mark()))
+        loop = Loop(t.block, mark, reclaims, set(carried), t.sharing.mark(), len(t.frames))
+        self.loops.append(loop)
         try:
             yield
         finally:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import functools
 import operator as op
 import typing
@@ -21,11 +20,10 @@ from polars_gpu_udf.frontend.kinds import (
     Kind,
     Unrolled,
     Value,
-    const,
     is_known,
 )
 from polars_gpu_udf.frontend.objects import Body, Statements
-from polars_gpu_udf.frontend.registry import function, method, slot
+from polars_gpu_udf.frontend.registry import function, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Restart, Unsupported
 from polars_gpu_udf.ir.abi import Slot
@@ -33,7 +31,6 @@ from polars_gpu_udf.ir.code import Atom, Var
 from polars_gpu_udf.ir.layout import Node
 from polars_gpu_udf.runtime import hashed, memory
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.types import integers
 
 _DICT: dict[Any, Any] = {}
 KEYS, VALUES, ITEMS = type(_DICT.keys()), type(_DICT.values()), type(_DICT.items())
@@ -61,7 +58,7 @@ class ColumnList(Kind):
     layout = (int, int)
 
 
-class _Deferred(NamedTuple):
+class Deferred(NamedTuple):
     """The origin of a list that has not been built."""
 
     size: Atom
@@ -253,7 +250,7 @@ def length(t: Translator, value: Value) -> Atom:
             return t.reads.get(len, value.kind)
         case Captured():
             return length(t, resolve(t, value))
-        case Heap() if isinstance(value.origin, _Deferred):
+        case Heap() if isinstance(value.origin, Deferred):
             return value.origin.size
         case Heap(sites=sites):
             _build(t, sites)
@@ -303,7 +300,7 @@ def _known_items(t: Translator, value: Value, most: int) -> list[Value] | None:
 
 def for_each(t: Translator, value: Value, body: Body, *, part: int | None = None) -> None:
     """Iterate. Of the pairs of a dict in memory, `part` picks the key or the value."""
-    if isinstance(value.origin, _Deferred) and value.origin.depth >= len(t.scratch.loops):
+    if isinstance(value.origin, Deferred) and value.origin.depth >= len(t.scratch.loops):
         return value.origin.each(body)
     if (items := _known_items(t, value, most_unrolled(t))) is None:
         if isinstance(value.kind, Captured):
@@ -376,19 +373,6 @@ def new(t: Translator, cls: type, site: object = None, *, extra: int = 0) -> Val
     return Value(heap, (header,))
 
 
-def deferred_list(t: Translator, item: Kind, size: Atom, each: Callable[[Body], None]) -> Value:
-    """A list of what `each` gives. It is built only if `each` and `size` are not enough."""
-    site = t.site("deferred")
-    if not t.hints.deferred.setdefault(site, True):
-        result = new(t, list, site)
-        each(lambda value: push(t, result, value))
-        return result
-    t.sharing.make(site)
-    t.hints.items.setdefault(site, item)
-    origin = _Deferred(size, each, len(t.scratch.loops))
-    return Value(Heap(list, sites=frozenset([site])), (t.variable(0),), origin)
-
-
 def mutable(t: Translator, value: Value, item: Kind = NEVER) -> tuple[Value, Heap]:
     """A container that is about to change, and perhaps take such an item. Also its kind."""
     kind = value.kind
@@ -450,58 +434,3 @@ def push(t: Translator, container: Value, item: Value, /) -> Value:
         return NONE
 
     return t.cases(push_onto, container)
-
-
-@function()
-def truncate(t: Translator, container: Value, count: Value, /) -> Value:
-    t.call(p.store, shrinking(t, container).atom + memory.LENGTH, integers.word(t, count))
-    return NONE
-
-
-def _cargo(t: Translator, value: Value, mark: Atom) -> scratch.Cargo | None:
-    assert isinstance(value.kind, Heap)
-    if value.cls not in (list, tuple) or not scratch.is_flat(t.hints.item_of(value.kind)):
-        return None
-    size = stride(t, value)
-    return scratch.Cargo(
-        (value.atom >= mark) & (value.atom < t.top),
-        lambda: memory.LIST_SIZE + size * t.call(p.load, value.atom + memory.LENGTH),
-        lambda out, drop: t.call(memory.rescue, value.atom, size, out, drop),
-    )
-
-
-scratch.MOVERS[Heap] = _cargo
-
-
-@function()
-def empty(t: Translator, cls: Value, /) -> Value:
-    return new(t, kinds.known(cls))
-
-
-@function()
-def viewed_as(t: Translator, container: Value, cls: Value, /) -> Value:
-    """The same items under another class, which keeps them in the same way."""
-    container = resolve(t, container)
-    if isinstance(container.kind, Unrolled | Heap):
-        return Value(dataclasses.replace(container.kind, cls=kinds.known(cls)), container.parts)
-    return container
-
-
-@function()
-def changing(t: Translator, container: Value, /) -> Value:
-    return mutable(t, container)[0]
-
-
-@function()
-def is_captured(t: Translator, value: Value, /) -> Value:
-    table = isinstance(value.kind, Heap) and not value.kind.sites
-    return const(table or isinstance(value.kind, kinds.Captured))
-
-
-@method([list, set, dict])
-def clear(t: Translator, container: Value, /) -> Value:
-    if not is_hashed(container):
-        return truncate(t, container, const(0))
-    container = shrinking(t, container)
-    t.call(hashed.clear, container.atom, stride(t, container))
-    return NONE

@@ -123,6 +123,7 @@ _of_lists = method(list, inlined=True)
 def extend(items: Any, iterable: Any, /) -> None:
     for item in list(iterable) if isinstance(iterable, list) else iterable:  # it may be `items`
         items.append(item)
+        kernel.in_bulk()
 
 
 @function()
@@ -204,6 +205,7 @@ def remove(items: Any, item: Any, /) -> None:
 def reverse(items: Any, /) -> None:
     for index in range(len(items) // 2):
         items[index], items[~index] = items[~index], items[index]
+        kernel.in_bulk()
 
 
 @_of_lists

@@ -59,6 +59,7 @@ def concatenated(cls: Any, *iterables: Any) -> Any:
     for iterable in iterables:
         for item in iterable:
             kernel.push(result, item)
+            kernel.in_bulk()
     return result
 
 

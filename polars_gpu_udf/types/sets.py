@@ -13,7 +13,7 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import Operator, function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.types import containers, keys
+from polars_gpu_udf.types import containers, heaps, keys
 
 _of_sets = method(set, inlined=True)
 _METHODS = {
@@ -40,7 +40,7 @@ def _iterate(t: Translator, value: Value, body: Body) -> None:
 def in_any_order(t: Translator, iterable: Value, /) -> Value:
     """For a caller whose result does not depend on the order, and so may look into a set."""
     if isinstance(iterable.kind, Heap) and containers.builtin_class(iterable) is set:
-        return containers.viewed_as(t, iterable, const(containers.Members))
+        return heaps.viewed_as(t, iterable, const(containers.Members))
     return iterable
 
 

@@ -13,7 +13,7 @@ from polars_gpu_udf.frontend.registry import function, method
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import text as rt
-from polars_gpu_udf.types import containers, intrinsics
+from polars_gpu_udf.types import heaps, intrinsics
 from polars_gpu_udf.types.strings import Str, Text, cut, make, text
 
 _NO_LIMIT = const(-1)
@@ -63,7 +63,7 @@ def split(t: Translator, value: Value, /, sep: Value = NONE, maxsplit: Value = _
         count = t.call(rt.count_matches, *s.span, *separator.span) + 1
         each = functools.partial(_each_part, t, s, separator, most)
     count = t.select((most >= 0) & (count > most), most + 1, count)
-    return containers.deferred_list(t, Str(), count, each)
+    return heaps.deferred_list(t, Str(), count, each)
 
 
 @function()
@@ -76,7 +76,8 @@ def take_last_word(t: Translator, value: Value, /) -> Value:
 
 @method(str, inlined=True, grows=True)
 def rsplit(text: Any, /, sep: Any = None, maxsplit: Any = -1) -> Any:
-    most, parts, found = kernel.whole(maxsplit), [], True
+    parts: list[Any] = []
+    most, found = kernel.whole(maxsplit), True
     if sep == "":
         raise ValueError
     while found:

@@ -13,6 +13,7 @@ from polars_gpu_udf.frontend import dispatch, kinds, registry, scratch
 from polars_gpu_udf.frontend.dispatch import wrong_type
 from polars_gpu_udf.frontend.kinds import Captured, Kind, Value, boolean, const, is_known, known
 from polars_gpu_udf.frontend.objects import Body, Statements
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import Operator, function, slot
 from polars_gpu_udf.frontend.results import Writer
 from polars_gpu_udf.frontend.rows import Translator
@@ -258,6 +259,7 @@ def _characters_at(whole: Any, positions: Any) -> Any:
     result = ""
     for position in positions:
         result += whole[position]
+        kernel.in_bulk()
     return result
 
 

@@ -6,6 +6,7 @@ scratch space and so reach the interpreter, or not finish.
 
 import datetime as dt
 import random
+import subprocess
 import zoneinfo
 from collections import Counter
 
@@ -13,7 +14,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import check
+from tests.helpers import check, run, script
 
 RNG = random.Random(0)
 SCRIPTS = [[RNG.randrange(1000) for _ in range(RNG.randrange(400))] for _ in range(60)]
@@ -26,9 +27,9 @@ def cpu():
         yield
 
 
-def change_a_dict(script):
+def change_a_dict(steps):
     table, log = {}, []
-    for step in script:
+    for step in steps:
         action, key = step % 11, f"k{step // 11 % 40}"
         if action < 4:
             table[key] = step
@@ -43,9 +44,9 @@ def change_a_dict(script):
     return [*log, len(table), *(int(key[1:]) + value for key, value in table.items())]
 
 
-def change_a_set(script):
+def change_a_set(steps):
     seen, count = set(), 0
-    for step in script:
+    for step in steps:
         key = step % 37 if step % 5 else step % 37 + 0.5 * (step % 2)
         if step % 3:
             seen.add((key, None))
@@ -55,9 +56,9 @@ def change_a_set(script):
     return count
 
 
-def change_a_list(script):
+def change_a_list(steps):
     items, other = [], []
-    for step in script:
+    for step in steps:
         action, place = step % 8, step // 8 % 9 - 4
         if action < 2:
             items.append(step)
@@ -135,6 +136,43 @@ def two_texts(n):
 @pytest.mark.parametrize("function", [drain, forget, two_texts])
 def test_work_is_linear(function, cpu):
     check(function, [0, 7, 100_000])
+
+
+def test_copies_do_not_count_towards_the_loop_limit(cpu):
+    def shuffle(n):
+        items, text = [0, 1] * n, "ab" * n
+        for _ in range(200):
+            items = items[1:] + items[:1]
+            items.reverse()
+            text = text[::-1]
+        return items[:3], text[:3]
+
+    with gu.Config(loop_limit=1000):
+        check(shuffle, [20_000])
+        with pytest.raises(gu.GpuUdfError, match="loop iterations"):
+            run(lambda n: sum(len(list((n, i))) for i in range(n)), [2000])  # noqa: C410
+
+
+def test_ctrl_c_reaches_a_loop_of_long_searches(engine):
+    """By its turns alone, the loop would look for one after a terabyte."""
+    source = f"""
+        import os, signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        def search(s):
+            turns = 0
+            while len(s) > 9 and s.find("b", turns & 1) < 0:
+                turns += 1
+            return turns
+        pl.Series(["a"]).gpu_udf.map(search, engine={engine!r})
+        long = pl.Series(["a" * 2**24])
+        threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
+        try:
+            long.gpu_udf.map(search, engine={engine!r})
+        except KeyboardInterrupt:
+            print("interrupted")
+    """
+    done = subprocess.run(**script(source), capture_output=True, timeout=60)
+    assert done.stdout == "interrupted\n"
 
 
 def test_many_distinct_words(cpu):

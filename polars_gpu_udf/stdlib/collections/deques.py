@@ -14,7 +14,7 @@ from polars_gpu_udf.frontend.registry import attribute, function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.runtime import memory
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.types import containers, indices, integers, lists, sequences
+from polars_gpu_udf.types import containers, heaps, indices, integers, lists, sequences
 
 _of_deques = functools.partial(method, deque, inlined=True)
 
@@ -26,7 +26,7 @@ slot(deque, "__getitem__")(indices.subscript(sequences.item))
 slot(deque, "__bool__")(lambda t, value: kinds.boolean(t.ne(containers.length(t, value), 0)))
 slot(deque, "__contains__")(lambda t, *both: dispatch.invoke(t, operators.search_items, *both))
 method(deque, "__setitem__", splits=False)(lists.set_item)
-method(deque, "clear")(containers.clear)
+method(deque, "clear")(heaps.clear)
 for _shared in sequences.count, sequences.index, lists.reverse:
     _of_deques()(_shared)
 

@@ -23,7 +23,7 @@ registry.comparisons(OrderedDict)(dicts.compare)
 
 def _identity(t: Translator, factory: Value) -> Hashable:
     """The same in every pass, and for two factories only if either can stand for the other."""
-    own = static(factory, Function)
+    own: Function | None = static(factory, Function)
     if own is not None and not (own.cells or own.code.co_argcount or own.code.co_kwonlyargcount):
         return own.code
     if factory.parts or (static(factory, Internal) and t.scratch.loops):
