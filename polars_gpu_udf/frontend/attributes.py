@@ -21,7 +21,7 @@ from polars_gpu_udf.frontend.kinds import (
     describe,
     known,
 )
-from polars_gpu_udf.frontend.objects import Internal, Method, Partial, Super
+from polars_gpu_udf.frontend.objects import Internal, Method, Partial, Raised, Super
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import NoStandIn, Unsupported
@@ -42,6 +42,10 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
         return _present(t.capture(getattr, module, name, MISSING), f"{module.__name__}.{name}")
     if isinstance(owner.kind, Static) and issubclass(owner.actual, type):
         return _of_class(t, owner, name)
+    if owner.cls is Raised and name not in vars(BaseException) and not name.startswith("__"):
+        record = owner.items[1]  # what its own `__init__` set
+        if all(instances.is_own(t, variant) for variant in record.variants):
+            return get(t, record, name)
     if static(owner, Super):
         return _inherited(t, known(owner), name)
     if not isinstance(owner.kind, Foreign) and (value := _of_instance(t, owner, name)):
@@ -185,7 +189,7 @@ def put(t: Translator, owner: Value, name: str, value: Value) -> Value:
         if not instances.is_own(t, instance):
             raise Unsupported(_NOT_OWN)
         found = dispatch.find_slot(instance, "__setattr__")
-        if found is None or found.owner is object:
+        if found is None or found.owner in (object, BaseException):
             return put_plainly(t, instance, name, value)
         dispatch.call_slot(t, found, "__setattr__", instance, const(name), value)
         return NONE

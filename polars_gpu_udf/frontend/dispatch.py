@@ -179,6 +179,7 @@ def call_slot(t: Translator, found: registry.Found, name: str, value: Value, *ar
     if found.entry is None:
         # A stand-in's Python is like the built-in's C only for operands that behave as usual.
         is_usual = name in _ALWAYS_ASKED and instances.is_plain_class(value.actual)
+        is_usual |= instances.is_generated(value.actual, name)
         may_call = is_usual or name == "__get__" or not t.in_stand_in
         own = _own_function(t, found.owner, name) if may_call else None
         if own is None:

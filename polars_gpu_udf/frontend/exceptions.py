@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from types import UnionType
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from polars_gpu_udf.frontend import iteration, kinds, logic, reads
+from polars_gpu_udf.frontend import dispatch, instances, iteration, kinds, logic, reads
 from polars_gpu_udf.frontend.dispatch import Keywords
 from polars_gpu_udf.frontend.flow import static
-from polars_gpu_udf.frontend.kinds import Value
+from polars_gpu_udf.frontend.kinds import Local, Unrolled, Value
 from polars_gpu_udf.frontend.objects import Anything, Raised, class_raised, raised
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import Dead
+from polars_gpu_udf.frontend.stops import Dead, Unsupported
+from polars_gpu_udf.ir.abi import Outcome
 
 # These pick their own type, or check their arguments.
 _SPECIAL = (OSError, UnicodeError, SyntaxError, BaseExceptionGroup)
@@ -19,15 +20,41 @@ _SPECIAL = (OSError, UnicodeError, SyntaxError, BaseExceptionGroup)
 
 def create(t: Translator, cls: type[BaseException], args: list[Value], keywords: Keywords) -> Value:
     bases = [base for base in (*cls.__mro__, *type(cls).__mro__) if reads.can_change(base)]
-    own_code = any({"__init__", "__new__", "__call__"} & set(vars(base)) for base in bases)
-    if own_code or keywords or issubclass(cls, _SPECIAL) or not issubclass(cls, Exception):
+    own = {name for base in bases for name in vars(base)}
+    is_special = issubclass(cls, _SPECIAL) or not issubclass(cls, Exception)
+    is_special |= not own.isdisjoint(["__new__", "__call__", "__getattribute__", "__del__"])
+    if "__init__" in own and not is_special and (t.catcher or t.uncaught is Outcome.FAILED):
+        return _initialised(t, cls, args, keywords)
+    if "__init__" in own or keywords or is_special:
         if t.catcher is not None and issubclass(cls, Exception):
             t.throw_if(t.undecided(), cls)  # what the handler returns counts towards the dtype
         t.give_up(raises=t.catcher is None)
-    is_plain = not t.in_stand_in and all(
-        kinds.is_scalar_class(v.actual) for value in args for v in value.variants
-    )
-    return raised(cls, kinds.pack(*args) if is_plain else kinds.NONE)
+    return raised(cls, kinds.NONE if t.in_stand_in else _kept(args))
+
+
+def _kept(args: list[Value]) -> Value:
+    is_plain = all(kinds.is_scalar_class(v.actual) for value in args for v in value.variants)
+    return kinds.pack(*args) if is_plain else kinds.NONE
+
+
+def set_arguments(t: Translator, error: Value, /, *args: Value) -> Value:
+    """`BaseException.__init__`."""
+    if not isinstance(error.kind, Local):
+        raise Unsupported(f"initialising {kinds.describe(error)} again")
+    instances.put(t, error, "args", _kept(list(args)))
+    return kinds.NONE
+
+
+def _initialised(t: Translator, cls: Any, args: list[Value], keywords: Keywords) -> Value:
+    def initialise(error: Value) -> None:
+        set_arguments(t, error, *args)
+        method = t.capture(dispatch.class_attribute, cls, "__init__")
+        t.give_up_if(not dispatch.apply(t, method, [error, *args], keywords).is_(kinds.NONE))
+
+    record = instances.make(t, cls, initialise)
+    if not isinstance(record.kind, Unrolled):
+        raise Unsupported(f"changing a `{cls.__name__}` once it is made")
+    return raised(cls, instances.get(t, record, "args"), record)
 
 
 def describe(error: Value | None, place: tuple[str, int]) -> str:

@@ -102,6 +102,8 @@ class Hints:
         family = kind.family
         if isinstance(kind, Int):
             family = Int, kind.lookalike
+        elif isinstance(kind, Unrolled) and kind.sites and kind.cls in self.keeping:
+            family = kind.cls, kind.keys  # it is never a record of a captured table
         elif isinstance(kind, Unrolled) and (kind.keys or not kind.sites):
             family = kind.cls, len(kind.items), kind.keys
         elif isinstance(kind, Unrolled | Heap) and kind.sites:

@@ -6,6 +6,8 @@ sees that this will not do. An attribute that has not been set holds `MISSING`.
 
 from __future__ import annotations
 
+import dataclasses
+import types
 from collections.abc import Callable, Hashable
 
 from polars_gpu_udf.frontend import kinds, reads, registry
@@ -15,6 +17,7 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir.code import Atom
 
 ABSENT = const(reads.MISSING)
+_COMPARISONS = set(map(registry.special_name, registry.RELATIONS.values()))
 
 
 def is_plain_class(cls: type) -> bool:
@@ -26,6 +29,17 @@ def is_plain_class(cls: type) -> bool:
         and registry.model_of(base) not in registry.SERVED
         and hooks.isdisjoint(vars(base))
         for base in bases
+    )
+
+
+def is_generated(cls: type, name: str) -> bool:
+    """Whether `dataclass` wrote this comparison, so that it behaves like that of tuples."""
+    method = next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None)
+    return (
+        name in _COMPARISONS
+        and dataclasses.is_dataclass(cls)
+        and type(method) is types.FunctionType
+        and "__create_fn__" in method.__code__.co_qualname
     )
 
 
@@ -129,4 +143,7 @@ def identical(t: Translator, a: Value, b: Value) -> Value:
         return kinds.FALSE
     if isinstance(a.kind, Stored):
         return kinds.boolean(t.eq(a.atom, b.atom))
+    x, y = a.kind, b.kind
+    if isinstance(x, Unrolled) and isinstance(y, Unrolled) and x.sites.isdisjoint(y.sites):
+        return kinds.FALSE
     return const(_key(t, a, "") == _key(t, b, ""))

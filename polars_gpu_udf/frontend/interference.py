@@ -82,7 +82,9 @@ class Interference:
                 return self._is_inert_outside(kind, seen)
             case Union():
                 inner = kind.variants
-            case Unrolled() if kind.cls in (tuple, slice, range, Raised) or self._is_own(kind):
+            case Unrolled() if kind.cls is Raised:
+                inner = kind.items[:1]
+            case Unrolled() if kind.cls in (tuple, slice, range) or self._is_own(kind):
                 inner = kind.items
             case Heap() if self._is_own(kind):
                 inner = [self.hints.item_of(kind)]

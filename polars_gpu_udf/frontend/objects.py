@@ -82,7 +82,9 @@ class Anything(Exception):
 
 
 class Raised(Internal):
-    """An exception: an `Unrolled` with its class for a key, and its `args` or None for the item."""
+    """An exception: an `Unrolled` with its class for a key. The items are its `args` or None, and
+    the record of what its own `__init__` set or None.
+    """
 
 
 @dataclass(frozen=True)
@@ -94,8 +96,8 @@ class Test:
     if_false: tuple[Kind, ...]
 
 
-def raised(cls: type[Exception], args: Value = NONE) -> Value:
-    return unrolled(Raised, [args], [const(cls)])
+def raised(cls: type[Exception], args: Value = NONE, record: Value = NONE) -> Value:
+    return unrolled(Raised, [args, record], [const(cls)])
 
 
 def class_raised(error: Value) -> type[Exception]:

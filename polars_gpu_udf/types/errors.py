@@ -6,7 +6,17 @@ in each version, so a row that looks at one of those runs again.
 
 from __future__ import annotations
 
-from polars_gpu_udf.frontend import conversions, dispatch, kinds, registry
+import types
+
+from polars_gpu_udf.frontend import (
+    conversions,
+    dispatch,
+    exceptions,
+    instances,
+    kinds,
+    logic,
+    registry,
+)
 from polars_gpu_udf.frontend.kinds import NONE, TRUE, Value, const
 from polars_gpu_udf.frontend.objects import Raised, class_raised
 from polars_gpu_udf.frontend.registry import slot
@@ -23,6 +33,15 @@ def _require(error: Value, name: str, *owners: type) -> type:
     raise Unsupported(f"`{cls.__name__}.{name}`")
 
 
+def _by_own_method(t: Translator, error: Value, name: str) -> Value | None:
+    record = error.items[1]
+    method = dispatch.class_attribute(class_raised(error), name)
+    if type(method) is not types.FunctionType or not instances.is_own(t, record):
+        return None
+    function = t.capture(dispatch.class_attribute, class_raised(error), name)
+    return logic.must_be(t, dispatch.invoke(t, function, record), str)
+
+
 def _some_text(t: Translator) -> Value:
     """No row gets it, but what becomes of it counts towards the dtype."""
     t.give_up_if(t.not_(t.undecided()))
@@ -31,7 +50,9 @@ def _some_text(t: Translator) -> Value:
 
 def _arguments(t: Translator, error: Value) -> Value:
     _require(error, "args", BaseException)
-    return t.cases(lambda args: kinds.pack(_some_text(t)) if args.is_(NONE) else args, *error.items)
+    return t.cases(
+        lambda args: kinds.pack(_some_text(t)) if args.is_(NONE) else args, error.items[0]
+    )
 
 
 def _listed(t: Translator, args: Value) -> Value:
@@ -42,6 +63,8 @@ def _listed(t: Translator, args: Value) -> Value:
 
 @slot(Raised, "__str__")
 def _message(t: Translator, error: Value) -> Value:
+    if own := _by_own_method(t, error, "__str__"):
+        return own
     owner = _require(error, "__str__", BaseException, KeyError, AttributeError)
 
     def word(args: Value) -> Value:
@@ -51,7 +74,7 @@ def _message(t: Translator, error: Value) -> Value:
             return dispatch.invoke(t, repr if owner is KeyError else str, *args.items)
         return _listed(t, args) if args.items else const("")
 
-    return t.cases(word, *error.items)
+    return t.cases(word, error.items[0])
 
 
 @slot(Raised, "__repr__")
@@ -76,5 +99,15 @@ def _truth(t: Translator, error: Value) -> Value:
     return TRUE
 
 
+for _cls in (
+    Exception,
+    ValueError,
+    TypeError,
+    KeyError,
+    LookupError,
+    RuntimeError,
+    ArithmeticError,
+):
+    registry.function(_cls.__init__, folds=False)(exceptions.set_arguments)
 registry.attribute(Raised, "args", _arguments)
 registry.attribute(Raised, "__class__", lambda t, error: const(class_raised(error)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator as op
 
-from polars_gpu_udf.frontend import dispatch, kinds, logic, operators, registry
+from polars_gpu_udf.frontend import dispatch, instances, kinds, logic, operators, registry
 from polars_gpu_udf.frontend.flow import Edge
 from polars_gpu_udf.frontend.kinds import Heap, Unrolled, Value, boolean, describe, is_known
 from polars_gpu_udf.frontend.registry import function
@@ -34,6 +34,8 @@ def same_item(t: Translator, a: Value, b: Value, /) -> Value:
 def _is_one_object(value: Value) -> bool:
     """Whether it is certain to equal itself, so that Python's test of identity adds nothing."""
     found = dispatch.find_slot(value, "__eq__")
+    if instances.is_generated(value.actual, "__eq__"):
+        return True
     return dispatch.is_inherited(found) or bool(found and found.entry and found.owner is not float)
 
 

@@ -230,6 +230,33 @@ def explains(n):
         return "missing"
 
 
+class Rejected(ValueError):
+    def __init__(self, value, *, reason="odd"):
+        super().__init__(f"{value} is {reason}")
+        self.value = value
+
+
+class Loud(Rejected):
+    def __str__(self):
+        return f"{self.value}!"
+
+
+def validates(n):
+    try:
+        if n % 2:
+            raise Rejected(n) if n < 5 else Loud(n)
+        if n < 0:
+            raise Rejected(n / 2, reason="negative")
+    except Rejected as error:
+        return f"{error} {error.value} {error.args[0]}"
+    return "fine"
+
+
+def orders_points(n):
+    points = [Point(k * 7 % 5 / 2) for k in range(n)]
+    return [point.x for point in sorted(points)], Point(1.5) in points
+
+
 def converts(n):
     order = dataclasses.replace(Point(n * 1.0), y=2.0)
     whole = Order(abs(n), order, [n])
@@ -239,7 +266,7 @@ def converts(n):
 @pytest.mark.parametrize(
     "function",
     [
-        *(walks, pays, shares, grows_a_tree, manages, inspects),
+        *(walks, pays, shares, grows_a_tree, manages, inspects, validates, orders_points),
         *(spans, tiers, keys, explains, converts),
     ],
 )
