@@ -96,7 +96,7 @@ class Test:
     if_false: tuple[Kind, ...]
 
 
-def raised(cls: type[Exception], args: Value = NONE, record: Value = NONE) -> Value:
+def raised(cls: type[BaseException], args: Value = NONE, record: Value = NONE) -> Value:
     return unrolled(Raised, [args, record], [const(cls)])
 
 
