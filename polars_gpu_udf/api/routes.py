@@ -6,6 +6,7 @@ pins it.
 
 from __future__ import annotations
 
+import collections
 import itertools
 import os
 import threading
@@ -32,7 +33,7 @@ _SMALL_ROWS, _SMALL_QUERIES = 2**15, 2
 _PLUGIN = str(library.PATH)
 
 _serial = itertools.count()
-_spare_guards: list[pl.Expr] = []
+_spare_guards: dict[Any, list[Any]] = collections.defaultdict(list)
 _callbacks: weakref.WeakValueDictionary[int, _Callback] = weakref.WeakValueDictionary()
 _latest: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
 
@@ -57,24 +58,38 @@ def _unpickled(process: int, identity: int) -> _Callback:
     return callback
 
 
-def _fallible(user: object) -> pl.Expr:
-    """An ignored input that makes Polars treat the function as one that can fail.
+def _guard(make: Callable[[pl.Expr], Any], user: object) -> Any:
+    """Something that makes Polars treat an expression as one that can fail, and never does.
 
     Only then does it hold back the rows that a `when` or a `filter` excludes. No two in a query may
-    be equal, or Polars would compute that once for all, outside the function's inputs. Making one
-    takes as long as the rest of planning, so it serves again when its `user` has gone.
+    be equal, or Polars would compute that once for all, outside the expression. Making one takes as
+    long as the rest of planning, so it serves again when its `user` has gone.
     """
     try:
-        guard = _spare_guards.pop()
+        guard = _spare_guards[make].pop()
     except IndexError:
-        guard = pl.lit([next(_serial)]).list.get(0)
-    weakref.finalize(user, _spare_guards.append, guard).atexit = False
+        guard = make(pl.lit([next(_serial)]))
+    weakref.finalize(user, _spare_guards[make].append, guard).atexit = False
     return guard
 
 
+def _an_input(unique: pl.Expr) -> pl.Expr:
+    return unique.list.get(0)
+
+
+def _a_condition(unique: pl.Expr) -> Any:
+    return pl.when(unique.list.len().cast(pl.Int8).cast(pl.Boolean))
+
+
 def _in_batches(args: list[pl.Expr], function: Callable[[Batch], pl.Series], dtype: Any) -> pl.Expr:
+    # For a second input Polars would wake its pool. But it cannot choose between Objects.
+    if len(args) == 1 and args[0].meta.is_column() and type(dtype) is not pl.Object:
+        callback = _Callback(function)
+        mapped = pl.map_batches(args, callback, dtype, is_elementwise=True)
+        guarded: pl.Expr = _guard(_a_condition, callback).then(mapped)
+        return guarded
     callback = _Callback(lambda batch: function(batch[:-1]))
-    return pl.map_batches([*args, _fallible(callback)], callback, dtype, is_elementwise=True)
+    return pl.map_batches([*args, _guard(_an_input, callback)], callback, dtype, is_elementwise=True)
 
 
 def _key(call: object, args: list[pl.Expr], *facts: Hashable) -> Hashable:
@@ -136,7 +151,7 @@ def _as_plugin(job: OpenJob, args: list[pl.Expr], use: int) -> pl.Expr:
     `arr.eval` is there to name the plugin's result, so that it can be used twice and run once.
     `struct.with_fields` would do that too, but would stop `when` from holding rows back. The
     callback goes through `reduce`, since for a `map_batches` anywhere in an expression, streaming
-    hands every batch to another thread. `list.get` has the effect of `_fallible`.
+    hands every batch to another thread. `list.get` has the effect of `_guard`.
     """
     callback = _Callback(lambda _: job.raise_failure())
     raiser = pl.reduce(callback, [_ELEMENT, _ELEMENT], return_dtype=pl.Null)

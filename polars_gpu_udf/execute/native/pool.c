@@ -19,6 +19,7 @@ void leave_context(Place *place) { place->is.driver.cuCtxPopCurrent_v2(&(void *)
 /* Eight sizes to each doubling waste at most an eighth. Working memory has two. */
 static int64_t size_class(Purpose purpose, int64_t size) {
     int64_t power = (int64_t)1 << (63 - __builtin_clzll(MAX(size, 8 * PAGE)));
+    if (purpose == FOR_WORK && size > MIB / 2) size = ROUND_UP(size, 2 * MIB); /* huge pages */
     return ROUND_UP(MAX(size, 1), power / (purpose == FOR_WORK || purpose == ON_DEVICE ? 2 : 8));
 }
 

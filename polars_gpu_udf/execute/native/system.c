@@ -66,7 +66,13 @@ static void listen_for_interrupts(void) {
 
 typedef pthread_t Thread;
 
-void lock(Mutex *mutex) { pthread_mutex_lock(mutex); }
+/* It is never held for long, and in a virtual machine waking from sleep takes far longer. */
+void lock(Mutex *mutex) {
+    for (int tries = 0; tries < 200; tries++)
+        if (pthread_mutex_trylock(mutex) == 0) return;
+    pthread_mutex_lock(mutex);
+}
+
 void unlock(Mutex *mutex) { pthread_mutex_unlock(mutex); }
 
 static void lock_runner(void) { lock(&runner_lock); }
