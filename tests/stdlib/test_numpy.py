@@ -4,7 +4,18 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.stdlib.vectors import LENGTHS, LONG, assert_agree, halves, lists_of, sources, sweep
+from tests.stdlib.vectors import (
+    LENGTHS,
+    LONG,
+    assert_agree,
+    halves,
+    lists_of,
+    needs_numpy_2,
+    sources,
+    sweep,
+)
+
+pytestmark = needs_numpy_2
 
 RANDOM = np.random.default_rng(0)
 NAMES = {

@@ -6,7 +6,9 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.helpers import run
-from tests.stdlib.vectors import assert_agree, lists_of
+from tests.stdlib.vectors import assert_agree, lists_of, needs_numpy_2
+
+pytestmark = needs_numpy_2
 
 RANDOM = np.random.default_rng(1)
 TARGET, CENTRES = RANDOM.random(128, np.float32), RANDOM.normal(size=(8, 4))

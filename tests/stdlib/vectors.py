@@ -15,6 +15,7 @@ LENGTHS = [0, 1, 1, 2, 2, 3, 3, 4, 5, 5, 6, 7, 8, 9, 12, 17, 33]
 LONG = [127, 128, 129, 136, 255, 256, 300, 640, 1001, 4099]
 
 sweep = pytest.mark.skipif("config.getoption('--programs') <= 30", reason="needs more `--programs`")
+needs_numpy_2 = pytest.mark.skipif(np.__version__.startswith("1."), reason="its arrays fall back")
 # Compiling is what takes the time, so an ordinary run tries every other expression of a large table.
 halves = pytest.mark.parametrize(
     "half", [slice(0, None, 2), pytest.param(slice(1, None, 2), marks=sweep)], ids=["even", "odd"]
