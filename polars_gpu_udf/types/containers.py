@@ -69,6 +69,7 @@ class Deferred(NamedTuple):
 # What a tuple's subclass may define and still be, to every built-in, a plain tuple
 _HARMLESS = {"__repr__", "__str__", "__format__", "__call__", "__new__", "__getnewargs__"}
 _HARMLESS |= {"__replace__", "__class_getitem__", "__dict__", "__weakref__", "__annotate_func__"}
+_HARMLESS |= {"__copy__", "__deepcopy__", "__getstate__"}
 
 
 def field_names(cls: type) -> tuple[str, ...] | None:

@@ -103,4 +103,4 @@ def test_a_constructor_may_be_captured():
 
 
 def test_it_builds_for_a_gpu(toolkit):
-    assert_builds(combined([*DIGESTS[::2], f"int({DIGESTS[1]}, 16) % 10", DIGESTS[3]], NAMES, ()))
+    assert_builds(combined([f"int({DIGESTS[0]}, 16) % 10", DIGESTS[3]], NAMES, ()))

@@ -9,6 +9,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.helpers import check, run
+from tests.stdlib.vectors import sweep
 from tests.tables import assert_builds, check_all, texts
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -112,6 +113,7 @@ def test_documents_are_checked_whole_and_read_exactly():
     check_all(["json.dumps(json.loads(a))"], NAMES, rows, errors=ERRORS, share=0.01)
 
 
+@sweep
 def test_a_document_with_options():
     options = "indent=2, sort_keys=True, ensure_ascii=False, allow_nan=False"
     source = f"json.dumps([json.loads(a.encode(), strict=False)], {options})"
@@ -189,18 +191,19 @@ def redacted(text):
     doc = json.loads(text)
     alias = doc
     alias["seen"] = doc.pop("a", None)
-    return json.dumps(doc)
+    return ",".join(doc)
 
 
 RELEASES = ['{"show": "Old Name", "part": 2, "item": 5}', '{"show": "B", "item": [3, 4]}']
 RELEASES += ['{"part": [1, 2]}', "{broken", None]
 ORDERS = ['{"lines": [{"price": 1.25, "count": 3}, {"price": 2}]}', '{"lines": []}']
+TAGS = ['{"tags": ["é", 1]}', '{"tags": {"ab": 1, "c": 2}}', '{"tags": null}', "1"]
 NESTED = ['{"a": [{"b": 1}, null, {"c": 2}], "c": "x"}', "null", '{"a": null, "c": null}', "{}"]
 JOBS = [
     (read_release, RELEASES, pl.Struct({"show": pl.String, "part": pl.Int64, "item": pl.Int64})),
     (redacted, ['{"a": [1, {"b": null}], "c": "é"}', "{}"], None),
     (order_total, ORDERS, pl.Float64),
-    (tag_of, ['{"tags": ["é", 1]}', '{"tags": {"ab": 1, "c": 2}}', '{"tags": null}', "1"], None),
+    pytest.param(tag_of, TAGS, None, marks=sweep),
     (json.loads, NESTED, pl.Struct({"a": pl.List(pl.Struct({"b": pl.Float64})), "c": pl.String})),
 ]
 
@@ -272,4 +275,4 @@ def test_what_is_not_known_is_refused(source):
 
 
 def test_it_builds_for_a_gpu(toolkit):
-    assert_builds(lambda text: json.dumps({"id": int(json.loads(text)["id"]), "text": text}))
+    assert_builds(lambda text: json.dumps([json.loads(text)["user"]["id"] is None, text]))

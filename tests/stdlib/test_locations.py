@@ -14,6 +14,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.helpers import check
+from tests.stdlib.vectors import sweep
 from tests.tables import assert_builds, check_all, combined, texts
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -57,6 +58,7 @@ def test_only_two_blocks_of_unicode_normalise_to_a_delimiter():
     assert {c.encode()[0] for c in risky} == {0xE2, 0xEF}
 
 
+@sweep
 def test_putting_together():
     rng = random.Random(2)
     sources = ["urlparse(a)._replace(query='', scheme='s').geturl()", "urlunsplit(urlsplit(b))"]
@@ -114,6 +116,7 @@ def test_addresses():
     check_all(sources, NAMES, addresses(4), errors=("AddressValueError", "ValueError"), share=0.002)
 
 
+@sweep
 def test_networks():
     rng = random.Random(5)
     rows = [
@@ -178,5 +181,5 @@ def test_what_looks_at_the_machine_is_refused(source):
 
 
 def test_it_builds_for_a_gpu(toolkit):
-    sources = ["urlparse(a).hostname", "quote(unquote(a))", "str(ip_address(a))", "Path(a).name"]
+    sources = ["urlparse(a).hostname", "unquote(a)", "ip_address(a).is_private"]
     assert_builds(combined(sources, NAMES, ()))

@@ -10,6 +10,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.helpers import check
+from tests.stdlib.vectors import sweep
 from tests.tables import assert_builds, check_all, combined, texts
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -56,7 +57,9 @@ METHODS = {
 }
 
 
-@pytest.mark.parametrize("group", METHODS)
+@pytest.mark.parametrize(
+    "group", ["operators", "searching", pytest.param("splitting", marks=sweep)]
+)
 def test_methods(group):
     columns = binaries(PIECES, 1), binaries(PIECES, 2, most=2), numbers(-6, 7)
     check_all(METHODS[group], NAMES, *columns, errors=("ValueError", "IndexError"))

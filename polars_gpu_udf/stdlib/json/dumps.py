@@ -99,7 +99,7 @@ class _Encoder(Internal):
         t, is_dict = self.t, issubclass(container.cls, dict)
         opening, closing = "{}" if is_dict else "[]"
         items = dispatch.method(t, container, "items") if is_dict else container
-        rows = iteration.try_unroll(t, items) if is_dict or container.cls is tuple else None
+        rows = iteration.try_unroll(t, items) if is_dict else None
         if (
             is_dict
             and rows
