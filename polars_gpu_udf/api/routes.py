@@ -41,8 +41,8 @@ _latest: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionar
 class _Callback:
     """Polars pickles a filter to push it into a Python source, and a job cannot be pickled."""
 
-    def __init__(self, function: Callable[[Any], pl.Series]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[[Any], pl.Series], keeps: object = None) -> None:
+        self._function, self._keeps = function, keeps
 
     def __call__(self, batch: Any, *others: Any, return_dtype: Any = None) -> pl.Series:
         return self._function(batch)
@@ -89,7 +89,18 @@ def _in_batches(args: list[pl.Expr], function: Callable[[Batch], pl.Series], dty
         guarded: pl.Expr = _guard(_a_condition, callback).then(mapped)
         return guarded
     callback = _Callback(lambda batch: function(batch[:-1]))
-    return pl.map_batches([*args, _guard(_an_input, callback)], callback, dtype, is_elementwise=True)
+    return pl.map_batches(
+        [*args, _guard(_an_input, callback)], callback, dtype, is_elementwise=True
+    )
+
+
+class _Use:
+    """One of the places where an expression stands in a query. That place's callback holds it."""
+
+    def __init__(self, number: int, ended: Callable[[], None]) -> None:
+        self.number = number
+        if number:  # the first may be `collect_schema`'s, which lasts as long as its LazyFrame
+            weakref.finalize(self, ended).atexit = False
 
 
 def _key(call: object, args: list[pl.Expr], *facts: Hashable) -> Hashable:
@@ -120,15 +131,23 @@ class _Interpreted:
                 self._job.order.uses = self.uses
         return self._job.run(batch, use)
 
+    def forget(self) -> None:
+        if self._job is not None:
+            self._job.forget()
+
 
 def interpreted(call: object, args: list[pl.Expr], interpreter: Interpreter) -> pl.Expr:
     """`call` is the same object wherever a query uses one expression."""
     dtypes = tuple(dtype for _, dtype in interpreter.callee.inputs)
     key = _key(call, args, dtypes, interpreter.dtype, interpreter.callee.passing)
-    if (shared := _latest.get(key)) is None or shared.started:
+    if (
+        (shared := _latest.get(key)) is None
+        or shared.started
+        or shared.interpreter.activity.stopped
+    ):
         shared = _latest[key] = _Interpreted(interpreter)
-    use, shared.uses = shared.uses, shared.uses + 1
-    return _in_batches(args, lambda batch: shared.run(batch, use), interpreter.dtype)
+    use, shared.uses = _Use(shared.uses, shared.forget), shared.uses + 1
+    return _in_batches(args, lambda batch: shared.run(batch, use.number), interpreter.dtype)
 
 
 # Compiled functions
@@ -145,7 +164,7 @@ def _plugin(name: str, args: Sequence[pl.Expr], **options: str) -> pl.Expr:
     )
 
 
-def _as_plugin(job: OpenJob, args: list[pl.Expr], use: int) -> pl.Expr:
+def _as_plugin(job: OpenJob, args: list[pl.Expr], use: _Use) -> pl.Expr:
     """Polars calls Python only for a batch that has failed, to raise its error.
 
     `arr.eval` is there to name the plugin's result, so that it can be used twice and run once.
@@ -153,10 +172,10 @@ def _as_plugin(job: OpenJob, args: list[pl.Expr], use: int) -> pl.Expr:
     callback goes through `reduce`, since for a `map_batches` anywhere in an expression, streaming
     hands every batch to another thread. `list.get` has the effect of `_guard`.
     """
-    callback = _Callback(lambda _: job.raise_failure())
+    callback = _Callback(lambda _: job.raise_failure(), use)
     raiser = pl.reduce(callback, [_ELEMENT, _ELEMENT], return_dtype=pl.Null)
     raised = _LIST_IF_FAILED.list.eval(raiser).list.get(0)
-    pairs = _plugin("run", args, job=f"token={job.token},{use};")
+    pairs = _plugin("run", args, job=f"token={job.token},{use.number};")
     return _plugin("unwrap", [pairs.arr.eval(_WHEN_FAILED.then(raised).otherwise(_VALUE))])
 
 
@@ -189,14 +208,18 @@ def _needs_callback(job: Job, args: list[pl.Expr]) -> bool:
 def compiled(call: object, args: list[pl.Expr], job: Job) -> pl.Expr:
     """`call` is the same object wherever a query uses one expression."""
     key = _key(call, args, job.program, tuple(job.parameters), job.place, job.settings)
-    if (opened := _latest.get(key)) is None or opened.order.started:
+    if (opened := _latest.get(key)) is None or opened.order.started or opened.order.error:
         opened = _latest[key] = job.open()
-    use, recipe, dtype = opened.order.uses, opened.recipe, job.program.output.dtype
-    opened.order.uses = use + 1
+    use, recipe, dtype = (
+        _Use(opened.order.uses, opened.forget),
+        opened.recipe,
+        job.program.output.dtype,
+    )
+    opened.order.uses += 1
     wanted = zip(args, job.program.inputs, recipe.takes, strict=True)
     args = [arg if node.dtype == takes else arg.cast(takes) for arg, node, takes in wanted]
     if _is_called_on_little(opened, args) or _needs_callback(job, args):
-        return _in_batches(args, lambda batch: finish(opened.run(batch, use), dtype), dtype)
+        return _in_batches(args, lambda batch: finish(opened.run(batch, use.number), dtype), dtype)
     result = _as_plugin(opened, args, use)
     return result if recipe.gives == dtype else result.cast(dtype)
 

@@ -101,3 +101,13 @@ def test_idle_memory_goes_back_by_itself(monkeypatch):
     monkeypatch.setattr(activity, "KEEP_IDLE_MEMORY", 0)
     activity._release_unused_memory()
     assert native.gu_held() <= start
+
+
+def test_a_plan_that_outlives_its_query_keeps_no_result():
+    gc.collect()
+    gu.reset()
+    start, expr = native.gu_held(), pl.col("n").gpu_udf.map(abs, engine="cpu")
+    plan = pl.LazyFrame({"n": range(10**6)}).select(expr)
+    assert plan.collect_schema().names() == plan.collect().columns
+    gu.reset()
+    assert native.gu_held() <= start

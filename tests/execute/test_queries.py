@@ -100,3 +100,16 @@ def test_a_literal_is_not_shared_between_rows_that_run_again(route):
 
     got = pl.DataFrame({"n": [3, 3, 3]}).select(gu.map(add, n, pl.struct(k=pl.lit(0))))
     assert got["n"].to_list() == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "dtype", [pl.Int128, pl.Enum(["7"]), pl.Decimal(9, 2), pl.Null, pl.Time], ids=str
+)
+@pytest.mark.parametrize("rows", [0, 2])
+def test_the_interpreter_shares_results_of_any_dtype(dtype, rows):
+    column = pl.Series("n", ["7" if dtype == pl.Enum else 7000, None]).cast(dtype, strict=False)[
+        :rows
+    ]
+    used = n.gpu_udf.map(lambda v: v, dtype, engine="python")
+    got = column.to_frame().lazy().select(a=used, b=used).collect()
+    assert_frame_equal(got, pl.DataFrame({"a": column, "b": column}))

@@ -139,6 +139,10 @@ class Driver:
         self._call("cuStreamSynchronize", stream)
 
 
+def _has_kernel_module() -> bool:
+    return os.path.exists("/proc/driver/nvidia")
+
+
 @functools.cache
 def _start() -> Driver | DeviceError:
     try:
@@ -146,7 +150,7 @@ def _start() -> Driver | DeviceError:
     except OSError:
         return NoGpu("there is no GPU: no NVIDIA driver is installed")
     status = library.cuInit(0)
-    if status == _STUB_LIBRARY and os.path.exists("/proc/driver/nvidia"):
+    if status == _STUB_LIBRARY and _has_kernel_module():
         return UnusableGpu(
             f"{_LIBRARY} is the toolkit's stub and hides the driver: take its `stubs` folder out "
             "of LD_LIBRARY_PATH"

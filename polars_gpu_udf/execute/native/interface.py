@@ -146,6 +146,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "gu_held": (c_int64,),
     "gu_open": (None, POINTER(Order)),
     "gu_fail": (None, c_int64, c_int64),
+    "gu_forget": (None, c_int64),
     "gu_close": (c_int, c_int64),
     "gu_run": (c_int, c_int64, c_int64, _Handles, c_void_p),
     "gu_new_stream": (c_void_p,),

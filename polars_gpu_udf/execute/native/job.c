@@ -58,6 +58,25 @@ void gu_fail(int64_t token, int64_t error) {
     if (job) fail(job, error), drop(job);
 }
 
+/* Let go of all that a job keeps from one batch for the next. */
+static void forget(Job *job) {
+    lock(&job->remembering);
+    EACH(memo, job->memos) drop(*memo);
+    job->memos.count = 0;
+    unlock(&job->remembering);
+    lock(&job->preparing);
+    for (int64_t i = 0; i < job->recipe->input_count; i++)
+        drop(job->broadcasts[i]), job->broadcasts[i] = NULL;
+    drop_all(&job->shared_text);
+    unlock(&job->preparing);
+    empty_arena(&job->results);
+}
+
+void gu_forget(int64_t token) {
+    Job *job = find_job(token);
+    if (job) forget(job), drop(job);
+}
+
 /* Stop a job. After a failure Polars may drop a plan while batches are still running, so this is
  * called again until it says that nothing uses the order any more. */
 int gu_close(int64_t token) {
@@ -69,9 +88,7 @@ int gu_close(int64_t token) {
     if (unused) *link = job->next;
     unlock(&runner_lock);
     if (!unused) return false;
-    for (int64_t i = 0; i < job->recipe->input_count; i++) drop(job->broadcasts[i]);
-    EACH(memo, job->memos) drop(*memo);
-    close_arena(&job->results), drop_all(&job->shared_text);
+    forget(job);
     free(job->memos.items), free(job->workers.items), free(job->broadcasts), free(job);
     return true;
 }

@@ -94,6 +94,10 @@ class OpenJob:
         finally:
             runner.gu_free_stream(result)
 
+    def forget(self) -> None:
+        """Free what it keeps between batches, because its query is over."""
+        runner.gu_forget(self.token)
+
     def raise_failure(self) -> NoReturn:
         if self.order.error == Failure.WRONG_INPUT:
             raise pl.exceptions.ShapeError("gpu_udf.map got inputs of different lengths or dtypes")

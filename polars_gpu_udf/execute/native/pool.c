@@ -177,8 +177,12 @@ void open_arena(Arena *arena) {
     for (int i = 0; i < SLABS; i++) arena->slabs[i].mutex = (Mutex)NEW_MUTEX;
 }
 
-void close_arena(Arena *arena) {
-    for (int i = 0; i < SLABS; i++) drop(arena->slabs[i].block);
+void empty_arena(Arena *arena) {
+    for (int i = 0; i < SLABS; i++) {
+        lock(&arena->slabs[i].mutex);
+        drop(arena->slabs[i].block), arena->slabs[i].block = NULL;
+        unlock(&arena->slabs[i].mutex);
+    }
 }
 
 /* The slabs together are no larger than what their query took before, so they waste little. */

@@ -64,7 +64,7 @@ typedef struct {
 Block *take_block(Place *place, Purpose purpose, int64_t size, int64_t limit, int *error);
 Buffer ordinary_buffer(int64_t size);
 void open_arena(Arena *arena);
-void close_arena(Arena *arena);
+void empty_arena(Arena *arena);
 Buffer carve(Arena *arena, Place *place, int64_t size, int64_t limit);
 int64_t pinned_address(Place *place, const void *data, int64_t size); /* 0 if it is not pinned */
 int enter_context(Place *place);
