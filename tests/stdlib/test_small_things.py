@@ -13,7 +13,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.helpers import check, run
-from tests.tables import check_all
+from tests.tables import assert_builds, check_all
 
 RNG = random.Random(0)
 SCRIPTS = [[RNG.randrange(1000) for _ in range(RNG.randrange(120))] for _ in range(80)]
@@ -138,3 +138,12 @@ def test_statistics_of_integers_are_integers_if_they_can_be(engine):
     sources += ["mode(a) + median_low(a)", "multimode(a)", "quantiles(a)"]
     data = samples(lambda: RNG.randrange(6)) + samples(lambda: RNG.randrange(10**7))
     check_all(sources, NAMES, pl.Series(data), errors=())
+
+
+def test_they_build_for_a_gpu(toolkit):
+    def summary(xs):
+        recent = deque(xs, 3)
+        recent.appendleft(statistics.mean(xs))
+        return statistics.stdev(recent) + recent.popleft()
+
+    assert_builds(summary, pl.List(pl.Float64))

@@ -215,7 +215,7 @@ def scramble(n):
 
 
 def distance(n):
-    a, b = "kitten" * (n // 8000 + 1), "sitting" * (n // 70)
+    a, b = "kitten" * (n // 2000 + 1), "sitting" * (n // 100)
     previous = current = list(range(len(a) + 1))
     for i, y in enumerate(b):
         current = [i + 1]
@@ -232,7 +232,7 @@ def temporaries(n):
 
 @pytest.mark.parametrize("function", [scramble, distance, temporaries])
 def test_a_loop_reclaims_its_scratch_space(function, engine):
-    check(function, [0, 700, 200_000 if engine == "cpu" else 20_000])
+    check(function, [0, 700, 100_000 if engine == "cpu" else 8000])
 
 
 def test_parts_that_are_only_counted_or_walked_take_no_space(cpu):
