@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import itertools
 import types
 from collections import Counter, defaultdict
@@ -155,6 +156,29 @@ def _flattened(blocks: list[Block]) -> Iterable[Block]:
 def assigns(code: types.CodeType, name: str) -> bool:
     instructions = (i for block in _flattened(structure(code)) for i in block.instructions)
     return any(i.name in ("STORE_FAST", "STORE_DEREF") and i.value == name for i in instructions)
+
+
+@functools.lru_cache(maxsize=1024)
+def private_stores(code: types.CodeType) -> dict[int, int]:
+    """The variable for each offset of `variable[key] = value`, if no one else can see that dict.
+
+    That is so if it only ever gets a display, and is only ever filled like this or returned.
+    """
+    arguments = inspect.getargs(code)
+    stores, seen = {}, set(range(len(arguments.args) + sum(map(bool, arguments[1:]))))
+    for block in _flattened(structure(code)):
+        steps = [step for step in block.instructions if step.name != "NOP"]
+        names = ["", *(step.name for step in steps), "", ""]
+        for at, step in enumerate(steps, 1):
+            fills = names[at + 1] in ("LOAD_FAST", "LOAD_CONST") and names[at + 2] == "STORE_SUBSCR"
+            if step.name == "LOAD_FAST" and fills:
+                stores[steps[at + 1].offset] = step.arg
+            elif step.name == "STORE_FAST":
+                if names[at - 1] not in ("BUILD_MAP", "BUILD_CONST_KEY_MAP"):
+                    seen.add(step.arg)
+            elif step.name in _USES and (step.name, names[at + 1]) != ("LOAD_FAST", "RETURN_VALUE"):
+                seen.add(step.arg)
+    return {offset: variable for offset, variable in stores.items() if variable not in seen}
 
 
 def is_avoidable(code: types.CodeType, avoided: Block) -> bool:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from polars_gpu_udf.frontend import (
     attributes,
+    bytecode,
     conversions,
     dispatch,
     exceptions,
@@ -241,7 +242,19 @@ def _slice(f: Frame, i: Instruction) -> Value:
 @_step("STORE_SUBSCR")
 def _store_item(f: Frame, i: Instruction) -> None:
     value, container, index = _pop(f, 3)
-    dispatch.method(f.t, container, "__setitem__", index, value)
+    variable = bytecode.private_stores(f.function.code).get(i.offset)
+    if variable is not None and (grown := _with_field(f, container, index, value)):
+        f.t.env[f.key(variable)] = grown
+    else:
+        dispatch.method(f.t, container, "__setitem__", index, value)
+
+
+def _with_field(f: Frame, record: Value, key: Value, value: Value) -> Value | None:
+    """A dict with known keys and one more, to take its place."""
+    if not isinstance(record.kind, Unrolled) or static(key, str) is None:
+        return None
+    pair = kinds.unrolled(dict, [value], [key])
+    return dispatch.ask(f.t, record, "extended", "DICT_UPDATE", pair)  # type: ignore[no-any-return]
 
 
 @_step("STORE_SLICE")
@@ -275,9 +288,7 @@ def _fill(f: Frame, i: Instruction) -> None:
     target = f.stack[-i.arg]
     grown = None
     if i.name == "MAP_ADD":
-        if isinstance(target.kind, Unrolled) and static(args[0], str) is not None:
-            pair = kinds.unrolled(dict, args[1:], args[:1])
-            grown = dispatch.ask(f.t, target, "extended", "DICT_UPDATE", pair)
+        grown = _with_field(f, target, *args)
     elif i.arg == 1 and isinstance(target.kind, Unrolled):
         grown = dispatch.ask(f.t, target, "extended", i.name, args[0])
     if grown is None:

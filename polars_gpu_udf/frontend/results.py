@@ -14,7 +14,7 @@ import polars as pl
 
 from polars_gpu_udf.errors import ResultError
 from polars_gpu_udf.frontend import dispatch, kinds
-from polars_gpu_udf.frontend.kinds import NONE, Kind, Union, Value, describe
+from polars_gpu_udf.frontend.kinds import NONE, Captured, Kind, Union, Value, describe
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import NeedsDtype, Unsupported
 from polars_gpu_udf.ir import columns, dtypes
@@ -29,13 +29,19 @@ def infer(t: Translator, kind: Kind) -> Any:
         raise Unsupported(f"this mix of results ({error})") from None
 
 
+def _as_stored(t: Translator, value: Value) -> Value:
+    """Polars takes a member of an `IntEnum` or the like for the scalar that it is."""
+    is_scalar = isinstance(value.kind, Captured) and issubclass(value.actual, int | float | str)
+    return dispatch.plain(t, value) if is_scalar else value
+
+
 def dtype_of(t: Translator, kind: Kind) -> Any:
     if isinstance(kind, Union):
         found = [dtype_of(t, variant) for variant in kind.variants]
         if t.hints.is_dynamic and len({d for d in found if not d.is_nested()} - {pl.Null()}) > 1:
             raise NeedsDtype  # an integer and a float do not mean that the data has any float
         return dtypes.common(found)
-    if (dtype := dispatch.ask(t, Value(kind), "dtype")) is None:
+    if (dtype := dispatch.ask(t, _as_stored(t, Value(kind)), "dtype")) is None:
         raise Unsupported(f"returning this {describe(Value(kind))}")
     return dtype
 
@@ -54,7 +60,9 @@ class Writer:
             if variant.is_(NONE):
                 self.makes_nulls = True
                 return Value(kind, tuple(type_() for type_ in kind.layout))
-            if (payload := dispatch.ask(self.t, variant, "write", self, node)) is None:
+            if (
+                payload := dispatch.ask(self.t, _as_stored(self.t, variant), "write", self, node)
+            ) is None:
                 raise Unsupported(f"returning {describe(variant)}")
             return Value(kind, (True, *payload))
 

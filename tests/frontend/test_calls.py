@@ -209,6 +209,43 @@ def test_calls_and_recursion_build_a_cubin(toolkit):
         assert gu.compile(function, dtype, arch="sm_90").cubin.startswith(b"\x7fELF")
 
 
+def strips(row):
+    clean = {"n": 0}
+    for name, text in row.items():
+        clean[name] = text.strip()
+    clean["n"] = len(row["a"])
+    return clean
+
+
+def notes(row):
+    found = {}
+    found["a"] = row["a"]
+    if row["c"]:
+        found["c"] = len(row["c"])
+    return found
+
+
+def repeats(row):
+    found = {}
+    for letter in row["c"]:
+        found["last"] = letter
+    found["size"] = 1
+    return found
+
+
+def aliases(row):
+    found = {}
+    alias = found
+    found["a"] = row["a"]
+    return alias
+
+
+def test_a_dict_that_is_only_filled_stays_out_of_memory(engine):
+    rows = [{"a": " x", "b": "", "c": "z "}, {"a": "", "b": " ", "c": ""}]
+    assert not translate(strips, pl.Series(rows).dtype).uses(Slot.SCRATCH)
+    check(lambda row: (strips(row), notes(row), repeats(row), aliases(row)), rows, engine=engine)
+
+
 def test_a_comprehension_over_fields_stays_out_of_memory(engine):
     rows = [{"a": " x", "b": "", "c": "z "}, {"a": "", "b": " ", "c": ""}]
     stripped = lambda row: {name: text.strip() for name, text in row.items()}

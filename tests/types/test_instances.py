@@ -274,6 +274,12 @@ def test_agrees_with_cpython(function, engine):
     check(function, NUMBERS, engine=engine)
 
 
+def test_a_member_that_is_a_scalar_is_returned_as_one(engine):
+    size, level = enum.StrEnum("Size", "small large"), enum.IntEnum("Level", "low high")
+    result = run(lambda n: (size.large if n > 1 else size.small, level(n)), [1, 2], engine=engine)
+    assert [tuple(row.values()) for row in result] == [("small", 1), ("large", 2)]
+
+
 def test_errors_are_pythons(engine):
     def breaks(n):
         if n == 0:
