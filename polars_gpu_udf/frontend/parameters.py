@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from polars_gpu_udf.frontend import kinds
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.ir.abi import Slot
+from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
 
 if TYPE_CHECKING:
@@ -25,20 +26,29 @@ def _kind_of(scalar: Any) -> kinds.Kind | None:
     )
 
 
+def run_of(t: Translator, index: int, data: bytes, *sizes: int) -> tuple[Atom, ...]:
+    """The address of bytes whose number changes with that read, and the sizes that go with them."""
+    cells, key = t.findings.tables, (run_of, index)
+    if key not in cells:
+        cells[key] = t.constants.cell([t.constants.append_table(data), *sizes], is_root=True)
+    return _load(t, cells[key], (int,) * (1 + len(sizes)))
+
+
+def _load(t: Translator, cell: int, layout: kinds.Layout) -> tuple[Atom, ...]:
+    start = t.slot(Slot.CONSTANTS) + cell
+    words = ((t.call(p.load, start + 8 * place), type_) for place, type_ in enumerate(layout))
+    return tuple(t.ne(word, 0) if type_ is bool else word for word, type_ in words)
+
+
 def value_of(t: Translator, index: int) -> Value:
     """What a read found: as a constant, or if it changes, loaded from a cell."""
     scalar, cells = t.reads.objects[index], t.findings.tables
     kind = _kind_of(scalar)
     if kind is None or not t.reads.changes(index):
         return kinds.const(scalar)
-    if index not in cells and type(scalar) is str:
+    if type(scalar) is str:
         data = scalar.encode()
-        words = t.constants.append_table(data), len(data), len(scalar)
-        cells[index] = t.constants.cell(words, is_root=True)
-    elif index not in cells:
+        return Value(kind, run_of(t, index, data, len(data), len(scalar)))
+    if index not in cells:
         cells[index] = t.constants.cell(kind.parts_of(scalar))
-    cell, parts = t.slot(Slot.CONSTANTS) + cells[index], []
-    for position, type_ in enumerate(kind.layout):
-        word = t.call(p.load, cell + 8 * position)
-        parts.append(t.ne(word, 0) if type_ is bool else word)
-    return Value(kind, tuple(parts))
+    return Value(kind, _load(t, cells[index], kind.layout))

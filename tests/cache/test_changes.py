@@ -4,6 +4,7 @@ import dataclasses
 import datetime as dt
 from collections import Counter, namedtuple
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -31,6 +32,13 @@ def test_a_short_list_that_grows():
         wanted = [str(n) for n in range(size)]
         check(lambda s: s in wanted, ["0", "3", "10"])  # noqa: B023
     assert gu.stats().compiles <= 3  # its items, a list, and from nine on a hashed one
+
+
+def test_an_array_that_grows():
+    for size in range(300, 304):
+        edges = np.arange(size) * 0.5
+        check(lambda x: np.searchsorted(edges, x) + (edges > x).sum() + edges.size, [3.2, 150.2])  # noqa: B023
+    assert gu.stats().compiles == 2
 
 
 def test_scalars_that_keep_changing():

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import numpy as np
 import polars as pl
 
-from polars_gpu_udf.frontend import arguments, iteration, kinds, logic, results
+from polars_gpu_udf.frontend import arguments, iteration, kinds, logic, parameters, results
 from polars_gpu_udf.frontend.contents import Content
 from polars_gpu_udf.frontend.kinds import NONE, Captured, Heap, Value, describe
 from polars_gpu_udf.frontend.objects import Body, Statements
@@ -215,5 +215,9 @@ def of_captured(t: Translator, array: Value) -> Value:
     count = t.reads.get(getattr, array.kind, "size")
     containers.check_table_size(count)
     t.reads.get(Content, array.kind)
-    address = t.address_of(t.object_of(array).tobytes())
+    data = t.object_of(array).tobytes()
+    if t.reads.changes(size := t.reads.read(getattr, array.kind, "size")):
+        address, count = parameters.run_of(t, size, data, count)
+    else:
+        address = t.address_of(data)
     return Value(core.Vector(np.ndarray, dtype, read_only=True), (count, 0, 1, address, 0))
