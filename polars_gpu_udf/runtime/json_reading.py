@@ -19,7 +19,7 @@ INVALID, UNSURE, NO_ROOM = -1, -2, -3
 _FIELD = 2**30 - 1
 _MAX_DEPTH = 60
 _MAX_DIGITS = 600  # Python may refuse an integer of more
-_MAX_STEPS = 1000  # to reach one item, which takes Python a single step
+MAX_STEPS = 1000  # to reach one item, which takes Python a single step
 _PARSED = numerals.PARSED
 _NULL, _TRUE, _FALSE, _NAN, _INFINITY = (
     int.from_bytes(word, "little") for word in (b"null", b"true", b"false", b"NaN", b"Infinity")
@@ -193,7 +193,7 @@ def item(entry: int, index: int) -> int:
     count = load(entry) >> 34
     if after(entry) == entry + 8 + 8 * count:
         return entry + 8 + 8 * index
-    if index > _MAX_STEPS:
+    if index > MAX_STEPS:
         return UNSURE
     entry, steps = entry + 8, 0
     while steps < index:
@@ -221,7 +221,7 @@ def _spells(at: int, end: int, key: int, key_end: int) -> bool:
 @pure
 def member(entry: int, text: int, key: int, key_size: int) -> int:
     """The entry of the last value that an object has for a key, or 0, or `UNSURE`."""
-    if load(entry) >> 34 > _MAX_STEPS:
+    if load(entry) >> 34 > MAX_STEPS:
         return UNSURE
     found, entry, end = 0, entry + 8, after(entry)
     while entry < end:
@@ -254,7 +254,7 @@ def has_distinct_keys(entry: int, text: int, seen: int) -> bool:
             mixed, at = (mixed ^ code << 1) * 0x2545F4914F6CDD1D, at + width  # it stays odd
         index, steps = (mixed >> 32 & 0xFFFFFFFF) * slots >> 32, 0
         while load(seen + 8 * index) != 0:
-            if load(seen + 8 * index) == mixed or steps > _MAX_STEPS:
+            if load(seen + 8 * index) == mixed or steps > MAX_STEPS:
                 return False
             index, steps = index + 1 if index + 1 < slots else 0, steps + 1
         store(seen + 8 * index, mixed)

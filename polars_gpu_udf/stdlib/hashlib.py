@@ -78,6 +78,7 @@ def algorithm_for(choice: Value) -> Algorithm:
 
 def digest_of(t: Translator, algorithm: Algorithm, message: Value) -> Value:
     source, out = binary.span(t, message), t.allocate(64, aligned=True)
+    t.count_work(source.size)
     t.call(algorithm.routine, out, *source, t.address_of(algorithm.table))
     return binary.make(out, algorithm.digest_size)
 

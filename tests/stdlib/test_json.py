@@ -140,6 +140,18 @@ def test_the_last_of_a_repeated_key_counts():
     check(lambda text: json.loads(text)["a"], rows, return_dtype=pl.Int64)
 
 
+def test_what_would_take_many_steps_goes_to_the_interpreter():
+    wide, long = {str(n): n for n in range(1500)}, list(range(1500))
+    rows = [
+        json.dumps([mapping, items])
+        for mapping, items in [(wide, long), ({}, [[0], *long]), ({}, long)]
+    ]
+    function = lambda text: len((doc := json.loads(text))[0]) + doc[1][1400]
+    before = gu.stats()
+    check(function, rows, return_dtype=pl.Int64, reruns=None)
+    assert (gu.stats() - before).rows_python == 2
+
+
 def test_errors_of_a_wrong_shape():
     rows = [
         '{"a": [{"b": 1.5}]}',

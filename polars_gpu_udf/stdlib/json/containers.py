@@ -54,8 +54,12 @@ def _register(cls: type, item_at: Callable[[Translator, Atom, Atom], Value]) -> 
 
         t.loop_while(lambda: cursor < end, step)
 
+    def length(t: Translator, place: Value) -> Value:
+        t.give_up_if(cls is not JsonList and places.stored_count(t, place) > rt.MAX_STEPS)
+        return kinds.size(places.count(t, place))
+
     slot(cls, "__iter__")(iterate)
-    slot(cls, "__len__")(lambda t, place: kinds.size(places.count(t, place)))
+    slot(cls, "__len__")(length)
     slot(cls, "__bool__")(lambda t, place: boolean(places.stored_count(t, place) > 0))
 
 

@@ -35,6 +35,7 @@ def loads(t: Translator, /, s: Value, *, strict: Value = TRUE) -> Value:
             s = dispatch.invoke(t, _as_utf8, s)
     t.throw_if(s.actual in (bool, int, float, list, dict), TypeError)
     text, first = strings.text(t, s), t.allocate(0, aligned=True)
+    t.count_work(text.size)
     end = t.call(rt.parse, *text.span, first, t.scratch_end, logic.truth(t, strict))
     t.give_up_if(t.eq(end, rt.NO_ROOM), Outcome.NO_SCRATCH)
     t.give_up_if(t.eq(end, rt.UNSURE))
