@@ -28,7 +28,7 @@ ACCEPT = 16
 
 SIZE, _ENTRY = 40, 24
 FAILED, TOO_LONG, NO_ROOM, CANCELLED = -1, -2, -3, -4
-POLL_INTERVAL = 2**12  # steps between two looks at the cancel word
+POLL_INTERVAL = 2**10  # steps between two looks for a Ctrl-C, after which each row takes this many
 
 
 @writes

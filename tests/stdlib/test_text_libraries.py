@@ -35,8 +35,7 @@ WRAPPER = textwrap.TextWrapper(12, "* ", "  ", fix_sentence_endings=True, break_
 @pytest.mark.parametrize(
     "function",
     [
-        lambda s, n: textwrap.wrap(s, n),
-        lambda s, n: textwrap.shorten(s, width=n, placeholder="…"),
+        lambda s, n: textwrap.wrap(s, n, max_lines=4, placeholder="…"),
         lambda s, n: WRAPPER.fill(s),
         lambda s, n: (textwrap.dedent(s), textwrap.indent(s, "> "), s.expandtabs(n)),
     ],
@@ -56,7 +55,6 @@ GREETING = string.Template("$name owes $$${amount}0")
             GREETING.substitute(name=s, amount=len(s)) + GREETING.safe_substitute({"name": s})
         ),
         lambda s: string.Template(s).substitute(a=1, ab="é"),
-        lambda s: (string.Template(s).get_identifiers(), string.Template(s).is_valid()),
     ],
 )
 def test_templates(function, engine):

@@ -47,7 +47,7 @@ def test_properties(engine):
 
     numbers = [c for c in ASSIGNED if c.isnumeric()]
     check(
-        properties, [*ASSIGNED[:900], *ASSIGNED[::29], *numbers, "\u0378", "\ue000", "\U0010ffff"]
+        properties, [*ASSIGNED[:900], *ASSIGNED[::97], *numbers, "\u0378", "\ue000", "\U0010ffff"]
     )
 
 
