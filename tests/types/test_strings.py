@@ -8,6 +8,7 @@ import pytest
 from hypothesis import strategies as st
 
 from tests.helpers import check, compare, compare_everywhere
+from tests.tables import check_all, texts
 
 WORDS = ["", " ", "a", "ab", "abab", " a b ", "é", "aé,é", "Straße", "ΟΔΟΣ", "ǅx", "İ", "日本🙂"]
 WORDS += ["\x1c\u2003x\x85", "a\r\nb\n", "+1", "_x1", "it's well-KNOWN", "a rather longer string"]
@@ -144,3 +145,15 @@ def test_long_strings_and_growing_results(route):
     values = ["é" * size + "x" for size in (0, 5, 6, 100, 3000, 9000)] * 50
     check(lambda s: s.upper() + s, values)
     check(lambda s: (s * 3000)[-2:], ["é" * 4000, "ab"], reruns=1)
+
+
+def test_text_of_many_words_at_every_alignment(engine):
+    pieces = [*"aaAZz@[`{  \0!\x7f\n\x85\xa0éÉßİ\u2003\u2028日🙂", "\r\n", "a" * 9, "Hello World"]
+    rng = random.Random(0)
+    wholes, parts = texts(rng, pieces, 3000, 40), texts(rng, pieces, 3000, 2)
+    sources = [
+        *("a.lower() + a[3:].upper()", "a.split(None, len(b) - 2)", "len(a.split())"),
+        *("a.splitlines(len(b) == 1)", "len(a.split(b or '\\0', 5))", "a[1:] < a[1:-1] + b"),
+        *("(a.find(b, 2), a.rfind(b), a.count(b))", "a[len(a) // 2 :][:70] + a[-9:]"),
+    ]
+    check_all(sources, {}, wholes, parts, errors=())
