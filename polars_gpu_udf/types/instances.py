@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import inspect
 import types
+import typing
 from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
 
+from polars_gpu_udf.errors import ResultError
 from polars_gpu_udf.frontend import attributes, dispatch, instances, kinds, registry, results
 from polars_gpu_udf.frontend.dispatch import Keywords
 from polars_gpu_udf.frontend.kinds import NEVER, NONE, Captured, Value, const
@@ -19,6 +22,7 @@ from polars_gpu_udf.frontend.registry import function, plain_slot, slot
 from polars_gpu_udf.frontend.results import Writer
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir import dtypes
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.ir.layout import Node, Shape
 
@@ -113,11 +117,31 @@ def _field_kind(t: Translator, value: Value, name: str) -> kinds.Kind:
     return stored.kind if kind == NEVER and not is_slot else kind
 
 
+def _declared(cls: type, name: str) -> Any:
+    with contextlib.suppress(Exception):  # an annotation is only a hint
+        return dtypes.of_annotation(typing.get_type_hints(cls)[name])
+    return None
+
+
+def _declared_text(cls: type, name: str) -> str:
+    return repr(_declared(cls, name))
+
+
+def _field_dtype(t: Translator, value: Value, name: str) -> Any:
+    """The annotation tells it for a field that is always None or empty."""
+    dtype = results.dtype_of(t, _field_kind(t, value, name))
+    if not dtypes.is_complete(dtype):
+        t.reads.get(_declared_text, value.actual, name)
+        with contextlib.suppress(ResultError):
+            return dtypes.common([dtype, _declared(value.actual, name) or dtype])
+    return dtype
+
+
 @plain_slot("dtype")
 def _dtype(t: Translator, value: Value) -> Any:
     if not (names := field_names(value)):
         return None
-    return pl.Struct({name: results.dtype_of(t, _field_kind(t, value, name)) for name in names})
+    return pl.Struct({name: _field_dtype(t, value, name) for name in names})
 
 
 @plain_slot("write")
