@@ -75,7 +75,7 @@ def change_a_list(steps):
 
 @pytest.mark.parametrize("function", [change_a_dict, change_a_set, change_a_list])
 def test_random_changes(function, engine):
-    check(function, SCRIPTS)
+    check(function, SCRIPTS, reruns=2 * (engine == "gpu"))  # two outgrow its scratch space
 
 
 KEYS = [0, -1, 2**53, 2**63, 2**64 - 2048, -(2**63), -(2**63) - 2048, 2**100, -(2**90)]
