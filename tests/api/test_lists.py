@@ -1,6 +1,7 @@
 """List or Series: what a List value is, and that no difference is silent."""
 
 import bisect
+import dataclasses
 import functools
 import heapq
 import json
@@ -43,6 +44,32 @@ class Model:
 
     def score(self, values):
         return values.mean()
+
+
+@dataclasses.dataclass(frozen=True)
+class Window:
+    values: object
+
+    @property
+    def spread(self):
+        return spread(self.values)
+
+    def doubled(self):
+        return self.values[1:] * 2
+
+
+class Matcher:
+    def __init__(self, values):
+        self.kept = values
+
+    def matches(self, wanted):
+        return self.kept == wanted
+
+
+class Copier(Matcher):
+    def __init__(self, values):
+        self.kept = values
+        self.kept = list(self.kept)
 
 
 def either(xs):
@@ -94,6 +121,8 @@ def by_pattern(xs):
 
 
 FOR_SERIES = [
+    *(lambda xs: Window(xs).spread, lambda xs: Matcher(xs).matches(2), lambda xs: Model()(xs)),
+    *(lambda xs: {"v": xs}["v"] == 2, lambda xs: {"n": 1, "v": xs}["v"] == 2),
     *(lambda xs: xs[[0, 2]], lambda xs: xs == xs[0], lambda xs: xs * xs[0]),
     lambda xs: xs > statistics.mean(xs),
     *(lambda xs: xs.sum(), lambda xs: (xs > 1).sum(), lambda xs: xs[1:] - xs[:-1]),
@@ -111,6 +140,7 @@ FOR_SERIES = [
     *(lambda xs: spread(scale=3, values=xs), either, in_a_handler, renamed, pl.Series.mean),
 ]
 FOR_LISTS = [
+    lambda xs: len(Copier(xs).kept * 2),
     *(lambda xs: xs[0] if xs else 0.0, lambda xs: float(np.mean(xs)), lambda xs: xs.count(2.0)),
     *(lambda xs: xs.index(2.0), lambda xs: (xs or [0.0]) + [0.0], json.dumps),
     *(lambda xs: xs.sort() or xs[0], lambda xs: xs.sort(reverse=True) or xs[0], appends, as_a_heap),
@@ -122,6 +152,7 @@ FOR_EITHER = [
     *(lambda xs: isinstance(xs, (list, pl.Series)), lambda xs: print(xs) or 1),
 ]
 AMBIGUOUS = [
+    lambda xs: Window(xs).doubled(),
     *(lambda xs: xs[:2] * 2, lambda xs: xs[1:] + xs[:-1], str, lambda xs: f"{xs}", sorts_in_place),
     *(lambda xs: xs == [3.0, 1.0, 2.0], lambda xs: isinstance(xs, Sequence), by_pattern),
     lambda xs: float(np.log(xs).std()),

@@ -13,6 +13,7 @@ from polars_gpu_udf.api.lists.values import (
     NULL,
     SLICE,
     Closure,
+    Holder,
     Items,
     Known,
     Pack,
@@ -133,6 +134,11 @@ class Frame:
         self._rules.lose(*values)
         self._rules.change(*self._variables.values())  # what was known may not hold in later rows
 
+    def store_attribute(self, step: Step, value: Any, owner: Any) -> None:
+        self.store_outside(step, value, owner)
+        if isinstance(owner, Holder):
+            owner.put(step.value, value)
+
     def load_global(self, step: Step) -> Any:
         found = self._closure.scope.get(step.value, vars(builtins).get(step.value, _MISSING))
         return None if found is _MISSING else Known(found)
@@ -140,6 +146,8 @@ class Frame:
     def attribute(self, step: Step, owner: Any) -> Any:
         if isinstance(owner, Known):
             return _attribute_of(owner.value, step.value)
+        if isinstance(owner, Holder) and owner.cls is not dict:
+            return self._trace.attribute(owner, step.value)
         return self._rules.attribute(owner, step.value)
 
     def copy(self, step: Step) -> Any:
@@ -199,6 +207,17 @@ class Frame:
         self._rules.lose(*items)
         return A_LIST
 
+    def make_dict(self, step: Step, *entries: Any) -> Holder:
+        self._rules.lose(*entries)
+        made = Holder(dict)
+        for key, value in zip(entries[::2], entries[1::2], strict=True):
+            _put_item(made, key, value)
+        return made
+
+    def make_record(self, step: Step, *values: Any) -> Holder:
+        pairs = zip(map(Known, values[-1].value), values[:-1], strict=True)
+        return self.make_dict(step, *(part for pair in pairs for part in pair))
+
     def make_slice(self, step: Step, *bounds: Any) -> Any:
         return SLICE
 
@@ -211,11 +230,14 @@ class Frame:
             return owner.items[key]
         if isinstance(owner, Known) and type(owner.value) is dict and type(key) in (int, str):
             return Known(owner.value[key]) if key in owner.value else None
+        if isinstance(owner, Holder) and owner.cls is dict and type(key) is str:
+            return owner.fields.get(key)
         return self._rules.item(owner, index)
 
     def store_item(self, step: Step, value: Any, owner: Any, *index: Any) -> None:
         self._rules.lose(value)
         self._rules.change(owner)
+        _put_item(owner, index[0], value)
 
     def delete_item(self, step: Step, owner: Any, index: Any) -> None:
         self._rules.attribute(owner, "__delitem__")
@@ -261,6 +283,14 @@ class Frame:
 
     def match(self, step: Step) -> None:
         self._rules.test_class(self._stack[-1], "a sequence pattern")
+
+
+def _put_item(owner: Any, key: Any, value: Any) -> None:
+    if isinstance(owner, Holder) and owner.cls is dict:
+        if isinstance(key, Known) and type(key.value) is str:
+            owner.put(key.value, value)
+        else:
+            owner.fields.clear()
 
 
 def _truth_of(value: Any) -> bool | None:

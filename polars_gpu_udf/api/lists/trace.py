@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import inspect
 import sysconfig
@@ -12,7 +13,7 @@ from typing import Any
 from polars_gpu_udf.api.lists import library
 from polars_gpu_udf.api.lists.frame import Frame
 from polars_gpu_udf.api.lists.rules import Rules
-from polars_gpu_udf.api.lists.values import Closure, Known, Method, Pack, tracked_in
+from polars_gpu_udf.api.lists.values import Bound, Closure, Holder, Known, Method, Pack, tracked_in
 
 _MAX_STEPS, _MAX_DEPTH = 50_000, 12
 
@@ -35,9 +36,15 @@ class Trace:
             return self.rules.method(callee, args, keywords)
         if isinstance(callee, Closure):
             return self._enter(callee, args, keywords, {})
+        if isinstance(callee, Bound):
+            return self.call(Known(callee.function), [callee.owner, *args], keywords)
+        if isinstance(callee, Holder):
+            return self.call(self.attribute(callee, "__call__"), args, keywords)
+        function = callee.value if isinstance(callee, Known) else None
+        if isinstance(function, type) and (made := self._construct(function, args, keywords)):
+            return made
         if not any(map(tracked_in, (*args, *keywords.values()))):
             return None
-        function = callee.value if isinstance(callee, Known) else None
         if isinstance(function, functools.partial):
             given = {name: Known(value) for name, value in function.keywords.items()}
             args = [*map(Known, function.args), *args]
@@ -50,6 +57,42 @@ class Trace:
         elif isinstance(method := getattr(type(function), "__call__", None), types.FunctionType):  # noqa: B004
             return self.call(Known(method), [callee, *args], keywords)
         return library.call(self.rules, function, args, keywords)
+
+    def attribute(self, owner: Holder, name: str) -> Any:
+        found = inspect.getattr_static(owner.cls, name, None)
+        if isinstance(found, property | functools.cached_property):
+            getter = found.fget if isinstance(found, property) else found.func
+            return self.call(Known(getter), [owner], {})
+        if name not in owner.fields and isinstance(found, types.FunctionType):
+            return Bound(found, owner)
+        return owner.fields.get(name)
+
+    def _construct(self, cls: type, args: Sequence[Any], keywords: dict[str, Any]) -> Holder | None:
+        """An instance of a plain class, a dataclass or a named tuple, or None for another class."""
+        made, start = Holder(cls), inspect.getattr_static(cls, "__init__")
+        is_written = isinstance(start, types.FunctionType)
+        if issubclass(cls, tuple):
+            names = inspect.getattr_static(cls, "_fields", None)
+        elif inspect.getattr_static(cls, "__new__") is not object.__new__:
+            return None
+        elif (
+            is_written
+            and dataclasses.is_dataclass(cls)
+            and start.__code__.co_filename == "<string>"
+        ):
+            names = start.__code__.co_varnames[1:]
+        else:
+            names = ()
+            if is_written:
+                self.call(Bound(start, made), args, keywords)
+        if names is None:
+            return None
+        self.rules.lose(*args, *keywords.values())
+        if names:
+            for name, value in (dict(zip(names, args, strict=False)) | keywords).items():
+                made.put(name, value)
+            self.call(self.attribute(made, "__post_init__"), (), {})
+        return made
 
     def _enter(
         self,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import types
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 
@@ -44,6 +44,26 @@ class Pack(NamedTuple):
     items: tuple[Any, ...]
 
 
+@dataclass(eq=False)
+class Holder:
+    """An instance or a dict that the traced code makes, and the lists last put in it by name."""
+
+    cls: type
+    fields: dict[str, Tracked] = field(default_factory=dict)
+
+    def put(self, name: str, value: Any) -> None:
+        self.fields.pop(name, None)
+        if role_of(value) in LISTS:
+            self.fields[name] = value._replace(role=Role.PART)
+
+
+class Bound(NamedTuple):
+    """A method of an instance that the traced code makes."""
+
+    function: types.FunctionType
+    owner: Holder
+
+
 class Closure(NamedTuple):
     """A function that the traced code defines."""
 
@@ -80,6 +100,10 @@ def role_of(value: Any) -> Role | None:
 def tracked_in(value: Any) -> list[Tracked]:
     if isinstance(value, Pack):
         return [found for item in value.items for found in tracked_in(item)]
+    if isinstance(value, Holder):
+        return list(value.fields.values())
+    if isinstance(value, Bound):
+        return tracked_in(value.owner)
     if isinstance(value, Items | Method):
         return [value.owner]
     return [value] if isinstance(value, Tracked) else []
