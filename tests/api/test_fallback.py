@@ -162,11 +162,18 @@ class TestDtypes:
         assert check(parse, ["[1.5]", "null"], reruns=None).dtype == pl.List(pl.Float64)
 
     @pytest.mark.parametrize(
-        "function", [json.loads, lambda s: shlex.split(s[:0]) or None, lambda s: shlex.split(s[:0])]
+        "function",
+        [json.loads, lambda s: shlex.split(s) or None, lambda s: [*map(len, shlex.split(s))]],
     )
     def test_a_trial_that_cannot_tell_asks_for_return_dtype(self, function):
-        with pytest.raises(gu.GpuUdfError, match="Pass `return_dtype`"):
+        with pytest.raises(gu.GpuUdfError, match=r"Pass (a )?`return_dtype`"):
             run(function, ["a"])
+
+    def test_what_a_trial_leaves_open_is_text_or_null(self):
+        first = run(lambda s: (shlex.split(s) or [None])[0], ["", "a b"])
+        assert first.to_list() == [None, "a"]
+        assert run(shlex.split, ["", "a b"]).to_list() == [[], ["a", "b"]]
+        assert run(lambda n: random.Random().seed(n), [1, 2]).dtype == pl.Null
 
     def test_nested_results(self):
         dtype = pl.Struct({"a": pl.List(pl.Struct({"b": pl.Float64})), "c": pl.Categorical})

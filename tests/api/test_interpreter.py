@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import datetime as dt
+import enum
 import fractions
 import json
 import time
@@ -194,3 +195,24 @@ def test_a_given_dtype_needs_no_translation():
     before = gu.stats()
     assert pl.Series([1]).gpu_udf.map(lambda n: n + 1, pl.Int64).item() == 2
     assert (gu.stats() - before).translate_seconds == 0
+
+
+@pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
+class TestResultsOfOtherClasses:
+    Grade = enum.Enum("Grade", {"A": "a"})
+
+    @pytest.mark.parametrize("value", [Grade.A, enum.IntEnum("Level", "LOW").LOW, [1], (1, 2), {}])
+    def test_an_object_column_holds_them_as_they_are(self, value):
+        result = run(lambda n: value, [1, None], return_dtype=pl.Object, engine="python")
+        assert result[0] is value
+        assert result.is_null().to_list() == [False, True]
+
+    def test_an_enum_member_is_an_object_but_not_inside_a_value(self):
+        member, numbers = self.Grade.A, pl.Series([1])
+        assert numbers.gpu_udf.map(lambda n: member).item() is member
+        for nested in (lambda n: [member], lambda n: {"grade": member}):
+            with pytest.raises(gu.GpuUdfError, match="cannot hold an object"):
+                numbers.gpu_udf.map(nested)
+
+    def test_a_fraction_is_a_float(self):
+        assert run(lambda n: fractions.Fraction(n, 2), [1], engine="python").to_list() == [0.5]

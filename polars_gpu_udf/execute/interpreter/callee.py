@@ -86,14 +86,22 @@ class Callee:
         return isinstance(error, NameError | ImportError)
 
     def trial_dtype(self) -> Any:
-        """The dtype of a call's result for dummy values, as Polars finds an expression's."""
-        args = [dtypes.dummy(dtype) for _, dtype in self.inputs]
+        """The dtype of a call's result for dummy values, as Polars finds an expression's.
+
+        Where the result is None or empty, Polars takes Null and drops the real results. Here they
+        are an error, or for a function of text are kept if they are text too.
+        """
+        given = [dtype for _, dtype in self.inputs]
+        args = list(map(dtypes.dummy, given))
+        longer, dtype = _lengthened(args, given), None
         try:
-            return self._trial(args)
+            dtype = self._trial(args)
         except ResultError:
-            if (longer := _lengthened(args, [dtype for _, dtype in self.inputs])) == args:
+            if longer == args:
                 raise
-        return self._trial(longer)
+        if dtype is None or (longer != args and not dtypes.is_complete(dtype)):
+            dtype = self._trial(longer)
+        return _with_text(dtype) if pl.String in given else dtype
 
     def _trial(self, args: list[Any]) -> Any:
         results: list[Any] = []
@@ -112,18 +120,24 @@ class Callee:
                     raise failures.explained(error, f"{error} ({context})") from None
                 raise self._no_dtype(args, f"raised {type(error).__name__}: {error}") from None
         try:
-            dtype = inference.of_results(results)
+            return inference.of_results(results)
         except ResultError as error:
             raise self._no_dtype(args, f"showed that {error}") from None
-        if not dtypes.is_complete(dtype):
-            raise self._no_dtype(args, f"returned {failures.show(results[0])}")
-        return dtype
 
     def _no_dtype(self, args: Sequence[Any], outcome: str) -> ResultError:
         return ResultError(
             f"cannot infer the dtype that `{self.name}` returns: a trial call with "
             f"{self.where(args)} {outcome}. Pass `return_dtype`"
         )
+
+
+def _with_text(dtype: Any) -> Any:
+    """With String for each Null."""
+    if type(dtype) is pl.Struct:
+        return pl.Struct({field.name: _with_text(field.dtype) for field in dtype.fields})
+    if type(dtype) is pl.List:
+        return pl.List(_with_text(dtype.inner))
+    return pl.String() if type(dtype) is pl.Null else dtype
 
 
 def _lengthened(dummies: Sequence[Any], of: Sequence[Any]) -> list[Any]:

@@ -9,7 +9,7 @@ import polars as pl
 from polars._plr import PySeries
 from polars.datatypes import parse_into_dtype
 
-__all__ = ["NO_ADVICE", "build", "map_elements", "parse_into_dtype", "plain"]
+__all__ = ["NO_ADVICE", "build", "map_elements", "objects", "parse_into_dtype", "plain"]
 
 NO_ADVICE = "_disable_inefficient_map_warning"  # a keyword of `Series.map_elements`
 _CONSTRUCTORS: dict[Any, str] = {
@@ -32,6 +32,11 @@ def build(values: list[Any], dtype: Any) -> pl.Series:
     if dtype is None:
         return pl.Series._from_pyseries(PySeries.new_from_any_values("", values, True))
     return pl.Series._from_pyseries(PySeries.new_from_any_values_and_dtype("", values, dtype, True))
+
+
+def objects(values: list[Any]) -> pl.Series:
+    """An Object column. `pl.Series` would unwrap enums, dataclasses and the like even here."""
+    return pl.Series._from_pyseries(PySeries.new_object("", values, True))
 
 
 def plain(values: list[Any], base: type) -> pl.Series | None:

@@ -14,6 +14,7 @@ import polars as pl
 
 from polars_gpu_udf.errors import ResultError
 from polars_gpu_udf.execute.interpreter import internals, scalars
+from polars_gpu_udf.execute.interpreter.rows import parts_of
 from polars_gpu_udf.ir import dtypes
 
 _BAD_VALUE = (TypeError, ValueError, ArithmeticError, pl.exceptions.PolarsError)
@@ -56,8 +57,13 @@ def to_series(values: list[Any], dtype: Any, *, exact: bool) -> pl.Series:
     """
     try:
         return _column(values, dtype, exact)
-    except Misfit:
-        if exact or (series := as_polars_builds(values, dtype)) is None:
+    except Misfit as misfit:
+        is_number = hasattr(misfit.value, "__float__") and not isinstance(misfit.value, int | float)
+        if exact and not (
+            is_number and internals.build([misfit.value], None).dtype == misfit.dtype
+        ):
+            raise  # unless it is such as a Fraction, from which Polars infers Float64 too
+        if (series := as_polars_builds(values, dtype)) is None:
             raise
         return series
 
@@ -78,6 +84,8 @@ def as_polars_builds(values: list[Any], dtype: Any) -> pl.Series | None:
     with contextlib.suppress(*_BAD_VALUE, pl.exceptions.PanicException):
         series = internals.build(values, dtype)
         nulls = sum(value is None for value in values) if series.null_count() else 0
+        if dtype is None and pl.Object in parts_of(series.dtype):
+            return None
         if len(series) == len(values) and (series.null_count() == nulls or dtype == pl.Null):
             return series if dtype is None else series.cast(storage_dtype(dtype))
     return None
@@ -106,7 +114,9 @@ def as_mapping(value: Any) -> Any:
 def _column(values: list[Any], dtype: Any, exact: bool) -> pl.Series:
     base = type(dtype)
     if base is pl.Object:
-        return pl.Series(values, dtype=dtype)
+        return internals.objects(values)
+    if pl.Object in parts_of(dtype):
+        raise ResultError("Polars cannot hold an object, such as an enum's member, inside a value")
     if isinstance(dtype, pl.BaseExtension):
         storage = dtype.ext_storage()
         return finish(_column(values, storage, exact), storage).ext.to(dtype)
