@@ -12,7 +12,7 @@ _ADVICE = {
         "work the value out before the query, and capture it or pass it as a column"
     ),
     r"^changing (a global|the captured|an attribute)|did not make": (
-        "rows share nothing that changes: change a local copy, and return what you need"
+        "change a local copy and return what you need, since rows share nothing that changes"
     ),
     r"^recursion": "write it as a loop, with a list for a stack",
     r"^importing": "import it at the top of the module",
@@ -26,6 +26,7 @@ _ADVICE = {
     r"^a column of dtype|a \w+.* field": "cast the column to a number, a string or a date first",
     r"^returning|mix of results": "return numbers, strings, dates, lists or dicts, of one type",
     r"more than|keeps growing|this deeply": "split the work over several calls of `map`",
+    r"arguments that do not match": "check the number and the names of the arguments",
     r"^calling `": "write it as a Python function, or work its result out in a column first",
 }
 _GENERAL_ADVICE = 'say it with what is listed under "What compiles" in the manual'

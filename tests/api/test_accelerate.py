@@ -262,3 +262,15 @@ def test_the_ipython_extension():
     replaced = pl.Series.map_elements
     gu.unload_ipython_extension(None)
     assert replaced is not original is pl.Series.map_elements
+
+
+@pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
+@pytest.mark.parametrize("buffer", [[[0]], ([0], [1]), pl.Series([0])])
+def test_a_result_that_is_used_again_is_read_at_once(buffer):
+    def refill(n):
+        (buffer if isinstance(buffer, pl.Series) else buffer[0])[0] = n
+        return buffer
+
+    want = FRAME["n"].map_elements(refill)
+    assert_series_equal(FRAME["n"].gpu_udf.map(refill), want)
+    assert engines_of_the_same(lambda: FRAME["n"].map_elements(refill)) == {"python"}

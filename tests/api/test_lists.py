@@ -113,6 +113,14 @@ def as_a_heap(xs):
     return str(xs)
 
 
+def halved(value):
+    return value / 2 if isinstance(value, (int, float)) else [halved(item) for item in value]
+
+
+def doubled(value):
+    return [doubled(item) for item in value] if isinstance(value, list) else value * 2
+
+
 def by_pattern(xs):
     match xs:
         case [first, *_]:
@@ -140,6 +148,7 @@ FOR_SERIES = [
     *(lambda xs: spread(scale=3, values=xs), either, in_a_handler, renamed, pl.Series.mean),
 ]
 FOR_LISTS = [
+    *(lambda xs: 0 if xs == "" else len(xs), lambda xs: (xs - WEIGHTS).tolist()),
     lambda xs: len(Copier(xs).kept * 2),
     *(lambda xs: xs[0] if xs else 0.0, lambda xs: float(np.mean(xs)), lambda xs: xs.count(2.0)),
     *(lambda xs: xs.index(2.0), lambda xs: (xs or [0.0]) + [0.0], json.dumps),
@@ -147,11 +156,13 @@ FOR_LISTS = [
     *(lambda xs: 1 if xs == [3.0, 1.0, 2.0] else 0, lambda xs: xs.sum() if USE_SERIES else not xs),
 ]
 FOR_EITHER = [
+    *(halved, lambda xs: float((WEIGHTS * xs).sum())),
     *(len, sum, sorted, statistics.median, no_longer_the_argument, lambda xs: xs[::-1][0]),
     *(lambda xs: [x * 2 for x in xs], lambda xs: 2.0 in xs, lambda xs: sorted(xs)[:2] * 2),
     *(lambda xs: isinstance(xs, (list, pl.Series)), lambda xs: print(xs) or 1),
 ]
 AMBIGUOUS = [
+    *(lambda xs: xs < sorted(xs), lambda xs: float((xs - WEIGHTS).std())),
     lambda xs: Window(xs).doubled(),
     *(lambda xs: xs[:2] * 2, lambda xs: xs[1:] + xs[:-1], str, lambda xs: f"{xs}", sorts_in_place),
     *(lambda xs: xs == [3.0, 1.0, 2.0], lambda xs: isinstance(xs, Sequence), by_pattern),
@@ -191,6 +202,13 @@ def test_plus_and_times_on_the_argument_name_both_meanings(function, engine):
     with pytest.raises(gu.GpuUdfError, match=r"concatenate or repeat.*each element.*lists="):
         run(function, [[1, 2]], engine=engine, on_error="null")
     check(function, [[1, 2]], engine=engine, lists="list", reruns=None)
+
+
+def test_a_branch_that_no_list_takes_says_nothing():
+    with pytest.warns(gu.AmbiguityWarning, match="isinstance"):
+        assert pl.Series([[[1], [2]]]).gpu_udf.map(doubled, engine="python").to_list() == [
+            [[2], [4]]
+        ]
 
 
 def test_code_that_planning_cannot_see_is_watched():

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import abc
 import contextlib
-import copy
 import functools
 import time
 from collections.abc import Callable
@@ -15,7 +14,7 @@ import polars as pl
 
 from polars_gpu_udf.api.accelerate import guards
 from polars_gpu_udf.api.options import Options, parse_dtype
-from polars_gpu_udf.execute.interpreter import internals
+from polars_gpu_udf.execute.interpreter import internals, loops
 from polars_gpu_udf.ir import dtypes
 
 if TYPE_CHECKING:
@@ -90,7 +89,9 @@ class Call(abc.ABC):
             start = time.perf_counter()
             result = function(value)
             times.append(time.perf_counter() - start)
-            self._results.append(copy.copy(result) if type(result) in (list, dict) else result)
+            self._results.append(
+                result if self.return_dtype == pl.Object else loops.snapshot(result)
+            )
 
         self.by_polars(timed, (self._head, count), pl.Null())
         self.done = self._head = self._head + count

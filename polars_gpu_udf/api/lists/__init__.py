@@ -22,7 +22,7 @@ class TwoMeanings(UsageError):
     place: tuple[str, int]
 
 
-def _uses(function: Any, dtypes: Sequence[Any]) -> Rules:
+def _uses(function: Any, dtypes: Sequence[Any], *, follows_tests: bool = False) -> Rules:
     """Decoding is cached by code object. The rest is done afresh, so it sees today's helpers."""
     args = [
         Tracked(index, dtype, Role.ARGUMENT if is_list(dtype) else Role.PLAIN)
@@ -30,7 +30,7 @@ def _uses(function: Any, dtypes: Sequence[Any]) -> Rules:
         else number_like(dtype)
         for index, dtype in enumerate(dtypes)
     ]
-    trace = Trace()
+    trace = Trace(Rules(follows_tests=follows_tests))
     try:
         trace.rules.use(result := trace.call(Known(function), args, {}))
         trace.rules.touch(result)
@@ -47,7 +47,12 @@ def choose(function: Any, dtypes: Sequence[Any], lists: Lists) -> tuple[Passing,
     """How to pass List values, and the warning to give if the choice changes the answer."""
     if lists == "list" or not any(map(is_list, dtypes)):
         return Passing.LIST, None
-    if lists == "series" or (uses := _uses(function, dtypes)).wants_series:
+    if lists == "series":
+        return Passing.SERIES, None
+    uses = _uses(function, dtypes)
+    if uses.has_tests and not uses.names_series:  # what it does with a number says nothing
+        uses = _uses(function, dtypes, follows_tests=True)
+    if uses.wants_series:
         return Passing.SERIES, None
     if uses.needs_list:
         return Passing.LIST, None

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.api.lists.rules import Rules
-from polars_gpu_udf.api.lists.values import LISTS, Known, Role, role_of
+from polars_gpu_udf.api.lists.values import A_LIST, LISTS, Known, Role, role_of
 from polars_gpu_udf.execute.interpreter.lists import is_series_only
 
 # What only reads the lists that it is given
@@ -45,6 +45,8 @@ def call(rules: Rules, function: Any, args: Sequence[Any], keywords: dict[str, A
         return rules.lose(*given)
     for value in given:
         rules.read(value)
+    if function is sorted or function is list:
+        return A_LIST
     columns = [value for value in args if role_of(value) in (*LISTS, Role.ARRAY)]
     return columns[0]._replace(role=Role.ARRAY) if is_ufunc and columns else None
 
@@ -67,13 +69,16 @@ def _hasattr(rules: Rules, owner: Any, name: Any) -> None:
     rules.needs_series |= asks and role_of(owner) in LISTS
 
 
-def _isinstance(rules: Rules, value: Any, classes: Any) -> None:
+def _isinstance(rules: Rules, value: Any, classes: Any) -> Known | None:
     items = getattr(classes, "items", [classes])
     known = tuple(item.value for item in items if isinstance(item, Known))
     as_list, as_series = isinstance([], known), isinstance(pl.Series(), known)
     rules.needs_series |= as_series and not as_list and role_of(value) in LISTS
     if as_list and not as_series:
         rules.test_class(value, "`isinstance`")
+    is_settled = role_of(value) in LISTS and len(known) == len(items)
+    rules.has_tests |= is_settled
+    return Known(as_list) if is_settled and rules.follows_tests else None
 
 
 _BUILTINS: dict[str, Callable[..., Any]] = {

@@ -22,6 +22,7 @@ from polars_gpu_udf.api.lists.values import (
     tracked_in,
 )
 from polars_gpu_udf.execute.interpreter import lists, rows
+from polars_gpu_udf.execute.interpreter.values import is_array
 
 _IN_PLACE = {"sort": "sorts", "reverse": "reverses", "clear": "empties"}
 _READERS = {"count", "index", "copy", "get", "keys", "values", "items"}
@@ -38,11 +39,14 @@ class Ambiguity(NamedTuple):
 class Rules:
     """Each method gives what is known of the operation's result."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, follows_tests: bool) -> None:
+        self.follows_tests = follows_tests  # take only the branch of `isinstance` that a list takes
+        self.has_tests = self.names_series = False  # the second by an attribute of a Series alone
         self.place = "", 0
         self.needs_series = self.needs_list = False
         self._uses_nothing = self._tests_nothing = False
-        self._orders = False  # as in `xs > limit()`, where the other is seldom a list
+        self._compares = False  # as in `xs == 2` or `xs > limit()`, which a list seldom does
+        self._meets_array = self._takes_spread = False  # as in `xs - CENTRE`, and its `.std()`
         self.unseen = False  # a list went to code that the trace cannot follow
         self.only_peeks = True  # at a length, or at an item whose index is a constant
         self.changed: set[int] = set()  # the arguments that may be changed
@@ -53,7 +57,8 @@ class Rules:
     def wants_series(self) -> bool:
         """A test of the None, as in `xs.sort() or xs`, shows that its author expected it."""
         uses_nothing = self._uses_nothing and not self._tests_nothing
-        return self.needs_series or uses_nothing or (self._orders and not self.needs_list)
+        prefers = self._compares or (self._meets_array and not self._takes_spread)
+        return self.needs_series or uses_nothing or (prefers and not self.needs_list)
 
     def _ambiguous(self, value: Any, what: str, on_list: str, on_series: str) -> None:
         if role_of(value) not in (None, Role.PLAIN):
@@ -127,6 +132,7 @@ class Rules:
             others = {Role.NOTHING: types.NoneType, Role.TRUTH: bool}
             cls = sys.modules["numpy"].ndarray if owner.role is Role.ARRAY else list
             has, series_has = hasattr(others.get(owner.role, cls), name), hasattr(pl.Series, name)
+            self.names_series |= series_has and not has
             self.needs_series |= series_has and not has
             self.needs_list |= has and not series_has
         return Method(owner, name)
@@ -135,9 +141,8 @@ class Rules:
         owner, name = method
         self.touch(*args, *keywords.values())
         if owner.role is Role.ARRAY and name in ("std", "var") and "ddof" not in keywords:
-            self._ambiguous(
-                owner, f"`.{name}()` of a ufunc", "is NumPy's, with ddof=0", "has ddof=1"
-            )
+            self._takes_spread = True
+            self._ambiguous(owner, f"`.{name}()`", "is NumPy's, with ddof=0", "has ddof=1")
         if name not in _READERS:
             self.change(owner)
             self.lose(*args, *keywords.values())
@@ -175,6 +180,10 @@ class Rules:
         if symbol == "%" and other is left and isinstance(known, str):
             return self.text(own)
         is_column = role_of(other) is Role.ARRAY or hasattr(type(known), "__array__")
+        with_array = role_of(other) is Role.ARRAY or is_array(type(known))
+        if with_array and not (symbol in ("+", "*") and role_of(left) is Role.ARGUMENT):
+            self._meets_array = True  # NumPy takes a list too
+            return own._replace(role=Role.ARRAY)
         if symbol == "+":
             for_series = is_column or isinstance(known, numbers.Number | str)
         elif symbol == "*":
@@ -195,8 +204,9 @@ class Rules:
         if role_of(own) not in LISTS or other == Known(None):
             return None
         if isinstance(other, Known) and not isinstance(other.value, list | tuple):
-            self.needs_series = True
-        self._orders |= symbol[0] in "<>" and other is None
+            self._compares = True
+            self.needs_series |= symbol[0] in "<>"
+        self._compares |= symbol[0] in "<>" and other is None
         self._ambiguous(own, f"`{symbol}`", "gives one bool", "compares each element")
         return Tracked(own.argument, pl.List(pl.Boolean), Role.TRUTH)
 

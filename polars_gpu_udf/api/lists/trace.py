@@ -26,8 +26,8 @@ def _is_library(filename: str) -> bool:
 
 
 class Trace:
-    def __init__(self) -> None:
-        self.rules = Rules()
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
         self.steps_left = _MAX_STEPS
         self._active: list[types.CodeType] = []
 

@@ -14,7 +14,7 @@ from polars_gpu_udf.execute.interpreter.rows import Column
 
 Function = Callable[..., Any]
 
-_CONTAINERS = frozenset((list, dict, tuple))
+_CONTAINERS = frozenset((list, dict, tuple, pl.Series))
 
 
 def over(
@@ -44,17 +44,25 @@ def over(
 
 def copying(function: Function, *, deep: bool) -> Function:
     """Polars reads a result at once, so a function may return a list that it goes on changing."""
+    others = _CONTAINERS if deep else frozenset([pl.Series])
 
     def call(*args: Any) -> Any:
         result = function(*args)
         if type(result) is list or type(result) is dict:
             return _copied(result) if deep else result.copy()
-        return _copied(result) if deep and type(result) is tuple else result
+        return _copied(result) if type(result) in others else result
 
     return call
 
 
+def snapshot(result: Any) -> Any:
+    """The result as it is now, whatever later calls do to it."""
+    return _copied(result) if type(result) in _CONTAINERS else result
+
+
 def _copied(value: Any) -> Any:
+    if type(value) is pl.Series:
+        return value.clone()
     if _CONTAINERS.isdisjoint(map(type, value.values() if type(value) is dict else value)):
         return type(value)(value)
     if type(value) is dict:
