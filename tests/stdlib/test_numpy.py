@@ -55,6 +55,7 @@ np.convolve(A % 9, np.ones(3), mode="valid"); np.corrcoef(A % 97, B % 97)[0, 1]"
 MAKING = """np.array(a); np.asarray(a, dtype=float); np.array(a, np.int8); np.array([len(a), 2.5])
 np.array([x // 2 for x in a]); np.array([x % 9 if x > 0 else 0.5 for x in a]); np.zeros(len(a)); np.mean(a)
 np.ones_like(a); np.full((len(a),), 7); np.arange(len(a)); np.arange(1, len(a), 2, dtype="f4")
+np.arange(len(a)).tolist(); [a[i] for i in np.arange(len(a))]
 np.arange(0.1, len(a), 0.7); np.linspace(0, a[0], len(a)); np.linspace(-1, 1, len(a), endpoint=False)
 np.array(range(len(a))); np.fromiter((x + 1 for x in a), float); np.bincount(np.abs(a[:3]) % 5)
 np.unique([str(x) for x in a]).tolist(); np.cross(a[:3], [1, 2, 3]); a + LEVELS; LEVELS[1 : len(a)]

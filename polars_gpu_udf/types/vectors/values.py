@@ -107,7 +107,7 @@ def iterate(t: Translator, vector: Value, convert: Callable[[Item], Value], body
     index, read = t.variable(0), core.reader(t, vector, in_order=True)
 
     def step() -> None:
-        item = convert(read(index))
+        item = convert(read(t.variable(index)))  # a copy, since an item may be its own index
         t.assign(index, index + 1)
         body(item)
 
