@@ -215,3 +215,14 @@ void *gu_schema_of(void *stream) {
 }
 
 void gu_free_schema(void *schema) { ((Schema *)schema)->release(schema), free(schema); }
+
+Runs runs_of(const Column *column, int64_t start, int64_t rows) {
+    Runs runs = {0};
+    for (Chunk **chunk = chunk_at(column, start); rows > 0; chunk++) {
+        Run run = whole(&(*chunk)->array);
+        int64_t skipped = start - (*chunk)->first_row, taken = MIN(rows, run.rows - skipped);
+        if (taken > 0) PUSH(runs, (Run){run.array, run.start + skipped, taken});
+        start += taken, rows -= taken;
+    }
+    return runs;
+}

@@ -33,6 +33,8 @@ typedef struct {
     int64_t start, rows;
 } Run;
 
+typedef LIST(Run) Runs;
+
 #define EACH_CHILD(child, index, node)                                                             \
     for (int64_t index = 0, at_ = 1; index < (node)->children; at_ += (node)[at_].extent, index++) \
         for (const Node *child = (node) + at_; child; child = NULL)
@@ -54,7 +56,12 @@ static inline int64_t data_buffer_size(const Array *text, int64_t index) {
 }
 static inline Run whole(const Array *array) { return (Run){array, array->offset, array->length}; }
 
+static inline const char *values_of(Run run, int64_t width) {
+    return (const char *)run.array->buffers[1] + run.start * width;
+}
+
 /* arrow.c */
+Runs runs_of(const Column *column, int64_t start, int64_t rows);
 Run child_run(const Node *node, Run run, int64_t index);
 /* A NULL `from` is all ones. Other threads may be writing the bits on either side. */
 void copy_bits(void *to, int64_t first, const void *from, int64_t from_first, int64_t count);

@@ -39,6 +39,7 @@ typedef struct {
 
 /* room.c */
 int prepare(Attempt *attempt);
+bool was_misjudged(const Attempt *attempt);
 bool provide(Block **block, Job *job, Place *place, Purpose purpose, int64_t size, int *error);
 bool stages_values(const Attempt *attempt, const Node *node, int64_t index);
 char *values_in_result(const Attempt *attempt, const Node *node, int64_t index);

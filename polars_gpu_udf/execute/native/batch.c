@@ -8,7 +8,7 @@
 #define SAMPLE_ROWS (128 * KIB)
 #define MOST_ROWS MIB
 #define LARGEST_PIECE (16 * MIB)
-#define GPU_PIECE (7 * MIB)
+#define GPU_PIECE (4 * MIB) /* more would leave the cache between staging and the link */
 #define HOST_PIECE (2 * MIB)
 #define BYTES_FOR_A_LANE (512 * KIB)
 #define TIME_FOR_A_HELPER (100 * MICROSECOND)
@@ -26,7 +26,8 @@ static int64_t bulk_of(const Batch *batch, const Piece *piece) {
 }
 
 static Piece weighed(Batch *batch, int64_t start, int64_t rows) {
-    if (start == batch->sample.start && rows == batch->sample.rows) return batch->sample;
+    bool stands = !batch->sample.weight.is_guess || !GET(batch->job->weighs_exactly);
+    if (stands && start == batch->sample.start && rows == batch->sample.rows) return batch->sample;
     return (Piece){start, rows, weigh(batch, start, rows)};
 }
 
@@ -145,9 +146,11 @@ static void run_pieces(Batch *batch) {
             bulk / rows > KIB ? MAX(helpers, bulk / BYTES_FOR_A_LANE) : bulk / BYTES_FOR_A_LANE;
         threads = CLAMP((int64_t)helpers, 1, threads);
         batch->lanes = MIN(threads * others, gpu->is.threads);
-        int64_t most = CLAMP((int64_t)(bulk / rows * ROWS_FOR_A_GPU), GPU_PIECE, LARGEST_PIECE);
-        /* Each worker gets the same number of pieces. */
-        batch->piece_bytes = bulk / ROUND_UP((int64_t)(bulk / (1.5 * most)) + 1, threads);
+        int64_t usual = GPU_PIECE * (1 + (job->recipe->loops && job->recipe->reads_in_order));
+        int64_t most = CLAMP((int64_t)(bulk / rows * ROWS_FOR_A_GPU), usual, LARGEST_PIECE);
+        /* Each worker gets the same number of pieces, and a batch of a lazy query stays whole. */
+        int64_t pieces = bulk < 2 * most ? 1 : (int64_t)(bulk / most) + 1;
+        batch->piece_bytes = bulk / ROUND_UP(pieces, threads);
     } else {
         threads = CLAMP((int64_t)helpers, 1, threads);
         batch->piece_bytes = MIN(threads > 1 ? bulk / (8 * threads) : bulk, HOST_PIECE);

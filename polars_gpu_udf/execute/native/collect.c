@@ -36,10 +36,45 @@ static int collect_heaps(Attempt *a, int64_t heap_index) {
     return error;
 }
 
+/* Clear the bits of the rows that are null in the column. */
+static void clear_nulls(const Column *column, int64_t start, int64_t rows, uint64_t *bits) {
+    uint64_t *own = NEW(uint64_t, DIVIDE_UP(rows, 64));
+    int64_t done = 0;
+    Runs runs = runs_of(column, start, rows);
+    EACH(run, runs) {
+        if (run->array->null_count != run->array->length) /* the Null dtype has no bitmap */
+            copy_bits(own, done, validity_of(run->array), run->start, run->rows);
+        done += run->rows;
+    }
+    for (int64_t i = 0; i < DIVIDE_UP(rows, 64); i++) bits[i] &= own[i];
+    free(own), free(runs.items);
+}
+
+/* Where the result's only nulls are the inputs', the kernel is spared writing its bitmaps. */
+static void copy_nulls(Attempt *a) {
+    Batch *batch = a->worker->batch;
+    int64_t rows = a->piece->rows, size = bitmap_size(rows);
+    uint64_t *bits = memset(NEW(char, size), 0xFF, size);
+    for (int64_t i = 0; i < a->job->recipe->input_count; i++) {
+        uint64_t one = 1;
+        if (is_broadcast(batch, i))
+            clear_nulls(&batch->inputs[i], 0, 1, &one);
+        else
+            clear_nulls(&batch->inputs[i], a->piece->start, rows, bits);
+        if (!one) memset(bits, 0, size);
+    }
+    EACH_OUTPUT(node, index, a) {
+        if (node->shape != SHAPE_NULL && node->shape != SHAPE_LIST)
+            copy_bits((void *)a->output->arrays[index]->buffers[0], a->first_row, bits, 0, rows);
+    }
+    free(bits);
+}
+
 int collect(Attempt *a, int64_t heap_index) {
     int64_t rows = a->piece->rows, bytes = 0;
     int error = collect_heaps(a, heap_index);
     if (error) return error;
+    if (a->worker->batch->has_nulls && !a->job->recipe->makes_nulls) copy_nulls(a);
     EACH_OUTPUT(node, index, a) {
         Array **array = &a->output->arrays[index];
         int64_t *slots = a->table + node->slot, size = rows * value_width(node);

@@ -1,117 +1,11 @@
-/* Weighing some rows of a column, and binding them to a kernel's slots.
+/* Binding some rows of a column to a kernel's slots.
  *
  * The rows may lie in many chunks. They are copied only if the kernel cannot reach them as they
  * are, and then without whatever else their buffers hold.
  */
 #include "runner.h"
 
-#define WORTH_SHARING (256 * KIB)
-enum { DENSE_BUFFERS = 16, DENSE_GAPS = 64 };
-
-typedef LIST(Run) Runs;
-
-static Runs runs_of(const Column *column, int64_t start, int64_t rows) {
-    Runs runs = {0};
-    for (Chunk **chunk = chunk_at(column, start); rows > 0; chunk++) {
-        Run run = whole(&(*chunk)->array);
-        int64_t skipped = start - (*chunk)->first_row, taken = MIN(rows, run.rows - skipped);
-        if (taken > 0) PUSH(runs, (Run){run.array, run.start + skipped, taken});
-        start += taken, rows -= taken;
-    }
-    return runs;
-}
-
-static const char *values_of(Run run, int64_t width) {
-    return (const char *)run.array->buffers[1] + run.start * width;
-}
-
-/* The address of each data buffer on the GPU, if all are there. `addresses` may be NULL. */
-static bool resident_text(Place *gpu, const Array *text, int64_t *addresses, Owners *holds) {
-    for (int64_t i = 0; i < data_buffer_count(text); i++) {
-        int64_t size = data_buffer_size(text, i);
-        int64_t address = size ? resident_address(gpu, text->buffers[2 + i], size, holds) : 1;
-        if (!address) return false;
-        if (addresses) addresses[i] = address;
-    }
-    return true;
-}
-
-/* Weighing */
-
-static int64_t weigh_values(Weight *weight, Place *gpu, Run run, int64_t width) {
-    int64_t size = run.rows * width;
-    if (gpu && resident_address(gpu, values_of(run, width), size, NULL)) weight->resident += size;
-    return size;
-}
-
-static void weigh_text(Weight *weight, Place *gpu, Run run) {
-    const View *views = (const View *)values_of(run, sizeof(View));
-    const void *validity = validity_of(run.array);
-    int64_t bytes = 0, stored = 0;
-    uint32_t longest = 0;
-    for (int64_t i = 0, rows = data_buffer_count(run.array) ? run.rows : 0; i < rows; i++) {
-        uint32_t size = views[i].size;
-        size &= -(uint32_t)((size > ABI_INLINE_BYTES) & get_bit(validity, run.start + i));
-        bytes += size, longest = MAX(longest, size);
-    }
-    weight->fixed += weigh_values(weight, gpu, run, sizeof(View));
-    weight->variable += bytes, weight->longest = MAX(weight->longest, longest);
-    if (!gpu || !bytes) return;
-    for (int64_t i = 0; i < data_buffer_count(run.array) && 2 * stored < bytes; i++)
-        stored += data_buffer_size(run.array, i);
-    if (resident_text(gpu, run.array, NULL, NULL))
-        weight->resident += bytes;
-    else if (bytes > MAX(2 * stored, WORTH_SHARING))
-        weight->shared_text = run.array;
-}
-
-static void weigh_run(Weight *weight, const Node *node, Place *gpu, Run run);
-
-static void weigh_lists(Weight *weight, const Node *node, Place *gpu, Run run) {
-    Run items = child_run(node, run, 0);
-    Weight inner = {0};
-    int64_t most = node->length;
-    weigh_run(&inner, node + 1, gpu, items);
-    if (node->length < 0) {
-        const int64_t *offsets = (const int64_t *)values_of(run, 8);
-        for (int64_t i = 0; i < run.rows; i++) most = MAX(most, offsets[i + 1] - offsets[i]);
-        weight->fixed += weigh_values(weight, gpu, run, 8);
-    }
-    int64_t bytes = inner.fixed + inner.variable;
-    int64_t longest = items.rows ? (int64_t)((double)bytes / items.rows * most) : 0;
-    weight->variable += bytes, weight->resident += inner.resident;
-    weight->longest = MAX(weight->longest, MAX(longest, inner.longest));
-    if (inner.shared_text) weight->shared_text = inner.shared_text;
-}
-
-static void weigh_run(Weight *weight, const Node *node, Place *gpu, Run run) {
-    if (!run.rows) return;
-    if (node->reads_validity && validity_of(run.array)) weight->fixed += DIVIDE_UP(run.rows, 8);
-    if (node->shape == SHAPE_LIST) {
-        weigh_lists(weight, node, gpu, run);
-    } else if (node->shape == SHAPE_STRUCT) {
-        EACH_CHILD(child, index, node) weigh_run(weight, child, gpu, child_run(node, run, index));
-    } else if (node->reads_bytes && node->shape == SHAPE_TEXT) {
-        weigh_text(weight, gpu, run);
-    } else if (node->reads_data && node->shape != SHAPE_BITS) {
-        weight->fixed += weigh_values(weight, gpu, run, value_width(node));
-    } else if (node->reads_data) {
-        weight->fixed += DIVIDE_UP(run.rows, 8);
-    }
-}
-
-Weight weigh_input(const Column *column, const Node *node, Place *gpu, int64_t start,
-                   int64_t rows) {
-    Weight weight = {0};
-    Runs runs = runs_of(column, start, rows);
-    EACH(run, runs) weigh_run(&weight, node, gpu, *run);
-    if (runs.count > 1) weight.resident = 0, weight.shared_text = NULL; /* they will be copied */
-    if (weight.shared_text) weight.shared_chunk = *chunk_at(column, start);
-    free(runs.items);
-    return weight;
-}
-
-/* Binding */
+enum { DENSE_BUFFERS = 16, DENSE_GAPS = 64, VIEWS_IN_CACHE = 1024 };
 
 /* Past its capacity a stage only counts, so that the caller can come back with enough. */
 static void *reserve(Stage *stage, int64_t size, int64_t *slot) {
@@ -203,12 +97,19 @@ static bool bind_dense_text(Stage *stage, Run run, View *views, int64_t *slots) 
     const View *from = (const View *)values_of(run, sizeof(View));
     const void *validity = validity_of(run.array);
     uint64_t first = UINT64_MAX, last = 0, bytes = 0; /* a buffer's number, then an offset */
-    for (int64_t i = 0; i < run.rows; i++) {
-        bool counts = (from[i].size > ABI_INLINE_BYTES) & get_bit(validity, run.start + i);
-        uint64_t mask = -(uint64_t)counts, at = (uint64_t)from[i].buffer << 32 | from[i].offset;
-        first = MIN(first, at | ~mask), last = MAX(last, (at + from[i].size) & mask);
-        bytes += from[i].size & mask;
+    uint64_t longest = 0;
+    for (int64_t start = 0; start < run.rows; start += VIEWS_IN_CACHE) {
+        int64_t end = MIN(start + VIEWS_IN_CACHE, run.rows);
+        if (views) memcpy(views + start, from + start, (end - start) * sizeof(View));
+        for (int64_t i = start; i < end; i++) {
+            bool counts = (from[i].size > ABI_INLINE_BYTES) & get_bit(validity, run.start + i);
+            uint64_t mask = -(uint64_t)counts, size = from[i].size & mask;
+            uint64_t at = (uint64_t)from[i].buffer << 32 | from[i].offset;
+            first = MIN(first, at | ~mask), last = MAX(last, (at + size) & mask);
+            bytes += size, longest = MAX(longest, size);
+        }
     }
+    stage->longest = MAX(stage->longest, (int64_t)longest);
     int64_t low = first >> 32, count = bytes ? (last >> 32) - low + 1 : 0;
     if (count > DENSE_BUFFERS) return false;
     int64_t starts[DENSE_BUFFERS], sizes[DENSE_BUFFERS], span = 0;
@@ -219,7 +120,6 @@ static bool bind_dense_text(Stage *stage, Run run, View *views, int64_t *slots) 
         span += sizes[i];
     }
     if (span > (int64_t)bytes + DENSE_GAPS) return false;
-    if (views) memcpy(views, from, run.rows * sizeof(View));
     int64_t *addresses = reserve(stage, 8 * count, &slots[FIELD_EXTRA]), address;
     slots[FIELD_EXTRA] -= 8 * low;
     for (int64_t i = 0; i < count; i++) {
@@ -292,16 +192,4 @@ void bind_input(Stage *stage, const Column *column, const Node *node, int64_t st
     Runs runs = runs_of(column, start, rows);
     bind(stage, node, runs, table);
     free(runs.items);
-}
-
-/* Roughly what a column holds in memory, whether or not a kernel reads it */
-int64_t bytes_of(const Column *column, const Node *node) {
-    Node *all = memcpy(NEW(Node, node->extent), node, node->extent * sizeof *node);
-    for (Node *each = all; each < all + node->extent; each++)
-        each->reads_data = each->reads_bytes = each->shape < SHAPE_NULL;
-    bool is_codes = column->chunks.count && column->chunks.items[0]->array.dictionary;
-    Weight weight = is_codes ? (Weight){.fixed = column->rows * node->width}
-                             : weigh_input(column, all, NULL, 0, column->rows);
-    free(all);
-    return weight.fixed + weight.variable;
 }

@@ -139,6 +139,7 @@ static Ending attempt(Attempt *a, int64_t heap_index, int *error) {
             a->gpu && !GET(job->rows_are_long) && limit > PATIENCE &&
             (job->order->may_mix || (job->order->may_fall_back && a->gpu->is.has_watchdog));
         if ((*error = prepare(a))) return FAILED;
+        if (was_misjudged(a)) return SET(job->weighs_exactly, true), TOO_BIG;
         a->table[SLOT_HEAP_INDEX] = heap_index;
         if (impatient) a->table[SLOT_LOOP_LIMIT] = PATIENCE;
         if (job->recipe->loops) watch(a->worker, (int64_t *)a->host);
@@ -176,6 +177,7 @@ static int64_t input_size(const Attempt *a) {
     const Recipe *recipe = a->job->recipe;
     Weight weight = a->gpu ? a->piece->weight : (Weight){0};
     int64_t nodes = recipe->output - recipe->nodes;
+    if (weight.is_guess) weight.variable += weight.variable / 4 + weight.fixed / 4;
     return weight.fixed + weight.variable - weight.resident + 4 * ALIGNMENT * nodes;
 }
 

@@ -103,3 +103,14 @@ int64_t gu_resident_bytes(void *handle) {
     unlock(&runner_lock);
     return bytes;
 }
+
+/* The address of each data buffer on the GPU, if all are there. `addresses` may be NULL. */
+bool resident_text(Place *gpu, const Array *text, int64_t *addresses, Owners *holds) {
+    for (int64_t i = 0; i < data_buffer_count(text); i++) {
+        int64_t size = data_buffer_size(text, i);
+        int64_t address = size ? resident_address(gpu, text->buffers[2 + i], size, holds) : 1;
+        if (!address) return false;
+        if (addresses) addresses[i] = address;
+    }
+    return true;
+}

@@ -7,7 +7,7 @@
                */
 
 static bool has_validity(const Attempt *a, const Node *node) {
-    return a->worker->batch->has_nulls && node->shape != SHAPE_NULL && node->shape != SHAPE_LIST;
+    return a->job->recipe->makes_nulls && node->shape != SHAPE_NULL && node->shape != SHAPE_LIST;
 }
 
 /* Whether a node's values pass through the working memory on their way to the result */
@@ -117,6 +117,12 @@ static void bind_outputs(Attempt *a) {
     table[SLOT_ITEMS] = a->device + room->items, table[SLOT_ITEMS_SIZE] = room->items_size;
 }
 
+/* Whether the piece's weight was a guess, and staging has shown it to be far off */
+bool was_misjudged(const Attempt *a) {
+    return a->piece->weight.is_guess &&
+           (a->stage.used > 2 * a->stage.capacity || a->stage.longest > 16 * KIB);
+}
+
 /* All but the slots that depend on the grid. It gives an error if memory is short. */
 int prepare(Attempt *a) {
     Order *order = a->job->order;
@@ -127,6 +133,7 @@ int prepare(Attempt *a) {
         if (error) return error;
         memcpy(a->table, order->table, 8 * a->job->recipe->table_size);
         bind_inputs(a);
+        if (was_misjudged(a)) return 0;
     } while (a->stage.used > a->stage.capacity);
     bind_outputs(a);
     a->table[SLOT_ROWS] = a->table[SLOT_SPAN] = a->piece->rows;

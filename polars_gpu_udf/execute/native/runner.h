@@ -27,7 +27,8 @@ typedef struct Job {
     struct Broadcast **broadcasts; /* the last of each input that was too large to stage */
     Owners shared_text;
     int64_t busy_since, gpu_scratch, regret, in_python;
-    bool closed, gpu_failed, asked_for_host, host_is_ready, launches_are_brief, rows_are_long;
+    bool closed, gpu_failed, asked_for_host, host_is_ready, launches_are_brief, rows_are_long,
+        weighs_exactly;
     struct Job *next;
 } Job;
 
@@ -39,6 +40,7 @@ typedef struct {
     int64_t longest;          /* the variable part of the largest row, or more */
     const Array *shared_text; /* strings whose rows come to far more than their buffers do */
     Chunk *shared_chunk;
+    bool may_guess, is_guess; /* the variable part, from a few rows */
 } Weight;
 
 /* The result for some of a batch's rows. There is one for a batch, or with lists for each piece. */
@@ -92,6 +94,7 @@ typedef struct {
     char *data;
     int64_t address; /* of `data`, as the kernel sees it */
     int64_t capacity, used, copied;
+    int64_t longest;   /* of the strings that it has seen */
     bool reads_pinned; /* the kernel may read pinned memory across the link */
     Owners residents;
 } Stage;
@@ -151,9 +154,12 @@ int launch(Worker *worker, int64_t *table, int64_t blocks);
 int wait_for(Worker *worker);
 void note_waiting(Worker *worker);
 
-/* inputs.c */
-Weight weigh_input(const Column *column, const Node *node, Place *gpu, int64_t start, int64_t rows);
+/* weights.c */
+Weight weigh_input(const Column *column, const Node *node, Place *gpu, bool may_guess,
+                   int64_t start, int64_t rows);
 int64_t bytes_of(const Column *column, const Node *node);
+
+/* inputs.c */
 void bind_input(Stage *stage, const Column *column, const Node *node, int64_t start, int64_t rows,
                 int64_t *table);
 
@@ -163,6 +169,7 @@ int upload_broadcasts(Batch *batch);
 
 /* residents.c */
 int64_t resident_address(Place *gpu, const void *data, int64_t size, Owners *holds);
+bool resident_text(Place *gpu, const Array *text, int64_t *addresses, Owners *holds);
 Owner *make_resident(Place *gpu, Chunk *chunk, const Buffer *buffers, int64_t count, int *error);
 int upload(Place *gpu, int64_t address, const void *data, int64_t size);
 

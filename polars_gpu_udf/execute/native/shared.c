@@ -30,14 +30,16 @@ static void share_text(Job *job, const Array *text, Chunk *chunk) {
 Weight weigh(Batch *batch, int64_t start, int64_t rows) {
     Job *job = batch->job;
     Place *gpu = GET(job->gpu_failed) ? NULL : job->gpu;
+    bool may_guess = gpu && !GET(job->weighs_exactly);
     Weight total = {0};
     EACH_INPUT(node, index, job->recipe) {
         if (is_broadcast(batch, index)) continue;
-        Weight weight = weigh_input(&batch->inputs[index], node, gpu, start, rows);
+        Weight weight = weigh_input(&batch->inputs[index], node, gpu, may_guess, start, rows);
         if (weight.shared_text) {
             share_text(job, weight.shared_text, weight.shared_chunk);
-            weight = weigh_input(&batch->inputs[index], node, gpu, start, rows);
+            weight = weigh_input(&batch->inputs[index], node, gpu, false, start, rows);
         }
+        total.is_guess |= weight.is_guess;
         total.fixed += weight.fixed, total.variable += weight.variable;
         total.resident += weight.resident, total.longest += weight.longest;
     }
@@ -76,7 +78,7 @@ static int find_broadcast(Batch *batch, const Node *node, int64_t index) {
     const Column *column = &batch->inputs[index];
     Broadcast **last = &job->broadcasts[index];
     if (!*last || !same_rows(node, only_row(column), only_row(&(*last)->column))) {
-        Weight weight = weigh_input(column, node, job->gpu, 0, 1);
+        Weight weight = weigh_input(column, node, job->gpu, false, 0, 1);
         int64_t size = weight.fixed + weight.variable - weight.resident;
         if (size < LARGE_BROADCAST) return 0;
         size += 4 * ALIGNMENT * node->extent;
