@@ -95,13 +95,17 @@ def _keywords(t: Translator, value: Value) -> Keywords | None:
     return dict(zip(map(known, known_keys(value)), value.items, strict=True))
 
 
+def _overridden(source: Any, named: Any) -> Any:
+    return {**dict(source), **named}
+
+
 @function(dict, splits=False, folds=False)
 def dict_(t: Translator, source: Value | None = None, /, **named: Value) -> Value:
     result = display(t, list(map(const, named)), list(named.values()))
     if source is None:
         return result
     if named:
-        raise Unsupported("`dict` with both a source and keywords")
+        return dispatch.invoke(t, _overridden, source, result)
     copy = isinstance(result.kind, Unrolled) and _merged(t, result, "DICT_UPDATE", source)
     if not copy:
         dispatch.method(t, result, "update", source)
@@ -269,9 +273,17 @@ def set_item(mapping: Any, key: Any, value: Any, /) -> None:
 
 
 @method(dict, "update", inlined=True)
-def update_dict(mapping: Any, source: Any, /) -> None:
+def update_dict(mapping: Any, source: Any = (), /, **named: Any) -> None:
     for key, value in source.items() if kernel.is_mapping(source) else source:
         mapping[key] = value
+    for key, value in named.items():
+        mapping[key] = value
+
+
+@slot(dict, "__ior__")
+def _update_in_place(t: Translator, mapping: Value, source: Value) -> Value:
+    dispatch.method(t, mapping, "update", source)
+    return mapping
 
 
 @_of_dicts

@@ -76,12 +76,13 @@ def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | No
 
 
 @slot(list, "__iadd__", adopts=False)
-def _add_in_place(t: Translator, items: Value, more: Value) -> Value:
+def add_in_place(t: Translator, items: Value, more: Value) -> Value:
     reflected = dispatch.find_slot(more, "__radd__") if more.cls is not Generator else None
     if reflected and (
         reflected.entry is None or is_lookalike(more) or hasattr(more.actual, "__array__")
     ):
-        raise Unsupported(f"`+=` between `list` and {describe(more)}")  # its `__radd__` goes first
+        # Its `__radd__` goes first.
+        raise Unsupported(f"`+=` between {describe(items)} and {describe(more)}")
     dispatch.method(t, items, "extend", more)
     return items
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 import operator as op
 from typing import Any
@@ -57,12 +58,16 @@ def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | No
     return dispatch.method(t, a, _METHODS[operator], b) if both else None
 
 
-@slot(set, "__ior__")
-def _update_in_place(t: Translator, members: Value, other: Value) -> Value | None:
+def _in_place(name: str, t: Translator, members: Value, other: Value) -> Value | None:
     if containers.builtin_class(other) is not set:
         return None
-    dispatch.method(t, members, "update", other)
+    dispatch.method(t, members, name, other)
     return members
+
+
+for _operator, _name in _METHODS.items():
+    _change = "update" if _operator is op.or_ else f"{_name}_update"
+    slot(set, registry.special_name(_operator, "i"))(functools.partial(_in_place, _change))
 
 
 @registry.comparisons(set)
@@ -79,9 +84,10 @@ def add(members: Any, item: Any, /) -> None:
 
 
 @method(set, "update", inlined=True)
-def update_set(members: Any, iterable: Any, /) -> None:
-    for item in kernel.in_any_order(iterable):
-        members.add(item)
+def update_set(members: Any, /, *iterables: Any) -> None:
+    for iterable in iterables:
+        for item in kernel.in_any_order(iterable):
+            add(members, item)  # a frozenset is filled this way too, and has no such method
 
 
 @_of_sets
@@ -99,8 +105,7 @@ def remove_member(members: Any, item: Any, /) -> None:
 
 def _collect(cls: Any, *iterables: Any) -> Any:
     members = kernel.empty(cls)
-    for iterable in iterables:
-        update_set(members, iterable)
+    update_set(members, *iterables)
     return members
 
 
@@ -144,6 +149,28 @@ def difference(members: Any, other: Any, /) -> Any:
 def symmetric_difference(members: Any, other: Any, /) -> Any:
     other = _as_set(other)
     return _collect(type(members), _those(members, other, False), _those(other, members, False))
+
+
+@_of_sets
+def intersection_update(members: Any, other: Any, /) -> None:
+    common = intersection(members, other)
+    members.clear()
+    update_set(members, common)
+
+
+@_of_sets
+def difference_update(members: Any, other: Any, /) -> None:
+    for item in kernel.in_any_order(intersection(members, other)):
+        discard(members, item)
+
+
+@_of_sets
+def symmetric_difference_update(members: Any, other: Any, /) -> None:
+    for item in kernel.in_any_order(set(other)):  # a copy, since it may be `members`
+        if item in members:
+            discard(members, item)
+        else:
+            add(members, item)
 
 
 @_of_sets

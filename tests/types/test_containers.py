@@ -8,7 +8,7 @@ import datetime as dt
 import random
 import subprocess
 import zoneinfo
-from collections import Counter
+from collections import Counter, deque
 
 import polars as pl
 import pytest
@@ -99,6 +99,48 @@ def test_dicts_and_counters_as_operands(engine):
         return counts, x == Counter(b), dict(x) == dict(x) | {"a": 1}
 
     check(combine, ["", "abca", "ab", "aab"], ["a", "cbaa", "bbd", ""])
+
+
+VOWELS = frozenset("aeiou")
+
+
+def frozen_sets(text):
+    before = letters = frozenset(text)
+    letters |= {"?"}
+    return len(before), len(letters), len(VOWELS - letters)
+
+
+def sets_in_place(text):
+    alias = letters = set(text)
+    letters -= VOWELS
+    letters ^= {"b", "é"}
+    letters &= set(text[1:] + "é")
+    return sorted(alias)
+
+
+def counters_in_place(text):
+    alias = counts = Counter(text)
+    counts += counts
+    counts -= Counter("aab")
+    counts |= Counter("zc")
+    counts &= Counter(text * 3 + "z")
+    return [letter * count for letter, count in alias.items()]
+
+
+def others_in_place(text):
+    table = same_table = {"a": 0}
+    table |= [(text[:1], 1)]
+    table.update(z=2)
+    last = same_last = deque("xy", 3)
+    last += text
+    return f"{dict(same_table, a=3)} {same_table} {list(same_last)}"
+
+
+@pytest.mark.parametrize(
+    "function", [frozen_sets, sets_in_place, counters_in_place, others_in_place]
+)
+def test_augmented_assignment_changes_only_what_can_change(function, engine):
+    check(function, ["", "a", "banana", "zébu", "cabbage?"])
 
 
 def test_large_tables_of_each_kind_of_key(cpu):

@@ -98,6 +98,32 @@ def _binary(t: Translator, operator: registry.Operator, a: Value, b: Value) -> V
     return dispatch.invoke(t, _combined, const(operator), a, b)
 
 
+def _combine_into(operator: Any, counts: Any, other: Any) -> Any:
+    if operator is op.and_:
+        for item, count in counts.items():
+            if other[item] < count:
+                counts[item] = other[item]
+    else:
+        for item, count in other.items():
+            if operator is not op.or_:
+                counts[item] = operator(counts[item], count)
+            elif count > counts[item]:
+                counts[item] = count
+    for item in [item for item, count in counts.items() if not count > 0]:
+        del counts[item]
+    return counts
+
+
+def _in_place(operator: registry.Operator, t: Translator, counts: Value, other: Value) -> Value:
+    if counts.actual is not other.actual:
+        raise Unsupported(f"an operator between {describe(counts)} and {describe(other)}")
+    return dispatch.invoke(t, _combine_into, const(operator), counts, other)
+
+
+for _operator in op.add, op.sub, op.or_, op.and_:
+    slot(Counter, registry.special_name(_operator, "i"))(functools.partial(_in_place, _operator))
+
+
 def _agree(a: Any, b: Any) -> Any:
     return all(b[item] == n for item, n in a.items()) and all(a[item] == n for item, n in b.items())
 

@@ -25,6 +25,7 @@ slot(deque, "is_sequence")(lambda t, value: True)
 slot(deque, "__getitem__")(indices.subscript(sequences.item))
 slot(deque, "__bool__")(lambda t, value: kinds.boolean(t.ne(containers.length(t, value), 0)))
 slot(deque, "__contains__")(lambda t, *both: dispatch.invoke(t, operators.search_items, *both))
+slot(deque, "__iadd__", adopts=False)(lists.add_in_place)
 method(deque, "__setitem__", splits=False)(lists.set_item)
 method(deque, "clear")(heaps.clear)
 for _shared in sequences.count, sequences.index, lists.reverse:
