@@ -15,6 +15,7 @@ from polars_gpu_udf.frontend.registry import Operator, function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.types import containers, heaps, keys
+from polars_gpu_udf.types.containers import KEYS
 
 _of_sets = method(set, inlined=True)
 _METHODS = {
@@ -68,6 +69,24 @@ def _in_place(name: str, t: Translator, members: Value, other: Value) -> Value |
 for _operator, _name in _METHODS.items():
     _change = "update" if _operator is op.or_ else f"{_name}_update"
     slot(set, registry.special_name(_operator, "i"))(functools.partial(_in_place, _change))
+
+
+@registry.binary(KEYS, *_METHODS)
+def combine_keys(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
+    """An operator with the keys of a dict on one side, or both."""
+    classes = [side.kind.stands_for or side.actual for side in (a, b)]
+    if not set(classes) <= {KEYS, set, frozenset}:
+        raise Unsupported(f"an operator between {kinds.describe(a)} and {kinds.describe(b)}")
+    if operator is op.and_:
+        return dispatch.invoke(t, _common_keys, *((a, b) if classes[0] is KEYS else (b, a)))
+    return dispatch.method(t, dispatch.invoke(t, set, a), _METHODS[operator], b)
+
+
+def _common_keys(keys: Any, other: Any) -> Any:
+    """Of equal items, such as 1 and 1.0, it keeps the one that Python keeps."""
+    if not isinstance(other, frozenset) and len(keys) < len(other) + isinstance(other, set):
+        return _collect(set, _those(keys, other, True))
+    return _collect(set, _those(other, keys, True))
 
 
 @registry.comparisons(set)

@@ -5,6 +5,7 @@ scratch space and so reach the interpreter, or not finish.
 """
 
 import datetime as dt
+import json
 import random
 import subprocess
 import zoneinfo
@@ -141,6 +142,18 @@ def others_in_place(text):
 )
 def test_augmented_assignment_changes_only_what_can_change(function, engine):
     check(function, ["", "a", "banana", "zébu", "cabbage?"])
+
+
+def test_keys_as_sets(engine):
+    def common(xs):
+        keys, floats = dict.fromkeys(xs).keys(), {x / 2 for x in xs}
+        return f"{sorted(floats & keys)} {sorted(keys ^ {1, 7})}"
+
+    def missing(text):
+        return sorted(VOWELS - json.loads(text).keys())
+
+    check(common, [[], [0], [1, 2, 4], [2, 4, 4, 8, 7]])
+    check(missing, ["{}", '{"a": 1, "\\u0065": 2, "z": 3}'])
 
 
 def test_large_tables_of_each_kind_of_key(cpu):

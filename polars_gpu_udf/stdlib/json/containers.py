@@ -21,7 +21,7 @@ from polars_gpu_udf.ir.layout import Node, Shape
 from polars_gpu_udf.runtime import json_reading as rt
 from polars_gpu_udf.stdlib.json import places
 from polars_gpu_udf.stdlib.json.places import JsonDict, JsonList, Place, string_at, value_at
-from polars_gpu_udf.types import indices, strings
+from polars_gpu_udf.types import indices, sets, strings
 
 _SCALARS = (type(None), bool, int, float, str)
 
@@ -71,6 +71,9 @@ _register(JsonItems, _pair_at)
 for _name, _view in ("keys", JsonKeys), ("values", JsonValues), ("items", JsonItems):
     _kind = Place(type(getattr({}, _name)()), _view)
     method(JsonDict, _name)(lambda t, place, /, kind=_kind: Value(kind, place.parts))
+
+
+registry.binary(JsonKeys, op.and_, op.or_, op.sub, op.xor)(sets.combine_keys)
 
 
 @slot([JsonList, JsonDict], "dtype")
