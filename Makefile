@@ -16,7 +16,7 @@ test: $(VENV)/installed
 # The slow tests include some that need the GPU to themselves.
 test-gpu: $(VENV)/installed
 	$(MAKE) test ARGS="--require-gpu -m 'not slow' $(ARGS)"
-	$(BIN)/python -m pytest --require-gpu -m slow
+	$(BIN)/python -m pytest --require-gpu -m slow --programs 31
 
 sanitize: $(VENV)/installed
 	compute-sanitizer --error-exitcode 1 --report-api-errors no \

@@ -112,7 +112,7 @@ def latency(run):
 
 
 def beside_polars(run, names, means):
-    names = [name for name in names if (name, "Polars") in run.times]
+    names = [name for name, query in names.items() if query.native is not None]
     for mode, least in zip(("eager", "lazy"), means):
         for name in names:
             yield faster(f"{name}, {mode}", run[name, mode], (run[name, "Polars"], "Polars"), None)

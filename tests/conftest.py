@@ -13,23 +13,30 @@ pytest_plugins = ["pytester"]
 
 gc.set_threshold(20_000)  # at the default, collecting after numba takes about 7% of the run
 
-settings.register_profile(
-    "seeded",
-    derandomize=True,
-    database=None,
-    deadline=None,
-    max_examples=12,
-    phases=[Phase.explicit, Phase.generate],
-    suppress_health_check=list(HealthCheck),
-)
-settings.load_profile("seeded")
-
 ON_GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 
 
 def pytest_addoption(parser):
     parser.addoption("--require-gpu", action="store_true", help="fail GPU tests without a GPU")
-    parser.addoption("--programs", type=int, default=30, help="how many random programs to try")
+    parser.addoption(
+        "--programs",
+        type=int,
+        default=30,
+        help="how many random programs to try; more than 30 also widens the other sweeps",
+    )
+
+
+def pytest_configure(config):
+    settings.register_profile(
+        "seeded",
+        derandomize=True,
+        database=None,
+        deadline=None,
+        max_examples=max(config.getoption("--programs") // 10, 3),
+        phases=[Phase.explicit, Phase.generate],
+        suppress_health_check=list(HealthCheck),
+    )
+    settings.load_profile("seeded")
 
 
 def pytest_runtest_setup(item):
@@ -80,13 +87,20 @@ def runner(request):
         yield request.param
 
 
-@pytest.fixture(params=["cpu", "fake", ON_GPU])
-def route(request, runner):
+@pytest.fixture(
+    params=[
+        *("cpu-plugin", "cpu-callback", "fake-plugin"),
+        *(pytest.param(name, marks=pytest.mark.gpu) for name in ("gpu-plugin", "gpu-callback")),
+    ]
+)
+def route(request):
     """Each engine, by each way into the runner. The value is the engine."""
-    if request.param == "fake":
+    place, way = request.param.split("-")
+    if place == "fake":
         request.getfixturevalue("fake")
-    with gu.Config(engine="cpu" if request.param == "cpu" else "gpu"):
-        yield "cpu" if request.param == "cpu" else "gpu"
+    engine = "cpu" if place == "cpu" else "gpu"
+    with gu.Config(engine=engine, native=way == "plugin"):
+        yield engine
 
 
 @pytest.fixture

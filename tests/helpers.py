@@ -14,6 +14,7 @@ from types import NoneType
 
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -21,6 +22,7 @@ import polars_gpu_udf as gu
 
 ROOT = Path(__file__).parents[1]
 ERRORS = (ZeroDivisionError, OverflowError, ValueError, TypeError, IndexError, KeyError)
+sweep = pytest.mark.skipif("config.getoption('--programs') <= 30", reason="needs more `--programs`")
 
 
 def same(got, want, ulps=0):

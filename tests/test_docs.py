@@ -110,7 +110,8 @@ def test_listed_names_are_exactly_those_registered():
         importlib.import_module(stdlib.LIBRARIES[library])
     for function in registry.FUNCTIONS:
         owner = getattr(function, "__self__", None)
-        if libraries.of(function) in optional or function.__name__.startswith("__"):
+        library = libraries.of(getattr(function, "__wrapped__", function))  # `urlsplit` is cached
+        if library in optional or function.__name__.startswith("__"):
             continue
         if function in (str.maketrans, bytes.maketrans):
             registered[function.__qualname__.partition(".")[0]].add("maketrans")

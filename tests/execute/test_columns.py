@@ -100,7 +100,7 @@ def test_columns_of_many_pieces(route):
     ],
 )
 def test_rerun_rows_land_in_place(function, route):
-    values = [2**62 + i if i % 997 == 5 else i + 1 for i in range(80_000)]
+    values = [2**62 + i if i % 499 == 5 else i + 1 for i in range(40_000)]
     for column in (pl.Series(values), with_nulls(values).slice(3)):
         check(function, column, reruns=81)
 

@@ -17,7 +17,7 @@ from polars.testing import assert_series_equal
 
 import polars_gpu_udf as gu
 from polars_gpu_udf.execute.native.library import runner as native
-from tests.helpers import check, output_of, run, script
+from tests.helpers import check, output_of, run, script, sweep
 
 X = pl.Series("c0", np.arange(1_000_000))
 
@@ -237,6 +237,7 @@ def test_fork_is_refused_and_spawn_works():
     assert output_of(source, POLARS_GPU_UDF_ENGINE="gpu").split() == ["True", "1", "1"]
 
 
+@sweep
 @pytest.mark.slow
 def test_memory_stays_flat_over_ten_thousand_queries(engine):
     if engine == "gpu":

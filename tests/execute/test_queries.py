@@ -7,6 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polars_gpu_udf as gu
+from polars_gpu_udf import config
 
 n = pl.col("n")
 FRAME = pl.DataFrame({"n": range(1000)})
@@ -79,11 +80,11 @@ def test_a_filter_goes_into_a_python_source(either):
         source.filter(n.gpu_udf.map(lambda v: 1 / v > 0)).collect()
 
 
-def test_chained_calls_stay_out_of_python(route, runner):
+def test_chained_calls_stay_out_of_python(route):
     chained = n.gpu_udf.map(str).gpu_udf.map(lambda s: s + "1").gpu_udf.map(int)
     query = FRAME.lazy().select(chained)
     assert query.collect()["n"].equals(FRAME["n"] * 10 + 1)
-    assert query.explain().count(":run()") == 3 * (runner == "plugin")
+    assert query.explain().count(":run()") == 3 * config.current().native
 
 
 def test_an_aggregate_argument_under_over(route):

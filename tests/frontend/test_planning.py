@@ -13,7 +13,7 @@ from polars_gpu_udf import translation
 from polars_gpu_udf.frontend.reads import Reads
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.program import Signature
-from tests.helpers import check, run
+from tests.helpers import check, run, sweep
 
 NUMBERS, LOG = pl.List(pl.Int64), logging.getLogger(__name__)
 
@@ -63,6 +63,7 @@ def test_nested_loops_over_constants_stay_loops():
     )
 
 
+@sweep
 def test_work_that_emits_no_code_is_limited_too():
     start = time.process_time()
     assert "operations" in str(refusal(nested_loops("(abs, len, str, int, min, max)", 9, "k += 1")))

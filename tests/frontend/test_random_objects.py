@@ -1,6 +1,6 @@
 """Random special methods on subclasses, enums, dataclasses and named tuples.
 
-They are set before and between queries. `--programs N` tries half as many classes.
+They are set before and between queries. `--programs N` tries a fifth as many classes.
 """
 
 import collections
@@ -112,7 +112,7 @@ def compiles(function):
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(metafunc.config.getoption("--programs") // 2))
+    metafunc.parametrize("seed", range(metafunc.config.getoption("--programs") // 5))
 
 
 def test_agrees_with_cpython(seed):

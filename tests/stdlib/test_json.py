@@ -8,8 +8,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import check, run
-from tests.stdlib.vectors import sweep
+from tests.helpers import check, run, sweep
 from tests.tables import assert_builds, check_all, texts
 
 pytestmark = pytest.mark.usefixtures("engine")

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tests.helpers import sweep
 from tests.stdlib.vectors import (
     LENGTHS,
     LONG,
@@ -12,7 +13,6 @@ from tests.stdlib.vectors import (
     lists_of,
     needs_numpy_2,
     sources,
-    sweep,
 )
 
 pytestmark = needs_numpy_2

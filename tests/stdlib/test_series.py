@@ -3,7 +3,8 @@
 import polars as pl
 import pytest
 
-from tests.stdlib.vectors import LONG, assert_agree, halves, lists_of, sources, sweep
+from tests.helpers import sweep
+from tests.stdlib.vectors import LONG, assert_agree, halves, lists_of, sources
 
 SEQUENCE = """len(a); a[0]; a[-2]; a[1:]; a[:-1]; a[::-1]; a[1::2]; a[-2:0:-2]; a[::-3]; a[2:5][1:]
 a.head(2); a.head(-2); a.tail(3); a.tail(-1); a.slice(-4, 2); a.slice(1); a.item(); a.item(-1)

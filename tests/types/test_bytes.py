@@ -9,8 +9,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import check
-from tests.stdlib.vectors import sweep
+from tests.helpers import check, sweep
 from tests.tables import assert_builds, check_all, combined, texts
 
 pytestmark = pytest.mark.usefixtures("engine")
