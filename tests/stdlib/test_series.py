@@ -26,7 +26,8 @@ a.shift(2, fill_value=1); a.clip(0, 5); a.round(1); a.floor(); a.is_nan(); a.dro
 a.cast(pl.Float32); a.cast(pl.Int8); a.sort().arg_min(); (1 - a / a.cum_max()).max()
 a.rank(); a.rank("dense", descending=True); a.rank("max"); a.ewm_mean(span=3)
 a.ewm_mean(alpha=0.3, adjust=False); pl.Series([x for x in a if x != 1]); pl.Series("n", a.to_numpy())
-pl.Series([1, len(a), None], dtype=pl.Float32); (a > 1).cast(int).is_in([1, 5]); a.zip_with(a > 1, a * a)"""
+pl.Series([1, len(a), None], dtype=pl.Float32); (a > 1).cast(int).is_in([1, 5]); a.zip_with(a > 1, a * a)
+a.gather([0, -1]).arg_max()"""
 SIGNED = "-a; a.diff(); a.diff(-2, 'drop')"
 ROUNDED = """a.std(); a.var(0); a.exp(); a.log(); a.log10(); a.log(2); a.tanh(); a ** 0.5; a ** 2.5
 2.0 ** a; (a - a.mean()) / a.std(); (a[-1] - a.mean()) / a.std(); a.skew(bias=False)

@@ -164,7 +164,8 @@ def gather(t: Translator, s: Value, indices: Value) -> Value:
         chosen = values.of_iterable(t, pl.Series, INT64, indices, only=(int,))
     else:
         chosen = series_of(t, indices)
-    return selection.taken(t, s, selection.checked_positions(t, chosen, core.length(s)))
+    taken = selection.taken(t, s, selection.checked_positions(t, chosen, core.length(s)))
+    return core.noting(taken, maybe_sorted=True)  # as any Series of one item is
 
 
 # Masks
