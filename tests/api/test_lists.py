@@ -148,6 +148,10 @@ FOR_SERIES = [
     *(lambda xs: spread(scale=3, values=xs), either, in_a_handler, renamed, pl.Series.mean),
 ]
 FOR_LISTS = [
+    *(lambda xs: (xs / np.linalg.norm(xs)).tolist(), lambda xs: float(np.max(xs - np.mean(xs)))),
+    *(lambda xs: float(np.sum(abs(xs - np.array([1, 2, 3])))), lambda xs: (xs > WEIGHTS).tolist()),
+    *(lambda xs: float(np.sum((xs - WEIGHTS) ** 2)), lambda xs: float(np.mean(xs * WEIGHTS))),
+    lambda xs: bool(np.any(xs / WEIGHTS > 2.5)),
     *(lambda xs: 0 if xs == "" else len(xs), lambda xs: (xs - WEIGHTS).tolist()),
     lambda xs: len(Copier(xs).kept * 2),
     *(lambda xs: xs[0] if xs else 0.0, lambda xs: float(np.mean(xs)), lambda xs: xs.count(2.0)),

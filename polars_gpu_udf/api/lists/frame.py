@@ -265,8 +265,8 @@ class Frame:
         result = self._rules.compare(step.value, left, right)
         return self._rules.truth(result) if step.text.startswith("bool") else result
 
-    def unary(self, step: Step, value: Any) -> None:
-        self._rules.elementwise(value)
+    def unary(self, step: Step, value: Any) -> Any:
+        return self._rules.elementwise(value)
 
     def truth(self, step: Step, value: Any) -> Any:
         self._rules.truth(value)

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.api.lists.rules import Rules
-from polars_gpu_udf.api.lists.values import A_LIST, LISTS, Known, Role, role_of
+from polars_gpu_udf.api.lists.values import A_LIST, FROM_NUMPY, LISTS, Known, Role, role_of
 from polars_gpu_udf.execute.interpreter.lists import is_series_only
 
 # What only reads the lists that it is given
@@ -22,6 +22,7 @@ _READING_BUILTINS = {
 }
 # NumPy hands these to the method of that name, with arguments that a Series' method does not take.
 _NUMPY_LIST_ONLY = {"all", "amax", "amin", "any", "max", "mean", "min", "std", "sum", "var"}
+_NUMPY_MAKERS = {"array", "asarray", "mean", "median", "norm", "std", "var"}
 _LIST_ONLY_MODULES = {"_heapq", "heapq", "json"}
 
 
@@ -39,6 +40,8 @@ def call(rules: Rules, function: Any, args: Sequence[Any], keywords: dict[str, A
         list_only = name in _NUMPY_LIST_ONLY if module == "numpy" else module in _LIST_ONLY_MODULES
         rules.needs_list |= list_only and name not in _READING_NAMES
         rules.needs_series |= getattr(pl.Series, name, rules) is function
+    elif role_of(given[0]) is Role.ARRAY:
+        rules.needs_list |= module == "numpy" and name in _NUMPY_LIST_ONLY
     is_ufunc = type(function).__name__ == "ufunc"
     reads = is_ufunc or name in _READING_NAMES or (module in _READING_MODULES and name != "shuffle")
     if not reads and not (module == "builtins" and name in _READING_BUILTINS):
@@ -48,7 +51,13 @@ def call(rules: Rules, function: Any, args: Sequence[Any], keywords: dict[str, A
     if function is sorted or function is list:
         return A_LIST
     columns = [value for value in args if role_of(value) in (*LISTS, Role.ARRAY)]
-    return columns[0]._replace(role=Role.ARRAY) if is_ufunc and columns else None
+    return columns[0]._replace(role=Role.ARRAY) if is_ufunc and columns else made_by(function)
+
+
+def made_by(function: Any) -> Known | None:
+    """What is known of a library function's result, whatever it is given."""
+    is_numpy = str(getattr(function, "__module__", "")).partition(".")[0] == "numpy"
+    return FROM_NUMPY if is_numpy and getattr(function, "__name__", "") in _NUMPY_MAKERS else None
 
 
 def _text(rules: Rules, *values: Any) -> None:

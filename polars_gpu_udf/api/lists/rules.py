@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from polars_gpu_udf.api.lists.values import (
+    FROM_NUMPY,
     LISTS,
     Items,
     Known,
@@ -45,7 +46,7 @@ class Rules:
         self.place = "", 0
         self.needs_series = self.needs_list = False
         self._uses_nothing = self._tests_nothing = False
-        self._compares = False  # as in `xs == 2` or `xs > limit()`, which a list seldom does
+        self._suits_series = False  # as in `xs == 2` or `xs > limit()`, seldom meant for a list
         self._meets_array = self._takes_spread = False  # as in `xs - CENTRE`, and its `.std()`
         self.unseen = False  # a list went to code that the trace cannot follow
         self.only_peeks = True  # at a length, or at an item whose index is a constant
@@ -57,7 +58,7 @@ class Rules:
     def wants_series(self) -> bool:
         """A test of the None, as in `xs.sort() or xs`, shows that its author expected it."""
         uses_nothing = self._uses_nothing and not self._tests_nothing
-        prefers = self._compares or (self._meets_array and not self._takes_spread)
+        prefers = self._suits_series or (self._meets_array and not self._takes_spread)
         return self.needs_series or uses_nothing or (prefers and not self.needs_list)
 
     def _ambiguous(self, value: Any, what: str, on_list: str, on_series: str) -> None:
@@ -94,8 +95,9 @@ class Rules:
         self.needs_list |= role_of(value) not in (None, Role.PLAIN)
         self._tests_nothing |= role_of(value) is Role.NOTHING
 
-    def elementwise(self, value: Any) -> None:
+    def elementwise(self, value: Any) -> Any:
         self.needs_series |= role_of(value) in (*LISTS, Role.NOTHING)
+        return value if role_of(value) is Role.ARRAY else None
 
     def text(self, value: Any) -> Any:
         self._ambiguous(value, "turning it into text", "gives `[1, 2]`", "gives a table")
@@ -179,10 +181,10 @@ class Rules:
         known = other.value if isinstance(other, Known) else None
         if symbol == "%" and other is left and isinstance(known, str):
             return self.text(own)
-        is_column = role_of(other) is Role.ARRAY or hasattr(type(known), "__array__")
-        with_array = role_of(other) is Role.ARRAY or is_array(type(known))
-        if with_array and not (symbol in ("+", "*") and role_of(left) is Role.ARGUMENT):
+        is_column = hasattr(type(known), "__array__")
+        if _is_numpy(other):
             self._meets_array = True  # NumPy takes a list too
+            self._suits_series |= symbol in ("+", "*") and role_of(left) is Role.ARGUMENT
             return own._replace(role=Role.ARRAY)
         if symbol == "+":
             for_series = is_column or isinstance(known, numbers.Number | str)
@@ -202,13 +204,21 @@ class Rules:
         self.use(left, right)
         own, other = (left, right) if role_of(left) in LISTS else (right, left)
         if role_of(own) not in LISTS or other == Known(None):
-            return None
+            return next((value for value in (left, right) if role_of(value) is Role.ARRAY), None)
+        if _is_numpy(other):
+            self._meets_array = True
+            return own._replace(role=Role.ARRAY)
         if isinstance(other, Known) and not isinstance(other.value, list | tuple):
-            self._compares = True
+            self._suits_series = True
             self.needs_series |= symbol[0] in "<>"
-        self._compares |= symbol[0] in "<>" and other is None
+        self._suits_series |= symbol[0] in "<>" and other is None
         self._ambiguous(own, f"`{symbol}`", "gives one bool", "compares each element")
         return Tracked(own.argument, pl.List(pl.Boolean), Role.TRUTH)
+
+
+def _is_numpy(value: Any) -> bool:
+    is_captured = isinstance(value, Known) and is_array(type(value.value))
+    return is_captured or value == FROM_NUMPY or role_of(value) is Role.ARRAY
 
 
 def _part(value: Tracked) -> Tracked:

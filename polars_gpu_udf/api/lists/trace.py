@@ -44,7 +44,7 @@ class Trace:
         if isinstance(function, type) and (made := self._construct(function, args, keywords)):
             return made
         if not any(map(tracked_in, (*args, *keywords.values()))):
-            return None
+            return library.made_by(function)
         if isinstance(function, functools.partial):
             given = {name: Known(value) for name, value in function.keywords.items()}
             args = [*map(Known, function.args), *args]

@@ -84,6 +84,7 @@ class Known:
 
 SLICE, NULL = Known(slice(None)), Known(object())  # any slice, and the filler beside a callable
 A_LIST = Known([])  # any that the code builds
+FROM_NUMPY = Known(object())  # an array or a float, which computes with a list item by item
 LISTS = (Role.ARGUMENT, Role.PART)
 _FLOAT, _OTHER_NUMBER = Known(0.5), Known(1j)
 
