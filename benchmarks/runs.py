@@ -31,7 +31,7 @@ class Run:
 
 def duration(seconds):
     unit, name = next(u for u in ((1, "s"), (1e-3, "ms"), (0, "µs")) if seconds >= u[0])
-    return f"{seconds / (unit or 1e-6):.3g} {name}"
+    return f"{float(f'{seconds / (unit or 1e-6):.3g}'):,g} {name}"
 
 
 def faster(measure, ours, theirs, least):

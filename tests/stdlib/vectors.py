@@ -9,12 +9,11 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
+from tests.helpers import sweep
 
 ODD_FLOATS = [math.nan, math.inf, -math.inf, 0.0, -0.0, 1e30, 0.1, 2.5]
 LENGTHS = [0, 1, 1, 2, 2, 3, 3, 4, 5, 5, 6, 7, 8, 9, 12, 17, 33]
 LONG = [127, 128, 129, 136, 255, 256, 300, 640, 1001, 4099]
-
-from tests.helpers import sweep
 
 needs_numpy_2 = pytest.mark.skipif(np.__version__.startswith("1."), reason="its arrays fall back")
 # Compiling is what takes the time, so an ordinary run tries every other expression of a large table.
