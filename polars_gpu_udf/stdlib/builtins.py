@@ -107,11 +107,10 @@ def _corrected(total: Any, error: Any) -> Any:
 def sum_(iterable: Any, /, start: Any = 0) -> Any:
     if isinstance(start, str):
         raise TypeError
-    unordered = isinstance(iterable, (set, frozenset)) and not kernel.is_captured(iterable)
     total, error = start, 0.0
-    for item in kernel.in_any_order(iterable):
-        if unordered and isinstance(item, float):
-            kernel.refuse("adding up a set of floats, whose order depends on hashes,")
+    for item in kernel.in_followed_order(iterable):
+        if isinstance(iterable, (set, frozenset)) and not isinstance(item, int):
+            kernel.adds_in_order(iterable, item)
         if _COMPENSATES_INTEGERS and kernel.is_exactly(total, float) and isinstance(item, int):
             item = float(item)
         if _COMPENSATED and kernel.is_exactly(total, float) and kernel.is_exactly(item, float):

@@ -79,13 +79,7 @@ def changing(t: Translator, container: Value, /) -> Value:
     return mutable(t, container)[0]
 
 
-@function()
-def is_captured(t: Translator, value: Value, /) -> Value:
-    table = isinstance(value.kind, Heap) and not value.kind.sites
-    return const(table or isinstance(value.kind, kinds.Captured))
-
-
-@method([list, set, dict])
+@method([list, dict])
 def clear(t: Translator, container: Value, /) -> Value:
     if not is_hashed(container):
         return truncate(t, container, const(0))

@@ -1,4 +1,4 @@
-"""`repr`, and so `str`, of lists, tuples and dicts."""
+"""`repr`, and so `str`, of lists, tuples, dicts and sets."""
 
 from __future__ import annotations
 
@@ -25,7 +25,11 @@ def dict_text(items: Any) -> Any:
     return "{" + ", ".join([f"{key!r}: {item!r}" for key, item in items.items()]) + "}"
 
 
-_TEXTS = {list: list_text, tuple: tuple_text, dict: dict_text}
+def set_text(items: Any) -> Any:
+    return "{" + ", ".join([repr(item) for item in items]) + "}" if items else "set()"
+
+
+_TEXTS = {list: list_text, tuple: tuple_text, dict: dict_text, set: set_text}
 
 
 @slot(list(_TEXTS), "__repr__")

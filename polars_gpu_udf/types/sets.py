@@ -8,13 +8,13 @@ import operator as op
 from typing import Any
 
 from polars_gpu_udf.frontend import dispatch, kinds, registry
-from polars_gpu_udf.frontend.kinds import Heap, Value, const
+from polars_gpu_udf.frontend.kinds import Value, const
 from polars_gpu_udf.frontend.objects import Body
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import Operator, function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.types import containers, heaps, keys
+from polars_gpu_udf.types import containers, heaps, keys, set_order
 from polars_gpu_udf.types.containers import KEYS
 
 _of_sets = method(set, inlined=True)
@@ -33,17 +33,7 @@ slot(set, "display")(lambda t, items: dispatch.invoke(t, set, kinds.pack(*items)
 
 @slot(set, "__iter__")
 def _iterate(t: Translator, value: Value, body: Body) -> None:
-    if isinstance(value.kind, Heap) and value.kind.sites:
-        raise Unsupported("using a local set's order, which depends on hashes,")
-    containers.for_each(t, value, body)
-
-
-@function()
-def in_any_order(t: Translator, iterable: Value, /) -> Value:
-    """For a caller whose result does not depend on the order, and so may look into a set."""
-    if isinstance(iterable.kind, Heap) and containers.builtin_class(iterable) is set:
-        return heaps.viewed_as(t, iterable, const(containers.Members))
-    return iterable
+    (set_order.iterate if set_order.is_own(value) else containers.for_each)(t, value, body)
 
 
 @slot(set, "__contains__")
@@ -79,6 +69,8 @@ def combine_keys(t: Translator, operator: Operator, a: Value, b: Value) -> Value
         raise Unsupported(f"an operator between {kinds.describe(a)} and {kinds.describe(b)}")
     if operator is op.and_:
         return dispatch.invoke(t, _common_keys, *((a, b) if classes[0] is KEYS else (b, a)))
+    if set_order.is_followed(t):
+        raise Unsupported("this operator on a dict's keys, in a function that uses a set's order,")
     return dispatch.method(t, dispatch.invoke(t, set, a), _METHODS[operator], b)
 
 
@@ -99,20 +91,52 @@ def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | N
 def add(members: Any, item: Any, /) -> None:
     if item != item:  # a NaN is a member by its identity
         kernel.give_up()
-    kernel.place_of(members, item)
+    if not kernel.keeps_order():
+        kernel.place_of(members, item)
+        return
+    size, entries = len(members), kernel.last_position(members) + 1
+    index = kernel.place_of(members, item)
+    if len(members) > size:
+        kernel.note_added(members, item, index, entries)
+
+
+def _is_set(value: Any) -> bool:
+    return isinstance(value, (set, frozenset))
+
+
+def _merge(members: Any, iterable: Any) -> None:
+    """With the size and the order that CPython's table comes to have."""
+    if _is_set(iterable) and (not iterable or kernel.is_same_set(members, iterable)):
+        return
+    if _is_set(iterable) or kernel.is_exactly(iterable, dict):
+        kernel.expect_items(members, len(iterable))
+    slots = kernel.table_to_copy(members, iterable) if _is_set(iterable) else 0
+    for item in iterable:
+        add(members, item)
+    if slots:
+        kernel.copy_table(members, slots)
 
 
 @method(set, "update", inlined=True)
 def update_set(members: Any, /, *iterables: Any) -> None:
     for iterable in iterables:
-        for item in kernel.in_any_order(iterable):
-            add(members, item)  # a frozenset is filled this way too, and has no such method
+        if kernel.keeps_order():
+            _merge(members, iterable)
+        else:
+            for item in kernel.in_any_order(iterable):
+                add(members, item)  # a frozenset is filled this way too, and has no such method
+
+
+def _remove_at(members: Any, index: Any) -> None:
+    if kernel.keeps_order():
+        kernel.note_removed(members, kernel.entry_at(members, index), index)
+    kernel.remove_entry(members, index)
 
 
 @_of_sets
 def discard(members: Any, item: Any, /) -> None:
     if (index := kernel.position_of(kernel.changing(members), item)) >= 0:
-        kernel.remove_entry(members, index)
+        _remove_at(members, index)
 
 
 @method(set, "remove", inlined=True)
@@ -122,8 +146,25 @@ def remove_member(members: Any, item: Any, /) -> None:
     members.discard(item)
 
 
+@method(set, "pop", inlined=True)
+def pop_member(members: Any, /) -> Any:
+    if not kernel.changing(members):
+        raise KeyError
+    index = kernel.next_to_pop(members)
+    item = kernel.entry_at(members, index)
+    _remove_at(members, index)
+    return item
+
+
+@method(set, "clear")
+def clear(t: Translator, members: Value, /) -> Value:
+    if set_order.is_followed(t):
+        set_order.note_cleared(t, members)
+    return heaps.clear(t, members)
+
+
 def _collect(cls: Any, *iterables: Any) -> Any:
-    members = kernel.empty(cls)
+    members = kernel.empty_set(cls)
     update_set(members, *iterables)
     return members
 
@@ -135,66 +176,112 @@ def set_(iterable: Any = (), /) -> Any:
 
 @function(frozenset, inlined=True)
 def frozenset_(iterable: Any = (), /) -> Any:
-    return _collect(frozenset, iterable)
+    if kernel.keeps_order() and kernel.is_exactly(iterable, frozenset):
+        return iterable
+    members = _collect(frozenset, iterable)
+    if kernel.keeps_order() and _is_set(iterable):  # CPython may take over its table
+        kernel.lose_order(members)
+    return members
 
 
 def _as_set(iterable: Any) -> Any:
-    return iterable if isinstance(iterable, (set, frozenset)) else set(iterable)
+    return iterable if _is_set(iterable) else set(iterable)
 
 
 def _those(members: Any, other: Any, present: bool) -> Any:
-    return (item for item in kernel.in_any_order(members) if (item in other) == present)
+    return (item for item in kernel.in_followed_order(members) if (item in other) == present)
 
 
-@method(set, "union", "copy", inlined=True)
+def _noting_sameness(result: Any, members: Any, other: Any) -> Any:
+    """CPython takes short cuts when both operands are one set."""
+    if kernel.keeps_order() and kernel.is_same_set(members, other):
+        kernel.lose_order(result)
+    return result
+
+
+@method(set, "copy", inlined=True)
+def copy_set(members: Any, /) -> Any:
+    return set(members) if isinstance(members, set) else frozenset(members)
+
+
+@_of_sets
 def union(members: Any, /, *others: Any) -> Any:
-    return _collect(type(members), members, *others)
+    result = _collect(type(members), members, *others)
+    for other in others:
+        _noting_sameness(result, members, other)
+    return result
 
 
 @_of_sets
-def intersection(members: Any, other: Any, /) -> Any:
+def intersection(members: Any, other: Any, /, *more: Any) -> Any:
     """As in Python, it goes through the smaller, and through `other` if they are alike."""
-    if isinstance(other, (set, frozenset)) and len(other) > len(members):
-        return _collect(type(members), _those(members, other, True))
-    return _collect(type(members), _those(other, members, True))
+    for each in (other, *more):
+        if _is_set(each) and len(each) > len(members):
+            common = _collect(type(members), _those(members, each, True))
+        else:
+            common = _collect(type(members), _those(each, members, True))
+        members = _noting_sameness(common, members, each)
+    return members
 
 
 @_of_sets
-def difference(members: Any, other: Any, /) -> Any:
-    return _collect(type(members), _those(members, _as_set(other), False))
+def difference(members: Any, other: Any, /, *more: Any) -> Any:
+    is_sized = _is_set(other) or kernel.is_exactly(other, dict)
+    if kernel.keeps_order() and not (is_sized and len(members) >> 2 <= len(other)):
+        result = _collect(type(members), members)
+        difference_update(result, other)
+    else:
+        result = _collect(type(members), _those(members, _as_set(other), False))
+    difference_update(result, *more)
+    return result
 
 
 @_of_sets
 def symmetric_difference(members: Any, other: Any, /) -> Any:
+    if kernel.keeps_order():
+        result = _collect(type(members), other)
+        symmetric_difference_update(result, members)
+        return _noting_sameness(result, members, other)
     other = _as_set(other)
     return _collect(type(members), _those(members, other, False), _those(other, members, False))
 
 
 @_of_sets
-def intersection_update(members: Any, other: Any, /) -> None:
-    common = intersection(members, other)
+def intersection_update(members: Any, other: Any, /, *more: Any) -> None:
+    common = intersection(members, other, *more)
     members.clear()
-    update_set(members, common)
+    for item in kernel.in_any_order(common):
+        add(members, item)
+    for each in (other, *more):
+        _noting_sameness(members, members, each)
 
 
 @_of_sets
-def difference_update(members: Any, other: Any, /) -> None:
-    for item in kernel.in_any_order(intersection(members, other)):
-        discard(members, item)
+def difference_update(members: Any, /, *others: Any) -> None:
+    for other in others:
+        for item in kernel.in_any_order(intersection(members, other)):
+            discard(members, item)
+        if kernel.keeps_order():
+            kernel.tidy_table(_noting_sameness(members, members, other))
 
 
 @_of_sets
 def symmetric_difference_update(members: Any, other: Any, /) -> None:
-    for item in kernel.in_any_order(set(other)):  # a copy, since it may be `members`
+    if kernel.keeps_order():
+        items = list(other if kernel.is_exactly(other, dict) else _as_set(other))
+    else:
+        items = kernel.in_any_order(set(other))  # a copy, since it may be `members`
+    for item in items:
         if item in members:
             discard(members, item)
         else:
             add(members, item)
+    _noting_sameness(members, members, other)
 
 
 @_of_sets
 def issuperset(members: Any, other: Any, /) -> bool:
-    if isinstance(other, (set, frozenset)) and len(other) > len(members):
+    if _is_set(other) and len(other) > len(members):
         return False
     return all(item in members for item in kernel.in_any_order(other))
 
@@ -206,7 +293,7 @@ def issubset(members: Any, other: Any, /) -> bool:
 
 @_of_sets
 def isdisjoint(members: Any, other: Any, /) -> bool:
-    if isinstance(other, (set, frozenset)) and len(other) > len(members):
+    if _is_set(other) and len(other) > len(members):
         return not any(item in other for item in kernel.in_any_order(members))
     return not any(item in members for item in kernel.in_any_order(other))
 

@@ -90,7 +90,7 @@ def noisy(x):
 
 def test_every_blocker_is_listed_once_with_its_place():
     def tangled(n):
-        label = hash(n)
+        label = memoryview(n)
         total = label * 2 + len(str(label))  # only the first use of an unknown value is to blame
         for item in label.parts:
             total += noisy(item)
@@ -104,12 +104,12 @@ def test_every_blocker_is_listed_once_with_its_place():
     assert sorted((blocker.lineno, blocker.construct) for blocker in blockers) == [
         (helper + 1, "calling `print`"),
         (helper + 2, "calling `Random.random`"),
-        (first + 1, "calling `hash`"),
+        (first + 1, "calling `memoryview`"),
         (first + 6, "calling `_io.open`" if open.__module__ == "_io" else "calling `io.open`"),
         (first + 7, "the undefined name `missing_name`"),
         (first + 8, "calling `id`"),
     ]
-    assert blockers[0].construct == "calling `hash`"
+    assert blockers[0].construct == "calling `memoryview`"
     assert {blocker.filename for blocker in blockers} == {__file__}
     hints = {blocker.construct: blocker.hint for blocker in blockers}
     assert "outside the query" in hints["calling `print`"]
