@@ -5,6 +5,7 @@ from statistics import geometric_mean
 from benchmarks import peers, queries, workloads
 from benchmarks.runs import duration, faster, within
 from benchmarks.test_everyday import NAMES as EVERYDAY
+from benchmarks.test_interpreter import CASES as INTERPRETED
 from benchmarks.test_queries import SKEWED, SMALL
 
 LARGE = 10**8
@@ -83,6 +84,12 @@ def cpu_engine(run):
         (run["fallback", "map_elements"], "map_elements"),
         1.2,
     )
+
+
+def interpreter(run):
+    for name in INTERPRETED:
+        ours, theirs = (run["interpreter", name, who] for who in ("gpu_udf", "map_elements"))
+        yield within(name, ours, (theirs, "map_elements"), 1)
 
 
 def everyday(run):
@@ -202,5 +209,5 @@ def accelerate(run):
 
 SECTIONS = (
     *(columns, text, libraries, everyday, large, shapes, small, residents, awkward_queries, auto),
-    *(cpu_engine, libraries_on_the_cpu, latency, compiling, accelerate),
+    *(cpu_engine, libraries_on_the_cpu, interpreter, latency, compiling, accelerate),
 )

@@ -258,7 +258,12 @@ def test_inner_lists_and_arrays_are_series_too():
     ("function", "peeks"),
     [
         (lambda xs: len(xs) + (xs[-1] or 0), True),
-        *((lambda xs: xs, False), (lambda xs: xs[:1], False), (lambda xs: xs[True], False)),
+        *((lambda xs: xs, True), (lambda xs: xs[-3::-2] if len(xs) > 3 else [], True)),
+        *(
+            (lambda xs: (xs, 1), False),
+            (lambda xs: sum(xs[:1]), False),
+            (lambda xs: xs[True], False),
+        ),
         *((lambda xs: 1 in xs, False), (sum, False), (lambda xs: [x for x in xs if x], False)),
     ],
 )
@@ -266,6 +271,14 @@ def test_long_lists_are_not_built_for_a_glance(function, peeks):
     column = pl.Series([range(100)] * 100, dtype=pl.List(pl.Int64))
     assert (lists.choose(function, [column.dtype], "auto")[0].name == "PEEKED") == peeks
     check(function, column, engine="python", reruns=None)
+
+
+def test_a_long_list_that_is_returned_is_as_if_it_had_been_built():
+    column = pl.Series([range(200)] * 3, dtype=pl.List(pl.Int32))
+    assert column.gpu_udf.map(lambda xs: xs, engine="python").dtype == pl.List(pl.Int64)
+    wide = column.cast(pl.List(pl.Int64))
+    objects = wide.gpu_udf.map(lambda xs: xs, return_dtype=pl.Object, engine="python")
+    assert type(objects[0]) is list
 
 
 def test_pass_name():

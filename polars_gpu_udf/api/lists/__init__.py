@@ -32,8 +32,7 @@ def _uses(function: Any, dtypes: Sequence[Any], *, follows_tests: bool = False) 
     ]
     trace = Trace(Rules(follows_tests=follows_tests))
     try:
-        trace.rules.use(result := trace.call(Known(function), args, {}))
-        trace.rules.touch(result)
+        trace.rules.give(trace.call(Known(function), args, {}))
     except Exception:  # bytecode or objects that the trace misreads must not fail a query
         trace.rules.lose(*args)
     return trace.rules

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from polars_gpu_udf.api.lists.trace import Trace
 
 _MISSING = object()
-_PASSING_ON = {"store", "give", "subscript", "call", "call_with_keywords", "ignore"}
+_PASSING_ON = {"store", "give", "subscript", "sliced", "call", "call_with_keywords", "ignore"}
 _CLOSURE = 8  # the flag of a function's attribute that holds its cells
 
 

@@ -27,6 +27,7 @@ from polars_gpu_udf.execute.interpreter.values import is_array
 
 _IN_PLACE = {"sort": "sorts", "reverse": "reverses", "clear": "empties"}
 _READERS = {"count", "index", "copy", "get", "keys", "values", "items"}
+_WIDEST = pl.Int64, pl.Float64, pl.String, pl.Boolean
 _SORT_KEYWORDS = {"key", "reverse"}
 
 
@@ -49,7 +50,7 @@ class Rules:
         self._suits_series = False  # as in `xs == 2` or `xs > limit()`, seldom meant for a list
         self._meets_array = self._takes_spread = False  # as in `xs - CENTRE`, and its `.std()`
         self.unseen = False  # a list went to code that the trace cannot follow
-        self.only_peeks = True  # at a length, or at an item whose index is a constant
+        self.only_peeks = True  # at a length, a slice, or an item whose index is a constant
         self.changed: set[int] = set()  # the arguments that may be changed
         self.ambiguities: list[Ambiguity] = []
         self.operators: list[Ambiguity] = []  # `+` and `*` on the argument itself
@@ -67,6 +68,12 @@ class Rules:
 
     def touch(self, *values: Any) -> None:
         self.only_peeks &= not any(t.role is not Role.PLAIN for v in values for t in tracked_in(v))
+
+    def give(self, result: Any) -> None:
+        """The function's result. A list of these items makes the same column as their Series."""
+        self.use(result)
+        if role_of(result) not in LISTS or result.dtype.inner not in _WIDEST:
+            self.touch(result)
 
     def change(self, *values: Any) -> None:
         self.changed.update(found.argument for value in values for found in tracked_in(value))
@@ -112,7 +119,7 @@ class Rules:
         self.needs_series |= owner.role in (Role.NOTHING, Role.TRUTH)
         key = index.value if isinstance(index, Known) else None
         self.needs_series |= owner.role in LISTS and isinstance(key, list | range)
-        if type(key) is not int:
+        if type(key) not in (int, slice):
             self.touch(owner, index)
         if isinstance(key, slice):
             return _part(owner)

@@ -14,7 +14,15 @@ import polars as pl
 from polars_gpu_udf import counters
 from polars_gpu_udf.errors import GpuUdfError, ResultError
 from polars_gpu_udf.execute.activity import Activity
-from polars_gpu_udf.execute.interpreter import failures, inference, lists, loops, rows, values
+from polars_gpu_udf.execute.interpreter import (
+    failures,
+    inference,
+    internals,
+    lists,
+    loops,
+    rows,
+    values,
+)
 from polars_gpu_udf.execute.interpreter.callee import Callee
 from polars_gpu_udf.execute.interpreter.lists import Passing
 from polars_gpu_udf.execute.interpreter.rows import row_count
@@ -35,6 +43,10 @@ class _Batch:
     is_impure: bool = False  # it may be, unlike one that compiles
     failed: int = 0  # rows that `on_error="null"` made null
     first_error: Exception | None = None
+
+    @property
+    def copies_results(self) -> bool:
+        return self.is_impure and (self.dtype is None or self.dtype.is_nested())
 
     def args(self, row: int) -> list[Any]:
         """Read afresh, since the function may have changed those that it got."""
@@ -103,12 +115,12 @@ class Interpreter:
         return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)
 
     def _columns(self, batch: _Batch, total: int, passing: Passing) -> list[rows.Column]:
+        may_peek = passing is Passing.PEEKED and self.dtype != pl.Object
         return [
             rows.Column(
                 series,
                 total,
-                as_series=passing is Passing.SERIES
-                or (passing is Passing.PEEKED and rows.are_long(series, total)),
+                as_series=passing is Passing.SERIES or (may_peek and rows.are_long(series, total)),
                 may_change=functools.partial(self.callee.may_change, index),
             )
             for index, series in enumerate(batch.series)
@@ -120,8 +132,8 @@ class Interpreter:
         """The results, which end early if the function turns out to want Series."""
         callee, results = self.callee, list[Any]()
         function, skips = callee.adapted(passing), callee.skip_nulls
-        dtype = batch.dtype
-        if batch.is_impure and (dtype is None or dtype.is_nested()):
+        if batch.copies_results:
+            dtype = batch.dtype
             deep = dtype is None or any(part.is_nested() for part in rows.parts_of(dtype))
             function = loops.copying(function, deep=deep)
         resume = loops.over(columns, start, count, function, results, skip_nulls=skips)
@@ -144,6 +156,11 @@ class Interpreter:
         return results
 
     def _to_series(self, batch: _Batch, start: int, results: list[Any], dtype: Any) -> pl.Series:
+        if batch.copies_results and internals.PySeries in set(map(type, results)):
+            series = internals.joined(results)
+            if series is not None and dtype in (None, series.dtype):
+                return series
+            results = internals.around_cores(results)
         try:
             if dtype is None:
                 return _as_found(results)

@@ -9,7 +9,10 @@ import polars as pl
 from polars._plr import PySeries
 from polars.datatypes import parse_into_dtype
 
-__all__ = ["NO_ADVICE", "build", "map_elements", "objects", "parse_into_dtype", "plain"]
+__all__ = [
+    *("NO_ADVICE", "PySeries", "around_cores", "build", "joined", "map_elements", "objects"),
+    *("parse_into_dtype", "plain"),
+]
 
 NO_ADVICE = "_disable_inefficient_map_warning"  # a keyword of `Series.map_elements`
 _CONSTRUCTORS: dict[Any, str] = {
@@ -32,6 +35,22 @@ def build(values: list[Any], dtype: Any) -> pl.Series:
     if dtype is None:
         return pl.Series._from_pyseries(PySeries.new_from_any_values("", values, True))
     return pl.Series._from_pyseries(PySeries.new_from_any_values_and_dtype("", values, dtype, True))
+
+
+def joined(cores: list[Any]) -> pl.Series | None:
+    """The lists that these cores of Series make, if they share a dtype without parameters."""
+    present = [core for core in cores if core is not None]
+    if set(map(type, present)) != {PySeries}:
+        return None
+    base, *others = set(map(type, map(PySeries.dtype, present)))
+    if others or base not in _CONSTRUCTORS:
+        return None
+    return pl.Series._from_pyseries(PySeries.new_series_list("", cores, True))
+
+
+def around_cores(values: list[Any]) -> list[Any]:
+    """With a Series in place of each core of one."""
+    return [pl.Series._from_pyseries(v) if type(v) is PySeries else v for v in values]
 
 
 def objects(values: list[Any]) -> pl.Series:

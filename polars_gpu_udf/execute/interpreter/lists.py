@@ -18,7 +18,7 @@ TWO_MEANINGS = (
 class Passing(enum.Enum):
     LIST = enum.auto()
     SERIES = enum.auto()
-    PEEKED = enum.auto()  # either: the code wants only the length or an item, so take the cheaper
+    PEEKED = enum.auto()  # either: the code only picks, slices or measures, so take the cheaper
     WATCHED = enum.auto()  # a list, until code that planning could not see fails for want of more
 
 
