@@ -5,14 +5,27 @@ from __future__ import annotations
 from types import GeneratorType
 from typing import Any
 
+from polars_gpu_udf.frontend import dispatch
+from polars_gpu_udf.frontend.kinds import Unrolled, Value
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import method
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.types import strings
 
 _of_strings = method(str, inlined=True, grows=True)
 
 
-@_of_strings
-def join(separator: Any, iterable: Any, /) -> Any:
+@method(str, grows=True, splits=False)
+def join(t: Translator, separator: Value, iterable: Value, /) -> Value:
+    """A known number of strings is copied once. Python makes this call of a long f-string too."""
+    if isinstance(iterable.kind, Unrolled) and iterable.cls in (list, tuple):
+        parts = [each for part in iterable.items for each in (separator, part)][1:]
+        if all(part.actual is str for part in parts):
+            return strings.concatenate(t, *parts)
+    return dispatch.invoke(t, _join_each, separator, iterable)
+
+
+def _join_each(separator: Any, iterable: Any) -> Any:
     result, started, fails = "", False, False
     in_order = isinstance(iterable, (list, tuple, str, GeneratorType))
     for part in iterable if in_order else list(iterable):
