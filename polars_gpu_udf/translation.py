@@ -29,13 +29,15 @@ libraries.install(stdlib.LIBRARIES)
 built_in_types.load()
 
 
-def translate(reads: Reads, signature: Signature) -> Program:
+def translate(reads: Reads, signature: Signature, *, may_venture: bool = True) -> Program:
     """Translate `reads.objects[0]`. Whatever the outcome depended on is left in `reads`."""
-    findings = _findings(reads, signature)
+    findings = _findings(reads, signature, may_venture=may_venture)
     inputs = lay_out([("", dtype) for dtype in signature.dtypes])
     try:
         return _settle(findings, inputs, signature)
     except Unsupported as problem:
+        if findings.has_ventured:
+            return translate(reads, signature, may_venture=False)
         if problem.places and not isinstance(problem, TooLarge):
             survey = _survey(problem, findings, inputs, signature)
             if survey and (program := _without_branches(*survey, inputs, signature)):
@@ -46,8 +48,9 @@ def translate(reads: Reads, signature: Signature) -> Program:
         raise
 
 
-def _findings(reads: Reads, signature: Signature) -> Findings:
-    return Findings(reads, signature.gpu, signature.null_on_error, signature.series)
+def _findings(reads: Reads, signature: Signature, *, may_venture: bool) -> Findings:
+    facts = signature.gpu, signature.null_on_error, signature.series
+    return Findings(reads, *facts, may_venture=may_venture)
 
 
 def _settle(findings: Findings, inputs: tuple[Node, ...], signature: Signature) -> Program:
@@ -82,6 +85,7 @@ def _survey(
 
     If it gets to the end, it returns what that code could do, and the result's dtype.
     """
+    findings.may_venture = False
     for _ in range(_MAX_SURVEYS):
         problem.others = findings.blockers = []
         # The refusal stands whatever happens here, so nothing may keep it from being reported.
@@ -109,7 +113,7 @@ def _without_branches(
     """A program that leaves some rows to the interpreter: those that reach what is refused."""
     if dtype is None or interference.is_possible:
         return None
-    findings = _findings(interference.reads, signature)
+    findings = _findings(interference.reads, signature, may_venture=False)
     findings.skips_branches, findings.dtype = True, dtype
     with contextlib.suppress(Unsupported):
         program = _settle(findings, inputs, signature)

@@ -43,6 +43,16 @@ class Findings:
     blockers: list[Blocker] | None = None  # a list once translation only looks for more of them
     skips_branches: bool = False  # whether to give up where a branch does not compile
     dtype: Any = None  # then the result's, from a survey
+    may_venture: bool = True
+    has_ventured: bool = False
+
+    def ventures(self) -> bool:
+        """Whether a stand-in should also give its rarer kinds, rather than give up on those rows.
+
+        If the function then does not compile, translation starts again without them.
+        """
+        self.has_ventured = self.may_venture
+        return self.may_venture
 
 
 class Translator(Flow):

@@ -1,4 +1,7 @@
-"""`dateutil.relativedelta`. All but making one and adding it to a date is its own code."""
+"""`dateutil`: parsing ISO 8601, and `relativedelta`.
+
+Of a `relativedelta`, all but making one and adding it to a date is the library's own code.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ import types
 from datetime import date, datetime, timedelta
 from typing import Any
 
+from dateutil import parser
 from dateutil.relativedelta import relativedelta, weekday, weekdays
 
 from polars_gpu_udf.frontend import kinds
@@ -20,6 +24,22 @@ FROM_BYTECODE = ("dateutil.relativedelta:relativedelta", "dateutil._common:weekd
 _RELATIVE = "years", "months", "days", "leapdays", "hours", "minutes", "seconds", "microseconds"
 _ABSOLUTE = "year", "month", "day", "weekday", "hour", "minute", "second", "microsecond"
 _ATTRIBUTES = (*_RELATIVE, *_ABSOLUTE, "_has_time")
+
+
+@function()
+def takes_offsets(t: Translator, /) -> Value:
+    return const(t.findings.ventures())
+
+
+@function(parser.parse, inlined=True, folds=False)
+def parse(timestr: Any) -> Any:
+    """The interpreter reads all other forms, and finds the errors."""
+    if not kernel.takes_offsets():
+        kernel.refuse("`parse`, which may give a datetime with a time zone or without, used so")
+    try:
+        return datetime.fromisoformat(timestr) if timestr >= "1" else kernel.give_up()
+    except (ValueError, TypeError):
+        kernel.give_up()
 
 
 @function(splits=False)

@@ -9,16 +9,15 @@ from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from polars_gpu_udf.frontend import dispatch, kinds, registry
-from polars_gpu_udf.frontend.kinds import NONE, Value, boolean, const, known
+from polars_gpu_udf.frontend.kinds import NONE, Value, boolean, const
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import Operator, attribute, function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import calendar
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.types import floats, integers, numeric, temporal, zones
-from polars_gpu_udf.types.durations import ticks, total_seconds
+from polars_gpu_udf.types import integers, zones
+from polars_gpu_udf.types.durations import ticks
 from polars_gpu_udf.types.temporal import (
     FIRST_DAY,
     LAST_DAY,
@@ -26,16 +25,16 @@ from polars_gpu_udf.types.temporal import (
     Date,
     DateTime,
     Duration,
+    Offset,
     Time,
     atom_of,
     days_of,
     divide,
-    from_utc,
     offset_of,
     out_of_range,
     time_of_day,
     utc_of,
-    with_own_offset,
+    zone_in,
     zone_of,
 )
 from polars_gpu_udf.types.zones import DAY, SECOND
@@ -44,7 +43,7 @@ _ORDINAL = 1 - FIRST_DAY
 _CLOCK = {"hour": (3600 * SECOND, 24), "minute": (60 * SECOND, 60), "second": (SECOND, 60)}
 _CLOCK["microsecond"] = 1, SECOND
 _CALENDAR = ("year", "month", "day")
-_ZERO = const(0)
+_ZERO, _UNKNOWN_DST = const(0), Value(kinds.Foreign("`tm_isdst`"))
 
 
 class IsoCalendarDate(NamedTuple):
@@ -63,13 +62,6 @@ class TimeTuple(NamedTuple):
     tm_wday: int
     tm_yday: int
     tm_isdst: int
-
-
-def _zone(value: Value) -> Any:
-    zone = known(value, "a time zone")
-    if not temporal.is_zone(zone):
-        raise Unsupported(f"{kinds.describe(value)} as a time zone")
-    return zone
 
 
 # Constructors
@@ -123,13 +115,15 @@ def datetime_(
     folded = _fields(t, year, month, day, hour, minute, second, microsecond, fold)[-1]
     days, clock = date_(t, year, month, day), time_(t, hour, minute, second, microsecond)
     t.throw_if((folded < 0) | (folded > 1), ValueError)
-    return Value(DateTime(_zone(tzinfo)), (days.atom * DAY + clock.atom, t.eq(folded, 1)))
+    return Value(
+        DateTime(zone_in(tzinfo)), (days.atom * DAY + clock.atom, t.eq(folded, 1), *tzinfo.parts)
+    )
 
 
 @function(datetime.combine)
 def combine(t: Translator, date: Value, time: Value, tzinfo: Value = NONE) -> Value:
     clock = atom_of(t, time, dt.time)
-    return Value(DateTime(_zone(tzinfo)), (days_of(t, date) * DAY + clock, False))
+    return Value(DateTime(zone_in(tzinfo)), (days_of(t, date) * DAY + clock, False, *tzinfo.parts))
 
 
 @function(date.fromordinal)
@@ -137,20 +131,6 @@ def fromordinal(t: Translator, ordinal: Value, /) -> Value:
     days = _fields(t, ordinal)[0] - _ORDINAL
     t.throw_if(out_of_range(days, 1), ValueError)
     return Value(Date(), (days,))
-
-
-@function(datetime.fromtimestamp, folds=False)
-def fromtimestamp(t: Translator, timestamp: Value, tz: Value = NONE) -> Value:
-    if tz.is_(NONE):
-        raise Unsupported("`fromtimestamp` in the machine's own time zone")
-    if timestamp.cls is not float:
-        utc = numeric.binary(t, op.mul, integers.of(t, timestamp), const(SECOND))
-        return from_utc(t, _zone(tz), integers.word(t, utc))
-    x = floats.of(t, timestamp)
-    t.give_up_if(t.not_(floats.magnitude(t, x) < 1e12))
-    whole = t.call(p.trunc, x)
-    fraction = t.call(p.rint, (x - whole) * 1e6)
-    return from_utc(t, _zone(tz), t.call(p.to_int, whole) * SECOND + t.call(p.to_int, fraction))
 
 
 @function(date.fromisocalendar, inlined=True)
@@ -182,7 +162,7 @@ def _fold(t: Translator, value: Value) -> Value:
 
 def _tzinfo(t: Translator, value: Value) -> Value:
     if zone_of(value) is OWN_OFFSET:
-        raise Unsupported("the `tzinfo` of a datetime parsed with %z")
+        return Value(Offset(), (offset_of(t, value),))
     return const(zone_of(value))
 
 
@@ -236,20 +216,23 @@ def replace(t: Translator, value: Value, /, **changes: Value) -> Value:
         *(_CLOCK if value.cls is not date else ()),
     ]
     current = {name: field(name, t, value) for name in names}
-    keeps_offset = zone_of(value) is OWN_OFFSET and "tzinfo" not in changes
     if value.cls is datetime:
-        zone = NONE if keeps_offset else const(zone_of(value))
-        current |= {"tzinfo": zone, "fold": _fold(t, value)}
-    result = dispatch.apply(t, const(value.cls), [], current | changes)
-    return with_own_offset(t, result, offset_of(t, value)) if keeps_offset else result
+        current |= {"tzinfo": _tzinfo(t, value), "fold": _fold(t, value)}
+    return dispatch.apply(t, const(value.cls), [], current | changes)
 
 
 @method([date, datetime], folds=False)
 def timetuple(t: Translator, value: Value, /) -> Value:
     moment = value if value.cls is datetime else combine(t, value, const(time()))
     fields = [field(name, t, moment) for name in (*_CALENDAR, "hour", "minute", "second")]
-    fields += [weekday(t, value), _day_of_year(t, value), Value(kinds.Foreign("`tm_isdst`"))]
-    return kinds.unrolled(TimeTuple, fields)
+    fields += [weekday(t, value), _day_of_year(t, value)]
+    return kinds.unrolled(TimeTuple, [*fields, _UNKNOWN_DST if zone_of(value) else const(-1)])
+
+
+@function()
+def with_summer_time(t: Translator, fields: Value, flag: Value, /) -> Value:
+    """With this `tm_isdst`, or for None with one that the function may not look at."""
+    return kinds.unrolled(TimeTuple, [*fields.items[:-1], _UNKNOWN_DST if flag.is_(NONE) else flag])
 
 
 method(datetime, "date")(lambda t, value, /: Value(Date(), (days_of(t, value),)))
@@ -259,32 +242,6 @@ method(datetime, "date")(lambda t, value, /: Value(Date(), (days_of(t, value),))
 def clock_part(t: Translator, value: Value) -> Value:
     t.give_up_if(t.materialise(value).parts[1])  # a kernel's times have no `fold`
     return Value(Time(), (time_of_day(t, value),))
-
-
-def _aware(value: Value, name: str) -> Value:
-    if zone_of(value) is None:
-        raise Unsupported(f"`{name}` of a naive datetime, which depends on the machine's zone,")
-    return value
-
-
-@method(datetime, folds=False)
-def timestamp(t: Translator, value: Value, /) -> Value:
-    return total_seconds(t, Value(Duration(), (utc_of(t, _aware(value, "timestamp")),)))
-
-
-@method(datetime, folds=False)
-def astimezone(t: Translator, value: Value, /, tz: Value) -> Value:
-    zone = _zone(tz)
-    if zone is None:
-        raise Unsupported("`astimezone` to the machine's own time zone")
-    if zone is zone_of(value):
-        return value
-    return from_utc(t, zone, utc_of(t, _aware(value, "astimezone")))
-
-
-@method(datetime)
-def utcoffset(t: Translator, value: Value, /) -> Value:
-    return NONE if zone_of(value) is None else Value(Duration(), (offset_of(t, value),))
 
 
 # Operators

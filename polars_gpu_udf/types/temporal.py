@@ -58,6 +58,17 @@ class DateTime(Kind):
         return (scalar.replace(tzinfo=None) - EPOCH) // MICROSECOND, bool(scalar.fold)
 
 
+class FixedZone:
+    """It stands for a `timezone`, or another library's like of it, so `type` refuses it."""
+
+
+@dataclass(frozen=True)
+class Offset(Kind):
+    """The `tzinfo` of a datetime with its own offset, in microseconds."""
+
+    cls = FixedZone
+
+
 @dataclass(frozen=True)
 class Duration(Kind):
     """Microseconds."""
@@ -83,6 +94,15 @@ class Time(Kind):
 def is_zone(value: Any) -> bool:
     """Whether it is None, or a `tzinfo` whose behaviour is known."""
     return value is None or type(value) in zones.CLASSES
+
+
+def zone_in(tzinfo: Value) -> Any:
+    """The zone of datetimes that are given this argument."""
+    if isinstance(tzinfo.kind, Offset):
+        return OWN_OFFSET
+    if not is_zone(zone := kinds.known(tzinfo, "a time zone")):
+        raise Unsupported(f"{kinds.describe(tzinfo)} as a time zone")
+    return zone
 
 
 kinds.SCALARS[date] = lambda _: Date()

@@ -15,7 +15,7 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.types import dates, strings
+from polars_gpu_udf.types import dates, strings, temporal, zones
 
 # The format of each numeric directive, and its number. These functions are inlined.
 _NUMBERS: dict[str, tuple[str, Callable[[datetime], int]]] = {
@@ -52,6 +52,26 @@ def names(t: Translator, letter: str) -> tuple[str, ...]:
     return tuple(moment.strftime(f"%{letter}") for moment in _NAMES[letter][0])
 
 
+def expanded(t: Translator, template: str) -> str:
+    """Without the directives that stand for several, of which some follow the locale."""
+    meanings = dict(_SHORTHANDS)
+    if sys.platform == "linux" and re.search("%[cxXr]", template):
+        t.reads.read(locale.setlocale, locale.LC_TIME)
+        items = locale.D_T_FMT, locale.D_FMT, locale.T_FMT, locale.T_FMT_AMPM
+        meanings |= zip(("%c", "%x", "%X", "%r"), map(locale.nl_langinfo, items), strict=True)
+    for _ in range(2):
+        template = re.sub("%.", lambda found: meanings.get(found[0]) or found[0], template)
+    return template
+
+
+def _zone_name(zone: Any) -> str | None:
+    """If it is the same at all times."""
+    if zone is None:
+        return ""
+    is_fixed = zone is not temporal.OWN_OFFSET and zones.fixed_offset(zone) is not None
+    return zone.tzname(None) if is_fixed else None
+
+
 def _directive(t: Translator, value: Value, code: str) -> Value:
     if code in _NUMBERS or code in _UNPADDED:
         padding, compute = _NUMBERS[code[-1]]
@@ -64,6 +84,8 @@ def _directive(t: Translator, value: Value, code: str) -> Value:
         )
     if code == "z":
         return dispatch.invoke(t, offset_text, value, const(""))
+    if code == "Z" and (name := _zone_name(temporal.zone_of(value))) is not None:
+        return const(name)
     raise Unsupported(f"the `strftime` directive %{code}")
 
 
@@ -76,7 +98,7 @@ def strftime(t: Translator, value: Value, /, format: Value) -> Value:
     value = t.materialise(value)
     if "\0" in template:
         raise Unsupported(f"the format {template!r}")
-    template = re.sub("%.", lambda found: _SHORTHANDS.get(found[0], found[0]), template)
+    template = expanded(t, template)
     pieces = [
         const(token[-1] if token == "%%" else token)
         if token == "%%" or token[0] != "%"
@@ -92,6 +114,15 @@ slot([date, datetime, time], "__format__")(lambda t, value, template: strftime(t
 @slot([date, datetime, time], "__str__")
 def _text(t: Translator, value: Value) -> Value:
     return dispatch.method(t, value, "isoformat", *[const(" ")] * (value.cls is datetime))
+
+
+_ENGLISH_DAYS, _ENGLISH_MONTHS = "MonTueWedThuFriSatSun", "JanFebMarAprMayJunJulAugSepOctNovDec"
+
+
+@method([date, datetime], inlined=True)
+def ctime(moment: Any, /) -> Any:
+    day, month = _ENGLISH_DAYS[3 * moment.weekday() :], _ENGLISH_MONTHS[3 * moment.month - 3 :]
+    return f"{day[:3]} {month[:3]} {moment:%e %T} {moment.year:04}"
 
 
 # ISO 8601

@@ -109,7 +109,8 @@ def _construct(t: Translator, cls: Any, args: list[Value], keywords: Keywords) -
 
 
 def _named_items(t: Translator, value: Value) -> dict[str, Value]:
-    if (names := containers.field_names(value.actual)) is None:
+    is_stand_in = libraries.of(value.actual) == libraries.of(_named_items)  # as for `struct_time`
+    if is_stand_in or (names := containers.field_names(value.actual)) is None:
         raise Unsupported(f"using {describe(value)} as a named tuple")
     return dict(zip(names, iteration.unroll(t, value), strict=False))
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import datetime as dt
 import functools
+import os
+import time
 import zoneinfo
 from array import array
 from typing import Any, NamedTuple
@@ -36,8 +38,25 @@ class Table(NamedTuple):
     last: int
 
 
-def _polars_offsets(key: str, seconds: list[int]) -> list[int]:
-    moments = (pl.Series(seconds, dtype=pl.Int64) * SECOND).cast(pl.Datetime("us", key))
+class _Local(NamedTuple):
+    """The machine's own zone, with enough of its facts to notice that it has been changed."""
+
+    facts: str
+
+
+def _local_facts() -> str:
+    offsets = _offsets(_Local(""), list(range(0, 2**31, 2**27)))
+    return repr((os.environ.get("TZ"), time.tzname, offsets))
+
+
+def local(t: Translator) -> Any:
+    return _Local(t.reads.get(_local_facts))
+
+
+def _offsets(zone: Any, seconds: list[int]) -> list[int]:
+    if isinstance(zone, _Local):
+        return [time.localtime(moment).tm_gmtoff for moment in seconds]
+    moments = (pl.Series(seconds, dtype=pl.Int64) * SECOND).cast(pl.Datetime("us", zone.key))
     return (moments.dt.base_utc_offset() + moments.dt.dst_offset()).dt.total_seconds().to_list()
 
 
@@ -50,20 +69,21 @@ def _table(zone: Any) -> Table:
     """
     days = [day * 86_400 for day in range(_FIRST_DAY, _LAST_DAY + 1)]
     try:
-        daily = _polars_offsets(zone.key, days)
+        daily = _offsets(zone, days)
     except Exception:
         raise Unsupported(f"the time zone {zone!r}") from None
     changes = [index for index in range(1, len(days)) if daily[index] != daily[index - 1]]
     starts, offsets = [days[index] for index in changes], [daily[index] for index in changes]
     for step in (2**power for power in reversed(range(17))):
-        earlier = _polars_offsets(zone.key, [start - step for start in starts])
+        earlier = _offsets(zone, [start - step for start in starts])
         starts = [s - step * (a == b) for s, a, b in zip(starts, earlier, offsets, strict=True)]
 
     probes = sorted({*days[::7], *starts, *(start - 1 for start in starts)})
+    probes = [] if isinstance(zone, _Local) else probes
     utc = EPOCH.replace(tzinfo=dt.UTC)
     disputed = [
         moment
-        for moment, offset in zip(probes, _polars_offsets(zone.key, probes), strict=True)
+        for moment, offset in zip(probes, _offsets(zone, probes), strict=True)
         if (utc + dt.timedelta(seconds=moment)).astimezone(zone).utcoffset()
         != dt.timedelta(seconds=offset)
     ]
@@ -79,6 +99,8 @@ def _table(zone: Any) -> Table:
 
 def fixed_offset(zone: Any) -> int | None:
     """The offset in microseconds, if it never changes. Databases differ on that, as for MST."""
+    if isinstance(zone, _Local):
+        return None
     is_certain = type(zone) is dt.timezone or str(zone.key).startswith(("UTC", "Etc/"))
     offset = zone.utcoffset(None) if is_certain else None
     return None if offset is None else int(offset // MICROSECOND)
@@ -107,6 +129,6 @@ def wall_clock(t: Translator, zone: Any, utc: Atom) -> tuple[Atom, Atom]:
     return wall, wall < t.call(p.load, period + calendar.WALL_START)
 
 
-@function(*CLASSES)
+@function(zoneinfo.ZoneInfo)
 def zone_(t: Translator, *args: Value) -> Value:
     raise Unsupported("a time zone that is not a constant")

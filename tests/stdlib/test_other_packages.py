@@ -117,3 +117,17 @@ def test_none_of_them_is_imported_unasked():
         print("scipy.stats" in sys.modules)
     """
     assert output_of(source).split() == ["False"] * 4
+
+
+def test_parsing_iso_text_with_dateutil(engine):
+    parse = pytest.importorskip("dateutil.parser").parse
+    rng = random.Random(0)
+    tails = ["", ":59", ":07.5", ":07.123456789"], ["", "Z", "+00:00", "-0330", "+14:00"]
+    stamps = [
+        f"{dt.datetime(1000, 1, 1) + dt.timedelta(rng.uniform(0, 3e6)):%F{rng.choice('T ')}%R}"
+        + "".join(map(rng.choice, tails))
+        for _ in range(200)
+    ]
+    others = ["2024-02-03", "20240203", "3 May 2021", "0031-01-02"]
+    check(lambda s: parse(s).isoformat(), stamps + others, reruns=3)
+    assert not gu.explain(parse, pl.String).compiles  # the rows would decide its dtype

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from hypothesis import strategies as st
 
-from tests.helpers import check, compare_everywhere, run
+from tests.helpers import check, compare_everywhere, run, with_outcome
 
 DATES = [date.min, date.max, date(1970, 1, 1), date(1969, 12, 31), date(2024, 2, 29)]
 DATES += [date(1900, 2, 28), date(2021, 1, 3), date(2020, 12, 31), date(999, 5, 6)]
@@ -50,6 +50,12 @@ OFFSETS = ["Z", "z", "+0000", "-00:30", "+0545", "+23:59", "-2400", "+0260", "+0
 OFFSETS += ["+020030", "+02:0030", "0200", "+2:00", "+٠٢00", "+02:00 ", "Z0"]
 WITH_OFFSETS = [f"2024-03-31T01:30{offset}" for offset in OFFSETS]
 WITH_OFFSETS += ["0001-01-01T00:00+0100", "9999-12-31T23:30-0100", "2024-03-31T03:30+0200"]
+WEEKS = ["2024-00-0", "2024-0-1", "2023-00-6", "2024-53-1", "2020-53-7", "2021-53-1", "2024-54-1"]
+WEEKS += ["0001-00-0", "9999-53-6", "2024-1-7", "2018-01-0", "2017-1-1", "2024-10"]
+ISO = [f"2024-02-29{rest}" for rest in ("", "T", "T13", "T13:05", "T13:5", "T24:00", "x13:05", "Z")]
+ISO += [f"2024-02-29 13:05:09{rest}" for rest in (".", ".5", ".123", ",5", ".1234567891", "0")]
+ISO += [f"2024-02-29T13:05{part}{offset}" for offset in OFFSETS for part in ("", ":09.123456789")]
+ISO += ["2023-02-29T00:00Z", "2024-02-29T13:60", "2024-02-29+01:00", "not a date", "2024-02", ""]
 FORMATS = "%d %b %Y", "%Y%j", "%A, %B %d, %y", "%I:%M %p"
 PARSED = "datetime.strptime(a, '%Y-%m-%dT%H:%M%z')"
 ZONES = st.integers(-1439, 1439).map(lambda minutes: dt.timezone(timedelta(minutes=minutes)))
@@ -67,6 +73,8 @@ DOMAINS = {
     "f": (pl.Float64, [0.0, 0.5, -1.5, 0.1, 2.5e-6, 1e9, 1e30, float("nan")], st.floats(-1e4, 1e4)),
     "s": (pl.String, STAMPS, st.datetimes().map(str) | st.text("0123-/ ", max_size=10)),
     "w": (pl.String, WORDY, st.builds(format, st.datetimes(), st.sampled_from(FORMATS))),
+    "e": (pl.String, WEEKS, st.dates(date(1000, 1, 1)).map("{:%Y-%W-%w}".format)),
+    "i": (pl.String, ISO, st.datetimes(timezones=st.none() | ZONES).map(datetime.isoformat)),
     "o": (pl.String, WITH_OFFSETS, st.datetimes(timezones=ZONES).map("{:%FT%R%z}".format)),
 }
 FIELDS = "(a.year, a.month, a.day, a.weekday(), a.isoweekday(), a.toordinal(), *a.isocalendar())"
@@ -87,6 +95,7 @@ OPERATIONS = {
         "a.timetuple().tm_yday + a.timetuple().tm_sec",
         "[a.isoformat(timespec=s) for s in ('hours', 'minutes', 'milliseconds', 'microseconds')]",
         "a.replace(tzinfo=BERLIN)",
+        "(a.ctime(), f'{a:%x %X%Z} {a.replace(tzinfo=UTC):%Z}', a.utctimetuple()[:])",
     ],
     "z": [
         *(FIELDS, CLOCK, "(a.fold, a.utcoffset(), a.timestamp())", "str(a)", "a.astimezone(TOKYO)"),
@@ -118,7 +127,16 @@ OPERATIONS = {
     "gk": ["a * b", "a // b", "a / b"],
     "gf": ["a * b", "a / b"],
     "dk": ["a.replace(day=b)", "a.replace(year=b)", "a + timedelta(weeks=b)"],
+    "zk": ["str(a.astimezone(timezone(timedelta(hours=b))))"],
     "k": ["date.fromordinal(a)", "datetime.fromtimestamp(a, UTC)"],
+    "e": [
+        f"datetime.strptime(a, {form!r})" for form in ("%Y-%W-%w", "%Y-%U-%u", "%G-%V-%u", "%Y-%W")
+    ],
+    "i": [
+        "str(datetime.fromisoformat(a))",
+        "(lambda d: d.replace(tzinfo=d.tzinfo or UTC).timestamp())(datetime.fromisoformat(a))",
+        "time.fromisoformat(a[11:].partition('+')[0].partition('-')[0].rstrip('Z'))",
+    ],
     "kk": ["date(2024, a, b)", "time(a, b)", "datetime(2023, 2, a, b)", "timedelta(a, minutes=b)"],
     "kkk": ["date.fromisocalendar(a, b, c)"],
     "w": [f"datetime.strptime(a, {form!r})" for form in (*FORMATS, "%I:%M", "%H:%M %p")],
@@ -127,6 +145,7 @@ OPERATIONS = {
         f"str({PARSED}.replace(minute=5) + timedelta(hours=9))",
         f"({PARSED}.timestamp(), {PARSED}.replace(tzinfo=None), {PARSED}.utcoffset())",
         f"{PARSED}.astimezone(TOKYO)",
+        f"str(datetime(2024, 1, 1, tzinfo={PARSED}.tzinfo))",
     ],
     "oo": [f"(lambda a, b: ({ORDER}, a - b))({PARSED}, {PARSED.replace('(a', '(b')})"],
     "oz": [f"(lambda a: ({ORDER}, a - b))({PARSED})"],
@@ -158,6 +177,19 @@ def test_ordinary_timestamps_parse_in_the_kernel(engine):
     check(
         datetime.fromisoformat, ["2024-02-29", "2024-02-29T01:02:03", "2024-02-29 01:02:03.000004"]
     )
+
+
+def test_iso_text_may_have_an_offset_in_some_rows(engine):
+    stamps = ["2024-02-29T01:02Z", "2024-02-29 01:02:03.123", "2024-02-29T23:02:03.123456789-0530"]
+    check(lambda s: datetime.fromisoformat(s).isoformat(), stamps)
+    check(datetime.fromisoformat, stamps[::2], return_dtype=pl.Datetime("us", "UTC"))
+
+
+@pytest.mark.skipif("sys.version_info >= (3, 15)", reason="a day needs a year there")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_day_without_a_year_and_a_zone_by_name(engine):
+    parse = with_outcome(lambda s: datetime.strptime(s, "%b %d %H:%M %Z"))
+    check(parse, ["Mar 5 13:05 UTC", "Feb 29 00:00 gmt", "Dec 31 23:59 XYZ"])
 
 
 def test_every_day_of_the_calendar(engine):

@@ -10,8 +10,15 @@ from polars._plr import PySeries
 from polars.datatypes import parse_into_dtype
 
 __all__ = [
-    *("NO_ADVICE", "PySeries", "around_cores", "build", "joined", "map_elements", "objects"),
-    *("parse_into_dtype", "plain"),
+    "NO_ADVICE",
+    "PySeries",
+    "around_cores",
+    "build",
+    "joined",
+    "map_elements",
+    "objects",
+    "parse_into_dtype",
+    "plain",
 ]
 
 NO_ADVICE = "_disable_inefficient_map_warning"  # a keyword of `Series.map_elements`
