@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import operator as op
 import sys
 import types
 from collections.abc import Callable
@@ -28,6 +29,12 @@ from polars_gpu_udf.frontend.stops import NoStandIn, Unsupported
 
 _MISSING = const(MISSING)
 _NOT_OWN = "changing an attribute of an object that the function did not make"
+_OPERATORS = {
+    "__getitem__": op.getitem,
+    "__contains__": op.contains,
+    "__len__": len,
+    "__str__": str,
+}
 _NAMES = "__name__", "__qualname__"
 
 
@@ -176,6 +183,8 @@ def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
         return reader.entry.implementation(t, value)  # type: ignore[no-any-return]
     if (method := registry.find(registry.METHODS, cls, name)) and method.entry:
         return const(Partial(const(Method(name)), (owner,)))
+    if name in _OPERATORS and dispatch.is_served(owner) and not is_open and hasattr(cls, name):
+        return const(Partial(const(_OPERATORS[name]), (owner,)))
     if stored.is_(_MISSING):
         return None
     if registry.defines(cls, "__getattr__"):  # it takes over if a descriptor raises AttributeError

@@ -289,7 +289,7 @@ def _fill(f: Frame, i: Instruction) -> None:
     grown = None
     if i.name == "MAP_ADD":
         grown = _with_field(f, target, *args)
-    elif i.arg == 1 and isinstance(target.kind, Unrolled):
+    elif (i.arg == 1 or f.t.hints.wants_constants) and isinstance(target.kind, Unrolled):
         grown = dispatch.ask(f.t, target, "extended", i.name, args[0])
     if grown is None:
         dispatch.method(f.t, target, name.lower(), *args)

@@ -15,12 +15,14 @@ each takes a value of that class and:
     is_sequence           nothing; says that it has a length and an item at each index
     truth                 nothing; gives its truth, where that is cheaper than its length
     lacks                 an operation that Python would refuse; it may raise `Unsupported`
+    counts                nothing; gives the numbers of arguments that calling it usually takes
     extended, keywords    see `instructions`
     dtype, write          see `results`
 
 These take no value: `read` (see `arguments`), `display` (see `instructions`), `construct` (a
-subclass, arguments and keywords), `usual_counts` (see `unpacking`), and without a translator,
-`snapshot` (see `contents`) and `host_hash` (see `types.hashing`).
+subclass, arguments and keywords), `usual_counts` (`counts` for a class), and without a translator,
+`snapshot` (see `contents`), `host_hash` (see `types.hashing`) and `spread` (Python for
+`cls(*items)`).
 """
 
 from __future__ import annotations

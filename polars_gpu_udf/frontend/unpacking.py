@@ -50,9 +50,12 @@ def apply_unpacked(t: Translator, function: Value, items: Value, keywords: Keywo
     """`function(*items)`. If their number varies, rows with an unusual one are not compiled."""
     if (args := iteration.try_unroll(t, items)) is not None:
         return dispatch.apply(t, function, args, keywords)
-    cls = static(function, type)
-    usual_counts = cls and registry.own_slot(cls, "usual_counts")
-    if not usual_counts:
+    if isinstance(function.kind, kinds.Union):
+        return t.cases(lambda callee: apply_unpacked(t, callee, items, keywords), function)
+    if not (counts := dispatch.ask(t, function, "counts")):
+        cls = static(function, type)
+        if cls and not keywords and (spread := registry.own_slot(cls, "spread")):
+            return dispatch.invoke(t, spread, items)
         raise Unsupported(f"unpacking {describe(items)} of unknown length")
     items = dispatch.invoke(t, tuple, items)
 
@@ -68,7 +71,7 @@ def apply_unpacked(t: Translator, function: Value, items: Value, keywords: Keywo
             lambda: call_with(*others) if others else t.give_up(),
         )
 
-    return call_with(*usual_counts(t))
+    return call_with(*counts)
 
 
 def keywords_of(t: Translator, value: Value) -> Keywords:

@@ -14,15 +14,17 @@ from polars_gpu_udf.frontend import (
     conversions,
     dispatch,
     exceptions,
+    iteration,
     kinds,
     logic,
     matching,
     operators,
+    registry,
 )
-from polars_gpu_udf.frontend.kinds import Value, const
-from polars_gpu_udf.frontend.objects import Generator, Method
+from polars_gpu_udf.frontend.kinds import NONE, Value, const, is_known, known
+from polars_gpu_udf.frontend.objects import Function, Generator, Method, Partial
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
-from polars_gpu_udf.frontend.registry import faithful, function
+from polars_gpu_udf.frontend.registry import faithful, function, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 
@@ -62,6 +64,18 @@ def isinstance_(t: Translator, value: Value, wanted: Value, /) -> Value:
     return logic.test_variants(
         t, value, lambda variant: any(matching.is_instance(t, variant, cls) for cls in classes)
     )
+
+
+@function(callable, folds=False)
+def callable_(t: Translator, value: Value, /) -> Value:
+    if issubclass(value.cls, Function | Partial):
+        return kinds.TRUE
+    return const(registry.defines(matching.class_of(value), "__call__"))
+
+
+@function(slice, splits=False, folds=False)
+def slice_(t: Translator, first: Value, stop: Value | None = None, step: Value = NONE, /) -> Value:
+    return kinds.unrolled(slice, [NONE, first, NONE] if stop is None else [first, stop, step])
 
 
 def _attribute_or(owner: Any, name: Any, default: Any) -> Any:
@@ -201,6 +215,29 @@ def zip_(leading: Any, /, *others: Any, strict: Any = False) -> Iterator[Any]:
     return _zipped(kernel.started((leading,))[0], kernel.started(others), strict)
 
 
+@function()
+def places_in(t: Translator, row: Value, /) -> Value:
+    """Its indices. They are constants for a tuple of one length, whose items may differ in kind."""
+    if isinstance(row.kind, kinds.Unrolled) and row.cls is tuple:
+        return const(tuple(range(len(row.items))))
+    return dispatch.invoke(t, range, dispatch.invoke(t, len, row))
+
+
+@slot(zip, "spread")
+def _transposed(iterable: Any) -> Iterator[Any]:
+    rows = kernel.indexables((iterable,))[0]
+    if not rows:  # so that the number of columns can be a constant
+        kernel.give_up()
+    places = kernel.places_in(rows[0])
+    width = min(len(row) for row in rows)
+    if isinstance(places, range):
+        places = range(width)
+    elif width < len(places):
+        kernel.give_up()
+    for place in places:
+        yield tuple(kernel.reversible(row)[place] for row in rows)
+
+
 @_stands_for(map)
 def map_(transform: Any, iterable: Any, /, *others: Any) -> Iterator[Any]:
     return (transform(*args) for args in zip(iterable, *others))  # noqa: B905
@@ -258,8 +295,27 @@ def _merge_sort(rows: Any, precedes: Any) -> Any:
     return rows
 
 
-@_stands_for(sorted)
-def sorted_(iterable: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
+@function(sorted, splits=False, folds=False)
+def sorted_(
+    t: Translator, iterable: Value, /, *, key: Value = NONE, reverse: Value = kinds.FALSE
+) -> Value:
+    """Constants are sorted now if they are needed as such, as for a pattern."""
+    items = iteration.try_unroll(t, iterable) if t.hints.wants_constants else None
+    if items is None:
+        return dispatch.invoke(t, _sort, iterable, key, reverse)
+    keys = items if key.is_(NONE) else [dispatch.invoke(t, key, item) for item in items]
+    rows = list(map(kinds.pack, keys, items))
+    if not all(map(is_known, (*keys, reverse))) or {k.cls for k in keys} not in ({str}, {int}):
+        return dispatch.invoke(t, _sort_by_first, kinds.pack(*rows), reverse)
+    rows.sort(key=lambda row: known(row.items[0]), reverse=bool(known(reverse)))
+    return dispatch.display(t, list, [row.items[1] for row in rows])
+
+
+def _sort_by_first(rows: Any, reverse: Any) -> Any:
+    return [item for _, item in _sort(rows, lambda row: row[0], reverse)]
+
+
+def _sort(iterable: Any, key: Any, reverse: Any) -> Any:
     def precedes(a: Any, b: Any) -> Any:
         return kernel.precedes(b, a) if reverse else kernel.precedes(a, b)
 

@@ -52,6 +52,11 @@ def attrgetter(name: Any, /, *others: Any) -> Any:
     return lambda owner: getattr(owner, name)
 
 
+@function(op.methodcaller, inlined=True, folds=False)
+def methodcaller(name: Any, /, *args: Any, **keywords: Any) -> Any:
+    return lambda owner: getattr(owner, name)(*args, **keywords)
+
+
 def _made_with(getter: Any) -> Any:
     return getter.__reduce__()[1]
 

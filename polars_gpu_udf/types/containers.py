@@ -279,15 +279,8 @@ def item_at(t: Translator, value: Value, index: Atom) -> Value:
     return Value(kind, parts)
 
 
-def want_constants(t: Translator) -> None:
-    """Translate again, once, with loops over captured items unrolled as far as can be."""
-    if want_constants not in t.hints.rolled:
-        t.hints.rolled.add(want_constants)
-        raise Restart
-
-
 def most_unrolled(t: Translator) -> int:
-    return MAX_UNROLLED if want_constants in t.hints.rolled else FEW
+    return MAX_UNROLLED if t.hints.wants_constants else FEW
 
 
 def _known_items(t: Translator, value: Value, most: int) -> list[Value] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import string
+import sys
 from typing import Any, NamedTuple
 
 from polars_gpu_udf.frontend import dispatch, kinds, logic
@@ -16,12 +17,14 @@ from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom, Var
 from polars_gpu_udf.runtime import binary as rt_binary
 from polars_gpu_udf.runtime import encodings as rt
-from polars_gpu_udf.types import binary, integers, strings
+from polars_gpu_udf.types import binary, code_pages, integers, strings
 from polars_gpu_udf.types.binary import Span, make, span
 
 _ENCODINGS = {"utf-8": rt.UTF_8, "ascii": rt.ASCII, "iso8859-1": rt.LATIN_1}
 _ERRORS = {"strict": rt.STRICT, "ignore": rt.IGNORE, "replace": rt.REPLACE}
 _HANDLERS = (*_ERRORS, "surrogatepass", "surrogateescape", "backslashreplace")
+_SPELLING = (*_ERRORS, "backslashreplace", "xmlcharrefreplace")
+_UTF_16 = {"utf-16": sys.byteorder, "utf-16-le": "little", "utf-16-be": "big"}
 UTF_8, STRICT = const("utf-8"), const("strict")
 _BIG, _ONE = const("big"), const(1)
 
@@ -40,7 +43,9 @@ def codec_name(encoding: Value) -> str:
 def _codec(encoding: Value, errors: Value) -> tuple[int, int]:
     name, handling = codec_name(encoding), known(errors, "`errors`")
     if name not in _ENCODINGS:
-        raise Unsupported(f"the encoding {name!r}", "use UTF-8, ASCII or Latin-1")
+        raise Unsupported(
+            f"the encoding {name!r}", "use UTF-8, or one with a byte for each character"
+        )
     if handling not in _ERRORS:
         raise Unsupported(f"`errors={handling!r}`", 'use "strict", "ignore" or "replace"')
     return _ENCODINGS[name], _ERRORS[handling]
@@ -53,6 +58,13 @@ def encode(
     s = strings.text(t, value)
     if codec_name(encoding) == "utf-8" and known(errors, "`errors`") in _HANDLERS:
         return make(*s.span)  # a kernel's strings have no surrogates, so nothing can go wrong
+    name, handler = codec_name(encoding), known(errors, "`errors`")
+    if name in _UTF_16 and handler in _HANDLERS:
+        data = dispatch.invoke(t, code_pages.to_utf_16, value, const(_UTF_16[name]))
+        return binary.concatenate(t, const("".encode(name)), data)
+    is_usual = name in _ENCODINGS and handler in _ERRORS
+    if not is_usual and handler in _SPELLING and (table := code_pages.table_of(name)):
+        return dispatch.invoke(t, code_pages.encode, value, const(table), errors)
     limit, handling = _codec(encoding, errors)
     out = t.allocate(s.size)
     end = t.call(rt.from_text, out, *s.span, limit, handling)
@@ -86,6 +98,12 @@ def decode(
     source = span(t, value)
     if codec_name(encoding) == "unicode-escape" and known(errors, "`errors`") in _ERRORS:
         return dispatch.invoke(t, _unescaped, value)
+    name, handler = codec_name(encoding), known(errors, "`errors`")
+    if name == "utf-8-sig":
+        rest = dispatch.method(t, value, "removeprefix", const(codecs.BOM_UTF8))
+        return decode(t, rest, UTF_8, errors)
+    if name not in _ENCODINGS and handler in _ERRORS and (table := code_pages.table_of(name)):
+        return dispatch.invoke(t, code_pages.decode, value, const(table), errors)
     limit, handling = _codec(encoding, errors)
 
     def rewritten() -> Value:

@@ -61,14 +61,17 @@ def _repeated(t: Translator, items: Value, count: Value) -> Value:
     return copy
 
 
-@method(list, "copy", inlined=True)
-@function(list, inlined=True)
-def list_(iterable: Any = (), /) -> Any:
-    return concatenated(list, iterable)
+@method(list, "copy", splits=False, folds=False)
+@function(list, splits=False, folds=False)
+def list_(t: Translator, iterable: Value = kinds.pack(), /) -> Value:  # noqa: B008
+    if t.hints.wants_constants and (items := iteration.try_unroll(t, iterable)) is not None:
+        return _display(t, items)
+    return dispatch.invoke(t, concatenated, const(list), iterable)
 
 
 @registry.binary(list, op.add, op.mul)
 def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
+    t.throw_if(a.is_(NONE) or b.is_(NONE), TypeError)
     if operator is op.add and a.cls is b.cls:
         return dispatch.invoke(t, concatenated, const(list), a, b)
     operands = indices.repetition(operator, list, a, b)

@@ -48,10 +48,14 @@ def tuple_(t: Translator, iterable: Value = kinds.pack(), /) -> Value:  # noqa: 
     return kinds.pack(*items)
 
 
+def _repeated(items: Any, count: Any) -> Any:
+    return tuple(list(items) * count)
+
+
 @registry.binary(tuple, op.add, op.mul)
 def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
-    if indices.repetition(operator, tuple, a, b):
-        raise Unsupported("repeating a `tuple`")
+    if operands := indices.repetition(operator, tuple, a, b):
+        return dispatch.invoke(t, _repeated, *operands)
     if operator is op.mul or containers.builtin_class(a) is not containers.builtin_class(b):
         return None
     if isinstance(a.kind, Unrolled) and isinstance(b.kind, Unrolled):

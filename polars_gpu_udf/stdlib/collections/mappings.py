@@ -4,21 +4,54 @@ from __future__ import annotations
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Hashable
+from typing import Any
 
 from polars_gpu_udf.frontend import dispatch, registry
 from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import NONE, Heap, Value, describe
 from polars_gpu_udf.frontend.objects import Function, Internal
-from polars_gpu_udf.frontend.registry import function, slot
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.types import containers, dicts
+from polars_gpu_udf.types.dicts import popitem as last_item
 
 registry.reads_like(defaultdict, dict, apart_from=vars(defaultdict))
-_IN_ORDER = {"keys", "values", "items", "__iter__"}
-registry.reads_like(OrderedDict, dict, apart_from=set(vars(OrderedDict)) - _IN_ORDER)
+_ALIKE = {"keys", "values", "items", "__iter__", "__setitem__", "__delitem__", "clear", "pop"}
+_ALIKE |= {"setdefault", "update"}
+registry.reads_like(OrderedDict, dict, apart_from=set(vars(OrderedDict)) - _ALIKE)
 slot(OrderedDict, "snapshot")(lambda value: list(OrderedDict.items(value)))
 registry.comparisons(OrderedDict)(dicts.compare)
+
+
+@function(OrderedDict, inlined=True, folds=False)
+def ordered(source: Any = (), /, **named: Any) -> Any:
+    result = kernel.empty(OrderedDict)
+    result.update(source, **named)
+    return result
+
+
+@function(OrderedDict.fromkeys, inlined=True, folds=False)
+def fromkeys(iterable: Any, value: Any = None) -> Any:
+    return OrderedDict((key, value) for key in iterable)
+
+
+@method(OrderedDict, inlined=True)
+def popitem(mapping: Any, /, last: Any = True) -> Any:
+    if last or not mapping:
+        return last_item(mapping)
+    key = next(iter(mapping))
+    return key, mapping.pop(key)
+
+
+@method(OrderedDict, inlined=True)
+def move_to_end(mapping: Any, /, key: Any) -> None:
+    if (index := kernel.position_of(mapping, key)) < 0:
+        raise KeyError
+    key, value = kernel.entry_at(mapping, index)  # the key that it holds, and not an equal one
+    del mapping[key]
+    mapping[key] = value
 
 
 def _identity(t: Translator, factory: Value) -> Hashable:

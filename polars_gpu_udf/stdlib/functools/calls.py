@@ -24,6 +24,13 @@ def reduce(combine: Any, iterable: Any, initial: Any = _NOTHING, /) -> Any:
     return result[0]
 
 
+@function(functools.partial, inlined=True, folds=False)
+def partial(func: Any, /, *leading: Any, **named: Any) -> Any:
+    if not callable(func):
+        raise TypeError
+    return lambda *args, **keywords: func(*leading, *args, **{**named, **keywords})
+
+
 @slot(functools.partial, "__call__")
 def _call_partial(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
     inner, leading, named = (

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
-from polars_gpu_udf.frontend.registry import function
+from polars_gpu_udf.frontend.registry import function, slot
 
 _stands_for = functools.partial(function, inlined=True, folds=False)
 
@@ -22,6 +22,7 @@ def pairwise(iterable: Any, /) -> Iterator[Any]:
         last = (item,)
 
 
+@slot(itertools.chain, "spread")
 @_stands_for(itertools.chain.from_iterable)
 def from_iterable(iterable: Any, /) -> Iterator[Any]:
     for items in iterable:

@@ -16,7 +16,7 @@ from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.stdlib.re import searching
 from polars_gpu_udf.stdlib.re.matches import Window, pattern_value
 from polars_gpu_udf.stdlib.re.subjects import to_text
-from polars_gpu_udf.types import containers, integers, strings
+from polars_gpu_udf.types import integers, strings
 
 _NO_FLAGS = const(0)
 
@@ -53,7 +53,7 @@ def compile_(t: Translator, pattern: Value, flags: Value = _NO_FLAGS) -> Value:
     if pattern.actual not in (str, bytes):
         dispatch.wrong_type(t, pattern, "a regular expression")
     if not is_known(pattern):
-        containers.want_constants(t)
+        t.hints.want_constants()
         raise Unsupported(
             "a regular expression that is not known when the query is planned",
             hint="build the pattern outside the function, with `re.compile`",

@@ -1,0 +1,24 @@
+"""`fnmatch`, through the regular expression that it makes of a constant pattern."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+import re
+from typing import Any
+
+from polars_gpu_udf.frontend.kinds import Value, const, is_known, known
+from polars_gpu_udf.frontend.registry import function
+from polars_gpu_udf.frontend.rows import Translator
+
+
+@function(fnmatch.translate)
+def translate(t: Translator, pat: Value) -> Value:
+    if not is_known(pat):
+        t.hints.want_constants()
+    return const(fnmatch.translate(known(pat, "the pattern")))
+
+
+@function(fnmatch.fnmatchcase, *[fnmatch.fnmatch] * (os.name == "posix"), inlined=True)
+def matches(name: Any, pat: Any) -> Any:
+    return re.match(fnmatch.translate(pat), name) is not None
