@@ -103,7 +103,13 @@ def name_of(cls):
 
 def test_listed_names_are_exactly_those_registered():
     registered = collections.defaultdict(set)
-    optional = {"dateutil", "pandas", "scipy_special", "scipy_stats"}  # on a page of their own
+    optional = {
+        "dateutil",
+        "pandas",
+        "scipy_spatial",
+        "scipy_special",
+        "scipy_stats",
+    }  # on other pages
     optional |= {"base64", "binascii", "codecs", "hashlib", "hmac", "ipaddress", "json", "pathlib"}
     optional |= {"ast", "csv", "difflib", "fnmatch", "socket", "struct"}
     optional |= {"posix", "posixpath", "genericpath", "urllib", "uuid", "zlib", "polars_gpu_udf"}

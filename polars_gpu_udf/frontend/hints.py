@@ -42,9 +42,6 @@ class Keeping(enum.IntEnum):
 class Hints:
     def __init__(self) -> None:
         self.wants_constants = False
-        self._forget_all()
-
-    def _forget_all(self) -> None:
         self.changed = False
         self.moved = False  # in this pass a container went to memory, so older values may be stale
         self.carried: dict[Hashable, Kind] = {}  # by a loop's site and a variable
@@ -78,8 +75,8 @@ class Hints:
         """Translate again, once, with what is known now unrolled as far as can be."""
         if not self.wants_constants:
             self.wants_constants = True
-            self._forget_all()
-            raise Restart
+            self.items, self._peers, self._taken = {}, {}, set()  # more lists may stay unrolled
+            self.forget_kinds()
 
     def start_over(self, site: Hashable) -> NoReturn:
         """Put something in memory whose old form no hint may mention any more."""

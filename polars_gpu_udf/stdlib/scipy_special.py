@@ -1,4 +1,4 @@
-"""The common functions of `scipy.special`, on single numbers, in terms of `math`.
+"""The common functions of `scipy.special`, in terms of `math`.
 
 A formula takes floats that are not NaN. Where it raises, as at a pole, the row is left to SciPy.
 """
@@ -18,6 +18,7 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.stdlib.numpy.calls import in_python
 from polars_gpu_udf.types import floats
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -27,7 +28,9 @@ _MAX_LOG, _MAX_GAMMA = 709.782712893384, 171.0
 
 
 def evaluate(t: Translator, name: str, formula: Callable[..., Any], *args: Value) -> Value:
-    """As a ufunc on doubles. Other arguments would mean single precision, or arrays."""
+    """As a ufunc on doubles. Other arguments would mean single precision."""
+    if args and args[0].cls in (np.ndarray, list):
+        return dispatch.invoke(t, _for_each, const(name), const(formula), *args)
     for value in args:
         t.give_up_if(value.is_(kinds.NONE))
         if value.actual not in (float, int, np.float64, np.int64):
@@ -35,6 +38,36 @@ def evaluate(t: Translator, name: str, formula: Callable[..., Any], *args: Value
     numbers = kinds.pack(*(kinds.real(floats.of(t, value)) for value in args))
     with t.errors_give_up():
         return dispatch.invoke(t, as_double, const(formula), numbers)
+
+
+@function()
+def evaluated(t: Translator, name: Value, formula: Value, /, *args: Value) -> Value:
+    if any(value.cls in (np.ndarray, list) for value in args):
+        raise Unsupported(f"`{kinds.known(name)}` of several arrays")
+    return evaluate(t, kinds.known(name), kinds.known(formula), *args)
+
+
+def _for_each(name: Any, formula: Any, items: Any, *others: Any) -> Any:
+    return np.array(
+        [kernel.evaluated(name, formula, x, *others) for x in kernel.doubles(items)], float
+    )
+
+
+@in_python(special.softmax)
+def softmax(x: Any) -> Any:
+    x = kernel.doubles(x)
+    powers = np.exp(x - x.max()) if len(x) else kernel.give_up()
+    return powers / powers.sum()
+
+
+@in_python(special.logsumexp)
+def logsumexp(a: Any) -> Any:
+    a = kernel.doubles(a)
+    if not len(a) or not np.isfinite(a).all():
+        kernel.give_up()
+    top = a.max()
+    count = (a == top).sum()
+    return np.log1p(np.where(a == top, 0.0, np.exp(a - top)).sum() / count) + np.log(count) + top
 
 
 def as_double(formula: Any, numbers: Any) -> Any:

@@ -1,4 +1,4 @@
-"""`scipy.stats.norm` on single numbers, frozen or not."""
+"""`scipy.stats`: `norm`, frozen or not, and the common statistics of an array."""
 
 from __future__ import annotations
 
@@ -6,14 +6,17 @@ import functools
 import math
 from typing import Any
 
-from scipy import stats
+import numpy as np
+from scipy import special, stats
 
 from polars_gpu_udf.frontend import kinds
 from polars_gpu_udf.frontend.dispatch import Keywords
 from polars_gpu_udf.frontend.kinds import Value, const, describe
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.stdlib.numpy.calls import in_python
 from polars_gpu_udf.stdlib.scipy_special import evaluate, log_ndtr, ndtr, ndtri
 
 _NORMAL, _FROZEN = type(stats.norm), type(stats.norm())
@@ -88,3 +91,59 @@ slot(_NORMAL, "__call__")(lambda t, dist, args, named: _freeze(tuple(args), name
 for _name in _METHODS:
     function(getattr(_NORMAL, _name), folds=False)(functools.partial(_of_distribution, _name))
     method(Frozen, _name, folds=False)(functools.partial(_apply, _name))
+
+
+# Statistics
+
+
+def _sample(items: Any) -> Any:
+    """SciPy has rules of its own, and warnings, for the samples that are left to it."""
+    a = kernel.doubles(items)
+    if len(a) < 2 or not (np.abs(a) < 1e50).all():
+        kernel.give_up()
+    return a
+
+
+def _deviations(items: Any) -> Any:
+    a = _sample(items)
+    gaps = a - (mean := a.mean())
+    return gaps if np.abs(gaps).max() > 1e-9 * abs(mean) + 1e-50 else kernel.give_up()
+
+
+@in_python(stats.zscore)
+def zscore(a: Any, *, ddof: Any = 0) -> Any:
+    gaps = _deviations(a)
+    return gaps / np.sqrt((gaps * gaps).sum() / (len(gaps) - kernel.one_of(ddof, "ddof", 0, 1)))
+
+
+@in_python(stats.sem)
+def sem(a: Any, *, ddof: Any = 1) -> Any:
+    a = _sample(a)
+    return a.std(ddof=ddof) / len(a) ** 0.5
+
+
+@in_python(stats.skew)
+def skew(a: Any, *, bias: Any = True) -> Any:
+    gaps = _deviations(a)
+    n, squares = len(gaps), gaps * gaps
+    result = (squares * gaps).mean() / squares.mean() ** 1.5
+    return result if bias or n < 3 else ((n - 1.0) * n) ** 0.5 / (n - 2.0) * result
+
+
+@in_python(stats.kurtosis)
+def kurtosis(a: Any, *, fisher: Any = True, bias: Any = True) -> Any:
+    gaps = _deviations(a)
+    n, squares = len(gaps), gaps * gaps
+    result = (squares * squares).mean() / squares.mean() ** 2
+    if not bias and n > 3:
+        result = ((n * n - 1.0) * result - 3.0 * (n - 1) ** 2) / ((n - 2) * (n - 3)) + 3.0
+    return result - 3 if fisher else result
+
+
+@in_python(stats.entropy)
+def entropy(pk: Any, *, base: Any = None) -> Any:
+    weights = _sample(pk)
+    if base is not None and not base > 1:
+        kernel.give_up()
+    total = special.entr(weights / weights.sum()).sum()
+    return total if base is None else total / math.log(base)

@@ -103,6 +103,21 @@ def test_what_may_differ_in_the_last_bits(engine, left, right, half):
     on_arrays(ROUNDED, left, right, half=half, tolerance=1e-5 if left == pl.Float32 else 1e-13)
 
 
+# NumPy 2.4's own `select` crashes if it has to convert an empty array.
+EDITING = """np.pad(A, (1, 2)); np.pad(A, 1, "edge"); np.pad(A, (0, 5 - len(A) % 6), constant_values=(1, 7))
+np.insert(A, -1, 3); np.insert(A, len(A), 1); np.delete(A, 1); np.delete(A, [0, -1]); np.delete(A, A > 1)
+np.trim_zeros(A); np.trim_zeros(A, "b"); np.select([A > 2], [1])
+np.select([A > 2, A < 0], [B, 1], -0.5) if len(A) else None
+np.union1d(A, B); np.intersect1d(A, B); np.setdiff1d(A, B); np.ediff1d(A); np.nancumsum(A); np.isneginf(A)
+np.isposinf(A); (np.ndim(A), np.ndim(1), np.shape(A)); np.unique(A, return_inverse=True)[1]"""
+
+
+@pytest.mark.parametrize(("left", "right"), pairs(*OTHERS))
+@halves
+def test_editing(engine, left, right, half):
+    on_arrays(EDITING, left, right, half=half)
+
+
 @pytest.mark.parametrize("dtype", [pytest.param(pl.Float64, marks=sweep), pl.Float32])
 def test_long_sums_agree_to_the_bit(engine, dtype):
     on_arrays("A.sum(); A[::-1].mean(); np.nanvar(A)", dtype, dtype, lengths=LONG * 4)

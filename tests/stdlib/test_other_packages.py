@@ -10,7 +10,8 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import check, output_of
+from tests.helpers import check, output_of, sweep
+from tests.stdlib.vectors import LENGTHS, assert_agree, lists_of, needs_numpy_2, sources
 
 pd = pytest.importorskip("pandas")
 special, stats = pytest.importorskip("scipy.special"), pytest.importorskip("scipy.stats")
@@ -131,3 +132,18 @@ def test_parsing_iso_text_with_dateutil(engine):
     others = ["2024-02-03", "20240203", "3 May 2021", "0031-01-02"]
     check(lambda s: parse(s).isoformat(), stamps + others, reruns=3)
     assert not gu.explain(parse, pl.String).compiles  # the rows would decide its dtype
+
+
+ON_ARRAYS = """special.softmax(a); special.logsumexp(a); special.expit(a); stats.norm.cdf(a, 1, 2)
+stats.zscore(a, ddof=1); stats.sem(a); stats.skew(a, bias=False); stats.kurtosis(a, bias=False)
+stats.entropy([abs(x) for x in a], base=2); distance.euclidean(a, b); distance.cityblock(a, b)
+distance.chebyshev(a, b); distance.cosine(a, b)"""
+
+
+@needs_numpy_2
+@pytest.mark.parametrize("dtype", [pl.Float64, pytest.param(pl.Int64, marks=sweep)])
+def test_scipy_on_arrays(engine, dtype):
+    names = {"special": special, "stats": stats}
+    names["distance"] = pytest.importorskip("scipy.spatial.distance")
+    columns = (lists_of(dtype, LENGTHS[1:] * 3, nulls=False, seed=seed) for seed in (0, 1))
+    assert_agree(sources(ON_ARRAYS), *columns, names=names, lists="list", tolerance=1e-13)

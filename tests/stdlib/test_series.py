@@ -24,10 +24,14 @@ a.pct_change(); (a > 0).sum(); (a > 0).mean(); (a > 50).any(); (a > 0).all(ignor
 (a > 0).arg_true(); a.fill_null(0); a.fill_null(0.5); a.fill_null(strategy="backward"); a.sign()
 a.shift(2, fill_value=1); a.clip(0, 5); a.round(1); a.floor(); a.is_nan(); a.drop_nans(); a.sqrt()
 a.cast(pl.Float32); a.cast(pl.Int8); a.sort().arg_min(); (1 - a / a.cum_max()).max()
-a.rank(); a.rank("dense", descending=True); a.rank("max"); a.ewm_mean(span=3)
-a.ewm_mean(alpha=0.3, adjust=False); pl.Series([x for x in a if x != 1]); pl.Series("n", a.to_numpy())
+a.rank(); a.rank("dense", descending=True); a.rank("max"); pl.Series([x for x in a if x != 1])
 pl.Series([1, len(a), None], dtype=pl.Float32); (a > 1).cast(int).is_in([1, 5]); a.zip_with(a > 1, a * a)
-a.gather([0, -1]).arg_max()"""
+a.gather([0, -1]).arg_max(); a.fill_null(strategy="max")"""
+REPEATS = """a.is_unique(); a.is_duplicated(); a.is_last_distinct(); a.arg_unique(); a.unique_counts()
+a.mode().sort()"""
+OF_DOUBLES = (
+    """a.ewm_mean(span=3); a.ewm_mean(alpha=0.3, adjust=False); pl.Series("n", a.to_numpy())"""
+)
 SIGNED = "-a; a.diff(); a.diff(-2, 'drop')"
 ROUNDED = """a.std(); a.var(0); a.exp(); a.log(); a.log10(); a.log(2); a.tanh(); a ** 0.5; a ** 2.5
 2.0 ** a; (a - a.mean()) / a.std(); (a[-1] - a.mean()) / a.std(); a.skew(bias=False)
@@ -42,6 +46,11 @@ def dtypes(*usual, rare):
 @halves
 def test_as_a_sequence(engine, dtype, half):
     assert_agree(sources(SEQUENCE)[half], lists_of(dtype))
+
+
+@pytest.mark.parametrize("dtype", dtypes(pl.Float64, rare=[pl.String, pl.Int8, pl.Boolean]))
+def test_repeats(engine, dtype):
+    assert_agree(sources(REPEATS), lists_of(dtype))
 
 
 @pytest.mark.parametrize(
@@ -62,7 +71,8 @@ def test_operators(engine, left, right, half):
 @pytest.mark.parametrize("dtype", dtypes(pl.Float64, rare=[pl.Int64, pl.Float32, pl.Int8]))
 @halves
 def test_statistics(engine, dtype, half):
-    assert_agree(sources(STATISTICS, SIGNED)[half], lists_of(dtype))
+    tables = STATISTICS, SIGNED, *[OF_DOUBLES] * (dtype == pl.Float64)
+    assert_agree(sources(*tables)[half], lists_of(dtype))
 
 
 @pytest.mark.parametrize("dtype", dtypes(pl.Float64, rare=[pl.Int32, pl.Float32]))

@@ -6,6 +6,7 @@ The dtype of a result comes from NumPy's own rules. A row on which NumPy would r
 from polars_gpu_udf.stdlib.numpy import (
     algebra,
     arrays,
+    editing,
     making,
     reductions,
     scalars,
@@ -18,6 +19,7 @@ from polars_gpu_udf.stdlib.numpy import (
 __all__ = [
     "algebra",
     "arrays",
+    "editing",
     "making",
     "reductions",
     "scalars",

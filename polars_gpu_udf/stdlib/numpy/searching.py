@@ -48,7 +48,12 @@ def argsort(t: Translator, a: Value, axis: Value = _LAST, kind: Value = NONE) ->
 
 @routine(np.unique)
 def unique(
-    t: Translator, ar: Value, *, return_index: Value = FALSE, return_counts: Value = FALSE
+    t: Translator,
+    ar: Value,
+    *,
+    return_index: Value = FALSE,
+    return_inverse: Value = FALSE,
+    return_counts: Value = FALSE,
 ) -> Value:
     a = array_of(t, ar)
     order = selection.order(t, a)
@@ -58,6 +63,15 @@ def unique(
     results = [selection.taken(t, ranked, starts)]
     if values.option(return_index, "return_index"):
         results.append(selection.taken(t, order, starts))
+    if values.option(return_inverse, "return_inverse"):
+        inverse, runs = core.allocate(t, np.ndarray, INT64, core.length(a)), t.variable(-1)
+
+        def place(index: Atom, begins: Item) -> None:
+            t.assign(runs, runs + t.widen(begins.atom))
+            core.put(t, inverse, core.item_at(t, order, index).atom, Item(runs))
+
+        core.each(t, selection.starts_of_runs(t, ranked), place)
+        results.append(inverse)
     if values.option(return_counts, "return_counts"):
         results.append(transforms.diff(t, starts, append=kinds.size(core.length(a))))
     return kinds.pack(*results) if results[1:] else results[0]

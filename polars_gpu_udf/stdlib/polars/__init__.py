@@ -11,6 +11,7 @@ from polars_gpu_udf.stdlib.polars import (
     moments,
     ordering,
     reductions,
+    repeats,
     series,
     windows,
 )
@@ -22,6 +23,7 @@ __all__ = [
     "moments",
     "ordering",
     "reductions",
+    "repeats",
     "series",
     "windows",
 ]

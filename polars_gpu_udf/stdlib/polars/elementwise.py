@@ -168,10 +168,13 @@ def _replaced(
 
 @method(takes="biuf")
 def fill_null(t: Translator, s: Value, value: Value = NONE, strategy: Value = NONE) -> Value:
-    how = option(strategy, "strategy", None, "forward", "backward", "zero")
+    how = option(strategy, "strategy", None, "forward", "backward", "zero", "min", "max")
     t.give_up_if((how is None) == value.is_(NONE))
     if how in ("forward", "backward"):
         return windows.filled(t, s, backward=how == "backward")
+    if how in ("min", "max"):
+        extreme = dispatch.method(t, s, how)
+        return t.cases(lambda x: s if x.is_(NONE) else fill_null(t, s, x), extreme)
     value = value if how is None else const(elements.zero(core.dtype_of(s)))
     return _replaced(t, s, value, "fill_null", lambda t, x: t.not_(x.valid))
 
