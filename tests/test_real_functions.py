@@ -13,7 +13,7 @@ CASES = wild.CASES | jobs.CASES
 FALL_BACK = {
     *("lost_senses", "fixture_object"),  # they return objects
     *("day_this_year", "age_days"),  # they read the clock
-    *("eval_list", "mc_numpy", "close_match"),  # `eval`, NumPy's generators and `difflib`
+    *("eval_list", "mc_numpy"),  # `eval`, and NumPy's generators
     "list_as_text",  # `str` of a Series
 }
 # `str` of a list and of a Series differ, so this one has to say which it means.

@@ -75,10 +75,10 @@ class Planner:
         if not isinstance(work := plan.make(series), Interpreter):
             try:
                 return routes.on_series(work, series).alias(series.name)
-            except ResultError:
-                if plan.instead is None:
+            except ResultError as error:
+                if (instead := plan.in_place_of(work, error)) is None:
                     raise
-            work = plan.instead()
+            work = instead
         result = work([series])
         if plan.expected is not None and type(result.dtype) is pl.Null:
             result = result.cast(plan.expected)
@@ -112,7 +112,7 @@ class Plan:
         self._passing = Passing.LIST
         self.expected: Any = None  # the dtype that the code shows, though it does not compile
         self._assumed: Any = None  # the dtype that is tried, where only the data can tell it
-        self.instead: Callable[[], Interpreter] | None = None  # if some result does not fit that
+        self._instead: Callable[[], Interpreter] | None = None  # if some result does not fit that
 
     def make(self, data: pl.Series | None = None) -> Job | Interpreter:
         planner, settings = self._planner, self._settings
@@ -132,15 +132,26 @@ class Plan:
             return self._interpreter(self._specialise(gpu=False)[0].output.dtype, "python")
         except DoesNotCompile as refusal:
             if refusal.needs_dtype and engine != "python" and self._assume_dtype(data):
-                self.instead = functools.partial(self._fall_back, refusal, engine)
+                self._instead = functools.partial(self._fall_back, refusal, engine)
                 return self.make()
             return self._fall_back(refusal, engine)
         finally:
             counters.planning.reset(token)
 
+    def in_place_of(self, job: Job, error: ResultError) -> Interpreter | None:
+        """For a Series with results that the code did not show, such as a parsed time zone."""
+        if self._instead is not None:
+            return self._instead()
+        is_auto = (self._planner.options.engine or self._settings.engine) == "auto"
+        has_moments = any(node.dtype == pl.Datetime for node in job.program.output.walk())
+        if self._given is not None or job.program.interpreted or not (is_auto and has_moments):
+            return None
+        self._planner.warn_once(f"{error}. Without one, it runs in the interpreter")
+        return self._interpreter(None, "python")
+
     def _assume_dtype(self, data: pl.Series | None) -> bool:
         """Take the annotation's dtype, or on a Series that of a few results, if there is one."""
-        if self.instead is not None:
+        if self._instead is not None:
             return False
         if not self._results_decide:
             self._assumed = inference.annotated(self._planner.function)

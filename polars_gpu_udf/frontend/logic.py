@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from types import NoneType
 
-from polars_gpu_udf.frontend import dispatch, instances, kinds, registry
+from polars_gpu_udf.frontend import dispatch, instances, kinds, libraries, registry
 from polars_gpu_udf.frontend.kinds import (
     FALSE,
     NONE,
@@ -23,7 +23,7 @@ from polars_gpu_udf.frontend.kinds import (
     is_known,
     known,
 )
-from polars_gpu_udf.frontend.objects import Test
+from polars_gpu_udf.frontend.objects import Internal, Test
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
@@ -98,6 +98,13 @@ def is_none(t: Translator, value: Value) -> Value:
     return test_variants(t, value, lambda variant: variant.cls is NoneType)
 
 
+def _may_be(stand_in: Value, other: Value) -> bool:
+    """Whether its class is only a stand-in's, for real objects that could be of the other's."""
+    is_ours = libraries.of(stand_in.actual) == libraries.of(_may_be)
+    bases = set(stand_in.actual.__mro__[1:]) - {object, Internal}
+    return is_ours and not bases.isdisjoint(other.actual.__mro__)
+
+
 def identical(t: Translator, a: Value, b: Value, /) -> Value:
     if a.is_(NONE) or b.is_(NONE):
         return is_none(t, b if a.is_(NONE) else a)
@@ -105,7 +112,7 @@ def identical(t: Translator, a: Value, b: Value, /) -> Value:
     def same(x: Value, y: Value) -> Value:
         if isinstance(x.kind, kinds.Foreign) or isinstance(y.kind, kinds.Foreign):
             raise Unsupported(f"`is` between {describe(x)} and {describe(y)}")
-        if x.actual is not y.actual:
+        if x.actual is not y.actual and not (_may_be(x, y) or _may_be(y, x)):
             return FALSE
         if instances.is_own(t, x) or instances.is_own(t, y):
             return instances.identical(t, x, y)

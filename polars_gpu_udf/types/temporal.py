@@ -58,7 +58,7 @@ class DateTime(Kind):
         return (scalar.replace(tzinfo=None) - EPOCH) // MICROSECOND, bool(scalar.fold)
 
 
-class FixedZone:
+class FixedZone(dt.tzinfo):
     """It stands for a `timezone`, or another library's like of it, so `type` refuses it."""
 
 

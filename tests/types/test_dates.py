@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from hypothesis import strategies as st
 
+import polars_gpu_udf as gu
 from tests.helpers import check, compare_everywhere, run, with_outcome
 
 DATES = [date.min, date.max, date(1970, 1, 1), date(1969, 12, 31), date(2024, 2, 29)]
@@ -183,6 +184,14 @@ def test_iso_text_may_have_an_offset_in_some_rows(engine):
     stamps = ["2024-02-29T01:02Z", "2024-02-29 01:02:03.123", "2024-02-29T23:02:03.123456789-0530"]
     check(lambda s: datetime.fromisoformat(s).isoformat(), stamps)
     check(datetime.fromisoformat, stamps[::2], return_dtype=pl.Datetime("us", "UTC"))
+    check(lambda s: datetime.fromisoformat(s).tzinfo is UTC, stamps, reruns=2)
+
+
+def test_a_series_of_iso_text_with_offsets_needs_no_dtype():
+    stamps = pl.Series(["2024-02-29T01:02Z"])
+    with pytest.warns(gu.FallbackWarning, match="does not fit"):
+        parsed = stamps.gpu_udf.map(datetime.fromisoformat, engine="auto")
+    assert parsed.to_list() == [datetime(2024, 2, 29, 1, 2, tzinfo=UTC)]
 
 
 @pytest.mark.skipif("sys.version_info >= (3, 15)", reason="a day needs a year there")
