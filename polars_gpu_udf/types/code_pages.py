@@ -1,65 +1,46 @@
-"""The rarer encodings, a character at a time. `encodings` inlines these."""
+"""The encodings with a byte for each character, from Python's own tables, and UTF-16."""
 
 from __future__ import annotations
 
 import codecs
 import sys
-from typing import Any
+from array import array
 
-from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.kinds import Value, const
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.runtime import code_pages as rt
+from polars_gpu_udf.runtime.encodings import STRICT
+from polars_gpu_udf.types import binary, strings
 
-_UNDEFINED = "\ufffe"
+UTF_16 = {"utf-16": int(sys.byteorder == "big"), "utf-16-le": 0, "utf-16-be": 1}
 
 
-def table_of(name: str) -> str | None:
-    """The character of each byte, if the encoding has one byte for each."""
-    if name in ("ascii", "iso8859-1"):
-        return "".join(map(chr, range(128 if name == "ascii" else 256)))
-    module = sys.modules[codecs.lookup(name).incrementaldecoder.__module__]
-    table: str = getattr(module, "decoding_table", "")
-    defined = table.replace(_UNDEFINED, "")
+def characters_of(name: str) -> str | None:
+    """The character of each byte, if no two are the same."""
+    decoder = codecs.lookup(name).incrementaldecoder
+    table: str = getattr(sys.modules.get(decoder.__module__), "decoding_table", "")
+    defined = table.replace(chr(rt.UNDEFINED), "")
     return table if table and len(set(defined)) == len(defined) else None
 
 
-def _in_place_of(character: str, errors: str) -> str:
-    code = ord(character)
-    if errors == "strict":
-        kernel.fail(UnicodeEncodeError)
-    if errors == "xmlcharrefreplace":
-        return f"&#{code};"
-    if errors == "backslashreplace":
-        if code < 0x100:
-            return f"\\x{code:02x}"
-        return f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}"
-    return "?" if errors == "replace" else ""
+def encode(t: Translator, s: strings.Text, characters: str, errors: int) -> Value:
+    places = {ord(c): byte for byte, c in enumerate(characters) if ord(c) != rt.UNDEFINED}
+    table = array("H", (places.get(code, rt.UNDEFINED) for code in range(max(places) + 1)))
+    out = t.allocate(s.size)
+    end = t.call(rt.to_bytes, out, *s.span, t.address_of(table.tobytes()), len(table), errors)
+    t.throw_if(errors == STRICT and end < 0, UnicodeEncodeError)
+    return binary.written(t, out, end)
 
 
-def encode(text: Any, table: Any, errors: Any) -> Any:
-    result = b""
-    for character in text:
-        is_held = character != _UNDEFINED and character in table
-        for each in character if is_held else _in_place_of(character, errors):
-            result += kernel.one_byte(table.index(each))
-    return result
+def decode(t: Translator, data: binary.Span, characters: str, errors: int) -> Value:
+    table, out = array("H", map(ord, characters)), t.allocate(3 * data.size)
+    end = t.call(rt.from_bytes, out, *data, t.address_of(table.tobytes()), errors)
+    t.throw_if(errors == STRICT and end < 0, UnicodeDecodeError)
+    return strings.make(t, *binary.written(t, out, end).parts)
 
 
-def decode(data: Any, table: Any, errors: Any) -> Any:
-    result = ""
-    for byte in data:
-        if (character := table[byte]) != _UNDEFINED:
-            result += character
-        elif errors == "strict":
-            kernel.fail(UnicodeDecodeError)
-        elif errors == "replace":
-            result += "\ufffd"
-    return result
-
-
-def to_utf_16(text: Any, order: Any) -> Any:
-    result = b""
-    for character in text:
-        if (code := ord(character)) > 0xFFFF:
-            result += (0xD7C0 + (code >> 10)).to_bytes(2, order)
-            code = 0xDC00 + (code & 0x3FF)
-        result += code.to_bytes(2, order)
-    return result
+def to_utf_16(t: Translator, s: strings.Text, name: str) -> Value:
+    out = t.allocate(2 * s.size)
+    units = binary.written(t, out, t.call(rt.to_utf_16, out, *s.span, UTF_16[name]))
+    mark = "".encode(name)
+    return binary.concatenate(t, const(mark), units) if mark else units

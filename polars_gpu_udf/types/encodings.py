@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import codecs
 import string
-import sys
 from typing import Any, NamedTuple
 
 from polars_gpu_udf.frontend import dispatch, kinds, logic
@@ -23,8 +22,6 @@ from polars_gpu_udf.types.binary import Span, make, span
 _ENCODINGS = {"utf-8": rt.UTF_8, "ascii": rt.ASCII, "iso8859-1": rt.LATIN_1}
 _ERRORS = {"strict": rt.STRICT, "ignore": rt.IGNORE, "replace": rt.REPLACE}
 _HANDLERS = (*_ERRORS, "surrogatepass", "surrogateescape", "backslashreplace")
-_SPELLING = (*_ERRORS, "backslashreplace", "xmlcharrefreplace")
-_UTF_16 = {"utf-16": sys.byteorder, "utf-16-le": "little", "utf-16-be": "big"}
 UTF_8, STRICT = const("utf-8"), const("strict")
 _BIG, _ONE = const("big"), const(1)
 
@@ -56,15 +53,12 @@ def encode(
     t: Translator, value: Value, /, encoding: Value = UTF_8, errors: Value = STRICT
 ) -> Value:
     s = strings.text(t, value)
-    if codec_name(encoding) == "utf-8" and known(errors, "`errors`") in _HANDLERS:
-        return make(*s.span)  # a kernel's strings have no surrogates, so nothing can go wrong
     name, handler = codec_name(encoding), known(errors, "`errors`")
-    if name in _UTF_16 and handler in _HANDLERS:
-        data = dispatch.invoke(t, code_pages.to_utf_16, value, const(_UTF_16[name]))
-        return binary.concatenate(t, const("".encode(name)), data)
-    is_usual = name in _ENCODINGS and handler in _ERRORS
-    if not is_usual and handler in _SPELLING and (table := code_pages.table_of(name)):
-        return dispatch.invoke(t, code_pages.encode, value, const(table), errors)
+    if name in ("utf-8", *code_pages.UTF_16) and handler in _HANDLERS:
+        # A kernel's strings have no surrogates, so nothing can go wrong.
+        return make(*s.span) if name == "utf-8" else code_pages.to_utf_16(t, s, name)
+    if name not in _ENCODINGS and handler in _ERRORS and (page := code_pages.characters_of(name)):
+        return code_pages.encode(t, s, page, _ERRORS[handler])
     limit, handling = _codec(encoding, errors)
     out = t.allocate(s.size)
     end = t.call(rt.from_text, out, *s.span, limit, handling)
@@ -96,14 +90,14 @@ def decode(
     t: Translator, value: Value, /, encoding: Value = UTF_8, errors: Value = STRICT
 ) -> Value:
     source = span(t, value)
-    if codec_name(encoding) == "unicode-escape" and known(errors, "`errors`") in _ERRORS:
-        return dispatch.invoke(t, _unescaped, value)
     name, handler = codec_name(encoding), known(errors, "`errors`")
+    if name == "unicode-escape" and handler in _ERRORS:
+        return dispatch.invoke(t, _unescaped, value)
     if name == "utf-8-sig":
         rest = dispatch.method(t, value, "removeprefix", const(codecs.BOM_UTF8))
         return decode(t, rest, UTF_8, errors)
-    if name not in _ENCODINGS and handler in _ERRORS and (table := code_pages.table_of(name)):
-        return dispatch.invoke(t, code_pages.decode, value, const(table), errors)
+    if name not in _ENCODINGS and handler in _ERRORS and (page := code_pages.characters_of(name)):
+        return code_pages.decode(t, source, page, _ERRORS[handler])
     limit, handling = _codec(encoding, errors)
 
     def rewritten() -> Value:

@@ -22,12 +22,6 @@ def give_up(t: Translator, /) -> Value:
 
 
 @function()
-def fail(t: Translator, cls: Value, /) -> Value:
-    """Raise an exception whose arguments only the interpreter could give."""
-    t.throw(kinds.known(cls))
-
-
-@function()
 def refuse(t: Translator, construct: Value, /) -> Value:
     raise Unsupported(kinds.known(construct))
 

@@ -93,11 +93,11 @@ def test_difflib(engine):
 
 
 def test_code_pages(engine):
-    handlers = "strict", "ignore", "replace", "xmlcharrefreplace", "backslashreplace"
-    sources = [f"a.encode({e!r}, {h!r})" for e in ("cp1252", "ascii") for h in handlers]
+    handlers = "strict", "ignore", "replace"
+    sources = [f"a.encode({e!r}, {h!r})" for e in ("cp1252", "mac-roman") for h in handlers]
     sources += ["a.encode('cp037', 'replace') + a.encode('utf-16') + a.encode('utf-16-be')"]
     check_all(sources, NAMES, texts(RNG, [*"a?é€Ω\x81😀\ufffe"], 200, most=3))
-    sources = [f"a.decode({e!r}, {h!r})" for e in ("cp1252", "utf-8-sig") for h in handlers[:3]]
+    sources = [f"a.decode({e!r}, {h!r})" for e in ("cp1252", "utf-8-sig") for h in handlers]
     data = [
         RNG.choice([b"", b"\xef\xbb\xbf", b"\xef\xbb"]) + RNG.randbytes(n % 9) for n in range(300)
     ]
