@@ -125,7 +125,9 @@ def test_listed_names_are_exactly_those_registered():
         elif isinstance(owner, type):
             registered[name_of(owner)].add(function.__name__)
         else:
-            registered[function.__module__.lstrip("_")].add(function.__name__)
+            registered[function.__module__.lstrip("_").removesuffix(".integer")].add(
+                function.__name__
+            )
     for cls, name in [*registry.METHODS, *registry.ATTRIBUTES]:
         if not name.startswith("_") and libraries.of(cls) not in optional:
             registered["numpy.generic" if issubclass(cls, np.generic) else name_of(cls)].add(name)
@@ -138,6 +140,7 @@ def test_listed_names_are_exactly_those_registered():
         listed["re"] ^= {"match", "prefixmatch"}
         listed["re.Pattern"].add("prefixmatch")
     listed["itertools"] &= set(dir(itertools))  # and `batched`
+    registered["textwrap"].add("dedent")  # from Python 3.14 on, its own code compiles
     assert listed == registered
 
 

@@ -75,7 +75,7 @@ class Scanner:
         self.unsure |= self.t.ne(self.text.size, self.text.length)
 
     def literal(self, character: str) -> None:
-        if character.lower() != character.upper():
+        if character.lower() != character.upper() or character == "'":  # which matches U+02BC
             self._ignore_case()
         self.at = self.after(character.lower() if character.isascii() else character)
 
@@ -119,6 +119,7 @@ class Scanner:
         digit = t.call(numerals.parse_field, *self.text.span, self.at, 1, 1, 0, 9)[0]
         t.give_up_if((self.after(":") >= 0) | (digit >= 0))
         self.at = t.select(utc >= 0, utc, self.at)
+        self.unsure |= sys.version_info >= (3, 15) and self.at < 0  # there it may be missing
         return t.select(minus >= 0, -minutes, minutes)
 
 

@@ -199,7 +199,7 @@ def test_a_changed_array_is_seen(engine):
         (lambda s: np.percentile(s.filter(s > 0), 90), pl.List(pl.Int32)),
     ],
 )
-def test_cubins_build(function, dtype):
+def test_cubins_build(function, dtype, toolkit):
     assert gu.compile(function, dtype, arch="sm_90", lists="series").cubin
 
 

@@ -142,10 +142,9 @@ OPERATIONS = {
     "kkk": ["date.fromisocalendar(a, b, c)"],
     "w": [f"datetime.strptime(a, {form!r})" for form in (*FORMATS, "%I:%M", "%H:%M %p")],
     "o": [
-        PARSED,
+        f"{PARSED}.astimezone(TOKYO)",
         f"str({PARSED}.replace(minute=5) + timedelta(hours=9))",
         f"({PARSED}.timestamp(), {PARSED}.replace(tzinfo=None), {PARSED}.utcoffset())",
-        f"{PARSED}.astimezone(TOKYO)",
         f"str(datetime(2024, 1, 1, tzinfo={PARSED}.tzinfo))",
     ],
     "oo": [f"(lambda a, b: ({ORDER}, a - b))({PARSED}, {PARSED.replace('(a', '(b')})"],
