@@ -1,7 +1,7 @@
 """Which routines a kernel calls rather than copies.
 
 The compilers inline a routine and unroll its loops at every call, and their time grows faster than
-the code does: an f-string of 20 fields took over six seconds that way, and takes one.
+the code does: an f-string of 20 fields would take over six seconds that way.
 """
 
 import dis

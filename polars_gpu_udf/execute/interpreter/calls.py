@@ -109,7 +109,8 @@ class Interpreter:
             done(count)
             if (start := start + count) < total:
                 fitting = count * rows.MAX_BYTES / (parts[-1].estimated_size() + 1)
-                most = max(1, min(rows.MAX_ROWS, int(fitting), max(4 * count, _FIRST_ROWS)))
+                limit = rows.MAX_LISTS if rows.is_list(batch.dtype) else rows.MAX_ROWS
+                most = max(1, min(limit, int(fitting), max(4 * count, _FIRST_ROWS)))
         if self.dtype is None:
             parts = self._alike(batch, parts)
         return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)

@@ -11,6 +11,7 @@ import polars as pl
 from polars_gpu_udf.execute.interpreter import internals
 
 MAX_ROWS = 4096  # more would outgrow the processor's caches, and keep the garbage collector busy
+MAX_LISTS = 1024  # as results; more would live long enough to cause full collections
 MAX_BYTES = 4 * 2**20
 _NESTING = 8  # about how much larger a nested value is in Python than in its column
 _FEW_ROWS, _LONG_LIST = 64, 400  # the second is in bytes
