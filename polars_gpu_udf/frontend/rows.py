@@ -47,9 +47,9 @@ class Findings:
     has_ventured: bool = False
 
     def ventures(self) -> bool:
-        """Whether a stand-in should also give its rarer kinds, rather than give up on those rows.
+        """Whether a stand-in should take its more general way, such as giving rarer kinds too.
 
-        If the function then does not compile, translation starts again without them.
+        If the function then does not compile, translation starts again without any such ways.
         """
         self.has_ventured = self.may_venture
         return self.may_venture

@@ -283,8 +283,19 @@ def most_unrolled(t: Translator) -> int:
     return MAX_UNROLLED if t.hints.wants_constants else FEW
 
 
+def _is_all_text(members: Any) -> bool:
+    return all(type(member) is str for member in members)
+
+
+def _varies_by_process(t: Translator, value: Value) -> bool:
+    """A set of strings has another order in each. As a table, that is no part of the kernel."""
+    is_set = builtin_class(value) is set and not t.hints.wants_constants
+    return is_set and t.reads.get(_is_all_text, value.kind) and t.findings.ventures()
+
+
 def _known_items(t: Translator, value: Value, most: int) -> list[Value] | None:
-    if isinstance(value.kind, Captured) and has_at_most(t, value, most):
+    is_small = isinstance(value.kind, Captured) and has_at_most(t, value, most)
+    if is_small and not _varies_by_process(t, value):
         with contextlib.suppress(Unsupported):
             value = as_unrolled(t, value)
     if not isinstance(value.kind, Unrolled):

@@ -36,10 +36,17 @@ def _iterate(t: Translator, value: Value, body: Body) -> None:
     (set_order.iterate if set_order.is_own(value) else containers.for_each)(t, value, body)
 
 
+def _in_a_lasting_order(members: frozenset[Any]) -> tuple[Any, ...]:
+    """So that every process makes the same kernel."""
+    return tuple(
+        sorted(members, key=lambda member: repr(member) if kinds.is_scalar(member) else "")
+    )
+
+
 @slot(set, "__contains__")
 def _contains(t: Translator, value: Value, item: Value) -> Value:
     if value.cls is frozenset and containers.is_small_and_captured(t, value):
-        value = containers.as_unrolled(t, value)
+        value = containers.as_unrolled(t, t.capture(_in_a_lasting_order, value.kind))
     return keys.has(t, value, item)
 
 

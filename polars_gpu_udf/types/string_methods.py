@@ -5,9 +5,11 @@ from __future__ import annotations
 import functools
 import operator as op
 from collections.abc import Callable
+from typing import Any
 
-from polars_gpu_udf.frontend import iteration, kinds
+from polars_gpu_udf.frontend import dispatch, iteration, kinds
 from polars_gpu_udf.frontend.kinds import NONE, Value, boolean, const, known
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, method
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir.abi import Outcome
@@ -81,6 +83,10 @@ def _has_affix(t: Translator, s: Text, affix: Text, *, at_end: bool) -> Atom:
     return t.call(rt.equal, s.at + s.size - size if at_end else s.at, size, *affix.span)
 
 
+def _has_any(test: Any, whole: Any, affixes: Any, start: Any, end: Any) -> Any:
+    return any(test(whole, kernel.as_text(affix), start, end) for affix in affixes)
+
+
 def _affix_test(
     at_end: bool,
     t: Translator,
@@ -91,7 +97,10 @@ def _affix_test(
     /,
 ) -> Value:
     s, _, exists = _window(t, text(t, value), start, end)
-    affixes = iteration.unroll(t, affix) if affix.cls is tuple else [affix]
+    affixes = iteration.try_unroll(t, affix) if affix.cls is tuple else [affix]
+    if affixes is None:
+        test = kinds.const(str.endswith if at_end else str.startswith)
+        return dispatch.invoke(t, _has_any, test, value, affix, start, end)
     tests = (_has_affix(t, s, text(t, item), at_end=at_end) for item in affixes)
     return boolean(exists & functools.reduce(op.or_, tests, False))
 

@@ -48,6 +48,7 @@ SOURCES = {
         "list(itertools.chain(*[word.split('.') for word in a.split()]))",
     ],
     "callables": [
+        "(a.startswith(tuple(a.split()[1:]), 2), a.endswith(tuple(a.split()[:-1]), 0, -2))",
         "functools.partial(label, a, third='!')('b')",
         "list(map(operator.methodcaller('split', sep='.'), a.split()))",
         "(callable(a), callable(label), callable(a.upper), callable(Name), callable(None))",

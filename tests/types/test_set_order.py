@@ -40,11 +40,18 @@ def test_hash(engine):
 
 def test_a_cached_kernel_serves_a_process_with_another_secret(cold):
     program = """
-        f = lambda s: " ".join(set(s.split())) + str(hash(s))
+        WORDS = {"a", "bb", "ccc", "dddd"}
+        is_known = lambda s: s in {"a", "bb", "ccc"} or s.startswith(tuple(WORDS))
+        f = lambda s: " ".join(set(s.split()) | WORDS) + str((hash(s), is_known(s), [*WORDS]))
         assert pl.Series(["a b c d e"]).gpu_udf.map(f, engine="cpu").item() == f("a b c d e")
         print(gu.stats().compiles)
     """
     assert [output_of(program, PYTHONHASHSEED=seed) for seed in "12"] == ["1", "0"]
+
+
+def test_a_captured_set_still_gives_constants_where_they_are_needed(engine):
+    names = {"year", "month"}
+    check(lambda day: [getattr(day, name) for name in names], [dt.date(2024, 5, 6)])
 
 
 def changed_item_by_item(steps):
