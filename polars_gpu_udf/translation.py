@@ -16,7 +16,7 @@ from polars_gpu_udf.frontend.interference import Interference
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.reads import Reads
 from polars_gpu_udf.frontend.rows import PARAMETER_BASE, Findings, Translator
-from polars_gpu_udf.frontend.stops import Dead, Restart, TooLarge, Unsupported
+from polars_gpu_udf.frontend.stops import Dead, NotConstant, Restart, TooLarge, Unsupported
 from polars_gpu_udf.ir import columns, passes
 from polars_gpu_udf.ir.code import Kernel
 from polars_gpu_udf.ir.layout import Node, Shape, end_of, lay_out
@@ -38,6 +38,8 @@ def translate(reads: Reads, signature: Signature, *, may_venture: bool = True) -
     except Unsupported as problem:
         if findings.has_ventured:
             return translate(reads, signature, may_venture=False)
+        if isinstance(problem, NotConstant) and (program := _by_cases(reads, inputs, signature)):
+            return program
         if problem.places and not isinstance(problem, TooLarge):
             survey = _survey(problem, findings, inputs, signature)
             if survey and (program := _without_branches(*survey, inputs, signature)):
@@ -68,6 +70,15 @@ def _settle(findings: Findings, inputs: tuple[Node, ...], signature: Signature) 
             if not findings.hints.changed:
                 raise
     raise TooLarge("a variable or container whose type keeps growing")
+
+
+def _by_cases(reads: Reads, inputs: tuple[Node, ...], signature: Signature) -> Program | None:
+    """A program with code for each constant, where a row picks its pattern or format of a few."""
+    findings = _findings(reads, signature, may_venture=False)
+    findings.hints.parts_texts = True
+    with contextlib.suppress(Unsupported):
+        return _settle(findings, inputs, signature)
+    return None
 
 
 def _call(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Value | None:

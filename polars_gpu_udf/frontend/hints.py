@@ -42,6 +42,7 @@ class Keeping(enum.IntEnum):
 class Hints:
     def __init__(self) -> None:
         self.wants_constants = False
+        self.parts_texts = False  # constant strings stay apart, as variants, where paths join
         self.changed = False
         self.moved = False  # in this pass a container went to memory, so older values may be stale
         self.carried: dict[Hashable, Kind] = {}  # by a loop's site and a variable
@@ -106,7 +107,8 @@ class Hints:
 
     def tag(self, kind: Kind) -> int:
         """A number shared by the kinds that can join without a union."""
-        kind = runtime_kind(kind)
+        if not (self.parts_texts and kind.cls is str):
+            kind = runtime_kind(kind)
         family = kind.family
         if isinstance(kind, Int):
             family = Int, kind.lookalike

@@ -13,7 +13,7 @@ from types import NoneType
 from typing import Any
 
 from polars_gpu_udf.frontend import libraries
-from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.frontend.stops import NotConstant
 from polars_gpu_udf.ir.code import Atom, Var, wrap
 
 MIN, MAX = -(2**63), 2**63 - 1
@@ -354,7 +354,7 @@ def known(value: Value, role: str = "this argument") -> Any:
         return value.kind.value
     if value.cls is tuple and isinstance(value.kind, Unrolled):
         return tuple(known(item, role) for item in value.items)
-    raise Unsupported(f"a value for {role} that is not a constant")
+    raise NotConstant(f"a value for {role} that is not a constant")
 
 
 def runtime_kind(kind: Kind) -> Kind:

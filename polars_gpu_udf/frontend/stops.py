@@ -87,6 +87,10 @@ class NoStandIn(Unsupported):
     """A function or an attribute does not compile, whatever its arguments are."""
 
 
+class NotConstant(Unsupported):
+    """An argument must be known now. It may be one of a few constants, each of which would do."""
+
+
 class NeedsDtype(Unsupported):
     """All else compiles, but only the data can tell the dtype of the result."""
 

@@ -44,6 +44,7 @@ HASHED = (dict, set, KEYS, VALUES, ITEMS, Members)  # in memory they are as `run
 MAX_TABLE_ITEMS = 2_000_000
 FEW = 8  # up to this many captured items become code, with their floats as parameters
 MAX_UNROLLED = 256
+_MAX_CHOICES = 16  # items of which one may be picked, and then used as a constant
 _MAX_COPIES = 256  # of a body, by nested loops over constants
 
 CLASSES: set[type] = {list, tuple, set, dict}  # and those that `sequences.register` adds
@@ -168,6 +169,9 @@ def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
     if container_class(value.cls) is None:
         raise Unsupported(f"looking inside a captured `{value.cls.__name__}`")
     check_table_size(t.reads.get(_size_class, source))
+    if t.hints.parts_texts and t.reads.get(_count, source) <= _MAX_CHOICES:
+        with contextlib.suppress(Unsupported):
+            return as_unrolled(t, value)
     if (source, convert) not in t.findings.tables:
         from polars_gpu_udf.types.tables import Encoder
 

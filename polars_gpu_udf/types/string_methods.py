@@ -208,8 +208,23 @@ def starts_identifier(t: Translator, value: Value, /) -> Value:
     return _all_are("isidentifier", t, value)
 
 
+def _by_code_point(mapping: Any) -> Any:
+    if not kernel.is_exactly(mapping, dict):
+        kernel.give_up()
+    table = {}
+    for key, value in mapping.items():
+        if not (isinstance(key, int) or (isinstance(key, str) and len(key) == 1)):
+            kernel.give_up()
+        table[ord(key) if isinstance(key, str) else key] = value
+    return table
+
+
 @function(str.maketrans, folds=False)
-def maketrans(t: Translator, first: Value, second: Value, third: Value | None = None, /) -> Value:
+def maketrans(
+    t: Translator, first: Value, second: Value | None = None, third: Value | None = None, /
+) -> Value:
+    if second is None:
+        return dispatch.invoke(t, _by_code_point, first)
     given = [known(value, "`maketrans`") for value in (first, second, third or const(""))]
     t.give_up_if(not all(type(part) is str for part in given) or len(given[0]) != len(given[1]))
     return t.capture(str.maketrans, *given)

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend import dispatch, kinds
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.frontend.stops import NotConstant, Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import calendar
 from polars_gpu_udf.runtime import primitives as p
@@ -130,5 +130,8 @@ def wall_clock(t: Translator, zone: Any, utc: Atom) -> tuple[Atom, Atom]:
 
 
 @function(zoneinfo.ZoneInfo)
-def zone_(t: Translator, *args: Value) -> Value:
-    raise Unsupported("a time zone that is not a constant")
+def zone_(t: Translator, key: Value) -> Value:
+    zone = dispatch.fold(t, zoneinfo.ZoneInfo, [key], {}) if kinds.is_known(key) else None
+    if zone is None:
+        raise NotConstant("a time zone that is not a constant")
+    return zone

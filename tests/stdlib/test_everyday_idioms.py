@@ -2,6 +2,7 @@
 
 import bisect
 import copy
+import datetime as dt  # noqa: F401
 import functools  # noqa: F401
 import itertools  # noqa: F401
 import operator  # noqa: F401
@@ -10,6 +11,7 @@ import re  # noqa: F401
 import typing
 from collections import OrderedDict, namedtuple
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo  # noqa: F401
 
 import polars as pl
 import pytest
@@ -22,6 +24,7 @@ RNG = random.Random(0)
 PHRASES = [f"x {text}" for text in texts(RNG, ["a ", "ab ", "a.b ", "é ", "b"], 60, most=6)]
 SCRIPTS = [[RNG.randrange(1000) for _ in range(RNG.randrange(40))] for _ in range(60)]
 ABBREVIATIONS = {"a": "1", "a.b": "2", "ab": "3"}
+PATTERNS = {"a": r"\w\b", "é": "[^a]", "b": "b|x"}
 Pair = namedtuple("Pair", "first second")
 
 
@@ -56,7 +59,15 @@ SOURCES = {
         "(a[slice(2)], a[slice(1, None, 2)], ''.join(tuple(a.split()) * 2))",
         "(typing.cast(str, a), Entry(text=a))",
     ],
+    "a choice of constants": [
+        "re.findall('a.' if len(a) % 2 else 'b+', a)",
+        "('{}!' if 'b' in a else '{:>20}').format(a)",
+        "re.sub(PATTERNS.get(a[2], ' '), '#', a)",
+        "dt.date(2024, 1, 2).strftime(['%d', '%m/%y'][len(a) % 2])",
+        "dt.datetime.fromtimestamp(0, ZoneInfo('Asia/Tokyo' if 'é' in a else 'UTC')).hour",
+    ],
     "patterns": [
+        "a.translate(str.maketrans({'a': 'xx', 98: None, a[-3]: 65}))",
         "re.sub('|'.join(sorted(ABBREVIATIONS, key=len, reverse=True)), '#', a)",
         "re.findall('|'.join([re.escape(key) for key in ABBREVIATIONS.keys()]), a)",
         "sorted(['b', a], key=len) + sorted('ba') + list(a[:2])",

@@ -11,7 +11,7 @@ from polars_gpu_udf.frontend.kinds import TRUE, Captured, Value, const, is_known
 from polars_gpu_udf.frontend.objects import Generator
 from polars_gpu_udf.frontend.registry import Operator, attribute, function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.frontend.stops import NotConstant, Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.stdlib.re import searching
 from polars_gpu_udf.stdlib.re.matches import Window, pattern_value
@@ -54,7 +54,7 @@ def compile_(t: Translator, pattern: Value, flags: Value = _NO_FLAGS) -> Value:
         dispatch.wrong_type(t, pattern, "a regular expression")
     if not is_known(pattern):
         t.hints.want_constants()
-        raise Unsupported(
+        raise NotConstant(
             "a regular expression that is not known when the query is planned",
             hint="build the pattern outside the function, with `re.compile`",
         )
