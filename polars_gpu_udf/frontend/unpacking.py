@@ -55,7 +55,7 @@ def apply_unpacked(t: Translator, function: Value, items: Value, keywords: Keywo
     if not (counts := dispatch.ask(t, function, "counts")):
         cls = static(function, type)
         if cls and not keywords and (spread := registry.own_slot(cls, "spread")):
-            return dispatch.invoke(t, spread, items)
+            return dispatch.invoke(t, spread, dispatch.invoke(t, tuple, items))
         raise Unsupported(f"unpacking {describe(items)} of unknown length")
     items = dispatch.invoke(t, tuple, items)
 

@@ -6,6 +6,7 @@ Of a `relativedelta`, all but making one and adding it to a date is the library'
 from __future__ import annotations
 
 import calendar
+import time
 import types
 from datetime import date, datetime, timedelta
 from typing import Any
@@ -13,11 +14,13 @@ from typing import Any
 from dateutil import parser
 from dateutil.relativedelta import relativedelta, weekday, weekdays
 
-from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend import dispatch, kinds, logic
 from polars_gpu_udf.frontend.kinds import Value, const, known
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.types import iso_parsing
 
 FROM_BYTECODE = ("dateutil.relativedelta:relativedelta", "dateutil._common:weekday")
 
@@ -26,20 +29,21 @@ _ABSOLUTE = "year", "month", "day", "weekday", "hour", "minute", "second", "micr
 _ATTRIBUTES = (*_RELATIVE, *_ABSOLUTE, "_has_time")
 
 
-@function()
-def takes_offsets(t: Translator, /) -> Value:
-    return const(t.findings.ventures())
+def _misnames_utc() -> bool:
+    """`parse` takes the local zone for UTC if it has that name."""
+    return "UTC" in time.tzname and bool(time.timezone or time.altzone)
 
 
-@function(parser.parse, inlined=True, folds=False)
-def parse(timestr: Any) -> Any:
+@function(parser.parse, folds=False)
+def parse(t: Translator, timestr: Value) -> Value:
     """The interpreter reads all other forms, and finds the errors."""
-    if not kernel.takes_offsets():
-        kernel.refuse("`parse`, which may give a datetime with a time zone or without, used so")
-    try:
-        return datetime.fromisoformat(timestr) if timestr >= "1" else kernel.give_up()
-    except (ValueError, TypeError):
-        kernel.give_up()
+    if not t.findings.ventures() or t.reads.get(_misnames_utc):
+        raise Unsupported("this use of `parse`, whose result may have a time zone or none,")
+    t.give_up_if(timestr.actual is not str)
+    with t.errors_give_up():
+        moment = iso_parsing.datetime_from_iso(t, timestr)
+    t.give_up_if(logic.truth(t, dispatch.method(t, timestr, "startswith", const("0"))))
+    return moment
 
 
 @function(splits=False)

@@ -15,7 +15,7 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.types import time_formats
+from polars_gpu_udf.types import time_formats, zones
 from polars_gpu_udf.types.dates import TimeTuple
 
 _stands_for = functools.partial(function, inlined=True, folds=False)
@@ -23,6 +23,7 @@ _stands_for = functools.partial(function, inlined=True, folds=False)
 
 @function()
 def given_seconds(t: Translator, seconds: Value, /) -> Value:
+    zones.local(t)  # its leap seconds would count even in UTC
     t.give_up_if(seconds.is_(kinds.NONE))  # it means now
     return dispatch.invoke(t, kernel.whole_seconds, seconds)
 

@@ -8,6 +8,8 @@ import operator as op
 from datetime import date, datetime, time, timedelta
 from typing import Any, NamedTuple
 
+import polars as pl
+
 from polars_gpu_udf.frontend import dispatch, kinds, registry
 from polars_gpu_udf.frontend.kinds import NONE, Value, boolean, const
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
@@ -227,6 +229,9 @@ def timetuple(t: Translator, value: Value, /) -> Value:
     fields = [field(name, t, moment) for name in (*_CALENDAR, "hour", "minute", "second")]
     fields += [weekday(t, value), _day_of_year(t, value)]
     return kinds.unrolled(TimeTuple, [*fields, _UNKNOWN_DST if zone_of(value) else const(-1)])
+
+
+slot(TimeTuple, "dtype")(lambda t, fields: pl.List(pl.Int64))
 
 
 @function()

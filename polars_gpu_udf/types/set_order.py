@@ -9,6 +9,7 @@ from __future__ import annotations
 import ctypes
 import operator as op
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 from polars_gpu_udf.frontend import kinds, parameters
@@ -47,9 +48,9 @@ def needs_order(t: Translator, members: Value) -> None:
 
 
 @function()
-def adds_in_order(t: Translator, members: Value, item: Value, /) -> Value:
-    """For a sum over a set, whose order matters if this item is a float or a sequence."""
-    if is_own(members) and (item.cls is float or containers.is_sequence(item)):
+def adds_in_order(t: Translator, members: Value, total: Value, item: Value, /) -> Value:
+    """For a sum over a set, whose order matters unless each addition is exact."""
+    if is_own(members) and not {total.cls, item.cls} <= {bool, int, timedelta}:
         needs_order(t, members)
     return NONE
 

@@ -50,7 +50,10 @@ def _local_facts() -> str:
 
 
 def local(t: Translator) -> Any:
-    return _Local(t.reads.get(_local_facts))
+    zone = _Local(t.reads.get(_local_facts))
+    if time.gmtime(20_000 * 86_400).tm_sec:
+        raise Unsupported("a local time zone that counts leap seconds")
+    return zone
 
 
 def _offsets(zone: Any, seconds: list[int]) -> list[int]:

@@ -4,7 +4,7 @@ import bisect
 import copy
 import datetime as dt  # noqa: F401
 import functools  # noqa: F401
-import itertools  # noqa: F401
+import itertools
 import operator  # noqa: F401
 import random
 import re  # noqa: F401
@@ -17,7 +17,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import check
+from tests.helpers import check, with_outcome
 from tests.tables import assert_builds, check_all, combined, texts
 
 RNG = random.Random(0)
@@ -89,6 +89,20 @@ def test_an_unusual_number_of_arguments_is_left_to_python(engine):
             return "wrong"
 
     check(joined, ["a", "a b", "a b c", "a b c d"], reruns=2)
+
+
+def transposed_in_place(script):
+    rows = [script[:2], script[2:4], [7, 8]]
+    rows = [list(row) for row in rows if row]
+    columns, items = zip(*rows), itertools.chain(*rows)
+    rows.pop()
+    return [*(sum(column) for column in columns), *items]
+
+
+def test_arguments_are_unpacked_at_the_call(engine):
+    check(transposed_in_place, SCRIPTS)
+    first = with_outcome(lambda xs: next(itertools.chain(*([10 // x] for x in xs))))
+    check(first, [[1, 0], [2, 5]])
 
 
 def recently_used(script):

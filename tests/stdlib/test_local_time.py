@@ -7,6 +7,7 @@ import time
 
 import polars as pl
 import pytest
+from polars.testing import assert_series_equal
 
 import polars_gpu_udf as gu
 from tests.helpers import check
@@ -52,6 +53,17 @@ def test_skipped_and_repeated_times(move_to, engine):
     move_to("EST5EDT,M3.2.0,M11.1.0")
     moments = [dt.datetime(2024, 3, 10, 2, 30), dt.datetime(2024, 11, 3, 1, 30)]
     check(lambda m: (m.timestamp(), m.replace(fold=1).timestamp()), moments, reruns=1)
+
+
+def test_a_struct_time_is_returned_as_polars_returns_it(engine):
+    seconds = pl.Series(CHANGES)
+    assert_series_equal(seconds.gpu_udf.map(time.gmtime), seconds.map_elements(time.gmtime))
+
+
+def test_dateutil_is_refused_where_another_zone_is_called_utc(move_to):
+    parse = pytest.importorskip("dateutil.parser").parse
+    move_to("UTC-8")
+    assert not gu.explain(lambda s: parse(s).timestamp(), pl.String).compiles
 
 
 def test_leap_seconds_and_errors(engine):

@@ -3,12 +3,13 @@
 import datetime as dt
 import math
 import random
+from decimal import Decimal
 
 import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import check, output_of
+from tests.helpers import check, output_of, run
 from tests.tables import assert_builds
 
 RNG = random.Random(0)
@@ -113,6 +114,21 @@ def test_functions_that_depend_on_the_order(engine):
         WORDS,
     )
     check(lambda xs: str(set(zip(xs, reversed(xs), strict=True))), STEPS)
+
+
+def test_a_sum_follows_the_order_unless_it_is_exact(engine):
+    check(lambda xs: sum({x - 500_000 for x in xs}, 0.1), STEPS)
+    assert not gu.explain(lambda n: str(sum({Decimal(n) / 7, Decimal(1)})), pl.Int64).compiles
+
+
+def test_a_change_before_the_first_item_is_noticed(engine):
+    def first(n):
+        members = {n}
+        iterator = iter(members)
+        members.add(99)
+        return next(iterator)
+
+    assert run(first, [99, 5], on_error="null").to_list() == [99, None]
 
 
 def test_large_sets_grow_as_cpython_does():

@@ -14,10 +14,12 @@ from polars_gpu_udf.frontend import kinds, registry
 from polars_gpu_udf.frontend.kinds import NONE, Captured, Value
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.stdlib.numpy.operands import dimensions, is_number
+from polars_gpu_udf.stdlib.numpy.operands import dimensions, is_number, numbers_of
 from polars_gpu_udf.types.vectors import core, values
+from polars_gpu_udf.types.vectors.elements import FLOAT64, INT64
 
 F = TypeVar("F", bound=Callable[..., Value])
+_SMALL = 2**38
 
 
 def _evaluate(real: Callable[..., Any], names: str, *args: Any) -> Any:
@@ -75,3 +77,28 @@ def routine(*functions: Any, method: str = "", series: bool = True) -> Callable[
 
 
 in_python = functools.partial(registry.function, inlined=True, folds=False)
+
+
+# The arguments of stand-ins that are in Python
+
+
+@registry.function()
+def numbers_in_a_row(t: Translator, a: Value, /) -> Value:
+    """An argument that must be an array of numbers with one dimension, or give one."""
+    return numbers_of(t, a)
+
+
+@registry.function()
+def doubles(t: Translator, a: Value, /) -> Value:
+    """The same as 64-bit floats, for a function that would take other items in single precision."""
+    if core.dtype_of(a := numbers_of(t, a)) not in (FLOAT64, INT64):
+        raise Unsupported(f"this function of an array of `{core.dtype_of(a)}`")
+    if core.dtype_of(a) == INT64:  # it might do some of its sums on the integers, which wrap
+        core.each(t, a, lambda _, x: t.give_up_if((x.atom > _SMALL) | (x.atom < -_SMALL)))
+    return core.converted(t, a, FLOAT64)
+
+
+@registry.function()
+def one_of(t: Translator, value: Value, name: Value, /, *allowed: Value) -> Value:
+    """An option that must be one of these constants."""
+    return kinds.const(values.option(value, kinds.known(name), *map(kinds.known, allowed)))

@@ -11,35 +11,12 @@ from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.stdlib.numpy import operands
 from polars_gpu_udf.stdlib.numpy.calls import in_python
-from polars_gpu_udf.types.vectors import core, values
-from polars_gpu_udf.types.vectors.elements import BOOL, FLOAT64, INT64
+from polars_gpu_udf.types.vectors import core
+from polars_gpu_udf.types.vectors.elements import BOOL
 
-_ZERO, _SMALL = kinds.const(0), 2**38
-
-
-@function()
-def numbers_in_a_row(t: Translator, a: Value, /) -> Value:
-    """An argument that must be an array of numbers with one dimension, or give one."""
-    return operands.numbers_of(t, a)
-
-
-@function()
-def doubles(t: Translator, a: Value, /) -> Value:
-    """The same as 64-bit floats, for a function that would take other items in single precision."""
-    if core.dtype_of(a := operands.numbers_of(t, a)) not in (FLOAT64, INT64):
-        raise Unsupported(f"this function of an array of `{core.dtype_of(a)}`")
-    if core.dtype_of(a) == INT64:  # it might do some of its sums on the integers, which wrap
-        core.each(t, a, lambda _, x: t.give_up_if((x.atom > _SMALL) | (x.atom < -_SMALL)))
-    return core.converted(t, a, FLOAT64)
-
-
-@function()
-def one_of(t: Translator, value: Value, name: Value, /, *allowed: Value) -> Value:
-    """An option that must be one of these constants."""
-    return kinds.const(values.option(value, kinds.known(name), *map(kinds.known, allowed)))
+_ZERO = kinds.const(0)
 
 
 def _both_ends(value: Any) -> Any:

@@ -1,0 +1,203 @@
+"""The built-in functions that reduce an iterable, or make an iterator."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from polars_gpu_udf.frontend import (
+    dispatch,
+    kinds,
+)
+from polars_gpu_udf.frontend.kinds import Value, const
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import faithful, function, slot
+from polars_gpu_udf.frontend.rows import Translator
+
+_COMPENSATED = sys.version_info >= (3, 12)  # `sum` of floats keeps a running error
+_COMPENSATES_INTEGERS = sys.version_info >= (3, 14)
+_NOTHING = object()
+_stands_for = functools.partial(function, inlined=True)
+
+
+def _corrected(total: Any, error: Any) -> Any:
+    if _COMPENSATED and kernel.is_exactly(total, float) and error and math.isfinite(error):
+        return total + error
+    return total
+
+
+@_stands_for(sum)
+@faithful
+def sum_(iterable: Any, /, start: Any = 0) -> Any:
+    if isinstance(start, str):
+        raise TypeError
+    total, error = start, 0.0
+    for item in kernel.in_followed_order(iterable):
+        if isinstance(iterable, (set, frozenset)):
+            kernel.adds_in_order(iterable, total, item)
+        if _COMPENSATES_INTEGERS and kernel.is_exactly(total, float) and isinstance(item, int):
+            item = float(item)
+        if _COMPENSATED and kernel.is_exactly(total, float) and kernel.is_exactly(item, float):
+            new = total + item
+            error += (total - new) + item if abs(total) >= abs(item) else (item - new) + total
+            total = new
+        else:
+            if _COMPENSATED and not isinstance(item, int):  # a NumPy scalar ends the compensation
+                total, error = _corrected(total, error), 0.0
+            total = total + item
+    return _corrected(total, error)
+
+
+@_stands_for(any)
+@faithful
+def any_(iterable: Any, /) -> bool:
+    for item in kernel.in_any_order(iterable):  # noqa: SIM110
+        if item:
+            return True
+    return False
+
+
+@_stands_for(all)
+@faithful
+def all_(iterable: Any, /) -> bool:
+    for item in kernel.in_any_order(iterable):  # noqa: SIM110
+        if not item:
+            return False
+    return True
+
+
+@faithful
+def _extreme(beats: Any, args: Any, key: Any, default: Any) -> Any:
+    if not args or (len(args) > 1 and default is not _NOTHING):
+        raise TypeError
+    if key is None and len(args) > 1:
+        best = args[0]
+        for item in args[1:]:
+            best = kernel.either(beats(item, best), item, best)
+        return best
+    items = args[0] if len(args) == 1 else args
+    found: Any = None  # the best key, then its item if that is something else
+    for item in kernel.in_any_order(items) if key is None else items:
+        entry = (item,) if key is None else (key(item), item)
+        if found is None or beats(entry[0], found[0]):
+            found = entry
+    if found is not None:
+        return found[-1]
+    if default is _NOTHING:
+        raise ValueError
+    return default
+
+
+@_stands_for(min)
+def min_(*args: Any, key: Any = None, default: Any = _NOTHING) -> Any:
+    return _extreme(operator.lt, args, key, default)
+
+
+@_stands_for(max)
+def max_(*args: Any, key: Any = None, default: Any = _NOTHING) -> Any:
+    return _extreme(operator.gt, args, key, default)
+
+
+@_stands_for(enumerate)
+def enumerate_(iterable: Any, start: Any = 0) -> Iterator[Any]:
+    for item in iterable:
+        yield start, item
+        start += 1
+
+
+def _zipped(leading: Any, others: Any, strict: Any) -> Iterator[Any]:
+    others = kernel.indexables(others)
+    index = 0
+    for item in leading:
+        for other in others:
+            if index >= len(other):
+                if strict:
+                    raise ValueError
+                return
+        yield (item, *(other[index] for other in others))
+        index += 1
+    if strict and any(len(other) > index for other in others):
+        raise ValueError
+
+
+@_stands_for(zip)
+def zip_(leading: Any, /, *others: Any, strict: Any = False) -> Iterator[Any]:
+    return _zipped(kernel.started((leading,))[0], kernel.started(others), strict)
+
+
+@function()
+def places_in(t: Translator, row: Value, /) -> Value:
+    """The indices to try. For a tuple, whose items may differ in kind, they are constants."""
+    if isinstance(row.kind, kinds.Unrolled) and row.cls is tuple:
+        return const(tuple(range(len(row.items))))
+    return dispatch.invoke(t, range, const(kinds.SIZE.high))
+
+
+def _columns_of(rows: Any) -> Iterator[Any]:
+    for place in (places := kernel.places_in(rows[0])):
+        for row in rows:
+            if len(row) <= place:
+                if isinstance(places, tuple):
+                    kernel.give_up()
+                return
+        yield tuple(row[place] for row in rows)
+
+
+@slot(zip, "spread")
+def _transposed(rows: Any) -> Iterator[Any]:
+    if not rows:  # so that the number of columns can be a constant
+        kernel.give_up()
+    for row in rows:
+        kernel.reversible(row)
+    return _columns_of(rows)
+
+
+@_stands_for(map)
+def map_(transform: Any, iterable: Any, /, *others: Any) -> Iterator[Any]:
+    return (transform(*args) for args in zip(iterable, *others))  # noqa: B905
+
+
+@_stands_for(filter)
+@faithful
+def filter_(test: Any, iterable: Any, /) -> Iterator[Any]:
+    for item in iterable:
+        if item if test is None else test(item):
+            yield item
+
+
+def _backwards(sequence: Any, size: Any) -> Iterator[Any]:
+    for index in range(size - 1, -1, -1):
+        if index >= len(sequence):
+            return
+        yield sequence[index]
+
+
+@_stands_for(reversed)
+def reversed_(sequence: Any, /) -> Iterator[Any]:
+    return _backwards(sequence, len(kernel.reversible(sequence)))
+
+
+def _items_of(iterable: Any, size: Any) -> Iterator[Any]:
+    if size is not None and len(iterable) != size:
+        kernel.give_up()
+    for item in iterable:  # noqa: UP028
+        yield item
+
+
+@_stands_for(iter)
+def iter_(iterable: Any, /) -> Iterator[Any]:
+    is_hashed = kernel.is_own_and_hashed(iterable)  # it must keep its size from now on
+    return _items_of(iterable, len(iterable) if is_hashed else None)
+
+
+@_stands_for(next)
+def next_(iterator: Any, default: Any = _NOTHING, /) -> Any:
+    for item in kernel.iterator(iterator):
+        return item
+    if default is _NOTHING:
+        raise StopIteration
+    return default

@@ -1,0 +1,62 @@
+"""`sorted`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from polars_gpu_udf.frontend import (
+    dispatch,
+    iteration,
+    kinds,
+)
+from polars_gpu_udf.frontend.kinds import NONE, Value, is_known, known
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.registry import function
+from polars_gpu_udf.frontend.rows import Translator
+
+
+def _merge_sort(rows: Any, precedes: Any) -> Any:
+    total, width, spare = len(rows), 1, list(rows)
+    while width < total:
+        left = right = middle = end = 0
+        for out in range(total):
+            if out == end:
+                left, middle, end = out, min(out + width, total), min(out + 2 * width, total)
+                right = middle
+            if left == middle or (right < end and precedes(rows[right], rows[left])):
+                source, right = right, right + 1
+            else:
+                source, left = left, left + 1
+            spare[out] = rows[source]
+        rows, spare, width = spare, rows, 2 * width
+    return rows
+
+
+@function(sorted, splits=False, folds=False)
+def sorted_(
+    t: Translator, iterable: Value, /, *, key: Value = NONE, reverse: Value = kinds.FALSE
+) -> Value:
+    """Constants are sorted now if they are needed as such, as for a pattern."""
+    items = iteration.try_unroll(t, iterable) if t.hints.wants_constants else None
+    if items is None:
+        return dispatch.invoke(t, _sort, iterable, key, reverse)
+    keys = items if key.is_(NONE) else [dispatch.invoke(t, key, item) for item in items]
+    rows = list(map(kinds.pack, keys, items))
+    if not all(map(is_known, (*keys, reverse))) or {k.cls for k in keys} not in ({str}, {int}):
+        return dispatch.invoke(t, _sort_by_first, kinds.pack(*rows), reverse)
+    rows.sort(key=lambda row: known(row.items[0]), reverse=bool(known(reverse)))
+    return dispatch.display(t, list, [row.items[1] for row in rows])
+
+
+def _sort_by_first(rows: Any, reverse: Any) -> Any:
+    return [item for _, item in _sort(rows, lambda row: row[0], reverse)]
+
+
+def _sort(iterable: Any, key: Any, reverse: Any) -> Any:
+    def precedes(a: Any, b: Any) -> Any:
+        return kernel.precedes(b, a) if reverse else kernel.precedes(a, b)
+
+    if key is None:
+        return _merge_sort(list(kernel.in_any_order(iterable)), precedes)
+    rows = [(key(item), item) for item in list(iterable)]
+    return [item for _, item in _merge_sort(rows, lambda a, b: precedes(a[0], b[0]))]
