@@ -15,6 +15,7 @@ from polars_gpu_udf.frontend.kinds import NONE, Value, boolean, const
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import Operator, attribute, function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import calendar
 from polars_gpu_udf.runtime import primitives as p
@@ -64,6 +65,15 @@ class TimeTuple(NamedTuple):
     tm_wday: int
     tm_yday: int
     tm_isdst: int
+
+
+def _not_a_field(t: Translator, value: Value) -> Value:
+    raise Unsupported("a named tuple's attribute on a `struct_time` or an `IsoCalendarDate`")
+
+
+for _stand_in in IsoCalendarDate, TimeTuple:  # CPython's are tuples, but not made by `namedtuple`
+    for _name in vars(_stand_in).keys() - {*_stand_in._fields}:
+        attribute(_stand_in, _name, _not_a_field)
 
 
 # Constructors

@@ -85,6 +85,15 @@ def test_what_falls_back(function):
     assert not gu.explain(function, pl.Int64).compiles
 
 
+@pytest.mark.parametrize("name", ["_fields", "_asdict", "__slots__", "n_fields", "tm_zone", "week"])
+@pytest.mark.parametrize("as_tuple", [dt.date.timetuple, dt.date.isocalendar])
+@pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
+def test_tuples_of_dates_have_cpythons_attributes(as_tuple, name):
+    day = dt.date(2020, 1, 1)
+    found = pl.Series([day]).gpu_udf.map(lambda d: hasattr(as_tuple(d), name))
+    assert found.item() == hasattr(as_tuple(day), name)
+
+
 def test_builds_for_a_gpu(toolkit):
     iso = "str(dt.datetime.fromisoformat(str(a)))"
     assert_builds(combined([*SOURCES[2::3], iso], NAMES, ()), pl.Float64)
