@@ -31,6 +31,7 @@ class Sharing:
         self._written: list[Hashable] = []
         self._frozen: set[Hashable] = set()
         self._watchers: dict[Hashable, Callable[[], object]] = {}
+        self._pins: dict[Hashable, list[Callable[[], bool]]] = {}
 
     def make(self, key: Hashable) -> None:
         self._made.append(key)
@@ -40,7 +41,7 @@ class Sharing:
 
     def write(self, keys: Iterable[Hashable]) -> None:
         for key in keys:
-            if key in self._frozen:
+            if key in self._frozen or any(holds() for holds in self._pins.get(key, ())):
                 raise Unsupported(_CONSTRUCT)
             if key in self._watchers:
                 self._watchers[key]()
@@ -48,6 +49,11 @@ class Sharing:
 
     def watch(self, key: Hashable, on_write: Callable[[], object]) -> None:
         self._watchers[key] = on_write
+
+    def pin(self, keys: Iterable[Hashable], holds: Callable[[], bool]) -> None:
+        """Refuse a change on the paths where `holds()`."""
+        for key in keys:
+            self._pins.setdefault(key, []).append(holds)
 
     def mark(self) -> tuple[int, ...]:
         return len(self._made), len(self._read), len(self._written)

@@ -47,6 +47,11 @@ def inline(t: Translator, function: Function, args: list[Value], keywords: Keywo
 
     unused = t.site("generator")
     t.env[unused] = TRUE
+    if function.is_stand_in or code.co_name == "<genexpr>":  # these call `iter` when they are made
+        t.sharing.pin(
+            containers.sites_that_iterators_guard(kinds.pack(*arguments.values()).kind),
+            lambda: t.env.get(unused, NONE).is_(TRUE),
+        )
     return const(Generator(run, unused))
 
 

@@ -75,11 +75,6 @@ def viewed_as(t: Translator, container: Value, cls: Value, /) -> Value:
 
 
 @function()
-def is_own_and_hashed(t: Translator, value: Value, /) -> Value:
-    return const(isinstance(value.kind, Heap) and bool(value.kind.sites) and is_hashed(value))
-
-
-@function()
 def changing(t: Translator, container: Value, /) -> Value:
     return mutable(t, container)[0]
 

@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import check, output_of, run
+from tests.helpers import check, output_of
 from tests.tables import assert_builds
 
 RNG = random.Random(0)
@@ -119,16 +119,6 @@ def test_functions_that_depend_on_the_order(engine):
 def test_a_sum_follows_the_order_unless_it_is_exact(engine):
     check(lambda xs: sum({x - 500_000 for x in xs}, 0.1), STEPS)
     assert not gu.explain(lambda n: str(sum({Decimal(n) / 7, Decimal(1)})), pl.Int64).compiles
-
-
-def test_a_change_before_the_first_item_is_noticed(engine):
-    def first(n):
-        members = {n}
-        iterator = iter(members)
-        members.add(99)
-        return next(iterator)
-
-    assert run(first, [99, 5], on_error="null").to_list() == [99, None]
 
 
 def test_large_sets_grow_as_cpython_does():

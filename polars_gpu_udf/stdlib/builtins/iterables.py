@@ -181,17 +181,10 @@ def reversed_(sequence: Any, /) -> Iterator[Any]:
     return _backwards(sequence, len(kernel.reversible(sequence)))
 
 
-def _items_of(iterable: Any, size: Any) -> Iterator[Any]:
-    if size is not None and len(iterable) != size:
-        kernel.give_up()
-    for item in iterable:  # noqa: UP028
-        yield item
-
-
 @_stands_for(iter)
 def iter_(iterable: Any, /) -> Iterator[Any]:
-    is_hashed = kernel.is_own_and_hashed(iterable)  # it must keep its size from now on
-    return _items_of(iterable, len(iterable) if is_hashed else None)
+    for item in iterable:  # noqa: UP028
+        yield item
 
 
 @_stands_for(next)
