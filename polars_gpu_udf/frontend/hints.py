@@ -48,6 +48,7 @@ class Hints:
         self.carried: dict[Hashable, Kind] = {}  # by a loop's site and a variable
         self.items: dict[Hashable, Kind] = {}  # by the site of a container that lives in memory
         self.rolled: set[Hashable] = set()  # the sites of iterations that are not unrolled
+        self.resumed: set[Hashable] = set()  # the iterators that are used more than once
         self.shared: dict[Hashable, list[Kind]] = {}  # the parameters of each subroutine
         self.inlined: set[Hashable] = set()  # the calls that cannot have one
         self.recursive: dict[Hashable, Effects] = {}  # by the site of a recursion's outermost call

@@ -49,10 +49,20 @@ def start(t: Translator, iterable: Value) -> Value:
     return t.cases(start_variant, iterable)
 
 
-def consume(t: Translator, generator: Generator, body: Body) -> None:
-    if not t.env.get(generator.unused, FALSE).is_(TRUE):
-        raise Unsupported("an iterator that is used twice, or made on one path only")
+def _use_up(t: Translator, generator: Generator) -> None:
+    if generator.unused not in t.env:
+        raise Unsupported("an iterator that is made on one path only")
+    if not t.env[generator.unused].is_(TRUE):
+        if generator.offer is None:
+            raise Unsupported("using this iterator twice", "use `iter(list(...))` of it instead")
+        t.hints.resumed.add(generator.offer)
+        t.hints.forget_kinds()
     t.env[generator.unused] = FALSE
+
+
+def consume(t: Translator, generator: Generator, body: Body) -> None:
+    if generator.unused is not None:
+        _use_up(t, generator)
     depth = len(t.scratch.loops)
 
     def holding_on(item: Value) -> None:

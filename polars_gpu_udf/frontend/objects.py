@@ -65,8 +65,9 @@ class Generator(Internal):
     """It runs when it is iterated, with the loop's body inlined at each `yield`."""
 
     run: Callable[[Body], None]
-    unused: Hashable  # a key of the environment, true until then
+    unused: Hashable  # a key of the environment, true until then; None if it can be resumed
     sequence: Value | None = None  # the same items by index, if it has no end
+    offer: Hashable = None  # its name in `Hints.resumed`, if it could be made resumable
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,12 @@ def heapify(heap: Any, /) -> None:
 
 def _first(count: Any, iterable: Any, key: Any, reverse: Any) -> Any:
     (iterable,) = kernel.started((iterable,))
-    return sorted(iterable, key=key, reverse=reverse)[:count] if count > 0 else []
+    if count <= 0:
+        return []
+    if key is not None and kernel.is_iterator(iterable):  # each key comes before the next item
+        rows = [(key(item), item) for item in iterable]
+        return [item for _, item in sorted(rows, key=lambda row: row[0], reverse=reverse)[:count]]
+    return sorted(iterable, key=key, reverse=reverse)[:count]
 
 
 @_stands_for(heapq.nsmallest)

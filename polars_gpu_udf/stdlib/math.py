@@ -261,6 +261,7 @@ def fsum(iterable: Any, /) -> Any:
 @_stands_for(math.dist)
 def dist(p: Any, q: Any, /) -> Any:
     result = 0.0
+    p, q = (tuple(point) if kernel.is_iterator(point) else point for point in (p, q))
     for a, b in zip(p, q, strict=True):
         result = math.hypot(result, kernel.as_float(a) - kernel.as_float(b))
     return result

@@ -6,7 +6,7 @@ import contextlib
 import functools
 import operator as op
 import typing
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -358,16 +358,6 @@ def _loop_over(t: Translator, value: Value, body: Body, part: int | None = None)
     # Python raises if a dict loses a key meanwhile, even if it gains another.
     with t.sharing.scope(("shrinking", site) for site in sites if may_change):
         t.loop_while(more, step, reclaims=isinstance(body, Statements))
-
-
-def sites_that_iterators_guard(kind: Kind) -> Iterator[Hashable]:
-    """Of the containers, here or in a tuple, whose iterators raise once they have changed."""
-    for each in kinds.variants_of(kind):
-        if isinstance(each, Unrolled) and each.cls is tuple:
-            for item in each.items:
-                yield from sites_that_iterators_guard(item)
-        elif isinstance(each, Unrolled | Heap) and each.cls not in (list, tuple):
-            yield from each.sites
 
 
 def register(cls: type, *, part: int | None = None) -> None:

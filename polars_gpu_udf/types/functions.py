@@ -22,12 +22,12 @@ from polars_gpu_udf.frontend import (
 from polars_gpu_udf.frontend.dispatch import Keywords
 from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import NONE, TRUE, Captured, Foreign, Static, Value, const, known
-from polars_gpu_udf.frontend.objects import Body, Cell, Function, Generator, Method, Partial
+from polars_gpu_udf.frontend.objects import Body, Cell, Function, Method, Partial
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.registry import slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.types import containers
+from polars_gpu_udf.types import containers, iterators
 
 
 def inline(t: Translator, function: Function, args: list[Value], keywords: Keywords) -> Value:
@@ -45,14 +45,10 @@ def inline(t: Translator, function: Function, args: list[Value], keywords: Keywo
         with t.sharing.scope():
             frames.Frame(t, function, body).run(arguments)
 
-    unused = t.site("generator")
-    t.env[unused] = TRUE
-    if function.is_stand_in or code.co_name == "<genexpr>":  # these call `iter` when they are made
-        t.sharing.pin(
-            containers.sites_that_iterators_guard(kinds.pack(*arguments.values()).kind),
-            lambda: t.env.get(unused, NONE).is_(TRUE),
-        )
-    return const(Generator(run, unused))
+    if not (function.is_stand_in or code.co_name == "<genexpr>"):
+        return iterators.make(t, run, None)
+    source = arguments.get("iterable") or arguments.get(".0")
+    return iterators.make(t, run, source, started=kinds.pack(*arguments.values()))
 
 
 def _bind(t: Translator, function: Function, args: list[Value], keywords: Keywords) -> Keywords:
@@ -148,9 +144,8 @@ def _bind_method(t: Translator, function: Value, instance: Value, cls: Value) ->
 slot(Function, "__call__")(
     lambda t, callee, args, keywords: inline(t, known(callee), args, keywords)
 )
-slot(Generator, "__iter__")(lambda t, value, body: iteration.consume(t, known(value), body))
-slot([Function, Partial, Generator], "__bool__")(lambda t, value: TRUE)
-registry.comparisons([Function, Partial, Generator])(lambda t, relation, a, b: None)
+slot([Function, Partial], "__bool__")(lambda t, value: TRUE)
+registry.comparisons([Function, Partial])(lambda t, relation, a, b: None)
 
 
 @slot(Partial, "__call__")

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import operator as op
-from dataclasses import replace
 
-from polars_gpu_udf.frontend import dispatch, iteration, kinds, logic, matching, operators
+from polars_gpu_udf.frontend import dispatch, kinds, logic, matching, operators
 from polars_gpu_udf.frontend.dispatch import wrong_type
-from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import Value
-from polars_gpu_udf.frontend.objects import Generator
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
@@ -69,33 +66,10 @@ def is_exactly(t: Translator, value: Value, cls: Value, /) -> Value:
 
 
 @function()
-def indexables(t: Translator, iterables: Value, /) -> Value:
-    """Sequences as they are, and other iterables with their items worked out now."""
-
-    def indexable(iterable: Value) -> Value:
-        if dispatch.ask(t, iterable, "is_sequence"):
-            return iterable
-        if iterable.is_(kinds.NONE):
-            t.throw(TypeError)
-        if (generator := static(iterable, Generator)) and generator.sequence:
-            iteration.consume(t, replace(generator, run=lambda body: None), lambda item: None)
-            return generator.sequence  # type: ignore[no-any-return]
-        with t.errors_give_up(), t.sharing.early():  # Python might never get to the later items
-            return dispatch.invoke(t, tuple, iterable)
-
-    return kinds.pack(*(t.cases(indexable, iterable) for iterable in iterables.items))
-
-
-@function()
 def reversible(t: Translator, value: Value, /) -> Value:
     if not dispatch.ask(t, value, "is_sequence"):
         wrong_type(t, value, "a sequence")
     return value
-
-
-@function()
-def iterator(t: Translator, value: Value, /) -> Value:
-    return value if static(value, Generator) else wrong_type(t, value, "an iterator")
 
 
 @function()
@@ -106,9 +80,3 @@ def precedes(t: Translator, a: Value, b: Value, /) -> Value:
         if a.cls not in (int, str) or b.cls not in (int, str):
             t.give_up_if(t.not_(less | logic.truth(t, operators.compare(t, op.ge, a, b))))
     return kinds.boolean(less)
-
-
-@function(splits=False)
-def started(t: Translator, iterables: Value, /) -> Value:
-    """The iterables of a tuple, checked at once as `iter` would."""
-    return kinds.pack(*(iteration.start(t, iterable) for iterable in iterables.items))

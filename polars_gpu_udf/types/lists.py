@@ -50,6 +50,10 @@ def _extended(t: Translator, target: Value, instruction: str, part: Value) -> Va
 
 
 def _repeated(t: Translator, items: Value, count: Value) -> Value:
+    if isinstance(items.kind, Unrolled) and any(item.cls is Generator for item in items.items):
+        times = kinds.known(count, "the repeats of an iterator")  # none can be kept in memory
+        if type(times) is int and times <= containers.MAX_UNROLLED:
+            return _display(t, items.items * times)
     copy, times = dispatch.invoke(t, concatenated, const(list), items), integers.word(t, count)
     length, stride = containers.length(t, copy), containers.stride(t, copy)
     times = t.select((times < 0) | t.eq(length, 0), 0, times)

@@ -225,6 +225,12 @@ def intersection(members: Any, other: Any, /, *more: Any) -> Any:
     for each in (other, *more):
         if _is_set(each) and len(each) > len(members):
             common = _collect(type(members), _those(members, each, True))
+        elif kernel.is_iterator(each):  # it takes no more than it needs
+            common = kernel.empty_set(type(members))
+            for item in _those(each, members, True):
+                add(common, item)
+                if len(common) == len(members):
+                    break
         else:
             common = _collect(type(members), _those(each, members, True))
         members = _noting_sameness(common, members, each)
@@ -266,7 +272,8 @@ def intersection_update(members: Any, other: Any, /, *more: Any) -> None:
 @_of_sets
 def difference_update(members: Any, /, *others: Any) -> None:
     for other in others:
-        for item in kernel.in_any_order(intersection(members, other)):
+        items = other if kernel.is_iterator(other) else intersection(members, other)
+        for item in kernel.in_any_order(items):
             discard(members, item)
         if kernel.keeps_order():
             kernel.tidy_table(_noting_sameness(members, members, other))

@@ -17,6 +17,7 @@ from polars_gpu_udf.frontend.kinds import Value, const
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import faithful, function, slot
 from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.types.iterators import next_in_tuple
 
 _COMPENSATED = sys.version_info >= (3, 12)  # `sum` of floats keeps a running error
 _COMPENSATES_INTEGERS = sys.version_info >= (3, 14)
@@ -109,10 +110,10 @@ def enumerate_(iterable: Any, start: Any = 0) -> Iterator[Any]:
         start += 1
 
 
-def _zipped(leading: Any, others: Any, strict: Any) -> Iterator[Any]:
+def _zipped(iterable: Any, others: Any, strict: Any) -> Iterator[Any]:
     others = kernel.indexables(others)
     index = 0
-    for item in leading:
+    for item in iterable:
         for other in others:
             if index >= len(other):
                 if strict:
@@ -124,9 +125,24 @@ def _zipped(leading: Any, others: Any, strict: Any) -> Iterator[Any]:
         raise ValueError
 
 
+def _zipped_in_turn(iterators: Any, strict: Any) -> Iterator[Any]:
+    while True:
+        row: Any = ()
+        for iterator in iterators:
+            taken = next_in_tuple(iterator)
+            if taken is None:
+                if strict and (row or any(True for other in iterators[1:] for _ in other)):
+                    raise ValueError
+                return
+            row += taken
+        yield row
+
+
 @_stands_for(zip)
 def zip_(leading: Any, /, *others: Any, strict: Any = False) -> Iterator[Any]:
-    return _zipped(kernel.started((leading,))[0], kernel.started(others), strict)
+    if kernel.any_resumable(others):
+        return _zipped_in_turn(tuple(iter(each) for each in (leading, *others)), strict)
+    return _zipped(leading, kernel.started(others), strict)
 
 
 @function()
@@ -169,22 +185,16 @@ def filter_(test: Any, iterable: Any, /) -> Iterator[Any]:
             yield item
 
 
-def _backwards(sequence: Any, size: Any) -> Iterator[Any]:
+def _backwards(iterable: Any, size: Any) -> Iterator[Any]:
     for index in range(size - 1, -1, -1):
-        if index >= len(sequence):
+        if index >= len(iterable):
             return
-        yield sequence[index]
+        yield iterable[index]
 
 
 @_stands_for(reversed)
 def reversed_(sequence: Any, /) -> Iterator[Any]:
     return _backwards(sequence, len(kernel.reversible(sequence)))
-
-
-@_stands_for(iter)
-def iter_(iterable: Any, /) -> Iterator[Any]:
-    for item in iterable:  # noqa: UP028
-        yield item
 
 
 @_stands_for(next)

@@ -13,6 +13,7 @@ from polars_gpu_udf.frontend.kinds import Value, const
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, slot
 from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.types import iterators
 
 _stands_for = functools.partial(function, inlined=True, folds=False)
 
@@ -30,12 +31,13 @@ slot(_Endless, "__len__")(
 @function(splits=False)
 def indexed_by(t: Translator, iterator: Value, item_at: Value, has_items: Value, /) -> Value:
     sequence = kinds.unrolled(_Endless, [item_at, has_items])
-    return const(dataclasses.replace(kinds.known(iterator), sequence=sequence))
+    once = const(dataclasses.replace(kinds.known(iterator), sequence=sequence))
+    return iterators.offer(t, once, once)
 
 
 def _nth(start: Any, step: Any, index: Any) -> Any:
     if isinstance(start, float) or isinstance(step, float):
-        kernel.refuse("`zip` with a `count` of floats anywhere but first")
+        kernel.refuse("a `count` of floats that is used twice, or not first in `zip`,")
     return start + step * index
 
 

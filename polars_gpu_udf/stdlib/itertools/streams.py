@@ -9,6 +9,7 @@ from typing import Any
 
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, slot
+from polars_gpu_udf.types.iterators import next_in_tuple
 
 _stands_for = functools.partial(function, inlined=True, folds=False)
 
@@ -113,8 +114,18 @@ def _zipped(iterables: Any, fillvalue: Any) -> Iterator[Any]:
             kernel.give_up()
 
 
+def _zipped_in_turn(iterators: Any, fillvalue: Any) -> Iterator[Any]:
+    while True:
+        row = tuple(next_in_tuple(iterator) for iterator in iterators)
+        if all(taken is None for taken in row):
+            return
+        yield tuple(fillvalue if taken is None else taken[0] for taken in row)
+
+
 @_stands_for(itertools.zip_longest)
 def zip_longest(*iterables: Any, fillvalue: Any = None) -> Iterator[Any]:
+    if kernel.any_resumable(iterables):
+        return _zipped_in_turn(tuple(iter(each) for each in iterables), fillvalue)
     return _zipped(kernel.started(iterables), fillvalue)
 
 

@@ -7,8 +7,7 @@ import operator as op
 import re
 
 from polars_gpu_udf.frontend import dispatch, kinds, registry
-from polars_gpu_udf.frontend.kinds import TRUE, Captured, Value, const, is_known, known
-from polars_gpu_udf.frontend.objects import Generator
+from polars_gpu_udf.frontend.kinds import Captured, Value, const, is_known, known
 from polars_gpu_udf.frontend.registry import Operator, attribute, function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import NotConstant, Unsupported
@@ -16,7 +15,7 @@ from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.stdlib.re import searching
 from polars_gpu_udf.stdlib.re.matches import Window, pattern_value
 from polars_gpu_udf.stdlib.re.subjects import to_text
-from polars_gpu_udf.types import integers, strings
+from polars_gpu_udf.types import integers, iterators, strings
 
 _NO_FLAGS = const(0)
 
@@ -138,6 +137,5 @@ def regex_matches(
     endpos: Value | None = None,
     /,
 ) -> Value:
-    window, unused = _window(t, text, pos, endpos), t.site("generator")
-    t.env[unused] = TRUE
-    return const(Generator(functools.partial(searching.each, t, known(pattern), window), unused))
+    window = _window(t, text, pos, endpos)
+    return iterators.make(t, functools.partial(searching.each, t, known(pattern), window), text)
