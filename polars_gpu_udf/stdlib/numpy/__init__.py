@@ -1,4 +1,4 @@
-"""NumPy's scalars, its arrays of one dimension, and matrices as far as rows of those.
+"""NumPy's scalars, and its arrays of one or two dimensions.
 
 The dtype of a result comes from NumPy's own rules. A row on which NumPy would raise is left to it.
 """
@@ -11,6 +11,7 @@ from polars_gpu_udf.stdlib.numpy import (
     reductions,
     scalars,
     searching,
+    shapes,
     statistics,
     transforms,
     ufuncs,
@@ -24,6 +25,7 @@ __all__ = [
     "reductions",
     "scalars",
     "searching",
+    "shapes",
     "statistics",
     "transforms",
     "ufuncs",

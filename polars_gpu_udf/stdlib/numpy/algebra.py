@@ -14,6 +14,7 @@ from polars_gpu_udf.frontend.kinds import FALSE, NONE, Captured, Value
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.stdlib.numpy import matrices, operands, reductions, ufuncs
 from polars_gpu_udf.stdlib.numpy.calls import in_python, routine, worked_out
 from polars_gpu_udf.stdlib.numpy.operands import scalar
@@ -137,6 +138,30 @@ def _correlations(x: Any, y: Any) -> Any:
     xx, xy, yy = np.dot(x, x) * share, np.dot(x, y) * share, np.dot(y, y) * share
     spreads = np.sqrt(np.array([xx, yy]))
     return np.clip(np.array([xx, xy, xy, yy]) / np.repeat(spreads, 2) / np.tile(spreads, 2), -1, 1)
+
+
+@in_python(np.cov)
+def cov(m: Any, y: Any = None, *, bias: Any = False, ddof: Any = None) -> Any:
+    if y is None:
+        kernel.refuse("`numpy.cov` of one array")
+    x, y = (kernel.numbers_in_a_row(v).astype(float) for v in (m, y))
+    free = len(x) - ((0 if bias else 1) if ddof is None else kernel.whole(ddof))
+    if free <= 0 or not len(x):
+        kernel.give_up()
+    x, y = x - x.mean(), y - y.mean()
+    xy = np.dot(x, y)
+    return (np.array([np.dot(x, x), xy, xy, np.dot(y, y)]) * (1 / free)).reshape(2, 2)
+
+
+@routine(np.outer)
+def outer(t: Translator, a: Value, b: Value) -> Value:
+    def row(t: Translator, index: Atom, a: Value, b: Value) -> Value:
+        factor = scalar(t, core.item_at(t, a, index).atom, core.dtype_of(a))
+        return ufuncs.apply(t, np.multiply, factor, b)
+
+    a, b = (operands.numbers_of(t, v) for v in (a, b))
+    t.give_up_if(t.eq(core.length(a), 0) | t.eq(core.length(b), 0))
+    return matrices.make(t, core.length(a), row, a, b)
 
 
 @in_python(np.gradient)

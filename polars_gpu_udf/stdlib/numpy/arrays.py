@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from polars_gpu_udf.frontend import kinds, logic, operators, registry
+from polars_gpu_udf.frontend import dispatch, kinds, logic, operators, registry
 from polars_gpu_udf.frontend.kinds import NONE, Captured, Foreign, Unrolled, Value, const
 from polars_gpu_udf.frontend.objects import Body
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
@@ -95,14 +95,24 @@ def _truth(t: Translator, array: Value) -> Value:
     return logic.truth_value(t, _at(t, array, const(0)))
 
 
+def _fact_of_matrix(name: str, t: Translator, matrix: Value) -> Value:
+    if name == "T":
+        return matrices.transposed(t, matrix)
+    row = matrices.row_at(t, matrix, 0)
+    rows, columns = matrices.height(matrix), core.length(row)
+    return {
+        "size": kinds.size(rows * columns),
+        "ndim": const(2),
+        "shape": kinds.pack(kinds.size(rows), kinds.size(columns)),
+        "dtype": const(core.dtype_of(row)),
+    }[name]
+
+
 def _fact(name: str, t: Translator, array: Value) -> Value:
     if isinstance(array.kind, Captured):
         return t.capture(getattr, array.kind, name)
-    if matrices.is_matrix(array) and name in ("T", "shape", "ndim"):
-        shape = map(kinds.size, (matrices.height(array), matrices.width(t, array)))
-        return {"shape": kinds.pack(*shape), "ndim": const(2)}.get(name) or matrices.transposed(
-            t, array
-        )
+    if matrices.is_matrix(array):
+        return _fact_of_matrix(name, t, array)
     array = array_of(t, array)
     if name == "dtype" and core.dtype_of(array).kind == "O":
         raise Unsupported("the dtype of an array of strings")
@@ -148,13 +158,16 @@ def _subscript(t: Translator, array: Value, key: Value) -> Value:
             t, array, chosen
         )
     keys = key.items
-    is_column = len(keys) == 2 and keys[0].is_(_EVERYTHING) and keys[1].cls is int
-    is_captured = isinstance(array.kind, Captured) and t.reads.get(np.ndim, array.kind) == 2
-    if is_column and (is_captured or matrices.is_matrix(array)):
-        return _at(t, _fact("T", t, array), keys[1])
     t.give_up_if(any(each.is_(NONE) for each in keys))
     if any(isinstance(each.kind, kinds.Union) for each in keys):
         return t.cases(lambda *keys: _subscript(t, array, kinds.pack(*keys)), *keys)
+    is_captured = isinstance(array.kind, Captured) and t.reads.get(np.ndim, array.kind) == 2
+    if len(keys) == 2 and keys[0].cls is slice and (is_captured or matrices.is_matrix(array)):
+        if keys[0].is_(_EVERYTHING) and keys[1].cls is int:
+            return _at(t, _fact("T", t, array), keys[1])
+        if keys[1].cls in (int, slice):
+            columns = _get_item(t, _fact("T", t, _get_item(t, array, keys[0])), keys[1])
+            return _fact("T", t, columns)
     if not keys or any(each.cls is not int for each in keys[:-1]):
         raise Unsupported("indexing a NumPy array with this `tuple`")
     for each in keys:
@@ -163,15 +176,32 @@ def _subscript(t: Translator, array: Value, key: Value) -> Value:
     return array
 
 
-_get_item = indices.subscript(
-    _subscript, lambda t, array, *bounds: selection.sliced(t, array_of(t, array), *bounds)
-)
+def _sliced(t: Translator, array: Value, *bounds: Value) -> Value:
+    array = operands.array_or_matrix(t, array)
+    if not matrices.is_matrix(array):
+        return selection.sliced(t, array, *bounds)
+    grid = matrices.as_grid(t, array)
+    rows = selection.sliced(t, selection.positions(t, np.ndarray, grid.rows), *bounds)
+    count, start, step = rows.parts[:3]
+    t.give_up_if(t.eq(count, 0))
+    first = grid.first + start * grid.down
+    return grid._replace(rows=count, first=first, down=step * grid.down).matrix()
+
+
+_get_item = indices.subscript(_subscript, _sliced)
 slot(np.ndarray, "__getitem__")(_get_item)
 
 
 @method(np.ndarray, folds=False)
 def tolist(t: Translator, array: Value, /) -> Value:
-    return values.to_list(t, array_of(t, array))
+    array = operands.array_or_matrix(t, array)
+    if matrices.is_matrix(array):
+        return dispatch.invoke(t, _as_lists, array)
+    return values.to_list(t, array)
+
+
+def _as_lists(matrix: Any) -> Any:
+    return [row.tolist() for row in matrix]
 
 
 @method(np.ndarray, inlined=True)
@@ -200,8 +230,34 @@ def _assign(t: Translator, target: Value, source: Value, where: Value | None = N
     core.each(t, source, put)
 
 
+def _fill_rows(matrix: Any, source: Any) -> None:
+    if np.ndim(source) == 2 and len(source) != len(matrix):
+        kernel.give_up()
+    source = np.array(source) if isinstance(source, np.ndarray) else source  # they may overlap
+    for index, row in enumerate(matrix):
+        row[:] = source[index] if np.ndim(source) == 2 else source
+
+
+def _set_in_matrix(t: Translator, matrix: Value, key: Value, value: Value) -> Value:
+    keys = key.items if key.cls is tuple and isinstance(key.kind, Unrolled) else [key]
+
+    def assign(*keys: Value) -> Value:
+        if len(keys) not in (1, 2) or any(each.cls not in (int, slice) for each in keys):
+            values.refuse(t, keys[-1] if keys else key, "an index or a slice of a matrix")
+        if len(keys) == 2 and keys[0].cls is int:
+            return set_item(t, _at(t, matrix, keys[0]), keys[1], value)
+        part = _get_item(t, matrix, kinds.pack(*keys) if keys[1:] else keys[0])
+        if matrices.is_matrix(part):
+            return dispatch.invoke(t, _fill_rows, part, value)
+        return set_item(t, part, _EVERYTHING, value)
+
+    return t.cases(assign, *keys)
+
+
 @method(np.ndarray, "__setitem__", folds=False)
 def set_item(t: Translator, array: Value, key: Value, value: Value, /) -> Value:
+    if matrices.is_matrix(array):
+        return _set_in_matrix(t, array, key, value)
     array = core.changing(t, array)
     if key.cls is int:
         position = indices.checked_index(t, key, core.length(array))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from polars_gpu_udf.frontend import dispatch, iteration, kinds
+from polars_gpu_udf.frontend import attributes, dispatch, iteration, kinds
 from polars_gpu_udf.frontend.kinds import NONE, TRUE, Value, const
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, method
@@ -33,17 +33,22 @@ def asarray(t: Translator, a: Value, dtype: Value = NONE) -> Value:
 @function(np.array, folds=False)
 def array(t: Translator, object: Value, dtype: Value = NONE) -> Value:
     result = operands.array_or_matrix(t, object, dtype_named(t, dtype))
-    if object.cls in (list, tuple) or matrices.is_matrix(result):
+    if object.cls in (list, tuple):
         return result
-    return core.copied(t, result)
+    return (matrices.copied if matrices.is_matrix(result) else core.copied)(t, result)
 
 
 function(np.copy, folds=False)(lambda t, a: array(t, a))
 method(np.ndarray, "copy", folds=False)(lambda t, a, /: array(t, a))
-method(np.ndarray, "flatten", folds=False)(lambda t, a, /: core.copied(t, array_of(t, a)))
 method(np.ndarray, "astype", folds=False)(
     lambda t, a, /, dtype: array(t, a, const(float) if dtype.is_(NONE) else dtype)
 )
+
+
+@method(np.ndarray, folds=False)
+def flatten(t: Translator, a: Value, /) -> Value:
+    a = operands.array_or_matrix(t, a)
+    return (matrices.flattened if matrices.is_matrix(a) else core.copied)(t, a)
 
 
 @function(np.atleast_1d, folds=False)
@@ -64,14 +69,19 @@ def full(t: Translator, shape: Value, fill_value: Value, dtype: Value = NONE) ->
         values.refuse(t, fill_value, "a number")
     chosen = dtype_named(t, dtype)
     chosen = operands.promoted(fill_value) if chosen is None else chosen
-    return operands.stretched(t, fill_value, count_of(t, shape), chosen)
+    if shape.cls not in (list, tuple) or len(sizes := iteration.unroll(t, shape)) != 2:
+        return operands.stretched(t, fill_value, count_of(t, shape), chosen)
+    rows, columns = (count_of(t, size) for size in sizes)
+    items = operands.stretched(t, fill_value, count_of(t, kinds.integer(rows * columns)), chosen)
+    return matrices.folded(t, items, rows, columns)
 
 
 @function(np.full_like, folds=False)
 def full_like(t: Translator, a: Value, fill_value: Value, dtype: Value = NONE) -> Value:
-    a = operands.numbers_of(t, a)
-    dtype = const(core.dtype_of(a)) if dtype.is_(NONE) else dtype
-    return full(t, kinds.size(core.length(a)), fill_value, dtype)
+    a = operands.array_or_matrix(t, a)
+    row = operands.numbers_of(t, matrices.row_at(t, a, 0) if matrices.is_matrix(a) else a)
+    dtype = const(core.dtype_of(row)) if dtype.is_(NONE) else dtype
+    return full(t, attributes.get(t, a, "shape"), fill_value, dtype)
 
 
 def _register_filled(name: str, number: Value) -> None:
@@ -195,18 +205,6 @@ routine(np.tile)(lambda t, A, reps: _cycled(t, A, reps, whole=True))
 routine(np.repeat, method="repeat")(lambda t, a, repeats: _cycled(t, a, repeats, whole=False))
 
 
-@function(np.ravel, folds=False)
-@method(np.ndarray, folds=False)
-def ravel(t: Translator, a: Value, /) -> Value:
-    """It would copy an array whose items are apart, so the function may change neither."""
-    return core.noting(core.unchanged(t, array_of(t, a)), read_only=True)
-
-
-@method(np.ndarray, folds=False)
-def reshape(t: Translator, a: Value, shape: Value, /) -> Value:
-    if kinds.known(shape, "a shape") not in (-1, (-1,)):
-        raise Unsupported("an array of this shape", "keep to one dimension")
-    return array_of(t, a)
-
-
-function(np.size, folds=False)(lambda t, a: kinds.size(core.length(array_of(t, a))))
+function(np.size, folds=False)(
+    lambda t, a: attributes.get(t, operands.array_or_matrix(t, a), "size")
+)

@@ -1,9 +1,13 @@
-"""Arrays of two dimensions, as a rule for each row. The function cannot change them."""
+"""Arrays of two dimensions, as a rule for each row.
+
+A *grid* is one whose rows are views of a vector. Only a grid can change, or be a view in turn.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,34 +46,84 @@ def height(matrix: Value) -> Atom:
     return matrix.atom
 
 
-def make(t: Translator, count: Atom, row: Callable[..., Value], *operands: Value) -> Value:
-    """Vectors are taken as they are now, since the function may change them later."""
-    packed = kinds.pack(*(core.copied(t, v) if core.is_vector(v) else v for v in operands))
+def _with_rule(count: Atom, row: Callable[..., Value], *operands: Value) -> Value:
+    packed = kinds.pack(*operands)
     size = 1 + sum(v.kind.size for v in operands if isinstance(v.kind, Matrix))
     if size > _MAX_RULES:
         raise Unsupported("this many operations in a row on a matrix")
     return Value(Matrix(row, core.identity(row), packed.kind, size), (count, *packed.parts))
 
 
+def make(t: Translator, count: Atom, row: Callable[..., Value], *operands: Value) -> Value:
+    """Arrays are taken as they are now, since the function may change them later."""
+
+    def as_now(value: Value) -> Value:
+        if core.is_vector(value):
+            return core.copied(t, value)
+        return copied(t, value) if _changes(t, value) else value
+
+    return _with_rule(count, row, *map(as_now, operands))
+
+
+def _operands(matrix: Value) -> list[Value]:
+    assert isinstance(matrix.kind, Matrix)
+    return Value(matrix.kind.operands, matrix.parts[1:]).items
+
+
 def row_at(t: Translator, matrix: Value, index: Atom) -> Value:
-    kind = matrix.kind
-    assert isinstance(kind, Matrix)
-    row = kind.row(t, index, *Value(kind.operands, matrix.parts[1:]).items)
-    return core.noting(row, read_only=True)
+    assert isinstance(matrix.kind, Matrix)
+    row = matrix.kind.row(t, index, *_operands(matrix))
+    return row if is_grid(matrix) else core.noting(row, read_only=True)
 
 
 def width(t: Translator, matrix: Value) -> Atom:
     return core.length(row_at(t, matrix, 0))
 
 
+class Grid(NamedTuple):
+    """The item of row `i` and column `j` is `items[first + i * down + j * across]`."""
+
+    items: Value
+    rows: Atom
+    columns: Atom
+    first: Atom
+    down: Atom
+    across: Atom
+
+    def matrix(self) -> Value:
+        return _with_rule(self.rows, _row_of_grid, self.items, *map(kinds.integer, self[2:]))
+
+
+def _row_of_grid(t: Translator, index: Atom, items: Value, *numbers: Value) -> Value:
+    columns, first, down, across = (t.materialise(number).atom for number in numbers)
+    return core.view(items, first + index * down, columns, across)
+
+
+def is_grid(value: Value) -> bool:
+    return isinstance(value.kind, Matrix) and value.kind.row is _row_of_grid
+
+
+def _changes(t: Translator, value: Value) -> bool:
+    return is_grid(value) and core.changes(t, _operands(value)[0])
+
+
+def as_grid(t: Translator, matrix: Value) -> Grid:
+    """If it is none, the items cannot change, since that would not change the matrix."""
+    if not is_grid(matrix):
+        items = core.noting(flattened(t, matrix), read_only=True)
+        matrix = folded(t, items, height(matrix), width(t, matrix))
+    items, *numbers = _operands(matrix)
+    return Grid(items, height(matrix), *(t.materialise(number).atom for number in numbers))
+
+
 def folded(t: Translator, items: Value, rows: Atom, columns: Atom) -> Value:
-    """Of a vector that has one row after another."""
+    """A view of a vector that has one row after another."""
+    t.give_up_if(t.eq(rows, 0) | t.eq(columns, 0))
+    return Grid(items, rows, columns, 0, columns, 1).matrix()
 
-    def row(t: Translator, index: Atom, items: Value, size: Value) -> Value:
-        count = t.materialise(size).atom
-        return core.view(items, index * count, count)
 
-    return make(t, rows, row, items, kinds.size(columns))
+def copied(t: Translator, matrix: Value) -> Value:
+    return folded(t, flattened(t, matrix), height(matrix), width(t, matrix))
 
 
 def of_captured(t: Translator, array: Value) -> Value:
@@ -87,13 +141,17 @@ def _gathered(
         return core.item_at(t, row_at(t, matrix, row), column)
 
     dtype = core.dtype_of(row_at(t, matrix, 0))
-    return core.indexed(t, np.ndarray, dtype, count, item, matrix, other)
+    result = core.indexed(t, np.ndarray, dtype, count, item, matrix, other)
+    return core.stored(t, result) if _changes(t, matrix) else result
 
 
 def transposed(t: Translator, matrix: Value) -> Value:
     def column(t: Translator, index: Atom, matrix: Value) -> Value:
         return _gathered(t, matrix, height(matrix), lambda t, row, column: (row, column), index)
 
+    if is_grid(matrix):
+        items, rows, columns, first, down, across = as_grid(t, matrix)
+        return Grid(items, columns, rows, first, across, down).matrix()
     return make(t, width(t, matrix), column, matrix)
 
 

@@ -218,9 +218,11 @@ def array_or_matrix(t: Translator, value: Value, dtype: Dtype | None = None) -> 
 
 
 def cast(t: Translator, array: Value, dtype: Dtype) -> Value:
-    if matrices.is_matrix(array):
-        return matrices.by_rows(t, lambda t, row: core.converted(t, row, dtype), array)
-    return core.converted(t, array, dtype)
+    if not matrices.is_matrix(array):
+        return core.converted(t, array, dtype)
+    if core.dtype_of(matrices.row_at(t, array, 0)) == dtype:
+        return array
+    return matrices.by_rows(t, lambda t, row: core.converted(t, row, dtype), array)
 
 
 def array_of(t: Translator, value: Value, dtype: Dtype | None = None) -> Value:

@@ -210,7 +210,7 @@ def computed(
     kind = Vector(cls, dtype, rule, frozenset([site]), maybe_sorted=flagged)
     vector = Value(kind, (count, 0, 1, *packed.parts))
     t.sharing.read(site for kind in inputs for site in kind.sites)
-    may_change = any(_changes(t, kind) for kind in inputs)
+    may_change = any(is_vector(value) and changes(t, value) for value in values)
     if may_change or size > _MAX_RULES or (_STORED, site) in t.hints.items:
         return stored(t, vector, site)
     return vector
@@ -331,13 +331,14 @@ def changing(t: Translator, vector: Value) -> Value:
     return vector
 
 
-def _changes(t: Translator, kind: Vector) -> bool:
-    return any((_CHANGED, site) in t.hints.items for site in kind.sites)
+def changes(t: Translator, vector: Value) -> bool:
+    """Whether the function changes it anywhere, as far as the passes so far have seen."""
+    return any((_CHANGED, site) in t.hints.items for site in kind_of(vector).sites)
 
 
 def unchanged(t: Translator, vector: Value) -> Value:
     """For a call that shares its argument's memory in some rows, and copies it in others."""
-    if _changes(t, kind_of(vector)):
+    if changes(t, vector):
         raise Unsupported("changing an array whose memory another may share", "copy it first")
     return vector
 
