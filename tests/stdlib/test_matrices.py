@@ -1,6 +1,7 @@
 """Arrays of two dimensions that the function makes, views and changes, against NumPy itself."""
 
 import random
+import re
 
 import numpy as np
 import polars as pl
@@ -91,7 +92,8 @@ def test_random_changes_through_views(engine, request):
         names = {"np": np}
         exec(source := random_program(seed), names)
         print(source)
-        check(names["f"], list(range(6)))
+        may_cross = re.search(r"(?<!:2)\] = [mv]\[", source)  # a row and a column share an item
+        check(names["f"], list(range(6)), reruns=6 if may_cross else 0)
 
 
 @pytest.mark.parametrize(

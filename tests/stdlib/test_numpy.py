@@ -1,10 +1,12 @@
 """NumPy's arrays, against NumPy itself."""
 
+import itertools
+
 import numpy as np
 import polars as pl
 import pytest
 
-from tests.helpers import sweep
+from tests.helpers import check, sweep
 from tests.stdlib.vectors import (
     LENGTHS,
     LONG,
@@ -135,3 +137,22 @@ def test_matrices_of_lists(engine, half):
     np.linalg.norm(np.array(a) - a[0], axis=1); np.ones(len(a)) @ np.array(a); np.array(a).T[0]
     np.array([np.array(a[0]), np.ones(2)]).min(axis=1); np.array(f"{a[0][0]} 7".split(), dtype=float)"""
     assert_agree(sources(table)[half], points, lists="list", tolerance=1e-15, compiled=0.9)
+
+
+@pytest.mark.filterwarnings("ignore:.*interpreter")
+@pytest.mark.parametrize(
+    "statement",
+    ["x[:3] = y[:3]", "x[:4][np.arange(4) != 1] = y[:3]", "x[:3][y[:3]] = True"],
+)
+def test_assigning_an_array_to_itself(engine, statement):
+    names = {"np": np}
+    exec(
+        f"""def f(i, step, j, other_step):
+        a = np.arange(30) % 3 == 0
+        x, y = a[i::step], a[j::other_step]
+        {statement}
+        return a.tolist()""",
+        names,
+    )
+    rows = list(itertools.product(range(9, 21), [-3, -1, 1, 2], repeat=2))
+    check(names["f"], *zip(*rows), reruns=len(rows) * 3 // 5)

@@ -263,10 +263,15 @@ def set_item(t: Translator, array: Value, key: Value, value: Value, /) -> Value:
         position = indices.checked_index(t, key, core.length(array))
         core.put(t, array, position, Item(operands.atom_of(t, value, core.dtype_of(array))))
     elif key.cls is slice:
-        _assign(t, _get_item(t, array, key), value)
+        part = _get_item(t, array, key)
+        if core.is_vector(value):  # NumPy copies it first only if the two run opposite ways
+            a, b = core.step_of(value), core.step_of(part)
+            t.give_up_if(core.overlap(t, value, part) & t.ne(a, b) & (a * b > 0))
+        _assign(t, part, value)
     elif core.dtype_of(chosen := _selector(t, array, key)) != BOOL:
         _assign(t, array, value, chosen)
-    else:
+    else:  # NumPy reads the mask and the values as it writes
+        t.give_up_if(core.overlap(t, value, array) | core.overlap(t, chosen, array))
         everywhere = selection.positions(t, np.ndarray, core.length(array))
         _assign(t, array, value, selection.filtered(t, everywhere, chosen))
     return NONE

@@ -97,6 +97,10 @@ def length(vector: Value) -> Atom:
     return vector.parts[0]
 
 
+def step_of(vector: Value) -> Atom:
+    return vector.parts[2]
+
+
 def noting(vector: Value, **facts: Any) -> Value:
     return Value(replace(kind_of(vector), **facts), vector.parts)
 
@@ -347,3 +351,17 @@ def apart_from(t: Translator, value: Value, target: Value) -> Value:
     """An operand that stays as it is while `target` changes."""
     overlaps = is_vector(value) and kind_of(value).sites & kind_of(target).sites
     return stored(t, value) if overlaps else value
+
+
+def overlap(t: Translator, value: Value, target: Value) -> Atom:
+    """Whether a value is a view that starts before `target` ends, and ends after it starts."""
+    kind = value.kind
+    if not isinstance(kind, Vector) or kind.rule or not kind.sites & kind_of(target).sites:
+        return False
+
+    def span(count: Atom, first: Atom, stride: Atom) -> tuple[Atom, Atom]:
+        last = first + (count - 1) * stride
+        return t.select(stride < 0, last, first), t.select(stride < 0, first, last)
+
+    (low, high), (start, end) = span(*value.parts[:3]), span(*target.parts[:3])
+    return t.eq(value.parts[3], target.parts[3]) & (low <= end) & (start <= high)
