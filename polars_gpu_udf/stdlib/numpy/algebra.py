@@ -133,9 +133,13 @@ def corrcoef(t: Translator, x: Value, y: Value) -> Value:
     return matrices.folded(t, dispatch.invoke(t, _correlations, x, y), 2, 2)
 
 
+def _covariances(x: Any, y: Any, free: Any) -> Any:
+    x, y, share = x - x.mean(), y - y.mean(), 1 / free
+    return np.dot(x, x) * share, np.dot(x, y) * share, np.dot(y, y) * share
+
+
 def _correlations(x: Any, y: Any) -> Any:
-    x, y, share = x - x.mean(), y - y.mean(), 1 / (len(x) - 1)
-    xx, xy, yy = np.dot(x, x) * share, np.dot(x, y) * share, np.dot(y, y) * share
+    xx, xy, yy = _covariances(x, y, len(x) - 1)
     spreads = np.sqrt(np.array([xx, yy]))
     return np.clip(np.array([xx, xy, xy, yy]) / np.repeat(spreads, 2) / np.tile(spreads, 2), -1, 1)
 
@@ -148,9 +152,8 @@ def cov(m: Any, y: Any = None, *, bias: Any = False, ddof: Any = None) -> Any:
     free = len(x) - ((0 if bias else 1) if ddof is None else kernel.whole(ddof))
     if free <= 0 or not len(x):
         kernel.give_up()
-    x, y = x - x.mean(), y - y.mean()
-    xy = np.dot(x, y)
-    return (np.array([np.dot(x, x), xy, xy, np.dot(y, y)]) * (1 / free)).reshape(2, 2)
+    xx, xy, yy = _covariances(x, y, free)
+    return np.array([xx, xy, xy, yy]).reshape(2, 2)
 
 
 @routine(np.outer)

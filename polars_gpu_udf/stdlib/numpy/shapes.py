@@ -24,8 +24,10 @@ from polars_gpu_udf.types.vectors import core, values
 def ravel(t: Translator, a: Value, /) -> Value:
     """It would copy an array whose items are apart, so the function may change neither."""
     a = operands.array_or_matrix(t, a)
-    core.unchanged(t, matrices.as_grid(t, a).items if matrices.is_matrix(a) else a)
-    return core.noting(matrices.flattened(t, a) if matrices.is_matrix(a) else a, read_only=True)
+    if matrices.is_grid(a):
+        core.unchanged(t, matrices.as_grid(t, a).items)
+    items = matrices.flattened(t, a) if matrices.is_matrix(a) else core.unchanged(t, a)
+    return core.noting(items, read_only=True)
 
 
 @function(np.reshape, folds=False)

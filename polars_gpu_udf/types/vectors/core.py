@@ -347,16 +347,18 @@ def unchanged(t: Translator, vector: Value) -> Value:
     return vector
 
 
+def _may_share(value: Value, target: Value) -> bool:
+    return is_vector(value) and bool(kind_of(value).sites & kind_of(target).sites)
+
+
 def apart_from(t: Translator, value: Value, target: Value) -> Value:
     """An operand that stays as it is while `target` changes."""
-    overlaps = is_vector(value) and kind_of(value).sites & kind_of(target).sites
-    return stored(t, value) if overlaps else value
+    return stored(t, value) if _may_share(value, target) else value
 
 
 def overlap(t: Translator, value: Value, target: Value) -> Atom:
     """Whether a value is a view that starts before `target` ends, and ends after it starts."""
-    kind = value.kind
-    if not isinstance(kind, Vector) or kind.rule or not kind.sites & kind_of(target).sites:
+    if not _may_share(value, target) or kind_of(value).rule:
         return False
 
     def span(count: Atom, first: Atom, stride: Atom) -> tuple[Atom, Atom]:
