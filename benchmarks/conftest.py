@@ -1,9 +1,14 @@
 """Each benchmark checks its answer, and labels its time for `report.py`."""
 
 import functools
+import json
 import os
 import platform
+import subprocess
+import sys
+import time
 from importlib import metadata
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -54,6 +59,20 @@ def in_mode(mode, inputs, expr):
     if mode == "eager":
         return lambda: inputs.select(expr)
     return lambda: inputs.lazy().select(expr).collect()
+
+
+def run_script(source, who, folder, *args):
+    """The script's output and the process's seconds, with `folder` as its kernel cache."""
+    (folder / "script.py").write_text(source)
+    path = [str(Path(gu.__file__).parents[1]), os.environ.get("PYTHONPATH", "")]
+    env = os.environ | {
+        "PYTHONPATH": os.pathsep.join(path),
+        "POLARS_GPU_UDF_CACHE_DIR": str(folder / "kernels"),
+    }
+    launcher = ["-m", "polars_gpu_udf", "run"] if who == "accelerate" else []
+    command, start = [sys.executable, *launcher, folder / "script.py", *args], time.perf_counter()
+    output = subprocess.run(command, env=env, stdout=subprocess.PIPE, check=True).stdout
+    return json.loads(output), time.perf_counter() - start
 
 
 @pytest.fixture

@@ -11,9 +11,10 @@ class Run:
         data = json.loads(Path(path).read_text())
         self.machine = data["machine_info"]["summary"]
         self.info = {tuple(b["extra_info"]["key"]): b["extra_info"] for b in data["benchmarks"]}
-        self.times = {
-            tuple(b["extra_info"]["key"]): b["stats"]["median"] for b in data["benchmarks"]
-        }
+        self.times, self.means = (
+            {tuple(b["extra_info"]["key"]): b["stats"][name] for b in data["benchmarks"]}
+            for name in ("median", "mean")
+        )
 
     def __getitem__(self, key):
         return self.times[key if isinstance(key, tuple) else (key,)]

@@ -118,6 +118,19 @@ def latency(run):
     yield within("making a context current", ours, (theirs, "Device.set_current"), 1.5)
 
 
+def counters(run):
+    def explained(measure, info, seconds):
+        counted = sum(value for name, value in info.items() if name.endswith("_seconds"))
+        verdict = f"≥ 90% {'met' if counted >= 0.9 * seconds else '**missed**'}"
+        wall = f"{duration(seconds)} (wall time)"
+        return measure, duration(counted), wall, f"{counted / seconds:.0%}", verdict
+
+    for state in ("cold", "disk"):
+        first, later = run.info["first call", state], (state, "gpu_udf")
+        yield explained(f"a process's first call, {state}", first, first["seconds"])
+        yield explained(f"a later call, {state}", run.info[later], run.means[later])
+
+
 def beside_polars(run, names, means):
     names = [name for name, query in names.items() if query.native is not None]
     for mode, least in zip(("eager", "lazy"), means):
@@ -209,5 +222,5 @@ def accelerate(run):
 
 SECTIONS = (
     *(columns, text, libraries, everyday, large, shapes, small, residents, awkward_queries, auto),
-    *(cpu_engine, libraries_on_the_cpu, interpreter, latency, compiling, accelerate),
+    *(cpu_engine, libraries_on_the_cpu, interpreter, latency, counters, compiling, accelerate),
 )

@@ -1,17 +1,11 @@
 """Unchanged scripts in fresh processes, with and without `python -m polars_gpu_udf run`."""
 
 import inspect
-import json
-import os
-import subprocess
-import sys
-import time
-from pathlib import Path
 
 import pytest
 
-import polars_gpu_udf as gu
 from benchmarks import workloads
+from benchmarks.conftest import run_script
 
 LARGE_ROWS, PLAIN_ROWS = 10**7, 2 * 10**5
 
@@ -38,20 +32,6 @@ print(json.dumps([time.perf_counter() - start, frame["n"][-1], steps[-1]]))
 """
 
 
-def run(source, who, folder, *args):
-    """The script's output and the process's seconds, with an empty kernel cache."""
-    (folder / "script.py").write_text(source)
-    path = [str(Path(gu.__file__).parents[1]), os.environ.get("PYTHONPATH", "")]
-    env = os.environ | {
-        "PYTHONPATH": os.pathsep.join(path),
-        "POLARS_GPU_UDF_CACHE_DIR": str(folder / "kernels"),
-    }
-    launcher = ["-m", "polars_gpu_udf", "run"] if who == "accelerate" else []
-    command, start = [sys.executable, *launcher, folder / "script.py", *args], time.perf_counter()
-    output = subprocess.run(command, env=env, stdout=subprocess.PIPE, check=True).stdout
-    return json.loads(output), time.perf_counter() - start
-
-
 @pytest.mark.parametrize("who", ["plain", "accelerate"])
 def test_200_small_calls(who, benchmark, label, tmp_path):
     want = sum(
@@ -59,7 +39,7 @@ def test_200_small_calls(who, benchmark, label, tmp_path):
         for k in range(200)
     )
     label("small calls", who)
-    total, _ = benchmark.pedantic(run, (SMALL, who, tmp_path), rounds=5, warmup_rounds=1)
+    total, _ = benchmark.pedantic(run_script, (SMALL, who, tmp_path), rounds=5, warmup_rounds=1)
     assert total == want
 
 
@@ -67,6 +47,8 @@ def test_200_small_calls(who, benchmark, label, tmp_path):
 def test_one_large_call(who, benchmark, label, tmp_path):
     """`seconds` is the whole process's, with the plain call scaled up to the same rows."""
     rows = LARGE_ROWS if who == "accelerate" else PLAIN_ROWS
-    (call, n, steps), whole = benchmark.pedantic(run, (LARGE, who, tmp_path, str(rows)), rounds=1)
+    (call, n, steps), whole = benchmark.pedantic(
+        run_script, (LARGE, who, tmp_path, str(rows)), rounds=1
+    )
     label("large call", who, rows=LARGE_ROWS, seconds=whole + call * (LARGE_ROWS / rows - 1))
     assert steps == workloads.collatz(n)

@@ -1,5 +1,6 @@
 """What a function costs before it runs: cold, and from the disk cache."""
 
+import inspect
 import math
 import random
 import timeit
@@ -8,7 +9,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from benchmarks import peers, workloads
-from benchmarks.conftest import check, frame
+from benchmarks.conftest import check, frame, run_script
 from polars_gpu_udf.execute.device import context
 
 pytestmark = pytest.mark.gpu
@@ -23,6 +24,28 @@ def test_in_a_running_process(state, gpu_udf_benchmark, label):
         inputs,
         gpu_udf_benchmark(lambda: inputs.select(expr), state=state, rounds=5),
     )
+
+
+FIRST_CALL = f"""
+import json, math, time, polars as pl, polars_gpu_udf as gu
+{inspect.getsource(workloads.trig)}
+frame, start = pl.DataFrame({{"a": [2.0] * 1000}}), time.perf_counter()
+answer = frame.select(pl.col("a").gpu_udf.map(trig))["a"][0]
+seconds, spent = time.perf_counter() - start, gu.stats()
+phases = {{name: value for name, value in vars(spent).items() if name.endswith("_seconds")}}
+print(json.dumps([answer, spent.disk_hits, seconds, phases]))
+"""
+
+
+@pytest.mark.parametrize("state", ["cold", "disk"])
+def test_the_first_call_of_a_process(state, benchmark, label, tmp_path):
+    """For what the counters make of it, with the imports and the start of CUDA."""
+    arguments, from_disk = (FIRST_CALL, "plain", tmp_path), state == "disk"
+    if from_disk:
+        run_script(*arguments)
+    (answer, disk_hits, seconds, phases), _ = benchmark.pedantic(run_script, arguments)
+    label("first call", state, seconds=seconds, **phases)
+    assert (answer, disk_hits) == (pytest.approx(workloads.trig(2.0)), from_disk)
 
 
 @pytest.mark.parametrize("who", peers.ON_GPU)

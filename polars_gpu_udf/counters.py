@@ -128,12 +128,12 @@ def add(context: int | None, function: str | None = None, /, **amounts: float) -
 
 
 @contextlib.contextmanager
-def timing(context: int | None, name: str) -> Iterator[None]:
+def timing(context: int | None, name: str, function: str | None = None) -> Iterator[None]:
     start = time.perf_counter()
     try:
         yield
     finally:
-        add(context, **{name: time.perf_counter() - start})
+        add(context, function, **{name: time.perf_counter() - start})
 
 
 def add_source(flush: Callable[[], None]) -> None:

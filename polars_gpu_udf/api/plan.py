@@ -63,7 +63,8 @@ class Planner:
         work = Plan(self, inputs, dtype).make()
         if isinstance(work, Interpreter):
             return routes.interpreted(self, args, work)
-        return routes.compiled(self, args, work)
+        with counters.timing(None, "translate_seconds", self.name):
+            return routes.compiled(self, args, work)
 
     def on_series(self, series: pl.Series) -> pl.Series:
         """With the data at hand, no query need ask for a plan, and no dtype need be guessed."""

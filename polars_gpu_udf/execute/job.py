@@ -43,12 +43,12 @@ class Job:
         # With this, the host may serve too. It hears of a failure of the GPU.
         self.on_gpu_failure: Callable[[DeviceError], None] | None = None
         self._loaded = loading.load(program, place, settings)
+        self._recipe = recipes.for_program(program, null_on_error=interpreter.callee.null_on_error)
         self._rerun_rows, self._rerun_seconds = 0, 0.0
 
     def open(self) -> OpenJob:
-        program, place, callee = self.program, self.place, self.interpreter.callee
-        recipe = recipes.for_program(program, null_on_error=callee.null_on_error)
-        job = OpenJob(self, recipe, callee.name, place.id)
+        program, place, recipe = self.program, self.place, self._recipe
+        job = OpenJob(self, recipe, self.interpreter.callee.name, place.id)
         order, table = job.order, (ctypes.c_int64 * program.table_size)()
         table[program.table_size - len(self.parameters) :] = list(self.parameters)
         table[Slot.LOOP_LIMIT] = self.settings.loop_limit

@@ -1,4 +1,5 @@
 import pickle
+import time
 
 import polars as pl
 
@@ -23,6 +24,14 @@ def test_each_function_has_its_own_counters(cold, engine):
     assert {name: one.rows_python for name, one in spent.functions.items()} == {"abs": 2}
     assert spent.to_frame(functions=True).select("scope", "rows_python").rows() == [("abs", 2)]
     assert pickle.loads(pickle.dumps(spent)) == spent
+
+
+def test_starting_cuda_counts_as_loading(fake, monkeypatch):
+    retain = fake.retain_primary
+    monkeypatch.setattr(fake, "retain_primary", lambda device: time.sleep(0.5) or retain(device))
+    before = gu.stats()
+    pl.Series([1]).gpu_udf.map(abs, engine="gpu")
+    assert (gu.stats() - before).functions["abs"].load_seconds >= 0.5
 
 
 def test_the_names_are_bounded_and_nothing_is_lost():

@@ -141,7 +141,8 @@ def acquire(device: int | None) -> Context:
         if number not in _contexts or len(_contexts) > 1:
             living()
         if number not in _contexts:
-            _contexts[number] = Context(cuda, handle, number)
+            with counters.timing(None, "load_seconds"):
+                _contexts[number] = Context(cuda, handle, number)
         context = _contexts[number]
     context.collect_garbage()
     return context
@@ -155,7 +156,8 @@ def _primary_context(cuda: driver.Driver, device: int) -> tuple[int, int]:
                 f"there is no GPU {device}: this process sees {count}, numbered from 0. "
                 "Change `Config(device=...)` or POLARS_GPU_UDF_DEVICE"
             )
-        _primary[device] = cuda.retain_primary(device)
+        with counters.timing(None, "load_seconds"):
+            _primary[device] = cuda.retain_primary(device)
         number = cuda.context_id(_primary[device])
         assert number is not None
     return _primary[device], number

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from polars_gpu_udf import counters
 from polars_gpu_udf.errors import INSTALL_HINT, DeviceError, NoGpu, OutOfMemory, UnusableGpu
 from polars_gpu_udf.execute.native import interface
 
@@ -144,6 +145,7 @@ def _has_kernel_module() -> bool:
 
 
 @functools.cache
+@counters.timing(None, "load_seconds")
 def _start() -> Driver | DeviceError:
     try:
         library = ctypes.CDLL(_LIBRARY)

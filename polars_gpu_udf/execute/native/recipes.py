@@ -9,10 +9,10 @@ from typing import Any
 
 import polars as pl
 
+from polars_gpu_udf import counters
 from polars_gpu_udf.execute.interpreter.values import storage_dtype
 from polars_gpu_udf.execute.native import interface
 from polars_gpu_udf.execute.native.streams import Schema
-from polars_gpu_udf.ir import passes
 from polars_gpu_udf.ir.abi import Field, Shape, Slot
 from polars_gpu_udf.ir.layout import Node, lay_out
 from polars_gpu_udf.ir.program import Program
@@ -95,7 +95,8 @@ _recipes: weakref.WeakKeyDictionary[Program, Recipe] = weakref.WeakKeyDictionary
 
 def for_program(program: Program, *, null_on_error: bool) -> Recipe:
     if (recipe := _recipes.get(program)) is None:
-        recipe = _recipes[program] = _of_program(program, null_on_error)
+        with counters.timing(None, "load_seconds"):
+            recipe = _recipes[program] = _of_program(program, null_on_error)
     return recipe
 
 
@@ -127,5 +128,6 @@ def _of_program(program: Program, null_on_error: bool) -> Recipe:
         counts_failures=null_on_error and uses(Slot.STATUS),
         reads_in_order=all(node.shape not in (Shape.TEXT, Shape.LIST) for node in read),
     )
-    recipe.is_exact = not program.externals and "libm." not in passes.listing(program.kernel)
+    calls_libm = any(action.name.startswith("libm.") for action in program.kernel.actions())
+    recipe.is_exact = not program.externals and not calls_libm
     return recipe
