@@ -61,6 +61,8 @@ def choose(function: Any, dtypes: Sequence[Any], lists: Lists) -> tuple[Passing,
         raise error
     if uses.only_peeks and not uses.ambiguities:
         return Passing.PEEKED, None
+    if uses.feeds_numpy and not (uses.ambiguities or uses.changed):
+        return Passing.MENDED, None
     passing = Passing.WATCHED if uses.unseen else Passing.LIST
     for what, on_list, on_series, place in uses.ambiguities:
         return passing, (

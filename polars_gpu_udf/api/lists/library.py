@@ -43,6 +43,7 @@ def call(rules: Rules, function: Any, args: Sequence[Any], keywords: dict[str, A
     elif role_of(given[0]) is Role.ARRAY:
         rules.needs_list |= module == "numpy" and name in _NUMPY_LIST_ONLY
     is_ufunc = type(function).__name__ == "ufunc"
+    rules.feeds_numpy |= (is_ufunc or module == "numpy") and any(role_of(v) in LISTS for v in given)
     reads = is_ufunc or name in _READING_NAMES or (module in _READING_MODULES and name != "shuffle")
     if not reads and not (module == "builtins" and name in _READING_BUILTINS):
         return rules.lose(*given)

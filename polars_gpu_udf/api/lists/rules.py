@@ -49,6 +49,7 @@ class Rules:
         self._uses_nothing = self._tests_nothing = False
         self._suits_series = False  # as in `xs == 2` or `xs > limit()`, seldom meant for a list
         self._meets_array = self._takes_spread = False  # as in `xs - CENTRE`, and its `.std()`
+        self.feeds_numpy = False  # with a list, which unlike a Series has no dtype and no NaN
         self.unseen = False  # a list went to code that the trace cannot follow
         self.only_peeks = True  # at a length, a slice, or an item whose index is a constant
         self.changed: set[int] = set()  # the arguments that may be changed

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -65,6 +66,28 @@ class Callee:
             pl.Series(arg, dtype=dtype.inner) if rows.is_list(dtype) and arg is not None else arg
             for arg, (_, dtype) in zip(args, self.inputs, strict=True)
         ]
+
+    def mended(self, fits: Callable[[Any], bool]) -> Callable[..., Any]:
+        """The function, with a second try on Series for a row that NumPy cannot take as lists.
+
+        Of an empty list NumPy makes floats, and of one with nulls an array of objects.
+        """
+
+        def call(*args: Any) -> Any:
+            given = [arg for arg in args if type(arg) is list]
+            try:
+                result = self.function(*args)
+            except Exception:
+                if not self.null_on_error and any(not xs or None in xs for xs in given):
+                    with contextlib.suppress(Exception):
+                        return self.function(*self.with_series(args))
+                raise
+            if not all(given) and not fits(result):
+                with contextlib.suppress(Exception):
+                    return self.function(*self.with_series(args))
+            return result
+
+        return call
 
     def switches_to_series(self, args: Sequence[Any], into: list[Any]) -> bool:
         """If Series mend a call that failed, keep its result, and pass Series from now on."""

@@ -133,6 +133,8 @@ class Interpreter:
         """The results, which end early if the function turns out to want Series."""
         callee, results = self.callee, list[Any]()
         function, skips = callee.adapted(passing), callee.skip_nulls
+        if passing is Passing.MENDED:
+            function = callee.mended(self._fits)
         if batch.copies_results:
             dtype = batch.dtype
             deep = dtype is None or any(part.is_nested() for part in rows.parts_of(dtype))
@@ -155,6 +157,14 @@ class Interpreter:
                     batch.first_error = batch.first_error or error.with_traceback(None)
                     results.append(None)
         return results
+
+    def _fits(self, result: Any) -> bool:
+        try:
+            if self.dtype is not None:
+                values.to_series([result], self.dtype, exact=self.exact)
+        except values.Misfit:
+            return False
+        return True
 
     def _to_series(self, batch: _Batch, start: int, results: list[Any], dtype: Any) -> pl.Series:
         if batch.copies_results and internals.PySeries in set(map(type, results)):

@@ -20,6 +20,7 @@ class Passing(enum.Enum):
     SERIES = enum.auto()
     PEEKED = enum.auto()  # either: the code only picks, slices or measures, so take the cheaper
     WATCHED = enum.auto()  # a list, until code that planning could not see fails for want of more
+    MENDED = enum.auto()  # a list, but a Series for a row whose nulls or emptiness trip NumPy up
 
 
 class AmbiguousOperator(BaseException):
