@@ -24,6 +24,8 @@ from polars_gpu_udf.runtime import primitives as p
 
 PARAMETER_BASE = 2**20  # parameters are numbered from here until the outputs have their slots
 _POLL_INTERVAL = 2**16  # iterations between two looks at the cancel word
+TURN_BYTES = 512  # a routine goes through about so many while CPython takes one turn of a loop
+_SPARE_BYTES = 2**22
 
 
 @dataclass
@@ -91,6 +93,7 @@ class Translator(Flow):
         self.top = self.variable(scratch)
         self._deadline = self._ticks + self.slot(Slot.LOOP_LIMIT)
         self._alarm = self.variable(self._sooner(self._next_poll, self._deadline))
+        self._excess = self.variable(self._ticks * TURN_BYTES - _SPARE_BYTES)
         self.give_up_if(self.row >= self.slot(Slot.ROWS), Outcome.NULL)
 
     def close(self, words: Sequence[Atom] | None, types: kinds.Layout) -> list[Var]:
@@ -159,6 +162,16 @@ class Translator(Flow):
         """A routine goes through so many bytes, which brings the next look for a Ctrl-C nearer."""
         if isinstance(size, Var):
             self.assign(self._alarm, self._alarm - (size >> 6))
+
+    def count_excess(self, size: Atom) -> None:
+        """Bytes of work that CPython is spared. A row that keeps repeating it ends sooner there."""
+
+        def count() -> None:
+            self.give_up_if(self._excess > self._ticks * TURN_BYTES)
+            self.assign(self._excess, self._excess + size)
+
+        if isinstance(size, Var) and self.scratch.may_repeat:
+            self.when(size > TURN_BYTES, count)
 
     def turns(self, carried: list[Hashable], *, reclaims: bool) -> AbstractContextManager[None]:
         return self.scratch.loop(carried, reclaims=reclaims)

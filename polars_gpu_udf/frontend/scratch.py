@@ -70,6 +70,12 @@ class Scratch:
         self.t: Translator = t
         self.loops: list[Loop] = []  # those around the current instruction, outermost first
         self.watched: set[Hashable] = set()  # the sites whose every change comes with `keep`
+        self._is_shared = False
+
+    @property
+    def may_repeat(self) -> bool:
+        """Whether one row may come to the current instruction many times."""
+        return self._is_shared or bool(self.loops)
 
     @contextlib.contextmanager
     def loop(self, carried: Iterable[Hashable], *, reclaims: bool) -> Iterator[None]:
@@ -85,11 +91,12 @@ class Scratch:
     @contextlib.contextmanager
     def elsewhere(self) -> Iterator[None]:
         """For code that other places call too. Each call is followed by `after_call`."""
-        outer, self.loops = self.loops, []
+        outer = self.loops, self._is_shared
+        self.loops, self._is_shared = [], True
         try:
             yield
         finally:
-            self.loops = outer
+            self.loops, self._is_shared = outer
 
     def after_call(self, written: frozenset[Hashable]) -> None:
         """`written` has the sites of the containers, older than the call, that it may change."""

@@ -2,7 +2,8 @@
 
 An entry is a link, and then its item. The link has 31 bits of the key's hash, its tag, in the upper
 half, and one more than the index of the bucket's next entry in the lower. A removed entry stays in
-place, with a negative link, until the container grows. Captured tables have the same form.
+place until the container grows, and its link is minus the distance to an entry that may be alive.
+Captured tables have the same form.
 """
 
 from polars_gpu_udf.runtime.memory import ITEMS, LENGTH, ROOM, move
@@ -83,6 +84,15 @@ def grow(header: int, stride: int, top: int, limit: int) -> int:
     return top
 
 
+@pure
+def next_alive(header: int, stride: int, index: int) -> int:
+    """The first entry from `index` on that has not been removed. There must be one."""
+    items = load(header + ITEMS)
+    while load(items + index * stride) < 0:
+        index -= load(items + index * stride)
+    return index
+
+
 @writes
 def remove(header: int, stride: int, index: int) -> None:
     """Afterwards the last entry in use is a live one."""
@@ -95,6 +105,8 @@ def remove(header: int, stride: int, index: int) -> None:
     store(entry, -1)
     while used > 0 and load(items + (used - 1) * stride) < 0:
         used -= 1
+    if used > 0 and load(items) < 0:  # so that a queue never walks over all that has left it
+        store(items, -next_alive(header, stride, 0))
     store(header + USED, used)
     store(header + LENGTH, load(header + LENGTH) - 1)
 
@@ -109,11 +121,3 @@ def clear(header: int, stride: int) -> None:
         entry += stride
     store(header + USED, 0)
     store(header + LENGTH, 0)
-
-
-@pure
-def next_alive(header: int, stride: int, index: int) -> int:
-    """The first entry from `index` on that has not been removed. There must be one."""
-    while load(load(header + ITEMS) + index * stride) < 0:
-        index += 1
-    return index

@@ -112,7 +112,7 @@ def one_byte(t: Translator, value: Value, /) -> Value:
 
 
 slot(bytes, "__len__")(lambda t, value: kinds.size(span(t, value).size))
-slot(bytes, "__hash__")(lambda t, value: kinds.integer(t.call(text.hash_text, *span(t, value))))
+slot(bytes, "__hash__")(lambda t, value: hashing.of_span(t, *span(t, value)))
 slot(bytes, "host_hash")(hashing.of_bytes)
 slot(bytes, "is_sequence")(lambda t, value: True)
 

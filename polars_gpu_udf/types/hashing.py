@@ -17,7 +17,7 @@ from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom, wrap
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.runtime.hashed import SPREAD
-from polars_gpu_udf.runtime.text import HASH_STEP
+from polars_gpu_udf.runtime.text import HASH_STEP, hash_text
 from polars_gpu_udf.types import floats, integers, members
 
 COMBINE = 0x5851F42D4C957F2D  # weighs the items of a tuple, and the upper word of an integer
@@ -48,6 +48,12 @@ def of_value(t: Translator, key: Value) -> Atom:
         return dispatch.call_slot(t, found, "__hash__", variant)  # type: ignore[no-any-return]
 
     return integers.word(t, t.cases(of_variant, key))
+
+
+def of_span(t: Translator, at: Atom, size: Atom) -> Value:
+    t.count_work(size)
+    t.count_excess(size)  # CPython remembers the hash of a string or bytes
+    return kinds.integer(t.call(hash_text, at, size))
 
 
 def of_bytes(data: bytes) -> int:

@@ -10,13 +10,13 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from polars_gpu_udf.frontend import dispatch, iteration, kinds, operators, registry
+from polars_gpu_udf.frontend import dispatch, iteration, kinds, logic, operators, registry
 from polars_gpu_udf.frontend.dispatch import wrong_type
 from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import NONE, TRUE, Heap, Kind, Unrolled, Value, const, known
 from polars_gpu_udf.frontend.objects import Body, Generator
 from polars_gpu_udf.frontend.registry import function, slot
-from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.rows import TURN_BYTES, Translator
 
 slot(Generator, "__iter__")(lambda t, value, body: iteration.consume(t, known(value), body))
 slot(Generator, "__bool__")(lambda t, value: TRUE)
@@ -42,7 +42,10 @@ def offer(t: Translator, once: Value, items: Value) -> Value:
     if (site := t.site("resumable")) not in t.hints.resumed:
         return const(replace(known(once), offer=site))
     mark, t.env[site], t.env[known(once).unused] = t.sharing.mark(), TRUE, const(items is once)
-    rest = dispatch.invoke(t, _counting, t.cases(lambda each: indexable(t, each), items))
+    ready = t.cases(lambda each: indexable(t, each), items)
+    if items is once and isinstance(ready.kind, Heap):  # each earns a turn when made, and if taken
+        t.count_excess(logic.length(t, ready) * 2 * TURN_BYTES)
+    rest = dispatch.invoke(t, _counting, ready)
     effects = t.sharing.since(mark)
     t.sharing.pin([*effects.read - effects.made, *_guarded(items.kind)], lambda: site in t.env)
     return const(Generator(lambda body: iteration.iterate(t, dispatch.invoke(t, rest), body), None))

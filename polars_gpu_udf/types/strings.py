@@ -78,7 +78,14 @@ def offset_at(t: Translator, s: Text, index: Atom) -> Atom:
         return s.size
     if t.eq(index, 0) is True or t.eq(s.size, s.length) is True:
         return index
-    if not t.scratch.loops or not isinstance(index, Var):
+
+    def count_walk(is_unindexed: Atom) -> None:
+        t.count_excess(t.select(is_unindexed & (s.length - index > offsets.NEAR), index, 0))
+
+    if not isinstance(index, Var):
+        return t.call(offsets.offset_of, *s, index)
+    if not t.scratch.loops:
+        count_walk(t.ne(s.size, s.length))
         return t.call(offsets.offset_of, *s, index)
     offset, (memo,) = t.variable(index), t.scratch.memo(t.site("offsets"), 1)
 
@@ -86,6 +93,7 @@ def offset_at(t: Translator, s: Text, index: Atom) -> Atom:
         found, remembered, top = t.call(offsets.seek, *s, index, memo, t.top, t.scratch_end)
         t.assign(offset, found)
         t.assign(memo, remembered)
+        count_walk(remembered <= 0)
         t.when(t.ne(top, t.top), lambda: t.grow(top, owner=s.at))
 
     t.when(t.ne(t.variable(s.size), s.length), seek)
@@ -205,8 +213,7 @@ slot(str, "is_sequence")(lambda t, value: True)
 
 @slot(str, "__hash__")
 def _hash(t: Translator, value: Value) -> Value:
-    t.count_work(text(t, value).size)
-    return kinds.integer(t.call(rt.hash_text, *text(t, value).span))
+    return hashing.of_span(t, *text(t, value).span)
 
 
 @registry.binary(str, op.add, op.mul)

@@ -9,7 +9,7 @@ import json
 import random
 import subprocess
 import zoneinfo
-from collections import Counter, deque
+from collections import Counter, OrderedDict, deque
 
 import polars as pl
 import pytest
@@ -188,9 +188,69 @@ def two_texts(n):
     return len(left) + len(right), left[-30:] + right[n : n + 30]
 
 
+def evict(n):
+    recent, total = OrderedDict(), 0
+    for i in range(20 * n):
+        recent[i] = i
+        if i % 7 == 3 and i - 2 in recent:
+            recent.move_to_end(i - 2)
+        if len(recent) > n // 2:
+            total += recent.popitem(last=i % 1000 == 0)[1] * (i % 5)
+    return total, list(recent)[:3]
+
+
+def keep_in_order(n):
+    items = list(range(n))
+    for i in range(n // 5000 + 3):
+        items.append(i * 7919 % (n + 1))
+        items.sort()
+    return items[:9] + items[-9:]
+
+
 @pytest.mark.parametrize("function", [drain, forget, two_texts])
 def test_work_is_linear(function, cpu):
     check(function, [0, 7, 100_000])
+
+
+def test_a_dict_as_a_queue(cpu):
+    check(evict, [0, 7, 100_000])
+
+
+def test_sorting_again_costs_little(cpu):
+    with gu.Config(loop_limit=10_000_000):
+        check(keep_in_order, [0, 7, 64, 100_000])
+
+
+def by_columns(text):
+    lines = text.split("|")
+    return sum(line[i] == "é" for i in range(len(lines[0])) for line in lines)
+
+
+def by_recursion(text):
+    def at(i):
+        return at(-i) if i < 0 else text[i]
+
+    return sum(at(-i) == "é" for i in range(len(text)))
+
+
+def by_a_long_key(text):
+    table = {text: 1}
+    return sum(table[text] for _ in text)
+
+
+def by_new_iterators(text):
+    total = 0
+    for _ in range(len(text) // 20):
+        codes = (ord(c) for c in text)
+        total += next(codes) * next(codes)
+    return total
+
+
+@pytest.mark.parametrize("function", [by_columns, by_recursion, by_a_long_key, by_new_iterators])
+def test_a_row_that_repeats_what_cpython_is_spared_goes_there(function, engine):
+    before = gu.stats()
+    check(function, ["|".join(["éa" * size] * 3) for size in (0, 9, 100, 9000)], reruns=None)
+    assert (gu.stats() - before).rows_python == 1
 
 
 def test_copies_do_not_count_towards_the_loop_limit(cpu):

@@ -16,10 +16,13 @@ from polars_gpu_udf.frontend.rows import Translator
 
 
 def _merge_sort(rows: Any, precedes: Any) -> Any:
-    total, width, spare = len(rows), 1, list(rows)
-    while width < total:
-        left = right = middle = end = 0
-        for out in range(total):
+    """Blocks within a start that is in order already are left alone, alike in both lists."""
+    total, width, spare, ordered = len(rows), 1, list(rows), 1
+    while ordered < total and not precedes(rows[ordered], rows[ordered - 1]):
+        ordered += 1
+    while width < total and ordered < total:
+        left = right = middle = end = ordered & -(2 * width)
+        for out in range(end, total):
             if out == end:
                 left, middle, end = out, min(out + width, total), min(out + 2 * width, total)
                 right = middle
