@@ -249,7 +249,7 @@ def by_new_iterators(text):
 @pytest.mark.parametrize("function", [by_columns, by_recursion, by_a_long_key, by_new_iterators])
 def test_a_row_that_repeats_what_cpython_is_spared_goes_there(function, engine):
     before = gu.stats()
-    check(function, ["|".join(["éa" * size] * 3) for size in (0, 9, 100, 9000)], reruns=None)
+    check(function, ["|".join(["éa" * size] * 3) for size in (0, 9, 40, 9000)], reruns=None)
     assert (gu.stats() - before).rows_python == 1
 
 
