@@ -12,12 +12,13 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import polars as pl
 from polars.plugins import register_plugin_function
 
 from polars_gpu_udf.errors import GpuUdfError
+from polars_gpu_udf.execute.interpreter import failures
 from polars_gpu_udf.execute.interpreter.calls import Interpreter, finish
 from polars_gpu_udf.execute.job import InterpretedJob, Job
 from polars_gpu_udf.execute.native import library
@@ -164,6 +165,14 @@ def _plugin(name: str, args: Sequence[pl.Expr], **options: str) -> pl.Expr:
     )
 
 
+def _raise_failure(job: OpenJob) -> NoReturn:
+    """Polars would append the expression around the plugin, of which the user wrote nothing."""
+    try:
+        job.raise_failure()
+    except Exception as error:
+        raise failures.without_context(error, library.PATH.name) from None
+
+
 def _as_plugin(job: OpenJob, args: list[pl.Expr], use: _Use) -> pl.Expr:
     """Polars calls Python only for a batch that has failed, to raise its error.
 
@@ -172,7 +181,7 @@ def _as_plugin(job: OpenJob, args: list[pl.Expr], use: _Use) -> pl.Expr:
     callback goes through `reduce`, since for a `map_batches` anywhere in an expression, streaming
     hands every batch to another thread. `list.get` has the effect of `_guard`.
     """
-    callback = _Callback(lambda _: job.raise_failure(), use)
+    callback = _Callback(lambda _: _raise_failure(job), use)
     raiser = pl.reduce(callback, [_ELEMENT, _ELEMENT], return_dtype=pl.Null)
     raised = _LIST_IF_FAILED.list.eval(raiser).list.get(0)
     pairs = _plugin("run", args, job=f"token={job.token},{use.number};")

@@ -3,6 +3,7 @@
 import gc
 import math
 import pickle
+import traceback
 import weakref
 
 import polars as pl
@@ -88,8 +89,10 @@ def test_errors_keep_their_type_in_every_kind_of_query(query, route):
         lambda f: f.filter(udf > 1),
         lambda f: f.group_by("g").agg(udf),
     ):
-        with pytest.raises(ZeroDivisionError, match="column 'x' = 0"):
+        with pytest.raises(ZeroDivisionError, match="column 'x' = 0") as caught:
             query(build)
+        assert type(caught.value) is ZeroDivisionError
+        assert "_runner" not in "".join(traceback.format_exception(caught.value))
 
 
 def test_schema_and_sink(route, tmp_path):

@@ -66,6 +66,20 @@ def _stand_in(error: Exception) -> type[Exception]:
     return type(cls.__name__, (cls,), extra | methods)
 
 
+def without_context(error: Exception, mention: str) -> Exception:
+    """What Polars rebuilds as `error` itself, if the context that it would add has that mention."""
+
+    def rebuilt(_: type, message: str) -> Exception:
+        return type(error)(str(error) if mention in message else message)
+
+    try:
+        carrier = _stand_in(error)(str(error))
+    except Exception:  # its class forbids subclasses
+        return error
+    type(carrier).__new__ = staticmethod(rebuilt)  # type: ignore[method-assign, assignment]
+    return carrier.with_traceback(error.__traceback__)
+
+
 def explained(error: Exception, message: str) -> Exception:
     """An instance of the error's own type, with another message."""
     try:
