@@ -47,7 +47,7 @@ def dtype_of(t: Translator, kind: Kind) -> Any:
 
 
 class Writer:
-    """Turns values into words. With `exact`, no integer is rounded to fit a float column."""
+    """Turns values into words. With `exact`, no integer is rounded and no field is dropped."""
 
     def __init__(self, t: Translator, *, exact: bool) -> None:
         self.t, self.exact = t, exact
@@ -71,8 +71,8 @@ class Writer:
 
     def fields(self, names: Sequence[Any], items: Sequence[Value], node: Node) -> list[Atom]:
         """The payload of a struct. A field that is not among `names` is null."""
-        fits = len(names) == len(items) and set(names) <= {child.name for child in node.children}
-        self.t.give_up_if(not fits)
+        drops = set(names) - {child.name for child in node.children}
+        self.t.give_up_if(len(names) != len(items) or (self.exact and bool(drops)))
         given = dict(zip(names, items, strict=True))
         return [
             w for child in node.children for w in self.words(given.get(child.name, NONE), child)

@@ -360,7 +360,8 @@ def _write(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[
     value = containers.as_result(t, value)
     if isinstance(value.kind, Heap):
         names = [const(child.name) for child in node.children]
-        present = sum(t.widen(keys.position(t, value, name) >= 0) for name in names)
-        t.give_up_if(t.ne(present, containers.length(t, value)))
+        if writer.exact:
+            present = sum(t.widen(keys.position(t, value, name) >= 0) for name in names)
+            t.give_up_if(t.ne(present, containers.length(t, value)))
         value = kinds.unrolled(dict, [get(t, value, name) for name in names], names)
     return writer.fields([known(key) for key in known_keys(value)], value.items, node)

@@ -3,6 +3,7 @@
 import json
 import pickle
 import traceback
+from decimal import Decimal
 
 import polars as pl
 import pytest
@@ -33,6 +34,24 @@ def test_message_has_the_column_values_and_the_users_line(route):
     assert "division by zero" in str(caught.value)
     assert "column 'c0' = 2.5, column 'c1' = 0" in str(caught.value)
     assert "return a / b" in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_decimal_that_no_column_holds(engine):
+    with pytest.raises(gu.GpuUdfError, match=r"Decimal\('NaN'\).*does not fit"):
+        run(lambda x: Decimal(str(x)).quantize(Decimal("0.01")), [1.5, float("nan")])
+
+
+def test_a_dtype_that_drops_keys_needs_no_interpreter(engine):
+    def built(n):
+        row = {"b": "dropped"}
+        row["a"] = n
+        return row
+
+    before, dtype = gu.stats(), pl.Struct({"a": pl.Int64, "c": pl.String})
+    for function in (lambda n: {"b": [n], "a": n}), built:
+        want = pl.Series([1, 2]).map_elements(function, dtype).to_list()
+        assert run(function, [1, 2], return_dtype=dtype).to_list() == want
+    assert (gu.stats() - before).rows_python == 0
 
 
 def test_the_first_failing_row_wins(route):

@@ -59,13 +59,16 @@ def to_series(values: list[Any], dtype: Any, *, exact: bool) -> pl.Series:
         return _column(values, dtype, exact)
     except Misfit as misfit:
         is_number = hasattr(misfit.value, "__float__") and not isinstance(misfit.value, int | float)
-        if exact and not (
-            is_number and internals.build([misfit.value], None).dtype == misfit.dtype
-        ):
+        if exact and not (is_number and _inferred_by_polars(misfit.value) == misfit.dtype):
             raise  # unless it is such as a Fraction, from which Polars infers Float64 too
         if (series := as_polars_builds(values, dtype)) is None:
             raise
         return series
+
+
+def _inferred_by_polars(value: Any) -> Any:
+    series = as_polars_builds([value], None)
+    return None if series is None else series.dtype
 
 
 def if_plain(values: list[Any]) -> pl.Series | None:
