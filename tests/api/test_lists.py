@@ -195,6 +195,7 @@ def test_what_needs_a_list_gets_one(function):
         (lambda xs: {"n": len(xs), "sum": np.dot(xs, xs)}, [], None),
         (lambda xs: len(np.bincount(np.array(xs))), [], pl.Int64),
         (lambda xs: int((np.array(xs) & 1).sum()), [], pl.Int64),
+        (lambda xs: np.nanmean(np.sqrt(xs)), [1, None, 4], pl.Float64),
         (lambda xs: np.nanmean(xs), [1, None, 4], pl.Float64),
         (lambda xs: np.array(xs).mean(), [1, None, 4], pl.Float64),
         (lambda xs: int(np.isnan(np.array(xs)).sum()), [None, None, 4], pl.Int64),
@@ -203,19 +204,17 @@ def test_what_needs_a_list_gets_one(function):
 def test_a_row_that_numpy_cannot_take_as_a_list_gets_a_series(function, odd, dtype, engine):
     column = pl.Series([[1, 2], odd, None, [3]])
     want = column.map_elements(function, dtype)
-    for given in {dtype, None}:
-        got = column.to_frame("x").select(pl.col("x").gpu_udf.map(function, given, engine=engine))
-        assert_series_equal(got["x"], want, check_names=False)
+    for given, on_error in (dtype, "raise"), (None, "null"):
+        expr = pl.col("x").gpu_udf.map(function, given, engine=engine, on_error=on_error)
+        assert_series_equal(column.to_frame("x").select(expr)["x"], want, check_names=False)
 
 
 def test_a_list_that_serves_numpy_is_not_replaced():
     column = pl.Series([[1.5, None], []])
     same = column.gpu_udf.map(lambda xs: np.array(xs).tolist())
     assert same.to_list() == column.to_list()
-    total = lambda xs: np.array(xs).sum()
-    assert column.gpu_udf.map(total, on_error="null").to_list() == [None, 0.0]
     with pytest.raises(TypeError, match="NoneType"):
-        column.gpu_udf.map(total, lists="list")
+        column.gpu_udf.map(lambda xs: np.array(xs).sum(), lists="list")
 
 
 @pytest.mark.parametrize("function", AMBIGUOUS)

@@ -78,7 +78,7 @@ class Callee:
             try:
                 result = self.function(*args)
             except Exception:
-                if not self.null_on_error and any(not xs or None in xs for xs in given):
+                if any(not xs or None in xs for xs in given):
                     with contextlib.suppress(Exception):
                         return self.function(*self.with_series(args))
                 raise
