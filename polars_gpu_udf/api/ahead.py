@@ -14,7 +14,7 @@ from polars_gpu_udf import config, counters, display
 from polars_gpu_udf.api import engines
 from polars_gpu_udf.api.lists import choose
 from polars_gpu_udf.api.options import OnError, Options
-from polars_gpu_udf.api.specialise import DoesNotCompile, only_raises, specialise
+from polars_gpu_udf.api.specialise import DoesNotCompile, ahead_of_data, only_raises
 from polars_gpu_udf.cache import disk as disk_cache
 from polars_gpu_udf.cache import kernels, programs
 from polars_gpu_udf.config import Engine, Lists
@@ -81,7 +81,7 @@ def compile(
     gpu, start = bool(arch) or place.engine == "gpu", time.perf_counter()
     token = counters.planning.set(name_of(function))
     try:
-        program, _ = specialise(function, inputs, dtype, options, passing, settings, gpu=gpu)
+        program = ahead_of_data(function, inputs, dtype, options, passing, settings, gpu=gpu)
         if (error := program.always_raises) is not None:
             warn(UserWarning(only_raises(function, error)))
         binary = kernels.binary_for(program, arch or place.target, settings, place.id)

@@ -12,7 +12,7 @@ import polars as pl
 from polars_gpu_udf import config, display
 from polars_gpu_udf.api import lists
 from polars_gpu_udf.api.options import OnError, Options
-from polars_gpu_udf.api.specialise import DoesNotCompile, only_raises, specialise
+from polars_gpu_udf.api.specialise import DoesNotCompile, ahead_of_data, only_raises
 from polars_gpu_udf.config import Engine, Lists
 from polars_gpu_udf.errors import CompileError, DeviceError
 from polars_gpu_udf.execute.interpreter import inference, rows
@@ -105,7 +105,7 @@ def _explain(function: Any, inputs: list[Any], dtype: Any, options: Options) -> 
             kind = "Series" if passing is Passing.SERIES else "list"
             notes.append(f"It gets each List value as a {kind}.")
         gpu = (options.engine or settings.engine) != "cpu"
-        program, _ = specialise(function, inputs, dtype, options, passing, settings, gpu=gpu)
+        program = ahead_of_data(function, inputs, dtype, options, passing, settings, gpu=gpu)
         dtype = program.output.dtype
         if (error := program.always_raises) is not None:
             notes.append(f"{only_raises(function, error)}.")

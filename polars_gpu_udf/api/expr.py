@@ -35,7 +35,7 @@ def _planner(function: Any, options: Options) -> Planner:
 
 def map(
     function: Callable[..., Any],
-    *inputs: IntoExpr | dict[Any, Any],
+    *inputs: IntoExpr | dict[Any, Any] | set[Any] | frozenset[Any],
     return_dtype: ReturnDtype = None,
     skip_nulls: bool = True,
     engine: Engine | None = None,
@@ -73,7 +73,7 @@ def map(
     options = Options.parse(function, return_dtype, skip_nulls, engine, on_error, lists)
     if not inputs:
         raise UsageError("`map` needs at least one input after the function, such as a column name")
-    if any(isinstance(x, dict) for x in inputs):
+    if any(isinstance(x, dict | set | frozenset) for x in inputs):
         from polars_gpu_udf.api.literals import capture_tables
 
         function, inputs = capture_tables(function, inputs)

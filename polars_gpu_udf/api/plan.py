@@ -187,7 +187,6 @@ class Plan:
     def _job_for(self, place: Place) -> Job:
         program, parameters = self._specialise(gpu=place.engine == "gpu")
         interpreter = self._interpreter(program.output.dtype, place.engine)
-        log.debug("`%s` is compiled to run %s", self._planner.name, _ENGINE_NAMES[place.engine])
         return Job(program, parameters, place, self._settings, interpreter, self._planner.warn_once)
 
     def _callee(self) -> Callee:
@@ -204,6 +203,8 @@ class Plan:
         )
 
     def _interpreter(self, dtype: Any, engine: str, callee: Callee | None = None) -> Interpreter:
+        verb = "runs" if engine == "python" else "is compiled to run"
+        log.debug("`%s` %s %s", self._planner.name, verb, _ENGINE_NAMES[engine])
         label = f"{self._planner.name} {_ENGINE_NAMES[engine]}"
         activity = Activity(label, progress=self._settings.progress, name=self._planner.name)
         exact, warn = self._given is None, self._warn_of_nulls

@@ -14,10 +14,12 @@ from polars_gpu_udf.api import seen
 from polars_gpu_udf.api.options import Options
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import CompileError, DeviceError, GpuUdfError
+from polars_gpu_udf.execute.interpreter import inference
 from polars_gpu_udf.execute.interpreter.failures import name_of
 from polars_gpu_udf.execute.interpreter.lists import Passing
 from polars_gpu_udf.frontend.stops import NeedsDtype, Unsupported
 from polars_gpu_udf.ir import externals
+from polars_gpu_udf.ir.dtypes import is_complete
 from polars_gpu_udf.ir.program import Program, Signature
 
 
@@ -81,6 +83,19 @@ def specialise(
         raise DeviceError(externals.needs_gpu(program.needs_device))
     seen.note(function)
     return program, parameters
+
+
+def ahead_of_data(
+    function: Any, inputs: Sequence[Any], dtype: Any, *details: Any, gpu: bool
+) -> Program:
+    """What an expression would run. Where only the data can tell the dtype, its annotation does."""
+    try:
+        return specialise(function, inputs, dtype, *details, gpu=gpu)[0]
+    except DoesNotCompile as refusal:
+        dtype = inference.annotated(function) if refusal.needs_dtype else None
+        if dtype is None or not is_complete(dtype):
+            raise
+    return specialise(function, inputs, dtype, *details, gpu=gpu, assumed=True)[0]
 
 
 def only_raises(function: Any, error: str) -> str:

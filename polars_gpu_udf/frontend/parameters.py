@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import date, datetime, time, timedelta
 from typing import TYPE_CHECKING, Any
 
-from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend import kinds, registry
 from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.ir.abi import Slot
 from polars_gpu_udf.ir.code import Atom
@@ -17,13 +17,12 @@ if TYPE_CHECKING:
 
 def _kind_of(scalar: Any) -> kinds.Kind | None:
     """One that holds the scalar whatever it changes to. A Boolean is not worth it."""
+    kind = kinds.scalar_kind(scalar)
+    if own := registry.own_slot(type(scalar), "parameter"):
+        return own(scalar)  # type: ignore[no-any-return]
     if type(scalar) is int:
         return kinds.Int() if kinds.MIN <= scalar <= kinds.MAX else None
-    return (
-        kinds.scalar_kind(scalar)
-        if type(scalar) in (str, date, datetime, time, timedelta)
-        else None
-    )
+    return kind if type(scalar) in (str, date, datetime, time, timedelta) else None
 
 
 def run_of(t: Translator, index: int, data: bytes, *sizes: int) -> tuple[Atom, ...]:

@@ -21,8 +21,8 @@ each takes a value of that class and:
 
 These take no value: `read` (see `arguments`), `display` (see `instructions`), `construct` (a
 subclass, arguments and keywords), `usual_counts` (`counts` for a class), and without a translator,
-`snapshot` (see `contents`), `host_hash` (see `types.hashing`) and `spread` (Python for
-`cls(*items)`).
+`snapshot` (see `contents`), `host_hash` (see `types.hashing`), `parameter` (the kind that holds a
+captured scalar that changes) and `spread` (Python for `cls(*items)`).
 """
 
 from __future__ import annotations

@@ -243,9 +243,8 @@ class Translator(Flow):
         cls = type(found)
         becomes = registry.own_slot(cls, "captured")
         if reads.is_fixed_object(found) or kinds.is_scalar(found):
-            if becomes and cls in kinds.SCALARS:
-                return becomes(self, kinds.const(found))  # type: ignore[no-any-return]
-            return parameters.value_of(self, index)
+            value = parameters.value_of(self, index)
+            return becomes(self, value) if becomes and cls in kinds.SCALARS else value
         if cls in kinds.SCALARS:  # such as a datetime with a `tzinfo` of unknown behaviour
             return Value(Foreign(f"this `{cls.__name__}`"))
         value = Value(Captured(index, cls))

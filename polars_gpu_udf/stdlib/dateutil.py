@@ -38,7 +38,10 @@ def _misnames_utc() -> bool:
 def parse(t: Translator, timestr: Value) -> Value:
     """The interpreter reads all other forms, and finds the errors."""
     if not t.findings.ventures() or t.reads.get(_misnames_utc):
-        raise Unsupported("this use of `parse`, whose result may have a time zone or none,")
+        raise Unsupported(
+            "this use of `parse` (its result may have a time zone or none)",
+            "pass a `return_dtype` to return it, or use `strptime`",
+        )
     t.give_up_if(timestr.actual is not str)
     with t.errors_give_up():
         moment = iso_parsing.datetime_from_iso(t, timestr)

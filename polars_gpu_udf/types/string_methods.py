@@ -15,7 +15,7 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir.abi import Outcome
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import text as rt
-from polars_gpu_udf.types import indices, integers, unicode
+from polars_gpu_udf.types import containers, indices, integers, unicode
 from polars_gpu_udf.types.strings import Text, between, cut, make, search, text
 
 _WHITE_SPACE = (0, -1)
@@ -97,6 +97,9 @@ def _affix_test(
     /,
 ) -> Value:
     s, _, exists = _window(t, text(t, value), start, end)
+    is_table = isinstance(affix.kind, kinds.Captured) and affix.cls is tuple
+    if is_table and not containers.is_small_and_captured(t, affix):
+        affix = containers.resolve(t, affix)
     affixes = iteration.try_unroll(t, affix) if affix.cls is tuple else [affix]
     if affixes is None:
         test = kinds.const(str.endswith if at_end else str.startswith)

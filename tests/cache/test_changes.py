@@ -2,7 +2,9 @@
 
 import dataclasses
 import datetime as dt
+import json
 from collections import Counter, namedtuple
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -80,6 +82,59 @@ def test_a_table_as_an_argument():
         got = pl.DataFrame({"k": ["k1", "k2000"]}).select(query)["k"]
         assert got.to_list() == [1, 2000 if size > 2000 else -1]
     assert (gu.stats().compiles, gu.stats().rows_python) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("function", "make"),
+    [
+        (lambda n, table: table[str(n)]["a"], lambda size: {str(i): {"a": i} for i in range(size)}),
+        (lambda n, t: t.get(str(n))[-1], lambda size: {str(i): [0, i] for i in range(size)}),
+        (lambda n, table: table.get(n, "?"), lambda size: {i: str(i) for i in range(size - 30)}),
+        (lambda n, table: n in table, lambda size: set(range(size - 30))),
+    ],
+)
+def test_other_tables_as_arguments(function, make):
+    for size in 1000, 32, 3000:
+        table = make(size)
+        got = pl.DataFrame({"n": [1, 20]}).select(gu.map(function, "n", table))["n"]
+        assert got.to_list() == [function(1, table), function(20, table)]
+    assert (gu.stats().compiles, gu.stats().rows_python) == (1, 0)
+
+
+def test_no_row_sees_what_another_did_to_a_table():
+    def record(n, table):
+        table[1].append(n)
+        return len(table[1])
+
+    table = {1: [0]}
+    with gu.Config(engine="auto"), pytest.warns(gu.FallbackWarning):
+        got = pl.DataFrame({"n": [5, 6]}).select(gu.map(record, "n", table, return_dtype=int))
+    assert (got["n"].to_list(), table) == ([2, 2], {1: [0]})
+
+
+@pytest.mark.parametrize("cls", [np.int64, np.uint8, np.uint64, lambda n: Decimal(n) / 100])
+def test_numbers_of_libraries_that_keep_changing(cls):
+    for number in 7, 9, 31, 3:
+        rate = cls(number)
+        check(lambda n: n * rate + 5, [0, 3, 8])  # noqa: B023
+    assert gu.stats().compiles == 2
+
+
+def test_prefixes_that_grow():
+    for size in range(1, 12):
+        prefixes = tuple(f"{n}-" for n in range(size))
+        check(lambda s: s.startswith(prefixes), ["0-a", "3-", "10-b", ""])  # noqa: B023
+    assert gu.stats().compiles == 2
+
+
+def test_compile_and_explain_take_the_annotation_as_a_query_does():
+    def identity(text) -> int:
+        return json.loads(text)["id"]
+
+    assert gu.explain(identity, str).compiles
+    assert gu.compile(identity, str).return_dtype == pl.Int64
+    assert pl.DataFrame({"j": ['{"id": 7}']}).select(gu.map(identity, "j")).item() == 7
+    assert gu.stats().compiles == 1
 
 
 Pair = namedtuple("Pair", "left right")

@@ -122,7 +122,8 @@ def is_infinite(number: Parts) -> Atom:
     return number.exponent > decimals.MAX_EXPONENT
 
 
-slot(Decimal, "captured")(lambda t, value: make(of(t, value)))
+slot(Decimal, "captured")(lambda t, value: value if value.parts else make(of(t, value)))
+slot(Decimal, "parameter")(lambda number: make(Dec().parts_of(number)).kind)
 slot(Decimal, "__bool__")(lambda t, value: kinds.boolean(t.not_(is_zero(t, of(t, value)))))
 
 

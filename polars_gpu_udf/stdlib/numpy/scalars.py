@@ -177,5 +177,8 @@ for _cls in np.float32, np.float64:
     _register_scalar(_cls, float, lambda x: Float(lookalike=type(x)))
 for _code in np.typecodes["AllInteger"]:
     _register_scalar(np.dtype(_code).type, int, lambda n: Int(int(n), int(n), lookalike=type(n)))
+    slot(np.dtype(_code).type, "parameter")(
+        lambda n: Int(np.iinfo(n).min, np.iinfo(n).max, lookalike=type(n))
+    )
 kinds.SCALARS[np.str_] = kinds.SCALARS[str]
 registry.reads_like(np.str_, str)
