@@ -51,6 +51,10 @@ class Kind:
     def join(self, other: Any) -> Kind:
         return self
 
+    def narrowed(self, parts: Any) -> Kind:
+        """The kind of just these scalars of a table. `parts` has an array for each of theirs."""
+        return self
+
     def parts_of(self, scalar: Any) -> tuple[Any, ...]:
         """The parts of a scalar of this kind, as a table holds them."""
         return (self.cls(scalar),)

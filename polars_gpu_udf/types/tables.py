@@ -180,7 +180,7 @@ class Encoder:
             return Column(kind, [days], [False], days)
         if kind is not None:
             parts = np.array([kind.parts_of(value) for value in values], np.int64)
-            return Column(kind, list(parts.T), [False] * len(kind.layout))
+            return Column(kind.narrowed(parts.T), list(parts.T), [False] * len(kind.layout))
         if _is_record(cls):
             states = list(map(reads.stored_attributes, values))
             names = list(states[0])
@@ -220,7 +220,7 @@ class Encoder:
     def _containers(self, values: Sequence[Any]) -> Column:
         cls = type(values[0])
         shape = containers.container_class(cls)
-        if shape is None or any(getattr(value, "ndim", 1) == 0 for value in values):
+        if shape is None or (hasattr(cls, "ndim") and not all(value.ndim for value in values)):
             raise Unsupported(f"a captured table that holds `{cls.__name__}` objects")
         lengths, is_hashed = _numbers(map(len, values), len(values)), shape in (dict, set)
         self.items += int(lengths.sum())

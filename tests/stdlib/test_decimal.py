@@ -224,3 +224,13 @@ def test_an_unusual_context_is_refused():
 def test_decimals_build_for_a_gpu(toolkit):
     everything = lambda p, s: f"{(p / Decimal(s) + p % 3).sqrt() ** 2:.2f}"
     assert gu.compile(everything, pl.Decimal(18, 2), pl.String, arch="sm_90")
+
+
+def test_a_table_gives_the_scale_of_its_results(engine):
+    prices = {f"k{n}": Decimal(n) / 4 for n in range(20)}
+    for scale in 2, 3:
+        result = check(
+            lambda k, n: prices[k] * n if k in prices else None, ["k3", "k8", "x"], [3] * 3
+        )
+        assert result.dtype == pl.Decimal(38, scale)
+        prices["k8"] = Decimal("0.125")

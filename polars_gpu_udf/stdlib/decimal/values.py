@@ -46,7 +46,7 @@ def _parts_of(number: Decimal) -> Parts | None:
         return Parts(1, 0, decimals.INFINITE, sign) if number.is_infinite() else None
     if len(digits) > DIGITS or abs(exponent) > decimals.MAX_EXPONENT:
         return None
-    coefficient = int("".join(map(str, digits)))
+    coefficient = int(Decimal((0, digits, 0)))
     return Parts(wrap(coefficient), coefficient >> 64, exponent, sign)
 
 
@@ -62,6 +62,9 @@ class Dec(Kind):
     def join(self, other: Dec) -> Dec:
         scale = widest(self.scale, other.scale)
         return Dec(scale if scale is not None and scale <= _MAX_JOINED_SCALE else None)
+
+    def narrowed(self, parts: Any) -> Dec:
+        return Dec(0).join(Dec(-int(Parts(*parts).exponent.min())))
 
     def parts_of(self, scalar: Any) -> tuple[Any, ...]:
         if (parts := _parts_of(scalar)) is None:
