@@ -6,24 +6,34 @@ follow Polars' kernels, roundings included. A row on which Polars would raise is
 
 from polars_gpu_udf.stdlib.polars import (
     arithmetic,
+    dtypes,
     elementwise,
     making,
     moments,
     ordering,
     reductions,
     repeats,
+    rolling,
     series,
+    structs,
+    texts,
+    unordered,
     windows,
 )
 
 __all__ = [
     "arithmetic",
+    "dtypes",
     "elementwise",
     "making",
     "moments",
     "ordering",
     "reductions",
     "repeats",
+    "rolling",
     "series",
+    "structs",
+    "texts",
+    "unordered",
     "windows",
 ]

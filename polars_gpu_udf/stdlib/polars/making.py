@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.frontend import dispatch, registry
-from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import FALSE, NONE, TRUE, Value
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.stdlib.polars import dtypes, texts
 from polars_gpu_udf.stdlib.polars.operands import (
     method,
     series_of,
@@ -22,16 +22,22 @@ from polars_gpu_udf.types.vectors.values import option
 
 def dtype_named(value: Value) -> Dtype:
     """The dtype that something like `pl.Float64` or `float` stands for."""
-    cls = static(value, type)
+    cls = dtypes.class_of(value)
     if cls not in (bool, int, float, *values.FROM_POLARS):
         raise Unsupported("a Series of this dtype")
     return values.FROM_POLARS[cls] if cls in values.FROM_POLARS else np.dtype(cls)
 
 
-@method(takes="biuf")
+@method()
 def cast(t: Translator, s: Value, dtype: Value, *, strict: Value = TRUE) -> Value:
     option(strict, "strict")
+    if dtypes.class_of(dtype) in (str, pl.String):
+        return s if texts.has_texts(t, s) else texts.of_numbers(t, s)
     target = dtype_named(dtype)
+    if texts.has_texts(t, s):
+        return texts.to_numbers(t, s, target)
+    if core.dtype_of(s).kind == "O":
+        raise Unsupported(f"`Series.cast` for the dtype {values.polars_dtype(t, core.dtype_of(s))}")
     if target.kind in "iu":
         values.require_within(t, s, target)
     return core.converted(t, s, target)

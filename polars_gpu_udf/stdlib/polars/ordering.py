@@ -56,7 +56,7 @@ def unique(t: Translator, s: Value, *, maintain_order: Value = FALSE) -> Value:
     return selection.filtered(t, ranked, selection.starts_of_runs(t, ranked))
 
 
-def _falls(t: Translator, s: Value) -> Atom:
+def _falls(t: Translator, s: Value, *direction: Atom) -> Atom:
     """Whether the items are other than they would be after `sort`."""
     dtype = core.dtype_of(s)
     moved = core.combined(
@@ -64,9 +64,18 @@ def _falls(t: Translator, s: Value) -> Atom:
         BOOL,
         lambda t, a, b: Item(selection.compare_items(t, op.ne, dtype, a, b)),
         s,
-        selection.in_order(t, s),
+        selection.taken(t, s, selection.order(t, s, *direction)),
     )
     return folds.reduce(t, moved, op.or_, False)
+
+
+@method()
+def is_sorted(
+    t: Translator, s: Value, *, descending: Value = FALSE, nulls_last: Value = FALSE
+) -> Value:
+    falls = _falls(t, s, *_direction(descending, nulls_last))
+    t.give_up_if(core.kind_of(s).maybe_sorted and falls)  # Polars trusts a flag over the items
+    return kinds.boolean(t.not_(falls))
 
 
 @method()

@@ -17,6 +17,7 @@ from polars_gpu_udf.frontend.registry import Operator
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom, wrap
+from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.stdlib.polars import arithmetic
 from polars_gpu_udf.stdlib.polars.operands import method, result_dtype, scalar
 from polars_gpu_udf.types import floats
@@ -24,7 +25,7 @@ from polars_gpu_udf.types.vectors import core, elements, folds
 from polars_gpu_udf.types.vectors.elements import FLOAT64, UINT32, UINT64, Item
 from polars_gpu_udf.types.vectors.values import option, whole
 
-_ONE, _IGNORE = const(1), const("ignore")
+_ONE, _IGNORE, _LINEAR = const(1), const("ignore"), const("linear")
 
 
 @method()
@@ -127,6 +128,33 @@ def filled(t: Translator, s: Value, *, backward: bool = False) -> Value:
 
 method("forward_fill")(lambda t, s: filled(t, s))
 method("backward_fill")(lambda t, s: filled(t, s, backward=True))
+
+
+@method(takes="iuf")
+def interpolate(t: Translator, s: Value, method: Value = _LINEAR) -> Value:
+    option(method, "method", "linear")
+    dtype = result_dtype(t, pl.Series.interpolate, s)
+    result = core.stored(t, core.converted(t, s, dtype))
+    last, low = t.variable(-1), t.variable(0.0)
+
+    def apply(operator: Operator, a: Atom, b: Atom) -> Atom:
+        return elements.arithmetic(t, operator, dtype, a, b)
+
+    def steps_to(index: Atom) -> Atom:
+        return elements.fitted(t, t.call(p.to_float, index - last), dtype)
+
+    def bridge(stop: Atom, high: Atom) -> None:
+        def put(index: Atom) -> None:
+            slope = apply(op.truediv, apply(op.sub, high, low), steps_to(stop))
+            rise = apply(op.mul, steps_to(index), slope)
+            core.put(t, result, index, Item(apply(op.add, low, rise)))
+
+        core.repeat(t, t.select(last < 0, stop, last + 1), stop, put)
+        t.assign(last, stop)
+        t.assign(low, high)
+
+    core.each(t, result, lambda index, x: t.when(x.valid, lambda: bridge(index, x.atom)))
+    return result
 
 
 def _smoothing(com: Any, span: Any, alpha: Any) -> Any:

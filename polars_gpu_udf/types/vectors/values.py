@@ -120,16 +120,22 @@ def to_list(t: Translator, vector: Value) -> Value:
     return result
 
 
+def dtype_in(node: Node) -> Dtype:
+    return FROM_POLARS.get(node.dtype.base_type(), Objects(node))
+
+
+def in_column(t: Translator, cls: type, node: Node, at: Atom) -> Item:
+    atom = at if dtype_in(node).kind == "O" else columns.load_scalar(t, node, at)
+    return Item(atom, cls is not pl.Series or columns.is_valid(t, node, at))
+
+
 def of_column(t: Translator, cls: type, node: Node, first: Atom, count: Atom) -> Value:
     """The items of a List or Array value, where they lie. An array's nulls must be ruled out."""
-    dtype = FROM_POLARS.get(node.dtype.base_type(), Objects(node))
 
     def item(t: Translator, index: Atom, first: Atom) -> Item:
-        at = first + index
-        atom = at if dtype.kind == "O" else columns.load_scalar(t, node, at)
-        return Item(atom, cls is not pl.Series or columns.is_valid(t, node, at))
+        return in_column(t, cls, node, first + index)
 
-    return core.indexed(t, cls, dtype, count, item, first)
+    return core.indexed(t, cls, dtype_in(node), count, item, first)
 
 
 def array_of_series(t: Translator, s: Value, *, writable: bool = False) -> Value:

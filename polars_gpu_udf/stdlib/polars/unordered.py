@@ -1,0 +1,58 @@
+"""`top_k` and `bottom_k`. Polars promises no order, so only what does not show one compiles."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from polars_gpu_udf.frontend import dispatch, kinds, registry
+from polars_gpu_udf.frontend.kinds import Value, const
+from polars_gpu_udf.frontend.objects import Internal, Method
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
+from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.stdlib.polars.operands import method
+from polars_gpu_udf.types.vectors import core, selection
+from polars_gpu_udf.types.vectors.elements import FLOAT64
+from polars_gpu_udf.types.vectors.values import whole
+
+_FIVE = const(5)
+
+
+class Unordered(Internal):
+    """A Series whose order is not known. Its one item is the Series, sorted."""
+
+
+def _best(t: Translator, s: Value, k: Value, *, descending: bool) -> Value:
+    wanted, count = whole(t, k), core.length(s)
+    t.give_up_if((wanted < 0) | (wanted >= 2**32))
+    ranked = selection.in_order(t, s, descending, True)
+    best = core.view(ranked, 0, t.select(wanted < count, wanted, count))
+    return kinds.unrolled(Unordered, [best])
+
+
+method("top_k")(lambda t, s, k=_FIVE: _best(t, s, k, descending=True))
+method("bottom_k")(lambda t, s, k=_FIVE: _best(t, s, k, descending=False))
+
+
+def _require_steady_sum(s: Any) -> None:
+    """The order of three floats or more must change only the last bits of their sum."""
+    if s.count() > 2 and not s.abs().sum() <= min(16 * abs(s.sum()), 1e38):
+        kernel.give_up()
+
+
+def _ask(name: str, t: Translator, unordered: Value, /, *args: Value, **named: Value) -> Value:
+    (s,) = unordered.items
+    if name in ("sum", "mean") and core.dtype_of(s).kind in ("f" if name == "sum" else "iuf"):
+        dispatch.invoke(t, _require_steady_sum, core.converted(t, s, FLOAT64))
+    return dispatch.apply(t, const(Method(name)), [s, *args], named)
+
+
+for _name in "sort", "min", "max", "sum", "mean", "median", "len", "count":
+    registry.method(Unordered, _name, folds=False)(functools.partial(_ask, _name))
+registry.slot(Unordered, "__len__")(functools.partial(_ask, "len"))
+
+
+@registry.slot(Unordered, "lacks")
+def _lacks(t: Translator, unordered: Value, construct: str) -> None:
+    raise Unsupported("this use of `top_k` or `bottom_k`, which have no order,", "call `sort` next")
