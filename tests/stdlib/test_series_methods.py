@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import sweep
+from tests.helpers import run, sweep
 from tests.stdlib.test_series import dtypes
 from tests.stdlib.vectors import LENGTHS, assert_agree, halves, lists_of, selecting, sources
 from tests.tables import assert_builds, texts
@@ -102,6 +102,23 @@ def test_casts_of_strings(engine):
     column = pl.Series([[text] for text in column])
     table = "a.cast(int); a.cast(pl.UInt8, strict=False); a.cast(pl.Float64, strict=False)"
     assert_agree(sources(table), column, compiled=0.2)
+
+
+def tidied(words):
+    kept, text = [], ""
+    for turn in range(40):
+        louder = words.str.to_uppercase().str.replace_all("A", str(turn) * 9).drop_nulls()
+        for word in louder:
+            text = (text + word)[-30:]
+        if turn % 16 == 0:
+            kept.append(louder.str.strip_chars("0").str.join("+").item())
+    return [*kept, text]
+
+
+@sweep
+def test_strings_outlast_the_turns_of_a_loop(engine):
+    column = lists_of(pl.String)
+    assert run(tidied, column, lists="series").to_list() == list(map(tidied, column))
 
 
 def test_fields(engine):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, NoReturn
 
 from polars_gpu_udf.frontend import dispatch, kinds, registry
 from polars_gpu_udf.frontend.kinds import Value, const
@@ -53,6 +53,8 @@ for _name in "sort", "min", "max", "sum", "mean", "median", "len", "count":
 registry.slot(Unordered, "__len__")(functools.partial(_ask, "len"))
 
 
-@registry.slot(Unordered, "lacks")
-def _lacks(t: Translator, unordered: Value, construct: str) -> None:
+@registry.binary(Unordered)
+@registry.comparisons(Unordered)
+@registry.slot(Unordered, "lacks", "dtype", "write", "__iter__", "__getitem__")
+def _refuse(t: Translator, *operands: Any) -> NoReturn:
     raise Unsupported("this use of `top_k` or `bottom_k`, which have no order,", "call `sort` next")
