@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import functools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special, stats
 
-from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend import dispatch, kinds
 from polars_gpu_udf.frontend.dispatch import Keywords
 from polars_gpu_udf.frontend.kinds import Value, const, describe
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.stdlib.numpy import fitting
 from polars_gpu_udf.stdlib.numpy.calls import in_python
 from polars_gpu_udf.stdlib.scipy_special import evaluate, log_ndtr, ndtr, ndtri
 
@@ -147,3 +148,19 @@ def entropy(pk: Any, *, base: Any = None) -> Any:
         kernel.give_up()
     total = special.entr(weights / weights.sum()).sum()
     return total if base is None else total / math.log(base)
+
+
+class Regression(NamedTuple):
+    """What `linregress` gives in a kernel. The last two can be unpacked, but not looked at."""
+
+    slope: Any
+    intercept: Any
+    rvalue: Any
+    pvalue: Any
+    stderr: Any
+
+
+@function(stats.linregress, folds=False)
+def linregress(t: Translator, x: Value, y: Value) -> Value:
+    unknown = (Value(kinds.Foreign(f"`{n}` of `linregress`")) for n in Regression._fields[3:])
+    return kinds.unrolled(Regression, [*dispatch.invoke(t, fitting.line, x, y).items, *unknown])

@@ -33,6 +33,29 @@ def test_shapes(engine, dtype, half):
     assert_agree(table, lists_of(dtype, nulls=False), names=names, tolerance=1e-13)
 
 
+SELECTIONS = """np.eye(5)[len(a) % 7]; np.identity(len(a), int).tolist(); np.eye(2, len(a), -1, bool).ravel()
+M[M > 1]; M[M[:, 0] > 0].tolist(); M.T[M.T < 2]; M[[-1, 0]][:, 1]; M[M.T > 0]; GRID[GRID > len(a)]
+GRID[np.arange(len(a)) % 5].sum(axis=0); (M - M.max(axis=1, keepdims=True)).ravel(); M[M[0] > 0].shape"""
+
+
+@halves
+def test_selections(engine, half):
+    table = [s.replace("M", "a.to_numpy().reshape(-1, 2)") for s in sources(SELECTIONS)[half]]
+    assert_agree(table, lists_of(pl.Float64), names={"GRID": np.arange(12).reshape(4, 3)})
+
+
+def normalised(counts):
+    table = np.eye(3) if len(counts) < 9 else np.array(counts[:9], float).reshape(3, 3)
+    table[table < 0] *= -1
+    table += 1
+    table /= table.sum(axis=1, keepdims=True)
+    return table.tolist()
+
+
+def test_changing_a_whole_matrix(engine):
+    check(normalised, [[1], list(range(-4, 6)), [7] * 9])
+
+
 def edit_distance(a, b):
     table = np.zeros((len(a) + 1, len(b) + 1), dtype=int)
     table[:, 0] = np.arange(len(a) + 1)
@@ -77,6 +100,10 @@ def random_program(seed):
         lambda: f"for row in {name()}[{span()}]: row[{index()}] -= 1",
         lambda: f"c = {rng.choice(['m + v', 'v.copy()', 'np.array(m)', 'm.astype(int)', '-m.T'])}",
         lambda: f"seen.append({rng.choice('mvc')}[{span()}, {span()}].sum())",
+        lambda: f"{name()} {rng.choice('+-*^')}= {rng.choice(['n', *'mvc', 'm[0]', '[1, 2, n]'])}",
+        lambda: f"w = {name()}[1:]; w -= {name()}[:2]{rng.choice(['', '.min(1, keepdims=True)'])}",
+        lambda: f"{name()}[{rng.choice('mvc')} % 3 == 0] {rng.choice(['=', '+='])} n",
+        lambda: f"c = {name()}[[2, n % 3, 0]]; m[2] = 5; seen.append(v[c > 4].sum())",
         lambda: f"r = {name()}{line()}; m[1] = 7; r[0] += 1; seen.append(r.sum())",
     ]
     made = ["np.arange(n, n + 9).reshape(3, 3)", "np.full((3, 3), n)", "np.array([[n, 1, 2]] * 3)"]
@@ -98,7 +125,10 @@ def test_random_changes_through_views(engine, request):
 
 @pytest.mark.parametrize(
     "change",
-    ["(m + 1)[0, 0] = 1", "m.ravel()[0] = 1", "windows(m[0], 2)[0, 0] = 1", "GRID[:1][0] = 1"],
+    [
+        *("(m + 1)[0, 0] = 1", "m.ravel()[0] = 1", "windows(m[0], 2)[0, 0] = 1", "GRID[:1][0] = 1"),
+        *("m = m + 1; m += 1", "m[[0]][0, 0] = 1", "GRID[:2][m > 0] = 1"),
+    ],
 )
 def test_what_cannot_be_changed(change):
     names = {"np": np, "windows": sliding_window_view, "GRID": np.zeros((2, 2))}
@@ -109,3 +139,4 @@ def test_what_cannot_be_changed(change):
 
 def test_builds_for_a_gpu(toolkit):
     assert_builds(edit_distance, pl.String, pl.String)
+    assert_builds(normalised, pl.List(pl.Int64))

@@ -1,6 +1,8 @@
 """NumPy's arrays, against NumPy itself."""
 
+import datetime as dt
 import itertools
+import random
 
 import numpy as np
 import polars as pl
@@ -16,6 +18,7 @@ from tests.stdlib.vectors import (
     needs_numpy_2,
     sources,
 )
+from tests.tables import assert_builds
 
 pytestmark = needs_numpy_2
 
@@ -111,7 +114,7 @@ np.insert(A, -1, 3); np.insert(A, len(A), 1); np.delete(A, 1); np.delete(A, [0, 
 np.trim_zeros(A); np.trim_zeros(A, "b"); np.select([A > 2], [1])
 np.select([A > 2, A < 0], [B, 1], -0.5) if len(A) else None
 np.union1d(A, B); np.intersect1d(A, B); np.setdiff1d(A, B); np.ediff1d(A); np.nancumsum(A); np.isneginf(A)
-np.isposinf(A); (np.ndim(A), np.ndim(1), np.shape(A)); np.unique(A, return_inverse=True)[1]"""
+np.isposinf(A); np.signbit(A); (np.ndim(A), np.ndim(1), np.shape(A)); np.unique(A, return_inverse=True)[1]"""
 
 
 @pytest.mark.parametrize(("left", "right"), pairs(*OTHERS))
@@ -156,3 +159,61 @@ def test_assigning_an_array_to_itself(engine, statement):
     )
     rows = list(itertools.product(range(9, 21), [-3, -1, 1, 2], repeat=2))
     check(names["f"], *zip(*rows), reruns=len(rows) * 3 // 5)
+
+
+def test_short_and_odd_samples_stay_in_the_kernel(engine):
+    table = """np.histogram(a, 5, (0, 8))[0]; np.histogram(a, [0, 1, math.inf])[0]
+    np.corrcoef(a[:-1], a[1:]).ravel()"""
+    column = lists_of(pl.Float64, nulls=False)
+    assert_agree(sources(table), column, lists="list", tolerance=1e-13, compiled=1)
+
+
+DAYS_OFF = [dt.date(2024, 1, 1), "2024-01-06", dt.date(2024, 2, 14), dt.date(2024, 1, 1)]
+
+
+def working_days(start, end):
+    return (
+        np.busday_count(start, end),
+        np.busday_count("2024-02-03", end, "0111011", holidays=DAYS_OFF),
+        np.is_busday(start, holidays=DAYS_OFF),
+    )
+
+
+def test_business_days(engine):
+    days = [dt.date(2023, 12, 28) + dt.timedelta(n) for n in (*range(12), 37, 48, 49)]
+    check(working_days, *zip(*itertools.product([*days, dt.date.min, dt.date.max], repeat=2)))
+
+
+def noisy_lines(count):
+    """Points whose offsets, steps, slopes and scatter are each of many sizes."""
+    rng = random.Random(0)
+    size = lambda: rng.choice([0, 1, 1, -1]) * 10 ** rng.choice([0, 1, rng.uniform(-9, 9)])
+    xs, ys = [], []
+    for length in rng.choices([*LENGTHS, 300], k=count):
+        start, step, slope, intercept, scatter = (size() for _ in range(5))
+        xs.append([start + (step or 1) * (i + rng.random()) for i in range(length)])
+        ys.append([intercept + slope * x + rng.gauss(0, scatter) for x in xs[-1]])
+    return pl.Series(xs), pl.Series(ys)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("library", ["numpy", "scipy.stats"])
+def test_fitting_a_line(engine, request, library):
+    module = pytest.importorskip(library)
+
+    def fit(x, y):
+        if len(x) < 2:
+            return None
+        if module is np:
+            return np.polyfit(x, y, 1).tolist()
+        slope, _, r, _, _ = result = module.linregress(x, y)
+        return [slope, result.intercept, r]
+
+    count = 10 * request.config.getoption("--programs")
+    check(fit, *noisy_lines(count), ulps=4 * 10**6, reruns=count * 0.55)
+
+
+@sweep
+def test_builds_for_a_gpu(toolkit):
+    assert_builds(working_days, pl.Date, pl.Date)
+    assert_builds(lambda x: np.signbit(np.polyfit(range(len(x)), x, 1)), pl.List(pl.Float64))

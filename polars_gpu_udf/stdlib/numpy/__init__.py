@@ -6,7 +6,9 @@ The dtype of a result comes from NumPy's own rules. A row on which NumPy would r
 from polars_gpu_udf.stdlib.numpy import (
     algebra,
     arrays,
+    business_days,
     editing,
+    fitting,
     making,
     reductions,
     scalars,
@@ -20,7 +22,9 @@ from polars_gpu_udf.stdlib.numpy import (
 __all__ = [
     "algebra",
     "arrays",
+    "business_days",
     "editing",
+    "fitting",
     "making",
     "reductions",
     "scalars",

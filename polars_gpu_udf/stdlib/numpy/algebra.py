@@ -129,17 +129,16 @@ def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
 @routine(np.corrcoef)
 def corrcoef(t: Translator, x: Value, y: Value) -> Value:
     x, y = (core.converted(t, operands.numbers_of(t, v), FLOAT64) for v in (x, y))
-    t.give_up_if(core.length(x) < 2)
     return matrices.folded(t, dispatch.invoke(t, _correlations, x, y), 2, 2)
 
 
 def _covariances(x: Any, y: Any, free: Any) -> Any:
-    x, y, share = x - x.mean(), y - y.mean(), 1 / free
+    x, y, share = x - x.mean(), y - y.mean(), np.divide(1, free)
     return np.dot(x, x) * share, np.dot(x, y) * share, np.dot(y, y) * share
 
 
 def _correlations(x: Any, y: Any) -> Any:
-    xx, xy, yy = _covariances(x, y, len(x) - 1)
+    xx, xy, yy = _covariances(x, y, max(len(x) - 1, 0))
     spreads = np.sqrt(np.array([xx, yy]))
     return np.clip(np.array([xx, xy, xy, yy]) / np.repeat(spreads, 2) / np.tile(spreads, 2), -1, 1)
 

@@ -148,15 +148,37 @@ def _selector(t: Translator, array: Value, key: Value) -> Value:
     return chosen
 
 
+def _flat_mask(t: Translator, matrix: Value, mask: Value) -> Value:
+    """A mask of the matrix's shape, row after row."""
+    flat = matrices.flattened(t, mask)
+    if core.dtype_of(flat) != BOOL:
+        raise Unsupported("indexing with a matrix that is not a mask")
+    t.give_up_if(t.ne(matrices.height(mask), matrices.height(matrix)))
+    return flat
+
+
+def _selected(t: Translator, array: Value, key: Value) -> Value:
+    """The items, or the rows of a matrix, that a mask or an array of positions picks."""
+
+    def row(t: Translator, index: Atom, matrix: Value, chosen: Value) -> Value:
+        return matrices.row_at(t, matrix, core.item_at(t, chosen, index).atom)
+
+    if not matrices.is_matrix(array):
+        chosen = _selector(t, array, key)
+        pick = selection.filtered if core.dtype_of(chosen) == BOOL else selection.taken
+        return pick(t, array, chosen)
+    if key.cls is np.ndarray and matrices.is_matrix(key := operands.array_or_matrix(t, key)):
+        return selection.filtered(t, matrices.flattened(t, array), _flat_mask(t, array, key))
+    chosen = _selected(t, selection.positions(t, np.ndarray, matrices.height(array)), key)
+    t.give_up_if(t.eq(core.length(chosen), 0))
+    return matrices.make(t, core.length(chosen), row, array, chosen)
+
+
 def _subscript(t: Translator, array: Value, key: Value) -> Value:
     if key.cls is int:
         return _at(t, array, key)
     if key.cls is not tuple or not isinstance(key.kind, Unrolled):
-        array = array_of(t, array)
-        chosen = _selector(t, array, key)
-        return (selection.filtered if core.dtype_of(chosen) == BOOL else selection.taken)(
-            t, array, chosen
-        )
+        return _selected(t, operands.array_or_matrix(t, array), key)
     keys = key.items
     t.give_up_if(any(each.is_(NONE) for each in keys))
     if any(isinstance(each.kind, kinds.Union) for each in keys):
@@ -238,7 +260,20 @@ def _fill_rows(matrix: Any, source: Any) -> None:
         row[:] = source[index] if np.ndim(source) == 2 else source
 
 
+def _set_by_mask(t: Translator, matrix: Value, mask: Value, value: Value) -> Value:
+    grid = matrices.as_grid(t, matrix)
+    items = core.changing(t, grid.items)
+    sources = [value, *([matrices.as_grid(t, mask).items] if matrices.is_grid(mask) else [])]
+    for source in sources:  # NumPy reads them as it writes
+        t.give_up_if(core.overlap(t, source, items))
+    places = grid._replace(items=selection.positions(t, np.ndarray, core.length(items))).matrix()
+    _assign(t, items, value, _selected(t, places, mask))
+    return NONE
+
+
 def _set_in_matrix(t: Translator, matrix: Value, key: Value, value: Value) -> Value:
+    if matrices.is_matrix(key):
+        return _set_by_mask(t, matrix, key, value)
     keys = key.items if key.cls is tuple and isinstance(key.kind, Unrolled) else [key]
 
     def assign(*keys: Value) -> Value:

@@ -85,6 +85,11 @@ def _sign(t: Translator, dtype: Dtype, x: Atom) -> Atom:
     return elements.sign(t, dtype, x + elements.zero(dtype))  # -0.0 gives 0.0
 
 
+def _sign_bit(t: Translator, dtype: Dtype, x: Atom) -> Atom:
+    t.give_up_if(elements.is_nan(t, x, dtype))  # its sign varies with the processor
+    return t.call(p.float_bits, x) < 0
+
+
 def _reciprocal(t: Translator, dtype: Dtype, x: Atom) -> Atom:
     if dtype.kind != "f":
         raise Unsupported("`numpy.reciprocal` of integers")
@@ -131,6 +136,7 @@ _BY_NAME: dict[str, Loop] = {
     "positive": lambda t, dtype, x: x,
     "invert": elements.invert,
     "sign": _sign,
+    "signbit": _sign_bit,
     "logaddexp": _log_add_exp,
 }
 LOOPS = {getattr(np, name): loop for name, loop in _BY_NAME.items()}

@@ -19,7 +19,7 @@ from polars_gpu_udf.stdlib.numpy.calls import in_python, routine
 from polars_gpu_udf.stdlib.numpy.operands import array_of, count_of, dtype_named
 from polars_gpu_udf.types import floats, integers
 from polars_gpu_udf.types.vectors import core, values
-from polars_gpu_udf.types.vectors.elements import FLOAT64, INT64, Item
+from polars_gpu_udf.types.vectors.elements import BOOL, FLOAT64, INT64, Item
 
 _ZERO, _ONE, _FIFTY = const(0), const(1), const(50)
 
@@ -98,6 +98,22 @@ def _register_filled(name: str, number: Value) -> None:
 _register_filled("zeros", _ZERO)
 _register_filled("empty", _ZERO)
 _register_filled("ones", _ONE)
+
+
+@function(np.eye, folds=False)
+def eye(t: Translator, N: Value, M: Value = NONE, k: Value = _ZERO, dtype: Value = NONE) -> Value:
+    def item(t: Translator, index: Atom, columns: Atom, offset: Atom) -> Item:
+        row = t.call(p.divide_unsigned, index, columns)
+        return Item(t.eq(index - row * columns, row + offset))
+
+    rows, columns = count_of(t, N), count_of(t, N if M.is_(NONE) else M)
+    count, chosen = count_of(t, kinds.integer(rows * columns)), dtype_named(t, dtype)
+    diagonal = core.indexed(t, np.ndarray, BOOL, count, item, columns, values.whole(t, k))
+    items = core.converted(t, diagonal, FLOAT64 if chosen is None else chosen)
+    return matrices.folded(t, items, rows, columns)
+
+
+function(np.identity, folds=False)(lambda t, n, dtype=NONE: eye(t, n, dtype=dtype))
 
 
 def _floats(t: Translator, *numbers: Value) -> list[Atom]:

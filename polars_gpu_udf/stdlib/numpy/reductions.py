@@ -39,10 +39,12 @@ def along(
         a = kinds.pack(a)
     a = operands.array_or_matrix(t, a)
     if matrices.is_matrix(a):
-        values.option(keepdims, "keepdims", False)
-        if (direction := values.option(axis, "axis", None, 0, 1, -1)) is None:
+        direction = values.option(axis, "axis", None, 0, 1, -1)
+        values.option(keepdims, "keepdims", False, bool(direction))
+        if direction is None:
             return reduce(matrices.flattened(t, a))
-        return matrices.reduce_rows(t, a if direction else matrices.transposed(t, a), reduce)
+        results = matrices.reduce_rows(t, a if direction else matrices.transposed(t, a), reduce)
+        return matrices.folded(t, results, matrices.height(a), 1) if keeps else results
     operands.one_axis(axis)
     result = reduce(operands.numbers_of(t, a))
     if keeps and not operands.is_number(result):

@@ -146,9 +146,13 @@ def bincount(x: Any, /, *, minlength: Any = 0) -> Any:
 @in_python(np.histogram)
 def histogram(a: Any, bins: Any = 10, range: Any = None) -> Any:
     a = np.asarray(a)
-    if isinstance(a[:0].sum(), np.float32) or not (np.abs(a * 1.0) < 2.0**53).all() or not len(a):
+    is_bounded = range is not None or not isinstance(bins, int)
+    takes_any = is_bounded and isinstance(a[:0].sum(), np.float64)
+    if isinstance(a[:0].sum(), np.float32) or not (takes_any or (np.abs(a * 1.0) < 2.0**53).all()):
         kernel.give_up()
     if isinstance(bins, int):
+        if range is None and not len(a):
+            kernel.give_up()
         low, high = (a.min(), a.max()) if range is None else range
         low, high = (low - 0.5, high + 0.5) if low == high else (low * 1.0, high * 1.0)
         edges = np.linspace(low, high, bins + 1)

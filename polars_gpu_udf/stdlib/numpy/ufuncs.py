@@ -12,6 +12,7 @@ import polars as pl
 
 from polars_gpu_udf.frontend import dispatch, kinds, registry
 from polars_gpu_udf.frontend.kinds import NONE, TRUE, Value, describe
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
@@ -131,6 +132,14 @@ def apply(t: Translator, ufunc: Any, *given: Value) -> Value:
     return core.mapped(t, result_dtype, function, *vectors, cls=cls)
 
 
+def _into_rows(ufunc: Any, target: Any, other: Any) -> None:
+    if np.ndim(other) == 2 and len(other) != len(target):
+        kernel.give_up()
+    other = np.array(other) if np.ndim(other) else other  # they may overlap
+    for index, row in enumerate(target):
+        ufunc(row, other[index] if np.ndim(other) == 2 else other, out=row)
+
+
 def _into(t: Translator, ufunc: Any, target: Value, given: Sequence[Value], where: Value) -> Value:
     """Write the results over the items of an array, wherever a mask allows."""
     target = core.changing(t, target)
@@ -158,7 +167,12 @@ def _into(t: Translator, ufunc: Any, target: Value, given: Sequence[Value], wher
 
 
 def _in_place(ufunc: Any, t: Translator, target: Value, other: Value) -> Value:
-    return _into(t, ufunc, target, (target, other), TRUE)
+    if not matrices.is_matrix(target):
+        return _into(t, ufunc, target, (target, other), TRUE)
+    if other.cls is pl.Series:
+        raise Unsupported("changing an array by these operands")
+    dispatch.invoke(t, _into_rows, kinds.const(ufunc), target, _operand(t, other))
+    return target
 
 
 def _call(
