@@ -35,7 +35,8 @@ def test_shapes(engine, dtype, half):
 
 SELECTIONS = """np.eye(5)[len(a) % 7]; np.identity(len(a), int).tolist(); np.eye(2, len(a), -1, bool).ravel()
 M[M > 1]; M[M[:, 0] > 0].tolist(); M.T[M.T < 2]; M[[-1, 0]][:, 1]; M[M.T > 0]; GRID[GRID > len(a)]
-GRID[np.arange(len(a)) % 5].sum(axis=0); (M - M.max(axis=1, keepdims=True)).ravel(); M[M[0] > 0].shape"""
+GRID[np.arange(len(a)) % 5].sum(axis=0); (M - M.max(axis=1, keepdims=True)).ravel(); M[M[0] > 0].shape
+(a.to_numpy()[:, None] - a.to_numpy()[None, 1:]).ravel(); (GRID[0][:, np.newaxis] * M[0]).tolist()"""
 
 
 @halves

@@ -174,13 +174,23 @@ def _selected(t: Translator, array: Value, key: Value) -> Value:
     return matrices.make(t, core.length(chosen), row, array, chosen)
 
 
+def _with_new_axis(t: Translator, array: Value, keys: list[Value]) -> Value:
+    """`a[:, None]` or `a[None, :]`, with any slice."""
+    others = [key for key in keys if not key.is_(NONE)]
+    if matrices.is_matrix(array) or len(keys) != 2 or [key.cls for key in others] != [slice]:
+        raise Unsupported("this use of `None` as an index", "use `reshape`, within two dimensions")
+    shape = (1, -1) if keys[0].is_(NONE) else (-1, 1)
+    return dispatch.method(t, _get_item(t, array, others[0]), "reshape", const(shape))
+
+
 def _subscript(t: Translator, array: Value, key: Value) -> Value:
     if key.cls is int:
         return _at(t, array, key)
     if key.cls is not tuple or not isinstance(key.kind, Unrolled):
         return _selected(t, operands.array_or_matrix(t, array), key)
     keys = key.items
-    t.give_up_if(any(each.is_(NONE) for each in keys))
+    if any(each.is_(NONE) for each in keys):
+        return _with_new_axis(t, operands.array_or_matrix(t, array), keys)
     if any(isinstance(each.kind, kinds.Union) for each in keys):
         return t.cases(lambda *keys: _subscript(t, array, kinds.pack(*keys)), *keys)
     is_captured = isinstance(array.kind, Captured) and t.reads.get(np.ndim, array.kind) == 2

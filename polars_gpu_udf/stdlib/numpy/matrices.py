@@ -170,6 +170,10 @@ def by_rows(t: Translator, compute: Callable[..., Value], *operands: Value) -> V
     def row(t: Translator, index: Atom, *operands: Value) -> Value:
         return compute(t, *(row_at(t, v, index) if is_matrix(v) else v for v in operands))
 
+    is_single = [is_matrix(value) and t.eq(height(value), 1) is True for value in operands]
+    if sum(is_single) < sum(map(is_matrix, operands)):  # NumPy repeats a single row for the others
+        pairs = zip(operands, is_single, strict=True)
+        operands = tuple(row_at(t, value, 0) if single else value for value, single in pairs)
     count, *others = (height(value) for value in operands if is_matrix(value))
     for other in others:
         t.give_up_if(t.ne(other, count))
