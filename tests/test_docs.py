@@ -111,7 +111,7 @@ def test_listed_names_are_exactly_those_registered():
         "scipy_stats",
     }  # on other pages
     optional |= {"base64", "binascii", "codecs", "hashlib", "hmac", "ipaddress", "json", "pathlib"}
-    optional |= {"ast", "csv", "difflib", "fnmatch", "socket", "struct"}
+    optional |= {"ast", "csv", "difflib", "fnmatch", "os", "socket", "struct"}
     optional |= {"posix", "posixpath", "genericpath", "urllib", "uuid", "zlib", "polars_gpu_udf"}
     for library in stdlib.LIBRARIES.keys() - optional:
         importlib.import_module(stdlib.LIBRARIES[library])

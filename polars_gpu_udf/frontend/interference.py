@@ -26,7 +26,16 @@ _MEDDLERS |= {"pickle", "runpy", "threading", "thread", "signal", "unittest"}
 _MEDDLING = (eval, exec, globals, locals, vars, setattr, delattr, getattr, __import__)
 _REBINDS = ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_DEREF", "DELETE_DEREF", "DELETE_ATTR")
 _FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType)
+_EMITTERS = {"debug", "info", "warning", "warn", "error", "exception", "critical", "fatal", "log"}
 _MOST_SEARCHED = 10_000
+
+
+def _emits(function: Any) -> bool:
+    """Whether it only logs a message, and so leaves every logger's settings as they are."""
+    if type(function) is types.MethodType and libraries.of(function.__self__) == "logging":
+        function = function.__func__
+    is_python = type(function) is types.FunctionType
+    return is_python and libraries.of(function) == "logging" and function.__name__ in _EMITTERS
 
 
 def _holds(table: Any, wanted: Any) -> bool:
@@ -70,6 +79,10 @@ class Interference:
         seen.add(kind)
         inner: Iterable[Kind]
         match kind:
+            case Static(value=Partial(function=method, args=[logger])) if self._logs(method.kind):
+                return libraries.of(logger.cls) == "logging" or self._is_inert(logger.kind, seen)
+            case Captured() if self._logs(kind):
+                return True
             case Static(value=Partial() as bound):
                 values = bound.function, *bound.args, *bound.keywords.values()
                 inner = (value.kind for value in values)
@@ -91,6 +104,9 @@ class Interference:
             case _:  # a column's list is the row's own, and anything else may be part of a table
                 return kind.cls is list and not isinstance(kind, Unrolled | Heap)
         return all(self._is_inert(each, seen) for each in inner)
+
+    def _logs(self, function: Kind) -> bool:
+        return isinstance(function, Captured) and bool(self.reads.get(_emits, function))
 
     def _is_own(self, kind: Unrolled | Heap) -> bool:
         return bool(kind.sites) and libraries.is_installed(libraries.of(kind.cls))
@@ -116,7 +132,7 @@ class Interference:
         looks = {
             (read.reader is Content, argument)
             for read, found in zip(self.reads.log, self.reads.objects[1:], strict=True)
-            if found is not MISSING and read.reader not in (libraries.of, op.is_, _holds)
+            if found is not MISSING and read.reader not in (libraries.of, op.is_, _holds, _emits)
             for argument in read.args
             if type(argument) is Captured
         }

@@ -22,12 +22,14 @@ from polars_gpu_udf.frontend import (
 from polars_gpu_udf.frontend.dispatch import Keywords
 from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import NONE, TRUE, Captured, Foreign, Static, Value, const, known
-from polars_gpu_udf.frontend.objects import Body, Cell, Function, Method, Partial
+from polars_gpu_udf.frontend.objects import Body, Cell, Function, Internal, Method, Partial
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.registry import slot
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.frontend.stops import NoStandIn, Unsupported
 from polars_gpu_udf.types import containers, iterators
+
+_IN_CODE = {"__name__": "co_name", "__qualname__": "co_qualname"}
 
 
 def inline(t: Translator, function: Function, args: list[Value], keywords: Keywords) -> Value:
@@ -146,6 +148,30 @@ slot(Function, "__call__")(
 )
 slot([Function, Partial], "__bool__")(lambda t, value: TRUE)
 registry.comparisons([Function, Partial])(lambda t, relation, a, b: None)
+
+
+def _label(name: str, t: Translator, function: Value) -> Value:
+    """What a function is called, where it is from or what it does. A method has its function's."""
+    if function.cls is types.MethodType:
+        return attributes.get(t, t.capture(getattr, function.kind, "__func__"), name)
+    if (bound := static(function, Partial)) and isinstance(bound.function.kind, Captured):
+        return attributes.get(t, bound.function, name)
+    if (own := static(function, Function)) and not own.is_stand_in and name in _IN_CODE:
+        return const(getattr(own.code, _IN_CODE[name]))
+    if not static(function, Internal):
+        source = function.kind if isinstance(function.kind, Captured) else known(function)
+        if not (found := t.capture(getattr, source, name, MISSING)).is_(const(MISSING)):
+            return found
+    raise NoStandIn(f"the attribute `{name}` of this function")
+
+
+def register_labels(*classes: type) -> None:
+    for name in *_IN_CODE, "__module__", "__doc__":
+        registry.attribute(classes, name, functools.partial(_label, name))
+
+
+register_labels(types.FunctionType, types.BuiltinFunctionType, types.MethodDescriptorType)
+register_labels(types.MethodType, Function, Partial)
 
 
 @slot(Partial, "__call__")

@@ -30,7 +30,7 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Restart, Unsupported
-from polars_gpu_udf.types import containers, dicts
+from polars_gpu_udf.types import containers, dicts, functions
 
 _CACHED: Any = type(functools.cache(abs))
 _STARS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
@@ -155,6 +155,9 @@ def _remembered(
         return result
 
     return dicts.look_up(t, memo, key, compute)
+
+
+functions.register_labels(_CACHED)
 
 
 @slot(_CACHED, "__get__")
