@@ -58,6 +58,7 @@ class Hints:
         self.keeping: dict[type, Keeping] = {}  # for each class that the function instantiates
         self.attributes: dict[type, list[str]] = {}  # the names that it sets on their instances
         self.deferred: dict[Hashable, bool] = {}  # by a list's site: whether it need not be built
+        self.records: dict[Hashable, bool] = {}  # by the keys of structs in a list: if one changes
         self._peers: dict[Hashable, Sites] = {}  # the sites whose containers must hold one kind
         # By a dict's site: what each string key holds, or None if its keys are not all known
         self._fields: dict[Hashable, dict[str, Kind] | None] = {}

@@ -28,7 +28,7 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Restart, Unsupported
 from polars_gpu_udf.ir.abi import Slot
 from polars_gpu_udf.ir.code import Atom, Var
-from polars_gpu_udf.ir.layout import Node
+from polars_gpu_udf.ir.layout import Node, Shape
 from polars_gpu_udf.runtime import hashed, memory
 from polars_gpu_udf.runtime import primitives as p
 
@@ -389,6 +389,9 @@ def mutable(t: Translator, value: Value, item: Kind = NEVER) -> tuple[Value, Hea
         if kind.node not in t.hints.items:
             t.hints.start_over(kind.node)
         raise Unsupported(f"changing a `{value.cls.__name__}` inside an argument")
+    if isinstance(kind, Unrolled) and not kind.sites and t.hints.records.get(kind.keys) is False:
+        t.hints.records[kind.keys] = True
+        t.hints.forget_kinds()
     if not isinstance(kind, Unrolled | Heap) or not kind.sites:
         raise Unsupported(f"changing a `{value.cls.__name__}` that the function did not make")
     t.sharing.write(kind.sites)
@@ -400,6 +403,13 @@ def mutable(t: Translator, value: Value, item: Kind = NEVER) -> tuple[Value, Hea
     if not scratch.is_flat(item) and isinstance(value.kind, Heap):
         t.scratch.keep(value.atom)
     return value, heap
+
+
+def changes_within(t: Translator, node: Node) -> bool:
+    """Whether the function changes the lists or dicts of a column, or any that those hold."""
+    keys = tuple(kinds.const(child.name).kind for child in node.children)
+    is_changed = node in t.hints.items or (node.shape is Shape.STRUCT and t.hints.records.get(keys))
+    return bool(is_changed) or any(changes_within(t, child) for child in node.children)
 
 
 def shrinking(t: Translator, value: Value) -> Value:

@@ -338,7 +338,9 @@ def _read(t: Translator, place: Place) -> Value:
     children = place.node.children
     fields = [arguments.read(t, child, place.row, nested=place.nested) for child in children]
     names = [const(child.name) for child in children]
-    return kinds.unrolled(dict, fields, names) if place.nested else display(t, names, fields)
+    if place.nested and not t.hints.records.setdefault(tuple(name.kind for name in names), False):
+        return kinds.unrolled(dict, fields, names)
+    return display(t, names, fields)
 
 
 @slot(dict, "dtype")

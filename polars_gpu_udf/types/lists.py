@@ -236,9 +236,9 @@ def sort(items: Any, /, *, key: Any = None, reverse: Any = False) -> None:
 def _read(t: Translator, place: Place) -> Value:
     node = place.node
     value = Value(ColumnList(node), columns.load_items(t, node, place.row))
-    if place.nested or node not in t.hints.items:
+    if not containers.changes_within(t, node):
         return value
-    copy = containers.new(t, list, node)  # the function changes it
+    copy = containers.new(t, list, node)  # the function changes it, or what it holds
     iteration.iterate(t, value, lambda item: containers.push(t, copy, item))
     return copy
 
