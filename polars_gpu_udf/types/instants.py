@@ -11,6 +11,7 @@ from polars_gpu_udf.frontend.kinds import NONE, Value, const
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, method
 from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.types import floats, integers, numeric, temporal, zones
@@ -104,6 +105,22 @@ def astimezone(t: Translator, value: Value, /, tz: Value = NONE) -> Value:
 @method(datetime)
 def utcoffset(t: Translator, value: Value, /) -> Value:
     return NONE if zone_of(value) is None else Value(Duration(), (offset_of(t, value),))
+
+
+def _season(t: Translator, value: Value) -> tuple[Value, Value]:
+    """What `dst` and `tzname` give."""
+    if (zone := zone_of(value)) is None:
+        return NONE, NONE
+    if zone is OWN_OFFSET:  # each library names those in its own way
+        raise Unsupported("the name or the daylight saving of an offset that is not a constant")
+    if zones.fixed_offset(zone) is not None:
+        return const(zone.dst(None)), const(zone.tzname(None))
+    saving, name = zones.season_at_wall(t, zone, *t.materialise(value).parts)
+    return Value(Duration(), (saving,)), name
+
+
+method(datetime, "dst")(lambda t, value, /: _season(t, value)[0])
+method(datetime, "tzname")(lambda t, value, /: _season(t, value)[1])
 
 
 @method(datetime, inlined=True, folds=False)

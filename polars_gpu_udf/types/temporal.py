@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import zoneinfo
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
@@ -48,7 +48,12 @@ class DateTime(Kind):
     """Microseconds since 1970 on the wall clock, as Python keeps it, `fold`, and any own offset."""
 
     zone: dt.tzinfo | None = None
+    label: str = field(init=False, repr=False)  # two `timezone`s are equal whatever their names
     cls = datetime
+
+    def __post_init__(self) -> None:
+        is_fixed = type(self.zone) is dt.timezone
+        object.__setattr__(self, "label", repr(self.zone) if is_fixed else "")
 
     @property
     def layout(self) -> Layout:

@@ -15,7 +15,7 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.types import dates, strings, temporal, zones
+from polars_gpu_udf.types import dates, strings, temporal
 
 # The format of each numeric directive, and its number. These functions are inlined.
 _NUMBERS: dict[str, tuple[str, Callable[[datetime], int]]] = {
@@ -64,14 +64,6 @@ def expanded(t: Translator, template: str) -> str:
     return template
 
 
-def _zone_name(zone: Any) -> str | None:
-    """If it is the same at all times."""
-    if zone is None:
-        return ""
-    is_fixed = zone is not temporal.OWN_OFFSET and zones.fixed_offset(zone) is not None
-    return zone.tzname(None) if is_fixed else None
-
-
 def _directive(t: Translator, value: Value, code: str) -> Value:
     if code in _NUMBERS or code in _UNPADDED:
         padding, compute = _NUMBERS[code[-1]]
@@ -84,8 +76,8 @@ def _directive(t: Translator, value: Value, code: str) -> Value:
         )
     if code == "z":
         return dispatch.invoke(t, offset_text, value, const(""))
-    if code == "Z" and (name := _zone_name(temporal.zone_of(value))) is not None:
-        return const(name)
+    if code == "Z":
+        return dispatch.method(t, value, "tzname") if temporal.zone_of(value) else const("")
     raise Unsupported(f"the `strftime` directive %{code}")
 
 

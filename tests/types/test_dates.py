@@ -1,6 +1,7 @@
 """Dates, times and durations against CPython, over their whole range."""
 
 import datetime as dt
+import random
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 import polars_gpu_udf as gu
 from tests.helpers import check, compare_everywhere, run, with_outcome
+from tests.tables import assert_builds
 
 DATES = [date.min, date.max, date(1970, 1, 1), date(1969, 12, 31), date(2024, 2, 29)]
 DATES += [date(1900, 2, 28), date(2021, 1, 3), date(2020, 12, 31), date(999, 5, 6)]
@@ -226,3 +228,33 @@ def test_a_result_finer_than_its_unit_is_cut_as_polars_cuts_it(engine):
     span, numbers, dtype = lambda n: timedelta(microseconds=n), [1500, -1500], pl.Duration("ms")
     want = pl.Series(numbers).map_elements(span, dtype)
     assert run(span, numbers, return_dtype=dtype).to_list() == want.to_list()
+
+
+def seasons(moment):
+    folded = (moment - timedelta(minutes=45)).replace(fold=1)  # perhaps a time that is skipped
+    return [f"{each:%Z} {each.tzname()} {each.dst()}" for each in (moment, folded)]
+
+
+@pytest.mark.parametrize("zone", ["Europe/Dublin", "Europe/Lisbon", "Etc/GMT+5"])
+def test_the_names_and_daylight_saving_of_a_zone(zone, engine):
+    rng = random.Random(0)
+    moments = [CHANGES[0] + timedelta(hours=rng.randrange(-450_000, 100_000)) for _ in range(200)]
+    same_offset = datetime(1996, 3, 31, 1, tzinfo=UTC)  # Lisbon went from CET to WEST
+    moments += [*AROUND, same_offset, same_offset - timedelta(microseconds=1)]
+    check(seasons, pl.Series(moments).dt.convert_time_zone(zone))
+
+
+def test_zones_with_one_offset_keep_their_names(engine):
+    first, second = (dt.timezone(timedelta(hours=1), name) for name in "AB")
+
+    def names(moment):
+        aware = moment.replace(tzinfo=first) if moment.hour else moment.replace(tzinfo=second)
+        return f"{aware:%Z} {aware.dst()} {moment.tzname()}"
+
+    check(names, MOMENTS)
+
+
+def test_seasons_build(toolkit):
+    assert_builds(
+        lambda moment: (moment.tzname(), moment.dst()), pl.Datetime("us", "Europe/Dublin")
+    )
