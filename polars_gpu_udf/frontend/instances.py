@@ -9,6 +9,7 @@ from __future__ import annotations
 import dataclasses
 import types
 from collections.abc import Callable, Hashable
+from typing import Any
 
 from polars_gpu_udf.frontend import kinds, reads, registry
 from polars_gpu_udf.frontend.hints import Keeping
@@ -34,13 +35,27 @@ def is_plain_class(cls: type) -> bool:
 
 def is_generated(cls: type, name: str) -> bool:
     """Whether `dataclass` wrote this comparison, so that it behaves like that of tuples."""
-    method = next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None)
-    return (
-        name in _COMPARISONS
-        and dataclasses.is_dataclass(cls)
-        and type(method) is types.FunctionType
-        and "__create_fn__" in method.__code__.co_qualname
+    return name in _COMPARISONS and _writer_of(cls, name) is not None
+
+
+def _writer_of(cls: type, name: str) -> Any:
+    """The base for which `dataclass` wrote a method, if it did."""
+    base = next((base for base in cls.__mro__ if name in vars(base)), object)
+    method = vars(base).get(name)
+    is_written = (
+        type(method) is types.FunctionType and "__create_fn__" in method.__code__.co_qualname
     )
+    return base if is_written and dataclasses.is_dataclass(base) else None
+
+
+def hashed_fields(cls: type) -> list[str] | None:
+    """Of a frozen dataclass whose own `__hash__` and `__eq__` agree, the fields of its hash."""
+    base = _writer_of(cls, "__hash__")
+    if base is None or base is not _writer_of(cls, "__eq__") or not is_plain_class(cls):
+        return None
+    fields = [f for f in dataclasses.fields(base) if (f.compare if f.hash is None else f.hash)]
+    is_sound = base.__dataclass_params__.frozen and all(field.compare for field in fields)
+    return [field.name for field in fields] if is_sound else None
 
 
 def is_own(t: Translator, value: Value) -> bool:

@@ -278,13 +278,11 @@ def _build_dict(f: Frame, i: Instruction) -> Value:
     return dispatch.display(f.t, dict, keys, _pop(f, i.arg))
 
 
-@_step(
-    "LIST_APPEND", "LIST_EXTEND", "SET_ADD", "SET_UPDATE", "MAP_ADD", "DICT_UPDATE", "DICT_MERGE"
-)
+@_step("LIST_APPEND", "LIST_EXTEND", "SET_ADD", "SET_UPDATE", "MAP_ADD", "DICT_UPDATE")
 def _fill(f: Frame, i: Instruction) -> None:
     """Add to a container under construction. With known places it may stay `Unrolled`."""
     args = _pop(f, 2 if i.name == "MAP_ADD" else 1)
-    name = {"MAP_ADD": "__setitem__", "DICT_MERGE": "update"}.get(i.name, i.name.split("_")[1])
+    name = "__setitem__" if i.name == "MAP_ADD" else i.name.split("_")[1]
     target = f.stack[-i.arg]
     grown = None
     if i.name == "MAP_ADD":
@@ -295,6 +293,11 @@ def _fill(f: Frame, i: Instruction) -> None:
         dispatch.method(f.t, target, name.lower(), *args)
     else:
         f.stack[-i.arg] = grown
+
+
+@_step("DICT_MERGE")
+def _merge_keywords(f: Frame, i: Instruction) -> Value:
+    return f.t.cases(lambda *both: unpacking.with_keywords(f.t, *both), *_pop(f, 2))
 
 
 @_step("UNPACK_SEQUENCE", "UNPACK_EX")
@@ -333,9 +336,9 @@ def _call(f: Frame, i: Instruction) -> Value:
 
 @_step("CALL_FUNCTION_EX")
 def _call_unpacking(f: Frame, i: Instruction) -> Value:
-    keywords = unpacking.keywords_of(f.t, f.stack.pop()) if i.arg & 1 else {}
+    named = f.stack.pop() if i.arg & 1 else kinds.unrolled(dict, [])
     function, args = [value for value in _pop(f, 3) if value.kind != _NULL.kind]
-    return f.t.cases(lambda items: unpacking.apply_unpacked(f.t, function, items, keywords), args)
+    return f.t.cases(lambda *both: unpacking.apply_starred(f.t, function, *both), args, named)
 
 
 @_step("CALL_INTRINSIC_1")

@@ -11,8 +11,9 @@ from polars_gpu_udf.frontend.dispatch import Keywords
 from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import Value, const, describe
 from polars_gpu_udf.frontend.objects import Generator
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.frontend.stops import NotConstant, Unsupported
 
 
 def _first(iterable: Any, count: Any) -> Iterator[Any]:
@@ -44,6 +45,34 @@ def unpack(t: Translator, iterable: Value, before: int, after: int | None) -> li
         return kinds.pack(*(dispatch.invoke(t, op.getitem, value, index) for index in indices))
 
     return t.cases(split, iterable).items
+
+
+def _add_keywords(keywords: Any, more: Any) -> Any:
+    """The front end inlines it."""
+    if not kernel.is_mapping(more):
+        kernel.refuse("`**` on something other than a dict")
+    for name, value in more.items():
+        if name in keywords:
+            raise TypeError
+        keywords[name] = value
+    return keywords
+
+
+def with_keywords(t: Translator, keywords: Value, more: Value) -> Value:
+    """A call's keyword arguments so far, and its `**more`."""
+    t.throw_if(more.is_(kinds.NONE), TypeError)
+    is_known = isinstance(keywords.kind, kinds.Unrolled)
+    merged = dispatch.ask(t, keywords, "extended", "DICT_MERGE", more) if is_known else None
+    return merged or dispatch.invoke(t, _add_keywords, keywords, more)
+
+
+def apply_starred(t: Translator, function: Value, items: Value, named: Value) -> Value:
+    """`function(*items, **named)`."""
+    cls = static(function, type)
+    own = registry.own_slot(cls, "from_keywords") if cls else None
+    if own and isinstance(named.kind, kinds.Heap) and items.is_(kinds.pack()):
+        return dispatch.invoke(t, own, named)
+    return apply_unpacked(t, function, items, keywords_of(t, named))
 
 
 def apply_unpacked(t: Translator, function: Value, items: Value, keywords: Keywords) -> Value:
@@ -78,5 +107,5 @@ def keywords_of(t: Translator, value: Value) -> Keywords:
     """The keyword arguments that `**value` gives."""
     keywords: Keywords | None = dispatch.ask(t, value, "keywords")
     if keywords is None:
-        raise Unsupported("`**` on a dict whose keys are not constants")
+        raise NotConstant("`**` on a dict whose keys are not constants")
     return keywords

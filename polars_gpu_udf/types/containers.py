@@ -360,6 +360,34 @@ def _loop_over(t: Translator, value: Value, body: Body, part: int | None = None)
         t.loop_while(more, step, reclaims=isinstance(body, Statements))
 
 
+def for_each_backwards(t: Translator, value: Value, body: Body) -> None:
+    """Iterate over a dict, or a view of one, from its newest entry."""
+    if (items := _known_items(t, value, most_unrolled(t))) is not None:
+        return _repeat(t, items[::-1], body)
+    if isinstance(value.kind, Captured):
+        return for_each_backwards(t, resolve(t, value), body)
+    assert isinstance(value.kind, Heap)
+    count, part = length(t, value), {VALUES: 1, ITEMS: None}.get(value.cls, 0)
+    left, index = t.variable(count), t.variable(t.call(p.load, value.atom + hashed.USED))
+
+    def is_removed() -> Atom:
+        return t.call(p.load, address_of(t, value, index) - 8) < 0
+
+    def more() -> Atom:
+        t.give_up_if(t.ne(length(t, value), count))
+        return left > 0
+
+    def step() -> None:
+        t.assign(index, index - 1)
+        t.loop_while(is_removed, lambda: t.assign(index, index - 1))
+        t.assign(left, left - 1)
+        item = item_at(t, value, index)
+        body(item if part is None else item.items[part])
+
+    with t.sharing.scope(("shrinking", site) for site in value.kind.sites):
+        t.loop_while(more, step, reclaims=isinstance(body, Statements))
+
+
 def register(cls: type, *, part: int | None = None) -> None:
     """Give a class whose values are of the kinds here its length and its iteration."""
     slot(cls, "__len__")(lambda t, value: kinds.size(length(t, value)))

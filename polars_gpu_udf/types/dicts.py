@@ -63,8 +63,10 @@ def _is_plain_key(key: Value) -> bool:
 @slot(dict, "display")
 def display(t: Translator, keys: list[Value], values: list[Value]) -> Value:
     site = t.site("dict")
-    if site not in t.hints.items and all(map(_is_plain_key, keys)):
-        return _unrolled_dict(keys, values, frozenset([site]))
+    choices = [each for key in keys for each in key.variants]
+    may_choose = t.hints.parts_texts and sum(len(key.variants) > 1 for key in keys) == 1
+    if site not in t.hints.items and all(map(_is_plain_key, choices if may_choose else keys)):
+        return t.cases(lambda *each: _unrolled_dict([*each], values, frozenset([site])), *keys)
     result = containers.new(t, dict, site)
     for key, value in zip(keys, values, strict=True):
         dispatch.method(t, result, "__setitem__", key, value)

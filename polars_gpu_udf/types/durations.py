@@ -30,7 +30,7 @@ def duration(t: Translator, microseconds: Value) -> Value:
     return Value(Duration(), (integers.word(t, microseconds),))
 
 
-@function(timedelta)
+@function(timedelta, splits=False)
 def timedelta_(
     t: Translator,
     days: Value = _ZERO,
@@ -43,10 +43,21 @@ def timedelta_(
 ) -> Value:
     amounts = microseconds, milliseconds, seconds, minutes, hours, days, weeks
     units = 1, 1000, SECOND, 60 * SECOND, 3600 * SECOND, DAY, 7 * DAY
-    if any(is_lookalike(amount) and not issubclass(amount.actual, float) for amount in amounts):
+    variants = (variant for amount in amounts for variant in amount.variants)
+    if any(is_lookalike(amount) and not issubclass(amount.actual, float) for amount in variants):
         raise Unsupported("such a scalar in `timedelta`")
     terms = [kinds.pack(a, const(u)) for a, u in zip(amounts, units, strict=True) if a is not _ZERO]
     return duration(t, dispatch.invoke(t, total_microseconds, kinds.pack(*terms)))
+
+
+_UNITS = "days", "seconds", "microseconds", "milliseconds", "minutes", "hours", "weeks"
+
+
+@slot(timedelta, "from_keywords")
+def _from_keywords(amounts: Any) -> Any:
+    if any(name not in _UNITS for name in amounts):
+        raise TypeError
+    return timedelta(*(amounts.get(name, 0) for name in _UNITS))
 
 
 def total_microseconds(terms: Any) -> Any:

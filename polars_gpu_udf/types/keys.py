@@ -4,7 +4,15 @@ from __future__ import annotations
 
 import operator as op
 
-from polars_gpu_udf.frontend import dispatch, instances, kinds, logic, operators, registry
+from polars_gpu_udf.frontend import (
+    attributes,
+    dispatch,
+    instances,
+    kinds,
+    logic,
+    operators,
+    registry,
+)
 from polars_gpu_udf.frontend.flow import Edge
 from polars_gpu_udf.frontend.kinds import Heap, Unrolled, Value, boolean, describe, is_known
 from polars_gpu_udf.frontend.registry import function
@@ -15,6 +23,8 @@ from polars_gpu_udf.runtime import hashed, memory
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.types import containers, floats, hashing, integers, members
 from polars_gpu_udf.types.containers import KEYS, known_keys
+
+_MAX_NESTING = 8
 
 
 @registry.function(splits=False)
@@ -48,7 +58,9 @@ def _hashable(t: Translator, key: Value) -> Value:
     def checked(variant: Value) -> Value:
         if isinstance(variant.kind, Unrolled) and containers.builtin_class(variant) is tuple:
             return kinds.unrolled(variant.cls, [_hashable(t, item) for item in variant.items])
-        if not (_is_key_class(variant.cls) or variant.cls is tuple):
+        if instances.hashed_fields(variant.cls) is not None:
+            _hashable(t, hashed_as(t, variant))
+        elif not (_is_key_class(variant.cls) or variant.cls is tuple):
             raise Unsupported(f"{kinds.describe(variant)} as a key")
         return variant
 
@@ -64,8 +76,33 @@ def _is_key_class(cls: type) -> bool:
     )
 
 
+def _holds_dataclass(kind: kinds.Kind) -> bool:
+    if isinstance(kind, kinds.Union) or (
+        isinstance(kind, Unrolled) and issubclass(kind.cls, tuple)
+    ):
+        return any(
+            map(_holds_dataclass, kind.items if isinstance(kind, Unrolled) else kind.variants)
+        )
+    return instances.hashed_fields(kind.cls) is not None
+
+
+def hashed_as(t: Translator, key: Value, depth: int = 0) -> Value:
+    """With the tuple of its fields in place of each frozen dataclass."""
+
+    def of_variant(value: Value) -> Value:
+        if not _holds_dataclass(value.kind):
+            return value
+        names = instances.hashed_fields(value.cls)
+        items = value.items if names is None else [attributes.get(t, value, n) for n in names]
+        return kinds.pack(*(hashed_as(t, item, depth + 1) for item in items))
+
+    if depth > _MAX_NESTING:
+        raise Unsupported("a key that is nested this deeply")
+    return t.cases(of_variant, key) if _holds_dataclass(key.kind) else key
+
+
 def _tag(t: Translator, key: Value) -> Atom:
-    return t.call(hashed.tag_of, hashing.of_value(t, key))
+    return t.call(hashed.tag_of, hashing.of_value(t, hashed_as(t, key)))
 
 
 def _probe(t: Translator, container: Value, key: Value, tag: Atom) -> Atom:

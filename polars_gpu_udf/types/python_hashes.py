@@ -8,7 +8,7 @@ from datetime import date
 from types import NoneType
 from typing import Any
 
-from polars_gpu_udf.frontend import dispatch, iteration, kinds, logic
+from polars_gpu_udf.frontend import dispatch, instances, iteration, kinds, logic
 from polars_gpu_udf.frontend.kinds import Value, describe
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
@@ -17,7 +17,7 @@ from polars_gpu_udf.ir.abi import Slot
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.runtime import python_hashes as rt
-from polars_gpu_udf.types import containers, floats, integers
+from polars_gpu_udf.types import containers, floats, integers, keys
 
 _KEY, _OTHER_KEY, _OF_NONE = range(3)
 
@@ -26,8 +26,8 @@ def _of_this_process(t: Translator, which: int) -> Atom:
     if (sys.hash_info.algorithm, sys.hash_info.cutoff) != ("siphash13", 0):
         raise Unsupported("`hash`, or a set's order, on this build of Python")
     if hash not in t.findings.tables:
-        keys = (ctypes.c_int64 * 2).in_dll(ctypes.pythonapi, "_Py_HashSecret")
-        t.findings.tables[hash] = t.constants.cell([*keys, hash(None)])
+        secret = (ctypes.c_int64 * 2).in_dll(ctypes.pythonapi, "_Py_HashSecret")
+        t.findings.tables[hash] = t.constants.cell([*secret, hash(None)])
     return t.call(p.load, t.slot(Slot.CONSTANTS) + t.findings.tables[hash] + 8 * which)
 
 
@@ -50,14 +50,16 @@ def _of_variant(t: Translator, value: Value) -> Atom:
     if value.cls in (str, bytes):
         at, size, *length = t.materialise(value).parts
         t.count_work(size)
-        keys = (_of_this_process(t, which) for which in (_KEY, _OTHER_KEY))
-        return t.call(rt.of_text, at, size, *(length or [size]), *keys)
+        secret = (_of_this_process(t, which) for which in (_KEY, _OTHER_KEY))
+        return t.call(rt.of_text, at, size, *(length or [size]), *secret)
     if value.cls is NoneType:
         return _of_this_process(t, _OF_NONE)
     if value.cls is date:
         return dispatch.invoke(t, _of_date, value).atom
     if containers.builtin_class(value) is tuple:
         return _of_tuple(t, value)
+    if instances.hashed_fields(value.cls) is not None:
+        return of(t, keys.hashed_as(t, value))
     raise Unsupported(f"`hash`, or a set's order, for {describe(value)}")
 
 

@@ -13,10 +13,14 @@ from polars_gpu_udf.frontend import (
     dispatch,
     kinds,
 )
+from polars_gpu_udf.frontend.dispatch import wrong_type
 from polars_gpu_udf.frontend.kinds import Value, const
+from polars_gpu_udf.frontend.objects import Body
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import faithful, function, slot
 from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.types import containers, iterators
+from polars_gpu_udf.types.containers import ITEMS, KEYS, VALUES
 from polars_gpu_udf.types.iterators import next_in_tuple
 
 _COMPENSATED = sys.version_info >= (3, 12)  # `sum` of floats keeps a running error
@@ -71,6 +75,12 @@ def all_(iterable: Any, /) -> bool:
     return True
 
 
+@function(splits=False)
+def comparison_of(t: Translator, key: Value, /) -> Value:
+    """In a tuple, the function that `cmp_to_key` made a key of. For another key it is empty."""
+    return kinds.pack(*filter(None, [dispatch.ask(t, key, "comparison")]))
+
+
 @faithful
 def _extreme(beats: Any, args: Any, key: Any, default: Any) -> Any:
     if not args or (len(args) > 1 and default is not _NOTHING):
@@ -82,9 +92,12 @@ def _extreme(beats: Any, args: Any, key: Any, default: Any) -> Any:
         return best
     items = args[0] if len(args) == 1 else args
     found: Any = None  # the best key, then its item if that is something else
+    compare = kernel.comparison_of(key)
     for item in kernel.in_any_order(items) if key is None else items:
-        entry = (item,) if key is None else (key(item), item)
-        if found is None or beats(entry[0], found[0]):
+        entry = (item,) if key is None or compare else (key(item), item)
+        if found is None or (
+            beats(compare[0](item, found[0]), 0) if compare else beats(entry[0], found[0])
+        ):
             found = entry
     if found is not None:
         return found[-1]
@@ -192,9 +205,28 @@ def _backwards(iterable: Any, size: Any) -> Iterator[Any]:
         yield iterable[index]
 
 
-@_stands_for(reversed)
-def reversed_(sequence: Any, /) -> Iterator[Any]:
+def _from_the_end(sequence: Any) -> Iterator[Any]:
     return _backwards(sequence, len(kernel.reversible(sequence)))
+
+
+def _is_keyed(value: Value) -> bool:
+    return containers.builtin_class(value) in (dict, KEYS, VALUES, ITEMS)
+
+
+@function(reversed, splits=False)
+def reversed_(t: Translator, sequence: Value, /) -> Value:
+    if not any(map(_is_keyed, sequence.variants)):
+        return dispatch.invoke(t, _from_the_end, sequence)
+    keyed = t.cases(lambda v: v if _is_keyed(v) else wrong_type(t, v, "a dict"), sequence)
+
+    def run(body: Body) -> None:
+        def over(each: Value) -> Value:
+            containers.for_each_backwards(t, each, body)
+            return kinds.NONE
+
+        t.cases(over, keyed)
+
+    return iterators.make(t, run, keyed, started=keyed)
 
 
 @_stands_for(next)

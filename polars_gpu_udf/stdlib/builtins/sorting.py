@@ -14,6 +14,8 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
 
+_MAX_COMPARED = 64
+
 
 def _merge_sort(rows: Any, precedes: Any) -> Any:
     """Blocks within a start that is in order already are left alone, alike in both lists."""
@@ -40,6 +42,10 @@ def sorted_(
     t: Translator, iterable: Value, /, *, key: Value = NONE, reverse: Value = kinds.FALSE
 ) -> Value:
     """Constants are sorted now if they are needed as such, as for a pattern."""
+    if compare := dispatch.ask(t, key, "comparison"):
+        listed = dispatch.invoke(t, list, iterable)
+        with t.errors_give_up(), t.sharing.scope(), t.sharing.early():
+            return dispatch.invoke(t, _sort_by_comparison, listed, compare, reverse)
     items = iteration.try_unroll(t, iterable) if t.hints.wants_constants else None
     if items is None:
         return dispatch.invoke(t, _sort, iterable, key, reverse)
@@ -49,6 +55,24 @@ def sorted_(
         return dispatch.invoke(t, _sort_by_first, kinds.pack(*rows), reverse)
     rows.sort(key=lambda row: known(row.items[0]), reverse=bool(known(reverse)))
     return dispatch.display(t, list, [row.items[1] for row in rows])
+
+
+def _sort_by_comparison(rows: Any, compare: Any, reverse: Any) -> Any:
+    """Python's algorithm gives the same if the function is an order, which takes every pair."""
+
+    def precedes(a: Any, b: Any) -> Any:
+        return bool((compare(b, a) if reverse else compare(a, b)) < 0)
+
+    if len(rows) > _MAX_COMPARED:
+        kernel.give_up()
+    rows, equals = _merge_sort(list(rows), precedes), 0  # where the run of equal items starts
+    for index, row in enumerate(rows):
+        if index and precedes(rows[index - 1], row):
+            equals = index
+        for other in range(index):
+            if precedes(row, rows[other]) or precedes(rows[other], row) != (other < equals):
+                kernel.give_up()
+    return rows
 
 
 def _sort_by_first(rows: Any, reverse: Any) -> Any:

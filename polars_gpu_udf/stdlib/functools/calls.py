@@ -1,13 +1,16 @@
-"""`reduce` and `partial`."""
+"""`reduce`, `partial` and `cmp_to_key`."""
 
 from __future__ import annotations
 
 import functools
+import gc
+from dataclasses import dataclass
 from typing import Any
 
 from polars_gpu_udf.frontend import dispatch, iteration, unpacking
 from polars_gpu_udf.frontend.dispatch import Keywords
-from polars_gpu_udf.frontend.kinds import Value
+from polars_gpu_udf.frontend.kinds import NONE, Value, const, known
+from polars_gpu_udf.frontend.objects import Internal
 from polars_gpu_udf.frontend.registry import function, slot
 from polars_gpu_udf.frontend.rows import Translator
 
@@ -41,3 +44,30 @@ def _call_partial(t: Translator, callee: Value, args: list[Value], keywords: Key
 
 
 slot(functools.partial, "__get__")(lambda t, partial, instance, cls: partial)
+
+
+@dataclass(frozen=True)
+class Comparison(Internal):
+    """A key for `sorted`, `min` and `max`, which call its function themselves."""
+
+    function: Value
+
+
+def _compared_by(key: Any) -> Any:
+    """It shows no attribute for that. Once it has been called, it holds an object as well."""
+    held = [each for each in gc.get_referents(key) if each is not type(key)]
+    return held[0] if len(held) == 1 else None
+
+
+@function(functools.cmp_to_key, folds=False, splits=False)
+def cmp_to_key(t: Translator, mycmp: Value) -> Value:
+    return const(Comparison(mycmp))
+
+
+slot(Comparison, "comparison")(lambda t, key: known(key).function)
+
+
+@slot(type(functools.cmp_to_key(max)), "comparison")
+def _of_captured(t: Translator, key: Value) -> Value | None:
+    compare = t.capture(_compared_by, key.kind)
+    return None if compare.is_(NONE) else compare
