@@ -57,8 +57,9 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
         return _inherited(t, known(owner), name)
     if not isinstance(owner.kind, Foreign) and (value := _of_instance(t, owner, name)):
         return value
-    if missing := registry.own_slot(owner.actual, "__getattr__"):
-        missing(t, owner, name)
+    missing = registry.own_slot(owner.actual, "__getattr__")
+    if missing and (value := missing(t, owner, name)):
+        return value  # type: ignore[no-any-return]
     construct = f"the attribute `{name}` of {describe(owner)}"
     if not registry.defines(owner.actual, name):
         dispatch.ask(t, owner, "lacks", construct)
@@ -195,6 +196,8 @@ def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
 
 def put(t: Translator, owner: Value, name: str, value: Value) -> Value:
     def put_on(instance: Value) -> Value:
+        if setter := registry.own_slot(instance.actual, "__setattr__"):
+            return setter(t, instance, name, value)  # type: ignore[no-any-return]
         if not instances.is_own(t, instance):
             raise Unsupported(_NOT_OWN)
         found = dispatch.find_slot(instance, "__setattr__")

@@ -8,7 +8,8 @@ each takes a value of that class and:
     __call__              a list of arguments and a dict of keywords
     __iter__              the loop's body, which it calls for each item
     __get__               the instance or None, and its class
-    __getattr__           the name, which nothing else serves; it throws, or gives None
+    __getattr__           the name, which nothing else serves; it throws, or gives a value or None
+    __setattr__           the name and the value
     adopt                 nothing; gives a subclass's instance as one that the stand-ins can serve
     captured              nothing; gives what an object from outside becomes
     unroll                nothing; gives a list of its items, if their number is known
@@ -16,13 +17,15 @@ each takes a value of that class and:
     truth                 nothing; gives its truth, where that is cheaper than its length
     lacks                 an operation that Python would refuse; it may raise `Unsupported`
     counts                nothing; gives the numbers of arguments that calling it usually takes
+    comparison            nothing; gives the function of a key that `cmp_to_key` made
     extended, keywords    see `instructions`
     dtype, write          see `results`
 
 These take no value: `read` (see `arguments`), `display` (see `instructions`), `construct` (a
 subclass, arguments and keywords), `usual_counts` (`counts` for a class), and without a translator,
 `snapshot` (see `contents`), `host_hash` (see `types.hashing`), `parameter` (the kind that holds a
-captured scalar that changes) and `spread` (Python for `cls(*items)`).
+captured scalar that changes), `spread` (Python for `cls(*items)`) and `from_keywords` (Python for
+`cls(**mapping)`).
 """
 
 from __future__ import annotations

@@ -23,6 +23,7 @@ from polars_gpu_udf.ir.passes import reverse_postorder
 from polars_gpu_udf.runtime import primitives as p
 
 PARAMETER_BASE = 2**20  # parameters are numbered from here until the outputs have their slots
+CONTEXT = "context"  # the environment's key for what a `with` block has set for those inside it
 _POLL_INTERVAL = 2**16  # iterations between two looks at the cancel word
 TURN_BYTES = 512  # a routine goes through about so many while CPython takes one turn of a loop
 _SPARE_BYTES = 2**22
@@ -62,6 +63,7 @@ class Translator(Flow):
 
     def __init__(self, findings: Findings) -> None:
         super().__init__(findings.hints, findings.constants, null_on_error=findings.null_on_error)
+        self.env[CONTEXT] = kinds.NONE
         self.findings = findings
         self.reads = findings.reads
         self.sharing, self.scratch = Sharing(), Scratch(self)

@@ -234,3 +234,42 @@ def test_a_table_gives_the_scale_of_its_results(engine):
         )
         assert result.dtype == pl.Decimal(38, scale)
         prices["k8"] = Decimal("0.125")
+
+
+def seventh(number):
+    return str(number / 7)
+
+
+def in_local_contexts(text):
+    number = Decimal(text)
+    found = [seventh(number)]
+    try:
+        with decimal.localcontext() as context:
+            context.prec = 4
+            found += [seventh(number), seventh(Decimal(1))]
+            with decimal.localcontext(rounding=decimal.ROUND_UP):
+                found += [seventh(number), f"{number:.1f}"]
+            found.append(seventh(1 / number))
+    except DivisionByZero:
+        found.append("zero")
+    return [*found, seventh(number)]
+
+
+def test_local_contexts(engine):
+    check(in_local_contexts, ["0", *(f"{n}E-2" for n in random.Random(0).sample(range(10**6), 50))])
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "with localcontext() as c: c.prec = n",
+        "with localcontext() as c: c.Emax = 5",
+        "with localcontext(prec=0): pass",
+        "with localcontext() as c: pass\n c.prec = 3",
+        "m = localcontext()\n with m as c: c.prec = 3\n with m: pass",
+    ],
+)
+def test_other_local_contexts_are_refused(block):
+    names = dict(vars(decimal))
+    exec(f"def f(n):\n {block}\n return str(Decimal(n) / 3)", names)
+    assert not gu.explain(names["f"], int).compiles

@@ -10,7 +10,9 @@ from __future__ import annotations
 import decimal
 from typing import Any, NamedTuple
 
-from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend.kinds import NONE, Value
+from polars_gpu_udf.frontend.rows import CONTEXT, Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import decimals
@@ -55,15 +57,26 @@ def _is_trapped(signal: Any) -> bool:
     return all(context.traps[signal] for context in _contexts())
 
 
+def local_settings(t: Translator) -> dict[str, Value]:
+    """What `localcontext` has set, with None for what it has not. See `local_contexts`."""
+    t.sharing.read([CONTEXT])
+    values = [NONE, NONE] if t.env[CONTEXT].is_(NONE) else t.env[CONTEXT].items[1:]
+    return dict(zip(("prec", "rounding"), values, strict=True))
+
+
+def _possible(t: Translator, name: str, local: Value) -> set[Any]:
+    if local.is_(NONE):
+        return {t.reads.get(_setting, index, name) for index in (0, 1)}
+    return {kinds.known(local, f"`{name}`")}
+
+
 def rules(t: Translator) -> Rules:
     if not t.reads.get(_are_usual):
         raise Unsupported(
             "this decimal context",
             "leave its exponent limits, `capitals`, `clamp` and traps as they are by default",
         )
-    precisions, roundings = (
-        {t.reads.get(_setting, index, name) for index in (0, 1)} for name in ("prec", "rounding")
-    )
+    precisions, roundings = (_possible(t, *setting) for setting in local_settings(t).items())
     precision = min(*precisions, decimals.DIGITS)
     mode = ROUNDINGS[min(roundings)] | decimals.ANY_ROUNDING * (len(roundings) > 1)
     return Rules(precision, mode | decimals.MORE_PRECISION * (precision < max(precisions)))
