@@ -28,7 +28,7 @@ from polars_gpu_udf.frontend.kinds import (
 from polars_gpu_udf.frontend.sharing import Effects
 from polars_gpu_udf.frontend.stops import Restart, Unsupported
 
-_MAX_VARIANTS = 24
+MAX_VARIANTS = 24
 
 
 class Keeping(enum.IntEnum):
@@ -135,7 +135,7 @@ class Hints:
         for variant in kinds.variants_of(a) + kinds.variants_of(b):
             tag = self.tag(variant)
             by_tag[tag] = self._join_family(by_tag.get(tag, variant), variant)
-        if len(by_tag) > _MAX_VARIANTS:
+        if len(by_tag) > MAX_VARIANTS:
             raise Unsupported("a variable that holds this many different things")
         variants = tuple(by_tag[tag] for tag in sorted(by_tag))
         return variants[0] if len(variants) == 1 else Union(variants)

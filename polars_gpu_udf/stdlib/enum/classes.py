@@ -1,4 +1,4 @@
-"""`enum`. A member is a captured object, and one of an `IntEnum` or `StrEnum` a subclass's too."""
+"""Calling an enum, indexing it and looping over it."""
 
 from __future__ import annotations
 
@@ -7,50 +7,13 @@ from typing import Any
 
 from polars_gpu_udf.frontend import attributes, dispatch, iteration, kinds
 from polars_gpu_udf.frontend.dispatch import Keywords
-from polars_gpu_udf.frontend.kinds import NONE, Value, const, known
-from polars_gpu_udf.frontend.reads import MISSING
+from polars_gpu_udf.frontend.hints import MAX_VARIANTS
+from polars_gpu_udf.frontend.kinds import Value, const, known
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
-
-FROM_BYTECODE = ("enum:Enum",)
-
-_OWN = {vars(enum.Enum)[name]: f"_{name}_" for name in ("name", "value")}
-
-
-def _stored_as(descriptor: Any) -> str | None:
-    return _OWN.get(descriptor)
-
-
-def _member(cls: Any, descriptor: Any) -> Any:
-    return cls._member_map_.get(descriptor.name, MISSING)
-
-
-@slot(enum.property, "__get__")
-def _get(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
-    value = const(MISSING)
-    if instance.is_(NONE):  # a member that has such a name, or on Python 3.11 any member
-        value = t.capture(_member, known(cls), descriptor.kind)
-    elif name := t.reads.get(_stored_as, descriptor.kind):
-        value = attributes.get(t, instance, name)
-    if value.is_(const(MISSING)):
-        raise Unsupported(f"this property of `{known(cls).__name__}`")
-    return value
-
-
-@function(enum.Enum.__format__, inlined=True)
-def _format(member: Any, specification: Any) -> Any:
-    return format(kernel.member_text(member), specification)
-
-
-@function()
-def member_text(t: Translator, member: Value, /) -> Value:
-    method = attributes.get(t, const(member.actual), "__str__")
-    return dispatch.invoke(t, method, member)
-
-
-# The classes
+from polars_gpu_udf.stdlib.enum import flags, large
 
 
 def _names(cls: Any, aliases: bool) -> str:
@@ -59,7 +22,7 @@ def _names(cls: Any, aliases: bool) -> str:
 
 def _members(t: Translator, cls: Value, *, aliases: bool = False) -> dict[str, Value]:
     names = t.reads.get(_names, known(cls), aliases).split(" ")
-    if issubclass(known(cls), enum.Flag) or len(names) != len(set(names)) or "" in names:
+    if len(names) != len(set(names)) or "" in names:
         raise Unsupported(f"looking through the members of `{known(cls).__name__}`")
     return {name: attributes.get(t, cls, name) for name in names}
 
@@ -69,23 +32,53 @@ def members(t: Translator, cls: Value, /) -> Value:
     return kinds.pack(*_members(t, cls).values())
 
 
-def _by_value(cls: Any, value: Any, has_hook: Any) -> Any:
+def _has_other_values(cls: Any) -> bool:
+    """Whether it finds members by more values than their own."""
+    return any(value is not member._value_ for value, member in cls._value2member_map_.items())
+
+
+def _by_value(cls: Any, value: Any, otherwise: Any) -> Any:
     if kernel.is_exactly(value, cls):
         return value
     for member in kernel.members(cls):
         if member._value_ == value:
             return member
-    if has_hook:
-        kernel.give_up()
+    return otherwise(cls, value)
+
+
+def _no_member(cls: Any, value: Any) -> Any:
     raise ValueError
+
+
+def _unsure(cls: Any, value: Any) -> Any:
+    kernel.give_up()
+
+
+def _by_hook(cls: Any, value: Any) -> Any:
+    member = cls._missing_(value)
+    if member is None:
+        raise ValueError
+    return member if kernel.is_exactly(member, cls) else kernel.give_up()
+
+
+def _for_other_values(t: Translator, cls: type) -> Any:
+    if t.reads.get(_has_other_values, cls):
+        return _unsure
+    if dispatch.class_attribute(cls, "_missing_") is vars(enum.Enum)["_missing_"]:
+        return _no_member
+    return _by_hook if t.findings.ventures() else _unsure
 
 
 @slot(enum.EnumType, "__call__")
 def _look_up(t: Translator, cls: Value, args: list[Value], keywords: Keywords) -> Value | None:
     if len(args) != 1 or keywords:
         return None
-    has_hook = dispatch.class_attribute(known(cls), "_missing_") is not vars(enum.Enum)["_missing_"]
-    return t.cases(lambda value: dispatch.invoke(t, _by_value, cls, value, const(has_hook)), *args)
+    if issubclass(known(cls), enum.Flag):
+        return t.cases(lambda value: flags.of_value(t, known(cls), value), *args)
+    otherwise = _for_other_values(t, known(cls))
+    is_large = len(_members(t, cls)) > MAX_VARIANTS and not kinds.is_known(*args)
+    find = large.by_value if is_large else _by_value
+    return t.cases(lambda value: dispatch.invoke(t, find, cls, value, const(otherwise)), *args)
 
 
 def _by_name(pairs: Any, wanted: Any) -> Any:
