@@ -10,6 +10,8 @@ from polars_gpu_udf.runtime.words import less, plus, times
 PARSED, INVALID, UNSURE = 0, 1, 2
 
 MAX_WORD = 2**63 - 1
+MAX_MODULUS = MAX_WORD // 10
+MAX_DIGITS = 640  # the least that `sys.set_int_max_str_digits` allows
 NAN = float("nan")
 _FULL_HIGH, _FULL_LOW = divmod(10**37, 2**64)  # 38 digits, so that no other fits
 _INF, _NAN, _INFINITY = (int.from_bytes(word, "big") for word in (b"inf", b"nan", b"infinity"))
@@ -77,7 +79,22 @@ def parse_int(text: int, size: int, base: int, prefix: int) -> tuple[int, int]:
     at, value, count = _digits(at, end, base, 0)
     if count == 0 or at != end:
         return 0, INVALID
-    return (-value if negative else value), (UNSURE if value < 0 or count > 640 else PARSED)
+    return (-value if negative else value), (UNSURE if value < 0 or count > MAX_DIGITS else PARSED)
+
+
+@noinline
+@pure
+def remainder(text: int, size: int, modulus: int) -> int:
+    """Of a decimal numeral that `int` takes, for a modulus from 1 to `MAX_MODULUS`."""
+    at, end, negative = trim(text, size)
+    rest = 0
+    while at < end:
+        digit = _digit(at, end)
+        if digit < 10:
+            rest = (rest if rest < MAX_MODULUS else rest % modulus) * 10 + digit
+        at += 1
+    rest %= modulus
+    return modulus - rest if negative and rest != 0 else rest
 
 
 @noinline

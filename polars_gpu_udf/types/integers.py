@@ -29,7 +29,7 @@ from polars_gpu_udf.frontend.registry import Operator
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom, Var, wrap
-from polars_gpu_udf.runtime import binary, numbers
+from polars_gpu_udf.runtime import binary, numbers, numerals
 from polars_gpu_udf.runtime import primitives as p
 
 _OVERFLOWS = {op.add: p.add_overflows, op.sub: p.sub_overflows, op.mul: p.mul_overflows}
@@ -50,6 +50,16 @@ class Long:
 
     digits: tuple[Atom, ...]  # as `binary.remainder` takes them
     size: int = 1
+
+
+@dataclass(frozen=True)
+class Numeral:
+    """The origin of a number that was read from decimal text, which may be too long for a word."""
+
+    span: tuple[Atom, ...]
+    word: Atom  # the number, unless it is
+    too_long: Atom
+    size: int = 0
 
 
 def of(t: Translator, value: Value) -> Value:
@@ -214,7 +224,7 @@ def exact(t: Translator, value: Value) -> Value:
 
 def _low_word(t: Translator, value: Value) -> Atom:
     """The number modulo 2**64, however large it is."""
-    if (recipe := value.origin) is None:
+    if not isinstance(recipe := value.origin, Recipe | Long):
         return value.atom
     if isinstance(recipe, Long):
         return t.call(binary.remainder, *recipe.digits, 0)
@@ -275,9 +285,21 @@ def shift_right(t: Translator, a: Value, count: Value) -> Value:
     return narrow(t, result) if was_narrow and not within(result, 0, MAX_UNSIGNED) else result
 
 
+def _numeral_remainder(t: Translator, numeral: Numeral, b: Value) -> Value:
+    def of_digits() -> Value:
+        t.give_up_if(outside(t, b, 1, numerals.MAX_MODULUS))
+        rest = t.call(numerals.remainder, *numeral.span, b.atom)
+        return make(rest, 0, 0, min(bounds(b)[1], numerals.MAX_MODULUS) - 1)
+
+    word = Value(Int(), (numeral.word,))
+    return t.choose(numeral.too_long, of_digits, lambda: divide(t, word, b, remainder=True))
+
+
 def divide(t: Translator, a: Value, b: Value, *, remainder: bool) -> Value:
     """`a // b`, or `a % b`."""
     t.throw_if(compare(t, op.eq, b, of(t, const(0))), ZeroDivisionError)
+    if remainder and isinstance(a.origin, Numeral) and bounds(b)[1] > 0:
+        return _numeral_remainder(t, a.origin, b)
     divisor = constant(b)
     if divisor is not None and divisor > 0 and divisor.bit_count() == 1:
         if remainder:

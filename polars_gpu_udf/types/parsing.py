@@ -43,7 +43,19 @@ def parse_int(t: Translator, value: Value, base: object) -> Value:
         raise Unsupported(f"`int` with base {base!r}")
     s = strings.text(t, value)
     result = t.call(numerals.parse_int, *s.span, base, _PREFIXES.get(base, -1))
+    if base == 10 and not t.in_stand_in:
+        return _of_decimal(t, s, *result)
     return _of_hex(t, s, *result) if base == 16 else kinds.integer(_parsed(t, s, *result))
+
+
+def _of_decimal(t: Translator, s: strings.Text, word: Atom, verdict: Atom) -> Value:
+    """An account number is too long for a word, but its check digits are a remainder."""
+    too_long = t.eq(verdict, numerals.UNSURE)
+    t.give_up_if(too_long & (s.size > numerals.MAX_DIGITS))
+    reject_if(t, t.eq(verdict, numerals.INVALID), s)
+    number = t.variable(word)
+    t.give_up_if(too_long, protects=[number])
+    return Value(kinds.Int(), (number,), integers.Numeral(s.span, word, too_long))
 
 
 def _of_hex(t: Translator, s: strings.Text, number: Atom, verdict: Atom) -> Value:

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import strategies as st
 
 from tests.helpers import check, compare_everywhere, run
+from tests.tables import assert_builds, check_all, texts
 
 INF, NAN = math.inf, math.nan
 INTS = [0, 1, -1, 2, -2, 3, 7, -7, 10, 63, 64, 2**31, 2**53, 2**53 + 1, -(2**53) - 1, 2**62]
@@ -167,3 +168,18 @@ def test_functions_whose_ptx_holds_several_functions(engine):
 def test_constant_result(engine):
     assert check(lambda x: 42, [1.0, None]).dtype == pl.Int64
     assert run(lambda x: None, [1, 2]).dtype == pl.Null
+
+
+def test_remainders_of_long_numerals(engine):
+    rng = random.Random(0)
+    pieces = ["0", "7", "9_9", "922337203685477580", "12345678901234567890123"]
+    numerals = [rng.choice(["", " -", "+", "x"]) + text for text in texts(rng, pieces, 300, 5)]
+    moduli = [rng.choice([1, 97, 2**32, 922337203685477580]) for _ in numerals]
+    check_all(["int(a) % 97", "int(a) % 8", "int(a) % b"], {}, numerals, moduli)
+    edges = ["1" * 30, "1" * 30, "1" * 700, "-5"]
+    check(lambda a, b: int(a) % b, edges, [-7, 2**62, 7, -3], reruns=3)
+    check(lambda a: int(a) % 7 + (int(a) > 5), edges[1::2], reruns=1)
+
+
+def test_a_long_remainder_builds(toolkit):
+    assert_builds(lambda text: int(text) % 97)
