@@ -85,3 +85,17 @@ def splitext(p: Any) -> Any:
     stem, dot, ending = basename(path).lstrip(".").rpartition(".")
     extension = dot + ending if stem else ""
     return path.removesuffix(extension), extension
+
+
+@_stands_for(posixpath.commonprefix)
+def commonprefix(m: Any, /) -> Any:
+    if not m:
+        return ""
+    kernel.reversible(m)
+    paths = [kernel.path_text(path) for path in m]
+    first, size = min(paths), 0
+    for ours, theirs in zip(first, max(paths)):  # noqa: B905
+        if ours != theirs:
+            break
+        size += 1
+    return first[:size]

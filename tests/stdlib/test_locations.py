@@ -182,3 +182,10 @@ def test_what_looks_at_the_machine_is_refused(source):
 def test_it_builds_for_a_gpu(toolkit):
     sources = ["urlparse(a).hostname", "unquote(a)", "ip_address(a).is_private"]
     assert_builds(combined(sources, NAMES, ()))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_common_prefixes():
+    rng = random.Random(0)
+    paths = [texts(rng, ["/a", "/a", "/é", "/è"], rng.randrange(4), 4) for _ in range(100)]
+    check(os.path.commonprefix, paths)
