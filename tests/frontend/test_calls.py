@@ -46,7 +46,7 @@ def test_a_large_helper_is_in_the_kernel_once(call, engine):
 def test_a_called_helper_raises_and_gives_up_as_an_inlined_one(engine):
     function = calling("(number(s[{i}:], {i} + 2) or 0)", 8)
     assert translate(function, pl.String()).kernel.functions
-    rows = [(text,) for text in [*TEXTS, "x", "9" * 30]]
+    rows = [(text,) for text in [*TEXTS, "x", "9" * 700]]
     with gu.Config(engine=engine):
         assert compare(function, [pl.String], rows) == len(rows) - 1
         assert run(function, ["x", "12"], on_error="null").to_list() == [None, 2]
