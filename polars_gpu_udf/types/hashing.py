@@ -9,7 +9,7 @@ from __future__ import annotations
 import struct
 from typing import Any
 
-from polars_gpu_udf.frontend import dispatch, iteration, kinds, registry
+from polars_gpu_udf.frontend import dispatch, instances, iteration, kinds, registry
 from polars_gpu_udf.frontend.kinds import Value, const, describe, is_known, known
 from polars_gpu_udf.frontend.registry import slot
 from polars_gpu_udf.frontend.rows import Translator
@@ -24,6 +24,8 @@ COMBINE = 0x5851F42D4C957F2D  # weighs the items of a tuple, and the upper word 
 
 
 def of_object(key: Any) -> int:
+    if (names := instances.hashed_fields(type(key))) is not None:
+        return _of_items(tuple(getattr(key, name) for name in names))
     found = registry.SLOTS.get((type(key), "host_hash"))
     if found is None and (inherited := registry.find(registry.SLOTS, type(key), "host_hash")):
         found = inherited.entry

@@ -76,6 +76,9 @@ def by_dataclass(xs):
 
 def test_frozen_dataclasses_are_keys(engine):
     check(by_dataclass, LISTS)
+    cell = dataclasses.make_dataclass("Cell", ["row", "name"], frozen=True)
+    table = {cell(n % 20, str(n // 20)): n for n in range(400)}
+    check(lambda n: table.get(cell(n % 23, str(n % 31))), range(0, 900, 7))
 
 
 @pytest.mark.parametrize(
