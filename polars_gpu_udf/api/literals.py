@@ -1,7 +1,7 @@
 """Dicts and sets among the inputs of `map`, which are captured so that they become tables.
 
 As a literal, a dict would be a struct with a field, and so with code, for each of its keys. And
-Polars has no literal for a set, or for keys other than strings.
+Polars has no literal for a set, or for keys other than strings, so those are passed as they are.
 """
 
 from __future__ import annotations
@@ -25,22 +25,25 @@ _NESTED = {dict, list, tuple}
 
 
 def _for_one_row(table: Any) -> Any:
-    """No row may see another's changes. A kernel needs no copy, since it cannot make any."""
+    """No row sees another's changes to a literal. A kernel needs no copy, as it can make none."""
     return copy.deepcopy(table)
 
 
 registry.function(_for_one_row, splits=False, folds=False)(lambda t, table, /: table)
 
 
-def _contents(table: Any) -> set[type]:
-    """The classes of what it holds, at any depth that a table may have."""
-    found, level = set[type](), [table]
+def _shape_of(table: dict[str, Any]) -> Any:
+    """Lists that nest as deeply as it does, or None if it holds more than plain data."""
+    shape, level = pl.List(pl.Null()), [table]
     for _ in range(_MOST_LEVELS):
         parts = (x.values() if isinstance(x, dict) else x for x in level)
         level = list(itertools.chain.from_iterable(parts))
-        found |= (classes := set(map(type, level)))
-        level = [x for x in level if type(x) in _NESTED] if classes & _NESTED else []
-    return found | {object} if level else found
+        if (classes := set(map(type, level))) <= _PLAIN:
+            return shape
+        if not classes <= _PLAIN | _NESTED:
+            break
+        shape, level = pl.List(shape), [x for x in level if type(x) in _NESTED]
+    return None
 
 
 def _as_captured(function: Any, inputs: Sequence[Any], position: int) -> Callable[[], Any] | None:
@@ -48,19 +51,15 @@ def _as_captured(function: Any, inputs: Sequence[Any], position: int) -> Callabl
     table = inputs[position]
     if position == 0 or not isinstance(table, dict | set | frozenset):
         return None
-    has_literal = isinstance(table, dict) and set(map(type, table)) <= {str}
-    if has_literal and len(table) <= _MOST_FIELDS:
-        return None
-    contents = _contents(table)
-    if has_literal and not contents <= _PLAIN | _NESTED:
-        return None
-    is_flat = contents <= _PLAIN
-    table = dict(table) if isinstance(table, dict) else table.copy()
-    table = table if is_flat else copy.deepcopy(table)
-    dtypes = [pl.Struct({}) if index == position else pl.Null() for index in range(len(inputs))]
-    if is_flat and not lists.may_change(function, dtypes, position):
+    if not isinstance(table, dict) or not all(map(isinstance, table, itertools.repeat(str))):
         return lambda: table
-    return lambda: _for_one_row(table)
+    if len(table) <= _MOST_FIELDS or (shape := _shape_of(table)) is None:
+        return None
+    as_now = copy.deepcopy(dict(table)) if shape.inner.is_nested() else dict(table)
+    dtypes = [shape if index == position else pl.Null() for index in range(len(inputs))]
+    if lists.may_change(function, dtypes, position):
+        return lambda: _for_one_row(as_now)
+    return lambda: as_now
 
 
 def _with_argument(function: Any, position: int, give: Callable[[], Any]) -> Callable[..., Any]:
@@ -73,7 +72,7 @@ def _with_argument(function: Any, position: int, give: Callable[[], Any]) -> Cal
 
 
 def capture_tables(function: Any, inputs: Sequence[Any]) -> tuple[Any, tuple[Any, ...]]:
-    """The function with its tables bound, as they are now, and the inputs that remain."""
+    """The function with its tables bound, and the inputs that remain."""
     tables = {i: give for i in range(len(inputs)) if (give := _as_captured(function, inputs, i))}
     for position in reversed(tables):
         function = _with_argument(function, position, tables[position])

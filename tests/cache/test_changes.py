@@ -101,15 +101,24 @@ def test_other_tables_as_arguments(function, make):
     assert (gu.stats().compiles, gu.stats().rows_python) == (1, 0)
 
 
-def test_no_row_sees_what_another_did_to_a_table():
+def test_no_row_sees_what_another_did_to_a_literal():
     def record(n, table):
-        table[1].append(n)
-        return len(table[1])
+        table["1"].append(n)
+        return len(table["1"])
 
-    table = {1: [0]}
+    table = {str(i): [0] for i in range(20)}
     with gu.Config(engine="auto"), pytest.warns(gu.FallbackWarning):
         got = pl.DataFrame({"n": [5, 6]}).select(gu.map(record, "n", table, return_dtype=int))
-    assert (got["n"].to_list(), table) == ([2, 2], {1: [0]})
+    assert (got["n"].to_list(), table["1"]) == ([2, 2], [0])
+
+
+def test_what_has_no_literal_is_passed_as_it_is():
+    frame, members, token = pl.DataFrame({"n": [1, 2]}), set(range(16)), object()
+    members -= set(range(16)) - {1, 8}  # a copy would have another order
+    assert frame.select(gu.map(lambda n, t: t[n], "n", Counter([1, 1])))["n"].to_list() == [2, 0]
+    assert frame.select(gu.map(lambda n, t: list(t), "n", members))[0, 0].to_list() == [1, 8]
+    same = gu.map(lambda n, t: t[n] is token, "n", {1: token, 2: 0}, engine="python")
+    assert frame.select(same)["n"].to_list() == [True, False]
 
 
 @pytest.mark.parametrize("cls", [np.int64, np.uint8, np.uint64, lambda n: Decimal(n) / 100])
