@@ -217,6 +217,31 @@ def test_a_list_that_serves_numpy_is_not_replaced():
         column.gpu_udf.map(lambda xs: np.array(xs).sum(), lists="list")
 
 
+@pytest.mark.parametrize(
+    "function",
+    [lambda xs: np.cumsum(xs).tolist(), lambda xs: np.array(xs, dtype=int).tolist()],
+)
+def test_a_second_try_that_gives_nothing_right_leaves_the_error(function):
+    column = pl.Series([[1, 0], [1, None]])
+    assert column.gpu_udf.map(function, on_error="null").to_list() == [function([1, 0]), None]
+    with pytest.raises(TypeError, match="NoneType"):
+        column.gpu_udf.map(function)
+
+
+def test_a_functions_own_error_gets_no_second_try():
+    calls = []
+
+    def largest(xs):
+        calls.append(len(xs))
+        if not len(xs):
+            raise ValueError("empty")
+        return float(np.array(xs).max())
+
+    with pytest.raises(ValueError, match="empty"):
+        pl.Series([[1.0], []]).gpu_udf.map(largest, engine="python")
+    assert calls == [1, 0]
+
+
 @pytest.mark.parametrize("function", AMBIGUOUS)
 def test_two_meanings_keep_the_list_and_warn_once(function):
     expr = pl.col("x").gpu_udf.map(function, engine="python")

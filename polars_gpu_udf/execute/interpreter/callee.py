@@ -73,19 +73,22 @@ class Callee:
         Of an empty list NumPy makes floats, and of one with nulls an array of objects.
         """
 
+        import numpy as np
+
+        def again(args: Sequence[Any]) -> list[Any]:
+            with contextlib.suppress(Exception), np.errstate(invalid="raise"):  # no NaN as an int
+                return [x for x in [self.function(*self.with_series(args))] if fits(x)]
+            return []
+
         def call(*args: Any) -> Any:
             given = [arg for arg in args if type(arg) is list]
             try:
                 result = self.function(*args)
-            except Exception:
-                if any(not xs or None in xs for xs in given):
-                    with contextlib.suppress(Exception):
-                        return self.function(*self.with_series(args))
+            except (TypeError, IndexError):  # as NumPy refuses those
+                if any(not xs or None in xs for xs in given) and (mended := again(args)):
+                    return mended[0]
                 raise
-            if not all(given) and not fits(result):
-                with contextlib.suppress(Exception):
-                    return self.function(*self.with_series(args))
-            return result
+            return result if all(given) or fits(result) else [*again(args), result][0]
 
         return call
 
