@@ -108,4 +108,5 @@ def keywords_of(t: Translator, value: Value) -> Keywords:
     keywords: Keywords | None = dispatch.ask(t, value, "keywords")
     if keywords is None:
         raise NotConstant("`**` on a dict whose keys are not constants")
+    t.give_up_if(not all(isinstance(name, str) for name in keywords))
     return keywords

@@ -109,10 +109,9 @@ def utcoffset(t: Translator, value: Value, /) -> Value:
 
 def _season(t: Translator, value: Value) -> tuple[Value, Value]:
     """What `dst` and `tzname` give."""
-    if (zone := zone_of(value)) is None:
-        return NONE, NONE
-    if zone is OWN_OFFSET:  # each library names those in its own way
-        raise Unsupported("the name or the daylight saving of an offset that is not a constant")
+    # Each library names an offset in its own way, and parsed text may only be taken to have none.
+    if (zone := zone_of(value)) is None or zone is OWN_OFFSET:
+        raise Unsupported("the name or the daylight saving of a datetime without a constant zone")
     if zones.fixed_offset(zone) is not None:
         return const(zone.dst(None)), const(zone.tzname(None))
     saving, name = zones.season_at_wall(t, zone, *t.materialise(value).parts)

@@ -133,7 +133,8 @@ class Encoder:
     def _mixed(self, values: Sequence[Any], keyed: bool) -> Column:
         groups: dict[Any, list[int]] = defaultdict(list)
         for index, value in enumerate(values):
-            groups[type(value), value.tzinfo if type(value) is dt.datetime else None].append(index)
+            kind = kinds.scalar_kind(value) if type(value) is dt.datetime else None
+            groups[type(value), kind].append(index)
         variants = {}
         for rows in groups.values():
             column = self._uniform([values[row] for row in rows], keyed and len(groups) == 1)

@@ -1,6 +1,7 @@
 """`Decimal` against the real one. Numbers travel as text, so that exponents and signs count."""
 
 import decimal
+import functools
 import math
 import random
 from decimal import ROUND_HALF_UP, Decimal, DivisionByZero, InvalidOperation
@@ -265,11 +266,12 @@ def test_local_contexts(engine):
         "with localcontext() as c: c.prec = n",
         "with localcontext() as c: c.Emax = 5",
         "with localcontext(prec=0): pass",
+        "with localcontext(prec=3): third(n)",
         "with localcontext() as c: pass\n c.prec = 3",
         "m = localcontext()\n with m as c: c.prec = 3\n with m: pass",
     ],
 )
 def test_other_local_contexts_are_refused(block):
-    names = dict(vars(decimal))
+    names = dict(vars(decimal), third=functools.cache(lambda n: Decimal(n) / 3))
     exec(f"def f(n):\n {block}\n return str(Decimal(n) / 3)", names)
     assert not gu.explain(names["f"], int).compiles

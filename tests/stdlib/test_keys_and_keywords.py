@@ -2,6 +2,7 @@
 
 import dataclasses
 import random
+import sys
 from collections import Counter, OrderedDict
 from datetime import date, timedelta
 from functools import cmp_to_key
@@ -128,6 +129,14 @@ def test_keywords_that_a_row_picks(engine):
     amounts = [RNG.randrange(-999, 999) for _ in units * 5]
     check_all(KEYWORDS, {"timedelta": timedelta}, amounts, units * 5, errors=("TypeError",))
     check(picks_a_field, range(1, 13))
+
+
+def test_keywords_that_python_refuses(engine):
+    with pytest.raises(TypeError, match="keywords must be strings"):
+        run(lambda n: (lambda **named: len(named))(**{1: n}) if n else 0, [0, 1])
+    if sys.version_info < (3, 12):
+        with pytest.raises(TypeError, match="NoneType"):
+            run(lambda xs: sorted(xs, reverse=None if xs[0] else True), [[0, 1], [1, 2]])
 
 
 def test_they_build(toolkit):

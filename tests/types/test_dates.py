@@ -249,9 +249,18 @@ def test_zones_with_one_offset_keep_their_names(engine):
 
     def names(moment):
         aware = moment.replace(tzinfo=first) if moment.hour else moment.replace(tzinfo=second)
-        return f"{aware:%Z} {aware.dst()} {moment.tzname()}"
+        return f"{aware:%Z} {aware.dst()} {moment:%Z}"
 
     check(names, MOMENTS)
+    table = {n: datetime(2020, 1, 1, tzinfo=zone) for n, zone in enumerate([first, second] * 9)}
+    check(lambda n: table[n].tzname(), range(18))
+
+
+def test_the_name_of_a_parsed_offset():
+    texts = pl.Series(["2020-01-01T00:00:00+02:00", "2020-01-01"])
+    with pytest.warns(gu.FallbackWarning):
+        names = texts.gpu_udf.map(lambda s: datetime.fromisoformat(s).tzname())
+    assert names.to_list() == ["UTC+02:00", None]
 
 
 def test_seasons_build(toolkit):

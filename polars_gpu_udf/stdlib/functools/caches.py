@@ -28,7 +28,7 @@ from polars_gpu_udf.frontend.kinds import (
 from polars_gpu_udf.frontend.objects import Function, Partial
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, slot
-from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.frontend.rows import CONTEXT, Translator
 from polars_gpu_udf.frontend.stops import Restart, Unsupported
 from polars_gpu_udf.types import containers, dicts, functions
 
@@ -108,6 +108,9 @@ def _check_hashable(t: Translator, argument: Value) -> None:
 def _call_cached(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
     if not (args or keywords) and t.reads.get(_is_warm, callee.kind):
         return t.capture(_result_of, callee.kind)
+    t.sharing.read([CONTEXT])
+    if not t.env[CONTEXT].is_(NONE):  # its cache may hold a result from another context
+        raise Unsupported("calling a cached function inside `localcontext`")
     for argument in (*args, *keywords.values()):
         _check_hashable(t, argument)
     inner, key = t.capture(getattr, callee.kind, "__wrapped__"), (_CACHED, id(t.object_of(callee)))
