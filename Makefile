@@ -18,9 +18,12 @@ test-gpu: $(VENV)/installed
 	$(MAKE) test ARGS="--require-gpu -m 'not slow' $(ARGS)"
 	$(BIN)/python -m pytest --require-gpu -m slow --programs 31
 
+# One test reads a wild address on purpose, and one has a deadline that checked code cannot meet.
+# With backtraces of the host, results outlive their queries, and the tests for leaks fail.
 sanitize: $(VENV)/installed
-	compute-sanitizer --error-exitcode 1 --report-api-errors no \
-		$(BIN)/python -m pytest --require-gpu -m gpu tests/execute/test_{columns,layouts,persist}.py -k 'not many_pieces'
+	compute-sanitizer --error-exitcode 1 --report-api-errors no --show-backtrace device \
+		$(BIN)/python -m pytest --require-gpu -m 'gpu and not slow' \
+		-k 'not a_fault_says_to_restart and not loop_of_long_searches' $(ARGS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
