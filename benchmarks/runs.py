@@ -40,13 +40,8 @@ def faster(measure, ours, theirs, least):
     verdict = (
         "" if least is None else f"≥ {least}× {'met' if time / ours >= least else '**missed**'}"
     )
-    return (
-        measure,
-        duration(ours),
-        f"{duration(time)} ({name})",
-        f"{time / ours:,.1f}× faster",
-        verdict,
-    )
+    ratio = f"{time / ours:,.1f}× faster" if ours <= time else f"{ours / time:.2f}× the time"
+    return measure, duration(ours), f"{duration(time)} ({name})", ratio, verdict
 
 
 def within(measure, ours, theirs, most):
