@@ -36,12 +36,12 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.ir.layout import Node, Shape
-from polars_gpu_udf.types import containers, integers, keys, members
+from polars_gpu_udf.types import containers, integers, keys, loops, members
 from polars_gpu_udf.types.containers import ITEMS, KEYS, VALUES, known_keys
 
 _of_dicts = method(dict, inlined=True)
 
-containers.register(dict, part=0)
+loops.register(dict, part=0)
 slot([dict, KEYS], "__contains__")(keys.has)
 slot(dict, "snapshot")(lambda value: list(dict.items(value)))
 slot(dict, "adopt")(lambda t, value: value if containers.container_class(value.cls) else None)
@@ -200,7 +200,7 @@ def get(t: Translator, mapping: Value, key: Value, default: Value = NONE, /) -> 
 
 def _view(cls: type) -> Callable[[Translator, Value], Value]:
     def view(t: Translator, mapping: Value, /) -> Value:
-        most = containers.most_unrolled(t)
+        most = loops.most_unrolled(t)
         if isinstance(mapping.kind, Captured) and containers.has_at_most(t, mapping, most):
             with contextlib.suppress(Unsupported):
                 mapping = containers.as_unrolled(t, mapping)
@@ -216,7 +216,7 @@ def _view(cls: type) -> Callable[[Translator, Value], Value]:
 
 for _name, _cls, _part in ("keys", KEYS, 0), ("values", VALUES, 1), ("items", ITEMS, None):
     method(dict, _name)(_view(_cls))
-    containers.register(_cls, part=_part)
+    loops.register(_cls, part=_part)
     slot(_cls, "captured")(lambda t, value: Value(Foreign(f"a captured {describe(value)}")))
 
 

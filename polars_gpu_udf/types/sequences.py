@@ -19,7 +19,7 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir import columns
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.ir.layout import Node, Shape
-from polars_gpu_udf.types import containers, indices, keys
+from polars_gpu_udf.types import containers, indices, keys, loops
 from polars_gpu_udf.types.containers import ColumnList
 
 
@@ -127,7 +127,7 @@ def write_list(t: Translator, value: Value, writer: Writer, node: Node) -> Seque
 def register(cls: type, get_item: Callable[..., Value] = item) -> None:
     """Make a class a sequence that can be captured, indexed, iterated and written as a List."""
     containers.CLASSES.add(cls)
-    containers.register(cls)
+    loops.register(cls)
     slot(cls, "__getitem__")(indices.subscript(get_item, _slice if cls in (list, tuple) else None))
     slot(cls, "is_sequence")(lambda t, value: True)
     slot(cls, "write")(write_list)

@@ -14,7 +14,7 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import Operator, function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.types import containers, heaps, keys, set_order
+from polars_gpu_udf.types import containers, heaps, keys, loops, set_order
 from polars_gpu_udf.types.containers import KEYS
 
 _of_sets = method(set, inlined=True)
@@ -25,15 +25,15 @@ _METHODS = {
     op.xor: "symmetric_difference",
 }
 
-containers.register(set)
-containers.register(containers.Members)
+loops.register(set)
+loops.register(containers.Members)
 registry.reads_like(frozenset, set)
 slot(set, "display")(lambda t, items: dispatch.invoke(t, set, kinds.pack(*items)))
 
 
 @slot(set, "__iter__")
 def _iterate(t: Translator, value: Value, body: Body) -> None:
-    (set_order.iterate if set_order.is_own(value) else containers.for_each)(t, value, body)
+    (set_order.iterate if set_order.is_own(value) else loops.for_each)(t, value, body)
 
 
 def _in_a_lasting_order(members: frozenset[Any]) -> tuple[Any, ...]:

@@ -19,7 +19,7 @@ from polars_gpu_udf.frontend.objects import Body
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import faithful, function, slot
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.types import containers, iterators
+from polars_gpu_udf.types import containers, iterators, loops
 from polars_gpu_udf.types.containers import ITEMS, KEYS, VALUES
 from polars_gpu_udf.types.iterators import next_in_tuple
 
@@ -221,7 +221,7 @@ def reversed_(t: Translator, sequence: Value, /) -> Value:
 
     def run(body: Body) -> None:
         def over(each: Value) -> Value:
-            containers.for_each_backwards(t, each, body)
+            loops.for_each_backwards(t, each, body)
             return kinds.NONE
 
         t.cases(over, keyed)

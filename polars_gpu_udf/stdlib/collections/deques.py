@@ -14,12 +14,12 @@ from polars_gpu_udf.frontend.registry import attribute, function, method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.runtime import memory
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.types import containers, heaps, indices, integers, lists, sequences
+from polars_gpu_udf.types import containers, heaps, indices, integers, lists, loops, sequences
 
 _of_deques = functools.partial(method, deque, inlined=True)
 
 containers.CLASSES.add(deque)
-containers.register(deque)
+loops.register(deque)
 slot(deque, "snapshot")(lambda value: list(deque.__iter__(value)))
 slot(deque, "is_sequence")(lambda t, value: True)
 slot(deque, "__getitem__")(indices.subscript(sequences.item))
@@ -35,7 +35,7 @@ for _shared in sequences.count, sequences.index, lists.reverse:
 @slot(deque, "__iter__")
 def _iterate(t: Translator, value: Value, body: Body) -> None:
     with t.sharing.scope(value.kind.sites if isinstance(value.kind, Heap) else ()):
-        containers.for_each(t, value, body)  # Python raises if it changes meanwhile
+        loops.for_each(t, value, body)  # Python raises if it changes meanwhile
 
 
 @function()
