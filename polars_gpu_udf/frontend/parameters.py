@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 
 def _kind_of(scalar: Any) -> kinds.Kind | None:
     """One that holds the scalar whatever it changes to. A Boolean is not worth it."""
-    kind = kinds.scalar_kind(scalar)
     if own := registry.own_slot(type(scalar), "parameter"):
         return own(scalar)  # type: ignore[no-any-return]
     if type(scalar) is int:
         return kinds.Int() if kinds.MIN <= scalar <= kinds.MAX else None
-    return kind if type(scalar) in (str, date, datetime, time, timedelta) else None
+    is_plain = type(scalar) in (str, date, datetime, time, timedelta)
+    return kinds.scalar_kind(scalar) if is_plain else None
 
 
 def run_of(t: Translator, index: int, data: bytes, *sizes: int) -> tuple[Atom, ...]:

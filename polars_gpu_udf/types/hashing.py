@@ -24,9 +24,9 @@ COMBINE = 0x5851F42D4C957F2D  # weighs the items of a tuple, and the upper word 
 
 
 def of_object(key: Any) -> int:
-    if (names := instances.hashed_fields(type(key))) is not None:
-        return _of_items(tuple(getattr(key, name) for name in names))
     found = registry.SLOTS.get((type(key), "host_hash"))
+    if found is None and (names := instances.hashed_fields(type(key))) is not None:
+        return _of_items(tuple(getattr(key, name) for name in names))
     if found is None and (inherited := registry.find(registry.SLOTS, type(key), "host_hash")):
         found = inherited.entry
     if found is None and isinstance(kinds.scalar_kind(key), kinds.Float):

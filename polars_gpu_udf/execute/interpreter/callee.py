@@ -72,23 +72,24 @@ class Callee:
 
         Of an empty list NumPy makes floats, and of one with nulls an array of objects.
         """
-
         import numpy as np
 
-        def again(args: Sequence[Any]) -> list[Any]:
+        def again(args: Sequence[Any], otherwise: Any) -> Any:
             with contextlib.suppress(Exception), np.errstate(invalid="raise"):  # no NaN as an int
-                return [x for x in [self.function(*self.with_series(args))] if fits(x)]
-            return []
+                if fits(result := self.function(*self.with_series(args))):
+                    return result
+            return otherwise
 
         def call(*args: Any) -> Any:
             given = [arg for arg in args if type(arg) is list]
             try:
                 result = self.function(*args)
-            except (TypeError, IndexError):  # as NumPy refuses those
-                if any(not xs or None in xs for xs in given) and (mended := again(args)):
-                    return mended[0]
-                raise
-            return result if all(given) or fits(result) else [*again(args), result][0]
+            except (TypeError, IndexError) as error:  # as NumPy refuses those
+                is_odd = any(not xs or None in xs for xs in given)
+                if not is_odd or (result := again(args, error)) is error:
+                    raise
+                return result
+            return result if all(given) or fits(result) else again(args, result)
 
         return call
 

@@ -9,7 +9,8 @@ from typing import Any
 import polars as pl
 from polars.datatypes import DataTypeClass
 
-from polars_gpu_udf.frontend import kinds, registry
+from polars_gpu_udf.frontend import registry
+from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import Captured, Value, describe
 from polars_gpu_udf.frontend.registry import Operator
 from polars_gpu_udf.frontend.rows import Translator
@@ -33,8 +34,8 @@ registry.attribute(pl.Series, "dtype", _dtype)
 
 def class_of(value: Value) -> Any:
     """The class that a value is, or that of a dtype without parameters. Otherwise None."""
-    if isinstance(value.kind, kinds.Static) and isinstance(value.kind.value, type):
-        return value.kind.value
+    if (cls := static(value, type)) is not None:
+        return cls
     return value.cls if isinstance(value.kind, Captured) and value.cls in _PLAIN else None
 
 
