@@ -1,7 +1,7 @@
 """Fitting a straight line by least squares.
 
-The libraries leave this to LAPACK or BLAS. A row is kept only if roundings, theirs or the
-kernel's, cannot move a result by as much as one part in 10**9.
+The libraries leave this to LAPACK or BLAS. A row is kept only if an estimate says that roundings,
+theirs or the kernel's, move a result by under one part in 10**9. That is tested, and not proved.
 """
 
 from __future__ import annotations
