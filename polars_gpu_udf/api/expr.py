@@ -50,7 +50,7 @@ def map(
         Takes one value from each input. A struct arrives as a dict.
     *inputs
         Expressions. A string names a column, and any other scalar is a literal. The first input
-        names the result. After it, a dict or a set is a table that every row gets.
+        names the result. After it, a dict or a set is passed whole to every row.
     return_dtype
         The result's dtype. By default it follows from the function and the input dtypes.
     skip_nulls

@@ -139,7 +139,7 @@ def for_each_backwards(t: Translator, value: Value, body: Body) -> None:
 
 
 def register(cls: type, *, part: int | None = None) -> None:
-    """Give a class whose values are of the kinds here its length and its iteration."""
+    """Give its length and its iteration to a class that keeps its items as `containers` says."""
     slot(cls, "__len__")(lambda t, value: kinds.size(length(t, value)))
     slot(cls, "__iter__")(functools.partial(for_each, part=part))
     slot(cls, "unroll")(lambda t, value: _known_items(t, value, MAX_UNROLLED))
