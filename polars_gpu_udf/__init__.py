@@ -14,7 +14,6 @@ from polars_gpu_udf.api.expr import map
 from polars_gpu_udf.config import Config
 from polars_gpu_udf.counters import Stats, reset_stats, stats
 from polars_gpu_udf.errors import (
-    AmbiguityWarning,
     CompileError,
     DeviceError,
     FallbackWarning,
@@ -30,7 +29,6 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
-    "AmbiguityWarning",
     "CompileError",
     "Compiled",
     "Config",

@@ -1,11 +1,12 @@
 """`python -m polars_gpu_udf`: check the installation, or run a script accelerated."""
 
 import argparse
+import atexit
 import os
-import runpy
 import sys
 
 import polars_gpu_udf as gu
+from polars_gpu_udf.api.accelerate import script
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -22,14 +23,10 @@ def _parser() -> argparse.ArgumentParser:
 
 def _run(arguments: list[str], *, prints_report: bool) -> None:
     """As `python script.py` would. It stays accelerated for threads that outlive the script."""
-    sys.argv, report = arguments, gu.accelerate()
-    if not sys.flags.safe_path:
-        sys.path[0] = os.path.dirname(os.path.realpath(arguments[0]))
-    try:
-        runpy.run_path(arguments[0], run_name="__main__")
-    finally:
-        if prints_report:
-            print(report, file=sys.stderr)
+    report = gu.accelerate()
+    if prints_report:  # after the script's own handlers, and its threads
+        atexit.register(lambda: print(report, file=sys.stderr))
+    script.run(arguments)
 
 
 def main() -> int:

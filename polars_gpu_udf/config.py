@@ -17,7 +17,7 @@ from polars_gpu_udf import limits
 from polars_gpu_udf.errors import UsageError
 
 Engine = Literal["auto", "gpu", "cpu", "python"]
-Lists = Literal["auto", "list", "series"]
+Lists = Literal["series", "list"]
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Settings:
     loop_limit: int = 2**32
     native: bool = True
     progress: bool = True
-    lists: Lists = "auto"
+    lists: Lists = "series"
 
     @property
     def cache_folder(self) -> Path:
@@ -167,7 +167,7 @@ class Config:
     progress
         With False, long calls show no progress in a terminal or notebook.
     lists
-        For calls that name none: what a List value is, "auto" (the default), "list" or "series".
+        For calls that name none: what a List value is, "series" (the default) or "list".
 
     Examples
     --------

@@ -68,10 +68,6 @@ class FallbackWarning(_HasBlockers, UserWarning):
     """
 
 
-class AmbiguityWarning(UserWarning):
-    """A function means one thing for a list and another for a Series, and it got a list."""
-
-
 def warn(warning: str | Warning) -> None:
     """Log it, and warn at the user's line if this thread has one. Text is a `FallbackWarning`."""
     log.info("%s", warning)

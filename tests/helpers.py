@@ -57,9 +57,10 @@ def as_series(column):
     return column if isinstance(column, pl.Series) else pl.Series(column)
 
 
-def run(function, *columns, **options):
+def run(function, *columns, lists="list", **options):
+    """List values are plain lists, as they are in the rows that the answers come from."""
     frame = pl.DataFrame({f"c{i}": as_series(column) for i, column in enumerate(columns)})
-    return frame.select(gu.map(function, *frame.columns, **options)).to_series()
+    return frame.select(gu.map(function, *frame.columns, lists=lists, **options)).to_series()
 
 
 def check(function, *columns, ulps=0, reruns=0, **options):

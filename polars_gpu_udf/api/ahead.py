@@ -12,13 +12,12 @@ import polars as pl
 
 from polars_gpu_udf import config, counters, display
 from polars_gpu_udf.api import engines
-from polars_gpu_udf.api.lists import choose
 from polars_gpu_udf.api.options import OnError, Options
 from polars_gpu_udf.api.specialise import DoesNotCompile, ahead_of_data, only_raises
 from polars_gpu_udf.cache import disk as disk_cache
 from polars_gpu_udf.cache import kernels, programs
 from polars_gpu_udf.config import Engine, Lists
-from polars_gpu_udf.errors import AmbiguityWarning, UsageError, warn
+from polars_gpu_udf.errors import UsageError, warn
 from polars_gpu_udf.execute import loading
 from polars_gpu_udf.execute.device import context
 from polars_gpu_udf.execute.device.place import host
@@ -74,14 +73,11 @@ def compile(
         raise UsageError(f'`arch` must name a GPU architecture, such as "sm_90", not {arch!r}')
     if arch is not None and engine in ("cpu", "python"):
         raise UsageError(f"`arch` is for the GPU, so it cannot go with engine={engine!r}")
-    passing, ambiguity = choose(function, inputs, lists or settings.lists)
-    if ambiguity:
-        warn(AmbiguityWarning(ambiguity))
     place = host() if arch else engines.choose_place(engine or settings.engine, settings)
     gpu, start = bool(arch) or place.engine == "gpu", time.perf_counter()
     token = counters.planning.set(name_of(function))
     try:
-        program = ahead_of_data(function, inputs, dtype, options, passing, settings, gpu=gpu)
+        program = ahead_of_data(function, inputs, dtype, options, settings, gpu=gpu)
         if (error := program.always_raises) is not None:
             warn(UserWarning(only_raises(function, error)))
         binary = kernels.binary_for(program, arch or place.target, settings, place.id)

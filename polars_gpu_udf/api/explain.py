@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from polars_gpu_udf import config, display
-from polars_gpu_udf.api import lists
 from polars_gpu_udf.api.options import OnError, Options
 from polars_gpu_udf.api.specialise import DoesNotCompile, ahead_of_data, only_raises
 from polars_gpu_udf.config import Engine, Lists
 from polars_gpu_udf.errors import CompileError, DeviceError
-from polars_gpu_udf.execute.interpreter import inference, rows
+from polars_gpu_udf.execute.interpreter import inference
 from polars_gpu_udf.execute.interpreter.failures import name_of
-from polars_gpu_udf.execute.interpreter.lists import Passing
 from polars_gpu_udf.frontend.stops import Blocker
 
 if TYPE_CHECKING:
@@ -98,14 +96,8 @@ def explain(
 def _explain(function: Any, inputs: list[Any], dtype: Any, options: Options) -> Explanation:
     settings, notes, blockers = config.current(), [], []
     try:
-        passing, ambiguity = lists.choose(function, inputs, options.lists or settings.lists)
-        if ambiguity:
-            notes.append(f"{ambiguity}.")
-        elif any(map(rows.is_list, inputs)):
-            kind = "Series" if passing is Passing.SERIES else "list"
-            notes.append(f"It gets each List value as a {kind}.")
         gpu = (options.engine or settings.engine) != "cpu"
-        program = ahead_of_data(function, inputs, dtype, options, passing, settings, gpu=gpu)
+        program = ahead_of_data(function, inputs, dtype, options, settings, gpu=gpu)
         dtype = program.output.dtype
         if (error := program.always_raises) is not None:
             notes.append(f"{only_raises(function, error)}.")
@@ -116,9 +108,6 @@ def _explain(function: Any, inputs: list[Any], dtype: Any, options: Options) -> 
         blockers = refusal.blockers
         found = dtype, refusal.dtype, inference.annotated(function)
         dtype = next((one for one in found if one is not None), None)
-    except lists.TwoMeanings as problem:
-        hint = 'say what it means with lists="list" or lists="series"'
-        blockers = [Blocker(problem.construct, *problem.place, hint)]
     except (CompileError, DeviceError) as problem:  # both are about external device code
         blockers = [Blocker("external device code", None, None, f"mend this: {problem}")]
     call = f"{name_of(function)}({', '.join(map(str, inputs))})"

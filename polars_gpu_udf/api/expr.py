@@ -12,6 +12,7 @@ from polars_gpu_udf import counters
 from polars_gpu_udf.api.options import OnError, Options, Strategy
 from polars_gpu_udf.config import Engine, Lists
 from polars_gpu_udf.errors import UsageError
+from polars_gpu_udf.polars_compat.resolvers import with_dtypes
 
 if TYPE_CHECKING:
     from polars._typing import IntoExpr, PolarsDataType, PythonDataType
@@ -31,6 +32,12 @@ def _planner_class() -> type[Planner]:
 
 def _planner(function: Any, options: Options) -> Planner:
     return _planner_class()(function, options)
+
+
+def _is_dtype(thing: Any) -> bool:
+    if isinstance(thing, type):
+        return issubclass(thing, pl.DataType) or thing in (int, float, str, bool, bytes)
+    return isinstance(thing, pl.DataType | pl.DataTypeExpr)
 
 
 def map(
@@ -61,8 +68,8 @@ def map(
     on_error
         With "null", a row whose call raises gives null.
     lists
-        What a List or Array value is: a "list", or a "series" as for `map_elements`. "auto"
-        decides from the function's code. The default comes from `Config`.
+        What a List or Array value is: a "series", as in `map_elements`, or a plain "list".
+        The default comes from `Config`.
 
     Examples
     --------
@@ -73,12 +80,14 @@ def map(
     options = Options.parse(function, return_dtype, skip_nulls, engine, on_error, lists)
     if not inputs:
         raise UsageError("`map` needs at least one input after the function, such as a column name")
+    if (dtype := next(filter(_is_dtype, inputs), None)) is not None:
+        raise UsageError(f"{dtype!r} is among the inputs of `map`; write `return_dtype=` before it")
     if any(isinstance(x, dict | set | frozenset) for x in inputs):
         from polars_gpu_udf.api.literals import capture_tables
 
         function, inputs = capture_tables(function, inputs)
     exprs = [x if isinstance(x, pl.Expr | str) else pl.lit(x) for x in inputs]
-    return pl.pipe_with_dtype([*exprs, *options.extra_inputs()], _planner(function, options))
+    return with_dtypes([*exprs, *options.extra_inputs()], _planner(function, options))
 
 
 @pl.api.register_expr_namespace("gpu_udf")
@@ -111,9 +120,7 @@ class ExprNamespace:
         options = Options.parse(
             function, return_dtype, skip_nulls, engine, on_error, lists, pass_name, strategy
         )
-        return pl.pipe_with_dtype(
-            [self._expr, *options.extra_inputs()], _planner(function, options)
-        )
+        return with_dtypes([self._expr, *options.extra_inputs()], _planner(function, options))
 
     def rolling_map(
         self,

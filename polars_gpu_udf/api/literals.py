@@ -1,7 +1,7 @@
 """Dicts and sets among the inputs of `map`, which are captured so that they become tables.
 
-As a literal, a dict would be a struct with a field, and so with code, for each of its keys. And
-Polars has no literal for a set, or for keys other than strings, so those are passed as they are.
+As Polars' literal, a dict would lose its class and the types of its values, and would be a struct
+with a field, and so with code, for each of its keys.
 """
 
 from __future__ import annotations
@@ -10,17 +10,15 @@ import copy
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 from typing import Any
 
-import polars as pl
-
-from polars_gpu_udf.api import lists
 from polars_gpu_udf.execute.interpreter.failures import name_of
-from polars_gpu_udf.frontend import registry
+from polars_gpu_udf.frontend import changes, registry
 
-_MOST_FIELDS, _MOST_LEVELS = 16, 12
-_PLAIN = {bool, int, float, str, date, type(None)}  # a literal gives these back as they were
+_MOST_LEVELS = 12
+_PLAIN = {bool, int, float, str, bytes, date, datetime, time, timedelta, Decimal, type(None)}
 _NESTED = {dict, list, tuple}
 
 
@@ -32,32 +30,28 @@ def _for_one_row(table: Any) -> Any:
 registry.function(_for_one_row, splits=False, folds=False)(lambda t, table, /: table)
 
 
-def _shape_of(table: dict[str, Any]) -> Any:
-    """Lists that nest as deeply as it does, or None if it holds more than plain data."""
-    shape, level = pl.List(pl.Null()), [table]
-    for _ in range(_MOST_LEVELS):
-        parts = (x.values() if isinstance(x, dict) else x for x in level)
+def _depth_as_literal(table: Any) -> int | None:
+    """How deeply it nests, if it is a plain dict of strings to plain data."""
+    if type(table) is not dict or not set(map(type, table)) <= {str}:
+        return None
+    level = [table]
+    for depth in range(1, _MOST_LEVELS):
+        parts = (x.values() if type(x) is dict else x for x in level)
         level = list(itertools.chain.from_iterable(parts))
         if (classes := set(map(type, level))) <= _PLAIN:
-            return shape
+            return depth
         if not classes <= _PLAIN | _NESTED:
             break
-        shape, level = pl.List(shape), [x for x in level if type(x) in _NESTED]
+        level = [x for x in level if type(x) in _NESTED]
     return None
 
 
-def _as_captured(function: Any, inputs: Sequence[Any], position: int) -> Callable[[], Any] | None:
-    """What gives each row its argument, or None for an input that stays a literal."""
-    table = inputs[position]
-    if position == 0 or not isinstance(table, dict | set | frozenset):
-        return None
-    if not isinstance(table, dict) or not all(map(isinstance, table, itertools.repeat(str))):
+def _giver(function: Any, table: Any, position: int) -> Callable[[], Any]:
+    """What gives each row its argument. A literal is taken as it is now."""
+    if (depth := _depth_as_literal(table)) is None:
         return lambda: table
-    if len(table) <= _MOST_FIELDS or (shape := _shape_of(table)) is None:
-        return None
-    as_now = copy.deepcopy(dict(table)) if shape.inner.is_nested() else dict(table)
-    dtypes = [shape if index == position else pl.Null() for index in range(len(inputs))]
-    if lists.may_change(function, dtypes, position):
+    as_now = table.copy() if depth == 1 else copy.deepcopy(table)
+    if changes.changes_argument(function, position):
         return lambda: _for_one_row(as_now)
     return lambda: as_now
 
@@ -73,7 +67,11 @@ def _with_argument(function: Any, position: int, give: Callable[[], Any]) -> Cal
 
 def capture_tables(function: Any, inputs: Sequence[Any]) -> tuple[Any, tuple[Any, ...]]:
     """The function with its tables bound, and the inputs that remain."""
-    tables = {i: give for i in range(len(inputs)) if (give := _as_captured(function, inputs, i))}
+    tables = {
+        position: _giver(function, table, position)
+        for position, table in enumerate(inputs)
+        if position and isinstance(table, dict | set | frozenset)
+    }
     for position in reversed(tables):
         function = _with_argument(function, position, tables[position])
     return function, tuple(x for i, x in enumerate(inputs) if i not in tables)

@@ -9,9 +9,10 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import polars as pl
 
-from polars_gpu_udf.config import Engine, Lists, choice
+from polars_gpu_udf.config import Engine, Lists, Settings, choice
 from polars_gpu_udf.errors import UsageError
-from polars_gpu_udf.execute.interpreter.internals import parse_into_dtype
+from polars_gpu_udf.execute.interpreter.rows import parts_of
+from polars_gpu_udf.polars_compat.series import parse_into_dtype
 
 OnError = Literal["raise", "null"]
 Strategy = Literal["thread_local", "threading"]
@@ -34,9 +35,18 @@ def parse_dtype(dtype: Any, role: str) -> Any:
 def _complete(dtype: Any) -> Any:
     with contextlib.suppress(TypeError):  # a Series takes a few more, such as NumPy's
         dtype = dtype if dtype is None else parse_into_dtype(dtype)
-    if dtype is None or (isinstance(dtype, type) and issubclass(dtype, _INCOMPLETE)):
+    if dtype is None:
         raise TypeError
+    _check_parts(dtype)
     return pl.Series(dtype=dtype).dtype
+
+
+def _check_parts(dtype: Any) -> None:
+    """Polars takes a bare `pl.Struct` for one without fields, and drops every value."""
+    if isinstance(dtype, type) and issubclass(dtype, _INCOMPLETE):
+        raise TypeError
+    for part in parts_of(dtype):
+        _check_parts(part)
 
 
 def _relative_to(dtype: pl.DataTypeExpr, own: Any) -> Any:
@@ -97,6 +107,10 @@ class Options(NamedTuple):
             )
         inputs = [parse_dtype(dtype, "an input dtype") for dtype in dtypes]
         return inputs, self.split([(None, dtype) for dtype in inputs])[1]
+
+    def as_series(self, settings: Settings) -> bool:
+        """Whether List values are Series. Only a Series can carry `pass_name`'s name."""
+        return (self.lists or ("series" if self.pass_name else settings.lists)) == "series"
 
     def extra_inputs(self) -> list[pl.Expr]:
         return [pl.lit(None).cast(self.return_dtype)] if self.names_columns else []

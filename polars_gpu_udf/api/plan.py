@@ -10,20 +10,21 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf import config, counters
-from polars_gpu_udf.api import engines, lists, routes
+from polars_gpu_udf.api import engines, routes
 from polars_gpu_udf.api.options import Options
 from polars_gpu_udf.api.specialise import DoesNotCompile, only_raises, specialise
 from polars_gpu_udf.config import Engine
-from polars_gpu_udf.errors import AmbiguityWarning, FallbackWarning, ResultError, log, warn
+from polars_gpu_udf.errors import FallbackWarning, ResultError, log, warn
 from polars_gpu_udf.execute.activity import Activity
 from polars_gpu_udf.execute.device.place import Place
 from polars_gpu_udf.execute.interpreter import failures, inference
 from polars_gpu_udf.execute.interpreter.callee import Callee
 from polars_gpu_udf.execute.interpreter.calls import Interpreter
-from polars_gpu_udf.execute.interpreter.lists import Passing
 from polars_gpu_udf.execute.job import Job
+from polars_gpu_udf.frontend import changes
 from polars_gpu_udf.ir import dtypes
 from polars_gpu_udf.ir.program import Program
+from polars_gpu_udf.polars_compat import resolvers
 
 _ENGINE_NAMES = {"gpu": "on the GPU", "cpu": "on the CPU", "python": "in the interpreter"}
 _baselines: list[None] = []
@@ -43,7 +44,10 @@ def baseline() -> Iterator[None]:
 class Planner:
     """The resolver that Polars calls each time it plans a query. It holds no device state."""
 
-    def __init__(self, function: Any, options: Options) -> None:
+    def __init__(
+        self, function: Any, options: Options, describe: Callable[..., str] | None = None
+    ) -> None:
+        self.describe = describe  # see `Callee`
         self.function, self.options, self.name = function, options, failures.name_of(function)
         self._warned: set[str] = set()
 
@@ -60,17 +64,21 @@ class Planner:
         given, dtype = self.options.split(resolved)
         inputs = [_settled(expr, dtype) for expr, dtype in given]
         args = [expr for expr, _ in inputs]
-        work = Plan(self, inputs, dtype).make()
-        if isinstance(work, Interpreter):
-            return routes.interpreted(self, args, work)
-        with counters.timing(None, "translate_seconds", self.name):
-            return routes.compiled(self, args, work)
+        plan = Plan(self, inputs, dtype)
+        if resolvers.purpose() is resolvers.Purpose.SCHEMA:
+            return resolvers.for_each_batch([x for x, _ in resolved], self, plan.dtype())
+        work = plan.make()
+        if isinstance(work, Job) and not work.program.interpreted:
+            with counters.timing(None, "translate_seconds", self.name):
+                return routes.compiled(self, args, work)
+        has = routes.Effects.STATE if changes.has_state(self.function) else routes.Effects.POSSIBLE
+        return routes.through_python(self, args, work, routes.Effects.NONE if plan.is_pure else has)
 
     def on_series(self, series: pl.Series) -> pl.Series:
         """With the data at hand, no query need ask for a plan, and no dtype need be guessed."""
         inputs = [(series.name, series.dtype)]
         if self.options.names_columns:  # it can only be the Series' own
-            both = pl.pipe_with_dtype([pl.nth(0), *self.options.extra_inputs()], self)
+            both = resolvers.with_dtypes([pl.nth(0), *self.options.extra_inputs()], self)
             return series.to_frame().select(both).to_series()
         plan = Plan(self, inputs, self.options.split(inputs)[1], results_decide=True)
         if not isinstance(work := plan.make(series), Interpreter):
@@ -110,31 +118,35 @@ class Plan:
         self._dtypes = [dtype for _, dtype in inputs]
         self._results_decide = results_decide
         self._settings = config.current()
-        self._passing = Passing.LIST
+        self.is_pure = False  # it is known to compile whole
         self.expected: Any = None  # the dtype that the code shows, though it does not compile
         self._assumed: Any = None  # the dtype that is tried, where only the data can tell it
         self._instead: Callable[[], Interpreter] | None = None  # if some result does not fit that
 
-    def make(self, data: pl.Series | None = None) -> Job | Interpreter:
+    def dtype(self) -> Any:
+        """The result's, with no GPU started and no kernel built."""
+        if self._given is not None:
+            return self._given
+        work = self.make(builds=False)
+        assert isinstance(work, Interpreter)
+        return work.dtype
+
+    def make(self, data: pl.Series | None = None, *, builds: bool = True) -> Job | Interpreter:
         planner, settings = self._planner, self._settings
         engine: Engine = "python" if _baselines else planner.options.engine or settings.engine
         token = counters.planning.set(planner.name)
         try:
-            choice = planner.options.lists or settings.lists
-            choice = "series" if planner.options.pass_name and choice == "auto" else choice
-            self._passing, ambiguity = lists.choose(planner.function, self._dtypes, choice)
-            if ambiguity:
-                planner.warn_once(ambiguity, AmbiguityWarning)
-            if engine != "python":
+            if engine != "python" and builds:
                 return engines.first_job(engine, settings, self._job_for)
             if self._given is not None:
                 return self._interpreter(self._given, "python")
             # The dtype must not depend on the engine.
-            return self._interpreter(self._specialise(gpu=False)[0].output.dtype, "python")
+            program, _ = self._specialise(gpu=engine in ("auto", "gpu"))
+            return self._interpreter(program.output.dtype, "python")
         except DoesNotCompile as refusal:
             if refusal.needs_dtype and engine != "python" and self._assume_dtype(data):
                 self._instead = functools.partial(self._fall_back, refusal, engine)
-                return self.make()
+                return self.make(builds=builds)
             return self._fall_back(refusal, engine)
         finally:
             counters.planning.reset(token)
@@ -170,10 +182,9 @@ class Plan:
     def _specialise(self, *, gpu: bool) -> tuple[Program, tuple[int, ...]]:
         function, options = self._planner.function, self._planner.options
         assumed = self._assumed is not None
-        details = self._assumed if assumed else self._given, options, self._passing, self._settings
+        details = self._assumed if assumed else self._given, options, self._settings
         program, parameters = specialise(function, self._dtypes, *details, gpu=gpu, assumed=assumed)
-        if self._passing is Passing.WATCHED and not program.interpreted:
-            self._passing = Passing.LIST  # the front end has seen all that gets the list
+        self.is_pure = not program.interpreted
         if (error := program.always_raises) is not None:
             self._warn_of_nulls(error)
         return program, parameters
@@ -197,9 +208,9 @@ class Plan:
             inputs=self._inputs,
             skip_nulls=options.skip_nulls,
             null_on_error=options.on_error == "null",
-            passing=self._passing,
+            as_series=options.as_series(self._settings),
             pass_name=options.pass_name,
-            may_change=functools.partial(lists.may_change, planner.function, self._dtypes),
+            describe=planner.describe,
         )
 
     def _interpreter(self, dtype: Any, engine: str, callee: Callee | None = None) -> Interpreter:
@@ -211,6 +222,7 @@ class Plan:
         return Interpreter(callee or self._callee(), dtype, activity, exact=exact, warn=warn)
 
     def _fall_back(self, refusal: DoesNotCompile, engine: str) -> Interpreter:
+        self.is_pure = False
         if engine in ("gpu", "cpu"):
             advice = '. Rewrite that, or use engine="auto" to run it in the interpreter'
             raise refusal.public(advice) from refusal.__cause__

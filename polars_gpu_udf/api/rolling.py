@@ -1,26 +1,27 @@
 """Polars' `rolling_map`, compiled.
 
 It is a `map` over row numbers, with the column as one broadcast value. The kernel slices each
-window out of that, so the column goes to the GPU once however wide the windows are.
+window out of that, so the column goes to the GPU once however wide the windows are. All groups
+are run together, each row with the bounds of its own.
 """
 
 from __future__ import annotations
 
 import numbers
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
 
 from polars_gpu_udf.api.options import Options
 from polars_gpu_udf.api.plan import Plan, Planner
 from polars_gpu_udf.config import Engine
-from polars_gpu_udf.errors import UsageError
-from polars_gpu_udf.execute.interpreter.failures import name_of
+from polars_gpu_udf.errors import ResultError, UsageError
+from polars_gpu_udf.execute.interpreter.failures import name_of, show
 from polars_gpu_udf.execute.job import Job
-from polars_gpu_udf.execute.native.orders import OpenJob
-
-Column = TypeVar("Column", pl.Expr, pl.Series)
+from polars_gpu_udf.polars_compat import methods, resolvers
+from polars_gpu_udf.polars_compat.exceptions import without_context
+from polars_gpu_udf.polars_compat.ordering import regrouped
 
 _BLOCK_ROWS = 2**23  # of the column that are on the GPU at a time
 
@@ -31,21 +32,34 @@ def _count(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
-def _for_each_row(function: Any, before: int, after: int, least: int, weighted: bool) -> Any:
-    def plain(row: int, values: pl.Series) -> Any:
-        window = values[max(row - before, 0) : row + after]
+def _edges(row: int, first: int, end: int, size: int, center: bool) -> tuple[int, int]:
+    """Of a row's window, in the group from `first` to `end`. A short group narrows it."""
+    size = min(size, end - first)
+    stop = row + ((size + 1) // 2 if center else 1)
+    return max(stop - size, first), min(stop, end)
+
+
+def _for_each_row(function: Any, size: int, center: bool, least: int, weighted: bool) -> Any:
+    def plain(row: int, first: int, end: int, values: pl.Series) -> Any:
+        start, stop = _edges(row, first, end, size, center)
+        window = values[start:stop]
         return function(window) if len(window) - window.null_count() >= least else None
 
-    def with_weights(row: int, values: pl.Series, weights: pl.Series) -> Any:
-        window = values[max(row - before, 0) : row + after]
+    def with_weights(row: int, first: int, end: int, values: pl.Series, weights: pl.Series) -> Any:
+        start, stop = _edges(row, first, end, size, center)
+        window = values[start:stop]
         if len(window) - window.null_count() < least:
             return None
-        first = len(weights) - len(window) if row <= before else 0
-        return function(window * weights[first : first + len(window)])
+        skipped = size - len(window) if start == first else 0
+        return function(window * weights[skipped : skipped + len(window)])
 
     chosen = with_weights if weighted else plain
     chosen.__qualname__ = name_of(function)
     return chosen
+
+
+def kernel_inputs(dtype: Any, *, weighted: bool) -> list[Any]:
+    return [pl.UInt32(), pl.Int64(), pl.Int64(), *[pl.List(dtype)] * (1 + weighted)]
 
 
 class Rolling:
@@ -73,47 +87,65 @@ class Rolling:
                 f"a window of {size} needs as many `weights`, not {len(self._weights)}"
             )
         self._function, self._center = function, bool(center)
-        self._after = (size + 1) // 2 if center else 1
-        self._before = size - self._after
-        each = _for_each_row(function, self._before, self._after, self._least, weights is not None)
-        self.planner = Planner(each, options)
+        each = _for_each_row(function, size, self._center, self._least, weights is not None)
+        self.planner = Planner(each, options, describe=self._describe)
+
+    def _describe(self, row: int, first: int, end: int, values: Any, *weights: Any) -> str:
+        start, stop = _edges(row, first, end, self._size, self._center)
+        return f"the window {show(values[start:stop])}"
 
     def expression(self, column: pl.Expr) -> pl.Expr:
-        return pl.pipe_with_dtype([column], self)
+        return resolvers.with_dtypes([column], self, is_elementwise=False)
 
-    def __call__(self, resolved: Sequence[tuple[pl.Expr, Any]]) -> pl.Expr:
+    def __call__(self, resolved: resolvers.Resolved) -> pl.Expr:
         ((column, dtype),) = resolved
         if not (dtype.is_integer() or dtype.is_float()):  # Polars has the last word on those
             return self._by_polars(column)
         dtype = dtype if self._weights is None or dtype.is_float() else pl.Float64()
-        inputs = [("row", pl.UInt32()), ("values", pl.List(dtype))]
-        inputs += [("weights", pl.List(dtype))] * (self._weights is not None)
-        job = Plan(self.planner, inputs, None, results_decide=True).make()
-        if not isinstance(job, Job) or job.program.output.dtype.is_nested():
+        if resolvers.purpose() is resolvers.Purpose.SCHEMA or (job := self.plan(dtype)) is None:
             return self._by_polars(column)
-        opened = job.open()
 
-        def run(series: pl.Series, *, return_dtype: Any = None) -> pl.Series:
-            return self._run(opened, series.cast(dtype))
+        @without_context
+        def run(groups: pl.Series, *, return_dtype: Any = None) -> pl.Series:
+            return self.run(job, groups.cast(pl.List(dtype)))
 
-        return column.map_batches(run, dtype)
+        mapped = column.implode().map_batches(run, pl.List(dtype), is_elementwise=True)
+        return mapped.explode(empty_as_null=False)
 
-    def _by_polars(self, column: Column) -> Column:
+    def plan(self, dtype: Any) -> Job | None:
+        """For windows of that dtype. None leaves them to Polars."""
+        inputs = [("", each) for each in kernel_inputs(dtype, weighted=bool(self._weights))]
+        job = Plan(self.planner, inputs, None, results_decide=True).make()
+        return job if isinstance(job, Job) and not job.program.output.dtype.is_nested() else None
+
+    def _by_polars(self, column: pl.Expr) -> pl.Expr:
         options: dict[str, Any] = {"min_samples": self._least, "center": self._center}
-        return column.rolling_map(self._function, self._size, self._weights, **options)
+        return methods.rolling_map(column, self._function, self._size, self._weights, **options)
 
-    def _run(self, job: OpenJob, series: pl.Series) -> pl.Series:
-        rows = len(series)
-        if rows < max(self._least, 1):
-            return series.clear(rows)
-        if rows < self._size and (self._center or self._weights):  # Polars then narrows the window
-            return self._by_polars(series)
-        weights = [pl.Series([self._weights], dtype=pl.List(series.dtype))] if self._weights else []
-        parts = []
+    def run(self, job: Job, groups: pl.Series) -> pl.Series:
+        """A list of results for each list of values."""
+        lengths = groups.list.len().fill_null(0).cast(pl.Int64)
+        # Polars has ways of its own with more weights than rows, and with results beyond Int64.
+        if not (self._weights and lengths.is_between(max(self._least, 1), self._size - 1).any()):
+            try:
+                values = groups.explode(empty_as_null=False, keep_nulls=False)
+                return regrouped(self._run(job, values, lengths), groups)
+            except ResultError:
+                if job.program.interpreted:  # its effects must not happen again
+                    raise
+        return groups.list.eval(self._by_polars(pl.element()))
+
+    def _run(self, job: Job, values: pl.Series, lengths: pl.Series) -> pl.Series:
+        opened, rows, ends = job.open(), len(values), lengths.cum_sum()
+        bounds = [ends - lengths, ends]
+        if len(lengths) > 1:
+            bounds = [x.repeat_by(lengths).explode(empty_as_null=False) for x in bounds]
+        weights = [pl.Series([self._weights], dtype=pl.List(values.dtype))] if self._weights else []
+        parts = [values.clear()]
         for start in range(0, rows, _BLOCK_ROWS):
-            # A row more than the windows need, so that none of them seems to begin the column
-            first, end = max(start - self._before - 1, 0), min(start + _BLOCK_ROWS, rows)
-            row = pl.int_range(start - first, end - first, dtype=pl.UInt32, eager=True)
-            values = series[first : end + self._after].implode()
-            parts.append(job.run([row, values, *weights], 0).cast(series.dtype))
+            offset, end = max(start - self._size, 0), min(start + _BLOCK_ROWS, rows)
+            row = pl.int_range(start - offset, end - offset, dtype=pl.UInt32, eager=True)
+            own = [(x if len(lengths) == 1 else x[start:end]) - offset for x in bounds]
+            block = values[offset : end + self._size].implode()
+            parts.append(opened.run([row, *own, block, *weights], 0).cast(values.dtype))
         return pl.concat(parts, rechunk=False)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import linecache
 import re
 import time
@@ -16,11 +18,13 @@ from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import CompileError, DeviceError, GpuUdfError
 from polars_gpu_udf.execute.interpreter import inference
 from polars_gpu_udf.execute.interpreter.failures import name_of
-from polars_gpu_udf.execute.interpreter.lists import Passing
+from polars_gpu_udf.execute.interpreter.rows import is_list
 from polars_gpu_udf.frontend.stops import NeedsDtype, Unsupported
 from polars_gpu_udf.ir import externals
 from polars_gpu_udf.ir.dtypes import is_complete
 from polars_gpu_udf.ir.program import Program, Signature
+
+_WITH_LISTS = 'pass lists="list", with which it compiles'
 
 
 class DoesNotCompile(CompileError):
@@ -40,9 +44,22 @@ def _refusal(function: Any, problem: Unsupported) -> DoesNotCompile:
     blockers = problem.blockers
     more = f" (and {len(blockers) - 1} more; `explain` lists all)" if len(blockers) > 1 else ""
     message = f"`{name_of(function)}` does not compile: {problem}{more}"
+    if problem.hint == _WITH_LISTS:
+        message += ' (it does with lists="list")'
     error = DoesNotCompile(message, blockers=blockers)
     error.dtype, error.needs_dtype = problem.return_dtype, isinstance(problem, NeedsDtype)
     return error
+
+
+def _works_on_lists(function: Any, signature: Signature, settings: Settings) -> bool:
+    from polars_gpu_udf.cache import programs
+
+    if getattr(function, "__globals__", {}).get("__name__", "").startswith("polars_gpu_udf."):
+        return False  # it wraps the user's, for a call that has no `lists`
+    with contextlib.suppress(Exception):
+        on_lists = dataclasses.replace(signature, series=False)
+        return not programs.program_for(function, on_lists, cache=settings.cache)[0].always_raises
+    return False
 
 
 def specialise(
@@ -50,7 +67,6 @@ def specialise(
     dtypes: Sequence[Any],
     dtype: Any,
     options: Options,
-    passing: Passing,
     settings: Settings,
     *,
     gpu: bool,
@@ -59,7 +75,8 @@ def specialise(
     """The function's program and parameters. Raises `DoesNotCompile` if it has none."""
     if dtype is None and isinstance(function, externals.External):
         dtype = function.return_dtype
-    null_on_error, series = options.on_error == "null", passing is Passing.SERIES
+    null_on_error, series = options.on_error == "null", options.as_series(settings)
+    series &= any(map(is_list, dtypes))
     signature = Signature(
         tuple(dtypes), dtype, options.skip_nulls, null_on_error, gpu, series, assumed
     )
@@ -67,10 +84,14 @@ def specialise(
     try:
         from polars_gpu_udf.cache import programs  # the front end takes a while to import
 
-        if passing is Passing.SERIES and options.pass_name:
+        if series and options.pass_name:
             raise Unsupported("`pass_name=True`", "capture the name, or pass it as a literal")
         program, parameters = programs.program_for(function, signature, cache=settings.cache)
+        if series and program.always_raises and _works_on_lists(function, signature, settings):
+            raise Unsupported("using a Series as if it were a list")
     except Unsupported as problem:
+        if series and _works_on_lists(function, signature, settings):
+            problem.hint, problem.others = _WITH_LISTS, []
         raise _refusal(function, problem) from None
     except GpuUdfError:
         raise

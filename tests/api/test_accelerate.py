@@ -6,6 +6,7 @@ import json
 import pickle
 import subprocess
 import sys
+import time
 
 import polars as pl
 import pytest
@@ -274,3 +275,33 @@ def test_a_result_that_is_used_again_is_read_at_once(buffer):
     want = FRAME["n"].map_elements(refill)
     assert_series_equal(FRAME["n"].gpu_udf.map(refill), want)
     assert engines_of_the_same(lambda: FRAME["n"].map_elements(refill)) == {"python"}
+
+
+def test_object_results():
+    column = pl.Series(range(5000))
+    with gu.accelerate():
+        got = column.map_elements(lambda n: n + 1, pl.Object)
+    assert (got.dtype, got.to_list()) == (pl.Object, list(range(1, 5001)))
+
+
+def test_seconds_do_not_overlap():
+    frame, start = pl.concat([pl.DataFrame({"n": [1, 2]})] * 8, rechunk=False), time.perf_counter()
+    with gu.accelerate() as report:
+        slow = lambda: pl.col("n").map_elements(lambda n: time.sleep(0.005) or n, pl.Int64)
+        frame.select(a=slow(), b=slow())
+    assert report.to_frame()["seconds"].sum() <= time.perf_counter() - start
+
+
+def test_all_groups_of_windows_are_one_call():
+    frame = pl.DataFrame({"g": [i // 4 for i in range(2000)], "x": range(2000)})
+    query = lambda: frame.select(pl.col("x").rolling_map(lambda w: w.sum(), 2).over("g"))
+    want = query()
+    with gu.accelerate() as report:
+        assert_frame_equal(query(), want)
+    assert report.to_frame().select("calls", "rows").rows() == [(1, 2000)]
+
+
+def test_the_report_does_not_ask_for_what_was_given():
+    with gu.accelerate() as report:
+        pl.Series(["[1, 2]"]).map_elements(json.loads, pl.List(pl.Int64))
+    assert "return_dtype" not in str(report)

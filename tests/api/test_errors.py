@@ -191,7 +191,11 @@ def test_nulls_do_not_hide_a_mistake_in_the_interpreter():
         (lambda: gu.map(abs, "x", skip_nulls="no"), "True or False"),
         (lambda: gu.map(abs, "x", return_dtype="int"), "Polars dtype"),
         (lambda: gu.map(abs, "x", return_dtype=pl.List), "complete"),
-        (lambda: gu.map(abs, "x", lists="tuple"), "'auto', 'list', 'series'"),
+        (lambda: gu.map(abs, "x", lists="auto"), "'series', 'list', not 'auto'"),
+        (lambda: gu.map(len, "x", pl.Int64), "`return_dtype=`"),
+        (lambda: gu.map(len, "x", int), "`return_dtype=`"),
+        (lambda: gu.map(abs, "x", return_dtype=pl.List(pl.Struct)), "complete Polars dtype"),
+        (lambda: gu.map(abs, "x", return_dtype=pl.Struct({"a": pl.List})), "complete Polars dtype"),
         (lambda: pl.col("x").gpu_udf.map(abs, strategy="fast"), "strategy 'fast'"),
         (lambda: gu.compile(abs), "a dtype for each"),
         (lambda: gu.compile(abs, pl.Int64, arch="90"), "sm_90"),
@@ -202,3 +206,13 @@ def test_nulls_do_not_hide_a_mistake_in_the_interpreter():
 def test_bad_arguments(call, message):
     with pytest.raises(gu.GpuUdfError, match=message):
         call()
+
+
+@pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
+@pytest.mark.parametrize("engine", ["cpu", "python", "auto"])
+def test_a_message_shows_no_expression_of_ours(engine, runner):
+    seen = []
+    function = (lambda v: seen.append(v) or 1 // v) if engine == "auto" else (lambda v: 1 // v)
+    query = pl.LazyFrame({"x": [1, 0]}).select(gu.map(function, pl.col("x") * 2, engine=engine))
+    with pytest.raises(ZeroDivisionError, match=r"for column 'x' = 0\)$"):
+        query.collect()

@@ -39,9 +39,8 @@ def test_a_blocker_has_its_line_and_a_hint_and_nothing_runs():
 
 
 def test_it_never_raises_for_a_function():
-    (blocker,) = gu.explain(lambda xs: xs * 2, list[int]).blockers
-    assert "lists=" in blocker.hint
-    assert "two meanings" in str(gu.explain(lambda xs: xs[1:] * 2, list[int]))
+    (blocker,) = gu.explain(lambda xs: xs.index(2), list[int]).blockers
+    assert 'lists="list"' in blocker.hint
     assert not gu.explain(input, str).compiles
 
 

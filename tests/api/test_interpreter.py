@@ -102,7 +102,9 @@ def test_a_result_is_read_before_the_next_row_changes_it(shape):
 
 
 def test_a_trial_that_one_item_cannot_settle_gets_more():
-    assert run(lambda xs: xs.kurtosis() and xs.std(), [[1, 2, 3]]).to_list() == [1.0]
+    assert run(lambda xs: xs.kurtosis() and xs.std(), [[1, 2, 3]], lists="series").to_list() == [
+        1.0
+    ]
     steps = lambda r: json.loads(str(np.diff(r["xs"]).tolist()))
     assert run(steps, [{"xs": [1, 5]}]).to_list() == [[4]]
 
@@ -174,7 +176,7 @@ def test_working_memory_is_bounded_in_bytes(value):
     ("literal", "change"),
     [
         (pl.struct(k=pl.lit(0)), lambda row: row.pop("k")),
-        (pl.lit([0]), lambda xs: xs.pop()),
+        (pl.struct(xs=pl.lit([[0]])), lambda row: row["xs"][0].pop()),
         (pl.struct(xs=pl.lit([0])), lambda row: row["xs"].pop()),
         (pl.lit([0]), lambda xs: xs.append(pl.Series([1])).len() - 2),
     ],

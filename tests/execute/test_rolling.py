@@ -94,3 +94,14 @@ def test_what_does_not_compile_falls_back():
 def test_bad_windows(size, options, message):
     with pytest.raises(gu.GpuUdfError, match=message):
         x.gpu_udf.rolling_map(spread, size, **options)
+
+
+def test_large_unsigned_integers(engine):
+    column, largest = pl.Series([2**63 + 1, 3, 5], dtype=pl.UInt64), lambda w: w.max()
+    assert column.gpu_udf.rolling_map(largest, 2).to_list() == [None, 2**63 + 1, 5]
+
+
+def test_an_error_shows_the_window_and_nothing_of_ours(engine):
+    with pytest.raises(ZeroDivisionError, match=r"for the window \[2, 2\]\)") as caught:
+        pl.Series([1, 2, 2]).gpu_udf.rolling_map(lambda w: 1 // (w[0] - w[1]), 2)
+    assert "column" not in str(caught.value)

@@ -14,8 +14,10 @@ import polars as pl
 
 from polars_gpu_udf.api.accelerate import guards
 from polars_gpu_udf.api.options import Options, parse_dtype
-from polars_gpu_udf.execute.interpreter import internals, loops
+from polars_gpu_udf.execute.interpreter import snapshots
 from polars_gpu_udf.ir import dtypes
+from polars_gpu_udf.polars_compat import resolvers
+from polars_gpu_udf.polars_compat import series as cores
 
 if TYPE_CHECKING:
     from polars_gpu_udf.api.plan import Planner
@@ -90,7 +92,7 @@ class Call(abc.ABC):
             result = function(value)
             times.append(time.perf_counter() - start)
             self._results.append(
-                result if self.return_dtype == pl.Object else loops.snapshot(result)
+                result if self.return_dtype == pl.Object else snapshots.snapshot(result)
             )
 
         self.by_polars(timed, (self._head, count), pl.Null())
@@ -101,18 +103,23 @@ class Call(abc.ABC):
         """Take a large call a stage further if it can be, since its first rows may be cheap."""
         if self.rows < _STAGE_ROWS or 2 * self.done > self.rows:
             return False
+        count = self.rows // (64 if self.done <= PROBE_ROWS else 8)
         if self._splits():
-            self._continue(self.rows // (64 if self.done == self._head else 8))
-        elif self._head <= PROBE_ROWS:
-            self._record(min(self.rows // 64, _STAGE_ROWS))
+            self._continue(count)
         else:
-            return False
+            self._record(count)
         return True
 
     def _splits(self) -> bool:
         """Whether Polars gives the same for the rows in parts, which spares them the replay."""
         classes = set(map(type, self._results)) - {type(None)}
-        settled = self.rows >= _SPLIT_ROWS and len(classes) == 1 and classes <= _SETTLED
+        is_given = self.return_dtype is not None
+        settled = (
+            self.return_dtype != pl.Object
+            if is_given
+            else len(classes) == 1 and classes <= _SETTLED
+        )
+        settled &= self.rows >= _SPLIT_ROWS
         if settled and not self._parts and (head := self._of_head()) is not None:
             self._parts.append(head)
         return bool(self._parts)
@@ -170,7 +177,7 @@ class Elements(Call):
 
     def by_polars(self, function: Any, rows: tuple[int, int] | None, dtype: Any) -> pl.Series:
         series = self._data if rows is None else self._data.slice(*rows)
-        return internals.map_elements(series, function, dtype, self._skip_nulls)
+        return cores.map_elements(series, function, dtype, self._skip_nulls)
 
     def unchecked(self) -> Kernel:
         if type(self.inputs[0]) is pl.Array:
@@ -217,6 +224,6 @@ class Rows(Call):
 
     def compiled(self, planner: Planner) -> pl.DataFrame:
         columns = [pl.nth(index) for index in range(self._data.width)]
-        result = self._data.select(pl.pipe_with_dtype(columns, planner)).to_series()
+        result = self._data.select(resolvers.with_dtypes(columns, planner)).to_series()
         result = self._with_a_dtype(result)
         return result.struct.unnest() if self._gives_frame else result.to_frame("map")

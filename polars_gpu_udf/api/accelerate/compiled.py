@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from polars_gpu_udf import counters
-from polars_gpu_udf.api import engines, lists
+from polars_gpu_udf.api import engines
 from polars_gpu_udf.api.accelerate.calls import Call, Kernel, MayHaveEffects
 from polars_gpu_udf.api.plan import Planner
 from polars_gpu_udf.api.specialise import specialise
@@ -26,9 +26,8 @@ class _QuietPlanner(Planner):
 
 def translate(call: Call, kernel: Kernel, settings: Settings, *, gpu: bool = False) -> Program:
     function, options, inputs = kernel.function, kernel.options, call.inputs
-    passing, _ = lists.choose(function, inputs, options.lists or "auto")
     dtype = options.return_dtype
-    program, _ = specialise(function, inputs, dtype, options, passing, settings, gpu=gpu)
+    program, _ = specialise(function, inputs, dtype, options, settings, gpu=gpu)
     if program.interpreted:
         raise MayHaveEffects(*program.interpreted)
     return program

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 import sys
-import time
 import types
 from typing import Any
 
+import polars as pl
+
 from polars_gpu_udf import config, counters
-from polars_gpu_udf.api.accelerate import policy
+from polars_gpu_udf.api.accelerate import clock, policy
 from polars_gpu_udf.api.accelerate.calls import Call
 from polars_gpu_udf.api.accelerate.report import Report, Site
 from polars_gpu_udf.execute.interpreter.failures import name_of
@@ -33,17 +34,17 @@ def caller(function: Any) -> Place:
 def run(call: Call, place: Place) -> Any:
     if not reports:  # an expression has outlived its block
         return call.interpreted()
-    function, start = getattr(call.function, "func", call.function), time.perf_counter()
+    function = getattr(call.function, "func", call.function)
     name, code = name_of(function), getattr(function, "__code__", None)
     site = place, code if isinstance(code, types.CodeType) else name
     key = site, *call.inputs, str(call.return_dtype)
     account = accounts.get(key) or accounts.setdefault(key, policy.Account())
-    engine = "python"
+    engine, start = "python", clock.start()
     try:
         result, engine = account.run(call)
         return result
     finally:
-        seconds = time.perf_counter() - start
+        seconds = clock.stop(start)
         if engine == "python":
             counters.add(None, name, rows_python=call.rows, run_seconds=seconds)
 
@@ -58,7 +59,8 @@ def _blockers(account: policy.Account, call: Call) -> list[str]:
     from polars_gpu_udf.api.accelerate import compiled
 
     try:
-        compiled.translate(call, call.unchecked(), config.current())
+        kernel = call.unchecked() if call.return_dtype is None else call.kernel(pl.Null)
+        compiled.translate(call, kernel, config.current())
     except Exception as problem:
         return policy.describe(problem)
     return account.obstacles

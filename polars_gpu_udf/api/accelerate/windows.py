@@ -1,4 +1,4 @@
-"""One call of `rolling_map`, on a column or on one of its groups."""
+"""One call of `rolling_map`, on a column or on all its groups."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import polars as pl
 
 from polars_gpu_udf.api.accelerate.calls import PROBE_ROWS, Call, Kernel
 from polars_gpu_udf.api.accelerate.guards import NoCheck
+from polars_gpu_udf.polars_compat import methods
 
 if TYPE_CHECKING:
     from polars_gpu_udf.api.plan import Planner
@@ -25,21 +26,31 @@ class _Enough(Exception):
 
 
 class Windows(Call):
-    """`method` is Polars' own, and `options` are its arguments by name."""
+    """`groups` has a list for each group, and `options` are Polars' arguments by name."""
 
     def __init__(
-        self, method: Any, series: pl.Series, function: Any, dtype: Any, options: dict[str, Any]
+        self, groups: pl.Series, function: Any, dtype: Any, options: dict[str, Any]
     ) -> None:
-        lists = [pl.List(dtype)] * (1 if options["weights"] is None else 2)
-        super().__init__(function, len(series), [pl.UInt32(), *lists], dtype)
-        self._method, self._data, self._options = method, series, options
+        lists = [dtype] * (1 if options["weights"] is None else 2)
+        self._ends = groups.list.len().fill_null(0).cast(pl.Int64).cum_sum()
+        rows = self._ends[-1] if len(groups) else 0
+        super().__init__(function, rows, [pl.UInt32(), pl.Int64(), pl.Int64(), *lists], None)
+        self._data, self._options, self._lists = groups, options, dtype
+        self._groups_done = 0
 
     def by_polars(self, function: Any, rows: tuple[int, int] | None, dtype: Any) -> pl.Series:
-        expr = self._method(pl.nth(0), function, **self._options)
-        return self._data.to_frame().select(expr).to_series()
+        """`rows` counts groups."""
+        groups = self._data if rows is None else self._data.slice(*rows)
+        if len(groups) != 1 or groups.has_nulls():
+            return groups.list.eval(methods.rolling_map(pl.element(), function, **self._options))
+        each = methods.rolling_map(pl.nth(0), function, **self._options)
+        values: pl.Series = groups[0]
+        return values.to_frame().select(each).to_series().implode().alias(groups.name)
 
     def probe(self) -> float | None:
-        if self._results or self.rows < self._options["window_size"] + 8 * PROBE_ROWS:
+        """Within the first group if that is long. Short ones are timed as they `advance`."""
+        first = self._ends[0] if self.rows else 0
+        if self._results or first < self._options["window_size"] + 8 * PROBE_ROWS:
             return None
         times: list[float] = []
 
@@ -52,14 +63,28 @@ class Windows(Call):
                 raise _Enough
 
         with contextlib.suppress(_Enough):
-            self.by_polars(timed, None, None)
+            self.by_polars(timed, (0, 1), None)
         return sorted(times)[len(times) // 2] + _WINDOW_SECONDS if times else None
 
     def advance(self) -> bool:
-        return False
+        count = max(len(self._data) // 256, 3 * self._groups_done, 1)
+        if self._results or 4 * (self._groups_done + count) > len(self._data):
+            return False
+        self._run_groups(self.function, count)
+        return True
 
-    def _splits(self) -> bool:
-        return False
+    def _run_groups(self, function: Any, count: int) -> None:
+        self._parts.append(self.by_polars(function, (self._groups_done, count), None))
+        self._groups_done += count
+        self.done = self._ends[self._groups_done - 1]
+
+    def interpreted(self) -> pl.Series:
+        if self._results:
+            self._run_groups(self._replaying(), 1)
+        if left := len(self._data) - self._groups_done:
+            self._run_groups(self.function, left)
+        parts: list[pl.Series] = self._parts or [self._data]
+        return pl.concat(parts).cast(self._lists)
 
     @functools.cached_property
     def _rolling(self) -> Rolling:
@@ -76,7 +101,7 @@ class Windows(Call):
         return self.unchecked()
 
     def compiled(self, planner: Planner) -> pl.Series:
-        if self.rows < self._options["window_size"]:
-            return self.interpreted()  # type: ignore[no-any-return]
         self._rolling.planner = planner
-        return self._data.to_frame().select(self._rolling.expression(pl.nth(0))).to_series()
+        job = self._rolling.plan(self._lists.inner)
+        assert job is not None
+        return self._rolling.run(job, self._data.cast(self._lists))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
+import traceback
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.errors import GpuUdfError, ResultError
-from polars_gpu_udf.execute.interpreter import failures, inference, lists, rows
-from polars_gpu_udf.execute.interpreter.lists import Passing
+from polars_gpu_udf.execute.interpreter import failures, inference, rows
 from polars_gpu_udf.ir import dtypes
+from polars_gpu_udf.polars_compat import exceptions
 
 
 @dataclass(slots=True)
@@ -23,9 +23,10 @@ class Callee:
     inputs: Sequence[tuple[pl.Expr | str, Any]]  # an expression or its name, and its dtype
     skip_nulls: bool
     null_on_error: bool
-    passing: Passing
+    as_series: bool  # List and Array values are Series
     pass_name: bool
-    may_change: Callable[[int], bool]  # whether the function may change this argument
+    # Names a row in messages, where its arguments are not columns of the user's
+    describe: Callable[..., str] | None = None
 
     def columns(self) -> list[str]:
         return [
@@ -34,28 +35,33 @@ class Callee:
         ]
 
     def where(self, args: Sequence[Any]) -> str:
-        return failures.where(self.columns(), args)
+        return self.describe(*args) if self.describe else failures.where(self.columns(), args)
 
-    def explained(self, error: BaseException, args: Sequence[Any]) -> Exception:
+    def explained(self, error: Exception, args: Sequence[Any], *, when: str = "for") -> Exception:
         """The error to raise for one from the function."""
-        if not isinstance(error, Exception):
-            assert isinstance(error, lists.AmbiguousOperator)
-            return error.error().with_traceback(error.__traceback__)
-        context = f"raised by `{self.name}` for {self.where(args)}"
-        return failures.explained(error, f"{error} ({context})".lstrip())
+        context = f"raised by `{self.name}` {when} {self.where(args)}"
+        if self._gets_series() and (self.needs_list(error) or _is_from_polars(error)):
+            context += f". {failures.LIST_ADVICE}"
+        return exceptions.explained(error, f"{error} ({context})".lstrip())
 
-    def adapted(self, passing: Passing) -> Callable[..., Any]:
+    def _gets_series(self) -> bool:
+        has_lists = any(rows.is_list(dtype) for _, dtype in self.inputs)
+        return self.as_series and has_lists and self.describe is None
+
+    def needs_list(self, error: BaseException) -> bool:
+        """Whether the function has asked of a Series what only a plain list can do."""
+        if not self._gets_series():
+            return False
+        if isinstance(error, AttributeError) and isinstance(error.obj, pl.Series):
+            return hasattr(list, error.name or "")
+        if isinstance(error, TypeError | AttributeError):
+            return "Series" in str(error) or _is_from_polars(error)
+        return False
+
+    def adapted(self) -> Callable[..., Any]:
         """The function, taking the values of `rows.Column`."""
         function: Callable[..., Any] = self.function
-        if passing is Passing.WATCHED:
-            watched = [rows.is_list(dtype) for _, dtype in self.inputs]
-            return lambda *args: function(
-                *[
-                    lists.Watched(arg) if is_list and arg is not None else arg
-                    for arg, is_list in zip(args, watched, strict=True)
-                ]
-            )
-        if passing is Passing.SERIES and self.pass_name:
+        if self.as_series and self.pass_name:
             name = self.columns()[0]
             return lambda x: function(x.alias(name) if isinstance(x, pl.Series) else x)
         return function
@@ -66,41 +72,6 @@ class Callee:
             pl.Series(arg, dtype=dtype.inner) if rows.is_list(dtype) and arg is not None else arg
             for arg, (_, dtype) in zip(args, self.inputs, strict=True)
         ]
-
-    def mended(self, fits: Callable[[Any], bool]) -> Callable[..., Any]:
-        """The function, with a second try on Series for a row that NumPy cannot take as lists.
-
-        Of an empty list NumPy makes floats, and of one with nulls an array of objects.
-        """
-        import numpy as np
-
-        def again(args: Sequence[Any], otherwise: Any) -> Any:
-            with contextlib.suppress(Exception), np.errstate(invalid="raise"):  # no NaN as an int
-                if fits(result := self.function(*self.with_series(args))):
-                    return result
-            return otherwise
-
-        def call(*args: Any) -> Any:
-            given = [arg for arg in args if type(arg) is list]
-            try:
-                result = self.function(*args)
-            except (TypeError, IndexError) as error:  # as NumPy refuses those
-                is_odd = any(not xs or None in xs for xs in given)
-                if not is_odd or (result := again(args, error)) is error:
-                    raise
-                return result
-            return result if all(given) or fits(result) else again(args, result)
-
-        return call
-
-    def switches_to_series(self, args: Sequence[Any], into: list[Any]) -> bool:
-        """If Series mend a call that failed, keep its result, and pass Series from now on."""
-        try:
-            into.append(self.function(*self.with_series(args)))
-        except Exception:
-            return False
-        self.passing = Passing.SERIES
-        return True
 
     def is_mistake(self, error: BaseException) -> bool:
         """Whether an error is likelier to come from the code than from the values."""
@@ -131,23 +102,16 @@ class Callee:
         return _with_text(dtype) if pl.String in given else dtype
 
     def _trial(self, args: list[Any]) -> Any:
-        results: list[Any] = []
         try:
-            given = self.with_series(args) if self.passing is Passing.SERIES else deepcopy(args)
-            results.append(self.adapted(self.passing)(*given))
+            result = self.adapted()(*self.with_series(args) if self.as_series else deepcopy(args))
         except GpuUdfError:
             raise
-        except lists.AmbiguousOperator as error:
-            raise self.explained(error, args) from None
         except Exception as error:
-            may_switch = self.passing is Passing.WATCHED and lists.asks_for_series(error)
-            if not (may_switch and self.switches_to_series(args, results)):
-                if self.is_mistake(error):
-                    context = f"raised by `{self.name}` in a trial call with {self.where(args)}"
-                    raise failures.explained(error, f"{error} ({context})") from None
-                raise self._no_dtype(args, f"raised {type(error).__name__}: {error}") from None
+            if self.is_mistake(error):
+                raise self.explained(error, args, when="in a trial call with") from None
+            raise self._no_dtype(args, f"raised {type(error).__name__}: {error}") from None
         try:
-            return inference.of_results(results)
+            return inference.of_results([result])
         except ResultError as error:
             raise self._no_dtype(args, f"showed that {error}") from None
 
@@ -156,6 +120,13 @@ class Callee:
             f"cannot infer the dtype that `{self.name}` returns: a trial call with "
             f"{self.where(args)} {outcome}. Pass `return_dtype`"
         )
+
+
+def _is_from_polars(error: BaseException) -> bool:
+    """Whether a method of Polars refused its arguments. A list would refuse an index too."""
+    frames = traceback.walk_tb(error.__traceback__)
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in frames]
+    return modules[-1].startswith("polars.") and not isinstance(error, IndexError)
 
 
 def _with_text(dtype: Any) -> Any:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -17,16 +16,15 @@ from polars_gpu_udf.execute.activity import Activity
 from polars_gpu_udf.execute.interpreter import (
     failures,
     inference,
-    internals,
-    lists,
     loops,
     rows,
+    snapshots,
     values,
 )
 from polars_gpu_udf.execute.interpreter.callee import Callee
-from polars_gpu_udf.execute.interpreter.lists import Passing
 from polars_gpu_udf.execute.interpreter.rows import row_count
 from polars_gpu_udf.execute.interpreter.values import finish
+from polars_gpu_udf.polars_compat import series as cores
 
 __all__ = ["Interpreter", "finish", "row_count"]
 
@@ -40,13 +38,12 @@ class _Batch:
 
     series: Sequence[pl.Series]
     dtype: Any  # of the results, as far as it is known
-    is_impure: bool = False  # it may be, unlike one that compiles
     failed: int = 0  # rows that `on_error="null"` made null
     first_error: Exception | None = None
 
     @property
     def copies_results(self) -> bool:
-        return self.is_impure and (self.dtype is None or self.dtype.is_nested())
+        return self.dtype is None or bool(self.dtype.is_nested())
 
     def args(self, row: int) -> list[Any]:
         """Read afresh, since the function may have changed those that it got."""
@@ -72,7 +69,7 @@ class Interpreter:
         self._warn = warn
 
     def __call__(self, batch: Sequence[pl.Series], *, return_dtype: Any = None) -> pl.Series:
-        run = _Batch(batch[: len(self.callee.inputs)], self.dtype, is_impure=True)
+        run = _Batch(batch[: len(self.callee.inputs)], self.dtype)
         with self.activity.batch(None):
             series = self._run(run, None, self.activity.advance)
         error = run.first_error
@@ -89,17 +86,13 @@ class Interpreter:
     def _run(self, batch: _Batch, context: int | None, done: Callable[[int], Any]) -> pl.Series:
         callee, total = self.callee, row_count(batch.series)
         start, most, parts = 0, _FIRST_ROWS, list[pl.Series]()
-        passing, columns = None, []
+        columns = [rows.Column(s, total, as_series=callee.as_series) for s in batch.series]
         if self.dtype is None and total > _MANY_ROWS:
             most = _MANY_ROWS // 32  # to learn soon that the results need no copying
         while start < total or not parts:
-            if passing is not callee.passing:
-                passing = callee.passing
-                columns = self._columns(batch, total, passing)
             count, failed = rows.step(columns, start, min(most, total - start)), batch.failed
             try:
-                results = self._call_each(batch, columns, start, count, passing)
-                count = len(results)
+                results = self._call_each(batch, columns, start, count)
             finally:
                 failed = batch.failed - failed
                 counters.add(context, callee.name, rows_python=count, rows_failed=failed)
@@ -115,72 +108,47 @@ class Interpreter:
             parts = self._alike(batch, parts)
         return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)
 
-    def _columns(self, batch: _Batch, total: int, passing: Passing) -> list[rows.Column]:
-        may_peek = passing is Passing.PEEKED and self.dtype != pl.Object
-        return [
-            rows.Column(
-                series,
-                total,
-                as_series=passing is Passing.SERIES or (may_peek and rows.are_long(series, total)),
-                may_change=functools.partial(self.callee.may_change, index),
-            )
-            for index, series in enumerate(batch.series)
-        ]
-
     def _call_each(
-        self, batch: _Batch, columns: list[rows.Column], start: int, count: int, passing: Passing
+        self, batch: _Batch, columns: list[rows.Column], start: int, count: int
     ) -> list[Any]:
-        """The results, which end early if the function turns out to want Series."""
         callee, results = self.callee, list[Any]()
-        function, skips = callee.adapted(passing), callee.skip_nulls
-        if passing is Passing.MENDED:
-            function = callee.mended(self._fits)
+        function, skips = callee.adapted(), callee.skip_nulls
         if batch.copies_results:
             dtype = batch.dtype
             deep = dtype is None or any(part.is_nested() for part in rows.parts_of(dtype))
-            function = loops.copying(function, deep=deep)
+            function = snapshots.copying(function, deep=deep)
         resume = loops.over(columns, start, count, function, results, skip_nulls=skips)
         with self.activity.interpreting(results):
             while len(results) < count:
                 try:
                     resume()
-                except (Exception, lists.AmbiguousOperator) as error:
-                    row = start + len(results)
-                    may_switch = passing is Passing.WATCHED and lists.asks_for_series(error)
-                    if may_switch and callee.switches_to_series(batch.args(row), results):
-                        break
-                    ours = not isinstance(error, Exception) or isinstance(error, GpuUdfError)
-                    if ours or not callee.null_on_error:
-                        raise callee.explained(error, batch.args(row)) from None
-                    assert isinstance(error, Exception)
+                except Exception as error:
+                    is_ours = isinstance(error, GpuUdfError) or callee.needs_list(error)
+                    if is_ours or not callee.null_on_error:
+                        raise callee.explained(error, batch.args(start + len(results))) from None
                     batch.failed += 1
                     batch.first_error = batch.first_error or error.with_traceback(None)
                     results.append(None)
         return results
 
-    def _fits(self, result: Any) -> bool:
-        try:
-            if self.dtype is not None:
-                values.to_series([result], self.dtype, exact=self.exact)
-        except values.Misfit:
-            return False
-        return True
-
     def _to_series(self, batch: _Batch, start: int, results: list[Any], dtype: Any) -> pl.Series:
-        if batch.copies_results and internals.PySeries in set(map(type, results)):
-            series = internals.joined(results)
+        if batch.copies_results and cores.Core in set(map(type, results)):
+            series = cores.joined(results)
             if series is not None and dtype in (None, series.dtype):
                 return series
-            results = internals.around_cores(results)
+            results = cores.around_cores(results)
         try:
             if dtype is None:
                 return _as_found(results)
             return values.to_series(results, dtype, exact=self.exact)
         except values.Misfit as misfit:
+            advice = "Pass a `return_dtype` that holds it"
+            if not self.exact:
+                advice = "Choose a `return_dtype` that holds it, or change the result"
             raise ResultError(
                 f"`{self.callee.name}` returned {failures.show(misfit.value)} for "
                 f"{self.callee.where(batch.args(start + misfit.index))}, which does not fit "
-                f"{misfit.dtype}. Pass a `return_dtype` that holds it"
+                f"{misfit.dtype}. {advice}"
             ) from None
 
     def _alike(self, batch: _Batch, parts: list[pl.Series]) -> list[pl.Series]:

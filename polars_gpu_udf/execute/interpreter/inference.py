@@ -15,8 +15,9 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.errors import ResultError
-from polars_gpu_udf.execute.interpreter import internals, scalars, values
+from polars_gpu_udf.execute.interpreter import scalars, values
 from polars_gpu_udf.ir import dtypes
+from polars_gpu_udf.polars_compat import series as cores
 
 
 def annotated(function: Any) -> Any:
@@ -66,7 +67,7 @@ def of_results(results: list[Any]) -> Any:
 
 def _fit_int64(numbers: list[int]) -> bool:
     with contextlib.suppress(TypeError, OverflowError):
-        return internals.plain(numbers, pl.Int64) is not None
+        return cores.plain(numbers, pl.Int64) is not None
     return False
 
 
@@ -98,4 +99,4 @@ def _of_class(cls: type, results: list[Any]) -> Any:
         return dtypes.of_tuple([of_results(list(items)) for items in zip(*results, strict=True)])
     if issubclass(cls, list | tuple | range):
         return pl.List(of_results(list(itertools.chain.from_iterable(results))))
-    return internals.build([first], None).dtype
+    return cores.build([first], None).dtype

@@ -9,12 +9,10 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.execute.interpreter import internals
 from polars_gpu_udf.execute.interpreter.rows import Column
+from polars_gpu_udf.polars_compat import series as cores
 
 Function = Callable[..., Any]
-
-_CONTAINERS = frozenset((list, dict, tuple, pl.Series))
 
 
 def over(
@@ -40,38 +38,6 @@ def over(
     skipped = functools.reduce(operator.or_, (column.nulls(start, count) for column in nullable))
     marked = zip(skipped.to_list(), rows, strict=True)
     return functools.partial(_several_or_null, marked, function, results)
-
-
-def copying(function: Function, *, deep: bool) -> Function:
-    """Polars reads a result at once, so a function may return a list that it goes on changing.
-
-    Of a Series it keeps the core, which takes an eighth of the time to copy.
-    """
-
-    def call(*args: Any) -> Any:
-        result = function(*args)
-        if type(result) is list or type(result) is dict:
-            return _copied(result) if deep else result.copy()
-        if type(result) is pl.Series:
-            return result._s.clone()
-        return _copied(result) if deep and type(result) is tuple else result
-
-    return call
-
-
-def snapshot(result: Any) -> Any:
-    """The result as it is now, whatever later calls do to it."""
-    return _copied(result) if type(result) in _CONTAINERS else result
-
-
-def _copied(value: Any) -> Any:
-    if type(value) is pl.Series:
-        return value.clone()
-    if _CONTAINERS.isdisjoint(map(type, value.values() if type(value) is dict else value)):
-        return type(value)(value)
-    if type(value) is dict:
-        return {k: _copied(v) if type(v) in _CONTAINERS else v for k, v in value.items()}
-    return type(value)(_copied(item) if type(item) in _CONTAINERS else item for item in value)
 
 
 def _one(values: Iterator[Any], function: Function, results: list[Any]) -> None:
@@ -100,4 +66,4 @@ def _of_series(lists: pl.Series, function: Function, results: list[Any], skip_nu
     def call(value: pl.Series | None) -> None:
         results.append(None if value is None and skip_nulls else function(value))
 
-    internals.map_elements(lists.slice(len(results)), call, pl.Null(), False)
+    cores.map_elements(lists.slice(len(results)), call, pl.Null(), False)

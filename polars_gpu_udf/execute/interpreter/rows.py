@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.execute.interpreter import internals
+from polars_gpu_udf.polars_compat import series as cores
 
 MAX_ROWS = 4096  # more would outgrow the processor's caches, and keep the garbage collector busy
 MAX_LISTS = 1024  # as results; more would live long enough to cause full collections
 MAX_BYTES = 4 * 2**20
 _NESTING = 8  # about how much larger a nested value is in Python than in its column
-_FEW_ROWS, _LONG_LIST = 64, 400  # the second is in bytes
+_FEW_ROWS = 64
 
 
 def row_count(batch: Sequence[pl.Series]) -> int:
@@ -36,11 +36,6 @@ def parts_of(dtype: Any) -> list[Any]:
     return [dtype.inner] if is_list(dtype) else []
 
 
-def are_long(series: pl.Series, rows: int) -> bool:
-    """Whether its values would take longer to become lists than to become Series."""
-    return len(series) == rows and series.estimated_size() > _LONG_LIST * rows
-
-
 def _has_categories(dtype: Any) -> bool:
     return type(dtype) in (pl.Categorical, pl.Enum) or any(map(_has_categories, parts_of(dtype)))
 
@@ -56,19 +51,14 @@ def _longest_category(series: pl.Series) -> int:
 
 
 class Column:
-    """One input of a batch of `rows` rows. They share a value only if nothing changes it."""
+    """One input of a batch of `rows` rows. No two of them share a value that can change."""
 
-    def __init__(
-        self, series: pl.Series, rows: int, *, as_series: bool, may_change: Callable[[], bool]
-    ) -> None:
+    def __init__(self, series: pl.Series, rows: int, *, as_series: bool) -> None:
         dtype = series.dtype
         self.as_series = as_series and is_list(dtype)
         if self.as_series and type(dtype) is pl.Array:  # Polars would pass its inner class
             series = series.cast(pl.List(dtype.inner))
         self.series, self._dtype, self.stretches = series, dtype, len(series) != rows
-        self._shares = not (
-            self.stretches and dtype.is_nested() and (self.as_series or may_change())
-        )
         self._value: Any = self._convert(series)[0] if self.stretches else None
         self._weight = 0  # bytes in Python for each in the column, where it can be many
         if not self.stretches and not self.as_series:
@@ -88,7 +78,7 @@ class Column:
         if not self.stretches:
             return self._convert(self.series.slice(start, count))
         repeated = itertools.repeat(self._value, count)
-        if self._shares or self._value is None:
+        if not self._dtype.is_nested() or self._value is None:
             return repeated
         if self.as_series:
             return map(pl.Series.clone, repeated)
@@ -100,7 +90,7 @@ class Column:
         if not self.as_series:
             return series.to_list()
         found: list[Any] = []
-        internals.map_elements(series, found.append, pl.Null(), False)
+        cores.map_elements(series, found.append, pl.Null(), False)
         return found
 
 

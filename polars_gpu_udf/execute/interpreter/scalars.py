@@ -10,8 +10,8 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.execute.interpreter import internals
 from polars_gpu_udf.ir.layout import integer_range
+from polars_gpu_udf.polars_compat import series as cores
 
 Convert = Callable[[Any], Any]
 
@@ -41,7 +41,7 @@ def at_once(values: list[Any], cls: type, dtype: Any) -> pl.Series | None:
     """The column of `values`, each None or exactly a `cls`. It may raise, or give None."""
     base = type(dtype)
     if _AS_THEY_ARE.get(base) is cls:
-        return internals.plain(values, pl.String if cls is str else base)
+        return cores.plain(values, pl.String if cls is str else base)
     if cls is int and dtype.is_integer():
         return pl.Series(values, dtype=dtype)
     if cls is str and base is pl.Enum:

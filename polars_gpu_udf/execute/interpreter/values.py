@@ -13,9 +13,10 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.errors import ResultError
-from polars_gpu_udf.execute.interpreter import internals, scalars
+from polars_gpu_udf.execute.interpreter import scalars
 from polars_gpu_udf.execute.interpreter.rows import parts_of
 from polars_gpu_udf.ir import dtypes
+from polars_gpu_udf.polars_compat import series as cores
 
 _BAD_VALUE = (TypeError, ValueError, ArithmeticError, pl.exceptions.PolarsError)
 
@@ -76,16 +77,16 @@ def if_plain(values: list[Any]) -> pl.Series | None:
     classes = set(map(type, values)) - {NoneType}
     with contextlib.suppress(*_BAD_VALUE):
         if classes == {pl.Series} and len({v.dtype for v in values if v is not None}) == 1:
-            return internals.build(values, None)
+            return cores.build(values, None)
         if len(classes) == 1 and (dtype := dtypes.SCALARS.get(classes.pop())) is not None:
-            return internals.plain(values, type(dtype))
+            return cores.plain(values, type(dtype))
     return None
 
 
 def as_polars_builds(values: list[Any], dtype: Any) -> pl.Series | None:
     """Its column, unless it has none or a value would be lost to a null."""
     with contextlib.suppress(*_BAD_VALUE, pl.exceptions.PanicException):
-        series = internals.build(values, dtype)
+        series = cores.build(values, dtype)
         nulls = sum(value is None for value in values) if series.null_count() else 0
         if dtype is None and pl.Object in parts_of(series.dtype):
             return None
@@ -117,7 +118,7 @@ def as_mapping(value: Any) -> Any:
 def _column(values: list[Any], dtype: Any, exact: bool) -> pl.Series:
     base = type(dtype)
     if base is pl.Object:
-        return internals.objects(values)
+        return cores.objects(values)
     if pl.Object in parts_of(dtype):
         raise ResultError("Polars cannot hold an object, such as an enum's member, inside a value")
     if isinstance(dtype, pl.BaseExtension):
@@ -125,7 +126,7 @@ def _column(values: list[Any], dtype: Any, exact: bool) -> pl.Series:
         return finish(_column(values, storage, exact), storage).ext.to(dtype)
     if base not in (pl.Float64, pl.Binary):  # their constructors take too much
         with contextlib.suppress(*_BAD_VALUE):
-            if (series := internals.plain(values, base)) is not None:
+            if (series := cores.plain(values, base)) is not None:
                 return series
     classes = set(map(type, values)) - {NoneType}
     if base in (pl.List, pl.Array):
@@ -180,7 +181,7 @@ def _structs(values: list[Any], classes: set[type], dtype: Any, exact: bool) -> 
     )
     rows = values if plain else _each(as_row, values, dtype)
     if not names:
-        return internals.build([row and {} for row in rows], dtype)
+        return cores.build([row and {} for row in rows], dtype)
     present = [{} if row is None else row for row in rows] if (gaps := None in rows) else rows
     fields = [
         _column([row.get(name) for row in present], field.dtype, exact).alias(name)
@@ -203,7 +204,7 @@ def _lists(values: list[Any], classes: set[type], dtype: Any, exact: bool) -> pl
 
     if size is None and classes and _are_columns(values, classes, dtype.inner, exact):
         with contextlib.suppress(*_BAD_VALUE):
-            return internals.build(values, dtype).cast(storage_dtype(dtype))
+            return cores.build(values, dtype).cast(storage_dtype(dtype))
     rows = values if size is None and classes <= {list, tuple} else _each(as_list, values, dtype)
     offsets = [0, *itertools.accumulate([len(row) if row else 0 for row in rows])]
     try:
@@ -218,7 +219,7 @@ def _lists(values: list[Any], classes: set[type], dtype: Any, exact: bool) -> pl
     except (pa.ArrowException, pl.exceptions.PolarsError):  # such as Int128
         parts = [items[a:b] for a, b in itertools.pairwise(offsets)]
         rows = [None if row is None else part for row, part in zip(rows, parts, strict=True)]
-        return internals.build(rows, storage_dtype(dtype))
+        return cores.build(rows, storage_dtype(dtype))
     nulls = pl.Series([row is None for row in rows]).to_arrow() if None in rows else None
     bounds = pl.Series(offsets, dtype=pl.Int64).to_arrow()
     return pl.Series(pa.LargeListArray.from_arrays(bounds, child, mask=nulls))

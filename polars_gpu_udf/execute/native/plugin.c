@@ -94,6 +94,28 @@ EXPORT void _polars_plugin_run(Series *inputs, size_t count, const char *options
     free(columns), free(schemas);
 }
 
+EXPORT void _polars_plugin_field_serial(Schema *inputs, size_t count, Schema *result,
+                                        const char *options, size_t size) {
+    (void)count, (void)options, (void)size;
+    lend_schema(&(Schema){.format = "l"}, inputs->name, NULL, result);
+}
+
+/* For each of the input's rows, a number that no other call gives */
+EXPORT void _polars_plugin_serial(Series *input, size_t count, const char *options, size_t size,
+                                  Series *result, void *caller) {
+    (void)count, (void)options, (void)size, (void)caller;
+    static int64_t calls;
+    int64_t rows = 0, serial = ADD(calls, 1);
+    for (size_t i = 0; i < input->chunk_count; i++)
+        rows += input->chunks[i]->length, input->chunks[i]->release(input->chunks[i]);
+    *result = new_series(1);
+    result->chunks[0] = new_array(rows, 2, 0);
+    int64_t *values = set_buffer(result->chunks[0], 1, ordinary_buffer(8 * rows));
+    for (int64_t i = 0; i < rows; i++) values[i] = serial;
+    lend_schema(&(Schema){.format = "l"}, "", NULL, result->field);
+    input->release(input);
+}
+
 EXPORT void _polars_plugin_field_unwrap(Schema *inputs, size_t count, Schema *result,
                                         const char *options, size_t size) {
     (void)count, (void)options, (void)size;

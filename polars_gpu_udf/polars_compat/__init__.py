@@ -1,0 +1,1 @@
+"""All that touches Polars' private or unstable parts. No other package may."""
