@@ -7,10 +7,11 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
+from polars_gpu_udf.backend import first_use
 from polars_gpu_udf.ir.abi import KERNEL_NAME
 
 
-@functools.cache
+@first_use.once
 def processor() -> tuple[str, str, str]:
     """The triple, name and features that host code is built for."""
     llvm.initialize_native_target()

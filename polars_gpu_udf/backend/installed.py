@@ -10,7 +10,9 @@ import ctypes
 import functools
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from polars_gpu_udf.backend import first_use
 
 
 class _Part(NamedTuple):
@@ -31,6 +33,13 @@ _LIBRARIES = {
 _RUNTIME = _Part("nvidia-cuda-runtime-cu12", "nvidia-cuda-runtime", r"cuda_runtime\.h")
 _DEVICE_RUNTIME = _RUNTIME._replace(file=r"cudadevrt\.(a|lib)")
 _CCCL = _Part("nvidia-cuda-cccl-cu12", "nvidia-cuda-cccl", r"cuda/std/cstdint")
+
+
+@first_use.once
+def _pathfinder() -> Any:
+    from cuda import pathfinder
+
+    return pathfinder
 
 
 @functools.cache
@@ -60,9 +69,7 @@ def _in_wheel(part: _Part) -> Path | None:
 @functools.cache
 def path_of(name: str) -> Path:
     """The file of the library "nvvm", "nvJitLink" or "nvrtc"."""
-    from cuda import pathfinder
-
-    return _in_wheel(_LIBRARIES[name]) or Path(pathfinder.load_nvidia_dynamic_lib(name).abs_path)
+    return _in_wheel(_LIBRARIES[name]) or Path(_pathfinder().load_nvidia_dynamic_lib(name).abs_path)
 
 
 @functools.cache
@@ -97,32 +104,26 @@ def output(name: str, handle: ctypes.c_void_p, what: str) -> bytes:
 @functools.cache
 def libdevice() -> Path:
     """The maths functions that belong to the NVVM in use."""
-    from cuda import pathfinder
-
     roots = (*path_of("nvvm").resolve().parents, Path("/usr/local/cuda"))
     files = (root / "nvvm" / "libdevice" / "libdevice.10.bc" for root in roots)
-    return next(filter(Path.is_file, files), None) or Path(pathfinder.find_bitcode_lib("device"))
+    return next(filter(Path.is_file, files), None) or Path(_pathfinder().find_bitcode_lib("device"))
 
 
 def header_folders() -> list[Path]:
-    from cuda import pathfinder
-
     runtime, cccl = _in_wheel(_RUNTIME), _in_wheel(_CCCL)
     folders = (
-        runtime.parent if runtime else pathfinder.find_nvidia_header_directory("cudart"),
-        cccl.parents[2] if cccl else pathfinder.find_nvidia_header_directory("cccl"),
+        runtime.parent if runtime else _pathfinder().find_nvidia_header_directory("cudart"),
+        cccl.parents[2] if cccl else _pathfinder().find_nvidia_header_directory("cccl"),
     )
     return [Path(folder) for folder in folders if folder]
 
 
 def device_runtime() -> Path | None:
     """The archive `cudadevrt`. The wheels before 12.9 lack it, and `grid.sync()` can do without."""
-    from cuda import pathfinder
-
     if version(_wheel(_DEVICE_RUNTIME)):
         return _in_wheel(_DEVICE_RUNTIME)
-    with contextlib.suppress(pathfinder.StaticLibNotFoundError):
-        return Path(pathfinder.find_static_lib("cudadevrt"))
+    with contextlib.suppress(_pathfinder().StaticLibNotFoundError):
+        return Path(_pathfinder().find_static_lib("cudadevrt"))
     return None
 
 

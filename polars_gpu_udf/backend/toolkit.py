@@ -1,9 +1,8 @@
 """Whether the CUDA toolkit works. Each of its faults is an `UnusableGpu` that names the cure."""
 
-import functools
 from pathlib import Path
 
-from polars_gpu_udf.backend import installed, linker, numba_cuda
+from polars_gpu_udf.backend import first_use, installed, linker, numba_cuda
 from polars_gpu_udf.errors import INSTALL_HINT, CompileError, UnusableGpu
 
 _COMMON_ARCH = "sm_80"  # every toolkit from 12.4 on compiles for it
@@ -24,7 +23,7 @@ def require(name: str) -> Path:
     return installed.path_of(name)
 
 
-@functools.cache
+@first_use.once
 def load() -> dict[str, str]:
     """Load all that a kernel without external code needs. Returns the paths."""
     paths = {name: str(require(name)) for name in ("nvvm", "nvJitLink")}
@@ -61,8 +60,9 @@ def _mixed(error: CompileError) -> UnusableGpu:
 
 def try_empty_kernel(arch: str) -> None:
     """Find out whether the toolkit can build anything at all for an architecture."""
-    from polars_gpu_udf.backend import gpu, lowering
-    from polars_gpu_udf.ir.code import Block, Kernel
+    with first_use.lock:
+        from polars_gpu_udf.backend import gpu, lowering
+        from polars_gpu_udf.ir.code import Block, Kernel
 
     try:
         ptx = gpu.to_ptx([lowering.lower(Kernel([Block()], {}), gpu=True)], arch)
@@ -77,7 +77,7 @@ def try_empty_kernel(arch: str) -> None:
         raise _mixed(error) from None
 
 
-@functools.cache
+@first_use.once
 def check() -> dict[str, str]:
     """Try the whole toolkit, and describe each part. Raises `UnusableGpu` if it cannot compile."""
     parts = dict(load())

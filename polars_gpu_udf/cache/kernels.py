@@ -6,6 +6,7 @@ import logging
 from typing import NamedTuple
 
 from polars_gpu_udf import counters
+from polars_gpu_udf.backend import first_use
 from polars_gpu_udf.cache import disk, routines, toolchain
 from polars_gpu_udf.cache.memory import Memo
 from polars_gpu_udf.config import Settings
@@ -35,14 +36,16 @@ def _is_gpu(target: str) -> bool:
 
 def _compile(program: Program, target: str) -> Binary:
     if not _is_gpu(target):
-        from polars_gpu_udf.backend import cpu
+        with first_use.lock:
+            from polars_gpu_udf.backend import cpu
 
         library = routines.modules_for(program.kernel, gpu=False)
         return Binary(cpu.compile_kernel(program.kernel, library))
-    from polars_gpu_udf.backend import toolkit
+    with first_use.lock:
+        from polars_gpu_udf.backend import toolkit
 
-    toolkit.load()
-    from polars_gpu_udf.backend import cubin
+        toolkit.load()
+        from polars_gpu_udf.backend import cubin
 
     return Binary(*cubin.build(program, routines.modules_for(program.kernel, gpu=True), target))
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from polars_gpu_udf import config, runtime
-from polars_gpu_udf.backend import inlining
+from polars_gpu_udf.backend import first_use, inlining, numba_cuda
 from polars_gpu_udf.cache import disk, toolchain
 from polars_gpu_udf.cache.memory import Memo
 from polars_gpu_udf.ir.code import Kernel
@@ -57,9 +57,11 @@ def _fetch(routine: Routine, *, gpu: bool) -> str:
     for folder in folders:
         with contextlib.suppress(OSError):
             return disk.load(folder, key).decode()
-    from polars_gpu_udf.backend import routines
+    with first_use.lock:  # numba goes on importing as it compiles, and takes turns there anyway
+        numba_cuda.import_numba()
+        from polars_gpu_udf.backend import routines
 
-    module = routines.lower(routine, gpu=gpu)
+        module = routines.lower(routine, gpu=gpu)
     for folder in folders:
         with contextlib.suppress(OSError):
             disk.store(folder, key, module.encode(), _LIMIT, private=folder != INSTALLED)
