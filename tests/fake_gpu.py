@@ -12,17 +12,22 @@ import enum
 import itertools
 import os
 import pickle
+import re
 import threading
 import types
+import warnings
+from pathlib import Path
 
 from polars_gpu_udf.backend.host_code import HostKernel
 from polars_gpu_udf.cache import kernels
 from polars_gpu_udf.execute.device import context, driver
 from polars_gpu_udf.execute.device.place import host
 from polars_gpu_udf.execute.native import interface
+from polars_gpu_udf.execute.native.library import runner
 from polars_gpu_udf.ir.abi import Field, Slot
 
-OUT_OF_MEMORY, THIS_THREADS_STREAM = 2, 2
+OUT_OF_MEMORY, ALREADY_REGISTERED = 2, 712
+THIS_THREADS_STREAM = 2
 _ids = itertools.count(10**6)
 
 
@@ -32,6 +37,9 @@ class FakeDriver(driver.Driver):
         self._cuda = types.SimpleNamespace(CUresult=enum.IntEnum("CUresult", {"CUDA_SUCCESS": 0}))
         self.contexts = {}  # handle: id
         self.pinned, self.allocated, self.modules = {}, {}, {}
+        self.parted = set()  # pinned blocks whose pages a fork has taken from the GPU
+        self.is_capturing = False  # some thread is capturing a graph, in global mode
+        self._thread, self._pinned_by = threading.local(), {}
         self.largest_pin = self.largest_allocation = float("inf")
         self.attributes = {"KERNEL_EXEC_TIMEOUT": 0}  # the others are 1
         self.failures = {}  # a status for a method's name
@@ -71,6 +79,24 @@ class FakeDriver(driver.Driver):
     def _on_device(self, address, size=0):
         return self._holds({at: len(b) for at, b in list(self.allocated.items())}, address, size)
 
+    def _is_pinned(self, address, size=0):
+        spans = {at: n for at, n in list(self.pinned.items()) if at not in self.parted}
+        return self._holds(spans, address, size)
+
+    def _breaks_capture(self):
+        return self.is_capturing and not hasattr(self._thread, "is_relaxed")
+
+    def fork(self):
+        """A real fork, with the effect that it has on Linux before 5.9."""
+        with warnings.catch_warnings(action="ignore"):  # that other threads are running
+            if not (child := os.fork()):
+                os._exit(0)
+        os.waitpid(child, 0)
+        pattern = r"(?ms)^(\w+)-(\w+) .*?^VmFlags:(.*?)$"
+        for start, end, flags in re.findall(pattern, Path("/proc/self/smaps").read_text()):
+            if "dc" not in flags.split():  # "do not copy"
+                self.parted |= {at for at in self.pinned if int(start, 16) <= at < int(end, 16)}
+
     # What Python calls
 
     def entry_points(self):
@@ -80,6 +106,11 @@ class FakeDriver(driver.Driver):
         handle = next(_ids)
         self.contexts[handle] = handle
         return handle
+
+    def destroy_context(self, handle):
+        del self.contexts[handle]
+        for address in [at for at in self.pinned if self._pinned_by[at] == handle]:
+            del self.pinned[address]
 
     def retain_primary(self, device):
         self._enter("retain_primary")
@@ -92,7 +123,11 @@ class FakeDriver(driver.Driver):
         return lambda: self._stacks[threading.get_ident()].__setitem__(-1, handle)
 
     def context_id(self, handle):
+        self._enter("context_id")
         return self.contexts.get(handle)
+
+    def relax_capture_mode(self):
+        self._thread.is_relaxed = True
 
     def device_count(self):
         return 1
@@ -125,6 +160,10 @@ class FakeDriver(driver.Driver):
         if status := self.cuMemAlloc_v2(address, size):
             raise self.error(status, "cuMemAlloc")
         return address[0]
+
+    def free(self, address):
+        self._enter("cuMemFree_v2")
+        self.cuMemFree_v2(address)
 
     def create_stream(self):
         return next(_ids)
@@ -159,7 +198,7 @@ class FakeDriver(driver.Driver):
         for index, slot in enumerate(slots):
             word = table[slot] = ctypes.c_int64.from_address(args[8][index]).value
             if slot in pointers and word:
-                reachable = self._on_device(word) or self._holds(self.pinned, word)
+                reachable = self._on_device(word) or self._is_pinned(word)
                 self._require(reachable, f"slot {slot} points to memory that a GPU cannot reach")
         self._queue(args[7]).append(lambda: kernel.call(table))
 
@@ -173,17 +212,22 @@ class FakeDriver(driver.Driver):
 
     def cuMemFree_v2(self, address):
         self._in_context()
+        self._require(not self._breaks_capture(), "freeing has broken a capture")
         del self.allocated[address]
 
     def cuMemHostRegister_v2(self, address, size, flags):
         self._in_context()
         if size > self.largest_pin:
             return OUT_OF_MEMORY
-        self.pinned[address] = size
+        if self._holds(self.pinned, address, 1):
+            return ALREADY_REGISTERED
+        self.pinned[address], self._pinned_by[address] = size, self.current_context()
 
     def cuMemHostUnregister(self, address):
         self._in_context()
+        self._require(not self._breaks_capture(), "unpinning has broken a capture")
         del self.pinned[address]
+        self.parted.discard(address)
 
     def cuMemHostGetDevicePointer_v2(self, device, address, flags):
         device[0] = address
@@ -194,12 +238,12 @@ class FakeDriver(driver.Driver):
 
     def cuMemcpyDtoHAsync_v2(self, target, device, size, stream):
         self._require(self._on_device(device, size), "a copy leaves its allocation")
-        self._require(self._holds(self.pinned, target, size), "a copy goes to unpinned memory")
+        self._require(self._is_pinned(target, size), "a copy goes to unpinned memory")
         self._queue(stream).append(lambda: ctypes.memmove(target, device, size))
 
     cuLaunchCooperativeKernel = cuLaunchKernel
     cuStreamQuery = synchronize = cuStreamSynchronize
-    free, upload = cuMemFree_v2, cuMemcpyHtoDAsync_v2
+    upload = cuMemcpyHtoDAsync_v2
 
 
 @contextlib.contextmanager
@@ -224,6 +268,6 @@ def installed(monkeypatch):
     try:
         yield cuda
     finally:
-        cuda.contexts.clear()
-        context.living()
+        for each in context._contexts.values():
+            runner.gu_abandon(each.native)
     assert not cuda.problems

@@ -31,9 +31,14 @@ _EVENT_LOOPS = ("asyncio", "anyio", "ipykernel", "trio")
 
 
 class Activity:
-    """One query's use of one function. After its first failure it runs nothing more."""
+    """One query's use of one function. After its first failure it runs nothing more.
 
-    def __init__(self, label: str, *, progress: bool, name: str | None = None) -> None:
+    With `on_series` there is no query: this thread runs the function over a Series.
+    """
+
+    def __init__(
+        self, label: str, *, progress: bool, name: str | None = None, on_series: bool = False
+    ) -> None:
         self.label, self.name = label, name
         self.rows = 0
         self.order: Order | None = None  # if it is compiled
@@ -43,6 +48,8 @@ class Activity:
         self._batches, self._since = 0, 0.0
         self._interpreting: dict[int, list[Any]] = {}  # each thread's results so far
         self.interrupts = runner.gu_interrupts(True)
+        # Polars ends a query on any thread, but Python interrupts its main thread alone.
+        self.hears_ctrl_c = not (on_series and _is_background_thread())
         self.shows_progress = progress
         self.first_seen: float | None = None
         _monitor.watch(self)
@@ -111,6 +118,12 @@ class Activity:
         return self._error or KeyboardInterrupt()
 
 
+def _is_background_thread() -> bool:
+    """Whether the program started this thread. One that Polars started serves some query."""
+    thread = threading.current_thread()
+    return thread is not threading.main_thread() and not isinstance(thread, threading._DummyThread)
+
+
 def _raise_in(thread: Any, error: type[BaseException] | None) -> None:
     exception = error and ctypes.py_object(error)
     ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), exception)
@@ -132,8 +145,10 @@ def _means_stop(presses: int) -> bool:
 def _release_unused_memory() -> bool:
     """True if there will be more to release."""
     places = [host()]
-    with contextlib.suppress(DeviceError):
-        places += contexts.living()
+    for context in contexts.living():
+        with contextlib.suppress(DeviceError):
+            context.driver.relax_capture_mode()
+            places.append(context)
     return any([place.release_unused(KEEP_IDLE_MEMORY) for place in places])  # noqa: C419
 
 
@@ -172,11 +187,13 @@ class _Monitor:
         """Whether anything is running."""
         lines, now, busy = [], time.monotonic(), False
         for activity in list(self._activities):
-            if _means_stop(runner.gu_interrupts(False) - activity.interrupts):
-                activity.interrupts = runner.gu_interrupts(False)
-                activity.interrupt(KeyboardInterrupt())
             rows = activity.progress()
             busy |= rows is not None
+            # The program may have set a new handler meanwhile, in the place of ours.
+            interrupts = runner.gu_interrupts(rows is not None)
+            if activity.hears_ctrl_c and _means_stop(interrupts - activity.interrupts):
+                activity.interrupts = interrupts
+                activity.interrupt(KeyboardInterrupt())
             if rows is None or not activity.shows_progress or activity.stopped:
                 continue
             if activity.first_seen is None:

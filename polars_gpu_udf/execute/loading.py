@@ -6,6 +6,7 @@ from polars_gpu_udf import counters
 from polars_gpu_udf.cache.kernels import binary_for
 from polars_gpu_udf.cache.memory import Memo
 from polars_gpu_udf.config import Settings
+from polars_gpu_udf.errors import UnusableGpu
 from polars_gpu_udf.execute.device.place import Loaded, Memory, Place
 from polars_gpu_udf.ir.abi import Slot
 from polars_gpu_udf.ir.program import Program
@@ -16,6 +17,11 @@ _constants: weakref.WeakKeyDictionary[Program, dict[Place, Memory]] = weakref.We
 
 def load(program: Program, place: Place, settings: Settings) -> tuple[Loaded, Memory | None]:
     """The program's kernel and constants, ready for use in `place`."""
+    if program.cooperative and not place.has_cooperative_launch:
+        raise UnusableGpu(
+            "this GPU, or the way that it is shared, allows no cooperative launch, which external "
+            "code with `cooperative=True` needs: choose another with `Config(device=...)`"
+        )
     binary = binary_for(program, place.target, settings, place.id)
 
     def load_now() -> Loaded:

@@ -10,6 +10,7 @@ from polars_gpu_udf.errors import DeviceError
 from polars_gpu_udf.execute import activity
 from polars_gpu_udf.execute.device.context import Context
 from polars_gpu_udf.execute.native import recipes, streams
+from polars_gpu_udf.execute.native.interface import Failure
 from polars_gpu_udf.execute.native.library import runner
 from polars_gpu_udf.ir.layout import Shape, lay_out
 
@@ -30,9 +31,10 @@ def _keep(series: pl.Series, context: Context) -> pl.Series:
     result = runner.gu_new_stream()
     try:
         nodes = recipes.describe([node])
-        if status := runner.gu_persist(
-            context.native, nodes, schema.address, source.address, result
-        ):
+        status = runner.gu_persist(context.native, nodes, schema.address, source.address, result)
+        if status == Failure.BROKEN_STREAM:
+            raise streams.broken(f"the column {series.name!r}")
+        if status:
             raise context.driver.error(status, "copying a column")
         return streams.imported(result).alias(series.name)
     finally:

@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_gpu_udf.ir.abi import HEADER_SLOTS, NODE_SLOTS, Shape
 
-__all__ = ["Node", "Shape", "end_of", "integer_range", "lay_out"]
+__all__ = ["Node", "Shape", "end_of", "fits_arrow", "integer_range", "lay_out"]
 
 
 # Physical types as NumPy spells them: signed, unsigned or float, and the bytes
@@ -71,11 +71,24 @@ def end_of(nodes: Sequence[Node], start: int = HEADER_SLOTS) -> int:
     return start + NODE_SLOTS * sum(1 for node in nodes for _ in node.walk())
 
 
+def fits_arrow(dtype: Any) -> bool:
+    """Whether Arrow's C interface can describe it. There, a field's name ends at its first NUL."""
+    if isinstance(dtype, pl.Struct):
+        return all("\0" not in field.name and fits_arrow(field.dtype) for field in dtype.fields)
+    if isinstance(dtype, pl.List | pl.Array):
+        return fits_arrow(dtype.inner)
+    if isinstance(dtype, pl.Map):
+        return fits_arrow(dtype.key) and fits_arrow(dtype.value)
+    return not isinstance(dtype, pl.BaseExtension) or fits_arrow(dtype.ext_storage())
+
+
 def lay_out(dtypes: Sequence[tuple[str, Any]], slot: int = HEADER_SLOTS) -> tuple[Node, ...]:
     """Nodes for named dtypes, with slots in depth-first order from `slot`."""
     nodes = []
     for name, dtype in dtypes:
         shape = _SHAPES.get(dtype.base_type(), Shape.FOREIGN)
+        if not fits_arrow(dtype):
+            shape = Shape.FOREIGN
         inner = [("", dtype.inner)] if shape is Shape.LIST else []
         if shape is Shape.STRUCT:
             inner = [(field.name, field.dtype) for field in dtype.fields]

@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_series_equal
 
 import polars_gpu_udf as gu
+from polars_gpu_udf.execute import activity
 from polars_gpu_udf.execute.device import driver
 from tests.conftest import ON_GPU
 from tests.helpers import output_of
@@ -23,7 +24,7 @@ def cuda(request, runner, cold):
     """Ways to make a context current and to destroy it."""
     if request.param == "fake":
         fake = request.getfixturevalue("fake")
-        make, destroy = fake.create_context, fake.contexts.pop
+        make, destroy = fake.create_context, fake.destroy_context
     else:
         from cuda.bindings import driver as api
 
@@ -76,6 +77,45 @@ def test_results_outlive_their_context(cuda):
     gu.reset()
     for result in results:
         assert_series_equal(result, WANT)
+
+
+def test_after_a_reset_a_context_may_be_destroyed_and_is_never_named_again(cuda, monkeypatch):
+    handle = cuda.create()
+    for _ in range(2):
+        both_ways()  # so that the next results are pinned
+        results = both_ways()
+        gu.reset()  # and the context serves on, if it is not destroyed
+    cuda.destroy(handle)
+    cuda.set(0)
+    asked, real = [], driver.get().context_id
+    monkeypatch.setattr(driver.get(), "context_id", lambda h: asked.append(h) or real(h))
+    assert all(result.equals(WANT) for result in results)
+    del results
+    activity._release_unused_memory()
+    gu.reset()
+    assert handle not in asked
+    both_ways()
+
+
+def test_a_context_that_does_not_answer_keeps_its_memory(fake):
+    both_ways()
+    fake.failures["context_id"] = 999
+    gu.reset()
+    assert fake.pinned
+    fake.failures.clear()
+    gu.reset()
+    assert not fake.pinned and not fake.allocated and fake.calls["retain_primary"] == 1
+
+
+def test_a_gpu_without_cooperative_launches(fake):
+    fake.attributes["COOPERATIVE_LAUNCH"] = 0
+    code = "__device__ int same(int x) { return x; }"
+    same = gu.external(code, "same", [pl.Int32], pl.Int32, cooperative=True, python=int)
+    numbers = pl.Series([1, 2], dtype=pl.Int32)
+    with pytest.raises(gu.DeviceError, match="allows no cooperative launch"):
+        numbers.gpu_udf.map(same, engine="gpu")
+    with pytest.warns(gu.FallbackWarning, match="allows no cooperative launch"):
+        assert numbers.gpu_udf.map(same, engine="auto").to_list() == [1, 2]
 
 
 def test_a_device_number(cuda):

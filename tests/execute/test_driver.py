@@ -1,10 +1,10 @@
-"""Starting the driver, on installations that are not right. The codes are those of `cuda.h`."""
+"""The driver, on installations that are not right. The codes are those of `cuda.h`."""
 
 import types
 
 import pytest
 
-from polars_gpu_udf.errors import NoGpu, UnusableGpu
+from polars_gpu_udf.errors import DeviceError, NoGpu, UnusableGpu
 from polars_gpu_udf.execute.device import driver
 
 
@@ -43,3 +43,14 @@ def test_a_driver_older_than_the_toolkit(version, cure, monkeypatch):
     monkeypatch.setattr(pytest.importorskip("cuda.bindings"), "__version__", "13.0.1")
     with pytest.raises(UnusableGpu, match=cure):
         raise start(monkeypatch, version=version)
+
+
+def test_only_two_errors_mean_that_a_context_is_gone():
+    def context_id(status):
+        bindings = types.SimpleNamespace(cuCtxGetId=lambda handle: (status, 7), CUresult=[])
+        return driver.Driver(None, bindings).context_id(1)
+
+    assert [context_id(status) for status in (0, 201, 709)] == [7, None, None]
+    for status in (1, 3, 4, 700, 999):
+        with pytest.raises(DeviceError):
+            context_id(status)

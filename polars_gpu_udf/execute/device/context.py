@@ -44,6 +44,8 @@ class Context(Place):
         self.arch = self.target = f"sm_{major}{minor}"
         if not self.attribute("HOST_REGISTER_SUPPORTED"):
             raise UnusableGpu(f"GPU {self.device} cannot pin host memory; use the CPU engine")
+        self.has_cooperative_launch = bool(self.attribute("COOPERATIVE_LAUNCH"))
+        self.is_released = False  # by `reset`, so that its owner may destroy it
         hardware = interface.Hardware(
             context=handle,
             driver=cuda.entry_points(),
@@ -80,10 +82,14 @@ class Context(Place):
         weakref.finalize(owner, self._garbage.append, (release, handle)).atexit = False
 
     def collect_garbage(self) -> None:
-        while self._garbage:
+        """What the driver refuses to free stays for the next time."""
+        for _ in range(len(self._garbage)):
             with contextlib.suppress(IndexError, DeviceError), self.current():
                 release, handle = self._garbage.popleft()
-                release(handle)
+                try:
+                    release(handle)
+                except DeviceError:
+                    self._garbage.append((release, handle))
 
     def allocate(self, size: int) -> Memory:
         """Device memory."""
@@ -114,20 +120,35 @@ class Context(Place):
         return super().release_unused(seconds) or bool(runner.gu_resident_bytes(self.native))
 
     def release_idle(self) -> None:
+        """A context that is not ours is also let go of, since it may be about to be destroyed."""
         runner.gu_evict(self.native)
-        self.collect_garbage()
+        if self.is_in_use():
+            self.collect_garbage()
+        if self.handle not in _primary.values():
+            runner.gu_unpin_results(self.native)
+            self.is_released = True
         super().release_idle()
+
+    def is_in_use(self) -> bool:
+        """If not, its handle may be that of a destroyed context, which no call may be given."""
+        return not self.is_released or bool(runner.gu_needs_context(self.native))
 
 
 def living() -> list[Context]:
-    """The contexts in use. Any that were destroyed are forgotten, and not touched."""
+    """The contexts whose memory can be freed now. Any that were destroyed are forgotten."""
+    found = []
     with _lock:
         for number, context in list(_contexts.items()):
             cuda = context.driver
-            if cuda.process == os.getpid() and cuda.context_id(context.handle) != number:
-                del _contexts[number]
-                runner.gu_abandon(context.native)
-        return [context for context in _contexts.values() if context.driver.process == os.getpid()]
+            if cuda.process != os.getpid():
+                continue
+            with contextlib.suppress(DeviceError):  # it may still be there, and so may its memory
+                if not context.is_in_use() or cuda.context_id(context.handle) == number:
+                    found.append(context)
+                else:
+                    del _contexts[number]
+                    runner.gu_abandon(context.native)
+    return found
 
 
 def acquire(device: int | None) -> Context:
@@ -144,6 +165,7 @@ def acquire(device: int | None) -> Context:
             with counters.timing(None, "load_seconds"):
                 _contexts[number] = Context(cuda, handle, number)
         context = _contexts[number]
+        context.is_released = False
     context.collect_garbage()
     return context
 

@@ -10,12 +10,14 @@ from collections.abc import Callable
 from typing import Any
 
 from polars_gpu_udf import counters
+from polars_gpu_udf.backend import first_use
 from polars_gpu_udf.errors import INSTALL_HINT, DeviceError, NoGpu, OutOfMemory, UnusableGpu
 from polars_gpu_udf.execute.native import interface
 
 _LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _OUT_OF_MEMORY, _STUB_LIBRARY, _NO_DEVICE = 2, 34, 100
 _WATCHDOG, _OLDEST_CUDA = 702, 12
+_INVALID_CONTEXT, _CONTEXT_IS_DESTROYED = 201, 709
 # These leave the process's CUDA unusable: faults of a kernel, and the loss of a device
 _FAULTS = {700, 710, 714, 715, 716, 717, 718, 719, 721}
 _LOSSES = {_WATCHDOG, 214, 220, 226, 810, 911}
@@ -105,9 +107,16 @@ class Driver:
     def context_id(self, context: int) -> int | None:
         """A number that no other context of this process ever has, or None once it is destroyed."""
         status, number = self._cuda.cuCtxGetId(context)
-        if int(status) in _FAULTS | _LOSSES:
+        if int(status) in (_INVALID_CONTEXT, _CONTEXT_IS_DESTROYED):
+            return None
+        if status:
             raise self.error(int(status), "cuCtxGetId")
-        return None if status else int(number)
+        return int(number)
+
+    def relax_capture_mode(self) -> None:
+        """Let this thread free memory without breaking a graph that another one is capturing."""
+        relaxed = self._cuda.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
+        self._call("cuThreadExchangeStreamCaptureMode", relaxed)
 
     # These need a current context
 
@@ -144,7 +153,7 @@ def _has_kernel_module() -> bool:
     return os.path.exists("/proc/driver/nvidia")
 
 
-@functools.cache
+@first_use.once
 @counters.timing(None, "load_seconds")
 def _start() -> Driver | DeviceError:
     try:

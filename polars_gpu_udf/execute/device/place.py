@@ -8,11 +8,13 @@ import os
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import polars as pl
 
 from polars_gpu_udf import counters
+from polars_gpu_udf.backend import first_use
 from polars_gpu_udf.execute.native import interface
 from polars_gpu_udf.execute.native.library import runner
 from polars_gpu_udf.ir.constants import Constants
@@ -22,6 +24,13 @@ from polars_gpu_udf.ir.constants import Constants
 def cores() -> int:
     """As many threads as Polars uses, so that `POLARS_MAX_THREADS` limits both."""
     return min(pl.thread_pool_size(), 4 * (os.cpu_count() or 1))
+
+
+@first_use.once
+def _host_code() -> ModuleType:
+    from polars_gpu_udf.backend import host_code
+
+    return host_code
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +55,7 @@ class Place:
 
     id: int | None = None
     engine = "cpu"
+    has_cooperative_launch = False
 
     def __init__(self, hardware: interface.Hardware) -> None:
         self.native: int = runner.gu_new_place(hardware)
@@ -54,14 +64,10 @@ class Place:
     def target(self) -> str:
         """What its machine code is specific to."""
         with counters.timing(None, "load_seconds"):
-            from polars_gpu_udf.backend.host_code import processor
-
-            return " ".join(processor())
+            return " ".join(_host_code().processor())
 
     def load(self, binary: bytes) -> Loaded:
-        from polars_gpu_udf.backend.host_code import HostKernel
-
-        kernel = HostKernel(binary)
+        kernel = _host_code().HostKernel(binary)
         return Loaded(kernel.address, kernel)
 
     def upload(self, constants: Constants) -> Memory:
@@ -80,6 +86,6 @@ class Place:
         self.release_unused(0)
 
 
-@functools.cache
+@first_use.once
 def host() -> Place:
     return Place(interface.Hardware(threads=cores()))

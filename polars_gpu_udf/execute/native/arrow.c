@@ -96,21 +96,49 @@ void add_data_buffers(Array *text, const Buffer *buffers, int64_t count) {
     }
 }
 
-/* Loans: shallow copies, which keep the original alive. Polars never moves children out of one. */
+/* Loans share the original's buffers, and keep it alive. A consumer may move a child out and
+ * release the rest, so each child is a loan of its own. */
 
-static void return_array(Array *array) { drop(array->private_data), array->release = NULL; }
+static void return_array(Array *loan) {
+    for (int64_t i = 0; i < loan->n_children; i++) free_array(loan->children[i]);
+    free_array(loan->dictionary), free(loan->children);
+    drop(loan->private_data), loan->release = NULL;
+}
 
 void lend_array(const Array *array, Owner *owner, Array *to) {
     *to = *array;
     to->private_data = hold(owner), to->release = return_array;
+    to->children = array->n_children ? NEW(Array *, array->n_children) : NULL;
+    for (int64_t i = 0; i < array->n_children; i++)
+        lend_array(array->children[i], owner, to->children[i] = NEW(Array, 1));
+    if (array->dictionary) lend_array(array->dictionary, owner, to->dictionary = NEW(Array, 1));
 }
 
-static void return_schema(Schema *schema) { drop(schema->private_data), schema->release = NULL; }
+void free_schema(Schema *schema) {
+    if (schema && schema->release) schema->release(schema);
+    free(schema);
+}
+
+static void return_schema(Schema *loan) {
+    for (int64_t i = 0; i < loan->n_children; i++) free_schema(loan->children[i]);
+    free_schema(loan->dictionary), free(loan->children);
+    drop(loan->private_data), loan->release = NULL;
+}
+
+static Schema *new_schema_loan(const Schema *schema, Owner *owner) {
+    Schema *loan = NEW(Schema, 1);
+    lend_schema(schema, schema->name, owner, loan);
+    return loan;
+}
 
 void lend_schema(const Schema *schema, const char *name, Owner *owner, Schema *to) {
     static Owner nobody = {1, NULL}; /* Polars takes a schema without `private_data` for none */
     *to = *schema;
     to->name = name, to->private_data = hold(owner ? owner : &nobody), to->release = return_schema;
+    to->children = schema->n_children ? NEW(Schema *, schema->n_children) : NULL;
+    for (int64_t i = 0; i < schema->n_children; i++)
+        to->children[i] = new_schema_loan(schema->children[i], owner);
+    if (schema->dictionary) to->dictionary = new_schema_loan(schema->dictionary, owner);
 }
 
 /* Columns */
@@ -151,14 +179,15 @@ void free_column(Column *column) {
     *column = (Column){0};
 }
 
-/* Streams. Polars' own are over a Series in memory, and cannot fail. */
+/* Streams */
 
-Column read_stream(Stream *stream, Schema *schema) {
-    Column column = {0};
-    if (schema) stream->get_schema(stream, schema);
-    for (Array array; stream->get_next(stream, &array) == 0 && array.release;)
-        append_array(&column, &array);
-    return column;
+/* False if the stream has failed, and then the column is empty. */
+bool read_stream(Stream *stream, Column *column) {
+    *column = (Column){0};
+    for (Array array; stream->get_next(stream, &array) == 0; append_array(column, &array))
+        if (!array.release) return true;
+    free_column(column);
+    return false;
 }
 
 typedef struct {
@@ -208,13 +237,15 @@ void gu_free_stream(void *stream) {
     free(stream);
 }
 
+/* NULL if the stream has failed */
 void *gu_schema_of(void *stream) {
     Schema *schema = NEW(Schema, 1);
-    ((Stream *)stream)->get_schema(stream, schema);
-    return schema;
+    if (((Stream *)stream)->get_schema(stream, schema) == 0) return schema;
+    free(schema);
+    return NULL;
 }
 
-void gu_free_schema(void *schema) { ((Schema *)schema)->release(schema), free(schema); }
+void gu_free_schema(void *schema) { free_schema(schema); }
 
 Runs runs_of(const Column *column, int64_t start, int64_t rows) {
     Runs runs = {0};

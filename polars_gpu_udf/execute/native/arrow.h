@@ -70,6 +70,7 @@ Array *new_array_for(const Node *node, int64_t rows);
 void *set_buffer(Array *array, int64_t index, Buffer buffer); /* it takes over the reference */
 void add_data_buffers(Array *text, const Buffer *buffers, int64_t count);
 void free_array(Array *array);
+void free_schema(Schema *schema);
 void lend_array(const Array *array, Owner *owner, Array *to);
 void lend_schema(const Schema *schema, const char *name, Owner *owner, Schema *to);
 void append_array(Column *column, Array *array);     /* it moves the array out */
@@ -77,7 +78,7 @@ void append_new_array(Column *column, Array *array); /* and this frees its shell
 Chunk **chunk_at(const Column *column, int64_t row);
 Column share_column(const Column *column);
 void free_column(Column *column);
-Column read_stream(Stream *stream, Schema *schema);
+bool read_stream(Stream *stream, Column *column);
 void write_stream(Column column, const Schema *schema, Stream *to);
 
 /* gather.c */

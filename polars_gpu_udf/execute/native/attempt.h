@@ -27,6 +27,7 @@ typedef struct {
     char *host;             /* the working memory */
     int64_t mapped, device; /* its address for the kernel, and its twin's */
     bool maps_inputs, maps_values, maps_status;
+    bool reaches_results; /* the GPU may read and write pinned results where they lie */
     int64_t *table, *status;
     Stage stage;
 } Attempt;

@@ -20,16 +20,17 @@ static int collect_heaps(Attempt *a, int64_t heap_index) {
     bool downloads = a->gpu && !heaps_are_small(a) && size + items > 0;
     char *staged = a->host + a->room.heap;
     Buffer heap = size ? result_buffer(a->job, size) : (Buffer){0};
+    bool is_direct = downloads && a->reaches_results && heap.device;
     int error = 0;
     if (downloads) {
-        error = download(a, heap.device ? heap.data : staged, a->device + a->room.heap, size);
+        error = download(a, is_direct ? heap.data : staged, a->device + a->room.heap, size);
         if (!error) error = download(a, a->host + a->room.items, a->device + a->room.items, items);
         int late_error = wait_for(a->worker);
         error = error ? error : late_error;
     }
     if (a->gpu) ADD(a->job->order->bytes_from_device, size + items);
     if (!size) return error;
-    if (!downloads || !heap.device) memcpy(heap.data, staged, size);
+    if (!is_direct) memcpy(heap.data, staged, size);
     lock(&runner_lock);
     a->output->heaps.items[heap_index] = heap;
     unlock(&runner_lock);

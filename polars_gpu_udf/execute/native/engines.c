@@ -47,6 +47,7 @@ Ending run_piece(Worker *worker, const Piece *piece, bool on_host) {
     on_host |= !job->gpu || GET(job->gpu_failed);
     if (!on_host && !(job->order->may_mix && prefers_host(worker->batch, piece))) {
         Ending ending = run_on(worker, job->gpu, piece, &error);
+        if (ending == OUTDATED) ending = run_on(worker, job->gpu, piece, &error);
         if (ending == FAILED && (error == CUDA_OUT_OF_MEMORY || error == FAILURE_CANNOT_PIN)) {
             rest(worker);
             if (piece->rows > (job->order->may_fall_back ? 8 * KIB : ABI_WARP)) return TOO_BIG;

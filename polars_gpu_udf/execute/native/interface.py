@@ -35,6 +35,7 @@ class Failure(enum.IntEnum):
     WRONG_INPUT = -1
     STOPPED = -2  # Python knows why
     CANNOT_PIN = -3
+    BROKEN_STREAM = -4  # an Arrow stream's callback has failed
 
 
 class Driver(Structure):
@@ -143,6 +144,8 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "gu_new_place": (c_void_p, POINTER(Hardware)),
     "gu_release_idle": (c_int64, c_void_p, c_int64),
     "gu_abandon": (None, c_void_p),
+    "gu_unpin_results": (None, c_void_p),
+    "gu_needs_context": (c_int, c_void_p),
     "gu_held": (c_int64,),
     "gu_open": (None, POINTER(Order)),
     "gu_fail": (None, c_int64, c_int64),

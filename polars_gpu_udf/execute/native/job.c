@@ -9,9 +9,9 @@ static int64_t running;
 
 int64_t running_batches(void) { return GET(running); }
 
-static void forget_threads(void) { running = 0; }
+static void start_child(void) { running = 0, disown_gpus(); }
 
-void gu_start(Callbacks *callbacks) { python = *callbacks, after_fork(forget_threads); }
+void gu_start(Callbacks *callbacks) { python = *callbacks, around_fork(outdate_pins, start_child); }
 
 void gu_open(Order *order) {
     Job *job = NEW(Job, 1);
@@ -28,6 +28,7 @@ void gu_open(Order *order) {
     open_arena(&job->results);
     lock(&runner_lock);
     job->next = jobs, jobs = job;
+    job->pin_epoch = job->gpu ? job->gpu->pin_epoch : 0;
     unlock(&runner_lock);
 }
 
@@ -158,15 +159,17 @@ Column answer(Job *job, int64_t use, Column *inputs, Schema *const *schemas, int
 /* The way in from a Python callback, with a stream for each input. False if the job has failed. */
 int gu_run(int64_t token, int64_t use, void **streams, void *to) {
     Job *job = find_job(token);
-    int64_t count = job->recipe->input_count, rows;
+    int64_t count = job->recipe->input_count, rows = 0;
     Column *inputs = NEW(Column, count);
     Schema **schemas = NEW(Schema *, count);
-    for (int64_t i = 0; i < count; i++)
-        inputs[i] = read_stream(streams[i], schemas[i] = NEW(Schema, 1));
-    Column result = answer(job, use, inputs, schemas, &rows);
+    bool is_read = true;
+    for (int64_t i = 0; is_read && i < count; i++)
+        is_read = (schemas[i] = gu_schema_of(streams[i])) && read_stream(streams[i], &inputs[i]);
+    if (!is_read) fail(job, FAILURE_BROKEN_STREAM);
+    Column result = is_read ? answer(job, use, inputs, schemas, &rows) : (Column){0};
     bool answered = result.rows == rows && (rows || !has_failed(job));
     write_stream(result, job->recipe->result_schema, to);
-    for (int64_t i = 0; i < count; i++) gu_free_schema(schemas[i]);
+    for (int64_t i = 0; i < count; i++) free_column(&inputs[i]), free_schema(schemas[i]);
     free(inputs), free(schemas), drop(job);
     return answered;
 }

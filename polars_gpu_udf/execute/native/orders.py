@@ -103,6 +103,8 @@ class OpenJob:
             raise pl.exceptions.ShapeError("gpu_udf.map got inputs of different lengths or dtypes")
         if self.order.error == Failure.STOPPED:
             raise self.work.activity.failure()
+        if self.order.error == Failure.BROKEN_STREAM:
+            raise streams.broken()
         raise _device_error(self.order.error)
 
 

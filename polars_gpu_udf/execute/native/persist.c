@@ -20,10 +20,10 @@ static void list_buffers(const Node *node, const Array *array, Buffers *buffers)
 }
 
 /* Make `to` a stream of the same arrays, which stay on the GPU for as long as Polars holds them.
- * `schema` must outlive that stream. It gives the driver's error, or 0. */
+ * `schema` must outlive that stream. It gives a failure, or 0. */
 int64_t gu_persist(void *gpu, Node *node, void *schema, void *from, void *to) {
-    Column column = read_stream(from, NULL), lent = {0};
-    int error = 0;
+    Column column, lent = {0};
+    int error = read_stream(from, &column) ? 0 : FAILURE_BROKEN_STREAM;
     EACH(chunk, column.chunks) {
         Buffers buffers = {0};
         list_buffers(node, &(*chunk)->array, &buffers);

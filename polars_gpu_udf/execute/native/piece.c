@@ -190,6 +190,7 @@ Ending run_on(Worker *worker, Place *gpu, const Piece *piece, int *error) {
     if (gpu && ((*error = upload_broadcasts(batch)) || (*error = take_lane(worker)))) return FAILED;
     int64_t table[recipe->table_size], work = work_of(batch, piece), heap_index = 0;
     Attempt a = {.worker = worker, .job = job, .gpu = gpu, .piece = piece, .table = table};
+    a.reaches_results = gpu && pins_hold(job);
     a.output =
         batch->has_lists ? new_output(batch, piece->start, piece->rows) : batch->outputs.items[0];
     a.first_row = piece->start - a.output->first_row;
@@ -203,9 +204,11 @@ Ending run_on(Worker *worker, Place *gpu, const Piece *piece, int *error) {
         unlock(&runner_lock);
     }
     Ending ending = attempt(&a, heap_index, error);
-    if (ending == DONE) note_flags(&a);
-    if (ending == DONE && !has_failed(job) && (*error = collect(&a, heap_index))) ending = FAILED;
-    if (ending == DONE) {
+    if (ending == DONE && !a.status[OUTCOME_LOOP_LIMIT] && (*error = collect(&a, heap_index)))
+        ending = FAILED;
+    if (ending == DONE && a.reaches_results && !pins_hold(job)) ending = OUTDATED;
+    if (ending == DONE) { /* only now, since a piece that runs again would flag its rows twice */
+        note_flags(&a);
         ADD(*(gpu ? &job->order->rows_gpu : &job->order->rows_cpu), piece->rows);
         ADD(job->order->rows_failed, a.status[OUTCOME_FAILED]);
     }

@@ -18,7 +18,7 @@ typedef struct Series {
 /* Polars moves the chunks out, and leaves their shells to us. */
 static void release_series(Series *series) {
     for (size_t i = 0; i < series->chunk_count; i++) free(series->chunks[i]);
-    gu_free_schema(series->field), free(series->chunks);
+    free_schema(series->field), free(series->chunks);
     series->release = NULL;
 }
 

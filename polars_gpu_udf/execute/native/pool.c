@@ -2,17 +2,26 @@
  *
  * Host pages are ours and only registered with the driver, so results outlive their context.
  * Pinning costs more than copying, so a result's block is pinned only once it is used again.
+ *
+ * On some systems, a write after a fork parts a process from the page that it has pinned, and the
+ * GPU goes on with the old one. So a child gets no working memory. It does need results, and so a
+ * fork outdates their pins: the GPU then uses those blocks no more.
  */
 #include "pool.h"
 
 enum { PAGE = 16 << 10, PIN_PORTABLE_AND_MAPPED = 3 };
+enum { CONTEXT_IS_DESTROYED = 709, NOT_REGISTERED = 713 };
 #define SMALL_RESULT (64 * KIB) /* up to here, a buffer takes no block */
 #define LARGEST_SLAB (8 * MIB)
 
 static int64_t host_held, results_in_use; /* bytes, over all places */
+static LIST(Place *) gpus;
 static _Thread_local char this_thread;
 
-int enter_context(Place *place) { return place->is.driver.cuCtxPushCurrent_v2(place->is.context); }
+int enter_context(Place *place) {
+    if (GET(place->destroyed)) return CONTEXT_IS_DESTROYED;
+    return place->is.driver.cuCtxPushCurrent_v2(place->is.context);
+}
 
 void leave_context(Place *place) { place->is.driver.cuCtxPopCurrent_v2(&(void *){NULL}); }
 
@@ -31,22 +40,55 @@ static void account(Block *block, int64_t held, int64_t in_use) {
     if (block->purpose == FOR_RESULTS) results_in_use += in_use * block->size;
 }
 
+/* Whether it is registered, and yet of no use to the GPU. With the lock held. */
+static bool is_outdated(const Block *block) {
+    bool is_old = block->purpose == FOR_RESULTS && block->pin_epoch != block->place->pin_epoch;
+    return block->is_registered && (is_old || !block->device);
+}
+
 static int pin(Block *block) {
     Place *place = block->place;
     Driver *driver = &place->is.driver;
-    int64_t device = 0;
+    lock(&runner_lock); /* which waits for a fork that is under way */
+    int64_t epoch = place->pin_epoch, device = 0;
+    unlock(&runner_lock);
     int error = enter_context(place);
     if (error) return error;
     error = driver->cuMemHostRegister_v2(block->data, block->size, PIN_PORTABLE_AND_MAPPED);
-    if (!error && (error = driver->cuMemHostGetDevicePointer_v2(&device, block->data, 0)))
-        driver->cuMemHostUnregister(block->data);
+    if (!error) {
+        error = driver->cuMemHostGetDevicePointer_v2(&device, block->data, 0);
+        lock(&runner_lock);
+        block->is_registered = true, block->pin_epoch = epoch, block->device = error ? 0 : device;
+        if (block->purpose == FOR_RESULTS) PUSH(place->pinned_results, block);
+        unlock(&runner_lock);
+    }
     leave_context(place);
-    if (error) return error == CUDA_OUT_OF_MEMORY ? FAILURE_CANNOT_PIN : error;
+    return error == CUDA_OUT_OF_MEMORY ? FAILURE_CANNOT_PIN : error;
+}
+
+/* Have the driver let go of a block. False if it would not. With `place->freeing` held. */
+static bool release_from_driver(Block *block) {
+    Place *place = block->place;
+    Driver *driver = &place->is.driver;
+    if (GET(place->destroyed)) return true;
+    if (enter_context(place)) return false;
+    int error = block->data ? driver->cuMemHostUnregister(block->data)
+                            : driver->cuMemFree_v2(block->device);
+    leave_context(place);
+    return !error || error == NOT_REGISTERED;
+}
+
+static bool unpin(Block *block) {
+    Place *place = block->place;
+    if (!block->is_registered) return true;
+    if (!release_from_driver(block)) return false;
     lock(&runner_lock);
-    block->device = device;
-    if (block->purpose == FOR_RESULTS) PUSH(place->pinned_results, block);
+    EACH(pinned, place->pinned_results) {
+        if (*pinned == block) *pinned = place->pinned_results.items[--place->pinned_results.count];
+    }
+    block->is_registered = false, SET(block->device, 0);
     unlock(&runner_lock);
-    return 0;
+    return true;
 }
 
 static int allocate(Block *block) {
@@ -60,59 +102,61 @@ static int allocate(Block *block) {
     }
     if (!(block->data = map_pages(block->size))) return FAILURE_CANNOT_PIN;
     if (block->purpose == FOR_RESULTS || !place->is.context) return 0;
+    hide_from_children(block->data, block->size);
     /* The driver would do this too, but one thread at a time. */
     for (int64_t at = 0; at < block->size; at += 4 * KIB) block->data[at] = 0;
     int error = pin(block);
-    if (error) unmap_pages(block->data, block->size);
+    if (!block->is_registered) unmap_pages(block->data, block->size);
     return error;
 }
 
-static void deallocate(Block *block) {
+/* False if the driver refuses, and then the block is as it was. Pages that were unmapped while
+ * they are registered would keep the next ones at their address from being pinned. */
+static bool deallocate(Block *block) {
     Place *place = block->place;
-    lock(&runner_lock);
-    EACH(pinned, place->pinned_results) {
-        if (*pinned == block) *pinned = place->pinned_results.items[--place->pinned_results.count];
-    }
-    unlock(&runner_lock);
-    if (block->device && !GET(place->destroyed) && enter_context(place) == 0) {
-        if (block->data)
-            place->is.driver.cuMemHostUnregister(block->data);
-        else
-            place->is.driver.cuMemFree_v2(block->device);
-        leave_context(place);
-    }
+    lock(&place->freeing);
+    bool released = block->data ? unpin(block) : release_from_driver(block);
+    unlock(&place->freeing);
+    if (!released) return false;
     if (block->data) unmap_pages(block->data, block->size);
     free(block);
+    return true;
+}
+
+/* With the lock held */
+static void make_idle(Block *block) {
+    block->idle_since = block->purpose == RESIDENT ? INT64_MIN : now();
+    block->next = block->place->pools[block->purpose].idle;
+    block->place->pools[block->purpose].idle = block;
 }
 
 /* Free the blocks that have been idle for longest, until the pool holds at most `most` bytes and
- * none that has been idle since before `deadline`. */
+ * none that has been idle since before `deadline`. Any that the driver refuses stay, for later. */
 static void trim(Place *place, Purpose purpose, int64_t most, int64_t deadline) {
+    LIST(Block *) refused = {0};
+    lock(&runner_lock);
     for (;;) {
-        lock(&runner_lock);
         Block **oldest = &place->pools[purpose].idle;
         while (*oldest && (*oldest)->next) oldest = &(*oldest)->next;
         Block *block = *oldest;
-        bool goes = block && (place->pools[purpose].held > most || block->idle_since < deadline);
-        if (goes) *oldest = NULL, account(block, -1, 0);
+        if (!block || (place->pools[purpose].held <= most && block->idle_since >= deadline)) break;
+        *oldest = NULL, account(block, -1, 0);
         unlock(&runner_lock);
-        if (!goes) return;
-        deallocate(block);
+        if (!deallocate(block)) PUSH(refused, block);
+        lock(&runner_lock);
     }
+    EACH(block, refused) account(*block, 1, 0), make_idle(*block);
+    unlock(&runner_lock);
+    free(refused.items);
 }
 
 static void give_back(Owner *owner) {
     Block *block = (Block *)owner;
-    Place *place = block->place;
-    block->idle_since = block->purpose == RESIDENT ? INT64_MIN : now();
     block->last_thread = &this_thread;
     lock(&runner_lock);
-    bool destroyed = place->destroyed;
+    bool destroyed = block->place->destroyed;
     account(block, destroyed ? -1 : 0, -1);
-    if (!destroyed) {
-        block->next = place->pools[block->purpose].idle;
-        place->pools[block->purpose].idle = block;
-    }
+    if (!destroyed) make_idle(block);
     unlock(&runner_lock);
     if (destroyed) deallocate(block);
 }
@@ -122,7 +166,7 @@ static Block *take_idle(Place *place, Purpose purpose, int64_t size) {
     Block **found = NULL;
     for (Block **link = &place->pools[purpose].idle; *link; link = &(*link)->next) {
         Block *block = *link;
-        if (block->size < size ||
+        if (is_outdated(block) || block->size < size ||
             block->size > (purpose == FOR_WORK || purpose == ON_DEVICE ? 2 * size : size))
             continue;
         bool best = purpose != FOR_WORK || block->last_thread == &this_thread;
@@ -152,11 +196,12 @@ Block *take_block(Place *place, Purpose purpose, int64_t size, int64_t limit, in
     if (idle && place->is.context && !idle->device) pin(idle); /* it serves unpinned too */
     if (idle || !block) return block;
     trim(place, purpose, purpose == FOR_RESULTS ? MIN(most, limit) : most, 0);
-    if ((*error = allocate(block))) {
+    if ((*error = allocate(block)) && !block->is_registered) {
         gu_release_idle(place, 0);
         *error = allocate(block);
     }
     if (!*error) return block;
+    if (block->is_registered) return drop(block), NULL; /* it is outdated, and freed like those */
     lock(&runner_lock);
     account(block, -1, -1);
     unlock(&runner_lock);
@@ -206,7 +251,8 @@ Buffer carve(Arena *arena, Place *place, int64_t size, int64_t limit) {
     unlock(&slab->mutex);
     if (!block && !(block = take_block(place, FOR_RESULTS, size, limit, &error)))
         return ordinary_buffer(size);
-    return (Buffer){block->data + at, block->device ? block->device + at : 0, size, &block->owner};
+    int64_t device = GET(block->device);
+    return (Buffer){block->data + at, device ? device + at : 0, size, &block->owner};
 }
 
 /* One call's result is often the next one's input, and then needs no staging. */
@@ -215,7 +261,8 @@ int64_t pinned_address(Place *place, const void *data, int64_t size) {
     lock(&runner_lock);
     EACH(block, place->pinned_results) {
         int64_t at = (intptr_t)data - (intptr_t)(*block)->data;
-        if (at >= 0 && at + size <= (*block)->size) address = (*block)->device + at;
+        if (at >= 0 && at + size <= (*block)->size && !is_outdated(*block))
+            address = (*block)->device + at;
     }
     unlock(&runner_lock);
     return address;
@@ -223,7 +270,10 @@ int64_t pinned_address(Place *place, const void *data, int64_t size) {
 
 void *gu_new_place(Hardware *hardware) {
     Place *place = NEW(Place, 1);
-    *place = (Place){.is = *hardware, .cooperative = NEW_MUTEX};
+    *place = (Place){.is = *hardware, .freeing = NEW_MUTEX, .cooperative = NEW_MUTEX};
+    lock(&runner_lock);
+    if (hardware->context) PUSH(gpus, place);
+    unlock(&runner_lock);
     return place;
 }
 
@@ -250,6 +300,44 @@ void gu_abandon(void *place) {
     unlock(&runner_lock);
     gu_evict(place);
     gu_release_idle(place, 0);
+}
+
+/* Unpin the results that are in use, unless a kernel is running. They stay readable. */
+void gu_unpin_results(void *handle) {
+    Place *gpu = handle;
+    LIST(Block *) blocks = {0};
+    lock(&gpu->freeing), lock(&runner_lock);
+    if (!GET(gpu->lanes)) { /* whoever takes a lane from now on sees the new epoch */
+        ADD(gpu->pin_epoch, 1);
+        EACH(block, gpu->pinned_results) PUSH(blocks, *block);
+    }
+    unlock(&runner_lock);
+    EACH(block, blocks) unpin(*block);
+    unlock(&gpu->freeing);
+    free(blocks.items);
+}
+
+/* Whether it has memory that only the driver can free */
+int gu_needs_context(void *handle) {
+    Place *gpu = handle;
+    lock(&runner_lock);
+    bool needs = gpu->pinned_results.count > 0;
+    for (Purpose purpose = FOR_WORK; purpose < PURPOSES; purpose++)
+        needs |= gpu->pools[purpose].held > 0;
+    unlock(&runner_lock);
+    return needs;
+}
+
+/* Before a fork */
+void outdate_pins(void) { EACH(gpu, gpus) ADD((*gpu)->pin_epoch, 1); }
+
+/* In the child, which may not call the driver, and has not got the pinned working memory */
+void disown_gpus(void) {
+    EACH(gpu, gpus) {
+        (*gpu)->destroyed = true, (*gpu)->freeing = (Mutex)NEW_MUTEX;
+        host_held -= (*gpu)->pools[FOR_WORK].held;
+        memset(&(*gpu)->pools[FOR_WORK], 0, sizeof(*gpu)->pools[FOR_WORK]);
+    }
 }
 
 int64_t gu_held(void) { return GET(host_held); }

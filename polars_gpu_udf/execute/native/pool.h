@@ -20,6 +20,8 @@ typedef struct Block {
     char *data;     /* NULL for device memory */
     int64_t device; /* its address on the GPU, or 0 if it has none */
     int64_t size, idle_since;
+    int64_t pin_epoch; /* its place's, when it was pinned */
+    bool is_registered;
     Purpose purpose;
     const void *last_thread;
     struct Place *place;
@@ -35,6 +37,8 @@ typedef struct Place {
         int64_t held, in_use, peak;
     } pools[PURPOSES];
     LIST(Block *) pinned_results;
+    int64_t pin_epoch; /* the GPU may use only the results that were pinned since this changed */
+    Mutex freeing;     /* held while a block is unregistered or freed */
     LIST(void *) idle_streams;
     LIST(struct Resident *) residents;
     int64_t lanes;
@@ -67,6 +71,8 @@ void open_arena(Arena *arena);
 void empty_arena(Arena *arena);
 Buffer carve(Arena *arena, Place *place, int64_t size, int64_t limit);
 int64_t pinned_address(Place *place, const void *data, int64_t size); /* 0 if it is not pinned */
+void outdate_pins(void);
+void disown_gpus(void);
 int enter_context(Place *place);
 void leave_context(Place *place);
 

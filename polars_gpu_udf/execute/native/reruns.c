@@ -17,10 +17,10 @@ Column rerun(Job *job, const Column *inputs, void *const *schemas, Rows rows, in
         write_stream(i < count ? share_column(&inputs[i]) : numbers,
                      i < count ? schemas[i] : &row_numbers, streams[i] = gu_new_stream());
     ADD(job->in_python, 1);
-    if (python.rerun(job->order->token, outcome, streams, answers))
-        results = read_stream(answers, NULL);
-    else
+    if (!python.rerun(job->order->token, outcome, streams, answers))
         fail(job, FAILURE_STOPPED);
+    else if (!read_stream(answers, &results))
+        fail(job, FAILURE_BROKEN_STREAM);
     ADD(job->in_python, -1);
     for (int64_t i = 0; i <= count; i++) gu_free_stream(streams[i]);
     gu_free_stream(answers), free(streams);

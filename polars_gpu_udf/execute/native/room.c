@@ -12,7 +12,8 @@ static bool has_validity(const Attempt *a, const Node *node) {
 
 /* Whether a node's values pass through the working memory on their way to the result */
 bool stages_values(const Attempt *a, const Node *node, int64_t index) {
-    return node->shape == SHAPE_LIST || (a->gpu && !a->output->on_device[index]);
+    return node->shape == SHAPE_LIST ||
+           (a->gpu && !(a->reaches_results && a->output->on_device[index]));
 }
 
 char *values_in_result(const Attempt *a, const Node *node, int64_t index) {
@@ -78,7 +79,7 @@ static void bind_inputs(Attempt *a) {
                        .data = a->host + a->room.inputs,
                        .address = (a->maps_inputs ? a->mapped : a->device) + a->room.inputs,
                        .capacity = a->room.input_size,
-                       .reads_pinned = a->gpu && a->maps_inputs};
+                       .reads_pinned = a->reaches_results && a->maps_inputs};
     EACH_INPUT(node, index, a->job->recipe) {
         bool one = is_broadcast(batch, index);
         if (a->gpu && batch->broadcasts[index])

@@ -27,6 +27,7 @@ typedef struct Job {
     struct Broadcast **broadcasts; /* the last of each input that was too large to stage */
     Owners shared_text;
     int64_t busy_since, gpu_scratch, regret, in_python;
+    int64_t pin_epoch; /* its GPU's, when it was opened */
     bool closed, gpu_failed, asked_for_host, host_is_ready, launches_are_brief, rows_are_long,
         weighs_exactly;
     struct Job *next;
@@ -108,7 +109,7 @@ typedef struct Broadcast {
     int64_t table[];
 } Broadcast;
 
-typedef enum { DONE, TOO_BIG, BETTER_ON_HOST, FAILED } Ending;
+typedef enum { DONE, TOO_BIG, OUTDATED, BETTER_ON_HOST, FAILED } Ending;
 
 #define EACH_INPUT(node, index, recipe)                             \
     for (int64_t index = 0, at_ = 0; index < (recipe)->input_count; \
@@ -116,6 +117,8 @@ typedef enum { DONE, TOO_BIG, BETTER_ON_HOST, FAILED } Ending;
         for (const Node *node = (recipe)->nodes + at_; node; node = NULL)
 
 static inline bool has_failed(Job *job) { return GET(job->order->error) != 0; }
+/* Whether the GPU still reaches the results that were pinned for this job */
+static inline bool pins_hold(Job *job) { return job->pin_epoch == GET(job->gpu->pin_epoch); }
 static inline bool is_broadcast(const Batch *batch, int64_t input) {
     return batch->inputs[input].rows != batch->rows;
 }

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from polars_gpu_udf.errors import GpuUdfError
 from polars_gpu_udf.execute.native.library import runner
 
 _NAME = ctypes.c_char_p(b"arrow_array_stream")  # a capsule does not copy its name
@@ -19,11 +20,20 @@ _new_capsule = ctypes.PYFUNCTYPE(
 )(("PyCapsule_New", ctypes.pythonapi))
 
 
+def broken(what: str = "a column") -> GpuUdfError:
+    return GpuUdfError(
+        f'Polars could not pass {what} through Arrow. Use engine="python", and please report it'
+    )
+
+
 class Exported:
-    """A Series' stream, which is at `address` for as long as this object lives."""
+    """A Series' stream, which is at `address` for as long as this object lives.
+
+    It has no name, since a name may hold a NUL, which Arrow cannot carry.
+    """
 
     def __init__(self, series: pl.Series) -> None:
-        self._capsule = series.__arrow_c_stream__()
+        self._capsule = series.alias("").__arrow_c_stream__()
         self.address: int = _open_capsule(self._capsule, _NAME)
 
 
@@ -46,6 +56,8 @@ class Schema:
     def __init__(self, dtype: Any) -> None:
         stream = Exported(pl.Series(dtype=dtype))
         self.address: int = runner.gu_schema_of(stream.address)
+        if not self.address:
+            raise broken(f"a column of dtype {dtype}")
         weakref.finalize(self, runner.gu_free_schema, self.address).atexit = False
 
     @property

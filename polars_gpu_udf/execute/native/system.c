@@ -23,7 +23,7 @@ typedef HANDLE Thread;
 
 void lock(Mutex *mutex) { AcquireSRWLockExclusive((SRWLOCK *)mutex); }
 void unlock(Mutex *mutex) { ReleaseSRWLockExclusive((SRWLOCK *)mutex); }
-void after_fork(void (*in_child)(void)) { (void)in_child; }
+void around_fork(void (*before)(void), void (*in_child)(void)) { (void)before, (void)in_child; }
 void nap(int64_t nanoseconds) { Sleep((DWORD)(nanoseconds / MILLISECOND)); }
 
 int64_t now(void) {
@@ -37,6 +37,8 @@ char *map_pages(int64_t size) {
 }
 
 void unmap_pages(char *pages, int64_t size) { (void)size, VirtualFree(pages, 0, MEM_RELEASE); }
+
+void hide_from_children(char *pages, int64_t size) { (void)pages, (void)size; }
 
 static DWORD WINAPI run_task(void *task) {
     ((Task *)task)->work(((Task *)task)->argument);
@@ -78,9 +80,10 @@ void unlock(Mutex *mutex) { pthread_mutex_unlock(mutex); }
 static void lock_runner(void) { lock(&runner_lock); }
 static void unlock_runner(void) { unlock(&runner_lock); }
 
-void after_fork(void (*in_child)(void)) {
+/* What is registered first runs last before a fork, and first after it. */
+void around_fork(void (*before)(void), void (*in_child)(void)) {
+    pthread_atfork(before, NULL, in_child);
     pthread_atfork(lock_runner, unlock_runner, unlock_runner);
-    pthread_atfork(NULL, NULL, in_child);
 }
 
 void nap(int64_t nanoseconds) { nanosleep(&(struct timespec){0, nanoseconds}, NULL); }
@@ -108,6 +111,14 @@ char *map_pages(int64_t size) {
 
 void unmap_pages(char *pages, int64_t size) { munmap(pages, size); }
 
+void hide_from_children(char *pages, int64_t size) {
+#ifdef MADV_DONTFORK
+    madvise(pages, size, MADV_DONTFORK);
+#else
+    (void)pages, (void)size; /* such a system has no CUDA either */
+#endif
+}
+
 static void *run_task(void *task) {
     ((Task *)task)->work(((Task *)task)->argument);
     return NULL;
@@ -124,33 +135,72 @@ static bool start_thread(Thread *thread, Task *task) {
 
 static void join_thread(Thread thread) { pthread_join(thread, NULL); }
 
-/* The second is for a handler that was put in front of ours and passes the signal back. */
-static struct sigaction displaced[2];
-static volatile sig_atomic_t depth;
+/* Libraries save the handler that they find, and later call it or put it back. So each handler
+ * that we displace gets an entry point of its own, which passes signals to that one for ever. */
+typedef void (*Entry)(int, siginfo_t *, void *);
+typedef struct Listener {
+    struct sigaction displaced;
+    struct Listener *earlier; /* the last one that was in front before this was first needed */
+    volatile sig_atomic_t is_running;
+} Listener;
 
-static void on_interrupt(int number, siginfo_t *info, void *context) {
-    int level = depth++;
-    if (level == 0) interrupts++;
-    if (level < 2 && displaced[level].sa_handler) {
-        if (displaced[level].sa_flags & SA_SIGINFO)
-            displaced[level].sa_sigaction(number, info, context);
+#define EACH_LISTENER(DO)                                                                    \
+    DO(0)                                                                                    \
+    DO(1) DO(2) DO(3) DO(4) DO(5) DO(6) DO(7) DO(8) DO(9) DO(10) DO(11) DO(12) DO(13) DO(14) \
+        DO(15)
+enum { MAX_LISTENERS = 16 };
+
+static Listener listeners[MAX_LISTENERS], *in_front;
+static int listener_count;
+
+static void on_interrupt(Listener *listener, int number, siginfo_t *info, void *context) {
+    static int depth; /* one signal may pass through several listeners */
+    if (ADD(depth, 1) == 1) interrupts++;
+    /* A handler that has put itself in front once more passes the signal back to us. */
+    while (listener && listener->is_running) listener = listener->earlier;
+    if (listener) {
+        listener->is_running = true;
+        if (listener->displaced.sa_flags & SA_SIGINFO)
+            listener->displaced.sa_sigaction(number, info, context);
         else
-            displaced[level].sa_handler(number);
+            listener->displaced.sa_handler(number);
+        listener->is_running = false;
     }
-    depth--;
+    ADD(depth, -1);
+}
+
+#define DEFINE_ENTRY(index)                                                 \
+    static void entry_##index(int number, siginfo_t *info, void *context) { \
+        on_interrupt(&listeners[index], number, info, context);             \
+    }
+#define NAME_ENTRY(index) entry_##index,
+EACH_LISTENER(DEFINE_ENTRY)
+static const Entry entries[MAX_LISTENERS] = {EACH_LISTENER(NAME_ENTRY)};
+
+/* The listener that this handler is, or that displaces it. NULL if none is left. */
+static Listener *listener_for(const struct sigaction *action) {
+    for (int i = 0; i < listener_count; i++)
+        if (action->sa_sigaction == entries[i] ||
+            action->sa_handler == listeners[i].displaced.sa_handler)
+            return &listeners[i];
+    if (listener_count == MAX_LISTENERS) return NULL;
+    listeners[listener_count] = (Listener){*action, in_front, false};
+    return &listeners[listener_count++];
 }
 
 /* Go in front of the present handler, which still gets every signal. */
 static void listen_for_interrupts(void) {
-    struct sigaction action;
-    if (sigaction(SIGINT, NULL, &action) != 0 || action.sa_sigaction == on_interrupt ||
-        action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
+    struct sigaction found, ours, replaced;
+    if (sigaction(SIGINT, NULL, &found) != 0 || found.sa_handler == SIG_DFL ||
+        found.sa_handler == SIG_IGN)
         return;
-    if (action.sa_handler != displaced[0].sa_handler) displaced[1] = displaced[0];
-    displaced[0] = action;
-    action.sa_sigaction = on_interrupt;
-    action.sa_flags |= SA_SIGINFO;
-    sigaction(SIGINT, &action, NULL);
+    Listener *listener = listener_for(&found);
+    if (!listener) return;
+    in_front = listener, ours = found;
+    ours.sa_sigaction = entries[listener - listeners], ours.sa_flags |= SA_SIGINFO;
+    if (found.sa_sigaction == ours.sa_sigaction || sigaction(SIGINT, &ours, &replaced) != 0) return;
+    /* Another thread may have changed it since we looked, and then that change stands. */
+    if (replaced.sa_handler != found.sa_handler) sigaction(SIGINT, &replaced, NULL);
 }
 #endif
 
