@@ -16,8 +16,9 @@ from setuptools import Extension, setup
 from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_ext import build_ext
 
-FOLDER = Path("polars_gpu_udf/execute/native")
-ABI, INTERFACE = Path("polars_gpu_udf/ir/abi.py"), FOLDER / "interface.py"
+SOURCES = Path("csrc")
+ABI = Path("polars_gpu_udf/ir/abi.py")
+INTERFACE = Path("polars_gpu_udf/execute/native/interface.py")
 GLIBC = "2.17"
 # `RUNNER_TARGET` is a target of zig's, and `RUNNER_FLAGS` more for the compiler.
 TARGET = os.environ.get("RUNNER_TARGET")
@@ -87,7 +88,7 @@ class BuildRunner(build_ext):
         compiler = (not TARGET and system_compiler()) or zig(TARGET)
         flags = "-std=gnu11 -O3 -Wall -Wextra -fvisibility=hidden -fPIC -shared -pthread"
         flags += " " + os.environ.get("RUNNER_FLAGS", "")
-        includes = [f"-I{generated}", "-isystem", str(arrow)]
+        includes = [f"-I{SOURCES}", f"-I{generated}", "-isystem", str(arrow)]
         self.spawn([*compiler, *flags.split(), *includes, *runner.sources, "-o", str(library)])
 
 
@@ -103,8 +104,8 @@ setup(
     ext_modules=[
         Extension(
             "polars_gpu_udf.execute.native._runner",
-            sources=sorted(path.as_posix() for path in FOLDER.glob("*.c")),
-            depends=sorted(path.as_posix() for path in FOLDER.glob("*.h")),
+            sources=sorted(path.as_posix() for path in SOURCES.rglob("*.c")),
+            depends=sorted(path.as_posix() for path in SOURCES.rglob("*.h")),
         )
     ],
     cmdclass={"build_ext": BuildRunner, "bdist_wheel": Wheel},

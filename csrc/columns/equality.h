@@ -1,0 +1,6 @@
+/* Whether two arrays hold the same rows, to the bit. It may say no wrongly, but never yes. */
+#pragma once
+
+#include "columns/arrow.h"
+
+bool same_rows(const Node *node, Run a, Run b);

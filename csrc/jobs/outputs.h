@@ -1,0 +1,17 @@
+/* The arrays of a result: making them, putting in the rows that ran again, and finishing them. */
+#pragma once
+
+#include "jobs/batch.h"
+
+/* The result for some of a batch's rows. There is one for a batch, or with lists for each piece. */
+typedef struct Output {
+    int64_t first_row, rows;
+    Array **arrays;      /* for each node that is not inside a list */
+    int64_t *on_device;  /* the address of each one's values, if they are pinned */
+    LIST(Buffer) heaps;  /* the data buffers of all its strings */
+    LIST(Array *) texts; /* the arrays that will get those */
+} Output;
+
+Output *new_output(Batch *batch, int64_t first_row, int64_t rows);
+void free_output(Output *output);
+Column finish_outputs(Batch *batch, Rows rows, const Column *again);
