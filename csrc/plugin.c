@@ -61,7 +61,7 @@ EXPORT const char *_polars_plugin_get_last_error_message(void) {
 EXPORT void _polars_plugin_field_run(Schema *inputs, size_t count, Schema *result,
                                      const char *options, size_t size) {
     Job *job = count ? job_of(options, size, &(int64_t){0}) : NULL;
-    if (job) lend_schema(job->recipe->plugin_schema, inputs->name, &job->owner, result), drop(job);
+    if (job) lend_schema(job->layout->plugin_schema, inputs->name, &job->owner, result), drop(job);
 }
 
 EXPORT void _polars_plugin_run(Series *inputs, size_t count, const char *options, size_t size,
@@ -77,7 +77,7 @@ EXPORT void _polars_plugin_run(Series *inputs, size_t count, const char *options
         schemas[i] = inputs[i].field;
     }
     if (job) {
-        Column values = answer(job, use, columns, schemas, &rows);
+        Column values = compute_result(job, use, columns, schemas, &rows);
         *result = new_series(MAX(values.chunks.count, 1));
         for (int64_t i = 0; i < values.chunks.count; i++) {
             Chunk *chunk = values.chunks.items[i];
@@ -86,9 +86,9 @@ EXPORT void _polars_plugin_run(Series *inputs, size_t count, const char *options
             result->chunks[i] = wrap(loan, false);
         }
         if (!values.chunks.count)
-            result->chunks[0] = wrap(null_array(job->recipe->output, rows), true);
+            result->chunks[0] = wrap(null_array(job->layout->output, rows), true);
         /* Polars names the result after the first input. */
-        lend_schema(job->recipe->plugin_schema, "", &job->owner, result->field);
+        lend_schema(job->layout->plugin_schema, "", &job->owner, result->field);
         free_column(&values), drop(job);
     }
     for (size_t i = 0; i < count; i++) free_column(&columns[i]), inputs[i].release(&inputs[i]);

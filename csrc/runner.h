@@ -5,4 +5,4 @@
 #include "jobs/job.h"
 
 /* The result for these columns, which it frees. It is empty if the job has failed. */
-Column answer(Job *job, int64_t use, Column *inputs, Schema *const *schemas, int64_t *rows);
+Column compute_result(Job *job, int64_t use, Column *inputs, Schema *const *schemas, int64_t *rows);

@@ -21,7 +21,7 @@ from pathlib import Path
 from polars_gpu_udf.backend.host_code import HostKernel
 from polars_gpu_udf.cache import kernels
 from polars_gpu_udf.execute.device import context, driver
-from polars_gpu_udf.execute.device.place import host
+from polars_gpu_udf.execute.device.devices import host
 from polars_gpu_udf.execute.native import interface
 from polars_gpu_udf.execute.native.library import runner
 from polars_gpu_udf.ir.abi import Field, Slot

@@ -1,18 +1,18 @@
 #include "columns/arrow.h"
 
-/* The rows of a child that belong to a run of a struct, list or array */
-Run child_run(const Node *node, Run run, int64_t index) {
-    const Array *child = run.array->children[index];
-    int64_t start = run.start, rows = run.rows;
+/* The rows of a child that belong to a segment of a struct, list or array */
+Segment child_segment(const Node *node, Segment segment, int64_t index) {
+    const Array *child = segment.array->children[index];
+    int64_t start = segment.start, rows = segment.rows;
     if (node->shape == SHAPE_LIST && node->length >= 0) {
         start *= node->length, rows *= node->length;
     } else if (node->shape == SHAPE_LIST && rows) {
-        const int64_t *offsets = (const int64_t *)run.array->buffers[1] + start;
+        const int64_t *offsets = (const int64_t *)segment.array->buffers[1] + start;
         start = offsets[0], rows = offsets[rows] - start;
     } else if (node->shape == SHAPE_LIST) {
         start = 0;
     }
-    return (Run){child, child->offset + start, rows};
+    return (Segment){child, child->offset + start, rows};
 }
 
 static void put_shared_bit(uint8_t *bitmap, int64_t index, bool bit) {

@@ -18,9 +18,9 @@ typedef struct {
 typedef struct {
     const Array *array;
     int64_t start, rows;
-} Run;
+} Segment;
 
-typedef LIST(Run) Runs;
+typedef LIST(Segment) Segments;
 
 #define EACH_CHILD(child, index, node)                                                             \
     for (int64_t index = 0, at_ = 1; index < (node)->children; at_ += (node)[at_].extent, index++) \
@@ -41,10 +41,12 @@ static inline int64_t data_buffer_count(const Array *text) { return MAX(text->n_
 static inline int64_t data_buffer_size(const Array *text, int64_t index) {
     return ((const int64_t *)text->buffers[text->n_buffers - 1])[index];
 }
-static inline Run whole(const Array *array) { return (Run){array, array->offset, array->length}; }
+static inline Segment whole(const Array *array) {
+    return (Segment){array, array->offset, array->length};
+}
 
-static inline const char *values_of(Run run, int64_t width) {
-    return (const char *)run.array->buffers[1] + run.start * width;
+static inline const char *values_of(Segment segment, int64_t width) {
+    return (const char *)segment.array->buffers[1] + segment.start * width;
 }
 
 /* The bytes that a kernel writes for each row, beside bitmaps and heaps */
@@ -53,7 +55,7 @@ static inline int64_t value_width(const Node *node) {
     return node->shape == SHAPE_LIST ? 8 : node->width;
 }
 
-Run child_run(const Node *node, Run run, int64_t index);
+Segment child_segment(const Node *node, Segment segment, int64_t index);
 /* A NULL `from` is all ones. Other threads may be writing the bits on either side. */
 void copy_bits(void *to, int64_t first, const void *from, int64_t from_first, int64_t count);
 Array *new_array(int64_t rows, int64_t buffers, int64_t children);

@@ -7,7 +7,7 @@ enum { ALIGNMENT = 128 };
 
 typedef struct {
     char *data;
-    int64_t device, size;
+    int64_t gpu_address, size;
     Owner *owner;
 } Buffer;
 

@@ -24,15 +24,15 @@ Chunk **chunk_at(const Column *column, int64_t row) {
     return chunk;
 }
 
-Runs runs_of(const Column *column, int64_t start, int64_t rows) {
-    Runs runs = {0};
+Segments segments_of(const Column *column, int64_t start, int64_t rows) {
+    Segments segments = {0};
     for (Chunk **chunk = chunk_at(column, start); rows > 0; chunk++) {
-        Run run = whole(&(*chunk)->array);
-        int64_t skipped = start - (*chunk)->first_row, taken = MIN(rows, run.rows - skipped);
-        if (taken > 0) PUSH(runs, (Run){run.array, run.start + skipped, taken});
+        Segment segment = whole(&(*chunk)->array);
+        int64_t skipped = start - (*chunk)->first_row, taken = MIN(rows, segment.rows - skipped);
+        if (taken > 0) PUSH(segments, (Segment){segment.array, segment.start + skipped, taken});
         start += taken, rows -= taken;
     }
-    return runs;
+    return segments;
 }
 
 Column share_column(const Column *column) {

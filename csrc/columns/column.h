@@ -18,6 +18,6 @@ typedef struct {
 void append_array(Column *column, Array *array);     /* it moves the array out */
 void append_new_array(Column *column, Array *array); /* and this frees its shell too */
 Chunk **chunk_at(const Column *column, int64_t row);
-Runs runs_of(const Column *column, int64_t start, int64_t rows);
+Segments segments_of(const Column *column, int64_t start, int64_t rows);
 Column share_column(const Column *column);
 void free_column(Column *column);

@@ -30,7 +30,7 @@ static bool same_bits(const void *a, int64_t a_first, const void *b, int64_t b_f
     return true;
 }
 
-static bool same_text(Run a, Run b) {
+static bool same_text(Segment a, Segment b) {
     const View *x = (const View *)a.array->buffers[1] + a.start;
     const View *y = (const View *)b.array->buffers[1] + b.start;
     const char **x_data = (const char **)a.array->buffers + 2;
@@ -51,7 +51,7 @@ static bool same_text(Run a, Run b) {
     return true;
 }
 
-static bool same_lengths(Run a, Run b) {
+static bool same_lengths(Segment a, Segment b) {
     const int64_t *x = (const int64_t *)a.array->buffers[1] + a.start;
     const int64_t *y = (const int64_t *)b.array->buffers[1] + b.start;
     for (int64_t i = 1; x != y && i <= a.rows; i++)
@@ -59,12 +59,12 @@ static bool same_lengths(Run a, Run b) {
     return true;
 }
 
-static bool same_values(Run a, Run b, int64_t width) {
+static bool same_values(Segment a, Segment b, int64_t width) {
     return same_bytes((const char *)a.array->buffers[1] + a.start * width,
                       (const char *)b.array->buffers[1] + b.start * width, a.rows * width);
 }
 
-bool same_rows(const Node *node, Run a, Run b) {
+bool same_rows(const Node *node, Segment a, Segment b) {
     if (a.rows != b.rows) return false;
     if (!a.rows || node->shape == SHAPE_NULL) return true;
     if (a.start == b.start && same_memory(a.array, b.array)) return true;
@@ -80,7 +80,8 @@ bool same_rows(const Node *node, Run a, Run b) {
         return same_bits(a.array->buffers[1], a.start, b.array->buffers[1], b.start, a.rows);
     if (node->shape == SHAPE_LIST && node->length < 0 && !same_lengths(a, b)) return false;
     EACH_CHILD(child, index, node) {
-        if (!same_rows(child, child_run(node, a, index), child_run(node, b, index))) return false;
+        if (!same_rows(child, child_segment(node, a, index), child_segment(node, b, index)))
+            return false;
     }
     return true;
 }

@@ -3,4 +3,4 @@
 
 #include "columns/arrow.h"
 
-bool same_rows(const Node *node, Run a, Run b);
+bool same_rows(const Node *node, Segment a, Segment b);

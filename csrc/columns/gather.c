@@ -5,7 +5,7 @@
 
 typedef struct {
     const Column *column; /* its chunks own the sources */
-    const Run *sources;
+    const Segment *sources;
     const int64_t *picks;
     int64_t count;
 } Choice;
@@ -15,7 +15,7 @@ static Array *choose(const Node *node, Choice choice);
 static void choose_bits(Array *array, int64_t buffer, Choice choice) {
     uint8_t *bits = set_buffer(array, buffer, ordinary_buffer(bitmap_size(choice.count)));
     for (int64_t i = 0; i < choice.count; i++) {
-        Run from = choice.sources[SOURCE(choice.picks[i])];
+        Segment from = choice.sources[SOURCE(choice.picks[i])];
         const void *bitmap = buffer ? from.array->buffers[1] : validity_of(from.array);
         bits[i >> 3] |= get_bit(bitmap, from.start + ROW(choice.picks[i])) << (i & 7);
     }
@@ -25,7 +25,7 @@ static inline __attribute__((always_inline)) void *choose_values(Array *array, i
                                                                  Choice choice) {
     char *values = set_buffer(array, 1, ordinary_buffer(width * choice.count));
     for (int64_t i = 0; i < choice.count; i++) {
-        Run from = choice.sources[SOURCE(choice.picks[i])];
+        Segment from = choice.sources[SOURCE(choice.picks[i])];
         const char *data = from.array->buffers[1];
         memcpy(values + width * i, data + width * (from.start + ROW(choice.picks[i])), width);
     }
@@ -57,7 +57,7 @@ static void choose_children(const Node *node, Array *array, Choice choice) {
         int64_t *offsets = set_buffer(array, 1, ordinary_buffer(8 * (choice.count + 1)));
         for (int64_t i = 0; i < choice.count; i++) {
             int64_t source = SOURCE(choice.picks[i]);
-            Run from = choice.sources[source];
+            Segment from = choice.sources[source];
             const int64_t *ends = (const int64_t *)from.array->buffers[1] + from.start;
             for (int64_t j = ends[ROW(choice.picks[i])]; j < ends[ROW(choice.picks[i]) + 1]; j++)
                 PUSH(items, PICK(source, j - ends[0]));
@@ -65,11 +65,11 @@ static void choose_children(const Node *node, Array *array, Choice choice) {
         }
         inner.picks = items.items, inner.count = items.count;
     }
-    Run *sources = NEW(Run, choice.column->chunks.count);
+    Segment *sources = NEW(Segment, choice.column->chunks.count);
     inner.sources = sources;
     EACH_CHILD(child, index, node) {
         for (int64_t i = 0; i < choice.column->chunks.count; i++)
-            sources[i] = child_run(node, choice.sources[i], index);
+            sources[i] = child_segment(node, choice.sources[i], index);
         array->children[index] = choose(child, inner);
     }
     free(sources), free(items.items);
@@ -97,11 +97,11 @@ static Array *choose(const Node *node, Choice choice) {
 
 /* Each pick names a chunk of `sources`, and a row of that chunk. */
 Array *gather(const Node *node, const Column *sources, const int64_t *picks, int64_t count) {
-    Run *runs = NEW(Run, sources->chunks.count);
+    Segment *segments = NEW(Segment, sources->chunks.count);
     for (int64_t i = 0; i < sources->chunks.count; i++)
-        runs[i] = whole(&sources->chunks.items[i]->array);
-    Array *array = choose(node, (Choice){sources, runs, picks, count});
-    free(runs);
+        segments[i] = whole(&sources->chunks.items[i]->array);
+    Array *array = choose(node, (Choice){sources, segments, picks, count});
+    free(segments);
     return array;
 }
 

@@ -17,16 +17,16 @@ static inline int64_t code_at(const Array *codes, int64_t width, int64_t row) {
     return ((const uint8_t *)codes->buffers[1])[row];
 }
 
-/* The categories that a chunk uses, in the order of their first rows. `places` gets their rows,
+/* The categories that a chunk uses, in the order of their first rows. `positions` gets their rows,
  * counting from 1. */
-static Column categories_of(const Node *node, Chunk *chunk, int64_t *places) {
+static Column categories_of(const Node *node, Chunk *chunk, int64_t *positions) {
     const Array *codes = &chunk->array;
     Rows picks = {0};
     for (int64_t row = 0; row < codes->length; row++) {
         int64_t code = code_at(codes, node->width, row);
-        if (places[code]) continue;
+        if (positions[code]) continue;
         PUSH(picks, code < codes->dictionary->length ? PICK(0, code) : PICK(1, 0));
-        places[code] = picks.count;
+        positions[code] = picks.count;
     }
     Column sources = {0}, used = {0};
     Array dictionary;
@@ -37,18 +37,19 @@ static Column categories_of(const Node *node, Chunk *chunk, int64_t *places) {
     return used;
 }
 
-static void spread(Job *job, const Array *codes, int64_t *places, const Column *answers,
+static void spread(Job *job, const Array *codes, int64_t *positions, const Column *answers,
                    Column *result) {
     for (int64_t code = 0; code <= codes->dictionary->length; code++) {
-        if (!places[code]) continue;
-        Chunk **chunk = chunk_at(answers, places[code] - 1);
-        places[code] = PICK(chunk - answers->chunks.items, places[code] - 1 - (*chunk)->first_row);
+        if (!positions[code]) continue;
+        Chunk **chunk = chunk_at(answers, positions[code] - 1);
+        positions[code] =
+            PICK(chunk - answers->chunks.items, positions[code] - 1 - (*chunk)->first_row);
     }
-    int64_t *picks = NEW(int64_t, MIN(codes->length, STEP)), width = job->recipe->nodes->width;
+    int64_t *picks = NEW(int64_t, MIN(codes->length, STEP)), width = job->layout->nodes->width;
     for (int64_t start = 0; start < codes->length; start += STEP) {
         int64_t count = MIN(codes->length - start, STEP);
-        for (int64_t i = 0; i < count; i++) picks[i] = places[code_at(codes, width, start + i)];
-        append_new_array(result, gather(job->recipe->output, answers, picks, count));
+        for (int64_t i = 0; i < count; i++) picks[i] = positions[code_at(codes, width, start + i)];
+        append_new_array(result, gather(job->layout->output, answers, picks, count));
     }
     free(picks);
 }
@@ -58,11 +59,11 @@ Column run_categories(Job *job, const Column *codes) {
     EACH(chunk, codes->chunks) {
         const Array *array = &(*chunk)->array;
         if (!array->length || has_failed(job)) continue;
-        int64_t *places = NEW(int64_t, array->dictionary->length + 1);
-        Column used = categories_of(job->recipe->nodes, *chunk, places);
+        int64_t *positions = NEW(int64_t, array->dictionary->length + 1);
+        Column used = categories_of(job->layout->nodes, *chunk, positions);
         Column answers = run_batch(job, &used, (void *[]){(void *)&strings}, used.rows);
-        if (answers.rows) spread(job, array, places, &answers, &result);
-        free_column(&used), free_column(&answers), free(places);
+        if (answers.rows) spread(job, array, positions, &answers, &result);
+        free_column(&used), free_column(&answers), free(positions);
     }
     return result;
 }

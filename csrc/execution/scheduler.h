@@ -1,7 +1,7 @@
-/* Dividing a batch among workers, by weight.
+/* Dividing a batch among workers, by size.
  *
- * A worker claims as many rows as would make a piece if they were like those seen so far. Then it
- * weighs them, and hands back what is too much for others to claim in smaller steps.
+ * A worker claims as many rows as would make a slice if they were like those seen so far. Then it
+ * measures them, and hands back what is too much for others to claim in smaller steps.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Taking one piece through a kernel, and again with more room for as long as rows lack that. */
+/* Taking one slice through a kernel, and again with more memory for as long as rows lack that. */
 #pragma once
 
 #include "execution/worker.h"
@@ -9,9 +9,9 @@ enum { GPU_THREAD_SLOWDOWN = 48 };
 typedef enum {
     DONE,
     TOO_BIG,  /* it is to be cut smaller */
-    OUTDATED, /* the pins of its results were, so it is to run again */
+    OUTDATED, /* its results' pins were outdated meanwhile, so it is to run again */
     BETTER_ON_HOST,
     FAILED
-} Ending;
+} SliceResult;
 
-Ending run_on(Worker *worker, Place *gpu, const Piece *piece, int *error);
+SliceResult run_slice_on(Worker *worker, Device *gpu, const Slice *slice, int *error);

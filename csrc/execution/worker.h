@@ -1,4 +1,4 @@
-/* A thread that runs pieces: its memory, its GPU stream, launches on that, and waiting for them. */
+/* A thread that runs slices: its memory, its GPU stream, launches on that, and waiting for them. */
 #pragma once
 
 #include "jobs/batch.h"
@@ -6,14 +6,15 @@
 typedef struct {
     Batch *batch;
     void *stream;
-    int64_t waited;                    /* for the GPU, during this piece */
-    Block *staging, *device, *scratch; /* for the GPU */
-    Block *memory, *host_scratch;      /* for the host */
+    int64_t waited;                              /* for the GPU, during this slice */
+    Block *pinned_memory, *gpu_memory, *scratch; /* for the GPU */
+    Block *host_memory, *host_scratch;           /* for the host */
 } Worker;
 
-int take_lane(Worker *worker);
+int take_gpu_stream(Worker *worker);
 int launch(Worker *worker, int64_t *table, int64_t blocks);
-int wait_for(Worker *worker);
+int wait_for_gpu(Worker *worker);
 void note_waiting(Worker *worker);
-bool provide(Block **block, Job *job, Place *place, Purpose purpose, int64_t size, int *error);
-void rest(Worker *worker);
+bool ensure_block(Block **block, Job *job, Device *device, Purpose purpose, int64_t size,
+                  int *error);
+void release_worker(Worker *worker);

@@ -3,22 +3,24 @@
 
 #include "jobs/broadcasts.h"
 
-#define SMALL_PIECE (32 * KIB) /* a call of the driver costs more than these bytes do */
+#define SMALL_SLICE (32 * KIB) /* a call of the driver costs more than these bytes do */
 /* Copying this much beats a kernel that waits for the link between loops. */
-#define LARGE_PIECE (4 * MIB)
+#define LARGE_SLICE (4 * MIB)
 
-static bool has_validity(const Attempt *a, const Node *node) {
-    return a->job->recipe->makes_nulls && node->shape != SHAPE_NULL && node->shape != SHAPE_LIST;
+static bool has_validity(const Attempt *attempt, const Node *node) {
+    return attempt->job->layout->makes_nulls && node->shape != SHAPE_NULL &&
+           node->shape != SHAPE_LIST;
 }
 
 /* Whether a node's values pass through the working memory on their way to the result */
-bool stages_values(const Attempt *a, const Node *node, int64_t index) {
+bool stages_values(const Attempt *attempt, const Node *node, int64_t index) {
     return node->shape == SHAPE_LIST ||
-           (a->gpu && !(a->reaches_results && a->output->on_device[index]));
+           (attempt->gpu && !(attempt->reaches_results && attempt->output->gpu_addresses[index]));
 }
 
-char *values_in_result(const Attempt *a, const Node *node, int64_t index) {
-    return (char *)a->output->arrays[index]->buffers[1] + a->first_row * value_width(node);
+char *values_in_result(const Attempt *attempt, const Node *node, int64_t index) {
+    return (char *)attempt->output->arrays[index]->buffers[1] +
+           attempt->first_row * value_width(node);
 }
 
 static int64_t take(int64_t *end, int64_t size) {
@@ -27,114 +29,131 @@ static int64_t take(int64_t *end, int64_t size) {
     return start;
 }
 
-static void lay_out(Attempt *a) {
-    Room *room = &a->room;
-    int64_t rows = a->piece->rows, end = ALIGNMENT, values = 0, direct = 0, bitmaps = 0;
-    EACH_OUTPUT(node, index, a) {
-        take(stages_values(a, node, index) ? &values : &direct, rows * value_width(node));
-        if (has_validity(a, node)) take(&bitmaps, bitmap_size(rows));
+static void lay_out(Attempt *attempt) {
+    Workspace *workspace = &attempt->workspace;
+    int64_t rows = attempt->slice->rows, end = ALIGNMENT, values = 0, direct = 0, bitmaps = 0;
+    EACH_OUTPUT(node, index, attempt) {
+        take(stages_values(attempt, node, index) ? &values : &direct, rows * value_width(node));
+        if (has_validity(attempt, node)) take(&bitmaps, bitmap_size(rows));
         if (node->shape == SHAPE_BITS) take(&bitmaps, bitmap_size(rows));
     }
-    room->flags = take(&end, rows);
-    room->items = take(&end, room->items_size), room->heap = take(&end, room->heap_size);
-    room->values = take(&end, values), room->bitmaps = take(&end, bitmaps);
-    room->status = take(&end, 8 * ABI_STATUS_WORDS);
-    room->inputs = take(&end, room->input_size), room->end = end, room->device_end = end + direct;
+    workspace->flags = take(&end, rows);
+    workspace->items = take(&end, workspace->items_size),
+    workspace->heap = take(&end, workspace->heap_size);
+    workspace->values = take(&end, values), workspace->bitmaps = take(&end, bitmaps);
+    workspace->status = take(&end, 8 * ABI_STATUS_WORDS);
+    workspace->inputs = take(&end, workspace->input_size), workspace->end = end,
+    workspace->gpu_end = end + direct;
 
     /* Atomic operations do not cross the link, and a bitmap would cross four bytes at a time. */
-    Recipe *recipe = a->job->recipe;
-    Hardware *is = a->gpu ? &a->gpu->is : NULL;
-    int64_t work = work_of(a->worker->batch, a->piece);
-    bool maps = is && is->maps_columns, small = work <= SMALL_PIECE;
-    bool counts = recipe->uses_heap || recipe->uses_items || recipe->counts_failures;
-    bool streams = recipe->reads_in_order && !counts && !(recipe->loops && work > LARGE_PIECE);
-    a->maps_status = !is || (maps && !counts && (small || !bitmaps));
-    a->maps_values = !is || (maps && !counts && (small || streams));
-    a->maps_inputs = !is || (maps && recipe->reads_in_order && (small || streams));
+    KernelLayout *layout = attempt->job->layout;
+    Hardware *hardware = attempt->gpu ? &attempt->gpu->hardware : NULL;
+    int64_t bytes = data_bytes(attempt->worker->batch, attempt->slice);
+    bool maps = hardware && hardware->maps_columns, small = bytes <= SMALL_SLICE;
+    bool counts = layout->uses_heap || layout->uses_items || layout->counts_failures;
+    bool is_sequential =
+        layout->reads_in_order && !counts && !(layout->loops && bytes > LARGE_SLICE);
+    attempt->maps_status = !hardware || (maps && !counts && (small || !bitmaps));
+    attempt->maps_values = !hardware || (maps && !counts && (small || is_sequential));
+    attempt->maps_inputs =
+        !hardware || (maps && layout->reads_in_order && (small || is_sequential));
 }
 
-static int take_memory(Attempt *a) {
-    Worker *w = a->worker;
-    Block **block = a->gpu ? &w->staging : &w->memory;
+static int take_memory(Attempt *attempt) {
+    Worker *worker = attempt->worker;
+    Block **block = attempt->gpu ? &worker->pinned_memory : &worker->host_memory;
     int error = 0;
-    if (!provide(block, a->job, a->gpu ? a->gpu : a->job->host, FOR_WORK, a->room.end, &error))
+    if (!ensure_block(block, attempt->job, attempt->gpu ? attempt->gpu : attempt->job->host,
+                      FOR_WORK, attempt->workspace.end, &error))
         return error;
-    a->host = (*block)->data, a->status = (int64_t *)(a->host + a->room.status);
-    a->mapped = a->device = a->gpu ? (*block)->device : (intptr_t)a->host;
-    if (a->maps_inputs && a->maps_values && a->maps_status) return 0;
-    if (provide(&w->device, a->job, a->gpu, ON_DEVICE, a->room.device_end, &error))
-        a->device = w->device->device;
+    attempt->host = (*block)->data,
+    attempt->status = (int64_t *)(attempt->host + attempt->workspace.status);
+    attempt->mapped = attempt->gpu_address =
+        attempt->gpu ? (*block)->gpu_address : (intptr_t)attempt->host;
+    if (attempt->maps_inputs && attempt->maps_values && attempt->maps_status) return 0;
+    if (ensure_block(&worker->gpu_memory, attempt->job, attempt->gpu, ON_GPU,
+                     attempt->workspace.gpu_end, &error))
+        attempt->gpu_address = worker->gpu_memory->gpu_address;
     return error;
 }
 
-static void bind_inputs(Attempt *a) {
-    Batch *batch = a->worker->batch;
-    drop_all(&a->stage.residents);
-    a->stage = (Stage){.gpu = a->gpu,
-                       .data = a->host + a->room.inputs,
-                       .address = (a->maps_inputs ? a->mapped : a->device) + a->room.inputs,
-                       .capacity = a->room.input_size,
-                       .reads_pinned = a->reaches_results && a->maps_inputs};
-    EACH_INPUT(node, index, a->job->recipe) {
+static void bind_inputs(Attempt *attempt) {
+    Batch *batch = attempt->worker->batch;
+    drop_all(&attempt->staging.residents);
+    attempt->staging =
+        (Staging){.gpu = attempt->gpu,
+                  .data = attempt->host + attempt->workspace.inputs,
+                  .address = (attempt->maps_inputs ? attempt->mapped : attempt->gpu_address) +
+                             attempt->workspace.inputs,
+                  .capacity = attempt->workspace.input_size,
+                  .reads_pinned = attempt->reaches_results && attempt->maps_inputs};
+    EACH_INPUT(node, index, attempt->job->layout) {
         bool one = is_broadcast(batch, index);
-        if (a->gpu && batch->broadcasts[index])
-            memcpy(a->table + node->slot, batch->broadcasts[index]->table + node->slot,
+        if (attempt->gpu && batch->broadcasts[index])
+            memcpy(attempt->table + node->slot, batch->broadcasts[index]->table + node->slot,
                    8 * ABI_NODE_SLOTS * node->extent);
         else
-            bind_input(&a->stage, &batch->inputs[index], node, one ? 0 : a->piece->start,
-                       one ? 1 : a->piece->rows, a->table);
-        a->table[node->slot + FIELD_STEP] = !one;
+            bind_input(&attempt->staging, &batch->inputs[index], node,
+                       one ? 0 : attempt->slice->start, one ? 1 : attempt->slice->rows,
+                       attempt->table);
+        attempt->table[node->slot + FIELD_STEP] = !one;
     }
 }
 
-static void bind_outputs(Attempt *a) {
-    Room *room = &a->room;
-    int64_t rows = a->piece->rows, control = a->maps_status ? a->mapped : a->device;
-    int64_t values = (a->maps_values ? a->mapped : a->device) + room->values;
-    int64_t bitmaps = control + room->bitmaps, direct = a->device + room->end;
-    EACH_OUTPUT(node, index, a) {
-        int64_t *slots = a->table + node->slot, width = value_width(node);
-        if (has_validity(a, node)) slots[FIELD_VALID] = take(&bitmaps, bitmap_size(rows));
+static void bind_outputs(Attempt *attempt) {
+    Workspace *workspace = &attempt->workspace;
+    int64_t rows = attempt->slice->rows,
+            control = attempt->maps_status ? attempt->mapped : attempt->gpu_address;
+    int64_t values =
+        (attempt->maps_values ? attempt->mapped : attempt->gpu_address) + workspace->values;
+    int64_t bitmaps = control + workspace->bitmaps, direct = attempt->gpu_address + workspace->end;
+    EACH_OUTPUT(node, index, attempt) {
+        int64_t *slots = attempt->table + node->slot, width = value_width(node);
+        if (has_validity(attempt, node)) slots[FIELD_VALID] = take(&bitmaps, bitmap_size(rows));
         if (node->shape == SHAPE_BITS) slots[FIELD_DATA] = take(&bitmaps, bitmap_size(rows));
         if (!width) continue;
-        if (stages_values(a, node, index))
+        if (stages_values(attempt, node, index))
             slots[FIELD_DATA] = take(&values, rows * width);
-        else if (!a->gpu)
-            slots[FIELD_DATA] = (intptr_t)values_in_result(a, node, index);
-        else if (a->maps_values)
-            slots[FIELD_DATA] = a->output->on_device[index] + a->first_row * width;
+        else if (!attempt->gpu)
+            slots[FIELD_DATA] = (intptr_t)values_in_result(attempt, node, index);
+        else if (attempt->maps_values)
+            slots[FIELD_DATA] = attempt->output->gpu_addresses[index] + attempt->first_row * width;
         else
             slots[FIELD_DATA] = take(&direct, rows * width);
     }
-    int64_t *table = a->table;
-    table[SLOT_STATUS] = control + room->status;
-    table[SLOT_FLAGS] = a->mapped + room->flags, table[SLOT_CANCEL] = a->mapped;
-    table[SLOT_HEAP] = a->device + room->heap, table[SLOT_HEAP_SIZE] = room->heap_size;
-    table[SLOT_ITEMS] = a->device + room->items, table[SLOT_ITEMS_SIZE] = room->items_size;
+    int64_t *table = attempt->table;
+    table[SLOT_STATUS] = control + workspace->status;
+    table[SLOT_FLAGS] = attempt->mapped + workspace->flags, table[SLOT_CANCEL] = attempt->mapped;
+    table[SLOT_HEAP] = attempt->gpu_address + workspace->heap,
+    table[SLOT_HEAP_SIZE] = workspace->heap_size;
+    table[SLOT_ITEMS] = attempt->gpu_address + workspace->items,
+    table[SLOT_ITEMS_SIZE] = workspace->items_size;
 }
 
-/* Whether the piece's weight was a guess, and staging has shown it to be far off */
-bool was_misjudged(const Attempt *a) {
-    return a->piece->weight.is_guess &&
-           (a->stage.used > 2 * a->stage.capacity || a->stage.longest > 16 * KIB);
+/* Whether the slice's size was a guess, and staging has shown it to be far off */
+bool was_misjudged(const Attempt *attempt) {
+    return attempt->slice->sizes.is_guess &&
+           (attempt->staging.used > 2 * attempt->staging.capacity ||
+            attempt->staging.longest > 16 * KIB);
 }
 
 /* All but the slots that depend on the grid. It gives an error if memory is short. */
-int prepare(Attempt *a) {
-    Order *order = a->job->order;
+int prepare_workspace(Attempt *attempt) {
+    JobState *state = attempt->job->state;
     do {
-        a->room.input_size = MAX(a->room.input_size, a->stage.used);
-        lay_out(a);
-        int error = take_memory(a);
+        attempt->workspace.input_size = MAX(attempt->workspace.input_size, attempt->staging.used);
+        lay_out(attempt);
+        int error = take_memory(attempt);
         if (error) return error;
-        memcpy(a->table, order->table, 8 * a->job->recipe->table_size);
-        bind_inputs(a);
-        if (was_misjudged(a)) return 0;
-    } while (a->stage.used > a->stage.capacity);
-    bind_outputs(a);
-    a->table[SLOT_ROWS] = a->table[SLOT_SPAN] = a->piece->rows;
-    a->table[SLOT_CONSTANTS] = a->gpu ? order->gpu_constants : order->host_constants;
-    memset(a->status, 0, 8 * ABI_STATUS_WORDS);
-    if (a->job->recipe->uses_flags) memset(a->host + a->room.flags, 0, a->piece->rows);
+        memcpy(attempt->table, state->table, 8 * attempt->job->layout->table_size);
+        bind_inputs(attempt);
+        if (was_misjudged(attempt)) return 0;
+    } while (attempt->staging.used > attempt->staging.capacity);
+    bind_outputs(attempt);
+    attempt->table[SLOT_ROWS] = attempt->table[SLOT_SPAN] = attempt->slice->rows;
+    attempt->table[SLOT_CONSTANTS] = attempt->gpu ? state->gpu_constants : state->host_constants;
+    memset(attempt->status, 0, 8 * ABI_STATUS_WORDS);
+    if (attempt->job->layout->uses_flags)
+        memset(attempt->host + attempt->workspace.flags, 0, attempt->slice->rows);
     return 0;
 }

@@ -17,35 +17,35 @@ static void share_text(Job *job, const Array *text, Chunk *chunk) {
     }
     Owner *resident =
         missing ? make_resident(job->gpu, chunk, buffers.items, buffers.count, &error) : NULL;
-    if (resident) { /* without it, each piece brings its own strings */
-        if (job->shared_text.count == SHARED_ARRAYS * job->recipe->input_count)
+    if (resident) { /* without it, each slice brings its own strings */
+        if (job->shared_text.count == SHARED_ARRAYS * job->layout->input_count)
             drop_all(&job->shared_text);
         PUSH(job->shared_text, resident);
-        EACH(buffer, buffers) ADD(job->order->bytes_to_device, buffer->size);
+        EACH(buffer, buffers) ADD(job->state->bytes_to_device, buffer->size);
     }
     unlock(&job->preparing);
     free(buffers.items);
 }
 
-Weight weigh(Batch *batch, int64_t start, int64_t rows) {
+Sizes measure_rows(Batch *batch, int64_t start, int64_t rows) {
     Job *job = batch->job;
-    Place *gpu = GET(job->gpu_failed) ? NULL : job->gpu;
-    bool may_guess = gpu && !GET(job->weighs_exactly);
-    Weight total = {0};
-    EACH_INPUT(node, index, job->recipe) {
+    Device *gpu = GET(job->gpu_failed) ? NULL : job->gpu;
+    bool may_guess = gpu && !GET(job->measures_exactly);
+    Sizes total = {0};
+    EACH_INPUT(node, index, job->layout) {
         if (is_broadcast(batch, index)) continue;
-        Weight weight = weigh_input(&batch->inputs[index], node, gpu, may_guess, start, rows);
-        if (weight.shared_text) {
-            share_text(job, weight.shared_text, weight.shared_chunk);
-            weight = weigh_input(&batch->inputs[index], node, gpu, false, start, rows);
+        Sizes sizes = measure_input(&batch->inputs[index], node, gpu, may_guess, start, rows);
+        if (sizes.shared_text) {
+            share_text(job, sizes.shared_text, sizes.shared_chunk);
+            sizes = measure_input(&batch->inputs[index], node, gpu, false, start, rows);
         }
-        total.is_guess |= weight.is_guess;
-        total.fixed += weight.fixed, total.variable += weight.variable;
-        total.resident += weight.resident, total.longest += weight.longest;
+        total.is_guess |= sizes.is_guess;
+        total.fixed += sizes.fixed, total.variable += sizes.variable;
+        total.resident += sizes.resident, total.longest += sizes.longest;
     }
     return total;
 }
 
-int64_t work_of(const Batch *batch, const Piece *piece) {
-    return piece->weight.fixed + piece->weight.variable + piece->rows * batch->row_bytes;
+int64_t data_bytes(const Batch *batch, const Slice *slice) {
+    return slice->sizes.fixed + slice->sizes.variable + slice->rows * batch->row_bytes;
 }

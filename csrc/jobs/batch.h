@@ -1,4 +1,4 @@
-/* The rows of one call from Polars, and the pieces into which workers cut them. */
+/* The rows of one call from Polars, and the slices into which workers cut them. */
 #pragma once
 
 #include "jobs/job.h"
@@ -8,8 +8,8 @@ typedef LIST(int64_t) Rows;
 
 typedef struct {
     int64_t start, rows;
-    Weight weight;
-} Piece;
+    Sizes sizes;
+} Slice;
 
 typedef struct {
     int64_t start, rows;
@@ -22,14 +22,14 @@ typedef struct {
     int64_t rows;
     bool has_nulls, has_lists, has_uploaded;
     int64_t row_bytes;   /* of the result */
-    int64_t piece_bytes; /* the weight to aim for */
-    int64_t lanes;       /* how many workers, of all batches, share the link */
-    Piece sample;        /* its first rows, weighed */
+    int64_t slice_bytes; /* the size to aim for */
+    int64_t gpu_workers; /* how many workers, of all batches, share the link */
+    Slice sample;        /* its first rows, measured */
     LIST(Range) pending;
     int64_t undecided; /* claims that may yet be handed back in part */
     struct Broadcast **broadcasts;
     LIST(struct Output *) outputs;
-    LIST(Rows) flagged;  /* for each piece that has any */
+    LIST(Rows) flagged;  /* for each slice that has any */
     int64_t endless_row; /* one that passed the loop limit, or -1 */
 } Batch;
 
@@ -37,5 +37,5 @@ static inline bool is_broadcast(const Batch *batch, int64_t input) {
     return batch->inputs[input].rows != batch->rows;
 }
 
-Weight weigh(Batch *batch, int64_t start, int64_t rows);
-int64_t work_of(const Batch *batch, const Piece *piece); /* its inputs and its results */
+Sizes measure_rows(Batch *batch, int64_t start, int64_t rows);
+int64_t data_bytes(const Batch *batch, const Slice *slice); /* its inputs and its results */

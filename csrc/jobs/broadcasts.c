@@ -5,7 +5,7 @@
 #include "memory/pool.h"
 #include "memory/residents.h"
 
-#define LARGE_BROADCAST (64 * KIB) /* a smaller one goes with each piece */
+#define LARGE_BROADCAST (64 * KIB) /* a smaller one goes with each slice */
 
 static void destroy_broadcast(Owner *owner) {
     Broadcast *broadcast = (Broadcast *)owner;
@@ -13,24 +13,27 @@ static void destroy_broadcast(Owner *owner) {
     free(broadcast);
 }
 
-static Run only_row(const Column *column) { return whole(&(*chunk_at(column, 0))->array); }
+static Segment only_row(const Column *column) { return whole(&(*chunk_at(column, 0))->array); }
 
 static int upload_broadcast(Job *job, const Column *column, const Node *node, int64_t size,
                             Broadcast **result) {
     int error;
-    Block *block = take_block(job->gpu, ON_DEVICE, size, 0, &error);
+    Block *block = take_block(job->gpu, ON_GPU, size, 0, &error);
     if (!block) return error;
-    Broadcast *broadcast = required(calloc(1, sizeof *broadcast + 8 * job->recipe->table_size));
+    Broadcast *broadcast = required(calloc(1, sizeof *broadcast + 8 * job->layout->table_size));
     Buffer copy = ordinary_buffer(size);
-    Stage stage = {.gpu = job->gpu, .data = copy.data, .address = block->device, .capacity = size};
-    bind_input(&stage, column, node, 0, 1, broadcast->table);
-    *broadcast = (Broadcast){{1, destroy_broadcast}, share_column(column), block, stage.residents};
-    if (stage.used <= size && !(error = upload(job->gpu, block->device, copy.data, stage.used))) {
-        ADD(job->order->bytes_to_device, stage.copied);
+    Staging staging = {
+        .gpu = job->gpu, .data = copy.data, .address = block->gpu_address, .capacity = size};
+    bind_input(&staging, column, node, 0, 1, broadcast->table);
+    *broadcast =
+        (Broadcast){{1, destroy_broadcast}, share_column(column), block, staging.residents};
+    if (staging.used <= size &&
+        !(error = upload(job->gpu, block->gpu_address, copy.data, staging.used))) {
+        ADD(job->state->bytes_to_device, staging.copied);
         drop(*result), *result = (Broadcast *)hold(broadcast);
     }
     drop(copy.owner), drop(broadcast);
-    if (stage.used > size) return upload_broadcast(job, column, node, stage.used, result);
+    if (staging.used > size) return upload_broadcast(job, column, node, staging.used, result);
     return error;
 }
 
@@ -39,8 +42,8 @@ static int find_broadcast(Batch *batch, const Node *node, int64_t index) {
     const Column *column = &batch->inputs[index];
     Broadcast **last = &job->broadcasts[index];
     if (!*last || !same_rows(node, only_row(column), only_row(&(*last)->column))) {
-        Weight weight = weigh_input(column, node, job->gpu, false, 0, 1);
-        int64_t size = weight.fixed + weight.variable - weight.resident;
+        Sizes sizes = measure_input(column, node, job->gpu, false, 0, 1);
+        int64_t size = sizes.fixed + sizes.variable - sizes.resident;
         if (size < LARGE_BROADCAST) return 0;
         size += 4 * ALIGNMENT * node->extent;
         int error = upload_broadcast(job, column, node, size, last);
@@ -50,13 +53,13 @@ static int find_broadcast(Batch *batch, const Node *node, int64_t index) {
     return 0;
 }
 
-/* Fill in `batch->broadcasts`, the first time that a piece goes to the GPU. */
+/* Fill in `batch->broadcasts`, the first time that a slice goes to the GPU. */
 int upload_broadcasts(Batch *batch) {
     Job *job = batch->job;
     int error = 0;
     if (GET(batch->has_uploaded)) return 0;
     lock(&job->preparing);
-    EACH_INPUT(node, index, job->recipe) {
+    EACH_INPUT(node, index, job->layout) {
         if (!error && is_broadcast(batch, index) && !batch->has_uploaded &&
             !batch->broadcasts[index])
             error = find_broadcast(batch, node, index);

@@ -1,4 +1,4 @@
-/* Large inputs of one row, which are uploaded once for a job and shared by its pieces. */
+/* Large inputs of one row, which are uploaded once for a job and shared by its slices. */
 #pragma once
 
 #include "jobs/batch.h"

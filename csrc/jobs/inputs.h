@@ -10,14 +10,14 @@
 
 /* Where a kernel's inputs are put. What it can reach where it lies is not copied. */
 typedef struct {
-    Place *gpu; /* NULL for a kernel on the host */
+    Device *gpu; /* NULL for a kernel on the host */
     char *data;
     int64_t address; /* of `data`, as the kernel sees it */
     int64_t capacity, used, copied;
     int64_t longest;   /* of the strings that it has seen */
     bool reads_pinned; /* the kernel may read pinned memory across the link */
     Owners residents;
-} Stage;
+} Staging;
 
-void bind_input(Stage *stage, const Column *column, const Node *node, int64_t start, int64_t rows,
-                int64_t *table);
+void bind_input(Staging *staging, const Column *column, const Node *node, int64_t start,
+                int64_t rows, int64_t *table);

@@ -1,21 +1,21 @@
 #include "jobs/job.h"
 
-Callbacks python;
+Callbacks python_callbacks;
 static Job *jobs;
 static int64_t running;
 
-void gu_open(Order *order) {
+void gu_open(JobState *state) {
     Job *job = NEW(Job, 1);
     *job = (Job){.owner = {1, NULL},
-                 .order = order,
-                 .recipe = order->recipe,
-                 .host = order->host,
-                 .gpu = order->gpu,
+                 .state = state,
+                 .layout = state->layout,
+                 .host = state->host,
+                 .gpu = state->gpu,
                  .preparing = NEW_MUTEX,
                  .loading = NEW_MUTEX,
                  .remembering = NEW_MUTEX,
-                 .broadcasts = NEW(struct Broadcast *, order->recipe->input_count),
-                 .host_is_ready = order->host_kernel != NULL};
+                 .broadcasts = NEW(struct Broadcast *, state->layout->input_count),
+                 .host_is_ready = state->host_kernel != NULL};
     open_arena(&job->results);
     lock(&runner_lock);
     job->next = jobs, jobs = job;
@@ -25,7 +25,7 @@ void gu_open(Order *order) {
 
 static Job **link_to(int64_t token) {
     Job **link = &jobs;
-    while (*link && (*link)->order->token != token) link = &(*link)->next;
+    while (*link && (*link)->state->token != token) link = &(*link)->next;
     return link;
 }
 
@@ -40,7 +40,7 @@ Job *find_job(int64_t token) {
 /* The first error stands. Running kernels stop when they next look at their cancel word. */
 void fail(Job *job, int64_t error) {
     lock(&runner_lock);
-    if (!job->order->error) SET(job->order->error, error);
+    if (!job->state->error) SET(job->state->error, error);
     EACH(word, job->cancel_words) SET(**word, 1);
     unlock(&runner_lock);
 }
@@ -70,7 +70,7 @@ static void forget(Job *job) {
     job->memos.count = 0;
     unlock(&job->remembering);
     lock(&job->preparing);
-    for (int64_t i = 0; i < job->recipe->input_count; i++)
+    for (int64_t i = 0; i < job->layout->input_count; i++)
         drop(job->broadcasts[i]), job->broadcasts[i] = NULL;
     drop_all(&job->shared_text);
     unlock(&job->preparing);
@@ -83,7 +83,7 @@ void gu_forget(int64_t token) {
 }
 
 /* Stop a job. After a failure Polars may drop a plan while batches are still running, so this is
- * called again until it says that nothing uses the order any more. */
+ * called again until it says that nothing uses its state any more. */
 int gu_close(int64_t token) {
     gu_fail(token, FAILURE_STOPPED);
     lock(&runner_lock);
@@ -99,11 +99,11 @@ int gu_close(int64_t token) {
 }
 
 void count_batch(Job *job, int64_t change) {
-    Order *order = job->order;
+    JobState *state = job->state;
     lock(&runner_lock);
     ADD(running, change);
-    if (!order->active) job->busy_since = now();
-    if (!ADD(order->active, change)) ADD(order->nanoseconds, now() - job->busy_since);
+    if (!state->active) job->busy_since = now();
+    if (!ADD(state->active, change)) ADD(state->nanoseconds, now() - job->busy_since);
     unlock(&runner_lock);
 }
 
@@ -115,10 +115,10 @@ void forget_running_batches(void) { running = 0; }
 bool load_host_kernel(Job *job, int failure) {
     lock(&job->loading);
     if (failure ? !GET(job->gpu_failed) : !job->asked_for_host) {
-        python.load_host_kernel(job->order->token, failure);
+        python_callbacks.load_host_kernel(job->state->token, failure);
         job->asked_for_host = true;
-        if (job->order->host_kernel) SET(job->host_is_ready, true);
-        if (job->order->host_kernel && failure) SET(job->gpu_failed, true);
+        if (job->state->host_kernel) SET(job->host_is_ready, true);
+        if (job->state->host_kernel && failure) SET(job->gpu_failed, true);
     }
     unlock(&job->loading);
     return GET(job->host_is_ready);
@@ -127,6 +127,6 @@ bool load_host_kernel(Job *job, int failure) {
 bool has_host_kernel(Job *job) { return GET(job->host_is_ready) || load_host_kernel(job, 0); }
 
 Buffer result_buffer(Job *job, int64_t size) {
-    Place *place = job->gpu && !GET(job->gpu_failed) ? job->gpu : job->host;
-    return carve(&job->results, place, size, job->order->memory_limit);
+    Device *device = job->gpu && !GET(job->gpu_failed) ? job->gpu : job->host;
+    return arena_buffer(&job->results, device, size, job->state->memory_limit);
 }

@@ -6,34 +6,34 @@
 
 typedef struct Job {
     Owner owner;
-    Order *order; /* Python keeps it until `gu_close` has said that it may go */
-    Recipe *recipe;
-    Place *host, *gpu;
+    JobState *state; /* Python keeps it until `gu_close` has said that it may go */
+    KernelLayout *layout;
+    Device *host, *gpu;
     Arena results;
-    Mutex preparing;              /* held while uploading what pieces share */
+    Mutex preparing;              /* held while uploading what slices share */
     Mutex loading;                /* held while Python loads the host's kernel */
     Mutex remembering;            /* guards the memos */
     LIST(int64_t *) cancel_words; /* one for each running kernel that may loop */
     LIST(struct Memo *) memos;
     struct Broadcast **broadcasts; /* the last of each input that was too large to stage */
     Owners shared_text;
-    int64_t busy_since, gpu_scratch, regret, in_python;
+    int64_t busy_since, gpu_scratch, time_lost_on_gpu, in_python;
     int64_t pin_epoch; /* its GPU's, when it was opened */
     bool closed, gpu_failed, asked_for_host, host_is_ready, launches_are_brief, rows_are_long,
-        weighs_exactly;
+        measures_exactly;
     struct Job *next;
 } Job;
 
-#define EACH_INPUT(node, index, recipe)                             \
-    for (int64_t index = 0, at_ = 0; index < (recipe)->input_count; \
-         at_ += (recipe)->nodes[at_].extent, index++)               \
-        for (const Node *node = (recipe)->nodes + at_; node; node = NULL)
+#define EACH_INPUT(node, index, layout)                             \
+    for (int64_t index = 0, at_ = 0; index < (layout)->input_count; \
+         at_ += (layout)->nodes[at_].extent, index++)               \
+        for (const Node *node = (layout)->nodes + at_; node; node = NULL)
 
-static inline bool has_failed(Job *job) { return GET(job->order->error) != 0; }
+static inline bool has_failed(Job *job) { return GET(job->state->error) != 0; }
 /* Whether the GPU still reaches the results that were pinned for this job */
-static inline bool pins_hold(Job *job) { return job->pin_epoch == GET(job->gpu->pin_epoch); }
+static inline bool pins_are_current(Job *job) { return job->pin_epoch == GET(job->gpu->pin_epoch); }
 
-extern Callbacks python;
+extern Callbacks python_callbacks;
 Job *find_job(int64_t token); /* a new reference, or NULL if it has ended */
 void fail(Job *job, int64_t error);
 void add_cancel_word(Job *job, int64_t *word);

@@ -22,15 +22,15 @@ static void destroy_memo(Owner *owner) {
 
 /* With `glance`, only the first and last rows are compared. */
 static bool same_inputs(const Job *job, const Column *a, const Column *b, bool glance) {
-    EACH_INPUT(node, index, job->recipe) {
+    EACH_INPUT(node, index, job->layout) {
         const Column *x = &a[index], *y = &b[index];
         if (x->rows != y->rows || x->chunks.count != y->chunks.count) return false;
         for (int64_t i = 0; i < (glance ? 1 : x->chunks.count); i++) {
-            Run r = whole(&x->chunks.items[i]->array), s = whole(&y->chunks.items[i]->array);
+            Segment r = whole(&x->chunks.items[i]->array), s = whole(&y->chunks.items[i]->array);
             if (glance && r.rows == s.rows && r.rows > 2) {
                 int64_t last = r.rows - 1;
-                if (!same_rows(node, (Run){r.array, r.start + last, 1},
-                               (Run){s.array, s.start + last, 1}))
+                if (!same_rows(node, (Segment){r.array, r.start + last, 1},
+                               (Segment){s.array, s.start + last, 1}))
                     return false;
                 r.rows = s.rows = 1;
             }
@@ -63,10 +63,10 @@ bool recall(Job *job, int64_t use, const Column *inputs, Column *result, Memo **
         Memo *memo = job->memos.items[i];
         if (memo->served & bit || !same_inputs(job, inputs, memo->inputs, true)) continue;
         found = (Memo *)hold(memo), memo->served |= bit;
-        if (__builtin_popcountll(memo->served) >= GET(job->order->uses)) spent = take_out(job, i);
+        if (__builtin_popcountll(memo->served) >= GET(job->state->uses)) spent = take_out(job, i);
     }
     if (!found) {
-        int64_t count = job->recipe->input_count;
+        int64_t count = job->layout->input_count;
         *claim = NEW(Memo, 1);
         **claim = (Memo){{2, destroy_memo}, NEW(Column, count), {{0}, 0}, count, 0, bit, false};
         for (int64_t i = 0; i < count; i++) (*claim)->inputs[i] = share_column(&inputs[i]);
@@ -81,14 +81,14 @@ bool recall(Job *job, int64_t use, const Column *inputs, Column *result, Memo **
 }
 
 void remember(Job *job, Memo *memo, const Column *result) {
-    int64_t bytes = KIB + bytes_of(result, job->recipe->output), total = 0;
-    EACH_INPUT(node, index, job->recipe) bytes += bytes_of(&memo->inputs[index], node);
+    int64_t bytes = KIB + column_bytes(result, job->layout->output), total = 0;
+    EACH_INPUT(node, index, job->layout) bytes += column_bytes(&memo->inputs[index], node);
     Owners forgotten = {0};
     memo->result = share_column(result);
     lock(&job->remembering);
     memo->bytes = MAX(bytes, BUDGET / 1024), SET(memo->done, true); /* so searches stay short */
     EACH(each, job->memos) total += (*each)->bytes;
-    while (total > BUDGET && job->memos.count > job->host->is.threads) {
+    while (total > BUDGET && job->memos.count > job->host->hardware.threads) {
         total -= job->memos.items[0]->bytes;
         PUSH(forgotten, &take_out(job, 0)->owner);
     }

@@ -3,7 +3,7 @@
 #include "columns/gather.h"
 
 static Array *new_node(Batch *batch, Output *output, const Node *node) {
-    int64_t index = node - batch->job->recipe->output, rows = output->rows;
+    int64_t index = node - batch->job->layout->output, rows = output->rows;
     Array *array = output->arrays[index] = new_array_for(node, rows);
     if (node->shape == SHAPE_NULL || node->shape == SHAPE_LIST) return array;
     if (batch->has_nulls) set_buffer(array, 0, result_buffer(batch->job, bitmap_size(rows)));
@@ -12,17 +12,17 @@ static Array *new_node(Batch *batch, Output *output, const Node *node) {
         set_buffer(array, 1, result_buffer(batch->job, bitmap_size(rows)));
     } else if (node->shape != SHAPE_STRUCT) {
         Buffer values = result_buffer(batch->job, rows * value_width(node));
-        set_buffer(array, 1, values), output->on_device[index] = values.device;
+        set_buffer(array, 1, values), output->gpu_addresses[index] = values.gpu_address;
     }
     EACH_CHILD(child, at, node) array->children[at] = new_node(batch, output, child);
     return array;
 }
 
 Output *new_output(Batch *batch, int64_t first_row, int64_t rows) {
-    int64_t nodes = batch->job->recipe->output->extent;
+    int64_t nodes = batch->job->layout->output->extent;
     Output *output = NEW(Output, 1);
     *output = (Output){first_row, rows, NEW(Array *, nodes), NEW(int64_t, nodes), {0}, {0}};
-    new_node(batch, output, batch->job->recipe->output);
+    new_node(batch, output, batch->job->layout->output);
     return output;
 }
 
@@ -30,10 +30,10 @@ void free_output(Output *output) {
     free_array(output->arrays[0]);
     EACH(heap, output->heaps) drop(heap->owner);
     free(output->heaps.items), free(output->texts.items);
-    free(output->arrays), free(output->on_device), free(output);
+    free(output->arrays), free(output->gpu_addresses), free(output);
 }
 
-static void patch_text(Output *output, View *views, Rows rows, Run from, Chunk *owner) {
+static void patch_text(Output *output, View *views, Rows rows, Segment from, Chunk *owner) {
     for (int64_t i = 0; i < rows.count; i++) {
         View *view = &views[rows.items[i]];
         if (view->size > ABI_INLINE_BYTES) view->buffer += output->heaps.count;
@@ -44,7 +44,7 @@ static void patch_text(Output *output, View *views, Rows rows, Run from, Chunk *
 }
 
 /* Overwrite some rows of an array that has no lists. */
-static void patch(Output *output, const Node *node, Array *array, Rows rows, Run from,
+static void patch(Output *output, const Node *node, Array *array, Rows rows, Segment from,
                   Chunk *owner) {
     if (node->shape == SHAPE_NULL) return;
     const void *validity = validity_of(from.array);
@@ -62,7 +62,7 @@ static void patch(Output *output, const Node *node, Array *array, Rows rows, Run
     }
     if (node->shape == SHAPE_TEXT) patch_text(output, (View *)to, rows, from, owner);
     EACH_CHILD(child, index, node) {
-        patch(output, child, array->children[index], rows, child_run(node, from, index), owner);
+        patch(output, child, array->children[index], rows, child_segment(node, from, index), owner);
     }
 }
 
@@ -96,7 +96,7 @@ static int by_first_row(const void *a, const void *b) {
 
 /* `again` has one chunk, with a result for each of `rows`. */
 Column finish_outputs(Batch *batch, Rows rows, const Column *again) {
-    const Node *node = batch->job->recipe->output;
+    const Node *node = batch->job->layout->output;
     Chunk *chunk = rows.count ? again->chunks.items[0] : NULL;
     Output **outputs = batch->outputs.items;
     Column result = {0};

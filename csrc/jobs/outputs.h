@@ -3,13 +3,13 @@
 
 #include "jobs/batch.h"
 
-/* The result for some of a batch's rows. There is one for a batch, or with lists for each piece. */
+/* The result for some of a batch's rows. There is one for a batch, or with lists for each slice. */
 typedef struct Output {
     int64_t first_row, rows;
-    Array **arrays;      /* for each node that is not inside a list */
-    int64_t *on_device;  /* the address of each one's values, if they are pinned */
-    LIST(Buffer) heaps;  /* the data buffers of all its strings */
-    LIST(Array *) texts; /* the arrays that will get those */
+    Array **arrays;         /* for each node that is not inside a list */
+    int64_t *gpu_addresses; /* the address of each one's values, if they are pinned */
+    LIST(Buffer) heaps;     /* the data buffers of all its strings */
+    LIST(Array *) texts;    /* the arrays that will get those */
 } Output;
 
 Output *new_output(Batch *batch, int64_t first_row, int64_t rows);

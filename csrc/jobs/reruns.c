@@ -6,7 +6,7 @@ static const Schema row_numbers = {.format = "l"};
 
 /* Their results, as one chunk. Without `rows` it is all of them, in any number of chunks. */
 Column rerun(Job *job, const Column *inputs, void *const *schemas, Rows rows, int64_t outcome) {
-    int64_t count = job->recipe->input_count;
+    int64_t count = job->layout->input_count;
     Column numbers = {0}, results = {0};
     Array *array = new_array(rows.count, 2, 0);
     void *copy = set_buffer(array, 1, ordinary_buffer(8 * rows.count));
@@ -18,7 +18,7 @@ Column rerun(Job *job, const Column *inputs, void *const *schemas, Rows rows, in
         write_stream(i < count ? share_column(&inputs[i]) : numbers,
                      i < count ? schemas[i] : &row_numbers, streams[i] = gu_new_stream());
     ADD(job->in_python, 1);
-    if (!python.rerun(job->order->token, outcome, streams, answers))
+    if (!python_callbacks.rerun(job->state->token, outcome, streams, answers))
         fail(job, FAILURE_STOPPED);
     else if (!read_stream(answers, &results))
         fail(job, FAILURE_BROKEN_STREAM);

@@ -5,112 +5,115 @@
 #define WORTH_SHARING (256 * KIB)
 enum { SAMPLES = 32, ROWS_FOR_A_SAMPLE = 256 };
 
-static int64_t weigh_values(Weight *weight, Place *gpu, Run run, int64_t width) {
-    int64_t size = run.rows * width;
-    if (gpu && resident_address(gpu, values_of(run, width), size, NULL)) weight->resident += size;
+static int64_t measure_values(Sizes *sizes, Device *gpu, Segment segment, int64_t width) {
+    int64_t size = segment.rows * width;
+    if (gpu && resident_address(gpu, values_of(segment, width), size, NULL))
+        sizes->resident += size;
     return size;
 }
 
 /* Reading every view takes as long as staging it. Where a few of them are alike, and do not seem
  * to be shared, they stand for the rest. Staging will tell if that was wrong. */
-static bool guess_text(Run run, int64_t *bytes, uint32_t *longest) {
-    const View *views = (const View *)values_of(run, sizeof(View));
-    int64_t sum = 0, stored = 0, step = run.rows / SAMPLES;
+static bool guess_text(Segment segment, int64_t *bytes, uint32_t *longest) {
+    const View *views = (const View *)values_of(segment, sizeof(View));
+    int64_t sum = 0, stored = 0, step = segment.rows / SAMPLES;
     uint32_t most = 0;
     for (int64_t i = 0; i < SAMPLES; i++) {
         int64_t row = i * step + i * 7 % step; /* no pattern in the rows will have this period */
-        if (!get_bit(validity_of(run.array), run.start + row)) continue;
+        if (!get_bit(validity_of(segment.array), segment.start + row)) continue;
         if (views[row].size > ABI_INLINE_BYTES) sum += views[row].size;
         most = MAX(most, views[row].size);
     }
-    int64_t guess = sum * run.rows / SAMPLES;
-    for (int64_t i = 0; i < data_buffer_count(run.array) && 2 * stored < guess; i++)
-        stored += data_buffer_size(run.array, i);
+    int64_t guess = sum * segment.rows / SAMPLES;
+    for (int64_t i = 0; i < data_buffer_count(segment.array) && 2 * stored < guess; i++)
+        stored += data_buffer_size(segment.array, i);
     if (most > KIB || guess > 2 * stored) return false;
     *bytes = guess, *longest = most;
     return true;
 }
 
-static void weigh_text(Weight *weight, Place *gpu, Run run) {
-    const View *views = (const View *)values_of(run, sizeof(View));
-    const void *validity = validity_of(run.array);
-    int64_t bytes = 0, stored = 0, rows = data_buffer_count(run.array) ? run.rows : 0;
+static void measure_text(Sizes *sizes, Device *gpu, Segment segment) {
+    const View *views = (const View *)values_of(segment, sizeof(View));
+    const void *validity = validity_of(segment.array);
+    int64_t bytes = 0, stored = 0, rows = data_buffer_count(segment.array) ? segment.rows : 0;
     uint32_t longest = 0;
-    bool resident = gpu && rows && resident_text(gpu, run.array, NULL, NULL);
-    if (weight->may_guess && !resident && rows >= SAMPLES * ROWS_FOR_A_SAMPLE &&
-        guess_text(run, &bytes, &longest))
-        weight->is_guess = true, rows = 0;
+    bool resident = gpu && rows && resident_text(gpu, segment.array, NULL, NULL);
+    if (sizes->may_guess && !resident && rows >= SAMPLES * ROWS_FOR_A_SAMPLE &&
+        guess_text(segment, &bytes, &longest))
+        sizes->is_guess = true, rows = 0;
     for (int64_t i = 0; i < rows; i++) {
         uint32_t size = views[i].size;
-        size &= -(uint32_t)((size > ABI_INLINE_BYTES) & get_bit(validity, run.start + i));
+        size &= -(uint32_t)((size > ABI_INLINE_BYTES) & get_bit(validity, segment.start + i));
         bytes += size, longest = MAX(longest, size);
     }
-    weight->fixed += weigh_values(weight, gpu, run, sizeof(View));
-    weight->variable += bytes, weight->longest = MAX(weight->longest, longest);
+    sizes->fixed += measure_values(sizes, gpu, segment, sizeof(View));
+    sizes->variable += bytes, sizes->longest = MAX(sizes->longest, longest);
     if (!gpu || !bytes) return;
-    for (int64_t i = 0; i < data_buffer_count(run.array) && 2 * stored < bytes; i++)
-        stored += data_buffer_size(run.array, i);
+    for (int64_t i = 0; i < data_buffer_count(segment.array) && 2 * stored < bytes; i++)
+        stored += data_buffer_size(segment.array, i);
     if (resident)
-        weight->resident += bytes;
+        sizes->resident += bytes;
     else if (bytes > MAX(2 * stored, WORTH_SHARING))
-        weight->shared_text = run.array;
+        sizes->shared_text = segment.array;
 }
 
-static void weigh_run(Weight *weight, const Node *node, Place *gpu, Run run);
+static void measure_segment(Sizes *sizes, const Node *node, Device *gpu, Segment segment);
 
-static void weigh_lists(Weight *weight, const Node *node, Place *gpu, Run run) {
-    Run items = child_run(node, run, 0);
-    Weight inner = {0};
+static void measure_lists(Sizes *sizes, const Node *node, Device *gpu, Segment segment) {
+    Segment items = child_segment(node, segment, 0);
+    Sizes inner = {0};
     int64_t most = node->length;
-    weigh_run(&inner, node + 1, gpu, items);
+    measure_segment(&inner, node + 1, gpu, items);
     if (node->length < 0) {
-        const int64_t *offsets = (const int64_t *)values_of(run, 8);
-        for (int64_t i = 0; i < run.rows; i++) most = MAX(most, offsets[i + 1] - offsets[i]);
-        weight->fixed += weigh_values(weight, gpu, run, 8);
+        const int64_t *offsets = (const int64_t *)values_of(segment, 8);
+        for (int64_t i = 0; i < segment.rows; i++) most = MAX(most, offsets[i + 1] - offsets[i]);
+        sizes->fixed += measure_values(sizes, gpu, segment, 8);
     }
     int64_t bytes = inner.fixed + inner.variable;
     int64_t longest = items.rows ? (int64_t)((double)bytes / items.rows * most) : 0;
-    weight->variable += bytes, weight->resident += inner.resident;
-    weight->longest = MAX(weight->longest, MAX(longest, inner.longest));
-    if (inner.shared_text) weight->shared_text = inner.shared_text;
+    sizes->variable += bytes, sizes->resident += inner.resident;
+    sizes->longest = MAX(sizes->longest, MAX(longest, inner.longest));
+    if (inner.shared_text) sizes->shared_text = inner.shared_text;
 }
 
-static void weigh_run(Weight *weight, const Node *node, Place *gpu, Run run) {
-    if (!run.rows) return;
-    if (node->reads_validity && validity_of(run.array)) weight->fixed += DIVIDE_UP(run.rows, 8);
+static void measure_segment(Sizes *sizes, const Node *node, Device *gpu, Segment segment) {
+    if (!segment.rows) return;
+    if (node->reads_validity && validity_of(segment.array))
+        sizes->fixed += DIVIDE_UP(segment.rows, 8);
     if (node->shape == SHAPE_LIST) {
-        weigh_lists(weight, node, gpu, run);
+        measure_lists(sizes, node, gpu, segment);
     } else if (node->shape == SHAPE_STRUCT) {
-        EACH_CHILD(child, index, node) weigh_run(weight, child, gpu, child_run(node, run, index));
+        EACH_CHILD(child, index, node)
+        measure_segment(sizes, child, gpu, child_segment(node, segment, index));
     } else if (node->reads_bytes && node->shape == SHAPE_TEXT) {
-        weigh_text(weight, gpu, run);
+        measure_text(sizes, gpu, segment);
     } else if (node->reads_data && node->shape != SHAPE_BITS) {
-        weight->fixed += weigh_values(weight, gpu, run, value_width(node));
+        sizes->fixed += measure_values(sizes, gpu, segment, value_width(node));
     } else if (node->reads_data) {
-        weight->fixed += DIVIDE_UP(run.rows, 8);
+        sizes->fixed += DIVIDE_UP(segment.rows, 8);
     }
 }
 
-Weight weigh_input(const Column *column, const Node *node, Place *gpu, bool may_guess,
-                   int64_t start, int64_t rows) {
-    Weight weight = {.may_guess = may_guess};
-    Runs runs = runs_of(column, start, rows);
-    weight.may_guess &= runs.count == 1;
-    EACH(run, runs) weigh_run(&weight, node, gpu, *run);
-    if (runs.count > 1) weight.resident = 0, weight.shared_text = NULL; /* they will be copied */
-    if (weight.shared_text) weight.shared_chunk = *chunk_at(column, start);
-    free(runs.items);
-    return weight;
+Sizes measure_input(const Column *column, const Node *node, Device *gpu, bool may_guess,
+                    int64_t start, int64_t rows) {
+    Sizes sizes = {.may_guess = may_guess};
+    Segments segments = segments_of(column, start, rows);
+    sizes.may_guess &= segments.count == 1;
+    EACH(segment, segments) measure_segment(&sizes, node, gpu, *segment);
+    if (segments.count > 1) sizes.resident = 0, sizes.shared_text = NULL; /* they will be copied */
+    if (sizes.shared_text) sizes.shared_chunk = *chunk_at(column, start);
+    free(segments.items);
+    return sizes;
 }
 
 /* Roughly what a column holds in memory, whether or not a kernel reads it */
-int64_t bytes_of(const Column *column, const Node *node) {
+int64_t column_bytes(const Column *column, const Node *node) {
     Node *all = memcpy(NEW(Node, node->extent), node, node->extent * sizeof *node);
     for (Node *each = all; each < all + node->extent; each++)
         each->reads_data = each->reads_bytes = each->shape < SHAPE_NULL;
     bool is_codes = column->chunks.count && column->chunks.items[0]->array.dictionary;
-    Weight weight = is_codes ? (Weight){.fixed = column->rows * node->width}
-                             : weigh_input(column, all, NULL, false, 0, column->rows);
+    Sizes sizes = is_codes ? (Sizes){.fixed = column->rows * node->width}
+                           : measure_input(column, all, NULL, false, 0, column->rows);
     free(all);
-    return weight.fixed + weight.variable;
+    return sizes.fixed + sizes.variable;
 }

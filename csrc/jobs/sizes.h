@@ -1,4 +1,4 @@
-/* Weighing some rows of a column: the bytes of them that a kernel reads. */
+/* Measuring some rows of a column: the bytes of them that a kernel reads. */
 #pragma once
 
 #include "columns/column.h"
@@ -13,8 +13,8 @@ typedef struct {
     const Array *shared_text; /* strings whose rows come to far more than their buffers do */
     Chunk *shared_chunk;
     bool may_guess, is_guess; /* the variable part, from a few rows */
-} Weight;
+} Sizes;
 
-Weight weigh_input(const Column *column, const Node *node, Place *gpu, bool may_guess,
-                   int64_t start, int64_t rows);
-int64_t bytes_of(const Column *column, const Node *node);
+Sizes measure_input(const Column *column, const Node *node, Device *gpu, bool may_guess,
+                    int64_t start, int64_t rows);
+int64_t column_bytes(const Column *column, const Node *node);

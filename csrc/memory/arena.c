@@ -18,26 +18,26 @@ void empty_arena(Arena *arena) {
 }
 
 /* The slabs together are no larger than what their query took before, so they waste little. */
-Buffer carve(Arena *arena, Place *place, int64_t size, int64_t limit) {
+Buffer arena_buffer(Arena *arena, Device *device, int64_t size, int64_t limit) {
     if (size <= SMALL_RESULT) return ordinary_buffer(size);
-    int64_t room = ROUND_UP(size, ALIGNMENT), share = ADD(arena->taken, room) / SLABS, at = 0;
+    int64_t padded = ROUND_UP(size, ALIGNMENT), share = ADD(arena->taken, padded) / SLABS, at = 0;
     int64_t fresh = MIN((int64_t)1 << (63 - __builtin_clzll(share)), LARGEST_SLAB);
     __typeof__(arena->slabs + 0) slab = &arena->slabs[ADD(arena->turn, 1) % SLABS];
     int error;
     lock(&slab->mutex);
     Block *block = slab->block;
-    if (block && slab->used + room <= block->size) {
-        at = slab->used, slab->used += room, hold(block);
-    } else if (2 * room <= fresh &&
-               (block = take_block(place, FOR_RESULTS, fresh, limit, &error))) {
+    if (block && slab->used + padded <= block->size) {
+        at = slab->used, slab->used += padded, hold(block);
+    } else if (2 * padded <= fresh &&
+               (block = take_block(device, FOR_RESULTS, fresh, limit, &error))) {
         drop(slab->block);
-        slab->block = (Block *)hold(block), slab->used = room;
+        slab->block = (Block *)hold(block), slab->used = padded;
     } else {
         block = NULL;
     }
     unlock(&slab->mutex);
-    if (!block && !(block = take_block(place, FOR_RESULTS, size, limit, &error)))
+    if (!block && !(block = take_block(device, FOR_RESULTS, size, limit, &error)))
         return ordinary_buffer(size);
-    int64_t device = GET(block->device);
-    return (Buffer){block->data + at, device ? device + at : 0, size, &block->owner};
+    int64_t gpu_address = GET(block->gpu_address);
+    return (Buffer){block->data + at, gpu_address ? gpu_address + at : 0, size, &block->owner};
 }

@@ -17,4 +17,4 @@ typedef struct {
 
 void open_arena(Arena *arena);
 void empty_arena(Arena *arena);
-Buffer carve(Arena *arena, Place *place, int64_t size, int64_t limit);
+Buffer arena_buffer(Arena *arena, Device *device, int64_t size, int64_t limit);

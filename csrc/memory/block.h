@@ -13,14 +13,14 @@
 /* Dropping the last reference returns a block to its pool. That never calls the driver. */
 typedef struct Block {
     Owner owner;
-    char *data;     /* NULL for device memory */
-    int64_t device; /* its address on the GPU, or 0 if it has none */
+    char *data;          /* NULL for device memory */
+    int64_t gpu_address; /* its address on the GPU, or 0 if it has none */
     int64_t size, idle_since;
-    int64_t pin_epoch; /* its place's, when it was pinned */
+    int64_t pin_epoch; /* its device's, when it was pinned */
     bool is_registered;
     Purpose purpose;
     const void *last_thread;
-    Place *place;
+    Device *device;
     struct Block *next;
 } Block;
 
@@ -29,4 +29,4 @@ int pin(Block *block);
 bool free_block(Block *block);
 bool is_outdated(const Block *block);
 void outdate_pins(void);
-int64_t pinned_address(Place *place, const void *data, int64_t size); /* 0 if it is not pinned */
+int64_t pinned_address(Device *device, const void *data, int64_t size); /* 0 if it is not pinned */

@@ -2,20 +2,20 @@
 
 enum { CONTEXT_IS_DESTROYED = 709 };
 
-Places gpus;
+Devices gpus;
 
-void *gu_new_place(Hardware *hardware) {
-    Place *place = NEW(Place, 1);
-    *place = (Place){.is = *hardware, .freeing = NEW_MUTEX, .cooperative = NEW_MUTEX};
+void *gu_new_device(Hardware *hardware) {
+    Device *device = NEW(Device, 1);
+    *device = (Device){.hardware = *hardware, .freeing = NEW_MUTEX, .cooperative = NEW_MUTEX};
     lock(&runner_lock);
-    if (hardware->context) PUSH(gpus, place);
+    if (hardware->context) PUSH(gpus, device);
     unlock(&runner_lock);
-    return place;
+    return device;
 }
 
-int enter_context(Place *place) {
-    if (GET(place->destroyed)) return CONTEXT_IS_DESTROYED;
-    return place->is.driver.cuCtxPushCurrent_v2(place->is.context);
+int enter_context(Device *device) {
+    if (GET(device->destroyed)) return CONTEXT_IS_DESTROYED;
+    return device->hardware.driver.cuCtxPushCurrent_v2(device->hardware.context);
 }
 
-void leave_context(Place *place) { place->is.driver.cuCtxPopCurrent_v2(&(void *){NULL}); }
+void leave_context(Device *device) { device->hardware.driver.cuCtxPopCurrent_v2(&(void *){NULL}); }

@@ -8,14 +8,14 @@ enum { CUDA_OUT_OF_MEMORY = 2 };
 typedef enum {
     FOR_RESULTS, /* host memory, which a GPU's pool pins once it is used a second time */
     FOR_WORK,    /* host memory, which a GPU's pool pins at once */
-    ON_DEVICE,
+    ON_GPU,
     RESIDENT, /* device memory that is freed at the first chance, not kept for reuse */
     PURPOSES
 } Purpose;
 
-/* Places are never freed, since a result may point to one until the process ends. */
+/* Devices are never freed, since a result may point to one until the process ends. */
 typedef struct {
-    Hardware is;
+    Hardware hardware;
     bool destroyed;
     struct {
         struct Block *idle; /* the most recently used first */
@@ -26,12 +26,12 @@ typedef struct {
     Mutex freeing;     /* held while a block is unregistered or freed */
     LIST(void *) idle_streams;
     LIST(struct Resident *) residents;
-    int64_t lanes;
+    int64_t busy_streams;
     Mutex cooperative; /* external code may keep state in globals, so its grids must not overlap */
-} Place;
+} Device;
 
-typedef LIST(Place *) Places;
-extern Places gpus; /* all that there have been */
+typedef LIST(Device *) Devices;
+extern Devices gpus; /* all that there have been */
 
-int enter_context(Place *place);
-void leave_context(Place *place);
+int enter_context(Device *device);
+void leave_context(Device *device);

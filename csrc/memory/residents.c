@@ -6,15 +6,15 @@
 
 typedef struct Resident {
     Owner owner;
-    Place *gpu;
+    Device *gpu;
     Chunk *chunk;
     Block *block; /* NULL once it was evicted */
     LIST(Buffer) buffers;
 } Resident;
 
-static int64_t resident_count; /* over all places, to spare most queries the lock */
+static int64_t resident_count; /* over all devices, to spare most queries the lock */
 
-int64_t resident_address(Place *gpu, const void *data, int64_t size, Owners *holds) {
+int64_t resident_address(Device *gpu, const void *data, int64_t size, Owners *holds) {
     int64_t address = 0;
     if (!GET(resident_count)) return 0;
     lock(&runner_lock);
@@ -22,7 +22,7 @@ int64_t resident_address(Place *gpu, const void *data, int64_t size, Owners *hol
         EACH(buffer, (*resident)->buffers) {
             int64_t at = (intptr_t)data - (intptr_t)buffer->data;
             if (address || at < 0 || at + size > buffer->size) continue;
-            address = buffer->device + at;
+            address = buffer->gpu_address + at;
             if (holds) PUSH(*holds, hold((*resident)->block));
         }
     }
@@ -31,8 +31,8 @@ int64_t resident_address(Place *gpu, const void *data, int64_t size, Owners *hol
 }
 
 /* From ordinary memory, and done when it returns */
-int upload(Place *gpu, int64_t address, const void *data, int64_t size) {
-    Driver *driver = &gpu->is.driver;
+int upload(Device *gpu, int64_t address, const void *data, int64_t size) {
+    Driver *driver = &gpu->hardware.driver;
     int error = size ? enter_context(gpu) : 0;
     if (error || !size) return error;
     error = driver->cuMemcpyHtoDAsync_v2(address, (void *)data, size, THIS_THREADS_STREAM);
@@ -61,14 +61,14 @@ static void destroy_resident(Owner *owner) {
 }
 
 /* Copy some of the chunk's buffers to the GPU, for as long as the result is held. */
-Owner *make_resident(Place *gpu, Chunk *chunk, const Buffer *buffers, int64_t count, int *error) {
+Owner *make_resident(Device *gpu, Chunk *chunk, const Buffer *buffers, int64_t count, int *error) {
     int64_t size = 0;
     for (int64_t i = 0; i < count; i++) size += ROUND_UP(buffers[i].size, ALIGNMENT);
     Block *block = take_block(gpu, RESIDENT, size, 0, error);
     if (!block) return NULL;
     Resident *resident = NEW(Resident, 1);
     *resident = (Resident){{1, destroy_resident}, gpu, (Chunk *)hold(chunk), block, {0}};
-    for (int64_t i = 0, at = block->device; i < count && !*error; i++) {
+    for (int64_t i = 0, at = block->gpu_address; i < count && !*error; i++) {
         PUSH(resident->buffers, (Buffer){buffers[i].data, at, buffers[i].size, NULL});
         *error = upload(gpu, at, buffers[i].data, buffers[i].size);
         at += ROUND_UP(buffers[i].size, ALIGNMENT);
@@ -83,7 +83,7 @@ Owner *make_resident(Place *gpu, Chunk *chunk, const Buffer *buffers, int64_t co
 
 /* Forget every copy. A kernel that is reading one keeps it until it ends. */
 void gu_evict(void *handle) {
-    Place *gpu = handle;
+    Device *gpu = handle;
     Owners blocks = {0};
     lock(&runner_lock);
     while (gpu->residents.count) PUSH(blocks, &unlist(gpu->residents.items[0])->owner);
@@ -94,7 +94,7 @@ void gu_evict(void *handle) {
 int64_t gu_resident_bytes(void *handle) {
     int64_t bytes = 0;
     lock(&runner_lock);
-    EACH(resident, ((Place *)handle)->residents) {
+    EACH(resident, ((Device *)handle)->residents) {
         EACH(buffer, (*resident)->buffers) bytes += buffer->size;
     }
     unlock(&runner_lock);
@@ -102,7 +102,7 @@ int64_t gu_resident_bytes(void *handle) {
 }
 
 /* The address of each data buffer on the GPU, if all are there. `addresses` may be NULL. */
-bool resident_text(Place *gpu, const Array *text, int64_t *addresses, Owners *holds) {
+bool resident_text(Device *gpu, const Array *text, int64_t *addresses, Owners *holds) {
     for (int64_t i = 0; i < data_buffer_count(text); i++) {
         int64_t size = data_buffer_size(text, i);
         int64_t address = size ? resident_address(gpu, text->buffers[2 + i], size, holds) : 1;

@@ -8,7 +8,7 @@
 #include "columns/column.h"
 #include "memory/device.h"
 
-int64_t resident_address(Place *gpu, const void *data, int64_t size, Owners *holds);
-bool resident_text(Place *gpu, const Array *text, int64_t *addresses, Owners *holds);
-Owner *make_resident(Place *gpu, Chunk *chunk, const Buffer *buffers, int64_t count, int *error);
-int upload(Place *gpu, int64_t address, const void *data, int64_t size);
+int64_t resident_address(Device *gpu, const void *data, int64_t size, Owners *holds);
+bool resident_text(Device *gpu, const Array *text, int64_t *addresses, Owners *holds);
+Owner *make_resident(Device *gpu, Chunk *chunk, const Buffer *buffers, int64_t count, int *error);
+int upload(Device *gpu, int64_t address, const void *data, int64_t size);

@@ -19,8 +19,8 @@ from typing import Any
 from polars_gpu_udf import counters
 from polars_gpu_udf.errors import DeviceError
 from polars_gpu_udf.execute.device import context as contexts
-from polars_gpu_udf.execute.device.place import host
-from polars_gpu_udf.execute.native.interface import Failure, Order
+from polars_gpu_udf.execute.device.devices import host
+from polars_gpu_udf.execute.native.interface import Failure, JobState
 from polars_gpu_udf.execute.native.library import runner
 
 PROGRESS_AFTER = 2.0  # seconds
@@ -41,7 +41,7 @@ class Activity:
     ) -> None:
         self.label, self.name = label, name
         self.rows = 0
-        self.order: Order | None = None  # if it is compiled
+        self.state: JobState | None = None  # if it is compiled
         self.stopped = False
         self._lock = threading.Lock()
         self._error: BaseException | None = None
@@ -89,8 +89,8 @@ class Activity:
 
     def progress(self) -> int | None:
         """The rows done, or None if nothing is running."""
-        if self.order is not None:
-            return int(self.order.rows_cpu + self.order.rows_gpu) if self.order.active else None
+        if self.state is not None:
+            return int(self.state.rows_cpu + self.state.rows_gpu) if self.state.active else None
         with self._lock:
             unfinished = sum(map(len, list(self._interpreting.values())))
             return self.rows + unfinished if self._batches else None
@@ -103,8 +103,8 @@ class Activity:
     def interrupt(self, error: BaseException) -> None:
         """Fail, and also stop whatever is running now."""
         self.fail(error)
-        if self.order is not None:
-            runner.gu_fail(self.order.token, Failure.STOPPED)
+        if self.state is not None:
+            runner.gu_fail(self.state.token, Failure.STOPPED)
         with self._lock:
             for thread in set(self._interpreting) - {threading.main_thread().ident}:
                 _raise_in(thread, KeyboardInterrupt)
@@ -144,12 +144,12 @@ def _means_stop(presses: int) -> bool:
 
 def _release_unused_memory() -> bool:
     """True if there will be more to release."""
-    places = [host()]
+    devices = [host()]
     for context in contexts.living():
         with contextlib.suppress(DeviceError):
             context.driver.relax_capture_mode()
-            places.append(context)
-    return any([place.release_unused(KEEP_IDLE_MEMORY) for place in places])  # noqa: C419
+            devices.append(context)
+    return any([device.release_unused(KEEP_IDLE_MEMORY) for device in devices])  # noqa: C419
 
 
 class _Monitor:

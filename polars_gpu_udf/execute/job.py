@@ -13,10 +13,10 @@ from polars_gpu_udf import counters
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import DeviceError, GpuUdfError, log
 from polars_gpu_udf.execute import loading
-from polars_gpu_udf.execute.device.place import Place, host
+from polars_gpu_udf.execute.device.devices import Device, host
 from polars_gpu_udf.execute.interpreter.calls import Interpreter
-from polars_gpu_udf.execute.native import recipes
-from polars_gpu_udf.execute.native.orders import OpenJob
+from polars_gpu_udf.execute.native import kernel_layouts
+from polars_gpu_udf.execute.native.open_jobs import OpenJob
 from polars_gpu_udf.ir.abi import Outcome, Slot
 from polars_gpu_udf.ir.program import Program
 
@@ -26,44 +26,46 @@ _SLOW_ROWS, _SLOW_SECONDS, _MOST_ROWS = 1000, 0.02, 100
 
 
 class Job:
-    """A compiled function, with its kernel loaded in `place`."""
+    """A compiled function, with its kernel loaded on `device`."""
 
     def __init__(
         self,
         program: Program,
         parameters: Sequence[int],
-        place: Place,
+        device: Device,
         settings: Settings,
         interpreter: Interpreter,
         warn: Callable[[str], None],
     ) -> None:
-        self.program, self.parameters, self.place = program, parameters, place
+        self.program, self.parameters, self.device = program, parameters, device
         self.settings, self.interpreter, self._warn = settings, interpreter, warn
         self.activity = interpreter.activity
         # With this, the host may serve too. It hears of a failure of the GPU.
         self.on_gpu_failure: Callable[[DeviceError], None] | None = None
-        self._loaded = loading.load(program, place, settings)
-        self._recipe = recipes.for_program(program, null_on_error=interpreter.callee.null_on_error)
+        self._loaded = loading.load(program, device, settings)
+        self._layout = kernel_layouts.for_program(
+            program, null_on_error=interpreter.callee.null_on_error
+        )
         self._rerun_rows, self._rerun_seconds = 0, 0.0
 
     def open(self) -> OpenJob:
-        program, place, recipe = self.program, self.place, self._recipe
-        job = OpenJob(self, recipe, self.interpreter.callee.name, place.id)
-        order, table = job.order, (ctypes.c_int64 * program.table_size)()
+        program, device, layout = self.program, self.device, self._layout
+        job = OpenJob(self, layout, self.interpreter.callee.name, device.id)
+        state, table = job.state, (ctypes.c_int64 * program.table_size)()
         table[program.table_size - len(self.parameters) :] = list(self.parameters)
         table[Slot.LOOP_LIMIT] = self.settings.loop_limit
-        order.table, order.host = table, host().native
-        order.memory_limit = self.settings.pinned_limit
-        job.set_kernel("gpu" if place.engine == "gpu" else "host", *self._loaded)
-        if place.engine == "gpu":
-            order.gpu, order.gpu_blocks = place.native, self._loaded[0].blocks
-        if place.engine == "gpu" and self.on_gpu_failure and not program.externals:
+        state.table, state.host = table, host().native
+        state.memory_limit = self.settings.pinned_limit
+        job.set_kernel("gpu" if device.engine == "gpu" else "host", *self._loaded)
+        if device.engine == "gpu":
+            state.gpu, state.gpu_blocks = device.native, self._loaded[0].blocks
+        if device.engine == "gpu" and self.on_gpu_failure and not program.externals:
             # One column must not get two answers for one value, even in the last bit.
-            order.may_fall_back, order.may_mix = True, recipe.is_exact
-            if recipe.is_exact and (ready := loading.if_loaded(program, host(), self.settings)):
+            state.may_fall_back, state.may_mix = True, layout.is_exact
+            if layout.is_exact and (ready := loading.if_loaded(program, host(), self.settings)):
                 job.set_kernel("host", *ready)
         job.open()
-        self.activity.order = order
+        self.activity.state = state
         return job
 
     def load_host_kernel(self, problem: DeviceError | None) -> tuple[Any, Any] | None:
@@ -90,7 +92,7 @@ class Job:
             series.cast(dtype) if dtype.is_nested() and series.dtype != dtype else series
             for series, dtype in zip(batch, dtypes, strict=True)
         ]
-        results = self.interpreter.run(batch, self.place.id)
+        results = self.interpreter.run(batch, self.device.id)
         self._note_reruns(len(rows), time.thread_time() - start)
         return results.rechunk()
 
@@ -110,9 +112,9 @@ class Job:
     def _note_reruns(self, rows: int, seconds: float) -> None:
         self._rerun_rows += rows
         self._rerun_seconds += seconds
-        order, name = self.activity.order, self.interpreter.callee.name
-        assert order is not None
-        done = order.rows_cpu + order.rows_gpu
+        state, name = self.activity.state, self.interpreter.callee.name
+        assert state is not None
+        done = state.rows_cpu + state.rows_gpu
         if self.program.interpreted and self._rerun_rows > max(done // 2, _MOST_ROWS):
             reason = self.program.interpreted[0]
             self._warn(f"`{name}` runs in the interpreter for most rows, since {reason}")
@@ -133,9 +135,9 @@ class InterpretedJob:
         self.interpreter, self.activity = interpreter, interpreter.activity
 
     def open(self, dtypes: Sequence[Any]) -> OpenJob:
-        recipe = recipes.for_interpreter(dtypes, self.interpreter.dtype)
-        job = OpenJob(self, recipe, self.interpreter.callee.name, None)
-        job.order.host = host().native
+        layout = kernel_layouts.for_interpreter(dtypes, self.interpreter.dtype)
+        job = OpenJob(self, layout, self.interpreter.callee.name, None)
+        job.state.host = host().native
         job.open()
         return job
 

@@ -1,4 +1,4 @@
-"""Kernels and their constants, loaded once for each place."""
+"""Kernels and their constants, loaded once for each device."""
 
 import weakref
 
@@ -7,49 +7,49 @@ from polars_gpu_udf.cache.kernels import binary_for
 from polars_gpu_udf.cache.memory import Memo
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import UnusableGpu
-from polars_gpu_udf.execute.device.place import Loaded, Memory, Place
+from polars_gpu_udf.execute.device.devices import Device, Loaded, Memory
 from polars_gpu_udf.ir.abi import Slot
 from polars_gpu_udf.ir.program import Program
 
 _loaded: Memo[Loaded] = Memo(256)
-_constants: weakref.WeakKeyDictionary[Program, dict[Place, Memory]] = weakref.WeakKeyDictionary()
+_constants: weakref.WeakKeyDictionary[Program, dict[Device, Memory]] = weakref.WeakKeyDictionary()
 
 
-def load(program: Program, place: Place, settings: Settings) -> tuple[Loaded, Memory | None]:
-    """The program's kernel and constants, ready for use in `place`."""
-    if program.cooperative and not place.has_cooperative_launch:
+def load(program: Program, device: Device, settings: Settings) -> tuple[Loaded, Memory | None]:
+    """The program's kernel and constants, ready for use on `device`."""
+    if program.cooperative and not device.has_cooperative_launch:
         raise UnusableGpu(
             "this GPU, or the way that it is shared, allows no cooperative launch, which external "
             "code with `cooperative=True` needs: choose another with `Config(device=...)`"
         )
-    binary = binary_for(program, place.target, settings, place.id)
+    binary = binary_for(program, device.target, settings, device.id)
 
     def load_now() -> Loaded:
-        with counters.timing(place.id, "load_seconds"):
-            loaded = place.load(binary.code)
-        counters.add(place.id, loads=1)
+        with counters.timing(device.id, "load_seconds"):
+            loaded = device.load(binary.code)
+        counters.add(device.id, loads=1)
         return loaded
 
-    loaded = _loaded.get((program.digest, place), load_now) if settings.cache else load_now()
-    return loaded, _constants_in(place, program)
+    loaded = _loaded.get((program.digest, device), load_now) if settings.cache else load_now()
+    return loaded, _constants_in(device, program)
 
 
 def if_loaded(
-    program: Program, place: Place, settings: Settings
+    program: Program, device: Device, settings: Settings
 ) -> tuple[Loaded, Memory | None] | None:
     """The same, but only if the kernel is there already."""
-    loaded = _loaded.peek((program.digest, place)) if settings.cache else None
-    return None if loaded is None else (loaded, _constants_in(place, program))
+    loaded = _loaded.peek((program.digest, device)) if settings.cache else None
+    return None if loaded is None else (loaded, _constants_in(device, program))
 
 
-def _constants_in(place: Place, program: Program) -> Memory | None:
+def _constants_in(device: Device, program: Program) -> Memory | None:
     if not program.uses(Slot.CONSTANTS):
         return None
     copies = _constants.setdefault(program, {})
-    if place not in copies:
-        with counters.timing(place.id, "load_seconds"):
-            copies[place] = place.upload(program.constants)
-    return copies[place]
+    if device not in copies:
+        with counters.timing(device.id, "load_seconds"):
+            copies[device] = device.upload(program.constants)
+    return copies[device]
 
 
 def clear() -> None:

@@ -9,7 +9,7 @@ import polars as pl
 from polars_gpu_udf.errors import DeviceError
 from polars_gpu_udf.execute import activity
 from polars_gpu_udf.execute.device.context import Context
-from polars_gpu_udf.execute.native import recipes, streams
+from polars_gpu_udf.execute.native import arrow_streams, kernel_layouts
 from polars_gpu_udf.execute.native.interface import Failure
 from polars_gpu_udf.execute.native.library import runner
 from polars_gpu_udf.ir.layout import Shape, lay_out
@@ -25,18 +25,19 @@ def _private_copy(series: pl.Series) -> pl.Series:
 def _keep(series: pl.Series, context: Context) -> pl.Series:
     (node,) = lay_out([("", series.dtype)])
     # Of categories, only those that occur ever go to the GPU.
-    if series.is_empty() or node.shape >= Shape.NULL or recipes.is_category(series.dtype):
+    if series.is_empty() or node.shape >= Shape.NULL or kernel_layouts.is_category(series.dtype):
         return series
-    source, schema = streams.Exported(_private_copy(series)), streams.Schema(series.dtype)
+    source = arrow_streams.Exported(_private_copy(series))
+    schema = arrow_streams.Schema(series.dtype)
     result = runner.gu_new_stream()
     try:
-        nodes = recipes.describe([node])
+        nodes = kernel_layouts.describe([node])
         status = runner.gu_persist(context.native, nodes, schema.address, source.address, result)
         if status == Failure.BROKEN_STREAM:
-            raise streams.broken(f"the column {series.name!r}")
+            raise arrow_streams.broken(f"the column {series.name!r}")
         if status:
             raise context.driver.error(status, "copying a column")
-        return streams.imported(result).alias(series.name)
+        return arrow_streams.imported(result).alias(series.name)
     finally:
         runner.gu_free_stream(result)
 

@@ -9,7 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal, assert_series_equal
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.execute.native import streams
+from polars_gpu_udf.execute.native import arrow_streams
 from polars_gpu_udf.execute.native.library import runner as native
 from polars_gpu_udf.ir.layout import fits_arrow
 
@@ -62,7 +62,7 @@ def test_only_the_names_of_fields_matter():
 
 def test_a_schema_that_polars_cannot_export():
     with pytest.raises(gu.GpuUdfError, match="could not pass a column of dtype"):
-        streams.Schema(NESTED["struct"].dtype)
+        arrow_streams.Schema(NESTED["struct"].dtype)
 
 
 @pytest.mark.parametrize("callback", [0, 1], ids=["get_schema", "get_next"])
@@ -72,7 +72,7 @@ def test_a_stream_that_fails_is_an_error(callback, exports, monkeypatch):
     series.gpu_udf.map(with_reruns, engine="cpu")
     fails, made = ctypes.CFUNCTYPE(ctypes.c_int)(lambda: 5), []
 
-    class Failing(streams.Exported):
+    class Failing(arrow_streams.Exported):
         def __init__(self, series):
             super().__init__(series)
             made.append(self)
@@ -80,7 +80,7 @@ def test_a_stream_that_fails_is_an_error(callback, exports, monkeypatch):
                 callbacks = (ctypes.c_void_p * 2).from_address(self.address)
                 callbacks[callback] = ctypes.cast(fails, ctypes.c_void_p)
 
-    monkeypatch.setattr(streams, "Exported", Failing)
+    monkeypatch.setattr(arrow_streams, "Exported", Failing)
     if (callback, exports) == (0, 2):  # the runner knows that schema, and does not ask
         assert_series_equal(series.gpu_udf.map(with_reruns, engine="cpu"), series)
     else:
@@ -118,7 +118,7 @@ def test_a_consumer_may_move_a_child_out_and_release_the_rest(monkeypatch):
     gc.collect()
     gu.reset()
     start = native.gu_held()
-    monkeypatch.setattr(streams, "imported", first_field)
+    monkeypatch.setattr(arrow_streams, "imported", first_field)
     monkeypatch.setattr("polars_gpu_udf.api.routes.finish", lambda series, dtype: series)
     field = numbers.gpu_udf.map(lambda n: {"a": n, "b": -n}, engine="cpu")
     gu.reset()

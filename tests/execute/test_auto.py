@@ -1,4 +1,4 @@
-"""`engine="auto"` with a GPU: it takes the faster engine for each piece, and outlives any fault."""
+"""`engine="auto"` with a GPU: it takes the faster engine for each slice, and outlives any fault."""
 
 import math
 

@@ -79,7 +79,7 @@ def test_literals_broadcast(rows, route):
     assert result.rows() == [(3 * x + 0.5, f"é{x}{rows - 1}", None) for x in range(rows)]
 
 
-def test_columns_of_many_pieces(route):
+def test_columns_of_many_slices(route):
     x = pl.Series(np.arange(1_200_003)).scatter(np.arange(0, 1_200_000, 11), None).slice(5)
     result = x.gpu_udf.map(lambda v: {"half": v / 2, "odd": v % 2 == 1})
     assert_series_equal(result.struct.field("half"), x / 2, check_names=False)

@@ -12,7 +12,7 @@ from polars_gpu_udf.execute import activity
 from polars_gpu_udf.execute.native.library import runner as native
 from tests.helpers import output_of
 
-NUMBERS = pl.int_range(20_000, eager=True)  # one piece, whose result takes a block
+NUMBERS = pl.int_range(20_000, eager=True)  # one slice, whose result takes a block
 TABLE = ["a word of some length", "another word of some length"]
 
 

@@ -13,13 +13,13 @@ from collections.abc import Callable, Iterator
 from polars_gpu_udf import counters
 from polars_gpu_udf.errors import DeviceError, UnusableGpu
 from polars_gpu_udf.execute.device import driver
-from polars_gpu_udf.execute.device.place import Loaded, Memory, Place, cores
+from polars_gpu_udf.execute.device.devices import Device, Loaded, Memory, cores
 from polars_gpu_udf.execute.native import interface
 from polars_gpu_udf.execute.native.library import runner
 from polars_gpu_udf.ir.abi import BLOCK_THREADS, KERNEL_NAME
 from polars_gpu_udf.ir.constants import Constants
 
-MAX_LANES = 16  # more threads than this do not fill the link any better
+MAX_GPU_WORKERS = 16  # more threads than this do not fill the link any better
 
 _lock = threading.RLock()
 _contexts: dict[int, Context] = {}  # by the driver's id, since a handle may be used again
@@ -30,7 +30,7 @@ class NoSuchGpu(DeviceError):
     """The settings name one that the machine lacks."""
 
 
-class Context(Place):
+class Context(Device):
     engine = "gpu"
 
     def __init__(self, cuda: driver.Driver, handle: int, number: int) -> None:
@@ -39,21 +39,21 @@ class Context(Place):
         # Freeing waits for the device, so it is never done from a finaliser.
         self._garbage: collections.deque[tuple[Callable[[int], None], int]] = collections.deque()
         with self.current():
-            self.device = cuda.current_device()
+            self.ordinal = cuda.current_device()
         major, minor = (self.attribute(f"COMPUTE_CAPABILITY_{n}") for n in ("MAJOR", "MINOR"))
         self.arch = self.target = f"sm_{major}{minor}"
         if not self.attribute("HOST_REGISTER_SUPPORTED"):
-            raise UnusableGpu(f"GPU {self.device} cannot pin host memory; use the CPU engine")
+            raise UnusableGpu(f"GPU {self.ordinal} cannot pin host memory; use the CPU engine")
         self.has_cooperative_launch = bool(self.attribute("COOPERATIVE_LAUNCH"))
         self.is_released = False  # by `reset`, so that its owner may destroy it
         hardware = interface.Hardware(
             context=handle,
             driver=cuda.entry_points(),
-            threads=min(cores(), MAX_LANES),
+            threads=min(cores(), MAX_GPU_WORKERS),
             # WSL2 maps pinned memory too, but elsewhere and slowly.
             maps_columns=self.attribute("CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM"),
             has_watchdog=self.attribute("KERNEL_EXEC_TIMEOUT"),
-            lane_scratch=min(cuda.device_memory(self.device) // (16 * MAX_LANES), 2**28),
+            launch_scratch=min(cuda.device_memory(self.ordinal) // (16 * MAX_GPU_WORKERS), 2**28),
         )
         super().__init__(hardware)
         self._resident = 0
@@ -65,7 +65,7 @@ class Context(Place):
             counters.add(self.id, None, bytes_resident=self._resident - before)
 
     def attribute(self, name: str) -> int:
-        return self.driver.attribute(self.device, name)
+        return self.driver.attribute(self.ordinal, name)
 
     @contextlib.contextmanager
     def current(self) -> Iterator[None]:

@@ -1,1 +1,1 @@
-"""The runner: C that feeds columns to a kernel, on a GPU or the host, without taking the GIL."""
+"""Python's side of the runner: the C in `csrc/`, which feeds kernels without the GIL."""

@@ -60,7 +60,7 @@ class Driver(Structure):
 
 
 class Hardware(Structure):
-    """A place where kernels run: a CUDA context, or with none the host."""
+    """What a device is like. It is a CUDA context, or with none the host."""
 
     _fields_ = [
         ("context", c_void_p),
@@ -68,7 +68,7 @@ class Hardware(Structure):
         *_words("threads"),
         *_words("maps_columns"),  # kernels read and write pinned memory at the speed of the link
         *_words("has_watchdog"),  # a display's, which kills a launch that takes seconds
-        *_words("lane_scratch"),  # the bytes of scratch space for all threads of one launch
+        *_words("launch_scratch"),  # the bytes of scratch space for all threads of one launch
     ]
 
 
@@ -86,7 +86,7 @@ class Node(Structure):
     ]
 
 
-class Recipe(Structure):
+class KernelLayout(Structure):
     """How to feed a program. All its queries share this, and what the runner learns in it."""
 
     _fields_ = [
@@ -95,22 +95,22 @@ class Recipe(Structure):
         ("parameters", _Words),  # the slots that the kernel takes on a GPU
         ("input_schemas", _Handles),
         ("result_schema", c_void_p),
-        ("plugin_schema", c_void_p),  # see `plugin.c`
+        ("plugin_schema", c_void_p),  # see `csrc/plugin.c`
         *_words("input_count", "parameter_count", "table_size"),
         *_words("skips_nulls", "makes_nulls", "cooperative", "loops"),
         *_words("uses_flags", "uses_scratch", "uses_heap", "uses_items", "counts_failures"),
         *_words("reads_in_order"),  # it reads each input once, and neighbouring threads neighbours
-        # Learnt, for each byte of a piece's weight
+        # Learnt, for each byte of a slice's inputs and results
         *[(name, c_double) for name in ("heap_ratio", "items_ratio", "host_nanoseconds")],
     ]
 
 
-class Order(Structure):
+class JobState(Structure):
     """One query's use of one function. Without any kernel, every row goes to the interpreter."""
 
     _fields_ = [
-        ("recipe", POINTER(Recipe)),
-        ("table", _Words),  # with the slots that are the same for every piece
+        ("layout", POINTER(KernelLayout)),
+        ("table", _Words),  # with the slots that are the same for every slice
         ("host", c_void_p),
         ("host_kernel", c_void_p),
         ("gpu", c_void_p),
@@ -118,10 +118,10 @@ class Order(Structure):
         *_words("token", "memory_limit", "host_constants", "gpu_constants"),
         *_words("gpu_blocks"),  # how many blocks of the kernel fit on the GPU at once
         *_words("may_fall_back"),  # to the host, if the GPU fails
-        *_words("may_mix"),  # each piece may go to whichever is faster
-        *_words("uses"),  # the places in the query where its expression stands
+        *_words("may_mix"),  # each slice may go to whichever is faster
+        *_words("uses"),  # how often its expression stands in the query
         # The runner writes these
-        *_words("error", "started", "batches", "active", "nanoseconds"),
+        *_words("error", "started", "active", "nanoseconds"),
         *_words("rows_cpu", "rows_gpu", "rows_failed", "bytes_to_device", "bytes_from_device"),
     ]
 
@@ -129,7 +129,7 @@ class Order(Structure):
 # (token, outcome, a stream for each input and then one of row numbers, the stream for results).
 # It gives 0 if it raised. No rows means all of them.
 Rerun = CFUNCTYPE(c_int, c_int64, c_int64, _Handles, c_void_p)
-# (token, the GPU's failure or 0). It fills in the order's `host_kernel`, if it can.
+# (token, the GPU's failure or 0). It fills in the job's `host_kernel`, if it can.
 LoadHostKernel = CFUNCTYPE(None, c_int64, c_int64)
 
 
@@ -141,13 +141,13 @@ class Callbacks(Structure):
 FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "gu_start": (None, POINTER(Callbacks)),
     "gu_interrupts": (c_int64, c_int),
-    "gu_new_place": (c_void_p, POINTER(Hardware)),
+    "gu_new_device": (c_void_p, POINTER(Hardware)),
     "gu_release_idle": (c_int64, c_void_p, c_int64),
     "gu_abandon": (None, c_void_p),
     "gu_unpin_results": (None, c_void_p),
     "gu_needs_context": (c_int, c_void_p),
     "gu_held": (c_int64,),
-    "gu_open": (None, POINTER(Order)),
+    "gu_open": (None, POINTER(JobState)),
     "gu_fail": (None, c_int64, c_int64),
     "gu_forget": (None, c_int64),
     "gu_close": (c_int, c_int64),

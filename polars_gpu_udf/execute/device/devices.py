@@ -1,4 +1,4 @@
-"""What the host and a CUDA context have in common, as places where kernels run."""
+"""What the host and a CUDA context have in common, as devices where kernels run."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class Memory:
         weakref.finalize(self, release, *args).atexit = False
 
 
-class Place:
+class Device:
     """The host. `Context` is its counterpart on a GPU. `native` is the runner's twin of it."""
 
     id: int | None = None
@@ -58,7 +58,7 @@ class Place:
     has_cooperative_launch = False
 
     def __init__(self, hardware: interface.Hardware) -> None:
-        self.native: int = runner.gu_new_place(hardware)
+        self.native: int = runner.gu_new_device(hardware)
 
     @functools.cached_property
     def target(self) -> str:
@@ -87,5 +87,5 @@ class Place:
 
 
 @first_use.once
-def host() -> Place:
-    return Place(interface.Hardware(threads=cores()))
+def host() -> Device:
+    return Device(interface.Hardware(threads=cores()))

@@ -12,13 +12,13 @@ import polars as pl
 from polars_gpu_udf import counters
 from polars_gpu_udf.execute.interpreter.values import storage_dtype
 from polars_gpu_udf.execute.native import interface
-from polars_gpu_udf.execute.native.streams import Schema
+from polars_gpu_udf.execute.native.arrow_streams import Schema
 from polars_gpu_udf.ir.abi import Field, Shape, Slot
 from polars_gpu_udf.ir.layout import Node, lay_out
 from polars_gpu_udf.ir.program import Program
 
 _CODE_WIDTHS = {b"C": 1, b"S": 2, b"I": 4}  # by Arrow's format
-_FIRST_RATIO = 1.0  # of a heap to its piece, until the runner has seen one
+_FIRST_RATIO = 1.0  # of a heap to its slice, until the runner has seen one
 
 
 def is_category(dtype: Any) -> bool:
@@ -60,17 +60,21 @@ def describe(roots: Sequence[Node], program: Program | None = None) -> Any:
     return (interface.Node * len(nodes))(*nodes)
 
 
-class Recipe:
-    """`native`, and all that it points to. `takes` and `gives` are the dtypes in the runner."""
+class KernelLayout:
+    """`native`, and all that it points to. The dtypes are those in the runner."""
 
-    def __init__(self, takes: Sequence[Any], gives: Any, nodes: Any, **facts: Any) -> None:
-        self.takes, self.gives = takes, gives
-        wrapped = pl.Array(pl.Struct({"value": gives, "failed": pl.Boolean}), 1)
-        self.schemas = *inputs, result, plugin = [Schema(d) for d in (*takes, gives, wrapped)]
+    def __init__(
+        self, input_dtypes: Sequence[Any], result_dtype: Any, nodes: Any, **facts: Any
+    ) -> None:
+        self.input_dtypes, self.result_dtype = input_dtypes, result_dtype
+        wrapped = pl.Array(pl.Struct({"value": result_dtype, "failed": pl.Boolean}), 1)
+        self.schemas = *inputs, result, plugin = [
+            Schema(d) for d in (*input_dtypes, result_dtype, wrapped)
+        ]
         first_of_output = 0
-        for _ in takes:
+        for _ in input_dtypes:
             first_of_output += nodes[first_of_output].extent
-        self.native = interface.Recipe(
+        self.native = interface.KernelLayout(
             nodes=nodes,
             output=ctypes.pointer(nodes[first_of_output]),
             input_schemas=(ctypes.c_void_p * len(inputs))(*(schema.address for schema in inputs)),
@@ -82,37 +86,39 @@ class Recipe:
             **facts,
         )
         self.pointer = ctypes.pointer(self.native)
-        self.recent_orders: tuple[interface.Order, ...] = ()
         self.is_exact = True  # its results are the same to the bit on a GPU and on the host
 
 
-def for_interpreter(takes: Sequence[Any], gives: Any) -> Recipe:
-    return Recipe(takes, gives, describe(lay_out([("", dtype) for dtype in (*takes, gives)])))
+def for_interpreter(input_dtypes: Sequence[Any], result_dtype: Any) -> KernelLayout:
+    roots = lay_out([("", dtype) for dtype in (*input_dtypes, result_dtype)])
+    return KernelLayout(input_dtypes, result_dtype, describe(roots))
 
 
-_recipes: weakref.WeakKeyDictionary[Program, Recipe] = weakref.WeakKeyDictionary()
+_layouts: weakref.WeakKeyDictionary[Program, KernelLayout] = weakref.WeakKeyDictionary()
 
 
-def for_program(program: Program, *, null_on_error: bool) -> Recipe:
-    if (recipe := _recipes.get(program)) is None:
+def for_program(program: Program, *, null_on_error: bool) -> KernelLayout:
+    if (layout := _layouts.get(program)) is None:
         with counters.timing(None, "load_seconds"):
-            recipe = _recipes[program] = _of_program(program, null_on_error)
-    return recipe
+            layout = _layouts[program] = _of_program(program, null_on_error)
+    return layout
 
 
-def _of_program(program: Program, null_on_error: bool) -> Recipe:
-    takes, gives = [node.dtype for node in program.inputs], storage_dtype(program.output.dtype)
-    nodes = describe([*program.inputs, *lay_out([("", gives)], program.output.slot)], program)
-    if len(takes) == 1 and is_category(takes[0]) and not program.interpreted:
+def _of_program(program: Program, null_on_error: bool) -> KernelLayout:
+    input_dtypes = [node.dtype for node in program.inputs]
+    result_dtype = storage_dtype(program.output.dtype)
+    (output,) = lay_out([("", result_dtype)], program.output.slot)
+    nodes = describe([*program.inputs, output], program)
+    if len(input_dtypes) == 1 and is_category(input_dtypes[0]) and not program.interpreted:
         # It runs once for each category, which no effect could betray.
-        nodes[0].width = _CODE_WIDTHS[Schema(takes[0]).format]
+        nodes[0].width = _CODE_WIDTHS[Schema(input_dtypes[0]).format]
     else:
-        takes = [_without_categories(dtype) for dtype in takes]
+        input_dtypes = [_without_categories(dtype) for dtype in input_dtypes]
     read = [node for root in program.inputs for node in root.walk() if program.reads(node)]
     slots, uses = program.kernel.slots, program.uses
-    recipe = Recipe(
-        takes,
-        gives,
+    layout = KernelLayout(
+        input_dtypes,
+        result_dtype,
         nodes,
         parameters=(ctypes.c_int64 * len(slots))(*slots),
         parameter_count=len(slots),
@@ -129,5 +135,5 @@ def _of_program(program: Program, null_on_error: bool) -> Recipe:
         reads_in_order=all(node.shape not in (Shape.TEXT, Shape.LIST) for node in read),
     )
     calls_libm = any(action.name.startswith("libm.") for action in program.kernel.actions())
-    recipe.is_exact = not program.externals and not calls_libm
-    return recipe
+    layout.is_exact = not program.externals and not calls_libm
+    return layout
