@@ -4,7 +4,6 @@
 #include "execution/categories.h"
 #include "execution/scheduler.h"
 #include "jobs/memo.h"
-#include "jobs/reruns.h"
 #include "memory/pool.h"
 
 EXPORT const char *gu_interface_digest = INTERFACE_DIGEST;
@@ -51,9 +50,7 @@ static int64_t check_inputs(Job *job, const Column *inputs, Schema *const *schem
 
 static Column compute(Job *job, Column *inputs, int64_t rows) {
     void **schemas = job->layout->input_schemas;
-    Column result = {0};
-    if (!job->gpu && !GET(job->host_is_ready))
-        return rerun(job, inputs, schemas, (Rows){0}, OUTCOME_RERUN);
+    Column result;
     count_batch(job, 1);
     if (((Schema *)schemas[0])->dictionary)
         result = run_categories(job, inputs);

@@ -4,13 +4,13 @@
 
 static const Schema row_numbers = {.format = "l"};
 
-/* Their results, as one chunk. Without `rows` it is all of them, in any number of chunks. */
+/* Their results, as one chunk. */
 Column rerun(Job *job, const Column *inputs, void *const *schemas, Rows rows, int64_t outcome) {
     int64_t count = job->layout->input_count;
     Column numbers = {0}, results = {0};
     Array *array = new_array(rows.count, 2, 0);
     void *copy = set_buffer(array, 1, ordinary_buffer(8 * rows.count));
-    if (rows.count) memcpy(copy, rows.items, 8 * rows.count);
+    memcpy(copy, rows.items, 8 * rows.count);
     append_new_array(&numbers, array);
 
     void **streams = NEW(void *, count + 1), *answers = gu_new_stream();

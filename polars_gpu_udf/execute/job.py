@@ -126,23 +126,3 @@ class Job:
                 f"`{name}` compiled, but much of its time goes to rows that run again in the "
                 f"interpreter ({reason}). The results are right; `stats().rows_python` counts them"
             )
-
-
-class InterpretedJob:
-    """A function with no kernel. It goes through the runner only to be run once for many uses."""
-
-    def __init__(self, interpreter: Interpreter) -> None:
-        self.interpreter, self.activity = interpreter, interpreter.activity
-
-    def open(self, dtypes: Sequence[Any]) -> OpenJob:
-        layout = kernel_layouts.for_interpreter(dtypes, self.interpreter.dtype)
-        job = OpenJob(self, layout, self.interpreter.callee.name, None)
-        job.state.host = host().native
-        job.open()
-        return job
-
-    def rerun(self, batch: list[pl.Series], outcome: Outcome, rows: pl.Series) -> pl.Series:
-        return self.interpreter(batch)
-
-    def load_host_kernel(self, problem: DeviceError | None) -> None:
-        return None

@@ -106,7 +106,7 @@ class KernelLayout(Structure):
 
 
 class JobState(Structure):
-    """One query's use of one function. Without any kernel, every row goes to the interpreter."""
+    """One query's use of one function."""
 
     _fields_ = [
         ("layout", POINTER(KernelLayout)),
@@ -127,7 +127,7 @@ class JobState(Structure):
 
 
 # (token, outcome, a stream for each input and then one of row numbers, the stream for results).
-# It gives 0 if it raised. No rows means all of them.
+# It gives 0 if it raised.
 Rerun = CFUNCTYPE(c_int, c_int64, c_int64, _Handles, c_void_p)
 # (token, the GPU's failure or 0). It fills in the job's `host_kernel`, if it can.
 LoadHostKernel = CFUNCTYPE(None, c_int64, c_int64)

@@ -89,11 +89,6 @@ class KernelLayout:
         self.is_exact = True  # its results are the same to the bit on a GPU and on the host
 
 
-def for_interpreter(input_dtypes: Sequence[Any], result_dtype: Any) -> KernelLayout:
-    roots = lay_out([("", dtype) for dtype in (*input_dtypes, result_dtype)])
-    return KernelLayout(input_dtypes, result_dtype, describe(roots))
-
-
 _layouts: weakref.WeakKeyDictionary[Program, KernelLayout] = weakref.WeakKeyDictionary()
 
 
