@@ -20,7 +20,7 @@ from polars_gpu_udf.config import Engine, Lists
 from polars_gpu_udf.errors import UsageError, warn
 from polars_gpu_udf.execute import loading
 from polars_gpu_udf.execute.device import context
-from polars_gpu_udf.execute.device.place import host
+from polars_gpu_udf.execute.device.devices import host
 from polars_gpu_udf.execute.interpreter.failures import name_of
 
 if TYPE_CHECKING:
@@ -73,14 +73,14 @@ def compile(
         raise UsageError(f'`arch` must name a GPU architecture, such as "sm_90", not {arch!r}')
     if arch is not None and engine in ("cpu", "python"):
         raise UsageError(f"`arch` is for the GPU, so it cannot go with engine={engine!r}")
-    place = host() if arch else engines.choose_place(engine or settings.engine, settings)
-    gpu, start = bool(arch) or place.engine == "gpu", time.perf_counter()
+    device = host() if arch else engines.choose_device(engine or settings.engine, settings)
+    gpu, start = bool(arch) or device.engine == "gpu", time.perf_counter()
     token = counters.planning.set(name_of(function))
     try:
         program = ahead_of_data(function, inputs, dtype, options, settings, gpu=gpu)
         if (error := program.always_raises) is not None:
             warn(UserWarning(only_raises(function, error)))
-        binary = kernels.binary_for(program, arch or place.target, settings, place.id)
+        binary = kernels.binary_for(program, arch or device.target, settings, device.id)
     except DoesNotCompile as refusal:
         raise refusal.public() from refusal.__cause__
     finally:
@@ -89,7 +89,7 @@ def compile(
         ("compiled", name_of(function)),
         ("takes", ", ".join(map(str, inputs))),
         ("returns", str(program.output.dtype)),
-        ("target", (arch or place.target) if gpu else "this CPU"),
+        ("target", (arch or device.target) if gpu else "this CPU"),
         ("code", f"{len(binary.code):,} bytes"),
         ("tables", f"{len(program.constants.data):,} bytes"),
         *(("interpreted", why) for why in program.interpreted),
@@ -113,6 +113,6 @@ def clear_cache(disk: bool = False) -> None:
 def reset(disk: bool = False) -> None:
     """`clear_cache` and `reset_stats`, and free pooled memory. Earlier results stay valid."""
     clear_cache(disk)
-    for place in (host(), *context.living()):
-        place.release_idle()
+    for device in (host(), *context.living()):
+        device.release_idle()
     counters.reset_stats()

@@ -34,7 +34,7 @@ def _gpu() -> Iterator[Line]:
         yield "driver", f"CUDA {cuda.version() // 1000}.{cuda.version() % 1000 // 10}"
         chosen = context.acquire(config.current().device)
         for device in range(cuda.device_count()):
-            mark = f" ({chosen.arch}, in use)" * (device == chosen.device)
+            mark = f" ({chosen.arch}, in use)" * (device == chosen.ordinal)
             yield f"GPU {device}", cuda.device_name(device) + mark
     except gu.DeviceError as problem:
         yield "driver and GPU", str(problem)

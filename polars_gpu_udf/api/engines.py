@@ -5,7 +5,7 @@ from collections.abc import Callable
 from polars_gpu_udf.config import Engine, Settings
 from polars_gpu_udf.errors import DeviceError, NoGpu, warn
 from polars_gpu_udf.execute.device import context
-from polars_gpu_udf.execute.device.place import Place, host
+from polars_gpu_udf.execute.device.devices import Device, host
 from polars_gpu_udf.execute.job import Job
 
 _warned_of_gpu: set[str] = set()
@@ -17,7 +17,7 @@ def _warn_of_gpu(problem: DeviceError) -> None:
         _warned_of_gpu.add(str(problem))
 
 
-def choose_place(engine: Engine, settings: Settings) -> Place:
+def choose_device(engine: Engine, settings: Settings) -> Device:
     if engine == "gpu":
         return context.acquire(settings.device)
     if engine == "auto":
@@ -32,13 +32,13 @@ def choose_place(engine: Engine, settings: Settings) -> Place:
     return host()
 
 
-def first_job(engine: Engine, settings: Settings, job_for: Callable[[Place], Job]) -> Job:
+def first_job(engine: Engine, settings: Settings, job_for: Callable[[Device], Job]) -> Job:
     """The job for the first place that `engine` allows and that works."""
-    place = choose_place(engine, settings)
-    if engine != "auto" or place.engine != "gpu":
-        return job_for(place)
+    device = choose_device(engine, settings)
+    if engine != "auto" or device.engine != "gpu":
+        return job_for(device)
     try:
-        job = job_for(place)
+        job = job_for(device)
     except DeviceError as problem:  # the toolkit is missed only once it is needed
         _warn_of_gpu(problem)
         return job_for(host())

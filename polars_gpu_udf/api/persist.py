@@ -32,11 +32,11 @@ def persist(data: Data) -> Data:
         raise UsageError(
             f"`persist` takes a DataFrame or Series, not {type(data).__name__}{advice}"
         )
-    place = engines.choose_place("auto", config.current())
-    if not isinstance(place, Context):
+    device = engines.choose_device("auto", config.current())
+    if not isinstance(device, Context):
         return data
     columns = [data] if isinstance(data, pl.Series) else data.get_columns()
-    kept, problems = residents.keep(columns, place)
+    kept, problems = residents.keep(columns, device)
     if problems:
         names = ", ".join(map(repr, problems))
         reason = next(iter(problems.values()))

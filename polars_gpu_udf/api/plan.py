@@ -16,7 +16,7 @@ from polars_gpu_udf.api.specialise import DoesNotCompile, only_raises, specialis
 from polars_gpu_udf.config import Engine
 from polars_gpu_udf.errors import FallbackWarning, ResultError, log, warn
 from polars_gpu_udf.execute.activity import Activity
-from polars_gpu_udf.execute.device.place import Place
+from polars_gpu_udf.execute.device.devices import Device
 from polars_gpu_udf.execute.interpreter import failures, inference
 from polars_gpu_udf.execute.interpreter.callee import Callee
 from polars_gpu_udf.execute.interpreter.calls import Interpreter
@@ -195,10 +195,12 @@ class Plan:
             message = f'{only_raises(planner.function, error)}. With on_error="null", all is null'
             planner.warn_once(message, UserWarning)
 
-    def _job_for(self, place: Place) -> Job:
-        program, parameters = self._specialise(gpu=place.engine == "gpu")
-        interpreter = self._interpreter(program.output.dtype, place.engine)
-        return Job(program, parameters, place, self._settings, interpreter, self._planner.warn_once)
+    def _job_for(self, device: Device) -> Job:
+        program, parameters = self._specialise(gpu=device.engine == "gpu")
+        interpreter = self._interpreter(program.output.dtype, device.engine)
+        return Job(
+            program, parameters, device, self._settings, interpreter, self._planner.warn_once
+        )
 
     def _callee(self) -> Callee:
         planner, options = self._planner, self._planner.options

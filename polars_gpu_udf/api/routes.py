@@ -20,7 +20,7 @@ from polars_gpu_udf.api import effects
 from polars_gpu_udf.execute.interpreter.calls import Interpreter, finish
 from polars_gpu_udf.execute.job import Job
 from polars_gpu_udf.execute.native import library
-from polars_gpu_udf.execute.native.orders import OpenJob
+from polars_gpu_udf.execute.native.open_jobs import OpenJob
 from polars_gpu_udf.polars_compat import resolvers
 from polars_gpu_udf.polars_compat.callbacks import Batch, Callback, in_batches
 from polars_gpu_udf.polars_compat.exceptions import without_context
@@ -94,7 +94,7 @@ def _directly(job: Job) -> effects.Run:
     opened, dtype = job.open(), job.program.output.dtype
 
     def run(batch: Batch, return_dtype: Any = None) -> pl.Series:
-        pairs = zip(batch, opened.recipe.takes, strict=False)
+        pairs = zip(batch, opened.layout.input_dtypes, strict=False)
         inputs = [
             series if series.dtype == takes else series.cast(takes) for series, takes in pairs
         ]
@@ -142,21 +142,21 @@ def _needs_callback(job: Job, args: list[pl.Expr]) -> bool:
 
 def compiled(call: object, args: list[pl.Expr], job: Job) -> pl.Expr:
     """`call` is the same object wherever a query uses one expression."""
-    key = _key(call, args, job.program, tuple(job.parameters), job.place, job.settings)
-    if (opened := _latest.get(key)) is None or opened.order.started or opened.order.error:
+    key = _key(call, args, job.program, tuple(job.parameters), job.device, job.settings)
+    if (opened := _latest.get(key)) is None or opened.state.started or opened.state.error:
         opened = _latest[key] = job.open()
-    use, recipe, dtype = (
-        _Use(opened.order.uses, opened.forget),
-        opened.recipe,
+    use, layout, dtype = (
+        _Use(opened.state.uses, opened.forget),
+        opened.layout,
         job.program.output.dtype,
     )
-    opened.order.uses += 1
-    wanted = zip(args, job.program.inputs, recipe.takes, strict=True)
+    opened.state.uses += 1
+    wanted = zip(args, job.program.inputs, layout.input_dtypes, strict=True)
     args = [arg if node.dtype == takes else arg.cast(takes) for arg, node, takes in wanted]
     if _needs_callback(job, args):
         return in_batches(args, lambda batch: finish(opened.run(batch, use.number), dtype), dtype)
     result = _as_plugin(opened, args, use)
-    return result if recipe.gives == dtype else result.cast(dtype)
+    return result if layout.result_dtype == dtype else result.cast(dtype)
 
 
 def on_series(job: Job, series: pl.Series) -> pl.Series:

@@ -13,7 +13,7 @@ from polars_gpu_udf.cache import kernels
 from polars_gpu_udf.config import Engine, Settings
 from polars_gpu_udf.errors import FallbackWarning, log
 from polars_gpu_udf.execute.device import context
-from polars_gpu_udf.execute.device.place import Place, host
+from polars_gpu_udf.execute.device.devices import Device, host
 from polars_gpu_udf.ir.program import Program
 
 
@@ -42,13 +42,13 @@ def ready_engine(
 ) -> Engine | None:
     """An engine that has the kernel in its cache."""
     engine = settings.engine
-    places: list[Place] = [] if engine == "cpu" else [*context.living()]
-    if engine != "cpu" and not places and may_start_gpu:
-        places = [engines.choose_place(engine, settings)]
-    for place in places if engine == "gpu" else [*places, host()]:
-        program = translate(call, kernel, settings, gpu=place.engine == "gpu")
-        if kernels.is_cached(program, place.target, settings):
-            return "gpu" if place.engine == "gpu" else "cpu"
+    devices: list[Device] = [] if engine == "cpu" else [*context.living()]
+    if engine != "cpu" and not devices and may_start_gpu:
+        devices = [engines.choose_device(engine, settings)]
+    for device in devices if engine == "gpu" else [*devices, host()]:
+        program = translate(call, kernel, settings, gpu=device.engine == "gpu")
+        if kernels.is_cached(program, device.target, settings):
+            return "gpu" if device.engine == "gpu" else "cpu"
     return None
 
 
