@@ -19,8 +19,8 @@ from typing import Any
 from polars_gpu_udf import counters
 from polars_gpu_udf.errors import DeviceError
 from polars_gpu_udf.execute.device import context as contexts
-from polars_gpu_udf.execute.device.place import host
-from polars_gpu_udf.execute.native.interface import Failure, Order
+from polars_gpu_udf.execute.device.devices import host
+from polars_gpu_udf.execute.native.interface import Failure, JobState
 from polars_gpu_udf.execute.native.library import runner
 
 PROGRESS_AFTER = 2.0  # seconds
@@ -31,18 +31,25 @@ _EVENT_LOOPS = ("asyncio", "anyio", "ipykernel", "trio")
 
 
 class Activity:
-    """One query's use of one function. After its first failure it runs nothing more."""
+    """One query's use of one function. After its first failure it runs nothing more.
 
-    def __init__(self, label: str, *, progress: bool, name: str | None = None) -> None:
+    With `on_series` there is no query: this thread runs the function over a Series.
+    """
+
+    def __init__(
+        self, label: str, *, progress: bool, name: str | None = None, on_series: bool = False
+    ) -> None:
         self.label, self.name = label, name
         self.rows = 0
-        self.order: Order | None = None  # if it is compiled
+        self.state: JobState | None = None  # if it is compiled
         self.stopped = False
         self._lock = threading.Lock()
         self._error: BaseException | None = None
         self._batches, self._since = 0, 0.0
         self._interpreting: dict[int, list[Any]] = {}  # each thread's results so far
         self.interrupts = runner.gu_interrupts(True)
+        # Polars ends a query on any thread, but Python interrupts its main thread alone.
+        self.hears_ctrl_c = not (on_series and _is_background_thread())
         self.shows_progress = progress
         self.first_seen: float | None = None
         _monitor.watch(self)
@@ -82,8 +89,8 @@ class Activity:
 
     def progress(self) -> int | None:
         """The rows done, or None if nothing is running."""
-        if self.order is not None:
-            return int(self.order.rows_cpu + self.order.rows_gpu) if self.order.active else None
+        if self.state is not None:
+            return int(self.state.rows_cpu + self.state.rows_gpu) if self.state.active else None
         with self._lock:
             unfinished = sum(map(len, list(self._interpreting.values())))
             return self.rows + unfinished if self._batches else None
@@ -96,8 +103,8 @@ class Activity:
     def interrupt(self, error: BaseException) -> None:
         """Fail, and also stop whatever is running now."""
         self.fail(error)
-        if self.order is not None:
-            runner.gu_fail(self.order.token, Failure.STOPPED)
+        if self.state is not None:
+            runner.gu_fail(self.state.token, Failure.STOPPED)
         with self._lock:
             for thread in set(self._interpreting) - {threading.main_thread().ident}:
                 _raise_in(thread, KeyboardInterrupt)
@@ -109,6 +116,12 @@ class Activity:
             time.sleep(0.001)
         _monitor.erase()
         return self._error or KeyboardInterrupt()
+
+
+def _is_background_thread() -> bool:
+    """Whether the program started this thread. One that Polars started serves some query."""
+    thread = threading.current_thread()
+    return thread is not threading.main_thread() and not isinstance(thread, threading._DummyThread)
 
 
 def _raise_in(thread: Any, error: type[BaseException] | None) -> None:
@@ -131,10 +144,12 @@ def _means_stop(presses: int) -> bool:
 
 def _release_unused_memory() -> bool:
     """True if there will be more to release."""
-    places = [host()]
-    with contextlib.suppress(DeviceError):
-        places += contexts.living()
-    return any([place.release_unused(KEEP_IDLE_MEMORY) for place in places])  # noqa: C419
+    devices = [host()]
+    for context in contexts.living():
+        with contextlib.suppress(DeviceError):
+            context.driver.relax_capture_mode()
+            devices.append(context)
+    return any([device.release_unused(KEEP_IDLE_MEMORY) for device in devices])  # noqa: C419
 
 
 class _Monitor:
@@ -172,11 +187,13 @@ class _Monitor:
         """Whether anything is running."""
         lines, now, busy = [], time.monotonic(), False
         for activity in list(self._activities):
-            if _means_stop(runner.gu_interrupts(False) - activity.interrupts):
-                activity.interrupts = runner.gu_interrupts(False)
-                activity.interrupt(KeyboardInterrupt())
             rows = activity.progress()
             busy |= rows is not None
+            # The program may have set a new handler meanwhile, in the place of ours.
+            interrupts = runner.gu_interrupts(rows is not None)
+            if activity.hears_ctrl_c and _means_stop(interrupts - activity.interrupts):
+                activity.interrupts = interrupts
+                activity.interrupt(KeyboardInterrupt())
             if rows is None or not activity.shows_progress or activity.stopped:
                 continue
             if activity.first_seen is None:
