@@ -20,7 +20,7 @@ from pathlib import Path
 
 from polars_gpu_udf.backend.host_code import HostKernel
 from polars_gpu_udf.cache import kernels
-from polars_gpu_udf.execute.device import context, driver
+from polars_gpu_udf.execute.device import builders, context, driver
 from polars_gpu_udf.execute.device.devices import host
 from polars_gpu_udf.execute.native import interface
 from polars_gpu_udf.execute.native.library import runner
@@ -262,6 +262,7 @@ def installed(monkeypatch):
         return kernels.Binary(pickle.dumps((code, slots, program.table_size, pointers)))
 
     monkeypatch.setattr(driver, "_start", lambda: cuda)
+    monkeypatch.setattr(builders, "_has_context", lambda: bool(cuda.current_context()))
     monkeypatch.setattr(kernels, "_compile", compile_for_host)
     monkeypatch.setattr(context, "_contexts", {})
     monkeypatch.setattr(context, "_primary", {})

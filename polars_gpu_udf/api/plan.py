@@ -16,6 +16,7 @@ from polars_gpu_udf.api.specialise import DoesNotCompile, only_raises, specialis
 from polars_gpu_udf.config import Engine
 from polars_gpu_udf.errors import FallbackWarning, ResultError, log, warn
 from polars_gpu_udf.execute.activity import Activity
+from polars_gpu_udf.execute.device.builders import BuildersContext
 from polars_gpu_udf.execute.device.devices import Device
 from polars_gpu_udf.execute.interpreter import failures, inference
 from polars_gpu_udf.execute.interpreter.callee import Callee
@@ -50,6 +51,7 @@ class Planner:
         self.describe = describe  # see `Callee`
         self.function, self.options, self.name = function, options, failures.name_of(function)
         self._warned: set[str] = set()
+        self.context = BuildersContext()
 
     def warn_once(self, message: str, category: Any = FallbackWarning, **details: Any) -> None:
         if message not in self._warned:
@@ -67,7 +69,8 @@ class Planner:
         plan = Plan(self, inputs, dtype)
         if resolvers.purpose() is resolvers.Purpose.SCHEMA:
             return resolvers.for_each_batch([x for x, _ in resolved], self, plan.dtype())
-        work = plan.make()
+        with self.context.lent():
+            work = plan.make()
         if isinstance(work, Job) and not work.program.interpreted:
             with counters.timing(None, "translate_seconds", self.name):
                 return routes.compiled(self, args, work)
@@ -80,7 +83,9 @@ class Planner:
         if self.options.names_columns:  # it can only be the Series' own
             both = resolvers.with_dtypes([pl.nth(0), *self.options.extra_inputs()], self)
             return series.to_frame().select(both).to_series()
-        plan = Plan(self, inputs, self.options.split(inputs)[1], results_decide=True)
+        plan = Plan(
+            self, inputs, self.options.split(inputs)[1], results_decide=True, on_series=True
+        )
         if not isinstance(work := plan.make(series), Interpreter):
             try:
                 return routes.on_series(work, series).alias(series.name)
@@ -113,10 +118,11 @@ class Plan:
         given: Any,
         *,
         results_decide: bool = False,
+        on_series: bool = False,
     ) -> None:
         self._planner, self._inputs, self._given = planner, inputs, given
         self._dtypes = [dtype for _, dtype in inputs]
-        self._results_decide = results_decide
+        self._results_decide, self._on_series = results_decide, on_series
         self._settings = config.current()
         self.is_pure = False  # it is known to compile whole
         self.expected: Any = None  # the dtype that the code shows, though it does not compile
@@ -219,7 +225,12 @@ class Plan:
         verb = "runs" if engine == "python" else "is compiled to run"
         log.debug("`%s` %s %s", self._planner.name, verb, _ENGINE_NAMES[engine])
         label = f"{self._planner.name} {_ENGINE_NAMES[engine]}"
-        activity = Activity(label, progress=self._settings.progress, name=self._planner.name)
+        activity = Activity(
+            label,
+            progress=self._settings.progress,
+            name=self._planner.name,
+            on_series=self._on_series,
+        )
         exact, warn = self._given is None, self._warn_of_nulls
         return Interpreter(callee or self._callee(), dtype, activity, exact=exact, warn=warn)
 

@@ -115,7 +115,8 @@ class Rolling:
     def plan(self, dtype: Any) -> Job | None:
         """For windows of that dtype. None leaves them to Polars."""
         inputs = [("", each) for each in kernel_inputs(dtype, weighted=bool(self._weights))]
-        job = Plan(self.planner, inputs, None, results_decide=True).make()
+        with self.planner.context.lent():
+            job = Plan(self.planner, inputs, None, results_decide=True).make()
         return job if isinstance(job, Job) and not job.program.output.dtype.is_nested() else None
 
     def _by_polars(self, column: pl.Expr) -> pl.Expr:

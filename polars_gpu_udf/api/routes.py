@@ -137,7 +137,9 @@ def _needs_callback(job: Job, args: list[pl.Expr]) -> bool:
     callback can give our own error for a string that an Enum lacks."""
     in_columns = any(arg.meta.is_column() or any(arg.meta.root_names()) for arg in args)
     has_enum = any(type(node.dtype) is pl.Enum for node in job.program.output.walk())
-    return not job.settings.native or not in_columns or has_enum
+    # Polars would panic at a NUL in the name of a plugin's input.
+    has_nul = any("\0" in (arg.meta.output_name(raise_if_undetermined=False) or "") for arg in args)
+    return not job.settings.native or not in_columns or has_enum or has_nul
 
 
 def compiled(call: object, args: list[pl.Expr], job: Job) -> pl.Expr:

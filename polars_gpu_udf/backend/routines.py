@@ -11,7 +11,6 @@ from typing import Any
 from llvmlite import ir
 
 from polars_gpu_udf.backend import lowering, numba_cuda
-from polars_gpu_udf.errors import CompileError
 from polars_gpu_udf.runtime.routines import Routine
 
 
@@ -156,11 +155,7 @@ def _compiler(*, gpu: bool) -> _Numba:
     if gpu and not numba_cuda.problem():
         numba_cuda.start_compiler()
         return _NumbaCuda(gpu=True)
-    try:
-        return _Numba(gpu=gpu)
-    except ImportError as error:
-        cure = "install a numba that supports this NumPy"
-        raise CompileError(f"numba does not import ({error}): {cure}") from None
+    return _Numba(gpu=gpu)
 
 
 def lower(routine: Routine, *, gpu: bool) -> str:

@@ -119,7 +119,7 @@ def frame_witness(args: Sequence[pl.Expr], serial: Callable[[pl.Expr], pl.Expr])
     """
     rowwise = (arg for arg in args if arg.meta.is_length_preserving())
     name = next((name for arg in rowwise for name in arg.meta.root_names() if name), None)
-    return [] if name is None else [serial(pl.col(name).is_null())]
+    return [] if name is None else [serial(pl.col(name).is_null().alias("witness"))]
 
 
 def regrouped(values: pl.Series, like: pl.Series) -> pl.Series:

@@ -126,3 +126,17 @@ def test_a_consumer_may_move_a_child_out_and_release_the_rest(monkeypatch):
     del field
     gu.reset()
     assert native.gu_held() == start
+
+
+def test_expressions_with_a_nul_in_a_name(route):
+    frame = pl.DataFrame({NUL: [1, 2], "r": [RECORD, RECORD], "k": [0, 0]})
+    for column in (pl.col(NUL), pl.nth(0), pl.col("r").struct.field(NUL), pl.col("k").alias(NUL)):
+        assert_frame_equal(frame.select(column.gpu_udf.map(abs)), frame.select(column))
+    assert frame.lazy().select(gu.map(max, "k", NUL)).collect()["k"].to_list() == [1, 2]
+
+
+@pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
+def test_lists_of_such_fields_from_an_expression_that_is_used_twice():
+    expr = pl.col("r").gpu_udf.map(lambda record: [record], NESTED["list"].dtype)
+    got = pl.LazyFrame({"r": [RECORD]}).select(a=expr, b=expr.list.first()).collect()
+    assert got.rows() == [([RECORD], RECORD)]

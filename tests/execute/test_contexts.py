@@ -2,6 +2,7 @@
 
 import importlib.util
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
@@ -165,3 +166,19 @@ def test_a_reset_device_is_noticed():
         print(query().equals(before), gu.stats().loads)
     """
     assert output_of(source) == "True 2"
+
+
+def test_a_query_that_polars_plans_elsewhere_uses_the_context_of_its_builder(cuda):
+    handle = cuda.create()
+    number = driver.get().context_id(handle)
+    query = FRAME.lazy().select(pl.col("x").gpu_udf.map(lambda x: x + 1, engine="gpu"))
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(query.collect).result()["x"].equals(FRAME["x"] + 1)
+        assert pool.submit(cuda.current).result() == 0
+    assert sum(batch.height for batch in query.collect_batches()) == FRAME.height
+    assert {key: s.rows_gpu for key, s in gu.stats().contexts.items()} == {number: 400_000}
+    gu.reset()
+    cuda.destroy(handle)
+    cuda.set(0)
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(query.collect).result().height == FRAME.height

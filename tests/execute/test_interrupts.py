@@ -86,3 +86,20 @@ def test_only_a_series_call_on_a_thread_of_the_program_is_spared():
         assert list(pool.map(hears, [False, True])) == [True, False]
     inside = pl.col("n").map_batches(lambda s: pl.Series([hears(True)]), pl.Boolean)
     assert hears(True) and pl.LazyFrame({"n": [1]}).select(inside).collect().item()
+
+
+def test_a_series_call_on_another_thread_finishes():
+    source = """
+        def slow(n):
+            started.set()
+            for _ in range(50):
+                time.sleep(0.01)
+            return n
+        work = lambda: print(pl.Series([7]).gpu_udf.map(slow, pl.Int64, engine="python").item())
+        started, thread = threading.Event(), threading.Thread(target=work)
+        thread.start()
+        started.wait()
+        press()
+        thread.join()
+    """
+    assert output_of(PRESS + source) == "7"

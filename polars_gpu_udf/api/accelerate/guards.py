@@ -29,7 +29,7 @@ class NoCheck(Exception):
 
 def _numpy(*names: str) -> tuple[type, ...]:
     numpy = sys.modules.get("numpy")  # a function cannot give its types unless it is loaded
-    return tuple(getattr(numpy, name) for name in names) if numpy else ()
+    return tuple(getattr(numpy, name) for name in names if hasattr(numpy, name))
 
 
 def _scalar(classes: tuple[type, ...]) -> Check:

@@ -5,16 +5,15 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from polars_gpu_udf import counters
 from polars_gpu_udf.backend import first_use
 from polars_gpu_udf.errors import INSTALL_HINT, DeviceError, NoGpu, OutOfMemory, UnusableGpu
+from polars_gpu_udf.execute.device.builders import LIBRARY
 from polars_gpu_udf.execute.native import interface
 
-_LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _OUT_OF_MEMORY, _STUB_LIBRARY, _NO_DEVICE = 2, 34, 100
 _WATCHDOG, _OLDEST_CUDA = 702, 12
 _INVALID_CONTEXT, _CONTEXT_IS_DESTROYED = 201, 709
@@ -157,13 +156,13 @@ def _has_kernel_module() -> bool:
 @counters.timing(None, "load_seconds")
 def _start() -> Driver | DeviceError:
     try:
-        library = ctypes.CDLL(_LIBRARY)
+        library = ctypes.CDLL(LIBRARY)
     except OSError:
         return NoGpu("there is no GPU: no NVIDIA driver is installed")
     status = library.cuInit(0)
     if status == _STUB_LIBRARY and _has_kernel_module():
         return UnusableGpu(
-            f"{_LIBRARY} is the toolkit's stub and hides the driver: take its `stubs` folder out "
+            f"{LIBRARY} is the toolkit's stub and hides the driver: take its `stubs` folder out "
             "of LD_LIBRARY_PATH"
         )
     if status in (_NO_DEVICE, _STUB_LIBRARY):

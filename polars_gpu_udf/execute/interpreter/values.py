@@ -16,6 +16,7 @@ from polars_gpu_udf.errors import ResultError
 from polars_gpu_udf.execute.interpreter import scalars
 from polars_gpu_udf.execute.interpreter.rows import parts_of
 from polars_gpu_udf.ir import dtypes
+from polars_gpu_udf.ir.layout import fits_arrow
 from polars_gpu_udf.polars_compat import series as cores
 
 _BAD_VALUE = (TypeError, ValueError, ArithmeticError, pl.exceptions.PolarsError)
@@ -214,9 +215,10 @@ def _lists(values: list[Any], classes: set[type], dtype: Any, exact: bool) -> pl
         raise
     import pyarrow as pa
 
-    try:
-        child = items.to_arrow()
-    except (pa.ArrowException, pl.exceptions.PolarsError):  # such as Int128
+    child = None
+    with contextlib.suppress(pa.ArrowException, pl.exceptions.PolarsError):  # such as Int128
+        child = items.to_arrow() if fits_arrow(items.dtype) else None
+    if child is None:
         parts = [items[a:b] for a, b in itertools.pairwise(offsets)]
         rows = [None if row is None else part for row, part in zip(rows, parts, strict=True)]
         return cores.build(rows, storage_dtype(dtype))
