@@ -160,7 +160,7 @@ class GpuUdfBenchmark:
     def _measure(self, query: Callable[[], Any], state: str, rounds: int | None) -> Any:
         """The query's result, and the counters of each round."""
         import polars_gpu_udf as gu
-        from polars_gpu_udf.api import plan
+        from polars_gpu_udf.planning import preparation
 
         snapshots = []
 
@@ -169,7 +169,7 @@ class GpuUdfBenchmark:
                 gu.clear_cache(disk=state == "cold")
             snapshots.append(gu.stats())
 
-        engine = plan.baseline() if state == "python" else contextlib.nullcontext()
+        engine = preparation.baseline() if state == "python" else contextlib.nullcontext()
         with gu.Config(cache_dir=self._folder, cache=True), engine:
             gu.clear_cache()
             query()  # it fills the caches, and pays for imports and for starting CUDA

@@ -2,7 +2,7 @@
  *
  * A plugin cannot raise a Python exception. So `run` gives each row an array of one struct of
  * `value` and `failed`, which is true for the first row of a batch that has failed.
- * `api/routes.py` raises there, and `unwrap` then takes the values out of their arrays.
+ * `polars_compat/plugins.py` raises there, and `unwrap` then takes the values out of their arrays.
  */
 #include "columns/gather.h"
 #include "runner.h"

@@ -7,10 +7,11 @@ imported when they are first needed.
 import importlib
 from typing import TYPE_CHECKING
 
-from polars_gpu_udf.api.accelerate import accelerate
-from polars_gpu_udf.api.accelerate import load_ipython_extension as load_ipython_extension
-from polars_gpu_udf.api.accelerate import unload_ipython_extension as unload_ipython_extension
-from polars_gpu_udf.api.expr import map
+from polars_gpu_udf.acceleration import accelerate
+from polars_gpu_udf.acceleration import load_ipython_extension as load_ipython_extension
+from polars_gpu_udf.acceleration import unload_ipython_extension as unload_ipython_extension
+from polars_gpu_udf.acceleration.report import Report
+from polars_gpu_udf.api.expressions import map
 from polars_gpu_udf.config import Config
 from polars_gpu_udf.counters import Stats, reset_stats, stats
 from polars_gpu_udf.errors import (
@@ -21,20 +22,25 @@ from polars_gpu_udf.errors import (
 )
 
 if TYPE_CHECKING:
-    from polars_gpu_udf.api.ahead import Compiled, clear_cache, compile, reset
-    from polars_gpu_udf.api.explain import explain
+    from polars_gpu_udf.api.compile import Compiled, compile
+    from polars_gpu_udf.api.explain import Explanation, explain
     from polars_gpu_udf.api.external import external
     from polars_gpu_udf.api.persist import persist
+    from polars_gpu_udf.api.reset import clear_cache, reset
+    from polars_gpu_udf.frontend.stops import Blocker
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Blocker",
     "CompileError",
     "Compiled",
     "Config",
     "DeviceError",
+    "Explanation",
     "FallbackWarning",
     "GpuUdfError",
+    "Report",
     "Stats",
     "accelerate",
     "clear_cache",
@@ -48,15 +54,17 @@ __all__ = [
     "stats",
 ]
 
-_LATER = dict.fromkeys(("Compiled", "clear_cache", "compile", "reset"), "ahead")
-_LATER |= {"explain": "explain", "external": "external", "persist": "persist"}
+# The module of each name that is imported when it is first used
+_LATER = {name: f"api.{name}" for name in ("compile", "explain", "external", "persist", "reset")}
+_LATER |= {"Compiled": "api.compile", "Explanation": "api.explain", "clear_cache": "api.reset"}
+_LATER |= {"Blocker": "frontend.stops"}
 
 if not TYPE_CHECKING:  # or type checkers would take any name
 
     def __getattr__(name):
         if name not in _LATER:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{__name__}.api.{_LATER[name]}"), name)
+        return getattr(importlib.import_module(f"{__name__}.{_LATER[name]}"), name)
 
     def __dir__():
         return __all__

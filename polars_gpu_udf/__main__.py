@@ -6,7 +6,7 @@ import os
 import sys
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.api.accelerate import script
+from polars_gpu_udf.acceleration import script
 
 
 def _parser() -> argparse.ArgumentParser:

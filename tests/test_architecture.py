@@ -33,3 +33,17 @@ def test_the_examples_are_from_the_source():
     source = "\n".join(path.read_text() for path in ROOT.glob("polars_gpu_udf/**/*.py"))
     examples = re.findall("```py\n(.*?)```", (ROOT / "docs/architecture.md").read_text(), re.DOTALL)
     assert examples and [example for example in examples if example not in source] == []
+
+
+_PRIVATE = r"""^ *(from polars\.|import polars\.)|\bpl\.(datatypes|plugins|_\w+|pipe_with_dtype|dtype_of)\b[.(]
+    |\._(s|df|ldf|pyexpr|from_pyseries|from_pydf)\b|setattr\(pl\."""
+
+
+def test_only_one_package_touches_polars_private_or_unstable_parts():
+    private = re.compile(_PRIVATE.replace("\n    ", ""), re.MULTILINE)
+    touching = {
+        path.relative_to(ROOT / "polars_gpu_udf").parts[0]
+        for path in ROOT.glob("polars_gpu_udf/**/*.py")
+        if private.search(path.read_text())
+    }
+    assert touching == {"polars_compat"}

@@ -14,7 +14,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from polars_gpu_udf import stdlib
-from polars_gpu_udf.api import expr
+from polars_gpu_udf.api import expressions
 from polars_gpu_udf.frontend import libraries, registry
 from tests.helpers import ROOT, check, examples_in, python_path, run
 
@@ -39,9 +39,9 @@ def test_examples_run(page, engine, cold):
         gu.stats,
         gu.external,
         gu.Config,
-        expr.ExprNamespace.map,
-        expr.ExprNamespace.rolling_map,
-        expr.SeriesNamespace.map,
+        expressions.ExprNamespace.map,
+        expressions.ExprNamespace.rolling_map,
+        expressions.SeriesNamespace.map,
     ],
 )
 def test_docstring_examples_run(owner):

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from polars_gpu_udf import config, display
-from polars_gpu_udf.api.options import OnError, Options
-from polars_gpu_udf.api.specialise import DoesNotCompile, ahead_of_data, only_raises
 from polars_gpu_udf.config import Engine, Lists
 from polars_gpu_udf.errors import CompileError, DeviceError
 from polars_gpu_udf.execute.interpreter import inference
 from polars_gpu_udf.execute.interpreter.failures import name_of
 from polars_gpu_udf.frontend.stops import Blocker
+from polars_gpu_udf.planning.options import OnError, Options
+from polars_gpu_udf.planning.plans import DoesNotCompile, Request, only_raises, plan_call
 
 if TYPE_CHECKING:
-    from polars_gpu_udf.api.expr import ReturnDtype
+    from polars_gpu_udf.polars_compat.annotations import ReturnDtype
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,7 +97,7 @@ def _explain(function: Any, inputs: list[Any], dtype: Any, options: Options) -> 
     settings, notes, blockers = config.current(), [], []
     try:
         gpu = (options.engine or settings.engine) != "cpu"
-        program = ahead_of_data(function, inputs, dtype, options, settings, gpu=gpu)
+        program = plan_call(Request(function, inputs, dtype, options, settings), gpu=gpu).program
         dtype = program.output.dtype
         if (error := program.always_raises) is not None:
             notes.append(f"{only_raises(function, error)}.")

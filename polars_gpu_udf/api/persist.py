@@ -7,10 +7,10 @@ from typing import TypeVar
 import polars as pl
 
 from polars_gpu_udf import config
-from polars_gpu_udf.api import engines
 from polars_gpu_udf.errors import UsageError, warn
 from polars_gpu_udf.execute import residents
 from polars_gpu_udf.execute.device.context import Context
+from polars_gpu_udf.planning import engines
 
 Data = TypeVar("Data", pl.DataFrame, pl.Series)
 

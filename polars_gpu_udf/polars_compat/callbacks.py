@@ -1,6 +1,6 @@
 """Python callbacks in a planned query, and how to keep excluded rows from them.
 
-This relies on Polars' optimiser, and `tests/execute/test_queries.py` pins it.
+This relies on Polars' optimiser, and `tests/polars_compat/test_optimiser.py` pins it.
 """
 
 from __future__ import annotations

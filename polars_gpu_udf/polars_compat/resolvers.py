@@ -16,6 +16,7 @@ Resolver = Callable[[Resolved], pl.Expr]
 
 # Unwrapped, or `warn_unstable` would tell users of a function that they never called
 _pipe_with_dtype = inspect.unwrap(pl.pipe_with_dtype) if hasattr(pl, "pipe_with_dtype") else None
+dtype_of = inspect.unwrap(pl.dtype_of)
 
 
 def with_dtypes(

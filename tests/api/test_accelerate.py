@@ -13,7 +13,7 @@ import pytest
 from polars.testing import assert_frame_equal, assert_series_equal
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.api.accelerate import policy
+from polars_gpu_udf.acceleration import policy
 from tests.helpers import script
 
 pytestmark = pytest.mark.filterwarnings("ignore::polars.exceptions.PolarsInefficientMapWarning")

@@ -119,7 +119,7 @@ def test_a_consumer_may_move_a_child_out_and_release_the_rest(monkeypatch):
     gu.reset()
     start = native.gu_held()
     monkeypatch.setattr(arrow_streams, "imported", first_field)
-    monkeypatch.setattr("polars_gpu_udf.api.routes.finish", lambda series, dtype: series)
+    monkeypatch.setattr("polars_gpu_udf.planning.routes.finish", lambda series, dtype: series)
     field = numbers.gpu_udf.map(lambda n: {"a": n, "b": -n}, engine="cpu")
     gu.reset()
     assert field.equals(numbers)

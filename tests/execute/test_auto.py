@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.api import engines
+from polars_gpu_udf.planning import engines
 from tests.conftest import ON_GPU
 
 NUMBERS = pl.int_range(300_000, eager=True)

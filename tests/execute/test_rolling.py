@@ -7,7 +7,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.api import rolling
+from polars_gpu_udf.planning import rolling
 
 x = pl.col("x")
 RNG = random.Random(0)

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.api.accelerate import calls, sites, windows
+from polars_gpu_udf.acceleration import calls, sites, windows
 from polars_gpu_udf.frontend import changes
 from polars_gpu_udf.polars_compat import methods, resolvers
 from polars_gpu_udf.polars_compat import series as cores
@@ -17,12 +17,10 @@ from polars_gpu_udf.polars_compat.ordering import InOrder, frame_witness
 
 _serials = itertools.count()
 _AS_JOIN_KEY = "_gpu_udf_as_join_key"
-# They are kept outside a block too, for calls that are under way and expressions that live on.
-_originals: dict[tuple[type, str], Any] = {}
 
 
 def _batch(
-    function: Any, skip_nulls: bool, place: sites.Place, series: pl.Series, *, return_dtype: Any
+    function: Any, skip_nulls: bool, place: sites.CallSite, series: pl.Series, *, return_dtype: Any
 ) -> Any:
     if return_dtype is None:  # Polars' trial call, to find the dtype
         return cores.map_elements(series, function, None, skip_nulls)
@@ -34,7 +32,7 @@ def _expr_map_elements(
 ) -> Any:
     """The expression that Polars would build, so the same rows arrive in the same batches."""
     if not rest.items() <= {("pass_name", False), ("strategy", "thread_local")}:
-        original = _originals[pl.Expr, "map_elements"]
+        original = methods.original(pl.Expr, "map_elements")
         return original(self, function, return_dtype, skip_nulls=skip_nulls, **rest)
     batch = functools.partial(_batch, function, skip_nulls, sites.caller(function))
     plain = self.map_batches(batch, return_dtype, is_elementwise=True)
@@ -49,7 +47,7 @@ def _expr_map_elements(
         return plain
     witness = frame_witness([self], lambda x: x.map_batches(_serial, pl.Int64, is_elementwise=True))
     ordered = InOrder(functools.partial(_whole, batch)).expression(
-        [self], pl.dtype_of(plain), *witness
+        [self], resolvers.dtype_of(plain), *witness
     )
     vars(ordered)[_AS_JOIN_KEY] = plain
     return ordered
@@ -81,14 +79,14 @@ def _join(self: pl.LazyFrame, *args: Any, **options: Any) -> Any:
         return vars(given).get(_AS_JOIN_KEY, given) if isinstance(given, pl.Expr) else given
 
     options = {name: as_key(given) for name, given in options.items()}
-    return _originals[pl.LazyFrame, "join"](self, *map(as_key, args), **options)
+    return methods.original(pl.LazyFrame, "join")(self, *map(as_key, args), **options)
 
 
 def _series_map_elements(
     self: pl.Series, function: Any, return_dtype: Any = None, *, skip_nulls: Any = True, **rest: Any
 ) -> Any:
     if type(self) is not pl.Series or not rest.keys() <= {cores.NO_ADVICE}:
-        original = _originals[pl.Series, "map_elements"]
+        original = methods.original(pl.Series, "map_elements")
         return original(self, function, return_dtype, skip_nulls=skip_nulls, **rest)
     call = calls.Elements(self, function, return_dtype, skip_nulls)
     return sites.run(call, sites.caller(function))
@@ -97,7 +95,7 @@ def _series_map_elements(
 def _map_rows(
     self: pl.DataFrame, function: Any, return_dtype: Any = None, *, inference_size: int = 256
 ) -> Any:
-    original = _originals[pl.DataFrame, "map_rows"]
+    original = methods.original(pl.DataFrame, "map_rows")
     if type(self) is not pl.DataFrame:
         return original(self, function, return_dtype, inference_size=inference_size)
     call = calls.Rows(original, self, function, return_dtype, inference_size)
@@ -105,7 +103,7 @@ def _map_rows(
 
 
 def _windows(
-    function: Any, options: Any, place: sites.Place, series: pl.Series, *, return_dtype: Any
+    function: Any, options: Any, place: sites.CallSite, series: pl.Series, *, return_dtype: Any
 ) -> Any:
     return sites.run(windows.Windows(series, function, return_dtype, options), place)
 
@@ -114,7 +112,7 @@ def _rolling_map(
     self: pl.Expr, function: Any, window_size: Any, weights: Any = None, **rest: Any
 ) -> Any:
     """A Series' method comes here too. Polars' own expression is built first, for its checks."""
-    _originals[pl.Expr, "rolling_map"](self, function, window_size, weights, **rest)
+    methods.original(pl.Expr, "rolling_map")(self, function, window_size, weights, **rest)
     options = {"window_size": window_size, "weights": weights, "min_samples": None, "center": False}
     batch = functools.partial(_windows, function, options | rest, sites.caller(function))
     return resolvers.with_dtypes(
@@ -133,21 +131,10 @@ def _resolve_windows(batch: functools.partial[Any], resolved: Any) -> Any:
     )
 
 
-_STAND_INS: dict[tuple[type, str], Any] = {
+STAND_INS: dict[tuple[type, str], Any] = {
     (pl.Expr, "map_elements"): _expr_map_elements,
     (pl.Expr, "rolling_map"): _rolling_map,
     (pl.Series, "map_elements"): _series_map_elements,
     (pl.DataFrame, "map_rows"): _map_rows,
     (pl.LazyFrame, "join"): _join,
 }
-
-
-def install() -> None:
-    for (cls, name), stand_in in _STAND_INS.items():
-        original = _originals[cls, name] = vars(cls)[name]
-        setattr(cls, name, functools.update_wrapper(stand_in, original))
-
-
-def remove() -> None:
-    for (cls, name), original in _originals.items():
-        setattr(cls, name, original)

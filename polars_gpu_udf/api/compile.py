@@ -1,4 +1,4 @@
-"""Compiling ahead of time, and forgetting what was compiled."""
+"""Compiling ahead of time."""
 
 from __future__ import annotations
 
@@ -11,20 +11,17 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from polars_gpu_udf import config, counters, display
-from polars_gpu_udf.api import engines
-from polars_gpu_udf.api.options import OnError, Options
-from polars_gpu_udf.api.specialise import DoesNotCompile, ahead_of_data, only_raises
-from polars_gpu_udf.cache import disk as disk_cache
-from polars_gpu_udf.cache import kernels, programs
+from polars_gpu_udf.cache import kernels
 from polars_gpu_udf.config import Engine, Lists
 from polars_gpu_udf.errors import UsageError, warn
-from polars_gpu_udf.execute import loading
-from polars_gpu_udf.execute.device import context
 from polars_gpu_udf.execute.device.devices import host
 from polars_gpu_udf.execute.interpreter.failures import name_of
+from polars_gpu_udf.planning import engines
+from polars_gpu_udf.planning.options import OnError, Options
+from polars_gpu_udf.planning.plans import DoesNotCompile, Request, only_raises, plan_call
 
 if TYPE_CHECKING:
-    from polars_gpu_udf.api.expr import ReturnDtype
+    from polars_gpu_udf.polars_compat.annotations import ReturnDtype
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,7 +74,7 @@ def compile(
     gpu, start = bool(arch) or device.engine == "gpu", time.perf_counter()
     token = counters.planning.set(name_of(function))
     try:
-        program = ahead_of_data(function, inputs, dtype, options, settings, gpu=gpu)
+        program = plan_call(Request(function, inputs, dtype, options, settings), gpu=gpu).program
         if (error := program.always_raises) is not None:
             warn(UserWarning(only_raises(function, error)))
         binary = kernels.binary_for(program, arch or device.target, settings, device.id)
@@ -96,23 +93,3 @@ def compile(
         ("took", f"{time.perf_counter() - start:.3f} s"),
     )
     return Compiled(program.output.dtype, binary.ptx or None, binary.code if gpu else None, report)
-
-
-def clear_cache(disk: bool = False) -> None:
-    """Forget compiled and loaded kernels, for expressions that were built earlier too.
-
-    With `disk`, also remove those in the disk cache. Queries that are running are not disturbed.
-    """
-    programs.clear()
-    kernels.clear()
-    loading.clear()
-    if disk:
-        disk_cache.shrink(config.current().cache_folder, 0)
-
-
-def reset(disk: bool = False) -> None:
-    """`clear_cache` and `reset_stats`, and free pooled memory. Earlier results stay valid."""
-    clear_cache(disk)
-    for device in (host(), *context.living()):
-        device.release_idle()
-    counters.reset_stats()

@@ -1,36 +1,25 @@
-"""The Polars expression through which a planned call gets its rows.
-
-All that the runner relies on in Polars' optimiser is here, and `tests/execute/test_queries.py`
-pins it.
-"""
+"""The Polars expression through which a planned call gets its rows."""
 
 from __future__ import annotations
 
 import enum
+import functools
 import threading
 import weakref
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import polars as pl
-from polars.plugins import register_plugin_function
 
 from polars_gpu_udf import config
-from polars_gpu_udf.api import effects
 from polars_gpu_udf.execute.interpreter.calls import Interpreter, finish
 from polars_gpu_udf.execute.job import Job
 from polars_gpu_udf.execute.native import library
-from polars_gpu_udf.execute.native.open_jobs import OpenJob
-from polars_gpu_udf.polars_compat import resolvers
+from polars_gpu_udf.planning import shared_answers
+from polars_gpu_udf.polars_compat import plugins, resolvers
 from polars_gpu_udf.polars_compat.callbacks import Batch, Callback, in_batches
 from polars_gpu_udf.polars_compat.exceptions import without_context
 from polars_gpu_udf.polars_compat.ordering import InOrder, frame_witness
-
-_ELEMENT = pl.element()
-_VALUE, _FAILED = _ELEMENT.struct.field("value"), _ELEMENT.struct.field("failed")
-_WHEN_FAILED = pl.when(_FAILED)
-_LIST_IF_FAILED = _WHEN_FAILED.then(pl.concat_list(_FAILED))  # `list.eval` skips a null
-_PLUGIN = str(library.PATH)
 
 _latest: weakref.WeakValueDictionary[Hashable, Any] = weakref.WeakValueDictionary()
 
@@ -67,15 +56,19 @@ def through_python(
     dtypes, dtype = tuple(each for _, each in interpreter.callee.inputs), interpreter.dtype
     is_one_frame = has is Effects.NONE or resolvers.purpose() is resolvers.Purpose.ONE_FRAME
     may_share = not is_one_frame and config.current().native
-    witness = frame_witness(args, lambda column: _plugin("serial", [column])) if may_share else []
+    witness = (
+        frame_witness(args, functools.partial(plugins.serial, library.PATH)) if may_share else []
+    )
     in_order = has is Effects.STATE and not all(arg.meta.is_scalar() for arg in args)
     key = _key(call, args, dtypes, dtype, interpreter.callee.as_series, is_one_frame)
     shared = _latest.get(key) if is_one_frame or witness else None
     if shared is None or shared.started:
         run = _directly(work) if isinstance(work, Job) else work
-        run = effects.one_at_a_time(call, run) if has is Effects.STATE else run
+        run = shared_answers.one_at_a_time(call, run) if has is Effects.STATE else run
         shared = (
-            InOrder(without_context(run)) if in_order and witness else effects.SharedAnswers(run)
+            InOrder(without_context(run))
+            if in_order and witness
+            else shared_answers.SharedAnswers(run)
         )
         _latest[key] = shared
     if isinstance(shared, InOrder):
@@ -90,7 +83,7 @@ def through_python(
     return in_batches([*args, *witness], answer, dtype)
 
 
-def _directly(job: Job) -> effects.Run:
+def _directly(job: Job) -> shared_answers.Run:
     opened, dtype = job.open(), job.program.output.dtype
 
     def run(batch: Batch, return_dtype: Any = None) -> pl.Series:
@@ -104,32 +97,6 @@ def _directly(job: Job) -> effects.Run:
 
 
 # Compiled functions
-
-
-def _plugin(name: str, args: Sequence[pl.Expr], **options: str) -> pl.Expr:
-    return register_plugin_function(
-        plugin_path=_PLUGIN,
-        function_name=name,
-        args=args,
-        kwargs=options,
-        is_elementwise=True,
-        use_abs_path=True,
-    )
-
-
-def _as_plugin(job: OpenJob, args: list[pl.Expr], use: _Use) -> pl.Expr:
-    """Polars calls Python only for a batch that has failed, to raise its error.
-
-    `arr.eval` is there to name the plugin's result, so that it can be used twice and run once.
-    `struct.with_fields` would do that too, but would stop `when` from holding rows back. The
-    callback goes through `reduce`, since for a `map_batches` anywhere in an expression, streaming
-    hands every batch to another thread. `list.get` has the effect of `_guard`.
-    """
-    callback = Callback(lambda _: job.raise_failure(), use)
-    raiser = pl.reduce(callback, [_ELEMENT, _ELEMENT], return_dtype=pl.Null)
-    raised = _LIST_IF_FAILED.list.eval(raiser).list.get(0)
-    pairs = _plugin("run", args, job=f"token={job.token},{use.number};")
-    return _plugin("unwrap", [pairs.arr.eval(_WHEN_FAILED.then(raised).otherwise(_VALUE))])
 
 
 def _needs_callback(job: Job, args: list[pl.Expr]) -> bool:
@@ -157,7 +124,8 @@ def compiled(call: object, args: list[pl.Expr], job: Job) -> pl.Expr:
     args = [arg if node.dtype == takes else arg.cast(takes) for arg, node, takes in wanted]
     if _needs_callback(job, args):
         return in_batches(args, lambda batch: finish(opened.run(batch, use.number), dtype), dtype)
-    result = _as_plugin(opened, args, use)
+    raises = Callback(lambda _: opened.raise_failure(), use)
+    result = plugins.run(library.PATH, args, opened.token, use.number, raises)
     return result if layout.result_dtype == dtype else result.cast(dtype)
 
 

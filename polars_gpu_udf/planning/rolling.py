@@ -13,12 +13,13 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.api.options import Options
-from polars_gpu_udf.api.plan import Plan, Planner
 from polars_gpu_udf.config import Engine
 from polars_gpu_udf.errors import ResultError, UsageError
 from polars_gpu_udf.execute.interpreter.failures import name_of, show
 from polars_gpu_udf.execute.job import Job
+from polars_gpu_udf.planning.options import Options
+from polars_gpu_udf.planning.planner import Planner
+from polars_gpu_udf.planning.preparation import Preparation
 from polars_gpu_udf.polars_compat import methods, resolvers
 from polars_gpu_udf.polars_compat.exceptions import without_context
 from polars_gpu_udf.polars_compat.ordering import regrouped
@@ -115,8 +116,7 @@ class Rolling:
     def plan(self, dtype: Any) -> Job | None:
         """For windows of that dtype. None leaves them to Polars."""
         inputs = [("", each) for each in kernel_inputs(dtype, weighted=bool(self._weights))]
-        with self.planner.context.lent():
-            job = Plan(self.planner, inputs, None, results_decide=True).make()
+        job = Preparation(self.planner, inputs, None, results_decide=True).work()
         return job if isinstance(job, Job) and not job.program.output.dtype.is_nested() else None
 
     def _by_polars(self, column: pl.Expr) -> pl.Expr:

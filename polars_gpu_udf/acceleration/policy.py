@@ -9,11 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 from polars_gpu_udf import config, counters
-from polars_gpu_udf.api import seen
-from polars_gpu_udf.api.accelerate.calls import ROW_SECONDS, Call, MayHaveEffects
-from polars_gpu_udf.api.accelerate.guards import NoCheck
+from polars_gpu_udf.acceleration.calls import ROW_SECONDS, Call, MayHaveEffects
+from polars_gpu_udf.acceleration.guards import NoCheck
 from polars_gpu_udf.config import Engine, Settings
 from polars_gpu_udf.errors import CompileError, log
+from polars_gpu_udf.planning import seen
 
 # The interpreter's seconds that pay for each step. Each is a few times what the step takes.
 PLAN, TRANSLATE, COMPILE = 0.0003, 0.03, 0.3
@@ -37,15 +37,15 @@ def _price_of_compiling() -> float:
     return max(COMPILE, min(FIRST_COMPILE, 2 * float(spent["compile_seconds"] / spent["compiles"])))
 
 
-class Account:
+class SitePolicy:
     """One function, with one set of dtypes, at one call site."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._rate: float | None = None  # Polars' seconds for a row
-        self._owed = 0.0  # its seconds here, since compiled code last disappointed
+        self._interpreted_seconds = 0.0  # its seconds here, since compiled code last disappointed
         self._patience = 1  # it doubles with each disappointment
-        self._looked = 0.0  # what was owed when the caches were last searched in vain
+        self._looked = 0.0  # what those were when the caches were last searched in vain
         self._engine: Engine | None = None  # the one whose kernel is ready
         self.obstacles: list[str] = []  # why it will stay with Polars
 
@@ -59,9 +59,9 @@ class Account:
             self._rate = self._rate or rate
         expected = 0.0
         while True:
-            # It is owed at once, so that batches which run side by side all count.
+            # It counts at once, so that batches which run side by side all count.
             expected, before = (self._rate or ROW_SECONDS) * call.rows, expected
-            self._owed += expected - before
+            self._interpreted_seconds += expected - before
             if expected >= PLAN and (self._engine or self._may_look(call)):
                 try:
                     if (outcome := self._compiled(call, settings, expected)) is not None:
@@ -74,7 +74,7 @@ class Account:
             if not self._timed(call, call.advance):
                 break
         result = self._timed(call, call.interpreted)
-        self._owed += (self._rate or ROW_SECONDS) * call.rows - expected
+        self._interpreted_seconds += (self._rate or ROW_SECONDS) * call.rows - expected
         return result, "python"
 
     def _timed(self, call: Call, work: Callable[[], Any]) -> Any:
@@ -90,28 +90,29 @@ class Account:
         enough = TRANSLATE if "polars_gpu_udf.translation" in sys.modules else FIRST_TRANSLATE
         if self._patience == 1 and seen.was_translated(call.function):
             enough = 0.0
-        return self._owed >= max(enough * self._patience, 1.5 * self._looked)
+        return self._interpreted_seconds >= max(enough * self._patience, 1.5 * self._looked)
 
     def _compiled(self, call: Call, settings: Settings, expected: float) -> tuple[Any, str] | None:
-        from polars_gpu_udf.api.accelerate import compiled
+        from polars_gpu_udf.acceleration import compiled
 
         with self._lock:
             kernel, was_ready = compiled.kernel_for(call, settings), self._engine is not None
             # Each time, since what it reads may have changed; and before any GPU is started.
             compiled.translate(call, kernel, settings, gpu=settings.engine == "gpu")
             if not was_ready:
-                if (owed := self._owed / self._patience) >= _price_of_compiling():
+                if (spent := self._interpreted_seconds / self._patience) >= _price_of_compiling():
                     self._engine = settings.engine
                 else:
-                    may = owed >= START_GPU
+                    may = spent >= START_GPU
                     self._engine = compiled.ready_engine(call, kernel, settings, may_start_gpu=may)
             if (engine := self._engine) is None:
-                self._looked = self._owed
+                self._looked = self._interpreted_seconds
                 return None
         seen.note(call.function)
         start = time.perf_counter()
         outcome = compiled.run(call, kernel, engine)
         if was_ready and time.perf_counter() - start > 2 * expected + TRANSLATE * self._patience:
-            self._engine, self._owed, self._looked = None, 0.0, 0.0  # as when it compiled again
+            self._engine = None  # as when it compiled again
+            self._interpreted_seconds = self._looked = 0.0
             self._patience *= 2
         return outcome

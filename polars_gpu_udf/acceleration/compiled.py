@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from polars_gpu_udf import counters
-from polars_gpu_udf.api import engines
-from polars_gpu_udf.api.accelerate.calls import Call, Kernel, MayHaveEffects
-from polars_gpu_udf.api.plan import Planner
-from polars_gpu_udf.api.specialise import specialise
+from polars_gpu_udf.acceleration.calls import Call, CompileRequest, MayHaveEffects
 from polars_gpu_udf.cache import kernels
 from polars_gpu_udf.config import Engine, Settings
 from polars_gpu_udf.errors import FallbackWarning, log
 from polars_gpu_udf.execute.device import context
 from polars_gpu_udf.execute.device.devices import Device, host
 from polars_gpu_udf.ir.program import Program
+from polars_gpu_udf.planning import engines
+from polars_gpu_udf.planning.planner import Planner
+from polars_gpu_udf.planning.plans import Request, plan_call
 
 
 class _QuietPlanner(Planner):
@@ -24,21 +24,23 @@ class _QuietPlanner(Planner):
         log.info("%s", message)
 
 
-def translate(call: Call, kernel: Kernel, settings: Settings, *, gpu: bool = False) -> Program:
-    function, options, inputs = kernel.function, kernel.options, call.inputs
-    dtype = options.return_dtype
-    program, _ = specialise(function, inputs, dtype, options, settings, gpu=gpu)
+def translate(
+    call: Call, kernel: CompileRequest, settings: Settings, *, gpu: bool = False
+) -> Program:
+    options = kernel.options
+    request = Request(kernel.function, call.inputs, options.return_dtype, options, settings)
+    program = plan_call(request, gpu=gpu, guess=lambda: None).program
     if program.interpreted:
         raise MayHaveEffects(*program.interpreted)
     return program
 
 
-def kernel_for(call: Call, settings: Settings) -> Kernel:
+def kernel_for(call: Call, settings: Settings) -> CompileRequest:
     return call.kernel(lambda: translate(call, call.unchecked(), settings).output.dtype)
 
 
 def ready_engine(
-    call: Call, kernel: Kernel, settings: Settings, *, may_start_gpu: bool
+    call: Call, kernel: CompileRequest, settings: Settings, *, may_start_gpu: bool
 ) -> Engine | None:
     """An engine that has the kernel in its cache."""
     engine = settings.engine
@@ -52,7 +54,7 @@ def ready_engine(
     return None
 
 
-def run(call: Call, kernel: Kernel, engine: Engine) -> tuple[Any, str]:
+def run(call: Call, kernel: CompileRequest, engine: Engine) -> tuple[Any, str]:
     """The result, and the engine that gave it, since "auto" chooses as it runs."""
     before = counters.totals("rows_gpu")
     result = call.compiled(_QuietPlanner(kernel.function, kernel.options._replace(engine=engine)))

@@ -9,24 +9,22 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from polars_gpu_udf import counters
-from polars_gpu_udf.api.options import OnError, Options, Strategy
 from polars_gpu_udf.config import Engine, Lists
 from polars_gpu_udf.errors import UsageError
+from polars_gpu_udf.planning.options import OnError, Options, Strategy
+from polars_gpu_udf.polars_compat import methods
 from polars_gpu_udf.polars_compat.resolvers import with_dtypes
 
 if TYPE_CHECKING:
-    from polars._typing import IntoExpr, PolarsDataType, PythonDataType
-
-    from polars_gpu_udf.api.plan import Planner
-
-    ReturnDtype = PolarsDataType | PythonDataType | pl.DataTypeExpr | None
+    from polars_gpu_udf.planning.planner import Planner
+    from polars_gpu_udf.polars_compat.annotations import IntoExpr, ReturnDtype
 
 
 @functools.cache
 def _planner_class() -> type[Planner]:
     """Planning brings in the runner, which a program may never need."""
     with counters.timing(None, "load_seconds"):
-        from polars_gpu_udf.api.plan import Planner
+        from polars_gpu_udf.planning.planner import Planner
     return Planner
 
 
@@ -83,7 +81,7 @@ def map(
     if (dtype := next(filter(_is_dtype, inputs), None)) is not None:
         raise UsageError(f"{dtype!r} is among the inputs of `map`; write `return_dtype=` before it")
     if any(isinstance(x, dict | set | frozenset) for x in inputs):
-        from polars_gpu_udf.api.literals import capture_tables
+        from polars_gpu_udf.planning.literals import capture_tables
 
         function, inputs = capture_tables(function, inputs)
     exprs = [x if isinstance(x, pl.Expr | str) else pl.lit(x) for x in inputs]
@@ -140,7 +138,7 @@ class ExprNamespace:
         >>> pl.DataFrame({"x": [1, 4, 2]}).select(spread).to_series().to_list()
         [None, 3, 2]
         """
-        from polars_gpu_udf.api.rolling import Rolling
+        from polars_gpu_udf.planning.rolling import Rolling
 
         rolling = Rolling(function, window_size, weights, min_samples, center, engine)
         return rolling.expression(self._expr)
@@ -188,6 +186,5 @@ class SeriesNamespace:
         return self._taken().to_frame().select(expr).to_series()
 
     def _taken(self) -> pl.Series:
-        """Polars keeps this namespace on the Series, a cycle that would hold on to its data."""
-        vars(self._series).pop("gpu_udf", None)
+        methods.forget_namespace(self._series, "gpu_udf")
         return self._series

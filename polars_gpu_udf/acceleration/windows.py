@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from polars_gpu_udf.api.accelerate.calls import PROBE_ROWS, Call, Kernel
-from polars_gpu_udf.api.accelerate.guards import NoCheck
+from polars_gpu_udf.acceleration.calls import PROBE_ROWS, Call, CompileRequest
+from polars_gpu_udf.acceleration.guards import NoCheck
 from polars_gpu_udf.polars_compat import methods
 
 if TYPE_CHECKING:
-    from polars_gpu_udf.api.plan import Planner
-    from polars_gpu_udf.api.rolling import Rolling
+    from polars_gpu_udf.planning.planner import Planner
+    from polars_gpu_udf.planning.rolling import Rolling
 
 _WINDOW_SECONDS = 10e-6  # what Polars spends on a window, beside the function
 
@@ -88,14 +88,14 @@ class Windows(Call):
 
     @functools.cached_property
     def _rolling(self) -> Rolling:
-        from polars_gpu_udf.api.rolling import Rolling
+        from polars_gpu_udf.planning.rolling import Rolling
 
         return Rolling(self.function, **self._options, engine=None)
 
-    def unchecked(self) -> Kernel:
-        return Kernel(self._rolling.planner.function, self._rolling.planner.options)
+    def unchecked(self) -> CompileRequest:
+        return CompileRequest(self._rolling.planner.function, self._rolling.planner.options)
 
-    def kernel(self, from_code: Callable[[], Any]) -> Kernel:
+    def kernel(self, from_code: Callable[[], Any]) -> CompileRequest:
         if not (dtype := from_code()).is_numeric() and dtype != pl.Boolean:
             raise NoCheck(f"results of dtype {dtype}")
         return self.unchecked()

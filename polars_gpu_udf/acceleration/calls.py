@@ -12,15 +12,15 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from polars_gpu_udf.api.accelerate import guards
-from polars_gpu_udf.api.options import Options, parse_dtype
+from polars_gpu_udf.acceleration import guards
 from polars_gpu_udf.execute.interpreter import snapshots
 from polars_gpu_udf.ir import dtypes
+from polars_gpu_udf.planning.options import Options, parse_dtype
 from polars_gpu_udf.polars_compat import resolvers
 from polars_gpu_udf.polars_compat import series as cores
 
 if TYPE_CHECKING:
-    from polars_gpu_udf.api.plan import Planner
+    from polars_gpu_udf.planning.planner import Planner
 
 PROBE_ROWS, _SPLIT_ROWS, _STAGE_ROWS = 16, 500, 4096  # the fewest for which each pays
 ROW_SECONDS = 100e-9  # what Polars spends on a row, beside the function
@@ -32,7 +32,7 @@ class MayHaveEffects(Exception):
 
 
 @dataclass(frozen=True)
-class Kernel:
+class CompileRequest:
     """What to compile so that the results are Polars' own."""
 
     function: Any
@@ -59,11 +59,11 @@ class Call(abc.ABC):
         """Polars' own method, on all rows, or on those with this offset and length."""
 
     @abc.abstractmethod
-    def unchecked(self) -> Kernel:
+    def unchecked(self) -> CompileRequest:
         """The function as it is, to find what its code returns or why it does not compile."""
 
     @abc.abstractmethod
-    def kernel(self, from_code: Callable[[], Any]) -> Kernel:
+    def kernel(self, from_code: Callable[[], Any]) -> CompileRequest:
         """After `probe`. `from_code` gives the dtype of `unchecked`. Raises `NoCheck`."""
 
     @abc.abstractmethod
@@ -179,15 +179,17 @@ class Elements(Call):
         series = self._data if rows is None else self._data.slice(*rows)
         return cores.map_elements(series, function, dtype, self._skip_nulls)
 
-    def unchecked(self) -> Kernel:
+    def unchecked(self) -> CompileRequest:
         if type(self.inputs[0]) is pl.Array:
             raise guards.NoCheck("an Array column, whose values Polars passes in a private class")
-        return Kernel(self.function, Options(None, self._skip_nulls, None, "raise", "series"))
+        return CompileRequest(
+            self.function, Options(None, self._skip_nulls, None, "raise", "series")
+        )
 
-    def kernel(self, from_code: Callable[[], Any]) -> Kernel:
+    def kernel(self, from_code: Callable[[], Any]) -> CompileRequest:
         options, dtype = self.unchecked().options, self._dtype(from_code)
         function = guards.checked(self.function, guards.for_result(dtype, self._first()))
-        return Kernel(function, options._replace(return_dtype=dtype))
+        return CompileRequest(function, options._replace(return_dtype=dtype))
 
     def compiled(self, planner: Planner) -> pl.Series:
         return self._with_a_dtype(planner.on_series(self._data))
@@ -207,11 +209,11 @@ class Rows(Call):
         frame = self._data if rows is None else self._data.slice(*rows)
         return self._method(frame, function, dtype, inference_size=self._inference_size)
 
-    def unchecked(self) -> Kernel:
+    def unchecked(self) -> CompileRequest:
         function = guards.checked(self.function, lambda result: None, packs=True)
-        return Kernel(function, Options(None, False, None, "raise", "list"))
+        return CompileRequest(function, Options(None, False, None, "raise", "list"))
 
-    def kernel(self, from_code: Callable[[], Any]) -> Kernel:
+    def kernel(self, from_code: Callable[[], Any]) -> CompileRequest:
         self._gives_frame = self.return_dtype is None and isinstance(self._first(), tuple)
         if not self._gives_frame:
             check = guards.for_dtype(dtype := self._dtype(from_code))
@@ -220,7 +222,7 @@ class Rows(Call):
         else:
             raise guards.NoCheck("first results that leave the dtypes open")
         function = guards.checked(self.function, check, packs=True)
-        return Kernel(function, self.unchecked().options._replace(return_dtype=dtype))
+        return CompileRequest(function, self.unchecked().options._replace(return_dtype=dtype))
 
     def compiled(self, planner: Planner) -> pl.DataFrame:
         columns = [pl.nth(index) for index in range(self._data.width)]

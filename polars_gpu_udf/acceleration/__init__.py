@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import threading
 
-from polars_gpu_udf.api.accelerate import patches, sites
-from polars_gpu_udf.api.accelerate.report import Report
+from polars_gpu_udf.acceleration import patches, sites
+from polars_gpu_udf.acceleration.report import Report
+from polars_gpu_udf.polars_compat import methods
 
 _lock = threading.Lock()
 
@@ -16,7 +17,7 @@ class Acceleration(Report):
     def __enter__(self) -> Acceleration:
         with _lock:
             if not sites.reports:
-                patches.install()
+                methods.replace(patches.STAND_INS)
             if self not in sites.reports:
                 sites.reports.append(self)
         return self
@@ -26,8 +27,8 @@ class Acceleration(Report):
             if self in sites.reports:
                 sites.reports.remove(self)
                 if not sites.reports:
-                    patches.remove()
-                    sites.accounts.clear()
+                    methods.restore()
+                    sites.policies.clear()
 
 
 def accelerate() -> Acceleration:

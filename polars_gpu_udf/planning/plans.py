@@ -1,19 +1,17 @@
-"""From a function and its input dtypes to a program, or to the reasons why there is none."""
+"""`plan_call`: from a function and its input dtypes to a program, or to why there is none."""
 
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import linecache
 import re
 import time
 import types
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from polars_gpu_udf import counters
-from polars_gpu_udf.api import seen
-from polars_gpu_udf.api.options import Options
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import CompileError, DeviceError, GpuUdfError
 from polars_gpu_udf.execute.interpreter import inference
@@ -23,6 +21,8 @@ from polars_gpu_udf.frontend.stops import NeedsDtype, Unsupported
 from polars_gpu_udf.ir import externals
 from polars_gpu_udf.ir.dtypes import is_complete
 from polars_gpu_udf.ir.program import Program, Signature
+from polars_gpu_udf.planning import seen
+from polars_gpu_udf.planning.options import Options
 
 _WITH_LISTS = 'pass lists="list", with which it compiles'
 
@@ -51,46 +51,57 @@ def _refusal(function: Any, problem: Unsupported) -> DoesNotCompile:
     return error
 
 
-def _works_on_lists(function: Any, signature: Signature, settings: Settings) -> bool:
-    from polars_gpu_udf.cache import programs
+@dataclass(frozen=True)
+class Request:
+    """A call whose input dtypes are known. `return_dtype` is the caller's, or None."""
 
-    if getattr(function, "__globals__", {}).get("__name__", "").startswith("polars_gpu_udf."):
-        return False  # it wraps the user's, for a call that has no `lists`
-    with contextlib.suppress(Exception):
-        on_lists = dataclasses.replace(signature, series=False)
-        return not programs.program_for(function, on_lists, cache=settings.cache)[0].always_raises
-    return False
+    function: Any
+    dtypes: Sequence[Any]
+    return_dtype: Any
+    options: Options
+    settings: Settings
 
 
-def specialise(
-    function: Any,
-    dtypes: Sequence[Any],
-    dtype: Any,
-    options: Options,
-    settings: Settings,
-    *,
-    gpu: bool,
-    assumed: bool = False,
-) -> tuple[Program, tuple[int, ...]]:
-    """The function's program and parameters. Raises `DoesNotCompile` if it has none."""
+@dataclass(frozen=True)
+class Plan:
+    program: Program
+    parameters: tuple[int, ...]
+    # Why the result's dtype had to be guessed, if it was. A result may then not fit.
+    guessed: DoesNotCompile | None = None
+
+
+def plan_call(request: Request, *, gpu: bool, guess: Callable[[], Any] | None = None) -> Plan:
+    """What `map`, `compile`, `explain` and `accelerate` all go by. Raises `DoesNotCompile`.
+
+    Where only the data can tell the result's dtype, `guess` is asked, or else the annotation.
+    """
+    try:
+        return Plan(*_program(request, gpu=gpu, assumed=False))
+    except DoesNotCompile as refusal:
+        if not refusal.needs_dtype:
+            raise
+        dtype = guess() if guess else inference.annotated(request.function)
+        if dtype is None or not is_complete(dtype):
+            raise
+        guessed = replace(request, return_dtype=dtype)
+        return Plan(*_program(guessed, gpu=gpu, assumed=True), refusal)
+
+
+def _program(request: Request, *, gpu: bool, assumed: bool) -> tuple[Program, tuple[int, ...]]:
+    function, options, dtype = request.function, request.options, request.return_dtype
     if dtype is None and isinstance(function, externals.External):
         dtype = function.return_dtype
-    null_on_error, series = options.on_error == "null", options.as_series(settings)
-    series &= any(map(is_list, dtypes))
-    signature = Signature(
-        tuple(dtypes), dtype, options.skip_nulls, null_on_error, gpu, series, assumed
-    )
-    start = time.perf_counter()
+    series = options.as_series(request.settings) and any(map(is_list, request.dtypes))
+    facts = options.skip_nulls, options.on_error == "null", gpu, series, assumed
+    signature, start = Signature(tuple(request.dtypes), dtype, *facts), time.perf_counter()
     try:
-        from polars_gpu_udf.cache import programs  # the front end takes a while to import
-
         if series and options.pass_name:
             raise Unsupported("`pass_name=True`", "capture the name, or pass it as a literal")
-        program, parameters = programs.program_for(function, signature, cache=settings.cache)
-        if series and program.always_raises and _works_on_lists(function, signature, settings):
+        program, parameters = _translated(request, signature)
+        if program.always_raises and _wants_lists(request, signature):
             raise Unsupported("using a Series as if it were a list")
     except Unsupported as problem:
-        if series and _works_on_lists(function, signature, settings):
+        if _wants_lists(request, signature):
             problem.hint, problem.others = _WITH_LISTS, []
         raise _refusal(function, problem) from None
     except GpuUdfError:
@@ -106,17 +117,18 @@ def specialise(
     return program, parameters
 
 
-def ahead_of_data(
-    function: Any, inputs: Sequence[Any], dtype: Any, *details: Any, gpu: bool
-) -> Program:
-    """What an expression would run. Where only the data can tell the dtype, its annotation does."""
-    try:
-        return specialise(function, inputs, dtype, *details, gpu=gpu)[0]
-    except DoesNotCompile as refusal:
-        dtype = inference.annotated(function) if refusal.needs_dtype else None
-        if dtype is None or not is_complete(dtype):
-            raise
-    return specialise(function, inputs, dtype, *details, gpu=gpu, assumed=True)[0]
+def _translated(request: Request, signature: Signature) -> tuple[Program, tuple[int, ...]]:
+    from polars_gpu_udf.cache import programs  # the compiler takes a while to import
+
+    return programs.program_for(request.function, signature, cache=request.settings.cache)
+
+
+def _wants_lists(request: Request, signature: Signature) -> bool:
+    """Whether it got Series without asking for them, and would work on plain lists."""
+    if signature.series and request.options.lists is None and not request.options.pass_name:
+        with contextlib.suppress(Exception):
+            return not _translated(request, replace(signature, series=False))[0].always_raises
+    return False
 
 
 def only_raises(function: Any, error: str) -> str:

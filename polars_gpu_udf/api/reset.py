@@ -1,0 +1,30 @@
+"""Forgetting what was compiled, loaded and counted."""
+
+from __future__ import annotations
+
+from polars_gpu_udf import config, counters
+from polars_gpu_udf.cache import disk as disk_cache
+from polars_gpu_udf.cache import kernels, programs
+from polars_gpu_udf.execute import loading
+from polars_gpu_udf.execute.device import context
+from polars_gpu_udf.execute.device.devices import host
+
+
+def clear_cache(disk: bool = False) -> None:
+    """Forget compiled and loaded kernels, for expressions that were built earlier too.
+
+    With `disk`, also remove those in the disk cache. Queries that are running are not disturbed.
+    """
+    programs.clear()
+    kernels.clear()
+    loading.clear()
+    if disk:
+        disk_cache.shrink(config.current().cache_folder, 0)
+
+
+def reset(disk: bool = False) -> None:
+    """`clear_cache` and `reset_stats`, and free pooled memory. Earlier results stay valid."""
+    clear_cache(disk)
+    for device in (host(), *context.living()):
+        device.release_idle()
+    counters.reset_stats()

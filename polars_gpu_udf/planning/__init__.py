@@ -1,0 +1,1 @@
+"""From a call and its input dtypes to the work that Polars runs."""

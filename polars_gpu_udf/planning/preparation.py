@@ -1,0 +1,204 @@
+"""From a plan to what runs it: a job with its kernel loaded, or the interpreter."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import polars as pl
+
+from polars_gpu_udf import config, counters
+from polars_gpu_udf.config import Engine
+from polars_gpu_udf.errors import CompileError, FallbackWarning, ResultError, log, warn
+from polars_gpu_udf.execute.activity import Activity
+from polars_gpu_udf.execute.device.builders import BuildersContext
+from polars_gpu_udf.execute.device.devices import Device
+from polars_gpu_udf.execute.interpreter import failures, inference
+from polars_gpu_udf.execute.interpreter.callee import Callee
+from polars_gpu_udf.execute.interpreter.calls import Interpreter
+from polars_gpu_udf.execute.job import Job
+from polars_gpu_udf.ir import dtypes
+from polars_gpu_udf.planning import engines
+from polars_gpu_udf.planning.options import Options
+from polars_gpu_udf.planning.plans import DoesNotCompile, Plan, Request, only_raises, plan_call
+
+_ENGINE_NAMES = {"gpu": "on the GPU", "cpu": "on the CPU", "python": "in the interpreter"}
+_baselines: list[None] = []
+
+
+@contextlib.contextmanager
+def baseline() -> Iterator[None]:
+    """For benchmarks: plan every call for the interpreter, even one that names its engine."""
+    _baselines.append(None)
+    try:
+        with config.Config(engine="python"):
+            yield
+    finally:
+        _baselines.pop()
+
+
+class UserCall:
+    """A function and its options, as one call of `map` gave them. It outlives its queries."""
+
+    def __init__(
+        self, function: Any, options: Options, describe: Callable[..., str] | None = None
+    ) -> None:
+        self.function, self.options, self.name = function, options, failures.name_of(function)
+        self.describe = describe  # see `Callee`
+        self.context = BuildersContext()
+        self._warned: set[str] = set()
+
+    def warn_once(self, message: str, category: Any = FallbackWarning, **details: Any) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            try:
+                warn(category(message, **details))
+            except Warning:  # warnings are errors, so the next query must fail too
+                self._warned.discard(message)
+                raise
+
+
+class Preparation:
+    """One query's. `given` is the caller's return dtype, or None."""
+
+    def __init__(
+        self,
+        call: UserCall,
+        inputs: Sequence[tuple[pl.Expr | str, Any]],
+        given: Any,
+        *,
+        results_decide: bool = False,
+        series: pl.Series | None = None,
+    ) -> None:
+        """With `results_decide` no dtype is needed ahead of them. `series` is the whole input."""
+        self._call, self._inputs, self._given = call, inputs, given
+        self._results_decide, self._series = results_decide or series is not None, series
+        settings = self._settings = config.current()
+        self._engine: Engine = "python" if _baselines else call.options.engine or settings.engine
+        input_dtypes = [dtype for _, dtype in inputs]
+        self._request = Request(call.function, input_dtypes, given, call.options, settings)
+        self._plan: Plan | None = None
+        self.expected: Any = None  # the dtype that the code shows, though it does not compile
+
+    @property
+    def is_pure(self) -> bool:
+        """Whether the function has been seen to compile whole."""
+        return self._plan is not None and not self._plan.program.interpreted
+
+    def dtype(self) -> Any:
+        """The result's, with no GPU started and no kernel built."""
+        if self._given is not None:
+            return self._given
+        work = self.work(builds=False)
+        assert isinstance(work, Interpreter)
+        return work.dtype
+
+    def work(self, *, builds: bool = True) -> Job | Interpreter:
+        engine, token = self._engine, counters.planning.set(self._call.name)
+        try:
+            if engine != "python" and builds:
+                with self._call.context.lent():
+                    return engines.first_job(engine, self._settings, self._job_for)
+            if self._given is not None:
+                return self._interpreter(self._given, "python")
+            # The dtype must not depend on the engine.
+            plan = self._planned(gpu=engine in ("auto", "gpu"))
+            return self._interpreter(plan.program.output.dtype, "python")
+        except DoesNotCompile as refusal:
+            return self._fall_back(refusal)
+        except CompileError as error:  # from the back end, as when numba cannot be imported
+            if engine != "auto" or self._plan is None or self._plan.program.externals:
+                raise
+            self._call.warn_once(f"`{self._call.name}` runs in the interpreter: {error}")
+            return self._interpreter(self._plan.program.output.dtype, "python")
+        finally:
+            counters.planning.reset(token)
+
+    def in_place_of(self, job: Job, error: ResultError) -> Interpreter | None:
+        """For a Series with results that the code did not show, such as a parsed time zone."""
+        if self._plan is not None and self._plan.guessed:
+            return self._fall_back(self._plan.guessed)
+        has_moments = any(node.dtype == pl.Datetime for node in job.program.output.walk())
+        if self._given is not None or not (self.is_pure and self._engine == "auto" and has_moments):
+            return None
+        self._call.warn_once(f"{error}. Without one, it runs in the interpreter")
+        return self._interpreter(None, "python")
+
+    def _planned(self, *, gpu: bool) -> Plan:
+        guess = self._dtype_of_first_results if self._results_decide else None
+        self._plan = plan_call(self._request, gpu=gpu, guess=guess)
+        if (error := self._plan.program.always_raises) is not None:
+            self._warn_of_nulls(error)
+        return self._plan
+
+    def _dtype_of_first_results(self) -> Any:
+        """None if there are none to be had, or if a row may not run twice."""
+        if (series := self._series) is None or self._engine == "python":
+            return None
+        try:
+            any_dtype = plan_call(self._request, gpu=False, guess=pl.String)
+        except DoesNotCompile:
+            return None
+        first = series.is_not_null().arg_max() or 0
+        sample = series.head(first + min(4 + len(series) // 100, 1000))
+        return (
+            None
+            if any_dtype.program.interpreted
+            else self._interpreter(None, "python")([sample]).dtype
+        )
+
+    def _warn_of_nulls(self, error: str) -> None:
+        call = self._call
+        if call.options.on_error == "null":
+            message = f'{only_raises(call.function, error)}. With on_error="null", all is null'
+            call.warn_once(message, UserWarning)
+
+    def _job_for(self, device: Device) -> Job:
+        plan = self._planned(gpu=device.engine == "gpu")
+        program, parameters = plan.program, plan.parameters
+        interpreter = self._interpreter(program.output.dtype, device.engine)
+        return Job(program, parameters, device, self._settings, interpreter, self._call.warn_once)
+
+    def _callee(self) -> Callee:
+        call, options = self._call, self._call.options
+        return Callee(
+            function=call.function,
+            name=call.name,
+            inputs=self._inputs,
+            skip_nulls=options.skip_nulls,
+            null_on_error=options.on_error == "null",
+            as_series=options.as_series(self._settings),
+            pass_name=options.pass_name,
+            describe=call.describe,
+        )
+
+    def _interpreter(self, dtype: Any, engine: str, callee: Callee | None = None) -> Interpreter:
+        verb = "runs" if engine == "python" else "is compiled to run"
+        log.debug("`%s` %s %s", self._call.name, verb, _ENGINE_NAMES[engine])
+        label = f"{self._call.name} {_ENGINE_NAMES[engine]}"
+        activity = Activity(
+            label,
+            progress=self._settings.progress,
+            name=self._call.name,
+            on_series=self._series is not None,
+        )
+        exact, warn = self._given is None, self._warn_of_nulls
+        return Interpreter(callee or self._callee(), dtype, activity, exact=exact, warn=warn)
+
+    def _fall_back(self, refusal: DoesNotCompile) -> Interpreter:
+        self._plan, engine = None, self._engine
+        if engine in ("gpu", "cpu"):
+            advice = '. Rewrite that, or use engine="auto" to run it in the interpreter'
+            raise refusal.public(advice) from refusal.__cause__
+        if engine == "auto":
+            message = f"{refusal}. It runs in the interpreter, as with `map_elements`"
+            self._call.warn_once(message, blockers=refusal.blockers)
+        callee, dtype, self.expected = self._callee(), self._given, refusal.dtype
+        if dtype is None and not self._results_decide:
+            known = [refusal.dtype, inference.annotated(callee.function)]
+            dtype = known[0] if known[0] is not None else known[1]
+            with contextlib.suppress(ResultError):
+                dtype = dtype if None in known else dtypes.common(known)
+            dtype = callee.trial_dtype() if dtype is None else dtype
+        return self._interpreter(dtype, "python", callee)
