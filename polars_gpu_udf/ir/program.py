@@ -46,6 +46,7 @@ class Program:
     needs_device: str | None  # the name of an external function that has no Python form
     always_raises: str | None = None  # the error and its place, if no path returns
     interpreted: tuple[str, ...] = ()  # what does not compile, and flags the rows that reach it
+    inexact: tuple[str, ...] = ()  # what may differ in bits from its library, even on the CPU
 
     def uses(self, slot: int) -> bool:
         return slot in self.kernel.slots
