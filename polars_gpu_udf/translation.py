@@ -51,7 +51,7 @@ def translate(reads: Reads, signature: Signature, *, may_venture: bool = True) -
 
 
 def _findings(reads: Reads, signature: Signature, *, may_venture: bool) -> Findings:
-    facts = signature.gpu, signature.null_on_error, signature.series
+    facts = signature.gpu, signature.null_on_error, signature.series, signature.to_the_bit
     return Findings(reads, *facts, may_venture=may_venture)
 
 
@@ -153,6 +153,8 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
             words = writer.words(result, output)
     if t.hints.changed:
         return None
+    for look in t.findings.last_looks.values():
+        look(t)
     columns.store_row(t, output, t.row, t.close(words, columns.word_types(output)))
     t.next_row()
 
@@ -177,6 +179,7 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
         cooperative=t.cooperative,
         needs_device=t.findings.needs_device,
         interpreted=tuple(dict.fromkeys(map(str, t.skipped))),
+        inexact=tuple(sorted(t.findings.inexact)),
         always_raises=exceptions.describe(*error) if error else None,
     )
 

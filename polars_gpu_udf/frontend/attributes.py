@@ -9,7 +9,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from polars_gpu_udf.frontend import dispatch, instances, kinds, reads, registry
+from polars_gpu_udf.frontend import dispatch, instances, kinds, patches, reads, registry
 from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import (
     NONE,
@@ -25,7 +25,7 @@ from polars_gpu_udf.frontend.kinds import (
 from polars_gpu_udf.frontend.objects import Internal, Method, Partial, Raised, Super
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.rows import Translator
-from polars_gpu_udf.frontend.stops import NoStandIn, Unsupported
+from polars_gpu_udf.frontend.stops import NoStandIn, Unsupported, patched
 
 _MISSING = const(MISSING)
 _NOT_OWN = "changing an attribute of an object that the function did not make"
@@ -46,6 +46,8 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
     if module := static(owner, types.ModuleType):
         if module is registry.KERNEL:
             return const(getattr(module, name))
+        if t.in_stand_in and t.reads.get(patches.is_replaced, module, name):
+            raise patched(f"{module.__name__}.{name}")  # what it stands for would not call that
         return _present(t.capture(getattr, module, name, MISSING), f"{module.__name__}.{name}")
     if isinstance(owner.kind, Static) and issubclass(owner.actual, type):
         return _of_class(t, owner, name)
@@ -180,9 +182,11 @@ def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
         if t.catcher and stored.is_(_MISSING) and instances.is_plain_class(cls):
             return _of_own(t, owner, name)  # as for `hasattr`
     if (reader := registry.find(registry.ATTRIBUTES, cls, name)) and reader.entry:
+        t.rely_on(reader.owner, name)
         value = t.materialise(dispatch.plain(t, owner))
         return reader.entry.implementation(t, value)  # type: ignore[no-any-return]
     if (method := registry.find(registry.METHODS, cls, name)) and method.entry:
+        t.rely_on(method.owner, name)
         return const(Partial(const(Method(name)), (owner,)))
     if name in _OPERATORS and dispatch.is_served(owner) and not is_open and hasattr(cls, name):
         return const(Partial(const(_OPERATORS[name]), (owner,)))

@@ -48,6 +48,7 @@ def apply(t: Translator, function: Value, args: Sequence[Value], keywords: Keywo
 
 def _apply(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
     if isinstance(callee.kind, Static) and (entry := registry.function_entry(callee.kind.value)):
+        t.rely_on(callee.kind.value)
         return call_entry(t, entry, callee.kind.value, args, keywords)
     found = registry.find(registry.SLOTS, callee.actual, "__call__")
     caller = registry.CALLERS.get(libraries.of(callee.actual))
@@ -185,6 +186,7 @@ def call_slot(t: Translator, found: registry.Found, name: str, value: Value, *ar
         if own is None:
             raise Unsupported(f"`{value.actual.__name__}.{name}`")
         return apply(t, own, [value, *args], {})
+    t.rely_on(found.owner)
     value = value if found.owner is value.actual else plain(t, value)
     if found.entry.inlined:
         return invoke(t, found.entry.implementation, value, *args)

@@ -12,11 +12,17 @@ import types
 from collections.abc import Mapping
 from typing import Any
 
+_IMMUTABLE_TYPE = 1 << 8
+
 _lock = threading.RLock()
 _table: dict[str, str | None] = {}
 _waiting: dict[str, str] = {}
 _loading: set[str] = set()
 _from_bytecode: set[str] = set()
+
+
+def can_change(cls: type) -> bool:
+    return not cls.__flags__ & _IMMUTABLE_TYPE
 
 
 def install(table: Mapping[str, str | None]) -> None:
@@ -37,6 +43,11 @@ def of(thing: Any) -> str:
     if cls.__name__ == "ufunc":  # SciPy's are objects of NumPy's class, and name no module
         special = getattr(sys.modules.get("scipy.special._ufuncs"), thing.__name__, None)
         module = "scipy.special" if special is thing else module
+    return named(module)
+
+
+def named(module: str | None) -> str:
+    """The library that a module is part of."""
     package, part, *_ = f"{module}.".split(".")
     return f"scipy_{part}" if package == "scipy" else package.lstrip("_")  # each imports slowly
 

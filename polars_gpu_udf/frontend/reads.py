@@ -17,10 +17,11 @@ from typing import Any
 
 from polars_gpu_udf.frontend import kinds, registry
 from polars_gpu_udf.frontend.kinds import Captured
+from polars_gpu_udf.frontend.libraries import can_change as can_change
 from polars_gpu_udf.ir.externals import DeviceCode
 
 MISSING = object()  # what a reader gives for something that is not there
-_IMMUTABLE_TYPE, _MATCH_FLAGS = 1 << 8, 1 << 5 | 1 << 6
+_MATCH_FLAGS = 1 << 5 | 1 << 6
 _MADE_ON_DEMAND = frozenset(["__slotnames__", "__annotations__"])
 
 
@@ -107,10 +108,6 @@ def replay(log: list[Read], root: Any) -> list[Any] | None:
 def is_parameter(value: Any) -> bool:
     """Floats reach the kernel as parameters, so that their values are no part of its code."""
     return isinstance(value, float) and kinds.is_scalar(value)
-
-
-def can_change(cls: type) -> bool:
-    return not cls.__flags__ & _IMMUTABLE_TYPE
 
 
 def is_inscrutable(value: Any) -> bool:

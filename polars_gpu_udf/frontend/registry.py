@@ -32,13 +32,14 @@ from __future__ import annotations
 
 import inspect
 import operator as op
+import sys
 import types
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
-from polars_gpu_udf.frontend import libraries
+from polars_gpu_udf.frontend import libraries, patches
 
 F = TypeVar("F", bound=Callable[..., Any])
 Operator = Callable[[Any, Any], Any]
@@ -84,12 +85,21 @@ KERNEL: Any = types.ModuleType("kernel")  # what only inlined stand-ins may call
 _LIKE: dict[type, tuple[type, frozenset[str]]] = {}
 
 
+def _importer() -> dict[str, Any]:
+    """The globals of the module of stand-ins that is being loaded."""
+    frame = sys._getframe()
+    while frame.f_code.co_name != "<module>" and frame.f_back:
+        frame = frame.f_back
+    return frame.f_globals
+
+
 def function(*targets: Hashable, **options: bool) -> Callable[[F], F]:
     """Register a stand-in for functions. Without targets it joins `KERNEL`."""
 
     def register(implementation: F) -> F:
         entry = Entry(implementation, **({"folds": bool(targets)} | options))
-        FUNCTIONS.update(dict.fromkeys(targets or (implementation,), entry))
+        genuine = [target for target in targets if not patches.is_intruder(target, _importer())]
+        FUNCTIONS.update(dict.fromkeys(genuine if targets else [implementation], entry))
         if not targets:
             assert not hasattr(KERNEL, implementation.__name__), implementation
             setattr(KERNEL, implementation.__name__, implementation)

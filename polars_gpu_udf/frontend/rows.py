@@ -8,14 +8,14 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
-from polars_gpu_udf.frontend import kinds, parameters, reads, registry
+from polars_gpu_udf.frontend import kinds, parameters, patches, reads, registry
 from polars_gpu_udf.frontend.flow import Flow
 from polars_gpu_udf.frontend.hints import Hints
 from polars_gpu_udf.frontend.interference import Interference
 from polars_gpu_udf.frontend.kinds import Captured, Foreign, Value
 from polars_gpu_udf.frontend.scratch import Scratch
 from polars_gpu_udf.frontend.sharing import Sharing
-from polars_gpu_udf.frontend.stops import Blocker, Unsupported
+from polars_gpu_udf.frontend.stops import Blocker, Unsupported, patched
 from polars_gpu_udf.ir.abi import Outcome, Slot
 from polars_gpu_udf.ir.code import Atom, Block, Var, type_of
 from polars_gpu_udf.ir.constants import Constants
@@ -37,11 +37,14 @@ class Findings:
     gpu: bool
     null_on_error: bool
     series: bool = False  # List and Array arguments are Series
+    to_the_bit: bool = False
     hints: Hints = field(default_factory=Hints)
     constants: Constants = field(default_factory=Constants)
     tables: dict[Any, Any] = field(default_factory=dict)  # see `containers.resolve`
     externals: dict[str, Any] = field(default_factory=dict)  # `DeviceCode` by its name
     needs_device: str | None = None  # an external function that has no Python form
+    last_looks: dict[Hashable, Any] = field(default_factory=dict)  # called once all else is read
+    inexact: set[str] = field(default_factory=set)  # see `Program.inexact`
     steps: int = 0  # the instructions that all passes have run
     blockers: list[Blocker] | None = None  # a list once translation only looks for more of them
     skips_branches: bool = False  # whether to give up where a branch does not compile
@@ -138,6 +141,13 @@ class Translator(Flow):
         """All the blocks that `exit_for` has given."""
         return [self._no_result, *self._exits.values()]
 
+    def inexact_if(self, condition: Atom, operation: str) -> None:
+        """In such rows, the last bits of an operation may differ from its library's."""
+        if self.findings.to_the_bit and not self.findings.gpu:
+            self.give_up_if(condition)
+        elif condition is not False:
+            self.findings.inexact.add(operation)
+
     def _sooner(self, a: Atom, b: Atom) -> Atom:
         return self.select(a < b, a, b)
 
@@ -231,6 +241,11 @@ class Translator(Flow):
 
     # The world outside
 
+    def rely_on(self, real: Any, name: str = "") -> None:
+        """A stand-in is about to serve a library's function, class, or attribute of a class."""
+        if patches.may_be_patched(real) and (found := self.reads.get(patches.behind, real, name)):
+            raise patched(found)
+
     def capture(self, reader: Callable[..., Any], *args: Any) -> Value:
         """The value that `reader(*args)` has each time the query runs."""
         return self.captured(self.reads.read(reader, *args))
@@ -244,6 +259,8 @@ class Translator(Flow):
             return Value(kinds.runtime_kind(kinds.const(found).kind), (atom,))
         cls = type(found)
         becomes = registry.own_slot(cls, "captured")
+        if cls in registry.SERVED:
+            self.rely_on(cls)
         if reads.is_fixed_object(found) or kinds.is_scalar(found):
             value = parameters.value_of(self, index)
             return becomes(self, value) if becomes and cls in kinds.SCALARS else value

@@ -108,3 +108,10 @@ class Dead(Exception):
 
 class Restart(Exception):
     """An assumption turned out too narrow. The hints now know better."""
+
+
+def patched(name: str) -> Unsupported:
+    return Unsupported(
+        f"a library whose `{name}` has been replaced",
+        "undo the patch, or put the change in a function of your own",
+    )

@@ -26,6 +26,7 @@ class Signature:
     gpu: bool
     series: bool = False  # List and Array arguments are Series
     assumed: bool = False  # the caller did not ask for `return_dtype`, so nothing is cut to fit it
+    to_the_bit: bool = False  # where only some rows would be inexact, those run again instead
 
 
 @dataclass(frozen=True, eq=False)

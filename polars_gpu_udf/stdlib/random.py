@@ -8,7 +8,6 @@ import hashlib
 import itertools
 import math
 import operator as op
-import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
@@ -48,16 +47,8 @@ def _state(t: Translator, generator: Value, name: str = "random") -> Atom:
     return generator.atom
 
 
-def _is_unpatched() -> bool:
-    """Whether every method is the library's own."""
-    methods = (found for found in vars(Random).values() if callable(found))
-    return all(getattr(found, "__globals__", None) is vars(random) for found in methods)
-
-
 @function(Random, splits=False, folds=False)
 def create(t: Translator, x: Value = NONE) -> Value:
-    if not t.reads.get(_is_unpatched):
-        raise Unsupported("a `random.Random` whose methods have been replaced")
     generator = Value(Twister(), (t.allocate(twister.SIZE, aligned=True),))
     seed(t, generator, x)
     return generator

@@ -1,7 +1,7 @@
 """`cache` and `lru_cache`.
 
-One that the function makes is a dict. A captured one is taken to wrap a pure function, so that it
-changes no answer: rows call what it wraps, and keep a memo of their own only for its recursion.
+One that the function makes is a dict. For a captured one, rows call what it wraps, and keep a memo
+of their own only for its recursion. `filled` sees that this changes no answer.
 """
 
 from __future__ import annotations
@@ -30,6 +30,7 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, slot
 from polars_gpu_udf.frontend.rows import CONTEXT, Translator
 from polars_gpu_udf.frontend.stops import Restart, Unsupported
+from polars_gpu_udf.stdlib.functools import filled
 from polars_gpu_udf.types import containers, dicts, functions
 
 _CACHED: Any = type(functools.cache(abs))
@@ -113,6 +114,7 @@ def _call_cached(t: Translator, callee: Value, args: list[Value], keywords: Keyw
         raise Unsupported("calling a cached function inside `localcontext`")
     for argument in (*args, *keywords.values()):
         _check_hashable(t, argument)
+    audit = filled.audit_for(t, callee, args, keywords)
     inner, key = t.capture(getattr, callee.kind, "__wrapped__"), (_CACHED, id(t.object_of(callee)))
     if key in t.env:  # it calls itself, and without a memo could take for ever
         if key not in t.hints.rolled:
@@ -120,7 +122,11 @@ def _call_cached(t: Translator, callee: Value, args: list[Value], keywords: Keyw
             raise Restart
         return _remembered(t, t.env[key], inner, args, keywords)
     t.env[key] = containers.new(t, dict) if key in t.hints.rolled else NONE
-    result = dispatch.apply(t, inner, args, keywords)
+    skipped = len(t.skipped)
+    try:
+        result = dispatch.apply(t, inner, args, keywords)
+    finally:
+        audit.has_effects |= len(t.skipped) > skipped
     del t.env[key]
     for site in _own_sites(t, result):
         t.sharing.watch(site, lambda: key in t.env or _refuse_change())

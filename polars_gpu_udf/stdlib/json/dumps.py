@@ -14,7 +14,7 @@ from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.runtime import json_writing as rt
-from polars_gpu_udf.stdlib.json import places
+from polars_gpu_udf.stdlib.json import defaults, places
 from polars_gpu_udf.types import binary, floats, strings
 from polars_gpu_udf.types.buffers import Buffer
 
@@ -207,6 +207,7 @@ def dumps(
     default: Value = NONE,
     sort_keys: Value = FALSE,
 ) -> Value:
+    defaults.rely_on(t, "_default_encoder")
     options = ensure_ascii, allow_nan, sort_keys, check_circular
     only_ascii, any_float, sorts, _ = (bool(known(o, "an option of `json.dumps`")) for o in options)
     step = known(indent, "`indent`")

@@ -12,7 +12,7 @@ from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir.abi import Outcome
 from polars_gpu_udf.runtime import json_reading as rt
-from polars_gpu_udf.stdlib.json import places
+from polars_gpu_udf.stdlib.json import defaults, places
 from polars_gpu_udf.types import strings
 
 
@@ -30,6 +30,7 @@ def _own(t: Translator, value: Value) -> Value:
 
 @function(json.loads, folds=False)
 def loads(t: Translator, /, s: Value, *, strict: Value = TRUE) -> Value:
+    defaults.rely_on(t, "_default_decoder")
     if s.cls is bytes:
         with t.errors_give_up():
             s = dispatch.invoke(t, _as_utf8, s)
