@@ -138,6 +138,7 @@ _CPU: dict[str, Emitter] = {
     **_COMMON,
     **_float_orderings(_float_function("llvm.arithmetic.fence.f64")),
     **{name: _float_function(f"llvm.{name}.f64") for name in _EXACT},
+    "fused": _float_function("llvm.fma.f64"),
     "fmod": _float_function("fmod", "nobuiltin"),  # or LLVM would assume that no operand is a NaN
     "mul_overflows": _overflows("smul"),
     "multiply_high": _cpu_multiply_high,
@@ -182,6 +183,7 @@ _GPU: dict[str, Emitter] = {
     **_COMMON,
     **_float_orderings(_gpu_opaque),
     **{name: _float_function(f"__nv_{name}") for name in (*_EXACT, "fmod")},
+    "fused": _float_function("__nv_fma"),
     "mul_overflows": _gpu_mul_overflows,
     "multiply_high": lambda b, x, y: call(b, "__nv_umul64hi", I64, x, y),
     "thread_index": lambda b: b.add(
@@ -226,10 +228,62 @@ def _external(convention: str, symbol: str, result: str, *parameters: str) -> Em
     return emit
 
 
+def _single(symbol: str) -> Emitter:
+    def emit(b: Any, *args: Any) -> Any:
+        singles = (b.fptrunc(x, F32) for x in args)
+        return b.fpext(call(b, symbol, F32, *singles, attributes=("nobuiltin",)), F64)
+
+    return emit
+
+
+def _on_stack(b: Any, words: int) -> Any:
+    with b.goto_entry_block():
+        return b.ptrtoint(b.alloca(I64, words), I64)
+
+
+def _loop(addresses: str, dimensions: str, steps: str) -> Emitter:
+    """A call of a `PyUFuncGenericFunction`, which takes three arrays and its data."""
+    starts = 0, int(addresses), int(addresses) + int(dimensions)
+
+    def emit(b: Any, function: Any, data: Any, *words: Any) -> None:
+        table = _on_stack(b, len(words))
+        for index, word in enumerate(words):
+            b.store(word, _pointer(b, b.add(table, I64(8 * index)), I64))
+        args = [_pointer(b, at, I8) for at in (*(b.add(table, I64(8 * i)) for i in starts), data)]
+        b.call(_pointer(b, function, ir.FunctionType(ir.VoidType(), [a.type for a in args])), args)
+
+    return emit
+
+
+def _item(bits: str, arity: str) -> Emitter:
+    type_, count = F32 if bits == "32" else F64, int(arity)
+    apart = 16  # words. NumPy takes another algorithm for operands that lie close together.
+
+    def emit(b: Any, function: Any, data: Any, *args: Any) -> Any:
+        room = _on_stack(b, apart * (count + 1))
+        places = [b.add(room, I64(8 * apart * index)) for index in range(count + 1)]
+        for place, x in zip(places, args[count:], strict=False):
+            b.store(b.fptrunc(x, type_), _pointer(b, place, type_))
+        steps = *args[:count], I64(int(bits) // 8)
+        _loop(str(count + 1), "1", str(count + 1))(b, function, data, *places, I64(1), *steps)
+        return b.fpext(b.load(_pointer(b, places[-1], type_)), F64)
+
+    return emit
+
+
+_WITH_OPTIONS: dict[str, Callable[..., Emitter]] = {
+    "external": _external,
+    "libm.single": _single,
+    "libm.loop": _loop,
+    "libm.item": _item,
+}
+
+
 def emitter(name: str, *, gpu: bool) -> Emitter:
     """The code for the primitive, C maths function or external function of that name."""
-    if name.startswith("external "):
-        return _external(*name.split()[1:])
+    family, *options = name.split()
+    if options:
+        return _WITH_OPTIONS[family](*options)
     if name.startswith("libm."):
         symbol = name.removeprefix("libm.")
         # `nobuiltin` stops LLVM from swapping in a function that rounds differently.

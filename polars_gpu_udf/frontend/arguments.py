@@ -59,7 +59,11 @@ def read(
     if not _is_readable(node):
         return Value(kinds.Foreign(f"a {node.dtype} field"))
     valid = columns.is_valid(t, node, index)
-    value = _present(t, Place(node, index, valid, nested), cls)
+    return or_none(t, valid, _present(t, Place(node, index, valid, nested), cls))
+
+
+def or_none(t: Translator, valid: Atom, value: Value) -> Value:
+    """The value if it is valid, and else None, without a branch."""
     kind = t.hints.join(value.kind, NONE.kind)
     tag = t.select(valid, t.hints.tag(value.kind), t.hints.tag(NONE.kind))
     return Value(kind, (tag, *t.convert(value, kind)[1:]))

@@ -104,8 +104,9 @@ class Content(Facts):
 
     def __init__(self, container: Any) -> None:
         self.size = self._objects = 0  # `size` is about how many bytes the facts take
+        self.has_strides = False  # some array's items do not lie one after another
         try:
-            self.facts = self._of((container,), 0)
+            self.facts = self._of((container,), 0), self.has_strides
         except Exception:
             self.facts = None
 
@@ -143,7 +144,9 @@ class Content(Facts):
             return _Scalars(objects, [cls])
         base = next((base for base in cls.__mro__ if registry.own_slot(base, "snapshot")), cls)
         if base is not dict and base not in _PLAIN:
-            self._count(sum(value.size for value in objects) if _is_array(cls) else 0)
+            if _is_array(cls):
+                self._count(sum(value.size for value in objects))
+                self.has_strides |= not all(value.flags.c_contiguous for value in objects)
             pickled = _pickled(objects)
             self.size += len(pickled[0])
             return Same(cls), pickled

@@ -12,7 +12,6 @@ from polars_gpu_udf.runtime.primitives import (
     leading_zeros,
     mul_overflows,
     multiply_high,
-    rint,
     shift_left,
     shift_right_unsigned,
     to_float,
@@ -180,13 +179,3 @@ def true_divide(a: int, b: int) -> float:
     quotient, _, rest = wide_divmod(a << 62, shift_right_unsigned(a, 2), b)
     scale = bits_float((1023 + b_shift - a_shift - 62) << 52)
     return to_float(quotient | (1 if rest != 0 else 0)) * scale
-
-
-@pure
-def snap_logarithm(result: float, x: float, base: int) -> float:
-    """Make the logarithm of an exact power exact. Python's is, and CUDA's need not be."""
-    nearest = rint(result)
-    if not (0.0 <= nearest <= 62.0 and fabs(result - nearest) < 1e-12):
-        return result
-    exact, overflow = power(base, to_int(nearest))
-    return nearest if not overflow and to_float(exact) == x else result

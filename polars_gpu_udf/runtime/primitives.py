@@ -110,6 +110,9 @@ def rint(a: float) -> float: ...
 def sqrt(a: float) -> float: ...
 @_safe
 def copysign(a: float, b: float) -> float: ...
+@_safe
+def fused(a: float, b: float, c: float) -> float:
+    """`a * b + c`, rounded once."""
 @_reads
 def fmod(a: float, b: float) -> float: ...
 
@@ -135,3 +138,24 @@ def put_bit(address: int, row: int, rows: int, bit: bool) -> None:
 def libm(name: str, arity: int = 1) -> Routine:
     """A function of the C maths library: the interpreter's on the CPU, libdevice on the GPU."""
     return Routine(f"libm.{name}", (float,) * arity, (float,), Effect.READS)
+
+
+# These exist on the CPU only. Their names too begin with `libm.`, as do those of all operations
+# whose last bits are the host's own.
+
+
+def libm_single(name: str, arity: int = 1) -> Routine:
+    """The same function for 32-bit floats, such as `expf` for `exp`."""
+    return Routine(f"libm.single {name}f", (float,) * arity, (float,), Effect.READS)
+
+
+def ufunc_item(bits: int, arity: int) -> Routine:
+    """A ufunc's inner loop on one item. It takes the loop, its data, the steps and the operands."""
+    parameters = (int,) * (2 + arity) + (float,) * arity
+    return Routine(f"libm.item {bits} {arity}", parameters, (float,), Effect.READS)
+
+
+def ufunc_loop(*counts: int) -> Routine:
+    """The same on memory. After the data come so many addresses, dimensions and steps."""
+    name = " ".join(["libm.loop", *map(str, counts)])
+    return Routine(name, (int,) * (2 + sum(counts)), (), Effect.WRITES)

@@ -15,6 +15,7 @@ from polars_gpu_udf.stdlib.numpy.calls import in_python
 @in_python(distance.euclidean)
 def euclidean(u: Any, v: Any) -> Any:
     """SciPy takes the norm in several ways, which agree but for the last bits on doubles."""
+    kernel.inexact("`scipy.spatial.distance.euclidean`")
     gaps = kernel.doubles(kernel.numbers_in_a_row(u) - kernel.numbers_in_a_row(v))
     length = np.linalg.norm(gaps)
     return length if 1e-140 < length < 1e140 or (len(gaps) and not gaps.any()) else kernel.give_up()

@@ -1,4 +1,4 @@
-"""The common functions of `scipy.special`, in terms of `math`.
+"""The common functions of `scipy.special`: its own loops on the CPU, and formulas on a GPU.
 
 A formula takes floats that are not NaN. Where it raises, as at a pole, the row is left to SciPy.
 """
@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+import polars as pl
 from scipy import special
 
 from polars_gpu_udf.frontend import dispatch, kinds
@@ -18,8 +19,13 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.ir.code import type_of
+from polars_gpu_udf.runtime.numbers import EXACT
+from polars_gpu_udf.stdlib.numpy import compiled, operands
 from polars_gpu_udf.stdlib.numpy.calls import in_python
-from polars_gpu_udf.types import floats
+from polars_gpu_udf.types import floats, integers
+from polars_gpu_udf.types.vectors import core
+from polars_gpu_udf.types.vectors.elements import FLOAT64, INT64, Item
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -27,17 +33,27 @@ _ROOT_HALF, _ROOT_TWO, _HALF_ROOT_PI = math.sqrt(0.5), math.sqrt(2.0), math.sqrt
 _MAX_LOG, _MAX_GAMMA = 709.782712893384, 171.0
 
 
+def _reports_errors() -> bool:
+    return any(mode != "ignore" for name, mode in special.geterr().items() if name != "memory")
+
+
 def evaluate(t: Translator, name: str, formula: Callable[..., Any], *args: Value) -> Value:
-    """As a ufunc on doubles. Other arguments would mean single precision."""
+    """As a ufunc on doubles, or its formula. Other arguments would mean single precision."""
+    if t.reads.get(_reports_errors):
+        raise Unsupported(f"`{name}` while SciPy reports errors", "leave `scipy.special.errstate`")
     if args and args[0].cls in (np.ndarray, list):
         return dispatch.invoke(t, _for_each, const(name), const(formula), *args)
     for value in args:
         t.give_up_if(value.is_(kinds.NONE))
         if value.actual not in (float, int, np.float64, np.int64):
             raise Unsupported(f"`{name}` of {kinds.describe(value)}")
-    numbers = kinds.pack(*(kinds.real(floats.of(t, value)) for value in args))
+        if value.cls is int:  # SciPy might compute with it as an integer, or as an object
+            t.give_up_if(integers.outside(t, integers.of(t, value), -EXACT, EXACT))
+    numbers = [floats.of(t, value) for value in args]
+    if isinstance(formula, np.ufunc):
+        return operands.scalar(t, compiled.item(t, formula, FLOAT64, *numbers), FLOAT64)
     with t.errors_give_up():
-        return dispatch.invoke(t, as_double, const(formula), numbers)
+        return dispatch.invoke(t, as_double, const(formula), kinds.pack(*map(kinds.real, numbers)))
 
 
 @function()
@@ -53,6 +69,20 @@ def _for_each(name: Any, formula: Any, items: Any, *others: Any) -> Any:
     )
 
 
+def _of_series(t: Translator, name: str, formula: Any, s: Value, *others: Value) -> Value:
+    """A Series takes a ufunc's call over, and keeps its nulls."""
+    s = dispatch.method(t, s, "clone")
+    if core.dtype_of(s) not in (FLOAT64, INT64):
+        raise Unsupported(f"`{name}` of a Series of other things than 64-bit numbers")
+    filled = core.combined(t, core.dtype_of(s), _or_one, s, cls=np.ndarray)
+    results = evaluate(t, name, formula, filled, *others)
+    return core.combined(t, FLOAT64, lambda t, x, y: Item(y.atom, x.valid), s, results)
+
+
+def _or_one(t: Translator, x: Item) -> Item:
+    return Item(t.select(x.valid, x.atom, type_of(x.atom)(1)))
+
+
 @in_python(special.softmax)
 def softmax(x: Any) -> Any:
     x = kernel.doubles(x)
@@ -62,6 +92,7 @@ def softmax(x: Any) -> Any:
 
 @in_python(special.logsumexp)
 def logsumexp(a: Any) -> Any:
+    kernel.inexact("`scipy.special.logsumexp`")
     a = kernel.doubles(a)
     if not len(a) or not np.isfinite(a).all():
         kernel.give_up()
@@ -84,7 +115,10 @@ def _ufunc(formula: F, name: str | None = None) -> F:
     def stand_in(t: Translator, *args: Value) -> Value:
         if len(args) != real.nin:
             raise Unsupported(f"calling `scipy.special.{real.__name__}` with these arguments")
-        return evaluate(t, f"scipy.special.{real.__name__}", formula, *args)
+        serve = _of_series if args[0].cls is pl.Series else evaluate
+        return serve(
+            t, f"scipy.special.{real.__name__}", formula if t.findings.gpu else real, *args
+        )
 
     return formula
 

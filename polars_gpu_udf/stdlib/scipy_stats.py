@@ -7,6 +7,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from scipy import special, stats
 
 from polars_gpu_udf.frontend import dispatch, kinds
@@ -18,28 +19,35 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.stdlib.numpy import fitting
 from polars_gpu_udf.stdlib.numpy.calls import in_python
-from polars_gpu_udf.stdlib.scipy_special import evaluate, log_ndtr, ndtr, ndtri
+from polars_gpu_udf.stdlib.scipy_special import evaluate
 
 _NORMAL, _FROZEN = type(stats.norm), type(stats.norm())
 _ROOT_TAU = math.sqrt(math.tau)
+_LOG_ROOT_TAU = float(np.log(_ROOT_TAU))
 _DEFAULTS = {"loc": 0.0, "scale": 1.0}
 
 _FORMULAS: dict[str, Any] = {
-    "pdf": lambda z, scale: math.exp(-(z * z) / 2.0) / _ROOT_TAU / scale,
-    "logpdf": lambda z, scale: -(z * z) / 2.0 - math.log(_ROOT_TAU) - math.log(scale),
-    "cdf": lambda z, scale: ndtr(z),
-    "sf": lambda z, scale: ndtr(-z),
-    "logcdf": lambda z, scale: 0.0 if z == math.inf else log_ndtr(z),
-    "logsf": lambda z, scale: 0.0 if z == -math.inf else log_ndtr(-z),
+    "pdf": lambda z, scale: np.exp(-(z * z) / 2.0) / _ROOT_TAU / scale,
+    "logpdf": lambda z, scale: -(z * z) / 2.0 - _LOG_ROOT_TAU - np.log(scale),
+    "cdf": lambda z, scale: special.ndtr(z),
+    "sf": lambda z, scale: special.ndtr(-z),
+    "logcdf": lambda z, scale: 0.0 if z == math.inf else special.log_ndtr(z),
+    "logsf": lambda z, scale: 0.0 if z == -math.inf else special.log_ndtr(-z),
 }
 
 
 def _of_a_point(formula: Any) -> Any:
-    return lambda x, loc, scale: formula((x - loc) / scale, scale) if scale > 0.0 else math.nan
+    def at(x: Any, loc: Any, scale: Any) -> Any:
+        z = np.divide(np.subtract(x, loc), scale)
+        return formula(z, scale) if scale > 0.0 else np.float64(math.nan)
+
+    return at
 
 
 def _of_a_share(sign: float) -> Any:
-    return lambda q, loc, scale: sign * ndtri(q) * scale + loc if scale > 0.0 else math.nan
+    return lambda q, loc, scale: (
+        sign * special.ndtri(q) * scale + loc if scale > 0.0 else np.float64(math.nan)
+    )
 
 
 _METHODS = {name: _of_a_point(formula) for name, formula in _FORMULAS.items()}
@@ -59,6 +67,7 @@ def _freeze(args: tuple[Value, ...], named: Keywords) -> Value:
 
 
 def _apply(name: str, t: Translator, frozen: Value, x: Value, /) -> Value:
+    x = dispatch.method(t, x, "to_numpy") if x.cls is pl.Series else x
     compute = functools.partial(evaluate, t, f"norm.{name}", _METHODS[name])
     return t.cases(compute, x, *frozen.items)
 
@@ -99,6 +108,7 @@ for _name in _METHODS:
 
 def _sample(items: Any) -> Any:
     """SciPy has rules of its own, and warnings, for the samples that are left to it."""
+    kernel.inexact("the statistics of `scipy.stats`")
     a = kernel.doubles(items)
     if len(a) < 2 or not (np.abs(a) < 1e50).all():
         kernel.give_up()
@@ -162,5 +172,6 @@ class Regression(NamedTuple):
 
 @function(stats.linregress, folds=False)
 def linregress(t: Translator, x: Value, y: Value) -> Value:
+    t.findings.inexact.add("`scipy.stats.linregress`")
     unknown = (Value(kinds.Foreign(f"`{n}` of `linregress`")) for n in Regression._fields[3:])
     return kinds.unrolled(Regression, [*dispatch.invoke(t, fitting.line, x, y).items, *unknown])

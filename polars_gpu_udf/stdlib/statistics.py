@@ -109,10 +109,10 @@ def mean(t: Translator, data: Value) -> Value:
 
 @function(statistics.harmonic_mean, inlined=True)
 def harmonic_mean(data: Any) -> Any:
-    data = [x if x > 0 else kernel.give_up() for x in data]
-    if len(data) < 2:
-        return data[0] if data else kernel.give_up()
-    return kernel.inverse_mean(1 / x for x in data)
+    items = [x if x > 0 else kernel.give_up() for x in data]
+    if len(items) < 2:  # it indexes the data
+        return items[0] if items and isinstance(data, (list, tuple)) else kernel.give_up()
+    return kernel.inverse_mean(1 / x for x in items)
 
 
 @function()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator as op
+import sys
 
 from polars_gpu_udf.frontend import kinds, registry
 from polars_gpu_udf.frontend.dispatch import wrong_type
@@ -11,7 +12,7 @@ from polars_gpu_udf.frontend.kinds import Value
 from polars_gpu_udf.frontend.registry import Operator
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir.code import Atom, Var
-from polars_gpu_udf.runtime import numbers, scaling
+from polars_gpu_udf.runtime import numbers, roundings, scaling
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.types import integers
 
@@ -68,15 +69,41 @@ def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Atom:
     return test(of(t, a), of(t, b))
 
 
+def c_power(t: Translator, x: Atom, y: Atom) -> Atom:
+    """C's `pow`."""
+    result = t.call(p.libm("pow", 2), x, y)
+    return t.call(roundings.snap_power, result, x, y) if t.findings.gpu else result
+
+
+def _unless_near_a_tie(t: Translator, rounded: Atom, error: Atom, x: Atom, y: float) -> Atom:
+    """`pow(x, y)`, given the nearest float and how far that is from the truth.
+
+    Linux's `pow` is off by under 0.53 ulp in this range, so it differs from that only near a tie.
+    """
+    result, is_moderate = t.variable(rounded), (rounded > 1e-140) & (rounded < 1e140)
+    is_sure = is_moderate & t.eq(rounded + error * 1.0625, rounded) & (sys.platform == "linux")
+    t.when(t.not_(is_sure | t.eq(x, 0.0)), lambda: t.assign(result, c_power(t, x, y)))
+    return result
+
+
+def raw_power(t: Translator, x: Atom, y: Atom) -> Atom:
+    """`pow`, with quicker ways to a square and a square root. A GPU takes them in every row."""
+    if isinstance(y, Var) or y not in (2.0, 0.5):
+        return c_power(t, x, y)
+    x = t.variable(x)
+    rounded = x * x if y == 2.0 else t.select(is_infinite(t, x), math.inf, t.call(p.sqrt, x + 0.0))
+    if t.findings.gpu:
+        return rounded
+    if y == 2.0:
+        return _unless_near_a_tie(t, rounded, t.call(p.fused, x, x, -rounded), x, y)
+    error = t.call(p.fused, -rounded, rounded, x) / (rounded + rounded)
+    return _unless_near_a_tie(t, rounded, error, x, y)
+
+
 def power(t: Translator, x: Atom, y: Atom, *, as_operator: bool = True) -> Atom:
     """`x ** y`, or `math.pow(x, y)`. They differ in what they make of impossible powers."""
     exponent = None if isinstance(y, Var) else y
-    if exponent == 2.0:
-        result = x * x
-    elif exponent == 0.5:  # exact for squares, which CUDA's `pow` does not promise
-        result = t.select(is_infinite(t, x), math.inf, t.call(p.sqrt, x + 0.0))
-    else:
-        result = t.call(p.libm("pow", 2), x, y)
+    result = raw_power(t, x, y)
     finite = is_finite(t, x) & is_finite(t, y)
     if exponent is None or exponent < 0:
         error = ZeroDivisionError if as_operator else ValueError

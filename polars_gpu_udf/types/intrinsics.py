@@ -24,6 +24,13 @@ def refuse(t: Translator, construct: Value, /) -> Value:
 
 
 @function()
+def inexact(t: Translator, operation: Value, /) -> Value:
+    """Say that the last bits of an operation may differ from its library's, even on the CPU."""
+    t.findings.inexact.add(kinds.known(operation))
+    return kinds.NONE
+
+
+@function()
 def whole(t: Translator, value: Value, /) -> Value:
     """An argument that must be an integer."""
     if value.cls in (float, str):

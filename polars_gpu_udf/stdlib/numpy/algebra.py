@@ -1,4 +1,4 @@
-"""Products, norms and polynomials. NumPy leaves the order of a product's sum to BLAS."""
+"""Products, norms and polynomials."""
 
 from __future__ import annotations
 
@@ -10,45 +10,44 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.frontend import dispatch, kinds, registry
-from polars_gpu_udf.frontend.kinds import FALSE, NONE, Captured, Value
+from polars_gpu_udf.frontend.kinds import FALSE, NONE, Value
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
-from polars_gpu_udf.stdlib.numpy import matrices, operands, reductions, ufuncs
+from polars_gpu_udf.stdlib.numpy import matrices, operands, products, reductions, signals, ufuncs
 from polars_gpu_udf.stdlib.numpy.calls import in_python, routine, worked_out
 from polars_gpu_udf.stdlib.numpy.operands import scalar
-from polars_gpu_udf.types.vectors import core, folds, values
+from polars_gpu_udf.types.vectors import core, values
 from polars_gpu_udf.types.vectors.elements import FLOAT64
 
 
-@routine(np.inner)
-def inner(t: Translator, a: Value, b: Value, /) -> Value:
+def _inner(t: Translator, a: Value, b: Value, *, is_dot: bool) -> Value:
     a, b = (operands.array_or_matrix(t, value) for value in (a, b))
     a, b = (b, a) if matrices.is_matrix(b) else (a, b)
-    b = operands.numbers_of(t, b)
-    if matrices.is_matrix(a):
-        return matrices.reduce_rows(t, a, lambda row: inner(t, row, b))
-    dtype = operands.promoted(a, b)
-    return scalar(t, folds.dot(t, a, b, dtype), dtype)
+    product = products.of_matrix if matrices.is_matrix(a) else products.of_vectors
+    return product(t, a, operands.numbers_of(t, b), is_dot=is_dot)
 
 
-routine(np.vdot)(lambda t, a, b, /: inner(t, operands.array_of(t, a), operands.array_of(t, b)))
-
-
-@routine(np.dot, method="dot")
-def dot(t: Translator, a: Value, b: Value, /) -> Value:
-    if isinstance(b.kind, Captured) and b.cls is np.ndarray:
-        return inner(t, a, t.capture(getattr, b.kind, "T"))
+def _product(t: Translator, a: Value, b: Value, *, is_dot: bool) -> Value:
     b = operands.array_or_matrix(t, b)
-    return inner(t, a, matrices.transposed(t, b) if matrices.is_matrix(b) else b)
+    return _inner(t, a, matrices.transposed(t, b) if matrices.is_matrix(b) else b, is_dot=is_dot)
+
+
+routine(np.inner)(lambda t, a, b, /: _inner(t, a, b, is_dot=True))
+routine(np.dot, method="dot")(lambda t, a, b, /: _product(t, a, b, is_dot=True))
+
+
+@routine(np.vdot)
+def vdot(t: Translator, a: Value, b: Value, /) -> Value:
+    return _inner(t, operands.array_of(t, a), operands.array_of(t, b), is_dot=False)
 
 
 @routine(np.matmul)
 def matmul(t: Translator, a: Value, b: Value, /) -> Value:
     if pl.Series in (a.cls, b.cls):
         raise Unsupported("`@` between an array and a Series", "call `to_numpy` first")
-    return dot(t, a, b)
+    return _product(t, a, b, is_dot=False)
 
 
 registry.binary(np.ndarray, op.matmul)(
@@ -63,11 +62,11 @@ def norm(
     def of_vector(x: Value) -> Value:
         x = x if core.dtype_of(x).kind == "f" else core.converted(t, x, FLOAT64)
         if ord.is_(NONE) or (kinds.is_known(ord) and kinds.known(ord) == 2):
-            squares = (
-                inner(t, x, x)
-                if axis.is_(NONE)
-                else reductions.sum_(t, ufuncs.apply(t, np.square, x))
-            )
+            if axis.is_(NONE):  # it takes a copy of items that lie apart
+                x = x if t.eq(core.step_of(x), 1) is True else core.copied(t, x)
+                squares = products.of_vectors(t, x, x, is_dot=True)
+            else:
+                squares = reductions.sum_(t, ufuncs.apply(t, np.square, x))
             return ufuncs.apply(t, np.sqrt, squares)
         sizes = ufuncs.apply(t, np.absolute, x)
         if kinds.is_known(ord) and values.option(ord, "ord", 1, 1.0, math.inf) == 1:
@@ -119,6 +118,8 @@ def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
     skipped = 0 if mode == "full" else min(n, m) - 1 if mode == "valid" else (min(n, m) - 1) // 2
     count = max(n, m) if mode == "same" else n + m - 1 - 2 * skipped
     result = np.zeros(count, (a[:0] * v[:0]).dtype)
+    if isinstance(result[0], np.floating):
+        kernel.inexact("`numpy.convolve`")
     for index in range(count):
         end = index + skipped + 1
         low, high = max(end - m, 0), min(end, n)
@@ -133,8 +134,8 @@ def corrcoef(t: Translator, x: Value, y: Value) -> Value:
 
 
 def _covariances(x: Any, y: Any, free: Any) -> Any:
-    x, y, share = x - x.mean(), y - y.mean(), np.divide(1, free)
-    return np.dot(x, x) * share, np.dot(x, y) * share, np.dot(y, y) * share
+    (xx, xy, yy), share = kernel.moments(x - x.mean(), y - y.mean()), np.divide(1, free)
+    return xx * share, xy * share, yy * share
 
 
 def _correlations(x: Any, y: Any) -> Any:
@@ -148,6 +149,8 @@ def cov(m: Any, y: Any = None, *, bias: Any = False, ddof: Any = None) -> Any:
     if y is None:
         kernel.refuse("`numpy.cov` of one array")
     x, y = (kernel.numbers_in_a_row(v).astype(float) for v in (m, y))
+    if not (ddof is None or isinstance(ddof, (int, np.integer))):
+        kernel.give_up()
     free = len(x) - ((0 if bias else 1) if ddof is None else kernel.whole(ddof))
     if free <= 0 or not len(x):
         kernel.give_up()
@@ -163,7 +166,7 @@ def outer(t: Translator, a: Value, b: Value) -> Value:
 
     a, b = (operands.numbers_of(t, v) for v in (a, b))
     t.give_up_if(t.eq(core.length(a), 0) | t.eq(core.length(b), 0))
-    return matrices.make(t, core.length(a), row, a, b)
+    return signals.computed_now(t, matrices.make(t, core.length(a), matrices.Order.ROWS, row, a, b))
 
 
 @in_python(np.gradient)

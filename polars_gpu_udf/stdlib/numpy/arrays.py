@@ -20,11 +20,11 @@ from polars_gpu_udf.frontend.registry import attribute, method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom, Var
-from polars_gpu_udf.stdlib.numpy import matrices, operands
+from polars_gpu_udf.stdlib.numpy import matrices, operands, signals
 from polars_gpu_udf.stdlib.numpy.operands import array_of, scalar
 from polars_gpu_udf.types import containers, indices, sequences
 from polars_gpu_udf.types.vectors import core, selection, values
-from polars_gpu_udf.types.vectors.elements import BOOL, Item
+from polars_gpu_udf.types.vectors.elements import BOOL, FLOAT32, Item
 
 _EVERYTHING = kinds.unrolled(slice, [NONE] * 3)
 
@@ -171,7 +171,9 @@ def _selected(t: Translator, array: Value, key: Value) -> Value:
         return selection.filtered(t, matrices.flattened(t, array), _flat_mask(t, array, key))
     chosen = _selected(t, selection.positions(t, np.ndarray, matrices.height(array)), key)
     t.give_up_if(t.eq(core.length(chosen), 0))
-    return matrices.make(t, core.length(chosen), row, array, chosen)
+    return matrices.make(
+        t, core.length(chosen), matrices.order_of(array).of_copy, row, array, chosen
+    )
 
 
 def _with_new_axis(t: Translator, array: Value, keys: list[Value]) -> Value:
@@ -217,7 +219,9 @@ def _sliced(t: Translator, array: Value, *bounds: Value) -> Value:
     count, start, step = rows.parts[:3]
     t.give_up_if(t.eq(count, 0))
     first = grid.first + start * grid.down
-    return grid._replace(rows=count, first=first, down=step * grid.down).matrix()
+    keeps_order = t.eq(step, 1) is True and grid.order is not matrices.Order.COLUMNS
+    order = grid.order if keeps_order else matrices.Order.UNKNOWN
+    return grid._replace(rows=count, first=first, down=step * grid.down, order=order).matrix()
 
 
 _get_item = indices.subscript(_subscript, _sliced)
@@ -237,10 +241,12 @@ def _as_lists(matrix: Any) -> Any:
 
 
 @method(np.ndarray, inlined=True)
-def item(array: Any, /, index: Any = None) -> Any:
-    if array.ndim != 1 or (index is None and len(array) != 1):
+def item(array: Any, /, *index: Any) -> Any:
+    if array.ndim != 1 or len(index) > 1 or not (index or len(array) == 1):
         kernel.give_up()
-    return array[0 if index is None else index].item()
+    if index and not (kernel.is_exactly(index[0], int) or isinstance(index[0], np.integer)):
+        kernel.give_up()
+    return array[index[0] if index else 0].item()
 
 
 # Changing items
@@ -259,7 +265,7 @@ def _assign(t: Translator, target: Value, source: Value, where: Value | None = N
     def put(index: Atom, item: Item) -> None:
         core.put(t, target, place(index).atom if place else index, item)
 
-    core.each(t, source, put)
+    core.each(t, signals.of_result(t, source) if dtype == FLOAT32 else source, put)
 
 
 def _fill_rows(matrix: Any, source: Any) -> None:

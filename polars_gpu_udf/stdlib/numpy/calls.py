@@ -14,6 +14,7 @@ from polars_gpu_udf.frontend import kinds, registry
 from polars_gpu_udf.frontend.kinds import NONE, Captured, Value
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
+from polars_gpu_udf.stdlib.numpy import signals
 from polars_gpu_udf.stdlib.numpy.operands import dimensions, is_number, numbers_of
 from polars_gpu_udf.types.vectors import core, values
 from polars_gpu_udf.types.vectors.elements import FLOAT64, INT64
@@ -23,12 +24,12 @@ _SMALL = 2**38
 
 
 def _evaluate(real: Callable[..., Any], names: str, *args: Any) -> Any:
-    """None if it raises, or if an array holds objects, whose methods would run."""
+    """None if it raises or might, or if an array holds objects, whose methods would run."""
     if any(isinstance(arg, np.ndarray) and arg.dtype.kind not in "biuf" for arg in args):
         return None
     split = len(args) - len(names.split())
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore" if signals.strictness() == "none" else "raise"):
             return real(*args[:split], **dict(zip(names.split(), args[split:], strict=True)))
     except Exception:
         return None
@@ -91,10 +92,11 @@ def numbers_in_a_row(t: Translator, a: Value, /) -> Value:
 @registry.function()
 def doubles(t: Translator, a: Value, /) -> Value:
     """The same as 64-bit floats, for a function that would take other items in single precision."""
-    if core.dtype_of(a := numbers_of(t, a)) not in (FLOAT64, INT64):
+    if core.dtype_of(a := numbers_of(t, a)) not in (FLOAT64, INT64, np.int32):
         raise Unsupported(f"this function of an array of `{core.dtype_of(a)}`")
-    if core.dtype_of(a) == INT64:  # it might do some of its sums on the integers, which wrap
-        core.each(t, a, lambda _, x: t.give_up_if((x.atom > _SMALL) | (x.atom < -_SMALL)))
+    if core.dtype_of(a).kind == "i":  # it might do some of its sums on the integers, which wrap
+        limit = _SMALL if core.dtype_of(a) == INT64 else 2**30 - 1
+        core.each(t, a, lambda _, x: t.give_up_if((x.atom > limit) | (x.atom < -limit)))
     return core.converted(t, a, FLOAT64)
 
 

@@ -39,4 +39,5 @@ def line(x: Any, y: Any) -> Any:
 @in_python(np.polyfit)
 def polyfit(x: Any, y: Any, deg: Any) -> Any:
     kernel.one_of(deg, "deg", 1)
+    kernel.inexact("`numpy.polyfit`")
     return np.array(line(x, y)[:2])

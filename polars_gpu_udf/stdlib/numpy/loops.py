@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator as op
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import numbers
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.stdlib import math as maths
+from polars_gpu_udf.stdlib.math import functions as maths
+from polars_gpu_udf.stdlib.numpy import compiled
+from polars_gpu_udf.types import floats
 from polars_gpu_udf.types.vectors import elements
 from polars_gpu_udf.types.vectors.elements import BOOL, FLOAT32, FLOAT64, Dtype
 
@@ -34,9 +37,32 @@ def _library(name: str) -> Loop:
             raise Unsupported("`numpy.fmod` of integers")
         if dtype.kind != "f":  # it is whole already
             return atoms[0]
-        return elements.fitted(t, maths.evaluate(t, name, *atoms), dtype)
+        result = maths.evaluate(t, name, *atoms)
+        if name == "hypot":  # CUDA's overflows a little early
+            is_finite = floats.is_finite(t, atoms[0]) & floats.is_finite(t, atoms[1])
+            t.give_up_if(floats.is_infinite(t, result) & is_finite)
+        return elements.fitted(t, result, dtype)
 
     return loop
+
+
+def _own_on_the_cpu(ufunc: Any, on_gpu: Loop) -> Loop:
+    def loop(t: Translator, dtype: Dtype, *atoms: Atom) -> Atom:
+        return (
+            on_gpu(t, dtype, *atoms) if t.findings.gpu else compiled.item(t, ufunc, dtype, *atoms)
+        )
+
+    return loop
+
+
+def power(t: Translator, dtype: Dtype, a: Atom, b: Atom, *, by_scalar: bool = False) -> Atom:
+    if dtype.kind != "f":
+        return elements.power(t, dtype, a, b)
+    if not t.findings.gpu:
+        return compiled.item(t, np.power, dtype, a, b, by_scalar=by_scalar)
+    # NumPy may take a square root, which differs for -0.0 and -inf.
+    t.give_up_if(t.eq(b, 0.5) & t.eq(a, a + a) & (t.call(p.float_bits, a) < 0))
+    return elements.power(t, dtype, a, b)
 
 
 def _division(part: int) -> Loop:
@@ -102,20 +128,26 @@ def _log_add_exp(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
     return elements.fitted(t, t.select(a > b, a, b) + rest, dtype)
 
 
-_SAME_IN_C = """sin cos tan sinh cosh tanh exp exp2 expm1 log log2 log10 log1p sqrt cbrt fabs hypot
-copysign floor ceil trunc rint degrees radians fmod"""
+_EXACT = "sqrt fabs copysign floor ceil trunc rint fmod"
+_SAME_IN_C = """sin cos tan sinh cosh tanh exp exp2 expm1 log log2 log10 log1p cbrt hypot degrees
+radians"""
+_ON_A_GPU: dict[str, Loop] = {
+    **{name: _library(name) for name in _SAME_IN_C.split()},
+    **{f"arc{n}": _library(f"a{n}") for n in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
+    "rad2deg": _library("degrees"),
+    "deg2rad": _library("radians"),
+    "logaddexp": _log_add_exp,
+}
 RELATIONS = {op.lt: "less", op.le: "less_equal", op.gt: "greater", op.ge: "greater_equal"}
 RELATIONS |= {op.eq: "equal", op.ne: "not_equal"}
 _BY_NAME: dict[str, Loop] = {
-    **{name: _library(name) for name in _SAME_IN_C.split()},
-    **{f"arc{n}": _library(f"a{n}") for n in ("sin", "cos", "tan", "tan2", "sinh", "cosh", "tanh")},
+    **{name: _library(name) for name in _EXACT.split()},
+    **{name: _own_on_the_cpu(getattr(np, name), loop) for name, loop in _ON_A_GPU.items()},
     **{name: _test(test) for name, test in maths.PREDICATES.items()},
     **{name: _relation(relation) for relation, name in RELATIONS.items()},
     **{f"bitwise_{f.__name__.rstrip('_')}": _machine(f) for f in (op.and_, op.or_, op.xor)},
     **{f"logical_{f.__name__.rstrip('_')}": _logical(f) for f in (op.and_, op.or_, op.xor)},
     "logical_not": _logical(lambda x: x ^ True),
-    "rad2deg": _library("degrees"),
-    "deg2rad": _library("radians"),
     "add": _machine(op.add, op.or_),
     "subtract": _machine(op.sub),
     "multiply": _machine(op.mul, op.and_),
@@ -128,7 +160,7 @@ _BY_NAME: dict[str, Loop] = {
     "minimum": _extreme(op.lt, keeps_nan=True),
     "fmax": _extreme(op.gt, keeps_nan=False),
     "fmin": _extreme(op.lt, keeps_nan=False),
-    "power": elements.power,
+    "power": power,
     "square": lambda t, dtype, x: elements.arithmetic(t, op.mul, dtype, x, x),
     "reciprocal": _reciprocal,
     "absolute": elements.absolute,
@@ -137,6 +169,9 @@ _BY_NAME: dict[str, Loop] = {
     "invert": elements.invert,
     "sign": _sign,
     "signbit": _sign_bit,
-    "logaddexp": _log_add_exp,
 }
 LOOPS = {getattr(np, name): loop for name, loop in _BY_NAME.items()}
+TRANSCENDENTAL = {getattr(np, name) for name in _ON_A_GPU}
+# Those that can have a floating-point error
+SIGNALLING: set[Any] = {np.add, np.subtract, np.multiply, np.divide, np.floor_divide, np.remainder}
+SIGNALLING |= {np.fmod, np.power, np.square, np.sqrt, np.reciprocal, *TRANSCENDENTAL}

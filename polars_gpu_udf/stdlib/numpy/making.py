@@ -14,7 +14,7 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom, type_of
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.stdlib.numpy import matrices, operands
+from polars_gpu_udf.stdlib.numpy import matrices, operands, signals
 from polars_gpu_udf.stdlib.numpy.calls import in_python, routine
 from polars_gpu_udf.stdlib.numpy.operands import array_of, count_of, dtype_named
 from polars_gpu_udf.types import floats, integers
@@ -39,10 +39,15 @@ def array(t: Translator, object: Value, dtype: Value = NONE) -> Value:
 
 
 function(np.copy, folds=False)(lambda t, a: array(t, a))
-method(np.ndarray, "copy", folds=False)(lambda t, a, /: array(t, a))
 method(np.ndarray, "astype", folds=False)(
     lambda t, a, /, dtype: array(t, a, const(float) if dtype.is_(NONE) else dtype)
 )
+
+
+@method(np.ndarray, folds=False)
+def copy(t: Translator, a: Value, /) -> Value:
+    result = array(t, a)
+    return matrices.ordered(result, matrices.Order.ROWS) if matrices.is_matrix(result) else result
 
 
 @method(np.ndarray, folds=False)
@@ -81,7 +86,10 @@ def full_like(t: Translator, a: Value, fill_value: Value, dtype: Value = NONE) -
     a = operands.array_or_matrix(t, a)
     row = operands.numbers_of(t, matrices.row_at(t, a, 0) if matrices.is_matrix(a) else a)
     dtype = const(core.dtype_of(row)) if dtype.is_(NONE) else dtype
-    return full(t, attributes.get(t, a, "shape"), fill_value, dtype)
+    result = full(t, attributes.get(t, a, "shape"), fill_value, dtype)
+    return (
+        matrices.ordered(result, matrices.order_of(a).of_copy) if matrices.is_matrix(a) else result
+    )
 
 
 def _register_filled(name: str, number: Value) -> None:
@@ -120,6 +128,8 @@ def _floats(t: Translator, *numbers: Value) -> list[Atom]:
     for number in numbers:
         if number.actual not in (int, float, np.int64, np.float64):
             values.refuse(t, number, "a number of 64 bits")
+        if number.cls is int:
+            integers.word(t, number)
     return [floats.of(t, number) for number in numbers]
 
 
@@ -131,9 +141,20 @@ def _stepped(t: Translator, index: Atom, first: Atom, step: Atom) -> Item:
 
 @function(np.arange, folds=False)
 def arange(
-    t: Translator, start: Value, stop: Value = NONE, step: Value = _ONE, dtype: Value = NONE
+    t: Translator,
+    bound: Value | None = None,
+    /,
+    stop: Value = NONE,
+    step: Value = _ONE,
+    dtype: Value = NONE,
+    *,
+    start: Value | None = None,
 ) -> Value:
-    bounds = (_ZERO, start, step) if stop.is_(NONE) else (start, stop, step)
+    if bound is None and start is not None and not stop.is_(NONE):
+        bound, start = start, None
+    if bound is None or start is not None:
+        raise Unsupported("calling `numpy.arange` with these arguments")
+    bounds = (_ZERO, bound, step) if stop.is_(NONE) else (bound, stop, step)
     first, last, stride = _floats(t, *bounds)
     wanted = dtype_named(t, dtype)
     if all(bound.cls is int for bound in bounds):
@@ -168,6 +189,7 @@ def linspace(
     parts = count - int(values.option(endpoint, "endpoint"))
     step = (last - first) / t.call(p.to_float, t.select(parts > 0, parts, 1))
     t.give_up_if(t.eq(step, 0.0) & t.ne(last, first))
+    signals.of_result(t, kinds.real(step))
 
     def item(t: Translator, index: Atom, first: Atom, step: Atom, last: Atom, end: Atom) -> Item:
         inner = t.call(p.to_float, index) * step + first

@@ -5,13 +5,15 @@ A *grid* is one whose rows are views of a vector. Only a grid can change, or be 
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from polars_gpu_udf.frontend import kinds
+from polars_gpu_udf.frontend.contents import Content
 from polars_gpu_udf.frontend.kinds import Kind, Value
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
@@ -23,6 +25,24 @@ from polars_gpu_udf.types.vectors.elements import Dtype, Item
 _MAX_RULES = 16  # behind one matrix, since each use repeats their code
 
 
+class Order(enum.Enum):
+    """How NumPy would have a matrix in memory, which decides the order of its sums."""
+
+    ROWS = enum.auto()  # one after another
+    COLUMNS = enum.auto()
+    WINDOWS = enum.auto()  # rows that overlap
+    UNKNOWN = enum.auto()
+
+    @property
+    def transposed(self) -> Order:
+        return {Order.ROWS: Order.COLUMNS, Order.COLUMNS: Order.ROWS}.get(self, Order.UNKNOWN)
+
+    @property
+    def of_copy(self) -> Order:
+        """Of a new matrix that NumPy makes like this one, and a kernel row after row."""
+        return Order.ROWS if self is Order.ROWS else Order.UNKNOWN
+
+
 @dataclass(frozen=True)
 class Matrix(Kind):
     """Its number of rows, and the operands of `row(t, index, *operands)`. It is never empty."""
@@ -31,6 +51,7 @@ class Matrix(Kind):
     identity: Hashable
     operands: Kind
     size: int
+    order: Order
     cls = np.ndarray
 
     @property
@@ -46,15 +67,27 @@ def height(matrix: Value) -> Atom:
     return matrix.atom
 
 
-def _with_rule(count: Atom, row: Callable[..., Value], *operands: Value) -> Value:
+def order_of(matrix: Value) -> Order:
+    assert isinstance(matrix.kind, Matrix)
+    return matrix.kind.order
+
+
+def ordered(matrix: Value, order: Order) -> Value:
+    assert isinstance(matrix.kind, Matrix)
+    return Value(replace(matrix.kind, order=order), matrix.parts)
+
+
+def _with_rule(count: Atom, order: Order, row: Callable[..., Value], *operands: Value) -> Value:
     packed = kinds.pack(*operands)
     size = 1 + sum(v.kind.size for v in operands if isinstance(v.kind, Matrix))
     if size > _MAX_RULES:
         raise Unsupported("this many operations in a row on a matrix")
-    return Value(Matrix(row, core.identity(row), packed.kind, size), (count, *packed.parts))
+    return Value(Matrix(row, core.identity(row), packed.kind, size, order), (count, *packed.parts))
 
 
-def make(t: Translator, count: Atom, row: Callable[..., Value], *operands: Value) -> Value:
+def make(
+    t: Translator, count: Atom, order: Order, row: Callable[..., Value], *operands: Value
+) -> Value:
     """Arrays are taken as they are now, since the function may change them later."""
 
     def as_now(value: Value) -> Value:
@@ -62,7 +95,7 @@ def make(t: Translator, count: Atom, row: Callable[..., Value], *operands: Value
             return core.copied(t, value)
         return copied(t, value) if _changes(t, value) else value
 
-    return _with_rule(count, row, *map(as_now, operands))
+    return _with_rule(count, order, row, *map(as_now, operands))
 
 
 def _operands(matrix: Value) -> list[Value]:
@@ -73,6 +106,9 @@ def _operands(matrix: Value) -> list[Value]:
 def row_at(t: Translator, matrix: Value, index: Atom) -> Value:
     assert isinstance(matrix.kind, Matrix)
     row = matrix.kind.row(t, index, *_operands(matrix))
+    has_true_stride = is_grid(matrix) or matrix.kind.order is Order.ROWS
+    if matrix.kind.order is Order.UNKNOWN or not has_true_stride:
+        row = core.noting(row, adding=core.Adding.UNKNOWN)
     return row if is_grid(matrix) else core.noting(row, read_only=True)
 
 
@@ -89,9 +125,11 @@ class Grid(NamedTuple):
     first: Atom
     down: Atom
     across: Atom
+    order: Order = Order.ROWS
 
     def matrix(self) -> Value:
-        return _with_rule(self.rows, _row_of_grid, self.items, *map(kinds.integer, self[2:]))
+        numbers = map(kinds.integer, self[2:-1])
+        return _with_rule(self.rows, self.order, _row_of_grid, self.items, *numbers)
 
 
 def _row_of_grid(t: Translator, index: Atom, items: Value, *numbers: Value) -> Value:
@@ -111,9 +149,12 @@ def as_grid(t: Translator, matrix: Value) -> Grid:
     """If it is none, the items cannot change, since that would not change the matrix."""
     if not is_grid(matrix):
         items = core.noting(flattened(t, matrix), read_only=True)
-        matrix = folded(t, items, height(matrix), width(t, matrix))
+        matrix = ordered(
+            folded(t, items, height(matrix), width(t, matrix)), order_of(matrix).of_copy
+        )
     items, *numbers = _operands(matrix)
-    return Grid(items, height(matrix), *(t.materialise(number).atom for number in numbers))
+    columns, first, down, across = (t.materialise(number).atom for number in numbers)
+    return Grid(items, height(matrix), columns, first, down, across, order_of(matrix))
 
 
 def folded(t: Translator, items: Value, rows: Atom, columns: Atom) -> Value:
@@ -123,12 +164,22 @@ def folded(t: Translator, items: Value, rows: Atom, columns: Atom) -> Value:
 
 
 def copied(t: Translator, matrix: Value) -> Value:
-    return folded(t, flattened(t, matrix), height(matrix), width(t, matrix))
+    copy = folded(t, flattened(t, matrix), height(matrix), width(t, matrix))
+    return ordered(copy, order_of(matrix).of_copy)
+
+
+def _is_by_columns(array: Any) -> bool:
+    return bool(array.flags.f_contiguous and not array.flags.c_contiguous)
 
 
 def of_captured(t: Translator, array: Value) -> Value:
+    if t.reads.get(_is_by_columns, array.kind):
+        return transposed(t, of_captured(t, t.capture(getattr, array.kind, "T")))
     shape = (t.reads.get(np.size, array.kind, axis) for axis in (0, 1))
-    return folded(t, values.of_captured(t, array), *shape)
+    matrix = folded(t, values.of_captured(t, array), *shape)
+    return (
+        ordered(matrix, Order.UNKNOWN) if t.reads.get(Content, array.kind).has_strides else matrix
+    )
 
 
 def _gathered(
@@ -150,9 +201,9 @@ def transposed(t: Translator, matrix: Value) -> Value:
         return _gathered(t, matrix, height(matrix), lambda t, row, column: (row, column), index)
 
     if is_grid(matrix):
-        items, rows, columns, first, down, across = as_grid(t, matrix)
-        return Grid(items, columns, rows, first, across, down).matrix()
-    return make(t, width(t, matrix), column, matrix)
+        items, rows, columns, first, down, across, order = as_grid(t, matrix)
+        return Grid(items, columns, rows, first, across, down, order.transposed).matrix()
+    return make(t, width(t, matrix), order_of(matrix).transposed, column, matrix)
 
 
 def flattened(t: Translator, matrix: Value) -> Value:
@@ -177,7 +228,9 @@ def by_rows(t: Translator, compute: Callable[..., Value], *operands: Value) -> V
     count, *others = (height(value) for value in operands if is_matrix(value))
     for other in others:
         t.give_up_if(t.ne(other, count))
-    result = make(t, count, row, *operands)
+    orders = {order_of(value) for value in operands if is_matrix(value)}
+    orders = {Order.ROWS if order is Order.WINDOWS else order for order in orders}
+    result = make(t, count, orders.pop() if len(orders) == 1 else Order.UNKNOWN, row, *operands)
     row_at(t, result, 0)  # all rows have one length, so this finds what NumPy would refuse now
     return result
 

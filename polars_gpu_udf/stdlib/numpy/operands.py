@@ -13,11 +13,11 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
-from polars_gpu_udf.stdlib.numpy import matrices
-from polars_gpu_udf.types import containers, integers, numeric
+from polars_gpu_udf.stdlib.numpy import matrices, signals
+from polars_gpu_udf.types import containers, floats, integers, numeric
 from polars_gpu_udf.types.containers import ColumnList
 from polars_gpu_udf.types.vectors import core, elements, values
-from polars_gpu_udf.types.vectors.elements import FLOAT64, INT64, Dtype, Item, Objects
+from polars_gpu_udf.types.vectors.elements import FLOAT32, FLOAT64, INT64, Dtype, Item, Objects
 
 _SEQUENCES = (list, tuple, range)
 
@@ -42,7 +42,8 @@ def atom_of(t: Translator, number: Value, dtype: Dtype) -> Atom:
         values.refuse(t, number, "a number")
     if kinds.is_lookalike(number) and np.can_cast(number.actual, dtype):
         return elements.cast(t, t.materialise(number).atom, np.dtype(number.actual), dtype)
-    return elements.of_number(t, number, dtype)
+    atom = elements.of_number(t, number, dtype)
+    return signals.of_operation(t, atom, floats.of(t, number)) if dtype == FLOAT32 else atom
 
 
 def dtype_named(t: Translator, value: Value) -> Dtype | None:
@@ -152,6 +153,8 @@ def _of_sequence(t: Translator, sequence: Value, dtype: Dtype | None) -> Value:
         with t.errors_give_up():
             numbers = dispatch.invoke(t, _parsed, sequence, kinds.const(type(elements.zero(dtype))))
         return values.of_iterable(t, np.ndarray, dtype, numbers)
+    if pl.Series in classes and set(classes) <= {list, tuple, np.ndarray, pl.Series}:
+        return _of_sequence(t, dispatch.invoke(t, _as_arrays, sequence), dtype)
     if classes and set(classes) <= {list, tuple, np.ndarray}:
         with t.errors_give_up():
             items, columns = dispatch.invoke(t, _row_after_row, sequence).items
@@ -174,6 +177,23 @@ def _of_sequence(t: Translator, sequence: Value, dtype: Dtype | None) -> Value:
     return values.of_iterable(t, np.ndarray, dtype, sequence)
 
 
+def _of_objects(t: Translator, s: Value, dtype: Dtype | None) -> Value:
+    """A Series of strings gives an array of them, and one of Arrays a matrix."""
+    theirs, items = values.polars_dtype(t, core.dtype_of(s)), dispatch.method(t, s, "to_list")
+    if theirs == pl.String:
+        values.require_valid(t, s)
+        return _of_sequence(t, items, dtype)
+    if not isinstance(theirs, pl.Array) or theirs.inner.base_type() not in values.FROM_POLARS:
+        raise Unsupported(f"an array of a Series of {theirs}", "call `to_list` first")
+    t.give_up_if(t.eq(core.length(s), 0))
+    matrix = _of_sequence(t, items, values.FROM_POLARS[theirs.inner.base_type()])
+    return matrix if dtype is None else cast(t, matrix, dtype)
+
+
+def _as_arrays(rows: Any) -> Any:
+    return [np.asarray(row) for row in rows]
+
+
 def _of_table(t: Translator, table: Value) -> Value:
     """An array that is part of something captured."""
     assert isinstance(table.kind, Heap)
@@ -194,6 +214,11 @@ def dimensions(array: Any) -> int:
 
 def array_or_matrix(t: Translator, value: Value, dtype: Dtype | None = None) -> Value:
     """What `asarray` gives."""
+    array = _converted(t, value, dtype)
+    return signals.of_result(t, array) if dtype is not None and dtype == FLOAT32 else array
+
+
+def _converted(t: Translator, value: Value, dtype: Dtype | None) -> Value:
     if np.lib.NumpyVersion(np.__version__) < "2.0.0":  # its dtypes depend on scalars' values
         raise Unsupported("computing with the arrays of NumPy 1", "upgrade NumPy")
     if not is_array_like(value):
@@ -202,6 +227,12 @@ def array_or_matrix(t: Translator, value: Value, dtype: Dtype | None = None) -> 
         return _of_column(t, value, dtype)
     if value.cls in (list, tuple):
         return _of_sequence(t, value, dtype)
+    if (
+        core.is_vector(value)
+        and isinstance(core.dtype_of(value), Objects)
+        and value.cls is pl.Series
+    ):
+        return _of_objects(t, value, dtype)
     if value.cls is range:
         t.give_up_if(t.eq(logic.length(t, value), 0))
         value = dispatch.invoke(t, np.arange, *value.items)

@@ -17,17 +17,30 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.stdlib.numpy import matrices, operands, ufuncs
+from polars_gpu_udf.stdlib.numpy import matrices, operands, signals, ufuncs
 from polars_gpu_udf.stdlib.numpy.calls import routine
 from polars_gpu_udf.stdlib.numpy.loops import LOOPS
+from polars_gpu_udf.stdlib.numpy.matrices import Order
 from polars_gpu_udf.stdlib.numpy.operands import dtype_named, scalar
 from polars_gpu_udf.types import floats
 from polars_gpu_udf.types.vectors import core, elements, folds, values
+from polars_gpu_udf.types.vectors.core import Adding
 from polars_gpu_udf.types.vectors.elements import BOOL, FLOAT64, INT64, Dtype
 
 Reduce = Callable[..., Value]
 _ZERO = const(0)
 _LANES = 8
+_BUFFER = 8192  # NumPy adds the items that it has to convert so many at a time
+_ALONG_ROWS = {Order.ROWS: Adding.USUAL, Order.WINDOWS: Adding.USUAL}
+_ALONG_ROWS |= {Order.COLUMNS: Adding.IN_TURN, Order.UNKNOWN: Adding.UNKNOWN}
+
+
+def _by_rows(t: Translator, matrix: Value, reduce: Callable[[Value], Value]) -> Value:
+    adding = _ALONG_ROWS[matrices.order_of(matrix)]
+    if adding is Adding.IN_TURN:  # a single one is added like any vector
+        is_single = t.eq(matrices.height(matrix), 1) & (matrices.width(t, matrix) >= _LANES)
+        t.inexact_if(is_single, "a sum over a matrix of one column")
+    return matrices.reduce_rows(t, matrix, lambda row: reduce(core.noting(row, adding=adding)))
 
 
 def along(
@@ -42,11 +55,15 @@ def along(
         direction = values.option(axis, "axis", None, 0, 1, -1)
         values.option(keepdims, "keepdims", False, bool(direction))
         if direction is None:
-            return reduce(matrices.flattened(t, a))
-        results = matrices.reduce_rows(t, a if direction else matrices.transposed(t, a), reduce)
+            adding = Adding.USUAL if matrices.order_of(a) is Order.ROWS else Adding.UNKNOWN
+            whole = core.noting(matrices.flattened(t, a), adding=adding)
+            return signals.of_result(t, reduce(whole))
+        results = signals.of_result(
+            t, _by_rows(t, a if direction else matrices.transposed(t, a), reduce)
+        )
         return matrices.folded(t, results, matrices.height(a), 1) if keeps else results
     operands.one_axis(axis)
-    result = reduce(operands.numbers_of(t, a))
+    result = signals.of_result(t, reduce(operands.numbers_of(t, a)))
     if keeps and not operands.is_number(result):
         raise Unsupported("`keepdims=True` here")
     return operands.array_of(t, kinds.pack(result)) if keeps else result
@@ -82,6 +99,10 @@ def total(t: Translator, a: Value) -> Atom:
     if dtype.kind != "f":
         return folds.reduce(t, a, op.or_ if dtype == BOOL else op.add, elements.zero(dtype))
     adding = folds.Sum(t, a)
+    if core.kind_of(a).adding is Adding.IN_TURN:
+        return adding.in_turn(0, core.length(a))
+    if core.kind_of(a).adding is Adding.UNKNOWN:
+        t.findings.inexact.add("a sum over a matrix that has been sliced or transposed")
 
     def block(start: Atom, stop: Atom) -> Atom:
         even = start + ((stop - start) & -_LANES)
@@ -93,11 +114,19 @@ def total(t: Translator, a: Value) -> Atom:
     return adding.pairwise(0, core.length(a), _LANES, block)
 
 
+def _converted(t: Translator, a: Value, dtype: Dtype) -> Value:
+    """Items that are to be added in another dtype."""
+    is_exact = core.dtype_of(a).kind != "f" and core.dtype_of(a).itemsize < dtype.itemsize
+    if dtype.kind == "f" and core.dtype_of(a) != dtype and not is_exact:
+        t.inexact_if(core.length(a) > _BUFFER, "a long sum that NumPy converts as it adds")
+    return core.converted(t, a, dtype)
+
+
 def widened(t: Translator, a: Value, dtype: Value) -> Value:
     """In the dtype that sums and products have."""
     chosen = dtype_named(t, dtype)
     chosen = np.zeros(0, core.dtype_of(a)).sum().dtype if chosen is None else chosen
-    return core.converted(t, a, elements.checked(chosen))
+    return _converted(t, a, elements.checked(chosen))
 
 
 def _inexact(t: Translator, a: Value, dtype: Value = NONE) -> Value:
@@ -105,7 +134,7 @@ def _inexact(t: Translator, a: Value, dtype: Value = NONE) -> Value:
     if chosen is not None and chosen.kind != "f":
         raise Unsupported("a mean in a `dtype` of integers")
     own = core.dtype_of(a) if core.dtype_of(a).kind == "f" else FLOAT64
-    return core.converted(t, a, own if chosen is None else chosen)
+    return _converted(t, a, own if chosen is None else chosen)
 
 
 def _where_nan(t: Translator, a: Value, filler: float, source: Value | None = None) -> Value:

@@ -31,10 +31,11 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.stdlib import math as maths
-from polars_gpu_udf.stdlib.numpy import operands, transforms, ufuncs
+from polars_gpu_udf.stdlib.numpy import operands, signals, transforms, ufuncs
+from polars_gpu_udf.stdlib.numpy.loops import LOOPS
 from polars_gpu_udf.types import floats, formatting, integers, numeric
-from polars_gpu_udf.types.vectors import values
+from polars_gpu_udf.types.vectors import elements, values
+from polars_gpu_udf.types.vectors.elements import FLOAT64
 
 _VECTORS = {np.ndarray, pl.Series}
 
@@ -68,7 +69,7 @@ def _cast(t: Translator, value: Value, dtype: Any) -> Value:
         raise Unsupported("a NumPy operation that gives `float16`")
     x = floats.of(t, value if value.cls is float else integers.narrow(t, value))
     t.give_up_if(dtype.itemsize == 4 and value.cls is int and floats.magnitude(t, x) > 2.0**53)
-    return real(t.call(p.to_single, x) if dtype.itemsize == 4 else x)
+    return real(signals.of_operation(t, t.call(p.to_single, x), x) if dtype.itemsize == 4 else x)
 
 
 def _result(t: Translator, value: Value, dtype: Any) -> Value:
@@ -85,18 +86,16 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
         return ufuncs.apply(t, ufuncs.OPERATORS[operator], a, b)
     dtype = _result_dtype(t, operator, a, b)
     a, b = _cast(t, a, dtype), _cast(t, b, dtype)
-    if dtype.kind == "f" and operator in (op.truediv, op.pow):
+    if dtype.kind == "f":
         x, y = a.atom, b.atom
-        if operator is op.truediv:
-            t.give_up_if(t.eq(y, 0.0))
-            return _result(t, real(x / y), dtype)
-        if dtype.itemsize == 4:
-            raise Unsupported("a power of a NumPy `float32`")
-        return _result(
-            t, real(x * x if repr(y) == "2.0" else maths.evaluate(t, "pow", x, y)), dtype
-        )
-    if dtype.name == "float32" and operator in (op.floordiv, op.mod):
-        raise Unsupported("`//` or `%` on a NumPy `float32`")
+        if operator is op.pow:
+            result = (
+                floats.raw_power(t, x, y) if dtype == FLOAT64 else elements.power(t, dtype, x, y)
+            )
+        else:
+            t.give_up_if(operator is op.truediv and t.eq(y, 0.0))
+            result = LOOPS[ufuncs.OPERATORS[operator]](t, dtype, x, y)
+        return operands.scalar(t, signals.of_operation(t, result, x, y), dtype)
     with t.errors_give_up():
         if operator is op.pow:
             t.throw_if(integers.is_negative(b), ValueError)
@@ -153,6 +152,18 @@ def _as_type(t: Translator, number: Value, /, dtype: Value) -> Value:
     return _result(t, number, np.dtype(operands.dtype_named(t, dtype)))
 
 
+def _has_few_digits() -> bool:
+    return bool(np.get_printoptions()["legacy"] == "1.13")
+
+
+def _as_text(
+    serve: Callable[..., Value], t: Translator, number: Value, *specification: Value
+) -> Value:
+    if t.reads.get(_has_few_digits):
+        raise Unsupported('the text of a NumPy float under `legacy="1.13"`')
+    return serve(t, number, *specification)
+
+
 def _register_scalar(cls: Any, model: type, kind_of: Callable[[Any], Kind]) -> None:
     kinds.SCALARS[cls] = kind_of
     as_single = ["__hash__", "host_hash"] * (cls is np.float32)  # its digits are not a double's
@@ -175,6 +186,10 @@ def _register_scalar(cls: Any, model: type, kind_of: Callable[[Any], Kind]) -> N
 _register_scalar(np.bool_, bool, lambda _: Bool(lookalike=np.bool_))
 for _cls in np.float32, np.float64:
     _register_scalar(_cls, float, lambda x: Float(lookalike=type(x)))
+for _name in "__str__", "__format__":
+    _found = registry.find(registry.SLOTS, np.float64, _name)
+    assert _found and _found.entry
+    slot(np.float64, _name)(functools.partial(_as_text, _found.entry.implementation))
 for _code in np.typecodes["AllInteger"]:
     _register_scalar(np.dtype(_code).type, int, lambda n: Int(int(n), int(n), lookalike=type(n)))
     slot(np.dtype(_code).type, "parameter")(

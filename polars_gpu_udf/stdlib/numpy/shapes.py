@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
 from polars_gpu_udf.frontend import iteration
@@ -63,7 +64,9 @@ def windows(t: Translator, x: Value, window_shape: Value) -> Value:
     items = core.noting(operands.numbers_of(t, x), read_only=True)
     size = operands.count_of(t, window_shape)
     t.give_up_if(t.eq(size, 0) | (size > core.length(items)))
-    return matrices.Grid(items, core.length(items) - size + 1, size, 0, 1, 1).matrix()
+    return matrices.Grid(
+        items, core.length(items) - size + 1, size, 0, 1, 1, matrices.Order.WINDOWS
+    ).matrix()
 
 
 def _pieces(ary: Any, sections: Any, evenly: bool) -> Any:
@@ -92,7 +95,7 @@ def split(ary: Any, indices_or_sections: Any) -> Any:
 
 @in_python(np.vstack)
 def vstack(tup: Any) -> Any:
-    if not isinstance(tup, (list, tuple)):
+    if not isinstance(tup, (list, tuple, pl.Series)):
         kernel.give_up()
     return np.array([kernel.numbers_in_a_row(row) for row in tup])
 

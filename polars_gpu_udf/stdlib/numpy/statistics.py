@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from polars_gpu_udf.frontend import kinds
 from polars_gpu_udf.frontend.kinds import FALSE, NONE, Value, const
@@ -13,7 +14,7 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.stdlib.numpy import operands, reductions, ufuncs
+from polars_gpu_udf.stdlib.numpy import operands, reductions, signals, ufuncs
 from polars_gpu_udf.stdlib.numpy.calls import in_python, routine
 from polars_gpu_udf.stdlib.numpy.operands import scalar
 from polars_gpu_udf.stdlib.numpy.reductions import reduction
@@ -106,6 +107,7 @@ def _register_quantiles(name: str, whole: float) -> None:
         keepdims: Value = FALSE,
     ) -> Value:
         how = values.option(method, "method", "linear", "lower", "higher", "nearest", "midpoint")
+        t.give_up_if(q.cls is pl.Series)
         a = a if operands.is_number(q) else operands.array_of(t, a)
         return reductions.along(t, a, axis, keepdims, lambda vector: of_vector(t, vector, q, how))
 
@@ -121,7 +123,7 @@ def average(t: Translator, a: Value, axis: Value = NONE, weights: Value = NONE) 
     a = operands.numbers_of(t, a)
     t.give_up_if(t.eq(core.length(a), 0))
     if weights.is_(NONE):
-        return reductions.mean(t, a)
+        return signals.of_result(t, reductions.mean(t, a))
     weights = operands.numbers_of(t, weights)
     t.give_up_if(t.ne(core.length(a), core.length(weights)))
     dtype = operands.promoted(a, weights) if core.dtype_of(a).kind == "f" else FLOAT64
@@ -129,7 +131,8 @@ def average(t: Translator, a: Value, axis: Value = NONE, weights: Value = NONE) 
     scale = reductions.total(t, weights)
     t.throw_if(t.eq(scale, 0.0), ZeroDivisionError)
     weighted = reductions.total(t, ufuncs.apply(t, np.multiply, a, weights))
-    return scalar(t, elements.fitted(t, weighted / scale, dtype), dtype)
+    signals.of_result(t, kinds.real(scale))
+    return signals.of_result(t, scalar(t, elements.fitted(t, weighted / scale, dtype), dtype))
 
 
 @in_python(np.bincount)

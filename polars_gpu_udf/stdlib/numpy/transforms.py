@@ -17,7 +17,7 @@ from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import numbers
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.stdlib.numpy import making, operands, reductions, ufuncs
+from polars_gpu_udf.stdlib.numpy import making, operands, reductions, signals, ufuncs
 from polars_gpu_udf.stdlib.numpy.calls import in_python, routine
 from polars_gpu_udf.stdlib.numpy.loops import LOOPS
 from polars_gpu_udf.stdlib.numpy.operands import is_number, numbers_of
@@ -52,7 +52,8 @@ def _accumulate(t: Translator, ufunc: Any, a: Value) -> Value:
     else:  # an item changes nothing by meeting itself
         t.give_up_if(t.eq(core.length(a), 0))
         first = core.item_at(t, a, 0).atom
-    return folds.scan(t, a, first, lambda t, x, y: LOOPS[ufunc](t, dtype, x, y))
+    result = folds.scan(t, a, first, lambda t, x, y: LOOPS[ufunc](t, dtype, x, y))
+    return signals.of_result(t, result) if ufunc in (np.add, np.multiply) else result
 
 
 def _register_running(name: str, ufunc: Any) -> None:
@@ -150,6 +151,7 @@ def where(t: Translator, condition: Value, /, *choices: Value) -> Value:
 
 
 def _clip(t: Translator, a: Value, low: Value, high: Value) -> Value:
+    t.give_up_if(low.is_(NONE) and high.is_(NONE))  # NumPy 2.0 refuses that
     a = operands.operand(t, a)
     a = (
         operands.scalar(t, operands.atom_of(t, a, operands.promoted(a)), operands.promoted(a))
@@ -192,7 +194,8 @@ def round_(t: Translator, a: Value, decimals: Value = _ZERO) -> Value:
         t.give_up_if(floats.is_infinite(t, result) & floats.is_finite(t, x))
         return result
 
-    return _itemwise(t, dtype, rounded, a)
+    result = _itemwise(t, dtype, rounded, a)
+    return result if is_number(result) else signals.computed_now(t, result)
 
 
 @routine(np.nan_to_num)
@@ -221,6 +224,8 @@ def _number_or_array(value: Any) -> Any:
 
 @in_python(np.isclose)
 def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any = False) -> Any:
+    if not (np.all(np.isfinite(rtol)) and np.all(np.isfinite(atol))):
+        kernel.give_up()
     x, y = _number_or_array(a), _number_or_array(b) * 1.0
     close = np.less_equal(abs(x - y), atol + rtol * abs(y)) & np.isfinite(y) | (x == y)
     return close | (np.isnan(x) & np.isnan(y)) if equal_nan else close

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator as op
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,10 +18,11 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.stdlib.contextlib import Manager
-from polars_gpu_udf.stdlib.numpy import matrices, operands
+from polars_gpu_udf.stdlib.numpy import compiled, loops, matrices, operands, signals
 from polars_gpu_udf.stdlib.numpy.calls import worked_out
-from polars_gpu_udf.stdlib.numpy.loops import LOOPS, RELATIONS
+from polars_gpu_udf.stdlib.numpy.loops import LOOPS, RELATIONS, SIGNALLING, TRANSCENDENTAL
 from polars_gpu_udf.stdlib.numpy.operands import is_number
+from polars_gpu_udf.types import integers
 from polars_gpu_udf.types.vectors import core, elements, values
 from polars_gpu_udf.types.vectors.elements import BOOL, Dtype, Item
 
@@ -38,6 +39,9 @@ OPERATORS: dict[Any, Any] = {
 def _dtypes(t: Translator, ufunc: Any, args: list[Value]) -> tuple[Dtype, Dtype]:
     """The dtype that the operands are cast to, and the result's."""
     gives_way = any(value.actual not in (bool, int, float) for value in args)
+    for value in args if not gives_way or "logical" in ufunc.__name__ else ():
+        if value.actual is int:  # a larger one would be an object
+            integers.word(t, value)
     given = [
         core.dtype_of(v)
         if core.is_vector(v)
@@ -75,23 +79,44 @@ def _dtype_with_series(ufunc: Any, args: list[Value]) -> Dtype:
         raise Unsupported(f"`numpy.{ufunc.__name__}` of this Series") from None
 
 
-def _plan(
-    t: Translator, ufunc: Any, args: list[Value]
-) -> tuple[Callable[..., Atom], Dtype, Dtype, list[Value]]:
-    """The function of atoms, the dtypes of its operands and result, and the operands it needs."""
-    dtype, result = _dtypes(t, ufunc, args)
+class _Plan(NamedTuple):
+    function: Callable[..., Atom]  # of the translator and atoms
+    dtype: Dtype  # of the operands
+    result: Dtype
+    args: list[Value]  # the operands that it needs
+
+
+def _item(t: Translator, ufunc: Any, dtype: Dtype, exponent: str, *atoms: Atom) -> Atom:
+    """`exponent` says of a power's whether it is a "scalar", and one of the "operator" `**`."""
+    if not exponent:
+        result = LOOPS[ufunc](t, dtype, *atoms)
+    else:
+        result = loops.power(t, dtype, *atoms, by_scalar=True)
+    if exponent == "operator" and dtype.kind == "f":
+        for special, instead in (0.5, np.sqrt), (-1.0, np.reciprocal):
+            result = t.select(t.eq(atoms[1], special), LOOPS[instead](t, dtype, atoms[0]), result)
+    if ufunc in SIGNALLING and dtype.kind == "f":
+        return signals.of_operation(t, result, *atoms)
+    if ufunc in (np.floor_divide, np.remainder) and signals.are_watched(t):
+        overflows = t.eq(atoms[1], -1) & t.eq(atoms[0], int(np.iinfo(dtype).min))
+        t.give_up_if(t.eq(atoms[1], 0) | overflows)
+    return result
+
+
+def _plan(t: Translator, ufunc: Any, args: list[Value], *, is_operator: bool = False) -> _Plan:
+    (dtype, result), exponent = _dtypes(t, ufunc, args), ""
     if ufunc is np.power:
-        exponent = kinds.known(args[1]) if kinds.is_known(args[1]) else None
+        fixed = kinds.known(args[1]) if kinds.is_known(args[1]) else None
         if core.is_vector(args[0]) and core.dtype_of(args[0]) == BOOL:
             raise Unsupported("a power of a Boolean array")
-        if exponent == 2 or (
-            exponent == 0.5 and core.is_vector(args[0]) and args[0].cls is np.ndarray
-        ):
-            ufunc, args = np.square if exponent == 2 else np.sqrt, args[:1]
-        elif dtype.kind == "i":  # it raises whether or not the result is used
+        if fixed == 2 or (fixed == 0.5 and is_operator):
+            ufunc, args = np.square if fixed == 2 else np.sqrt, args[:1]
+        elif is_number(args[1]):
+            exponent = "operator" if is_operator else "scalar"
+        if ufunc is np.power and dtype.kind == "i":  # it raises whether or not the result is used
             negative = apply(t, np.less, _without_nulls(t, args[1]), kinds.const(0))
             t.give_up_if(t.materialise(dispatch.invoke(t, np.any, negative)).atom)
-    return lambda t, *atoms: LOOPS[ufunc](t, dtype, *atoms), dtype, result, args
+    return _Plan(lambda t, *xs: _item(t, ufunc, dtype, exponent, *xs), dtype, result, args)
 
 
 def _without_nulls(t: Translator, value: Value) -> Value:
@@ -104,7 +129,7 @@ def _operand(t: Translator, value: Value) -> Value:
     return value if is_number(value) else operands.array_or_matrix(t, value)
 
 
-def apply(t: Translator, ufunc: Any, *given: Value) -> Value:
+def apply(t: Translator, ufunc: Any, *given: Value, is_operator: bool = False) -> Value:
     if len(given) != ufunc.nin:
         raise Unsupported(f"calling `numpy.{ufunc.__name__}` with these arguments")
     if result := worked_out(t, ufunc, given, {}):
@@ -120,16 +145,37 @@ def apply(t: Translator, ufunc: Any, *given: Value) -> Value:
     ):
         raise Unsupported(f"`numpy.{ufunc.__name__}` of a Series and this")
     if any(map(matrices.is_matrix, args)):
-        return matrices.by_rows(t, lambda t, *rows: apply(t, ufunc, *rows), *args)
-    function, dtype, result_dtype, args = _plan(t, ufunc, args)
-    if all(map(is_number, args)):
-        atoms = (operands.atom_of(t, value, dtype) for value in args)
-        return operands.scalar(t, function(t, *atoms), result_dtype)
-    count = operands.common_length(t, *args)
+
+        def of_rows(t: Translator, *rows: Value) -> Value:
+            return _by_rule(t, _plan(t, ufunc, list(rows), is_operator=is_operator), np.ndarray)
+
+        result = matrices.by_rows(t, of_rows, *args)
+    else:
+        plan = _plan(t, ufunc, args, is_operator=is_operator)
+        if all(map(is_number, plan.args)):
+            atoms = (operands.atom_of(t, value, plan.dtype) for value in plan.args)
+            return operands.scalar(t, plan.function(t, *atoms), plan.result)
+        is_whole = ufunc in TRANSCENDENTAL and ufunc.nin == 1 and not t.findings.gpu
+        if is_whole and not signals.are_watched(t):
+            return _all_at_once(t, ufunc, core.converted(t, args[0], plan.dtype))
+        result = _by_rule(t, plan, cls)
+    return signals.computed_now(t, result) if ufunc in SIGNALLING else result
+
+
+def _by_rule(t: Translator, plan: _Plan, cls: type) -> Value:
+    count = operands.common_length(t, *plan.args)
     if cls is pl.Series:  # its result is as long as it is
-        count = next(core.length(value) for value in args if value.cls is pl.Series)
-    vectors = [operands.stretched(t, value, count, dtype, cls) for value in args]
-    return core.mapped(t, result_dtype, function, *vectors, cls=cls)
+        count = next(core.length(value) for value in plan.args if value.cls is pl.Series)
+    vectors = [operands.stretched(t, value, count, plan.dtype, cls) for value in plan.args]
+    result = core.mapped(t, plan.result, plan.function, *vectors, cls=cls)
+    return core.noting(result, adding=core.Adding.USUAL) if cls is pl.Series else result
+
+
+def _all_at_once(t: Translator, ufunc: Any, vector: Value) -> Value:
+    """NumPy's loops take several items in one instruction."""
+    result = core.noting(core.stored(t, vector), adding=core.Adding.USUAL)
+    compiled.in_place(t, ufunc, core.dtype_of(result), core.address_of(result), core.length(result))
+    return result
 
 
 def _into_rows(ufunc: Any, target: Any, other: Any) -> None:
@@ -140,12 +186,21 @@ def _into_rows(ufunc: Any, target: Any, other: Any) -> None:
         ufunc(row, other[index] if np.ndim(other) == 2 else other, out=row)
 
 
-def _into(t: Translator, ufunc: Any, target: Value, given: Sequence[Value], where: Value) -> Value:
+def _into(
+    t: Translator,
+    ufunc: Any,
+    target: Value,
+    given: Sequence[Value],
+    where: Value,
+    *,
+    is_operator: bool = False,
+) -> Value:
     """Write the results over the items of an array, wherever a mask allows."""
     target = core.changing(t, target)
-    if len(given) != ufunc.nin or any(value.cls is pl.Series for value in given):
+    if len(given) != ufunc.nin or any(value.cls is pl.Series for value in (target, *given)):
         raise Unsupported("changing an array by these operands")
-    function, dtype, result, args = _plan(t, ufunc, [operands.operand(t, v) for v in given])
+    args = [operands.operand(t, value) for value in given]
+    function, dtype, result, args = _plan(t, ufunc, args, is_operator=is_operator)
     own, count, where = core.dtype_of(target), core.length(target), operands.operand(t, where)
     t.give_up_if(not np.can_cast(result, own, "same_kind") or operands.promoted(where) != BOOL)
 
@@ -163,12 +218,12 @@ def _into(t: Translator, ufunc: Any, target: Value, given: Sequence[Value], wher
         core.put(t, target, index, Item(t.select(mask(index), new, old.atom)))
 
     core.each(t, target, update)
-    return target
+    return target if np.can_cast(result, own) else signals.of_result(t, target)
 
 
 def _in_place(ufunc: Any, t: Translator, target: Value, other: Value) -> Value:
     if not matrices.is_matrix(target):
-        return _into(t, ufunc, target, (target, other), TRUE)
+        return _into(t, ufunc, target, (target, other), TRUE, is_operator=True)
     if other.cls is pl.Series:
         raise Unsupported("changing an array by these operands")
     dispatch.invoke(t, _into_rows, kinds.const(ufunc), target, _operand(t, other))
@@ -187,10 +242,11 @@ def _call(
 
 @registry.function(np.errstate, folds=False)
 def errstate(t: Translator, **actions: Value) -> Value:
-    """Kernels neither warn nor raise for floats."""
+    """It can only make NumPy more lenient, and a row with an error that counts runs again."""
     for name, action in actions.items():
         values.option(kinds.const(name), "errstate", "all", "divide", "over", "under", "invalid")
-        values.option(action, name, "ignore", "warn")
+        if values.option(action, name, "ignore", "warn") == "warn" and signals.are_watched(t):
+            raise Unsupported('`numpy.errstate` with "warn", while warnings may be errors,')
     return kinds.const(Manager(NONE, kinds.pack()))
 
 
@@ -199,7 +255,7 @@ def _operator(t: Translator, operator: Any, *args: Value) -> Value:
         t.give_up_if(value.is_(NONE))
         if not (is_number(value) or operands.is_array_like(value)):
             raise Unsupported(f"computing with an array and {describe(value)}")
-    return apply(t, OPERATORS[operator], *args)
+    return apply(t, OPERATORS[operator], *args, is_operator=args[0].cls is np.ndarray)
 
 
 registry.binary(np.ndarray)(_operator)

@@ -118,8 +118,21 @@ def power(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     if dtype.kind != "f":
         count = scalar(t, b, dtype).atom
         t.give_up_if((count < 0) | (count >= 2**31))
-
+    elif is_vector(b):  # it takes a single item for a scalar
+        t.give_up_if(t.eq(core.length(b), 1))
+    elif times is None:
+        return core.mapped(t, dtype, lambda t, x, y: _by_scalar(t, dtype, x, y), base, exponent)
     return core.mapped(t, dtype, lambda t, x, y: elements.power(t, dtype, x, y), base, exponent)
+
+
+def _by_scalar(t: Translator, dtype: Dtype, x: Atom, y: Atom) -> Atom:
+    """The same shortcuts, for an exponent that is not known yet."""
+    root = elements.fitted(t, t.call(p.sqrt, x), dtype)
+    result, product = t.select(t.eq(y, 0.5), root, elements.power(t, dtype, x, y)), x
+    for times in range(2, 10):
+        product = elements.arithmetic(t, op.mul, dtype, product, x)
+        result = t.select(t.eq(y, float(times)), product, result)
+    return result
 
 
 def _multiplied(t: Translator, dtype: Dtype, x: Atom, times: int) -> Atom:
@@ -177,5 +190,11 @@ def compare(t: Translator, relation: Operator, s: Value, other: Value) -> Value:
 method("pow")(lambda t, s, exponent: power(t, op.pow, s, exponent))
 method("abs")(lambda t, s: unary(t, abs, s))
 method("not_")(lambda t, s: unary(t, op.invert, s))
+
+
+def _register_relation(relation: Operator) -> None:
+    method(relation.__name__)(lambda t, s, other: compare(t, relation, s, other))
+
+
 for _relation in registry.RELATIONS.values():
-    method(_relation.__name__)(lambda t, s, other, /, *, _r=_relation: compare(t, _r, s, other))
+    _register_relation(_relation)

@@ -16,7 +16,7 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.stdlib import math as maths
+from polars_gpu_udf.stdlib.math import functions as maths
 from polars_gpu_udf.stdlib.polars import windows
 from polars_gpu_udf.stdlib.polars.operands import (
     is_vector,
@@ -25,10 +25,11 @@ from polars_gpu_udf.stdlib.polars.operands import (
     scalar,
     series_of,
     stretched,
+    without_nulls,
 )
 from polars_gpu_udf.types import floats
 from polars_gpu_udf.types.vectors import core, elements, selection, values
-from polars_gpu_udf.types.vectors.elements import BOOL, FLOAT64, Item
+from polars_gpu_udf.types.vectors.elements import BOOL, FLOAT64, Dtype, Item
 from polars_gpu_udf.types.vectors.values import option
 
 _ZERO, _E, _BOTH, _HALF_TO_EVEN = map(const, (0, math.e, "both", "half_to_even"))
@@ -38,9 +39,11 @@ def _as_floats(t: Translator, s: Value) -> Value:
     return s if core.dtype_of(s).kind == "f" else core.converted(t, s, FLOAT64)
 
 
-def _of_each(t: Translator, s: Value, function: Callable[[Translator, Atom], Atom]) -> Value:
-    dtype = core.dtype_of(s)
-    return core.mapped(t, dtype, lambda t, x: elements.fitted(t, function(t, x), dtype), s)
+def _in_c(t: Translator, name: str, dtype: Dtype, x: Atom) -> Atom:
+    """Polars calls the C library's function for the dtype. A GPU takes it in double precision."""
+    if dtype == elements.FLOAT32 and not (t.findings.gpu or hasattr(p, name)):
+        return t.call(p.libm_single(name), x)
+    return elements.fitted(t, maths.evaluate(t, name, x), dtype)
 
 
 def _register_function(name: str, c_name: str) -> None:
@@ -49,7 +52,9 @@ def _register_function(name: str, c_name: str) -> None:
         if name in ("floor", "ceil") and core.dtype_of(s).kind != "f":
             return s
         dtype = result_dtype(t, getattr(pl.Series, name), s)
-        return _of_each(t, core.converted(t, s, dtype), lambda t, x: maths.evaluate(t, c_name, x))
+        return core.mapped(
+            t, dtype, lambda t, x: _in_c(t, c_name, dtype, x), core.converted(t, s, dtype)
+        )
 
 
 for _name in "sqrt", "exp", "log1p", "floor", "ceil", "sin", "cos", "tan", "sinh", "cosh", "tanh":
@@ -73,11 +78,13 @@ def log(t: Translator, s: Value, base: Value = _E) -> Value:
     dtype = result_dtype(t, pl.Series.log, s, base)
 
     def logarithm(t: Translator, *atoms: Atom) -> Atom:
-        x, y = (elements.fitted(t, maths.evaluate(t, "log", atom), dtype) for atom in atoms)
+        x, y = (_in_c(t, "log", dtype, atom) for atom in atoms)
         return elements.fitted(t, x / y, dtype)
 
-    if base is _E:
-        return _of_each(t, core.converted(t, s, dtype), lambda t, x: maths.evaluate(t, "log", x))
+    if base is _E and dtype == FLOAT64:
+        return core.mapped(
+            t, dtype, lambda t, x: _in_c(t, "log", dtype, x), core.converted(t, s, dtype)
+        )
     return core.mapped(t, dtype, logarithm, *(stretched(t, v, s, dtype) for v in (s, base)))
 
 
@@ -163,7 +170,9 @@ def _replaced(
         replaces = where(t, x)
         return Item(t.select(replaces, y.atom, x.atom), t.select(replaces, y.valid, x.valid))
 
-    return core.combined(t, dtype, item, *(stretched(t, v, s, dtype) for v in (s, filler)))
+    return without_nulls(
+        core.combined(t, dtype, item, *(stretched(t, v, s, dtype) for v in (s, filler)))
+    )
 
 
 @method(takes="biuf")
@@ -186,6 +195,7 @@ def fill_nan(t: Translator, s: Value, value: Value) -> Value:
 
 @method(takes="biuf")
 def zip_with(t: Translator, s: Value, mask: Value, other: Value) -> Value:
+    t.give_up_if(mask.cls is not pl.Series or other.cls is not pl.Series)
     mask, other = series_of(t, mask), series_of(t, other)
     if core.dtype_of(mask) != BOOL or core.dtype_of(other) != core.dtype_of(s):
         raise Unsupported("`Series.zip_with` for these dtypes")
@@ -193,4 +203,4 @@ def zip_with(t: Translator, s: Value, mask: Value, other: Value) -> Value:
     def item(t: Translator, test: Item, x: Item, y: Item) -> Item:
         return Item(*(t.select(test.valid & test.atom, a, b) for a, b in zip(x, y, strict=True)))
 
-    return core.combined(t, core.dtype_of(s), item, mask, s, other)
+    return without_nulls(core.combined(t, core.dtype_of(s), item, mask, s, other))

@@ -9,6 +9,7 @@ from polars_gpu_udf.frontend.kinds import NONE, TRUE, Value, const
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import primitives as p
+from polars_gpu_udf.stdlib.polars import variances
 from polars_gpu_udf.stdlib.polars.operands import method
 from polars_gpu_udf.stdlib.polars.reductions import statistic
 from polars_gpu_udf.types import floats
@@ -62,7 +63,10 @@ def _variance(t: Translator, s: Value, ddof: Value) -> tuple[Atom, Atom]:
     """Whether it has one, and the variance."""
     lost = t.call(p.to_float, whole(t, ddof))
     t.give_up_if((lost < 0.0) | (lost > 255.0))
-    weight, squares = _central_sums(t, s)
+    exact = None if t.findings.gpu else variances.deviations(t, s)
+    if exact is None:
+        t.findings.inexact.add("this variance of a Series")
+    weight, squares = exact or _central_sums(t, s)
     return weight > lost, squares / (weight - lost)
 
 
@@ -78,6 +82,7 @@ def std(t: Translator, s: Value, ddof: Value = _ONE) -> Value:
 
 
 def _standardised(t: Translator, s: Value, power: int) -> tuple[Atom, Atom]:
+    t.findings.inexact.add("`Series.skew`" if power == 3 else "`Series.kurtosis`")
     weight, squares, higher = _central_sums(t, s, power)
     spread = squares / weight
     t.give_up_if((spread > 0.0) & (spread < 1e-100))

@@ -100,3 +100,8 @@ def stretched(t: Translator, value: Value, like: Value, dtype: Dtype) -> Value:
     if is_vector(value):
         return core.converted(t, series_of(t, value), dtype)
     return core.repeated(t, pl.Series, dtype, core.length(like), scalar(t, value, dtype))
+
+
+def without_nulls(s: Value) -> Value:
+    """A Series that may have items where its source had a chunk of nulls."""
+    return core.noting(s, adding=core.Adding.UNKNOWN) if core.kind_of(s).adding else s

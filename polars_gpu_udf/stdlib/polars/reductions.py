@@ -24,6 +24,7 @@ from polars_gpu_udf.types.vectors.values import option
 
 _NEAREST = const("nearest")
 _LANES = 16
+_IN_CHUNKS = "a sum or product of a Series that has been shifted and filled"
 
 
 def _nulls(t: Translator, s: Value) -> Atom:
@@ -38,6 +39,10 @@ method("has_nulls")(lambda t, s: kinds.boolean(_nulls(t, s) > 0))
 def _total(t: Translator, s: Value) -> Atom:
     """Polars adds the odd items at the start in turn, and whole blocks in lanes and pairs."""
     adding, count = folds.Sum(t, s), core.length(s)
+    if core.kind_of(s).adding is core.Adding.UNKNOWN:
+        t.findings.inexact.add(_IN_CHUNKS)
+    elif core.kind_of(s).adding:  # it adds each chunk by itself
+        t.inexact_if(count >= BLOCK, "a long sum over a Series that has been shifted")
 
     def block(start: Atom, stop: Atom) -> Atom:
         lanes = adding.lanes(start, stop, [0.0] * _LANES)
@@ -63,6 +68,8 @@ def sum_(t: Translator, s: Value) -> Value:
 def product(t: Translator, s: Value) -> Value:
     dtype = core.dtype_of(s)
     dtype = dtype if dtype.kind == "f" or dtype == UINT64 else INT64
+    if dtype.kind == "f" and core.kind_of(s).adding is core.Adding.UNKNOWN:
+        t.findings.inexact.add(_IN_CHUNKS)
     atom = folds.reduce(t, core.converted(t, s, dtype), op.mul, elements.one(dtype))
     return elements.number(t, atom, dtype)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import datetime
 from typing import Any
 
 import polars as pl
@@ -18,7 +19,7 @@ from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import columns
 from polars_gpu_udf.ir.layout import Node, Shape
 from polars_gpu_udf.stdlib.polars.operands import is_vector, method, series_of
-from polars_gpu_udf.types import indices, sequences
+from polars_gpu_udf.types import indices
 from polars_gpu_udf.types.vectors import core, elements, selection, values
 from polars_gpu_udf.types.vectors.elements import BOOL, INT64, UINT32, Item, Objects
 from polars_gpu_udf.types.vectors.values import option, whole
@@ -28,14 +29,11 @@ _ZERO, _TEN = const(0), const(10)
 
 @slot(pl.Series, "read")
 def _read(t: Translator, place: Place) -> Value:
+    t.rely_on(pl.Series)
     bounds = columns.load_items(t, place.node, place.row)
     return values.of_column(t, pl.Series, place.node.children[0], *bounds)
 
 
-slot(pl.Series, "dtype")(
-    lambda t, s: pl.List(values.polars_dtype(t, core.dtype_of(series_of(t, s))))
-)
-slot(pl.Series, "write")(lambda t, s, *where: sequences.write_list(t, series_of(t, s), *where))
 slot(pl.Series, "is_sequence")(lambda t, s: True)
 slot(pl.Series, "__bool__")(lambda t, s: t.throw(TypeError))
 slot(pl.Series, "__len__")(lambda t, s: kinds.size(core.length(series_of(t, s))))
@@ -76,17 +74,29 @@ def _iterate(t: Translator, s: Value, body: Body) -> None:
 
 
 def _has(s: Any, wanted: Any, cls: Any) -> Any:
-    if wanted is not None and not kernel.is_exactly(wanted, cls):
+    """Polars refuses most other classes. It takes NaN for equal to itself."""
+    if not kernel.is_exactly(wanted, cls) or (cls is datetime and wanted.tzinfo is not None):
         kernel.give_up()
-    return s.has_nulls() if wanted is None else (s == wanted).any()
+    if cls is int and not -(2**63) <= wanted < 2**64:
+        kernel.give_up()
+    for item in s:  # noqa: SIM110
+        if item == wanted or (cls is float and wanted != wanted and item != item):
+            return True
+    return False
 
 
 @slot(pl.Series, "__contains__")
 def _contains(t: Translator, s: Value, wanted: Value) -> Value:
+    def has(wanted: Value) -> Value:
+        if wanted.is_(NONE):
+            return dispatch.method(t, s, "has_nulls")
+        is_plain = dtype.to_python() in (bool, int, float, str) or values.is_as_in_python(dtype)
+        if not is_plain:
+            raise Unsupported(f"`in` on a Series of {dtype}")
+        return dispatch.invoke(t, _has, s, wanted, const(dtype.to_python()))
+
     dtype = values.polars_dtype(t, core.dtype_of(series_of(t, s)))
-    if dtype not in (pl.Int64, pl.Float64, pl.Boolean, pl.String):
-        raise Unsupported(f"`in` on a Series of {dtype}")
-    return dispatch.invoke(t, _has, s, wanted, const(dtype.to_python()))
+    return t.cases(has, wanted)
 
 
 # Items by position

@@ -40,7 +40,9 @@ def shift(t: Translator, s: Value, n: Value = _ONE, *, fill_value: Value = NONE)
         found = core.item_at(t, s, t.select(inside, index - by, index))
         return Item(*(t.select(inside, a, b) for a, b in zip(found, filler, strict=True)))
 
-    return core.indexed(t, s.cls, core.dtype_of(s), core.length(s), item, s, whole(t, n), *filler)
+    result = core.indexed(t, s.cls, core.dtype_of(s), core.length(s), item, s, whole(t, n), *filler)
+    chunks = core.Adding.IN_TURN if fill_value.is_(NONE) else core.Adding.UNKNOWN
+    return core.noting(result, adding=max(chunks, core.kind_of(s).adding))
 
 
 @method(takes="iuf")
@@ -121,9 +123,10 @@ def filled(t: Translator, s: Value, *, backward: bool = False) -> Value:
         return core.backwards(filled(t, core.backwards(s)))
     dtype = core.dtype_of(s)
     latest = folds.scan(t, s, elements.zero(dtype), lambda t, _, x: x)
-    return core.combined(
+    result = core.combined(
         t, dtype, lambda t, x, n: Item(x.atom, n.atom > 0), latest, cum_count(t, s)
     )
+    return core.noting(result, adding=core.Adding.USUAL)
 
 
 method("forward_fill")(lambda t, s: filled(t, s))

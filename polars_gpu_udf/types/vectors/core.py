@@ -10,6 +10,7 @@ order and is read out of order.
 from __future__ import annotations
 
 import contextlib
+import enum
 import types
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field, replace
@@ -30,6 +31,14 @@ Reader = Callable[[Atom], Item]  # from an index that is in range
 MAX_LENGTH = 2**24  # of a vector that is made from nothing
 _MAX_RULES = 32  # behind one vector, since each use repeats their code
 _STORED, _CHANGED = "stored", "changed"
+
+
+class Adding(enum.IntEnum):
+    """The order of the library's sums, which depends on how it has the items in memory."""
+
+    USUAL = 0
+    IN_TURN = 1  # a matrix's column; or a Series with a chunk of nulls, as long as it is short
+    UNKNOWN = 2
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,7 @@ class Vector(Kind):
     sites: Sites = frozenset()
     read_only: bool = False
     maybe_sorted: bool = False  # Polars may have flagged it, and then breaks ties differently
+    adding: Adding = Adding.USUAL
 
     @property
     def layout(self) -> kinds.Layout:
@@ -77,6 +87,7 @@ class Vector(Kind):
             sites=self.sites | other.sites,
             read_only=self.read_only or other.read_only,
             maybe_sorted=self.maybe_sorted or other.maybe_sorted,
+            adding=self.adding if self.adding is other.adding else Adding.UNKNOWN,
         )
 
 
@@ -99,6 +110,12 @@ def length(vector: Value) -> Atom:
 
 def step_of(vector: Value) -> Atom:
     return vector.parts[2]
+
+
+def address_of(vector: Value) -> Atom:
+    """Of the first item of a stored vector."""
+    assert kind_of(vector).rule is None
+    return vector.parts[3] + vector.parts[1] * dtype_of(vector).itemsize
 
 
 def noting(vector: Value, **facts: Any) -> Value:
@@ -211,7 +228,8 @@ def computed(
     size = 1 + sum(kind.rule.size for kind in inputs if kind.rule)
     rule = Rule(start, identity(start), packed.kind, size, needs_order, t.hints)
     flagged = any(kind.maybe_sorted for kind in inputs)
-    kind = Vector(cls, dtype, rule, frozenset([site]), maybe_sorted=flagged)
+    adding = max((kind.adding for kind in inputs if kind.cls is cls), default=Adding.USUAL)
+    kind = Vector(cls, dtype, rule, frozenset([site]), maybe_sorted=flagged, adding=adding)
     vector = Value(kind, (count, 0, 1, *packed.parts))
     t.sharing.read(site for kind in inputs for site in kind.sites)
     may_change = any(is_vector(value) and changes(t, value) for value in values)
@@ -320,7 +338,12 @@ def stored(t: Translator, vector: Value, site: Hashable = None) -> Value:
     """A copy in scratch space."""
     copy = allocate(t, vector.cls, dtype_of(vector), length(vector), site)
     fill(t, copy, vector)
-    return noting(copy, maybe_sorted=kind_of(vector).maybe_sorted)
+    return like(copy, vector)
+
+
+def like(vector: Value, source: Value) -> Value:
+    """A vector that the library would know the same things of as of the one that it came from."""
+    return noting(vector, maybe_sorted=kind_of(source).maybe_sorted, adding=kind_of(source).adding)
 
 
 def changing(t: Translator, vector: Value) -> Value:

@@ -146,9 +146,11 @@ def divide(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> tuple[Atom, Atom]:
 
 
 def power(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
-    if dtype.kind == "f":  # the libraries may take a square root, which differs for -0.0 and -inf
-        t.give_up_if(t.eq(b, 0.5) & t.eq(a, a + a) & (t.call(p.float_bits, a) < 0))
-        return fitted(t, t.call(p.libm("pow", 2), a, b), dtype)
+    """For floats it is C's, which a GPU takes in double precision."""
+    if dtype == FLOAT32 and not t.findings.gpu:
+        return t.call(p.libm_single("pow", 2), a, b)
+    if dtype.kind == "f":
+        return fitted(t, floats.c_power(t, a, b), dtype)
     t.give_up_if(b < 0)
     return fitted(t, t.call(numbers.power, a, b)[0], dtype)
 

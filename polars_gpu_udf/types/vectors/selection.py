@@ -47,7 +47,7 @@ def filtered(t: Translator, vector: Value, mask: Value) -> Value:
         t.assign(count, count + t.widen(keeps.valid & keeps.atom))
 
     core.each(t, mask, step)
-    return core.noting(core.view(result, 0, count), maybe_sorted=core.kind_of(vector).maybe_sorted)
+    return core.like(core.view(result, 0, count), vector)
 
 
 def checked_positions(t: Translator, chosen: Value, count: Atom) -> Value:
@@ -72,7 +72,7 @@ def taken(t: Translator, vector: Value, chosen: Value) -> Value:
         return core.item_at(t, vector, core.item_at(t, chosen, index).atom)
 
     shape = vector.cls, core.dtype_of(vector), core.length(chosen)
-    return core.indexed(t, *shape, item, vector, chosen)
+    return core.noting(core.indexed(t, *shape, item, vector, chosen), adding=core.Adding.USUAL)
 
 
 def compare_items(

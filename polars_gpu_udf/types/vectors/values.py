@@ -29,6 +29,8 @@ FROM_POLARS: dict[Any, Dtype] = {
 }
 _TO_POLARS = {dtype: theirs() for theirs, dtype in FROM_POLARS.items()}
 Classes = tuple[type, ...]
+_ALIKE = [pl.String(), pl.Binary(), pl.Date()]
+_ALIKE += [cls(unit) for cls in (pl.Datetime, pl.Duration) for unit in ("ms", "us")]
 _FAR = 2**48
 _FEW = 16  # up to this many items are kept in variables
 
@@ -40,9 +42,13 @@ def polars_dtype(t: Translator, dtype: Dtype) -> Any:
     return holder.dtype if isinstance(holder, Node) else results.dtype_of(t, holder)
 
 
-def require_order(dtype: Objects) -> None:
+def is_as_in_python(dtype: Any) -> bool:
     """Other dtypes' values are ordered, or even equal, by other rules in Python than in Polars."""
-    if isinstance(dtype.holder, Node) and dtype.holder.dtype not in (pl.String, pl.Date):
+    return dtype in _ALIKE
+
+
+def require_order(dtype: Objects) -> None:
+    if isinstance(dtype.holder, Node) and not is_as_in_python(dtype.holder.dtype):
         raise Unsupported(f"comparing the items of a Series of {dtype.holder.dtype}")
 
 
@@ -91,15 +97,14 @@ def optional(t: Translator, valid: Atom, value: Callable[[], Value]) -> Value:
 
 def python(t: Translator, item: Item, dtype: Dtype) -> Value:
     """An item as `tolist` gives it."""
-
-    def present() -> Value:
-        if not isinstance(dtype, Objects):
-            return elements.number(t, item.atom, dtype)
-        if isinstance(dtype.holder, Node):
-            return arguments.read(t, dtype.holder, item.atom, nested=True)
-        return containers.load(t, item.atom, dtype.holder)
-
-    return optional(t, item.valid, present)
+    if not isinstance(dtype, Objects):
+        number = elements.number(t, item.atom, dtype)
+        if isinstance(item.valid, Var):
+            return arguments.or_none(t, item.valid, number)
+        return number if item.valid else NONE
+    if isinstance(holder := dtype.holder, Node):
+        return optional(t, item.valid, lambda: arguments.read(t, holder, item.atom, nested=True))
+    return optional(t, item.valid, lambda: containers.load(t, item.atom, holder))
 
 
 def iterate(t: Translator, vector: Value, convert: Callable[[Item], Value], body: Body) -> None:

@@ -1,4 +1,4 @@
-"""`math`."""
+"""The functions of `math`, but for those of `gamma`."""
 
 from __future__ import annotations
 
@@ -7,22 +7,18 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from polars_gpu_udf.frontend import kinds, registry
+from polars_gpu_udf.frontend import iteration, kinds, registry
 from polars_gpu_udf.frontend.kinds import Value, boolean, is_lookalike, real
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir.code import Atom
-from polars_gpu_udf.runtime import numbers
+from polars_gpu_udf.runtime import numbers, roundings
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.types import floats, integers
 from polars_gpu_udf.types.floats import is_finite, is_infinite, is_nan, magnitude
 
 Test = Callable[[Translator, Atom], Atom]
-
-
-def _is_pole(t: Translator, x: Atom) -> Atom:
-    return (x <= 0.0) & t.eq(t.call(p.floor, x), x)
 
 
 # The arguments for which each function raises ValueError
@@ -37,10 +33,8 @@ _OUT_OF_DOMAIN: dict[str, Test] = {
     "log1p": lambda t, x: x <= -1.0,
     "acosh": lambda t, x: x < 1.0,
     "atanh": lambda t, x: magnitude(t, x) >= 1.0,
-    "gamma": _is_pole,
-    "lgamma": lambda t, x: _is_pole(t, x) & is_finite(t, x),
 }
-_MAY_OVERFLOW = {"exp", "exp2", "expm1", "sinh", "cosh", "gamma", "lgamma"}
+_MAY_OVERFLOW = {"exp", "exp2", "expm1", "sinh", "cosh"}
 _FACTORS = {"degrees": 180.0 / math.pi, "radians": math.pi / 180.0}
 
 
@@ -51,14 +45,14 @@ def evaluate(t: Translator, name: str, *args: Atom) -> Atom:
         return x * _FACTORS[name]
     if hasattr(p, name):
         return t.call(getattr(p, name), *args)
-    result = t.call(p.libm("tgamma" if name == "gamma" else name, len(args)), *args)
+    result = t.call(p.libm(name, len(args)), *args)
+    if not t.findings.gpu:
+        return result
     if name in ("log2", "log10"):
-        return t.call(numbers.snap_logarithm, result, x, int(name[3:]))
-    if name == "hypot":  # CUDA's overflows a little early
-        t.give_up_if(is_infinite(t, result) & is_finite(t, x) & is_finite(t, args[1]))
-    if name == "gamma":  # factorials are exact in Python
-        return t.select(t.eq(t.call(p.floor, x), x), t.call(p.rint, result), result)
-    return result
+        return t.call(roundings.snap_logarithm, result, x, float(name[3:]))
+    if name == "exp2":
+        return t.call(roundings.snap_power, result, 2.0, x)
+    return t.call(roundings.snap_cube_root, result, x) if name == "cbrt" else result
 
 
 def _unary(name: str, t: Translator, value: Value, /) -> Value:
@@ -75,7 +69,7 @@ def _to_whole(name: str, t: Translator, value: Value, /) -> Value:
         return own(t, value)  # type: ignore[no-any-return]
     if value.cls is not float and not is_lookalike(value):
         return integers.of(t, value)
-    t.give_up_if(value.cls is not float and name == "trunc")
+    t.give_up_if(name == "trunc" and not issubclass(value.actual, float))
     return floats.to_integer(t, evaluate(t, name, floats.of(t, value)))
 
 
@@ -93,7 +87,7 @@ def _binary(name: str, t: Translator, a: Value, b: Value, /) -> Value:
 
 PREDICATES: dict[str, Test] = {"isnan": is_nan, "isinf": is_infinite, "isfinite": is_finite}
 
-for _name in _OUT_OF_DOMAIN:
+for _name in _OUT_OF_DOMAIN.keys() - {"log"}:
     function(getattr(math, _name))(functools.partial(_unary, _name))
 for _name in ("floor", "ceil", "trunc"):
     function(getattr(math, _name))(functools.partial(_to_whole, _name))
@@ -122,12 +116,29 @@ def pow_(t: Translator, a: Value, b: Value, /) -> Value:
     return real(floats.power(t, floats.of(t, a), floats.of(t, b), as_operator=False))
 
 
+@function()
+def length_of(t: Translator, coordinates: Value, /) -> Value:
+    """The length of a vector of floats, rounded once as in every version of CPython."""
+    high, low, largest = (t.variable(0.0) for _ in range(3))
+
+    def take(coordinate: Value) -> None:
+        size = magnitude(t, floats.of(t, coordinate))
+        sums = t.call(roundings.add_square, high, low, size)
+        t.assign(high, sums[0])
+        t.assign(low, sums[1])
+        t.assign(largest, t.select(size > largest, size, largest))
+
+    iteration.iterate(t, coordinates, take)
+    is_plain = is_infinite(t, largest) | t.eq(largest, 0.0) | is_nan(t, high)
+    plain = t.select(is_infinite(t, largest), largest, high)
+    result = t.select(is_plain, plain, t.call(roundings.rounded_root, high, low))
+    t.give_up_if(result < 0.0)
+    return real(result)
+
+
 @function(math.hypot)
 def hypot(t: Translator, *values: Value) -> Value:
-    result: Atom = 0.0
-    for index, x in enumerate([floats.of(t, value) for value in values]):
-        result = evaluate(t, "hypot", result, x) if index else magnitude(t, x)
-    return real(result)
+    return length_of(t, kinds.pack(*(real(floats.of(t, value)) for value in values)))
 
 
 @function(math.gcd)
@@ -260,8 +271,6 @@ def fsum(iterable: Any, /) -> Any:
 
 @_stands_for(math.dist)
 def dist(p: Any, q: Any, /) -> Any:
-    result = 0.0
     p, q = (tuple(point) if kernel.is_iterator(point) else point for point in (p, q))
-    for a, b in zip(p, q, strict=True):
-        result = math.hypot(result, kernel.as_float(a) - kernel.as_float(b))
-    return result
+    pairs = zip(p, q, strict=True)
+    return kernel.length_of(kernel.as_float(a) - kernel.as_float(b) for a, b in pairs)
