@@ -106,7 +106,7 @@ FAILING = {
     "np.sqrt(A - 2)[1]": "invalid",  # in an item that is never read
     "(A.reshape(-1, 1) * 1e308).size": "over",
     "(A * 8e307).sum()": "over",
-    "np.dot(A, A * 8e307)": "over",
+    "A @ (A * 8e307)": "over",
     "np.float32(A[0] * 1e39)": "over",
     "(A.astype(int) // 0)[0]": "divide",
     "np.cumprod(A * 1e200)[0]": "over",

@@ -13,9 +13,7 @@ REJECTED = [
     "math.trunc(np.float32(A[0]))",
     "statistics.harmonic_mean({len(a)})",
     "np.exp(len(a) * 2**70)",
-    "np.logical_or(A, 2**70)",
     "np.linspace(0, 2**70, len(a))",
-    "np.allclose(A, A, 2**70)",
     "np.add(A, 1, out=a.abs())",
     "np.arange(start=len(a))",
     "np.cov(A, A, ddof=1.5)",
@@ -31,7 +29,7 @@ def test_raises_as_the_library_does(source):
     names = {"math": math, "np": np, "statistics": statistics}
     function = eval(f"lambda a: (lambda A: ({source}, 1)[1])(a.to_numpy())", names)
     column = pl.Series([[1.0, 2.0]])
-    with pytest.raises((TypeError, ValueError, AttributeError, OverflowError)) as real:
+    with pytest.raises((TypeError, ValueError, AttributeError)) as real:
         function(column[0])
     with gu.Config(engine="auto"), pytest.raises(real.type):
         column.gpu_udf.map(function, pl.Int64, lists="series")

@@ -93,7 +93,7 @@ def _item(t: Translator, ufunc: Any, dtype: Dtype, exponent: str, *atoms: Atom) 
     else:
         result = loops.power(t, dtype, *atoms, by_scalar=True)
     if exponent == "operator" and dtype.kind == "f":
-        for special, instead in (0.5, np.sqrt), (-1.0, np.reciprocal):
+        for special, instead in (2.0, np.square), (0.5, np.sqrt), (-1.0, np.reciprocal):
             result = t.select(t.eq(atoms[1], special), LOOPS[instead](t, dtype, atoms[0]), result)
     if ufunc in SIGNALLING and dtype.kind == "f":
         return signals.of_operation(t, result, *atoms)
