@@ -85,15 +85,15 @@ def _is_standard(library: str) -> bool:
 
 def _is_foreign(thing: Any, home: str) -> bool:
     """Whether a library could not have put it there."""
-    if type(thing) is not types.FunctionType and not can_change(
-        thing if isinstance(thing, type) else type(thing)
-    ):
+    cls = thing if isinstance(thing, type) else type(thing)
+    if type(thing) is not types.FunctionType and not can_change(cls):
         return False
     origin = libraries.of(thing)
     if origin in (home, _OURS) or origin.startswith(("namedtuple_", "cython_")):
         return False
-    is_trusted = libraries.is_installed(origin) and _is_standard(origin) >= _is_standard(home)
-    return origin in _MOCKS or not is_trusted
+    if origin in _MOCKS or _is_standard(home):
+        return origin in _MOCKS or not _is_standard(origin)
+    return not (origin.startswith(("numpy", "scipy_")) or libraries.is_installed(origin))
 
 
 def is_replaced(owner: type | types.ModuleType, name: str) -> bool:
@@ -158,7 +158,8 @@ class _Search:
         return module == self.module if self.module else libraries.named(module) == self.home
 
     def _add(self, owner: Any) -> None:
-        self.owners += [owner] * all(owner is not other for other in self.owners)
+        if owner not in self.owners:
+            self.owners.append(owner)
 
     def _enter(self, thing: Any, *, is_served: bool = False) -> None:
         if type(thing) is types.FunctionType:
@@ -205,7 +206,8 @@ def behind(root: Any, name: str) -> str | None:
     """What has been replaced among all that a function, a class or its attribute relies on."""
     verdict = _verdicts.get((root, name))
     if verdict is None or not verdict.holds():
-        if not libraries.is_installed(libraries.of(root)):  # it was there when stand-ins loaded
+        if not (libraries.load_for(root) or _is_standard(libraries.of(root))):
+            # It had the library's place when the stand-ins were loaded.
             return str(root.__name__)
         search = _Search(root, name)
         classes = [vars(owner) for owner in search.owners if isinstance(owner, type)]

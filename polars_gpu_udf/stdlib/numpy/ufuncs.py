@@ -242,11 +242,12 @@ def _call(
 
 @registry.function(np.errstate, folds=False)
 def errstate(t: Translator, **actions: Value) -> Value:
-    """It can only make NumPy more lenient, and a row with an error that counts runs again."""
+    """A row with an error that may count runs again, inside the block as outside."""
     for name, action in actions.items():
         values.option(kinds.const(name), "errstate", "all", "divide", "over", "under", "invalid")
-        if values.option(action, name, "ignore", "warn") == "warn" and signals.are_watched(t):
-            raise Unsupported('`numpy.errstate` with "warn", while warnings may be errors,')
+        warns = values.option(action, name, "ignore", "warn") == "warn"
+        if warns and name in ("all", "under") and signals.are_watched(t):
+            raise Unsupported("warning of underflows, while warnings may be errors,")
     return kinds.const(Manager(NONE, kinds.pack()))
 
 

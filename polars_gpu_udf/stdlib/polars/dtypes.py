@@ -7,7 +7,6 @@ import operator as op
 from typing import Any
 
 import polars as pl
-from polars.datatypes import DataTypeClass
 
 from polars_gpu_udf.frontend import registry
 from polars_gpu_udf.frontend.flow import static
@@ -40,7 +39,7 @@ def class_of(value: Value) -> Any:
 
 
 def _compare(relation: Operator, t: Translator, dtype: Value, other: Value) -> Value:
-    if not isinstance(cls := class_of(other), DataTypeClass):
+    if not isinstance(cls := class_of(other), type(pl.DataType)):
         raise Unsupported(f"comparing a dtype with {describe(other)}")
     return t.capture(relation, dtype.kind, cls)
 

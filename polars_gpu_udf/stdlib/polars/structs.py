@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import polars as pl
-from polars.series.struct import StructNameSpace
 
 from polars_gpu_udf.frontend import kinds, registry
 from polars_gpu_udf.frontend.kinds import Value
@@ -13,6 +12,8 @@ from polars_gpu_udf.ir.layout import Node, Shape
 from polars_gpu_udf.stdlib.polars.operands import series_of
 from polars_gpu_udf.types.vectors import core, values
 from polars_gpu_udf.types.vectors.elements import Item
+
+StructNameSpace: type = type(pl.Series([{"a": 0}]).struct)
 
 
 def _fields(s: Value) -> dict[str, Node]:

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Any
 
 import polars as pl
-from polars.series.string import StringNameSpace
 
 from polars_gpu_udf.frontend import dispatch, kinds, logic, registry
 from polars_gpu_udf.frontend.kinds import FALSE, NONE, TRUE, Value, const
@@ -21,6 +20,7 @@ from polars_gpu_udf.types.vectors import core, elements, values
 from polars_gpu_udf.types.vectors.elements import BOOL, UINT32, Dtype, Item, Objects
 from polars_gpu_udf.types.vectors.values import option
 
+StringNameSpace: Any = type(pl.Series([""]).str)
 _STR = strings.Str()
 TEXT = Objects(_STR)
 _SPECIAL = re.compile(r"[\\.+*?()\[\]{}^$]")  # in a pattern, apart from `|`
