@@ -31,6 +31,10 @@ class MayHaveEffects(Exception):
     """These branches do not compile. A compiled call repeats rows, so it must have no effects."""
 
 
+class Inexact(Exception):
+    """These operations may differ in the last bits, so answers would depend on the frame's size."""
+
+
 @dataclass(frozen=True)
 class CompileRequest:
     """What to compile so that the results are Polars' own."""

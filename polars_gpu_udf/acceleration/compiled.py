@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from polars_gpu_udf import counters
-from polars_gpu_udf.acceleration.calls import Call, CompileRequest, MayHaveEffects
+from polars_gpu_udf.acceleration.calls import Call, CompileRequest, Inexact, MayHaveEffects
 from polars_gpu_udf.cache import kernels
 from polars_gpu_udf.config import Engine, Settings
 from polars_gpu_udf.errors import FallbackWarning, log
@@ -27,12 +27,18 @@ class _QuietPlanner(Planner):
 def translate(
     call: Call, kernel: CompileRequest, settings: Settings, *, gpu: bool = False
 ) -> Program:
-    options = kernel.options
+    options = kernel.options._replace(to_the_bit=True)
     request = Request(kernel.function, call.inputs, options.return_dtype, options, settings)
     program = plan_call(request, gpu=gpu, guess=lambda: None).program
     if program.interpreted:
         raise MayHaveEffects(*program.interpreted)
+    if program.inexact and not gpu and not _has_gpu(settings):
+        raise Inexact(*program.inexact)
     return program
+
+
+def _has_gpu(settings: Settings) -> bool:
+    return engines.choose_device(settings.engine, settings).engine == "gpu"
 
 
 def kernel_for(call: Call, settings: Settings) -> CompileRequest:
@@ -57,5 +63,7 @@ def ready_engine(
 def run(call: Call, kernel: CompileRequest, engine: Engine) -> tuple[Any, str]:
     """The result, and the engine that gave it, since "auto" chooses as it runs."""
     before = counters.totals("rows_gpu")
-    result = call.compiled(_QuietPlanner(kernel.function, kernel.options._replace(engine=engine)))
+    result = call.compiled(
+        _QuietPlanner(kernel.function, kernel.options._replace(engine=engine, to_the_bit=True))
+    )
     return result, "cpu" if counters.totals("rows_gpu") == before else "gpu"

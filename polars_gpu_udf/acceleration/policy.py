@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from polars_gpu_udf import config, counters
-from polars_gpu_udf.acceleration.calls import ROW_SECONDS, Call, MayHaveEffects
+from polars_gpu_udf.acceleration.calls import ROW_SECONDS, Call, Inexact, MayHaveEffects
 from polars_gpu_udf.acceleration.guards import NoCheck
 from polars_gpu_udf.config import Engine, Settings
 from polars_gpu_udf.errors import CompileError, log
@@ -25,6 +25,11 @@ def describe(problem: Exception) -> list[str]:
         return [f"{blocker}; {blocker.hint}" for blocker in problem.blockers]
     if isinstance(problem, MayHaveEffects):
         return [f"{why}; `gpu_udf.map` would compile the rest" for why in problem.args]
+    if isinstance(problem, Inexact):
+        return [
+            f"{what} may differ in its last bits; `gpu_udf.map` would compile it"
+            for what in problem.args
+        ]
     if isinstance(problem, NoCheck):
         return [f"Polars has rules of its own for {problem}"]
     return [f"compiled, it raised where Polars does not: {type(problem).__name__}: {problem}"]

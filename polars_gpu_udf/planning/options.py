@@ -63,6 +63,7 @@ class Options(NamedTuple):
     lists: Lists | None = None
     pass_name: bool = False
     names_columns: bool = False  # `return_dtype` is an expression that only the query can resolve
+    to_the_bit: bool = False  # on the CPU, a row whose last bits could differ runs again
 
     @classmethod
     def parse(

@@ -93,7 +93,8 @@ def _program(request: Request, *, gpu: bool, assumed: bool) -> tuple[Program, tu
         dtype = function.return_dtype
     series = options.as_series(request.settings) and any(map(is_list, request.dtypes))
     facts = options.skip_nulls, options.on_error == "null", gpu, series, assumed
-    signature, start = Signature(tuple(request.dtypes), dtype, *facts), time.perf_counter()
+    signature = Signature(tuple(request.dtypes), dtype, *facts, options.to_the_bit and not gpu)
+    start = time.perf_counter()
     try:
         if series and options.pass_name:
             raise Unsupported("`pass_name=True`", "capture the name, or pass it as a literal")

@@ -305,3 +305,10 @@ def test_the_report_does_not_ask_for_what_was_given():
     with gu.accelerate() as report:
         pl.Series(["[1, 2]"]).map_elements(json.loads, pl.List(pl.Int64))
     assert "return_dtype" not in str(report)
+
+
+def test_without_a_gpu_what_is_not_exact_stays_in_python(eager):
+    rows = pl.Series([[0.1, 0.7, 0.2, 1.3]] * 200)
+    with gu.Config(engine="cpu"):
+        assert engines_of_the_same(lambda: rows.map_elements(lambda xs: xs.std())) == {"cpu"}
+        assert engines_of_the_same(lambda: rows.map_elements(lambda xs: xs.skew())) == {"python"}
