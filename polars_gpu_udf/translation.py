@@ -155,8 +155,9 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
         return None
     for look in t.findings.last_looks.values():
         look(t)
-    columns.store_row(t, output, t.row, t.close(words, columns.word_types(output)))
-    t.next_row()
+    closed = t.close(words, columns.word_types(output))
+    columns.store_row(t, output, t.row, closed, is_scheduled=t.schedule.is_followed)
+    t.next_row(reads_long_rows=any(n.has(Shape.TEXT) or n.has(Shape.LIST) for n in inputs))
 
     kernel, parameters = _number_parameters(passes.finish(t), end_of([output], output.slot))
     if len(kernel.slots) > MAX_SLOTS:

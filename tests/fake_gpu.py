@@ -42,6 +42,8 @@ class FakeDriver(driver.Driver):
         self._thread, self._pinned_by = threading.local(), {}
         self.largest_pin = self.largest_allocation = float("inf")
         self.attributes = {"KERNEL_EXEC_TIMEOUT": 0}  # the others are 1
+        self.memory = 2**31
+        self.runs_at_once = False  # else a kernel runs when its stream is waited for
         self.failures = {}  # a status for a method's name
         self.calls, self.problems = collections.Counter(), []
         self._stacks = collections.defaultdict(lambda: [0])  # of contexts, by thread
@@ -136,7 +138,7 @@ class FakeDriver(driver.Driver):
         return 0
 
     def device_memory(self, device):
-        return 2**27
+        return self.memory
 
     def attribute(self, device, name):
         return self.attributes.get(name, 1)
@@ -201,6 +203,8 @@ class FakeDriver(driver.Driver):
                 reachable = self._on_device(word) or self._is_pinned(word)
                 self._require(reachable, f"slot {slot} points to memory that a GPU cannot reach")
         self._queue(args[7]).append(lambda: kernel.call(table))
+        if self.runs_at_once:
+            self.cuStreamSynchronize(args[7])
 
     def cuMemAlloc_v2(self, address, size):
         self._in_context()
@@ -256,7 +260,7 @@ def installed(monkeypatch):
         nodes = [node for root in (*program.inputs, program.output) for node in root.walk()]
         pointers = {node.slot + field for node in nodes for field in (Field.VALID, Field.DATA)}
         pointers |= {Slot.FLAGS, Slot.STATUS, Slot.CANCEL, Slot.CONSTANTS, Slot.SCRATCH}
-        pointers |= {Slot.HEAP, Slot.ITEMS}
+        pointers |= {Slot.HEAP, Slot.ITEMS, Slot.SCHEDULE, Slot.ENDED}
         code = real_compile(program, host().target).code
         slots = list(program.kernel.slots)
         return kernels.Binary(pickle.dumps((code, slots, program.table_size, pointers)))

@@ -18,7 +18,7 @@ static char *on_host(const Attempt *attempt, int64_t address, bool is_mapped) {
     return attempt->host + (address - (is_mapped ? attempt->mapped : attempt->gpu_address));
 }
 
-static int collect_heaps(Attempt *attempt, int64_t heap_index) {
+static int collect_heaps(Attempt *attempt) {
     int64_t size = MIN(attempt->status[ABI_HEAP_CURSOR], attempt->workspace.heap_size);
     int64_t items = MIN(attempt->status[ABI_ITEMS_CURSOR], attempt->workspace.items_size);
     bool downloads = attempt->gpu && !heaps_are_small(attempt) && size + items > 0;
@@ -39,7 +39,7 @@ static int collect_heaps(Attempt *attempt, int64_t heap_index) {
     if (!size) return error;
     if (!is_direct) memcpy(heap.data, staged, size);
     lock(&runner_lock);
-    attempt->output->heaps.items[heap_index] = heap;
+    attempt->output->heaps.items[attempt->heap_index] = heap;
     unlock(&runner_lock);
     return error;
 }
@@ -79,9 +79,9 @@ static void copy_nulls(Attempt *attempt) {
     free(bits);
 }
 
-int collect(Attempt *attempt, int64_t heap_index) {
+int collect(Attempt *attempt) {
     int64_t rows = attempt->slice->rows, bytes = 0;
-    int error = collect_heaps(attempt, heap_index);
+    int error = collect_heaps(attempt);
     if (error) return error;
     if (attempt->worker->batch->has_nulls && !attempt->job->layout->makes_nulls)
         copy_nulls(attempt);

@@ -3,6 +3,6 @@
 
 #include "execution/workspace.h"
 
-int collect(Attempt *attempt, int64_t heap_index);
+int collect(Attempt *attempt);
 int download(Attempt *attempt, void *to, int64_t from, int64_t size);
 bool heaps_are_small(const Attempt *attempt);

@@ -42,7 +42,7 @@ static int64_t up_to_chunk(const Batch *batch, int64_t start, int64_t rows) {
     for (int64_t i = 0; i < batch->job->layout->input_count; i++) {
         if (is_broadcast(batch, i)) continue;
         const Chunk *chunk = *chunk_at(&batch->inputs[i], start);
-        if (chunk->array.length >= LONG_CHUNK)
+        if (chunk->array.length >= LONG_CHUNK && !batch->has_long_rows)
             rows = MIN(rows, chunk->first_row + chunk->array.length - start);
     }
     return rows;
@@ -90,7 +90,7 @@ static void run_next(Worker *worker, Range claimed, int64_t most, bool on_host) 
 static void work(void *batch) {
     Worker worker = {.batch = batch};
     for (Range claimed; (claimed = claim(batch)).rows;)
-        run_next(&worker, claimed, worker.batch->slice_bytes, false);
+        run_next(&worker, claimed, worker.batch->slice_bytes, worker.batch->stays_on_host);
     release_worker(&worker);
 }
 
@@ -111,14 +111,14 @@ static void learn_host_pace(Batch *batch) {
 static void run_slices(Batch *batch) {
     Job *job = batch->job;
     JobState *state = job->state;
-    Device *gpu = GET(job->gpu_failed) ? NULL : job->gpu;
     int64_t others = MAX(running_batches(), 1), rows = batch->rows;
-    int64_t threads = MAX((gpu ? gpu : job->host)->hardware.threads / others, 1);
-    batch->gpu_workers = gpu ? MIN(others, gpu->hardware.threads) : 0;
-    batch->sample = measured_slice(batch, 0, up_to_chunk(batch, 0, MIN(rows, SAMPLE_ROWS)));
     double scale = (double)rows / batch->sample.rows;
     double footprint = footprint_of(batch, &batch->sample) * scale;
     double total = data_bytes(batch, &batch->sample) * scale;
+    settle_engine(batch, total);
+    Device *gpu = GET(job->host_only) ? NULL : job->gpu;
+    int64_t threads = MAX((gpu ? gpu : job->host)->hardware.threads / others, 1);
+    batch->gpu_workers = gpu ? MIN(others, gpu->hardware.threads) : 0;
     requeue(batch, 0, rows, rows);
 
     if (state->may_mix && !job->layout->loops && footprint > LARGE_BATCH) has_host_kernel(job);
@@ -126,6 +126,10 @@ static void run_slices(Batch *batch) {
     bool unknown = !GET(job->layout->host_nanoseconds) || job->layout->loops;
     if (on_host && unknown && threads > 1 && rows > 1) learn_host_pace(batch);
     double helpers = on_host ? total * GET(job->layout->host_nanoseconds) / TIME_FOR_A_HELPER : 0;
+    if (batch->has_long_rows && !long_rows_suit_gpu(batch, threads)) {
+        batch->stays_on_host = true, gpu = NULL;
+        threads = MAX(job->host->hardware.threads / others, 1);
+    }
     if (gpu) {
         helpers = footprint / rows > KIB ? MAX(helpers, footprint / BYTES_FOR_A_WORKER)
                                          : footprint / BYTES_FOR_A_WORKER;
@@ -133,8 +137,9 @@ static void run_slices(Batch *batch) {
         batch->gpu_workers = MIN(threads * others, gpu->hardware.threads);
         int64_t usual = GPU_SLICE * (1 + (job->layout->loops && job->layout->reads_in_order));
         int64_t most = CLAMP((int64_t)(footprint / rows * ROWS_FOR_A_GPU), usual, LARGEST_SLICE);
+        if (batch->has_long_rows) most = bytes_for_long_rows(batch);
         /* Each worker gets the same number of slices, and a batch of a lazy query stays whole. */
-        int64_t slices = footprint < 2 * most ? 1 : (int64_t)(footprint / most) + 1;
+        int64_t slices = footprint < (batch->has_long_rows ? 1 : 2) * most ? 1 : (int64_t)(footprint / most) + 1;
         batch->slice_bytes = footprint / ROUND_UP(slices, threads);
     } else {
         threads = CLAMP((int64_t)helpers, 1, threads);
@@ -177,10 +182,13 @@ Column run_batch(Job *job, Column *inputs, void *const *schemas, int64_t rows) {
     batch.has_nulls = has_nulls(&batch);
     batch.broadcasts = NEW(Broadcast *, job->layout->input_count);
     for (const Node *node = output; node < output + output->extent; node++) {
-        batch.row_bytes += value_width(node), batch.has_lists |= node->shape == SHAPE_LIST;
+        batch.row_bytes += value_width(node), batch.has_many_outputs |= node->shape == SHAPE_LIST;
         if (node->shape == SHAPE_LIST) node += node->extent - 1;
     }
-    if (!batch.has_lists) PUSH(batch.outputs, new_output(&batch, 0, rows));
+    batch.sample = measured_slice(&batch, 0, up_to_chunk(&batch, 0, MIN(rows, SAMPLE_ROWS)));
+    batch.has_long_rows = job->gpu && !GET(job->host_only) && has_long_rows(&batch);
+    if (batch.has_long_rows) batch.has_many_outputs = true, SET(job->measures_exactly, true);
+    if (!batch.has_many_outputs) PUSH(batch.outputs, new_output(&batch, 0, rows));
     run_slices(&batch);
     for (int64_t i = 0; i < job->layout->input_count; i++) drop(batch.broadcasts[i]);
 

@@ -1,131 +1,87 @@
 #include "execution/slice.h"
 
 #include "execution/collect.h"
-#include "jobs/broadcasts.h"
 
-#define LARGEST_HEAP (64 * MIB)    /* unless one row needs more */
-#define HOST_SCRATCH (16 * MIB)    /* for each thread. Pages that it never touches cost nothing. */
-#define GPU_SCRATCH (128 * KIB)    /* at most, for each thread */
-#define CHEAP_SCRATCH (4 * KIB)    /* this much leaves a launch enough threads */
 #define TRIAL_ITERATIONS (1 << 20) /* after these, a row may be better on the host */
+#define LARGE_SCRATCH (256 * MIB)  /* only one of a job's threads at a time may have more */
+#define HOST_WORTHY_SCRATCH MIB    /* a row that needs more would keep a GPU's thread very long */
 
-static int run_on_host(Attempt *attempt) {
-    Worker *worker = attempt->worker;
+static bool has_stopped(const Attempt *attempt) {
+    return has_failed(attempt->job) || attempt->status[OUTCOME_LOOP_LIMIT];
+}
+
+static int run_once(Attempt *attempt) {
+    if (!attempt->gpu) return run_on_host(attempt), 0;
+    return finish_on_gpu(attempt, start_on_gpu(attempt));
+}
+
+/* In as many launches as their scratch space takes. They add to the results that are there. */
+static int run_rows(Attempt *attempt, SizedRows rows, Scratch scratch) {
     int error = 0;
-    if (attempt->job->layout->uses_scratch) {
-        int64_t size = CLAMP(16 * attempt->slice->sizes.longest, HOST_SCRATCH, 1024 * MIB);
-        if (!ensure_block(&worker->host_scratch, attempt->job, attempt->job->host, FOR_WORK, size,
-                          &error))
-            return error;
-        attempt->table[SLOT_SCRATCH] = (intptr_t)worker->host_scratch->data;
-        attempt->table[SLOT_SCRATCH_SIZE] = size;
+    while (rows.count && !error && !has_stopped(attempt)) {
+        int64_t taken = schedule_rows(attempt, rows, scratch, &error);
+        if (!error) error = run_once(attempt);
+        rows.items += taken, rows.count -= taken;
     }
-    int64_t start = now();
-    ((void (*)(int64_t *))attempt->job->state->host_kernel)(attempt->table);
-    double pace = (double)(now() - start) / data_bytes(worker->batch, attempt->slice);
-    SET(attempt->job->layout->host_nanoseconds, pace);
+    return error;
+}
+
+static int64_t scratch_limit(const Attempt *attempt) {
+    JobState *state = attempt->job->state;
+    if (!attempt->gpu) return state->scratch_limit;
+    bool has_host = state->may_mix && !attempt->is_sorted;
+    return has_host ? HOST_WORTHY_SCRATCH : attempt->gpu->hardware.launch_scratch;
+}
+
+static int run_with_more(Attempt *attempt, SizedRows rows, Scratch scratch) {
+    Job *job = attempt->job;
+    if (attempt->gpu || scratch.base <= LARGE_SCRATCH) return run_rows(attempt, rows, scratch);
+    lock(&job->using_large_scratch);
+    int error = run_rows(attempt, rows, scratch);
+    drop(attempt->worker->host_scratch), attempt->worker->host_scratch = NULL;
+    unlock(&job->using_large_scratch);
+    return error;
+}
+
+/* Run the rows that lacked scratch space with more and more. Those past the limit keep their flag,
+ * as do all if there is no more to be had. */
+int retry_overflows(Attempt *attempt, Scratch had) {
+    int64_t limit = scratch_limit(attempt);
+    for (bool is_last = false; !is_last && !has_stopped(attempt);) {
+        if (!count_flags(attempt, OUTCOME_NO_SCRATCH)) return 0;
+        SizedRows rows = rows_by_size(attempt, OUTCOME_NO_SCRATCH);
+        learn_scratch(attempt, rows, had);
+        had = (Scratch){4 * had.base, 4 * had.ratio};
+        if (scratch_for(had, rows.items[0]) >= limit) had = (Scratch){limit, 0}, is_last = true;
+        int error = run_with_more(attempt, rows, had);
+        free(rows.items);
+        if (error) return is_lack_of_memory(error) && (is_last || !attempt->gpu) ? 0 : error;
+    }
     return 0;
 }
 
-/* More scratch space for each thread means fewer threads. It gives the blocks of the grid. */
-static int64_t choose_grid(Attempt *attempt, int64_t scratch, int *error) {
-    Job *job = attempt->job;
-    Hardware *hardware = &attempt->gpu->hardware;
-    int64_t rows = attempt->slice->rows;
-    int64_t blocks = MIN(DIVIDE_UP(rows, ABI_BLOCK_THREADS), job->state->gpu_blocks);
-    /* Few threads use the link best. */
-    if (!job->layout->loops && attempt->staging.copied && attempt->maps_inputs)
-        blocks = MIN(blocks, MAX(256 / attempt->worker->batch->gpu_workers, rows / (4 * KIB)));
-    if (job->layout->uses_scratch) {
-        scratch += 32; /* threads a power of two apart would fight for the same lines of cache */
-        int64_t each = scratch * ABI_BLOCK_THREADS;
-        blocks = CLAMP(hardware->launch_scratch / each, 1, blocks);
-        int64_t size = MIN(blocks * ABI_BLOCK_THREADS, ROUND_UP(rows, ABI_WARP)) * scratch;
-        if (!ensure_block(&attempt->worker->scratch, job, attempt->gpu, ON_GPU, size, error))
-            return 0;
-        attempt->table[SLOT_SCRATCH] = attempt->worker->scratch->gpu_address;
-        attempt->table[SLOT_SCRATCH_SIZE] = scratch;
+static int run_sorted(Attempt *attempt, Scratch scratch) {
+    SizedRows rows = rows_by_size(attempt, -1);
+    int error = wait_for_gpu(attempt->worker); /* for the inputs, so as to time the kernel alone */
+    int64_t start = now();
+    if (!error) error = run_rows(attempt, rows, scratch);
+    SET(attempt->job->layout->gpu_nanoseconds, (double)(now() - start) / (rows.items[0].size + 1));
+    free(rows.items);
+    return error;
+}
+
+static int run_all_rows(Attempt *attempt, Scratch scratch) {
+    int error = attempt->is_sorted ? 0 : use_equal_scratch(attempt, scratch_for(scratch, (SizedRow){0}));
+    if (error) return error;
+    if (attempt->gpu) {
+        if ((error = upload_inputs(attempt))) return finish_on_gpu(attempt, error);
+        return attempt->is_sorted ? run_sorted(attempt, scratch) : run_once(attempt);
     }
-    int64_t step = job->layout->cooperative ? blocks * ABI_BLOCK_THREADS : ABI_WARP;
-    attempt->table[SLOT_SPAN] = ROUND_UP(rows, step);
-    return blocks;
-}
-
-static int download_results(Attempt *attempt) {
-    Workspace *workspace = &attempt->workspace;
-    int error = 0;
-    EACH_OUTPUT(node, index, attempt) {
-        if (!error && !attempt->maps_values && value_width(node) &&
-            !stages_values(attempt, node, index))
-            error = download(attempt, values_in_result(attempt, node, index),
-                             attempt->table[node->slot + FIELD_DATA],
-                             attempt->slice->rows * value_width(node));
-    }
-    int64_t first = attempt->maps_values       ? workspace->bitmaps
-                    : heaps_are_small(attempt) ? workspace->items
-                                               : workspace->values;
-    int64_t end = attempt->maps_status ? workspace->bitmaps : workspace->inputs;
-    return error ? error
-                 : download(attempt, attempt->host + first, attempt->gpu_address + first,
-                            end - first);
-}
-
-static int run_on_gpu(Attempt *attempt, int64_t scratch) {
-    Workspace *workspace = &attempt->workspace;
-    int error = 0;
-    int64_t blocks = choose_grid(attempt, scratch, &error);
-    int64_t first = attempt->maps_status ? workspace->inputs : workspace->status;
-    int64_t end = workspace->inputs + (attempt->maps_inputs ? 0 : attempt->staging.used);
-    if (!error && end > first)
-        error = attempt->gpu->hardware.driver.cuMemcpyHtoDAsync_v2(
-            attempt->gpu_address + first, attempt->host + first, end - first,
-            attempt->worker->stream);
-    if (!error) error = launch(attempt->worker, attempt->table, blocks);
-    if (!error) error = download_results(attempt);
-    /* Whatever happened, nothing may be left under way. */
-    int late_error = wait_for_gpu(attempt->worker);
-    ADD(attempt->job->state->bytes_to_device, attempt->staging.copied);
-    return error ? error : late_error;
-}
-
-static int64_t count_flags(const Attempt *attempt, int outcome) {
-    int64_t count = 0;
-    for (int64_t i = 0; attempt->status[outcome] && i < attempt->slice->rows; i++)
-        count += attempt->host[attempt->workspace.flags + i] == outcome;
-    return count;
-}
-
-static void note_flags(const Attempt *attempt) {
-    Batch *batch = attempt->worker->batch;
-    const char *flags = attempt->host + attempt->workspace.flags;
-    int64_t *status = attempt->status, start = attempt->slice->start;
-    if (status[OUTCOME_LOOP_LIMIT]) {
-        const char *first = memchr(flags, OUTCOME_LOOP_LIMIT, attempt->slice->rows);
-        lock(&runner_lock);
-        if (batch->endless_row < 0) batch->endless_row = start + (first - flags);
-        unlock(&runner_lock);
-        fail(attempt->job, FAILURE_STOPPED);
-    } else if (status[OUTCOME_RERUN] || status[OUTCOME_NO_SCRATCH] || status[OUTCOME_NO_HEAP]) {
-        Rows rows = {0};
-        for (int64_t i = 0; i < attempt->slice->rows; i++)
-            if (flags[i]) PUSH(rows, start + i);
-        lock(&runner_lock);
-        PUSH(batch->flagged, rows);
-        unlock(&runner_lock);
-    }
-}
-
-/* Make a heap that was too small larger. False if the slice should be smaller instead. */
-static bool grow(const Attempt *attempt, int64_t *size, int64_t wanted, bool *grew) {
-    int64_t most = attempt->slice->rows > 1 ? LARGEST_HEAP : INT32_MAX;
-    if (wanted <= *size) return true;
-    if (wanted > most) return attempt->slice->rows == 1; /* that row is left to the interpreter */
-    *size = MIN(MAX(wanted + wanted / 8, 2 * *size), most), *grew = true;
-    return true;
-}
-
-static int64_t estimate(bool is_used, double ratio, int64_t bytes) {
-    return is_used ? MIN((int64_t)(1.25 * ratio * bytes) + 4 * KIB, LARGEST_HEAP) : 0;
+    int64_t start = now();
+    run_on_host(attempt);
+    double pace = (double)(now() - start) / data_bytes(attempt->worker->batch, attempt->slice);
+    SET(attempt->job->layout->host_nanoseconds, pace);
+    return 0;
 }
 
 /* Rows that take a GPU's thread long are worth its while only if there are many of them. */
@@ -135,23 +91,20 @@ static bool few_rows_are_long(const Attempt *attempt) {
     return unfinished < GPU_THREAD_SLOWDOWN || attempt->gpu->hardware.has_watchdog;
 }
 
-static SliceResult run_until_it_fits(Attempt *attempt, int64_t heap_index, int *error) {
+static SliceResult run_until_it_fits(Attempt *attempt, int *error) {
     Job *job = attempt->job;
-    const Slice *slice = attempt->slice;
-    int64_t limit = job->state->table[SLOT_LOOP_LIMIT];
-    int64_t typical = slice->sizes.variable / slice->rows;
-    int64_t scratch = MAX(GET(job->gpu_scratch), MIN(ROUND_UP(8 * typical + 1, 256), GPU_SCRATCH));
+    JobState *state = job->state;
+    Scratch scratch = usual_scratch(attempt);
     for (bool again = true; again;) {
-        bool is_trial = attempt->gpu && !GET(job->rows_are_long) && limit > TRIAL_ITERATIONS &&
-                        (job->state->may_mix ||
-                         (job->state->may_fall_back && attempt->gpu->hardware.has_watchdog));
-        if ((*error = prepare_workspace(attempt))) return FAILED;
-        if (was_misjudged(attempt)) return SET(job->measures_exactly, true), TOO_BIG;
-        attempt->table[SLOT_HEAP_INDEX] = heap_index;
+        bool is_trial =
+            attempt->gpu && !GET(job->rows_are_long) &&
+            state->table[SLOT_LOOP_LIMIT] > TRIAL_ITERATIONS &&
+            (state->may_mix || (state->may_fall_back && attempt->gpu->hardware.has_watchdog));
+        SliceResult prepared = prepare_attempt(attempt, error);
+        if (prepared != DONE) return prepared;
         if (is_trial) attempt->table[SLOT_LOOP_LIMIT] = TRIAL_ITERATIONS;
-        if (job->layout->loops) add_cancel_word(job, (int64_t *)attempt->host);
-        *error = attempt->gpu ? run_on_gpu(attempt, scratch) : run_on_host(attempt);
-        if (job->layout->loops) remove_cancel_word(job, (int64_t *)attempt->host);
+        *error = run_all_rows(attempt, scratch);
+        if (!*error && job->layout->takes_schedule) *error = retry_overflows(attempt, scratch);
         if (*error || has_failed(job)) return FAILED;
 
         again = false;
@@ -161,58 +114,24 @@ static SliceResult run_until_it_fits(Attempt *attempt, int64_t heap_index, int *
         } else if (attempt->status[OUTCOME_LOOP_LIMIT]) {
             return DONE;
         }
-        double bytes = data_bytes(attempt->worker->batch, slice);
-        int64_t heap = attempt->status[ABI_HEAP_CURSOR], items = attempt->status[ABI_ITEMS_CURSOR];
-        SET(job->layout->heap_ratio, heap / bytes), SET(job->layout->items_ratio, items / bytes);
-        if (!grow(attempt, &attempt->workspace.heap_size, heap, &again) ||
-            !grow(attempt, &attempt->workspace.items_size, items, &again))
-            return TOO_BIG;
-        /* A few large rows are better left to the interpreter than allowed to slow the rest. */
-        int64_t few = scratch < CHEAP_SCRATCH ? 0 : slice->rows / 1000;
-        if (attempt->gpu && count_flags(attempt, OUTCOME_NO_SCRATCH) > few) {
-            if (scratch < GPU_SCRATCH)
-                scratch = MIN(4 * scratch, GPU_SCRATCH), SET(job->gpu_scratch, scratch),
-                again = true;
-            else if (job->state->may_mix && has_host_kernel(job))
-                return BETTER_ON_HOST;
-        }
+        learn_heaps(attempt, attempt->status[ABI_HEAP_CURSOR], attempt->status[ABI_ITEMS_CURSOR]);
+        if (!grow_heaps(attempt, &again)) return TOO_BIG;
+        if (again || !attempt->gpu || !count_flags(attempt, OUTCOME_NO_SCRATCH)) continue;
+        if (state->may_mix && has_host_kernel(job)) return BETTER_ON_HOST;
+        /* A whole grid must meet at its barriers, so it cannot run some rows alone. */
+        again = job->layout->cooperative && (scratch.base *= 4) <= HOST_WORTHY_SCRATCH;
     }
     return DONE;
 }
 
-static int64_t input_size(const Attempt *attempt) {
-    const KernelLayout *layout = attempt->job->layout;
-    Sizes sizes = attempt->gpu ? attempt->slice->sizes : (Sizes){0};
-    int64_t nodes = layout->output - layout->nodes;
-    if (sizes.is_guess) sizes.variable += sizes.variable / 4 + sizes.fixed / 4;
-    return sizes.fixed + sizes.variable - sizes.resident + 4 * ALIGNMENT * nodes;
-}
-
 /* `gpu` is NULL for the host. With FAILED, an `error` of 0 means that the job failed earlier. */
 SliceResult run_slice_on(Worker *worker, Device *gpu, const Slice *slice, int *error) {
-    Batch *batch = worker->batch;
-    Job *job = batch->job;
-    KernelLayout *layout = job->layout;
-    if (gpu && ((*error = upload_broadcasts(batch)) || (*error = take_gpu_stream(worker))))
-        return FAILED;
-    int64_t table[layout->table_size], bytes = data_bytes(batch, slice), heap_index = 0;
-    Attempt attempt = {.worker = worker, .job = job, .gpu = gpu, .slice = slice, .table = table};
-    attempt.reaches_results = gpu && pins_are_current(job);
-    attempt.output =
-        batch->has_lists ? new_output(batch, slice->start, slice->rows) : batch->outputs.items[0];
-    attempt.first_row = slice->start - attempt.output->first_row;
-    attempt.workspace.heap_size = estimate(layout->uses_heap, GET(layout->heap_ratio), bytes);
-    attempt.workspace.items_size = estimate(layout->uses_items, GET(layout->items_ratio), bytes);
-    attempt.workspace.input_size = input_size(&attempt);
-    if (layout->uses_heap) {
-        lock(&runner_lock);
-        heap_index = attempt.output->heaps.count;
-        PUSH(attempt.output->heaps, (Buffer){0});
-        unlock(&runner_lock);
-    }
-    SliceResult result = run_until_it_fits(&attempt, heap_index, error);
-    if (result == DONE && !attempt.status[OUTCOME_LOOP_LIMIT] &&
-        (*error = collect(&attempt, heap_index)))
+    Job *job = worker->batch->job;
+    int64_t table[job->layout->table_size];
+    Attempt attempt;
+    if ((*error = open_attempt(&attempt, worker, gpu, slice, table))) return FAILED;
+    SliceResult result = run_until_it_fits(&attempt, error);
+    if (result == DONE && !attempt.status[OUTCOME_LOOP_LIMIT] && (*error = collect(&attempt)))
         result = FAILED;
     if (result == DONE && attempt.reaches_results && !pins_are_current(job)) result = OUTDATED;
     if (result == DONE) { /* only now, since a slice that runs again would flag its rows twice */
@@ -220,14 +139,6 @@ SliceResult run_slice_on(Worker *worker, Device *gpu, const Slice *slice, int *e
         ADD(*(gpu ? &job->state->rows_gpu : &job->state->rows_cpu), slice->rows);
         ADD(job->state->rows_failed, attempt.status[OUTCOME_FAILED]);
     }
-    if (gpu) note_waiting(worker);
-    drop_all(&attempt.staging.residents);
-    if (batch->has_lists && result == DONE) {
-        lock(&runner_lock);
-        PUSH(batch->outputs, attempt.output);
-        unlock(&runner_lock);
-    } else if (batch->has_lists) {
-        free_output(attempt.output);
-    }
+    close_attempt(&attempt, result == DONE);
     return result;
 }

@@ -1,17 +1,7 @@
-/* Taking one slice through a kernel, and again with more memory for as long as rows lack that. */
+/* Taking one slice through one kernel, and some rows again for as long as they lack memory. */
 #pragma once
 
-#include "execution/worker.h"
+#include "execution/attempt.h"
 
-/* A GPU's thread takes about this many times as long as a core of the host. */
-enum { GPU_THREAD_SLOWDOWN = 48 };
-
-typedef enum {
-    DONE,
-    TOO_BIG,  /* it is to be cut smaller */
-    OUTDATED, /* its results' pins were outdated meanwhile, so it is to run again */
-    BETTER_ON_HOST,
-    FAILED
-} SliceResult;
-
+int retry_overflows(Attempt *attempt, Scratch had);
 SliceResult run_slice_on(Worker *worker, Device *gpu, const Slice *slice, int *error);

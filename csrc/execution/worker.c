@@ -84,7 +84,7 @@ bool ensure_block(Block **block, Job *job, Device *device, Purpose purpose, int6
 void release_worker(Worker *worker) {
     return_gpu_stream(worker);
     drop(worker->pinned_memory), drop(worker->gpu_memory), drop(worker->scratch);
-    drop(worker->host_memory), drop(worker->host_scratch);
-    worker->pinned_memory = worker->gpu_memory = worker->scratch = NULL;
-    worker->host_memory = worker->host_scratch = NULL;
+    drop(worker->gpu_schedule), drop(worker->ended);
+    drop(worker->host_memory), drop(worker->host_scratch), drop(worker->host_schedule);
+    *worker = (Worker){.batch = worker->batch};
 }

@@ -8,7 +8,8 @@ typedef struct {
     void *stream;
     int64_t waited;                              /* for the GPU, during this slice */
     Block *pinned_memory, *gpu_memory, *scratch; /* for the GPU */
-    Block *host_memory, *host_scratch;           /* for the host */
+    Block *gpu_schedule, *ended;
+    Block *host_memory, *host_scratch, *host_schedule;           /* for the host */
 } Worker;
 
 int take_gpu_stream(Worker *worker);

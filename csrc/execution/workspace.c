@@ -14,7 +14,7 @@ static bool has_validity(const Attempt *attempt, const Node *node) {
 
 /* Whether a node's values pass through the working memory on their way to the result */
 bool stages_values(const Attempt *attempt, const Node *node, int64_t index) {
-    return node->shape == SHAPE_LIST ||
+    return node->shape == SHAPE_LIST || attempt->is_sorted ||
            (attempt->gpu && !(attempt->reaches_results && attempt->output->gpu_addresses[index]));
 }
 
@@ -49,11 +49,11 @@ static void lay_out(Attempt *attempt) {
     KernelLayout *layout = attempt->job->layout;
     Hardware *hardware = attempt->gpu ? &attempt->gpu->hardware : NULL;
     int64_t bytes = data_bytes(attempt->worker->batch, attempt->slice);
-    bool maps = hardware && hardware->maps_columns, small = bytes <= SMALL_SLICE;
+    bool maps = hardware && hardware->maps_columns && !attempt->is_sorted, small = bytes <= SMALL_SLICE;
     bool counts = layout->uses_heap || layout->uses_items || layout->counts_failures;
     bool is_sequential =
         layout->reads_in_order && !counts && !(layout->loops && bytes > LARGE_SLICE);
-    attempt->maps_status = !hardware || (maps && !counts && (small || !bitmaps));
+    attempt->maps_status = !hardware || (maps && !counts && (!bitmaps || (small && !layout->uses_scratch)));
     attempt->maps_values = !hardware || (maps && !counts && (small || is_sequential));
     attempt->maps_inputs =
         !hardware || (maps && layout->reads_in_order && (small || is_sequential));
@@ -152,8 +152,20 @@ int prepare_workspace(Attempt *attempt) {
     bind_outputs(attempt);
     attempt->table[SLOT_ROWS] = attempt->table[SLOT_SPAN] = attempt->slice->rows;
     attempt->table[SLOT_CONSTANTS] = attempt->gpu ? state->gpu_constants : state->host_constants;
-    memset(attempt->status, 0, 8 * ABI_STATUS_WORDS);
+    Workspace *workspace = &attempt->workspace;
+    int64_t first = attempt->is_sorted ? workspace->values : workspace->status;
+    memset(attempt->host + first, 0, workspace->inputs - first);
     if (attempt->job->layout->uses_flags)
-        memset(attempt->host + attempt->workspace.flags, 0, attempt->slice->rows);
+        memset(flags_of(attempt), attempt->is_sorted ? ABI_NOT_STARTED : 0, attempt->slice->rows);
     return 0;
+}
+
+bool take_scratch(Attempt *attempt, int64_t size, int *error) {
+    Job *job = attempt->job;
+    Block **block = attempt->gpu ? &attempt->worker->scratch : &attempt->worker->host_scratch;
+    if (!ensure_block(block, job, attempt->gpu ? attempt->gpu : job->host,
+                      attempt->gpu ? ON_GPU : FOR_WORK, size, error))
+        return false;
+    attempt->table[SLOT_SCRATCH] = attempt->gpu ? (*block)->gpu_address : (intptr_t)(*block)->data;
+    return true;
 }

@@ -29,7 +29,9 @@ typedef struct {
     int64_t mapped, gpu_address; /* its address for the kernel, and its twin's */
     bool maps_inputs, maps_values, maps_status;
     bool reaches_results; /* the GPU may read and write pinned results where they lie */
-    int64_t *table, *status;
+    bool is_sorted;       /* every launch has a schedule, and some rows may be in none */
+    int64_t heap_index, blocks;
+    int64_t *table, *status, *cancel_word;
     Staging staging;
 } Attempt;
 
@@ -39,7 +41,12 @@ typedef struct {
         for (const Node *node = (attempt)->job->layout->output + index;              \
              node && (attempt)->output->arrays[index]; node = NULL)
 
+static inline uint8_t *flags_of(const Attempt *attempt) {
+    return (uint8_t *)attempt->host + attempt->workspace.flags;
+}
+
 int prepare_workspace(Attempt *attempt);
+bool take_scratch(Attempt *attempt, int64_t size, int *error);
 bool was_misjudged(const Attempt *attempt);
 bool stages_values(const Attempt *attempt, const Node *node, int64_t index);
 char *values_in_result(const Attempt *attempt, const Node *node, int64_t index);

@@ -29,7 +29,7 @@ static void share_text(Job *job, const Array *text, Chunk *chunk) {
 
 Sizes measure_rows(Batch *batch, int64_t start, int64_t rows) {
     Job *job = batch->job;
-    Device *gpu = GET(job->gpu_failed) ? NULL : job->gpu;
+    Device *gpu = GET(job->host_only) ? NULL : job->gpu;
     bool may_guess = gpu && !GET(job->measures_exactly);
     Sizes total = {0};
     EACH_INPUT(node, index, job->layout) {
@@ -44,6 +44,16 @@ Sizes measure_rows(Batch *batch, int64_t start, int64_t rows) {
         total.resident += sizes.resident, total.longest += sizes.longest;
     }
     return total;
+}
+
+/* The variable part of each row. The caller frees them. */
+int64_t *measure_each_row(const Batch *batch, const Slice *slice) {
+    int64_t *sizes = NEW(int64_t, slice->rows);
+    EACH_INPUT(node, index, batch->job->layout) {
+        if (!is_broadcast(batch, index))
+            add_row_sizes(&batch->inputs[index], node, slice->start, slice->rows, sizes);
+    }
+    return sizes;
 }
 
 int64_t data_bytes(const Batch *batch, const Slice *slice) {

@@ -20,7 +20,10 @@ typedef struct {
     Job *job;
     Column *inputs;
     int64_t rows;
-    bool has_nulls, has_lists, has_uploaded;
+    bool has_nulls, has_uploaded;
+    bool has_many_outputs; /* each slice has its own */
+    bool has_long_rows;    /* a GPU takes them sorted, in large slices */
+    bool stays_on_host;
     int64_t row_bytes;   /* of the result */
     int64_t slice_bytes; /* the size to aim for */
     int64_t gpu_workers; /* how many workers, of all batches, share the link */
@@ -38,4 +41,5 @@ static inline bool is_broadcast(const Batch *batch, int64_t input) {
 }
 
 Sizes measure_rows(Batch *batch, int64_t start, int64_t rows);
+int64_t *measure_each_row(const Batch *batch, const Slice *slice);
 int64_t data_bytes(const Batch *batch, const Slice *slice); /* its inputs and its results */

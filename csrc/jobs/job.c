@@ -14,6 +14,7 @@ void gu_open(JobState *state) {
                  .preparing = NEW_MUTEX,
                  .loading = NEW_MUTEX,
                  .remembering = NEW_MUTEX,
+                 .using_large_scratch = NEW_MUTEX,
                  .broadcasts = NEW(struct Broadcast *, state->layout->input_count),
                  .host_is_ready = state->host_kernel != NULL};
     open_arena(&job->results);
@@ -114,11 +115,11 @@ void forget_running_batches(void) { running = 0; }
 
 bool load_host_kernel(Job *job, int failure) {
     lock(&job->loading);
-    if (failure ? !GET(job->gpu_failed) : !job->asked_for_host) {
+    if (failure ? !GET(job->host_only) : !job->asked_for_host) {
         python_callbacks.load_host_kernel(job->state->token, failure);
         job->asked_for_host = true;
         if (job->state->host_kernel) SET(job->host_is_ready, true);
-        if (job->state->host_kernel && failure) SET(job->gpu_failed, true);
+        if (job->state->host_kernel && failure) SET(job->host_only, true);
     }
     unlock(&job->loading);
     return GET(job->host_is_ready);
@@ -127,6 +128,6 @@ bool load_host_kernel(Job *job, int failure) {
 bool has_host_kernel(Job *job) { return GET(job->host_is_ready) || load_host_kernel(job, 0); }
 
 Buffer result_buffer(Job *job, int64_t size) {
-    Device *device = job->gpu && !GET(job->gpu_failed) ? job->gpu : job->host;
+    Device *device = job->gpu && !GET(job->host_only) ? job->gpu : job->host;
     return arena_buffer(&job->results, device, size, job->state->memory_limit);
 }

@@ -13,14 +13,15 @@ typedef struct Job {
     Mutex preparing;              /* held while uploading what slices share */
     Mutex loading;                /* held while Python loads the host's kernel */
     Mutex remembering;            /* guards the memos */
+    Mutex using_large_scratch;
     LIST(int64_t *) cancel_words; /* one for each running kernel that may loop */
     LIST(struct Memo *) memos;
     struct Broadcast **broadcasts; /* the last of each input that was too large to stage */
     Owners shared_text;
     int64_t busy_since, gpu_scratch, time_lost_on_gpu, in_python;
     int64_t pin_epoch; /* its GPU's, when it was opened */
-    bool closed, gpu_failed, asked_for_host, host_is_ready, launches_are_brief, rows_are_long,
-        measures_exactly;
+    bool closed, host_only, asked_for_host, host_is_ready, launches_are_brief, rows_are_long,
+        measures_exactly, engine_is_settled;
     struct Job *next;
 } Job;
 

@@ -69,8 +69,18 @@ static void patch(Output *output, const Node *node, Array *array, Rows rows, Seg
 static Array *finish(Output *output) {
     Array *root = output->arrays[0];
     EACH(text, output->texts) add_data_buffers(*text, output->heaps.items, output->heaps.count);
-    output->arrays[0] = NULL;
+    output->arrays[0] = NULL, output->texts.count = 0;
     return root;
+}
+
+/* Take the marked rows from another output of the same rows. Both are then past being written. */
+void merge_outputs(const Node *node, Output *output, Output *other, const uint8_t *is_others) {
+    Column sources = {0};
+    append_new_array(&sources, finish(output)), append_new_array(&sources, finish(other));
+    int64_t *picks = NEW(int64_t, output->rows);
+    for (int64_t i = 0; i < output->rows; i++) picks[i] = PICK(is_others[i], i);
+    output->arrays[0] = gather(node, &sources, picks, output->rows);
+    free(picks), free_column(&sources);
 }
 
 /* Lists change their size, so their array is made anew. `next` counts the reruns used so far. */
@@ -100,7 +110,7 @@ Column finish_outputs(Batch *batch, Rows rows, const Column *again) {
     Chunk *chunk = rows.count ? again->chunks.items[0] : NULL;
     Output **outputs = batch->outputs.items;
     Column result = {0};
-    if (!batch->has_lists) {
+    if (!batch->has_many_outputs) {
         if (chunk) patch(*outputs, node, (*outputs)->arrays[0], rows, whole(&chunk->array), chunk);
         append_new_array(&result, finish(*outputs));
         return result;

@@ -3,7 +3,7 @@
 
 #include "jobs/batch.h"
 
-/* The result for some of a batch's rows. There is one for a batch, or with lists for each slice. */
+/* The result for some of a batch's rows. There is one for a batch, or one for each slice. */
 typedef struct Output {
     int64_t first_row, rows;
     Array **arrays;         /* for each node that is not inside a list */
@@ -14,4 +14,5 @@ typedef struct Output {
 
 Output *new_output(Batch *batch, int64_t first_row, int64_t rows);
 void free_output(Output *output);
+void merge_outputs(const Node *node, Output *output, Output *other, const uint8_t *is_others);
 Column finish_outputs(Batch *batch, Rows rows, const Column *again);

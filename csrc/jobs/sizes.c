@@ -117,3 +117,30 @@ int64_t column_bytes(const Column *column, const Node *node) {
     free(all);
     return sizes.fixed + sizes.variable;
 }
+
+static void add_sizes_of_segment(const Node *node, Segment segment, int64_t *sizes) {
+    if (node->shape == SHAPE_STRUCT) {
+        EACH_CHILD(child, index, node) {
+            add_sizes_of_segment(child, child_segment(node, segment, index), sizes);
+        }
+    } else if (node->shape == SHAPE_TEXT && node->reads_bytes) {
+        const View *views = (const View *)values_of(segment, sizeof(View));
+        for (int64_t i = 0; i < segment.rows; i++)
+            sizes[i] += get_bit(validity_of(segment.array), segment.start + i) ? views[i].size : 0;
+    } else if (node->shape == SHAPE_LIST) { /* all its items are taken to be alike */
+        Segment items = child_segment(node, segment, 0);
+        Sizes inner = {0};
+        measure_segment(&inner, node + 1, NULL, items);
+        double each = (double)(inner.fixed + inner.variable) / MAX(items.rows, 1);
+        const int64_t *offsets = node->length < 0 ? (const int64_t *)values_of(segment, 8) : NULL;
+        for (int64_t i = 0; i < segment.rows; i++)
+            sizes[i] += each * (offsets ? offsets[i + 1] - offsets[i] : node->length);
+    }
+}
+
+void add_row_sizes(const Column *column, const Node *node, int64_t start, int64_t rows,
+                   int64_t *sizes) {
+    Segments segments = segments_of(column, start, rows);
+    EACH(segment, segments) add_sizes_of_segment(node, *segment, sizes), sizes += segment->rows;
+    free(segments.items);
+}

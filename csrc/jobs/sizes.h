@@ -18,3 +18,5 @@ typedef struct {
 Sizes measure_input(const Column *column, const Node *node, Device *gpu, bool may_guess,
                     int64_t start, int64_t rows);
 int64_t column_bytes(const Column *column, const Node *node);
+void add_row_sizes(const Column *column, const Node *node, int64_t start, int64_t rows,
+                   int64_t *sizes);

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf import counters
+from polars_gpu_udf import counters, limits
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import DeviceError, GpuUdfError, log
 from polars_gpu_udf.execute import loading
@@ -23,6 +23,7 @@ from polars_gpu_udf.ir.program import Program
 # Reruns are worth a warning once they are a twentieth of the rows, or for code that does not
 # compile half of them, and not before these.
 _SLOW_ROWS, _SLOW_SECONDS, _MOST_ROWS = 1000, 0.02, 100
+SCRATCH_LIMIT = limits.memory() // 4  # bytes for one row on the CPU
 
 
 class Job:
@@ -55,7 +56,7 @@ class Job:
         table[program.table_size - len(self.parameters) :] = list(self.parameters)
         table[Slot.LOOP_LIMIT] = self.settings.loop_limit
         state.table, state.host = table, host().native
-        state.memory_limit = self.settings.pinned_limit
+        state.memory_limit, state.scratch_limit = self.settings.pinned_limit, SCRATCH_LIMIT
         job.set_kernel("gpu" if device.engine == "gpu" else "host", *self._loaded)
         if device.engine == "gpu":
             state.gpu, state.gpu_blocks = device.native, self._loaded[0].blocks

@@ -13,18 +13,20 @@ from polars_gpu_udf.frontend.flow import Flow
 from polars_gpu_udf.frontend.hints import Hints
 from polars_gpu_udf.frontend.interference import Interference
 from polars_gpu_udf.frontend.kinds import Captured, Foreign, Value
+from polars_gpu_udf.frontend.schedules import Schedule
 from polars_gpu_udf.frontend.scratch import Scratch
 from polars_gpu_udf.frontend.sharing import Sharing
 from polars_gpu_udf.frontend.stops import Blocker, Unsupported, patched
 from polars_gpu_udf.ir.abi import Outcome, Slot
 from polars_gpu_udf.ir.code import Atom, Block, Var, type_of
 from polars_gpu_udf.ir.constants import Constants
-from polars_gpu_udf.ir.passes import reverse_postorder
+from polars_gpu_udf.ir.passes import reverse_postorder, used
 from polars_gpu_udf.runtime import primitives as p
 
 PARAMETER_BASE = 2**20  # parameters are numbered from here until the outputs have their slots
 CONTEXT = "context"  # the environment's key for what a `with` block has set for those inside it
 _POLL_INTERVAL = 2**16  # iterations between two looks at the cancel word
+_RACING_POLL_INTERVAL = 2**11  # the same, when the other engine may soon have done the row
 TURN_BYTES = 512  # a routine goes through about so many while CPython takes one turn of a loop
 _SPARE_BYTES = 2**22
 
@@ -88,14 +90,17 @@ class Translator(Flow):
 
         thread = self.call(p.thread_index)
         scratch = self.slot(Slot.SCRATCH) + thread * self.slot(Slot.SCRATCH_SIZE)
-        self.scratch_end = scratch + self.slot(Slot.SCRATCH_SIZE)
-        self.row = self.variable(thread)
+        scratch_end = scratch + self.slot(Slot.SCRATCH_SIZE)
+        self._position = self.variable(thread)
         self._ticks, self._next_poll = self.variable(0), self.variable(_POLL_INTERVAL)
+        self._poll_interval = self.variable(_POLL_INTERVAL)
         self._head = Block()
         self.jump(self._head)
         self.block = self._head
-        self.block, _ = self.branch(self.row < self.slot(Slot.SPAN))
-        self.top = self.variable(scratch)
+        self.block, _ = self.branch(self._position < self.slot(Slot.SPAN))
+        self.row, self.top = self.variable(self._position), self.variable(scratch)
+        self.scratch_end = self.variable(scratch_end)
+        self.schedule = Schedule(self, self._position, self.row, self.top, self.scratch_end)
         self._deadline = self._ticks + self.slot(Slot.LOOP_LIMIT)
         self._alarm = self.variable(self._sooner(self._next_poll, self._deadline))
         self._excess = self.variable(self._ticks * TURN_BYTES - _SPARE_BYTES)
@@ -113,12 +118,19 @@ class Translator(Flow):
                     self.assign(var, atom)
                 self.jump(tail)
         self.block = tail
+        self.schedule.end_row()
         self.call(p.converge)
         return results
 
-    def next_row(self) -> None:
-        self.assign(self.row, self.row + self.call(p.thread_count))
+    def next_row(self, *, reads_long_rows: bool) -> None:
+        self.assign(self._position, self._position + self.call(p.thread_count))
         self.jump(self._head)
+        if not self.cooperative and (reads_long_rows or self.slot(Slot.SCRATCH) in used(self)):
+            self.schedule.fill_gaps(self._poll_often)
+
+    def _poll_often(self) -> None:
+        self.assign(self._poll_interval, _RACING_POLL_INTERVAL)
+        self.assign(self._next_poll, self._ticks + _RACING_POLL_INTERVAL)
 
     def exit_for(self, outcome: Outcome) -> Block:
         if outcome is Outcome.NULL:
@@ -126,6 +138,7 @@ class Translator(Flow):
         if outcome not in self._exits:
             current, self.block = self.block, Block(gathers_doubts=outcome is Outcome.RERUN)
             self._exits[outcome] = self.block
+            self.assign(self.schedule.has_result, False)
             if outcome is Outcome.FAILED:
                 self.call(p.fetch_add, self.slot(Slot.STATUS) + 8 * int(outcome), 1)
             else:
@@ -159,7 +172,7 @@ class Translator(Flow):
             self.give_up_if(
                 self.ne(self.call(p.peek, self.slot(Slot.CANCEL)), 0), Outcome.CANCELLED
             )
-            self.assign(self._next_poll, self._ticks + _POLL_INTERVAL)
+            self.assign(self._next_poll, self._ticks + self._poll_interval)
             self.assign(self._alarm, self._sooner(self._next_poll, self._deadline))
 
         self.assign(self._ticks, self._ticks + times)

@@ -26,6 +26,13 @@ class Slot(enum.IntEnum):
     HEAP_INDEX = 11  # the heap's number among the result's string buffers
     ITEMS = 12  # where the items of the result's lists go
     ITEMS_SIZE = 13
+    SCHEDULE = (
+        14  # 0, or for each of `SPAN` positions a row, and its scratch space's offset and size
+    )
+    ENDED = (
+        15  # 0, or with a schedule a byte per row, set where this kernel or another has a result
+    )
+    MARK = 16  # what this kernel sets there
 
 
 HEADER_SLOTS = len(Slot)
@@ -70,6 +77,7 @@ class Outcome(enum.IntEnum):
 
 HEAP_CURSOR, ITEMS_CURSOR = 0, 7  # the status words that count the bytes asked for
 STATUS_WORDS = 8
+NOT_STARTED = 255  # the flag of a row that waits for a schedule to name it
 INLINE_BYTES = 12  # a string's view holds this many in itself
 NULL_WORD = -1  # a null string or list, among a list's items
 WARP = 32

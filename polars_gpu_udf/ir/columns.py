@@ -18,7 +18,7 @@ import polars as pl
 
 from polars_gpu_udf.ir import abi
 from polars_gpu_udf.ir.abi import Field, Outcome, Slot
-from polars_gpu_udf.ir.code import Atom, Block, Builder
+from polars_gpu_udf.ir.code import Atom, Block, Builder, Var
 from polars_gpu_udf.ir.layout import Node, Shape
 from polars_gpu_udf.runtime import memory, text
 from polars_gpu_udf.runtime import primitives as p
@@ -146,12 +146,20 @@ class ListWriter:
         b.assign(self._cursor, self._cursor + at)
 
 
-def store_row(b: Builder, root: Node, row: Atom, words: Sequence[Atom]) -> None:
+def store_row(
+    b: Builder, root: Node, row: Atom, words: Sequence[Atom], *, is_scheduled: Var
+) -> None:
     """Write a row's words to their columns. Every row up to `Slot.SPAN` must come here."""
     parts, rows = list(_parts(root, iter(words))), b.slot(Slot.ROWS)
 
     def put_bit(bitmap: Atom, bit: Atom) -> None:
-        b.call(p.put_bit, bitmap, row, rows, bit)
+        """A schedule's rows come in any order, into bitmaps that are zero so far."""
+        b.when(b.eq(is_scheduled, False), lambda: b.call(p.put_bit, bitmap, row, rows, bit))
+
+        def add() -> None:
+            b.call(p.fetch_add, bitmap + (row >> 6) * 8, b.call(p.shift_left, 1, row))
+
+        b.when(is_scheduled & bit & (row < rows), add)
 
     def store_values() -> None:
         for node, valid, payload in parts:

@@ -49,7 +49,12 @@ def tidy(
     return reverse_postorder(entry, Block.successors), live
 
 
-def _drop_dead_steps(blocks: list[Block], results: Iterable[Var]) -> set[Var]:
+def used(builder: Builder) -> set[Var]:
+    """The variables that the code so far cannot do without."""
+    return _live(reverse_postorder(builder.entry, Block.successors), ())
+
+
+def _live(blocks: list[Block], results: Iterable[Var]) -> set[Var]:
     needs: dict[Var, list[Atom]] = defaultdict(list)
     pending: list[Atom] = [*results, *(block.condition for block in blocks)]
     for step in (step for block in blocks for step in block.steps):
@@ -63,6 +68,11 @@ def _drop_dead_steps(blocks: list[Block], results: Iterable[Var]) -> set[Var]:
         if isinstance(atom := pending.pop(), Var) and atom not in live:
             live.add(atom)
             pending += needs[atom]
+    return live
+
+
+def _drop_dead_steps(blocks: list[Block], results: Iterable[Var]) -> set[Var]:
+    live = _live(blocks, results)
     for block in blocks:
         block.steps = [s for s in block.steps if (o := _owners(s)) is None or live.intersection(o)]
     return live

@@ -53,7 +53,7 @@ class Context(Device):
             # WSL2 maps pinned memory too, but elsewhere and slowly.
             maps_columns=self.attribute("CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM"),
             has_watchdog=self.attribute("KERNEL_EXEC_TIMEOUT"),
-            launch_scratch=min(cuda.device_memory(self.ordinal) // (16 * MAX_GPU_WORKERS), 2**28),
+            launch_scratch=cuda.device_memory(self.ordinal) // (2 * MAX_GPU_WORKERS),
         )
         super().__init__(hardware)
         self._resident = 0

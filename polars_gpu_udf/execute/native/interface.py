@@ -99,9 +99,13 @@ class KernelLayout(Structure):
         *_words("input_count", "parameter_count", "table_size"),
         *_words("skips_nulls", "makes_nulls", "cooperative", "loops"),
         *_words("uses_flags", "uses_scratch", "uses_heap", "uses_items", "counts_failures"),
+        *_words("takes_schedule"),
         *_words("reads_in_order"),  # it reads each input once, and neighbouring threads neighbours
         # Learnt, for each byte of a slice's inputs and results
         *[(name, c_double) for name in ("heap_ratio", "items_ratio", "host_nanoseconds")],
+        # Learnt from long rows: for each byte of a row, and of a launch's longest row
+        *[(name, c_double) for name in ("scratch_ratio", "gpu_nanoseconds")],
+        ("gpu_share", c_double),  # of their bytes, when both engines work at once
     ]
 
 
@@ -116,6 +120,7 @@ class JobState(Structure):
         ("gpu", c_void_p),
         ("gpu_kernel", c_void_p),
         *_words("token", "memory_limit", "host_constants", "gpu_constants"),
+        *_words("scratch_limit"),  # for one row on the host
         *_words("gpu_blocks"),  # how many blocks of the kernel fit on the GPU at once
         *_words("may_fall_back"),  # to the host, if the GPU fails
         *_words("may_mix"),  # each slice may go to whichever is faster

@@ -19,6 +19,7 @@ from polars_gpu_udf.ir.program import Program
 
 _CODE_WIDTHS = {b"C": 1, b"S": 2, b"I": 4}  # by Arrow's format
 _FIRST_RATIO = 1.0  # of a heap to its slice, until the runner has seen one
+_FIRST_SCRATCH_RATIO, _FIRST_GPU_SHARE = 12.0, 0.85
 
 
 def is_category(dtype: Any) -> bool:
@@ -83,6 +84,8 @@ class KernelLayout:
             input_count=len(inputs),
             heap_ratio=_FIRST_RATIO,
             items_ratio=_FIRST_RATIO,
+            scratch_ratio=_FIRST_SCRATCH_RATIO,
+            gpu_share=_FIRST_GPU_SHARE,
             **facts,
         )
         self.pointer = ctypes.pointer(self.native)
@@ -123,6 +126,7 @@ def _of_program(program: Program, null_on_error: bool) -> KernelLayout:
         cooperative=program.cooperative,
         loops=uses(Slot.CANCEL),
         uses_flags=uses(Slot.FLAGS),
+        takes_schedule=uses(Slot.SCHEDULE),
         uses_scratch=uses(Slot.SCRATCH),
         uses_heap=uses(Slot.HEAP),
         uses_items=uses(Slot.ITEMS_SIZE),
