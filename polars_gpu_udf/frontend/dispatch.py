@@ -6,6 +6,10 @@ class, and a subclass only as far as the class's `adopt` slot allows.
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import inspect
+import sys
 import types
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -89,18 +93,35 @@ def call_entry(
         result = fold(t, real, args, keywords)
         if result is not None:
             return result
-    if entry.inlined:
-        return apply(t, const(entry.implementation), args, keywords)
+    leading = [] if entry.inlined else [t]
     try:
-        entry.signature.bind(t, *args, **keywords)
+        bound = entry.signature.bind(*leading, *args, **keywords)
+        if signature := _published_signature(real):  # it may take less, and vary by version
+            signature.bind(*args, **keywords)
     except TypeError:
-        raise Unsupported(f"calling `{name_of(real)}` with these arguments") from None
+        hint = "check the number and the names of the arguments, or do without an option"
+        raise Unsupported(f"calling `{name_of(real)}` with these arguments", hint) from None
+    if entry.inlined:
+        for name, check in entry.checks.items():
+            if given := bound.arguments.get(name):
+                bound.arguments[name] = invoke(t, getattr(registry.KERNEL, check), given)
+        return apply(t, const(entry.implementation), bound.args, bound.kwargs)
 
     def run(*values: Value) -> Value:
         named = dict(zip(keywords, values[len(args) :], strict=True))
         return entry.implementation(t, *values[: len(args)], **named)  # type: ignore[no-any-return]
 
     return t.cases(run, *values) if entry.splits else run(*values)
+
+
+@functools.lru_cache(maxsize=1024)
+def _published_signature(real: Any) -> inspect.Signature | None:
+    """Only the standard library's. Other libraries publish some that leave out what they take."""
+    library = libraries.of(getattr(real, "__objclass__", real))
+    if library in sys.stdlib_module_names and not inspect.ismethod(real):  # it may be any library's
+        with contextlib.suppress(TypeError, ValueError):
+            return inspect.signature(real)
+    return None
 
 
 def is_large(constant: Value) -> bool:

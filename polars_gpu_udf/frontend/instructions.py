@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from dataclasses import replace
+from types import NoneType
 from typing import TYPE_CHECKING
 
 from polars_gpu_udf.frontend import (
@@ -25,7 +26,15 @@ from polars_gpu_udf.frontend import (
 from polars_gpu_udf.frontend.bytecode import Instruction
 from polars_gpu_udf.frontend.flow import static
 from polars_gpu_udf.frontend.kinds import NONE, UNBOUND, Unrolled, Value, const, known
-from polars_gpu_udf.frontend.objects import Cell, Function, Internal, Method, Partial, class_raised
+from polars_gpu_udf.frontend.objects import (
+    Cell,
+    Function,
+    Internal,
+    Method,
+    Partial,
+    Raised,
+    class_raised,
+)
 from polars_gpu_udf.frontend.stops import Unsupported
 
 if TYPE_CHECKING:
@@ -120,7 +129,6 @@ def _one_liners() -> dict[str, Step]:
         "MATCH_MAPPING": lambda f, i: matching.is_mapping(f.t, f.stack[-1]),
         "MATCH_KEYS": lambda f, i: matching.match_keys(f.t, *f.stack[-2:]),
         "MATCH_CLASS": lambda f, i: matching.match_class(f.t, i.arg, *_pop(f, 3)),
-        "CHECK_EXC_MATCH": lambda f, i: exceptions.matches(f.t, f.stack[-2], f.stack.pop()),
         "RERAISE": lambda f, i: exceptions.throw(f.t, f.stack.pop()),
         "IMPORT_NAME": lambda f, i: attributes.import_module(f.t, i.value, *_pop(f, 2)),
         "IMPORT_FROM": lambda f, i: attributes.get(f.t, f.stack[-1], i.value),
@@ -283,6 +291,8 @@ def _fill(f: Frame, i: Instruction) -> None:
     """Add to a container under construction. With known places it may stay `Unrolled`."""
     args = _pop(f, 2 if i.name == "MAP_ADD" else 1)
     name = "__setitem__" if i.name == "MAP_ADD" else i.name.split("_")[1]
+    if i.name == "DICT_UPDATE":
+        args = [unpacking.as_mapping(f.t, *args)]
     target = f.stack[-i.arg]
     grown = None
     if i.name == "MAP_ADD":
@@ -395,9 +405,24 @@ def _end_delegation(f: Frame, i: Instruction) -> Value:
 # Exceptions
 
 
+@_step("CHECK_EXC_MATCH")
+def _match_exception(f: Frame, i: Instruction) -> Value:
+    wanted = f.stack.pop()
+    if wanted.cls is tuple:  # unlike `isinstance`, it raises for a tuple within a tuple
+        f.t.give_up_if(any(item.cls is tuple for item in iteration.unroll(f.t, wanted)))
+    return exceptions.matches(f.t, f.stack[-1], wanted)
+
+
+def _may_be_cause(value: Value) -> bool:
+    cls = static(value, type) or value.actual
+    return issubclass(cls, BaseException | Raised | NoneType) or value.is_(kinds.UNKNOWN)
+
+
 @_step("RAISE_VARARGS")
 def _raise(f: Frame, i: Instruction) -> Value:
-    error = _pop(f, i.arg)[0] if i.arg else f.t.env[f.key("handling")]
+    error, *causes = _pop(f, i.arg) if i.arg else [f.t.env[f.key("handling")]]
+    for cause in causes:
+        f.t.cases(lambda each: NONE if _may_be_cause(each) else f.t.give_up(), cause)
     if f.function.is_stand_in and (cls := static(error, type)):
         f.t.throw(cls)  # Python would have a message
     return exceptions.throw(f.t, error)

@@ -60,6 +60,8 @@ def _values_at(mapping: Any, keys: Any) -> Any:
 
 
 def match_keys(t: Translator, subject: Value, keys: Value) -> Value:
+    if kinds.is_known(keys):  # named constants may repeat, and then Python raises
+        t.give_up_if(len(set(known(keys))) < len(keys.items))
     return dispatch.invoke(t, _values_at, subject, keys)
 
 
@@ -72,7 +74,8 @@ def match_class(t: Translator, count: int, subject: Value, wanted: Value, names:
             return NONE
         if cls in _MATCH_THEMSELVES and count == 1:
             return kinds.pack(value, *(attributes.get(t, value, name) for name in known(names)))
-        order = iteration.unroll(t, attributes.get(t, wanted, "__match_args__")) if count else []
+        declared = attributes.get(t, wanted, "__match_args__") if count else kinds.pack()
+        order = iteration.unroll(t, declared) if declared.actual is tuple else []
         fields = [*map(known, order[:count]), *known(names)]
         if count > len(order) or len(set(fields)) < len(fields):
             raise Unsupported(f"these patterns for `{cls.__name__}`")

@@ -37,7 +37,7 @@ import types
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args, get_origin
 
 from polars_gpu_udf.frontend import libraries, patches
 
@@ -69,6 +69,13 @@ class Entry:
     @cached_property
     def signature(self) -> inspect.Signature:
         return inspect.signature(self.implementation)
+
+    @cached_property
+    def checks(self) -> dict[str, str]:
+        """For each parameter annotated as in `types.accepted`, its function of `KERNEL`."""
+        names = getattr(self.implementation, "__globals__", {})
+        declared = {p.name: names.get(p.annotation) for p in self.signature.parameters.values()}
+        return {n: get_args(a)[1] for n, a in declared.items() if get_origin(a) is Annotated}
 
 
 Table = dict[tuple[type, str], Entry]

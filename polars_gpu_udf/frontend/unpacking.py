@@ -47,10 +47,23 @@ def unpack(t: Translator, iterable: Value, before: int, after: int | None) -> li
     return t.cases(split, iterable).items
 
 
+def as_mapping(t: Translator, operand: Value) -> Value:
+    """What follows `**`. Unlike `dict` and `update`, that takes no pairs."""
+
+    def is_mapping(value: Value) -> bool:
+        return isinstance(value.kind, kinds.Unknown) or kernel.is_mapping(t, value).is_(kinds.TRUE)
+
+    def checked(value: Value) -> Value:
+        if is_mapping(value):
+            return value
+        t.throw_if(dispatch.is_served(value), TypeError)
+        dispatch.wrong_type(t, value, "a dict")
+
+    return operand if all(map(is_mapping, operand.variants)) else t.cases(checked, operand)
+
+
 def _add_keywords(keywords: Any, more: Any) -> Any:
     """The front end inlines it."""
-    if not kernel.is_mapping(more):
-        kernel.refuse("`**` on something other than a dict")
     for name, value in more.items():
         if name in keywords:
             raise TypeError
@@ -60,7 +73,7 @@ def _add_keywords(keywords: Any, more: Any) -> Any:
 
 def with_keywords(t: Translator, keywords: Value, more: Value) -> Value:
     """A call's keyword arguments so far, and its `**more`."""
-    t.throw_if(more.is_(kinds.NONE), TypeError)
+    more = as_mapping(t, more)
     is_known = isinstance(keywords.kind, kinds.Unrolled)
     merged = dispatch.ask(t, keywords, "extended", "DICT_MERGE", more) if is_known else None
     return merged or dispatch.invoke(t, _add_keywords, keywords, more)

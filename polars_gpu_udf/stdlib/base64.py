@@ -20,7 +20,7 @@ from polars_gpu_udf.stdlib.binascii import (
     hexlify,
     spell,
 )
-from polars_gpu_udf.types import encodings
+from polars_gpu_udf.types import encodings, intrinsics
 
 _BASE_32 = string.ascii_uppercase + "234567"
 _URL_SAFE = BASE_64[:62] + "-_"
@@ -52,7 +52,8 @@ def b64encode(t: Translator, /, s: Value, altchars: Value = NONE) -> Value:
 
 @function(base64.b64decode)
 def b64decode(t: Translator, /, s: Value, altchars: Value = NONE, validate: Value = FALSE) -> Value:
-    return from_base_64(t, digits_of(t, s), _entries(_alphabet(altchars)), logic.truth(t, validate))
+    source, is_strict = digits_of(t, s), logic.truth(t, intrinsics.as_flag(t, validate))
+    return from_base_64(t, source, _entries(_alphabet(altchars)), is_strict)
 
 
 function(base64.standard_b64encode)(lambda t, /, s: b64encode(t, s))

@@ -14,7 +14,7 @@ from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import digests
 from polars_gpu_udf.runtime import encodings as rt
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.types import binary, encodings, integers, strings
+from polars_gpu_udf.types import binary, encodings, integers, intrinsics, strings
 from polars_gpu_udf.types.binary import Span, span
 
 BASE_64 = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
@@ -56,13 +56,14 @@ def from_base_64(t: Translator, source: Span, entries: dict[str, int], strict: A
 
 @function(binascii.b2a_base64)
 def b2a_base64(t: Translator, data: Value, /, *, newline: Value = TRUE) -> Value:
-    digits = spell(t, data, BASE_64)
+    digits, newline = spell(t, data, BASE_64), intrinsics.as_flag(t, newline)
     return binary.concatenate(t, digits, const(b"\n")) if known(newline, "`newline`") else digits
 
 
 @function(binascii.a2b_base64)
 def a2b_base64(t: Translator, data: Value, /, *, strict_mode: Value = FALSE) -> Value:
-    return from_base_64(t, digits_of(t, data), entries_for(BASE_64), logic.truth(t, strict_mode))
+    source, is_strict = digits_of(t, data), logic.truth(t, intrinsics.as_flag(t, strict_mode))
+    return from_base_64(t, source, entries_for(BASE_64), is_strict)
 
 
 @function(binascii.hexlify, binascii.b2a_hex)

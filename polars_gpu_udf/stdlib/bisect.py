@@ -8,11 +8,14 @@ from typing import Any
 
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function
+from polars_gpu_udf.types.accepted import Index, OptionalIndex
 
 _stands_for = functools.partial(function, inlined=True)
 
 
 def _bisect(goes_left: Any, items: Any, low: Any, high: Any, key: Any) -> Any:
+    if isinstance(items, dict):  # it can be indexed, but is no sequence
+        kernel.give_up()
     if low < 0 or (high is not None and high < 0):
         kernel.give_up()
     high = len(items) if high is None else high
@@ -26,20 +29,26 @@ def _bisect(goes_left: Any, items: Any, low: Any, high: Any, key: Any) -> Any:
 
 
 @_stands_for(bisect.bisect_right)
-def bisect_right(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> Any:
+def bisect_right(
+    a: Any, x: Any, lo: Index = 0, hi: OptionalIndex = None, *, key: Any = None
+) -> Any:
     return _bisect(lambda item: x < item, a, lo, hi, key)
 
 
 @_stands_for(bisect.bisect_left)
-def bisect_left(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> Any:
+def bisect_left(a: Any, x: Any, lo: Index = 0, hi: OptionalIndex = None, *, key: Any = None) -> Any:
     return _bisect(lambda item: not item < x, a, lo, hi, key)
 
 
 @_stands_for(bisect.insort_right)
-def insort_right(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> None:
+def insort_right(
+    a: Any, x: Any, lo: Index = 0, hi: OptionalIndex = None, *, key: Any = None
+) -> None:
     a.insert(bisect_right(a, x if key is None else key(x), lo, hi, key=key), x)
 
 
 @_stands_for(bisect.insort_left)
-def insort_left(a: Any, x: Any, lo: Any = 0, hi: Any = None, *, key: Any = None) -> None:
+def insort_left(
+    a: Any, x: Any, lo: Index = 0, hi: OptionalIndex = None, *, key: Any = None
+) -> None:
     a.insert(bisect_left(a, x if key is None else key(x), lo, hi, key=key), x)

@@ -8,6 +8,7 @@ import re
 from typing import Any
 
 from polars_gpu_udf.frontend.kinds import Value, const, is_known, known
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
 
@@ -21,4 +22,6 @@ def translate(t: Translator, pat: Value) -> Value:
 
 @function(fnmatch.fnmatchcase, *[fnmatch.fnmatch] * (os.name == "posix"), inlined=True)
 def matches(name: Any, pat: Any) -> Any:
+    if not isinstance(pat, str):
+        kernel.give_up()
     return re.match(fnmatch.translate(pat), name) is not None

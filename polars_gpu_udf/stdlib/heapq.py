@@ -68,7 +68,9 @@ def heapify(heap: Any, /) -> None:
 
 
 def _first(count: Any, iterable: Any, key: Any, reverse: Any) -> Any:
-    (iterable,) = kernel.started((iterable,))
+    if isinstance(count, float):  # Python takes 1.0
+        kernel.give_up()
+    (iterable,), count = kernel.started((iterable,)), kernel.whole(count)
     if count <= 0:
         return []
     if key is not None and kernel.is_iterator(iterable):  # each key comes before the next item
@@ -79,12 +81,12 @@ def _first(count: Any, iterable: Any, key: Any, reverse: Any) -> Any:
 
 @_stands_for(heapq.nsmallest)
 def nsmallest(n: Any, iterable: Any, key: Any = None) -> Any:
-    return _first(kernel.whole(n), iterable, key, False)
+    return _first(n, iterable, key, False)
 
 
 @_stands_for(heapq.nlargest)
 def nlargest(n: Any, iterable: Any, key: Any = None) -> Any:
-    return _first(kernel.whole(n), iterable, key, True)
+    return _first(n, iterable, key, True)
 
 
 @_stands_for(heapq.merge)

@@ -214,7 +214,9 @@ def _network(parse: Any, t: Translator, /, address: Value, strict: Value = TRUE)
     t.give_up_if(address.is_(NONE))
     if address.cls is tuple and isinstance(address.kind, kinds.Unrolled):
         first, prefix = address.items if len(address.items) == 2 else t.give_up()
-        return ip_block(t, dispatch.invoke(t, parse, first), integers.narrow(t, prefix), strict)
+        length = integers.narrow(t, prefix)
+        t.give_up_if(prefix.actual is not int)
+        return dispatch.invoke(t, ip_block, dispatch.invoke(t, parse, first), length, strict)
     strings.text(t, address)
     return dispatch.invoke(t, _parse_network, const(parse), address, strict)
 

@@ -9,8 +9,10 @@ from typing import Any
 from polars_gpu_udf.frontend import dispatch, iteration, logic, operators, registry
 from polars_gpu_udf.frontend.dispatch import Keywords
 from polars_gpu_udf.frontend.kinds import Value
+from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import Operator, function, slot
 from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.types.accepted import Text
 
 
 def _binary(symbol: str, t: Translator, a: Value, b: Value, /) -> Value:
@@ -46,14 +48,16 @@ def itemgetter(key: Any, /, *others: Any) -> Any:
 
 
 @function(op.attrgetter, inlined=True, folds=False)
-def attrgetter(name: Any, /, *others: Any) -> Any:
+def attrgetter(name: Text, /, *others: Any) -> Any:
+    for other in others:
+        kernel.as_text(other)
     if others:
         return lambda owner: tuple(getattr(owner, each) for each in (name, *others))
     return lambda owner: getattr(owner, name)
 
 
 @function(op.methodcaller, inlined=True, folds=False)
-def methodcaller(name: Any, /, *args: Any, **keywords: Any) -> Any:
+def methodcaller(name: Text, /, *args: Any, **keywords: Any) -> Any:
     return lambda owner: getattr(owner, name)(*args, **keywords)
 
 

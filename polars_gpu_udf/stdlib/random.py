@@ -10,6 +10,7 @@ import math
 import operator as op
 from collections.abc import Callable
 from dataclasses import dataclass
+from numbers import Integral
 from random import Random
 from typing import Any
 
@@ -109,7 +110,7 @@ def _fraction(t: Translator, generator: Value, /) -> Value:
 
 @method(Random)
 def getrandbits(t: Translator, generator: Value, k: Value, /) -> Value:
-    state, count = _state(t, generator, "getrandbits"), integers.narrow(t, k)
+    state, count = _state(t, generator, "getrandbits"), integers.narrow(t, integers.of_index(t, k))
     most = 63 if (fixed := integers.constant(count)) is None else fixed
     if most > 127:
         raise Unsupported("a random number of more than 127 bits")
@@ -146,8 +147,8 @@ def gauss(generator: Any, /, mu: Any = 0.0, sigma: Any = 1.0) -> Any:
 
 
 def _index(value: Any) -> Any:
-    """Pythons differ on what they make of a float."""
-    if isinstance(value, float | str):
+    """Pythons differ on what they make of anything else."""
+    if not isinstance(value, Integral):
         kernel.give_up()
     return value if kernel.is_exactly(value, int) else kernel.whole(value)
 

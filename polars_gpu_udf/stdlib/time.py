@@ -15,7 +15,7 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.types import time_formats, zones
+from polars_gpu_udf.types import strings, time_formats, zones
 from polars_gpu_udf.types.dates import TimeTuple
 
 _stands_for = functools.partial(function, inlined=True, folds=False)
@@ -39,7 +39,7 @@ def naive_moment(t: Translator, fields: Value, /) -> Value:
 @function()
 def plain_template(t: Translator, template: Value, /) -> Value:
     """One that means the same here as to `datetime`."""
-    text = time_formats.expanded(t, kinds.known(template, "the format"))
+    text = time_formats.expanded(t, strings.constant(t, template, "the format"))
     if {"%f", "%z", "%Z"} & set(re.findall("%.", text)):
         raise Unsupported(f"the format {text!r} in the `time` module")
     return template
@@ -92,7 +92,8 @@ def fitting_template(t: Translator, template: Value, /) -> Value:
 
 @_stands_for(time.asctime)
 def asctime(fields: Any, /) -> Any:
-    return kernel.naive_moment(fields).ctime() if fields.tm_year >= 1000 else kernel.give_up()
+    moment = kernel.naive_moment(fields)
+    return moment.ctime() if moment.year >= 1000 else kernel.give_up()
 
 
 @_stands_for(time.ctime)

@@ -16,6 +16,7 @@ from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import binary as rt
 from polars_gpu_udf.runtime import text
 from polars_gpu_udf.types import binary, indices, integers
+from polars_gpu_udf.types.accepted import Flag, Index
 from polars_gpu_udf.types.binary import Span, make, span
 
 _ALL = bytes(range(256))
@@ -114,7 +115,8 @@ def translate(t: Translator, value: Value, table: Value, /, delete: Value = _NOT
 
 @function(bytes.maketrans)
 def _table(t: Translator, old: Value, new: Value, /) -> Value:
-    return const(bytes.maketrans(known(old, "`maketrans`"), known(new, "`maketrans`")))
+    given = [known(as_bytes(t, value), "`maketrans`") for value in (old, new)]
+    return const(bytes.maketrans(*given))
 
 
 def _change_case(name: str, t: Translator, value: Value, /) -> Value:
@@ -199,8 +201,8 @@ def join(separator: Any, iterable: Any, /) -> Any:
 
 
 @_of_bytes
-def replace(data: Any, old: Any, new: Any, most: Any = -1, /) -> Any:
-    old, new, most = kernel.as_bytes(old), kernel.as_bytes(new), kernel.whole(most)
+def replace(data: Any, old: Any, new: Any, most: Index = -1, /) -> Any:
+    old, new = kernel.as_bytes(old), kernel.as_bytes(new)
     result, skipped = b"", 0
     while most != 0 and (offset := data.find(old, skipped)) >= 0:
         result = result + data[:offset] + new
@@ -228,18 +230,18 @@ def _split(data: Any, separator: Any, most: Any, backward: bool) -> Any:
 
 
 @_of_bytes
-def split(data: Any, /, sep: Any = None, maxsplit: Any = -1) -> Any:
-    return _split(data, sep, kernel.whole(maxsplit), False)
+def split(data: Any, /, sep: Any = None, maxsplit: Index = -1) -> Any:
+    return _split(data, sep, maxsplit, False)
 
 
 @_of_bytes
-def rsplit(data: Any, /, sep: Any = None, maxsplit: Any = -1) -> Any:
-    return _split(data, sep, kernel.whole(maxsplit), True)[::-1]
+def rsplit(data: Any, /, sep: Any = None, maxsplit: Index = -1) -> Any:
+    return _split(data, sep, maxsplit, True)[::-1]
 
 
 @_of_bytes
-def splitlines(data: Any, /, keepends: Any = False) -> Any:
-    lines, keepends = [], kernel.whole(keepends)
+def splitlines(data: Any, /, keepends: Flag = False) -> Any:
+    lines = []
     while data:
         size = kernel.bytes_before(data, b"\r\n", False)
         end = size + 1 + data.startswith(b"\r\n", size)
@@ -255,23 +257,23 @@ def _filling(fill: Any, count: Any) -> Any:
 
 
 @_of_bytes
-def ljust(data: Any, width: Any, fill: Any = b" ", /) -> Any:
+def ljust(data: Any, width: Index, fill: Any = b" ", /) -> Any:
     return data + _filling(fill, width - len(data))
 
 
 @_of_bytes
-def rjust(data: Any, width: Any, fill: Any = b" ", /) -> Any:
+def rjust(data: Any, width: Index, fill: Any = b" ", /) -> Any:
     return _filling(fill, width - len(data)) + data
 
 
 @_of_bytes
-def center(data: Any, width: Any, fill: Any = b" ", /) -> Any:
+def center(data: Any, width: Index, fill: Any = b" ", /) -> Any:
     missing = max(width - len(data), 0)
     return data.rjust(len(data) + missing // 2 + (missing & width & 1), fill).ljust(width, fill)
 
 
 @_of_bytes
-def zfill(data: Any, width: Any, /) -> Any:
+def zfill(data: Any, width: Index, /) -> Any:
     sign = int(data.startswith((b"+", b"-")))
     return data[:sign] + b"0" * (width - len(data)) + data[sign:]
 

@@ -245,7 +245,12 @@ registry.reads_like(types.MappingProxyType, dict)
 
 @function()
 def is_mapping(t: Translator, value: Value, /) -> Value:
-    return const((value.kind.stands_for or containers.builtin_class(value)) is dict)
+    """Python takes anything with `keys` for one, of which only dicts are served."""
+    if (value.kind.stands_for or containers.builtin_class(value)) is dict:
+        return kinds.TRUE
+    if registry.defines(value.actual, "keys"):
+        raise Unsupported(f"using {describe(value)} as a mapping", "capture `dict(...)` of it")
+    return kinds.FALSE
 
 
 @function(splits=False)
@@ -307,6 +312,8 @@ def fromkeys(iterable: Any, value: Any = None, /) -> Any:
 
 @method(dict, "pop", inlined=True)
 def pop_key(mapping: Any, key: Any, /, *default: Any) -> Any:
+    if len(default) > 1:
+        raise TypeError
     kernel.note_field(mapping, None, None)  # it is no record, since its keys vary
     if (index := kernel.position_of(mapping, key)) >= 0:
         value = kernel.entry_at(mapping, index)[1]

@@ -17,6 +17,7 @@ from polars_gpu_udf.ir.code import Atom, Var
 from polars_gpu_udf.runtime import binary as rt_binary
 from polars_gpu_udf.runtime import encodings as rt
 from polars_gpu_udf.types import binary, code_pages, integers, strings
+from polars_gpu_udf.types.accepted import SmallIndex
 from polars_gpu_udf.types.binary import Span, make, span
 
 _ENCODINGS = {"utf-8": rt.UTF_8, "ascii": rt.ASCII, "iso8859-1": rt.LATIN_1}
@@ -207,7 +208,7 @@ def hexadecimal(t: Translator, value: Value, /) -> Value:
 
 
 @method(bytes, inlined=True)
-def hex_(data: Any, /, sep: Any = ..., bytes_per_sep: Any = 1) -> Any:
+def hex_(data: Any, /, sep: Any = ..., bytes_per_sep: SmallIndex = 1) -> Any:
     digits = kernel.hexadecimal(data)
     if sep is ...:
         return digits

@@ -167,7 +167,7 @@ def ascii_(t: Translator, value: Value, /) -> Value:
 
 
 def _in_base(letter: str, t: Translator, value: Value, /) -> Value:
-    return _format(t, integers.of(t, value), const(f"#{letter}"))
+    return _format(t, integers.of_index(t, value), const(f"#{letter}"))
 
 
 for _builtin, _letter in (bin, "b"), (oct, "o"), (hex, "x"):

@@ -17,7 +17,7 @@ from polars_gpu_udf.types import integers
 
 def checked_index(t: Translator, index: Value, count: Atom) -> Atom:
     """A position counted from the start, after Python's check."""
-    number = integers.narrow(t, index)
+    number = integers.narrow(t, integers.of_index(t, index))
     position = number.atom + t.select(integers.is_negative(number), count, 0)
     t.throw_if((integers.is_negative(number) & (position < 0)) | (position >= count), IndexError)
     return position
@@ -27,7 +27,7 @@ def clamp(t: Translator, bound: Value, count: Atom, default: Atom, low: Atom = 0
     """One end of a slice, between `low` and `count + low`."""
     if bound.is_(NONE):
         return default
-    number = integers.narrow(t, bound)
+    number = integers.narrow(t, integers.of_index(t, bound))
     from_end = number.atom + count
     ahead = t.select(number.atom > count + low, count + low, number.atom)
     return t.select(integers.is_negative(number), t.select(from_end < 0, low, from_end), ahead)

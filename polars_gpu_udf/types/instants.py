@@ -53,8 +53,8 @@ def _utc(t: Translator, value: Value) -> Atom:
 
 @function(datetime.fromtimestamp, folds=False)
 def fromtimestamp(t: Translator, timestamp: Value, tz: Value = NONE) -> Value:
-    if timestamp.cls is not float:
-        utc = numeric.binary(t, op.mul, integers.of(t, timestamp), const(SECOND))
+    if not issubclass(timestamp.actual, float):
+        utc = numeric.binary(t, op.mul, integers.of_index(t, timestamp), const(SECOND))
         return _seen_in(t, tz, integers.word(t, utc))
     x = floats.of(t, timestamp)
     t.give_up_if(t.not_(floats.magnitude(t, x) < 1e12))
@@ -70,8 +70,8 @@ def utcfromtimestamp(timestamp: Any, /) -> Any:
 
 @function()
 def whole_seconds(t: Translator, timestamp: Value, /) -> Value:
-    if timestamp.cls is not float:
-        return integers.of(t, timestamp)
+    if not issubclass(timestamp.actual, float):
+        return integers.of_index(t, timestamp)
     x = floats.of(t, timestamp)
     t.give_up_if(t.not_(floats.magnitude(t, x) < 1e12))
     return kinds.integer(t.call(p.to_int, t.call(p.floor, x)))

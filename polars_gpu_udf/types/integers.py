@@ -11,6 +11,7 @@ import itertools
 import operator as op
 from dataclasses import dataclass, replace
 
+from polars_gpu_udf.frontend import registry
 from polars_gpu_udf.frontend.dispatch import wrong_type
 from polars_gpu_udf.frontend.kinds import (
     MAX,
@@ -109,8 +110,14 @@ def narrow(t: Translator, value: Value) -> Value:
     return make(low, high, max(least, MIN), min(most, MAX))
 
 
+def of_index(t: Translator, value: Value) -> Value:
+    """An argument that must be an integer. NumPy's Booleans count only in arithmetic."""
+    t.give_up_if(value.cls is bool and not registry.defines(value.actual, "__index__"))
+    return of(t, value)
+
+
 def word(t: Translator, value: Value) -> Atom:
-    return narrow(t, value).atom
+    return narrow(t, of_index(t, value)).atom
 
 
 def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Atom:

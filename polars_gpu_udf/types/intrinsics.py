@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator as op
+from types import NoneType
 
 from polars_gpu_udf.frontend import dispatch, kinds, logic, matching, operators
 from polars_gpu_udf.frontend.dispatch import wrong_type
@@ -23,6 +24,13 @@ def refuse(t: Translator, construct: Value, /) -> Value:
     raise Unsupported(kinds.known(construct))
 
 
+def _plain(t: Translator, value: Value) -> Value:
+    """An argument whose class can be judged. Of a foreign one, nothing says that it is wrong."""
+    if isinstance(value.kind, kinds.Foreign):
+        raise Unsupported(f"using {kinds.describe(value)}")
+    return dispatch.plain(t, value)
+
+
 @function()
 def inexact(t: Translator, operation: Value, /) -> Value:
     """Say that the last bits of an operation may differ from its library's, even on the CPU."""
@@ -33,9 +41,49 @@ def inexact(t: Translator, operation: Value, /) -> Value:
 @function()
 def whole(t: Translator, value: Value, /) -> Value:
     """An argument that must be an integer."""
-    if value.cls in (float, str):
+    value = _plain(t, value)
+    if value.cls in (float, str, bytes):
         t.throw(TypeError)
-    return value if value.cls is int and kinds.is_known(value) else integers.narrow(t, value)
+    if value.cls is int and kinds.is_known(value):
+        return kinds.const(int(kinds.known(value)))
+    return integers.narrow(t, integers.of_index(t, value))
+
+
+def _within(t: Translator, value: Value, bits: int) -> Value:
+    number, limits = whole(t, value), (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+    if not integers.within(held := integers.of(t, number), *limits):
+        t.give_up_if(integers.outside(t, held, *limits))  # most raise, but not all the same error
+    return number
+
+
+@function()
+def as_index(t: Translator, value: Value, /) -> Value:
+    return _within(t, value, 64)
+
+
+@function()
+def as_optional_index(t: Translator, value: Value, /) -> Value:
+    return value if value.is_(kinds.NONE) else as_index(t, value)
+
+
+@function()
+def as_optional_int(t: Translator, value: Value, /) -> Value:
+    t.give_up_if(not issubclass(_plain(t, value).actual, int | NoneType))
+    return as_optional_index(t, value)
+
+
+@function()
+def as_small_index(t: Translator, value: Value, /) -> Value:
+    return _within(t, value, 32)
+
+
+@function()
+def as_flag(t: Translator, value: Value, /) -> Value:
+    """Python 3.11 takes a C `int` for many options, of which later versions take the truth."""
+    if value.actual is bool:
+        return value
+    t.give_up_if(_plain(t, value).cls is not int)
+    return as_small_index(t, value)
 
 
 @function()
@@ -61,7 +109,7 @@ def either(t: Translator, condition: Value, a: Value, b: Value, /) -> Value:
 @function()
 def as_text(t: Translator, value: Value, /) -> Value:
     """An argument that must be a string."""
-    value = dispatch.plain(t, value)
+    value = _plain(t, value)
     return value if value.cls is str else t.throw(TypeError)
 
 

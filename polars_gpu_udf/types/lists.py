@@ -18,10 +18,12 @@ from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir import columns, dtypes
 from polars_gpu_udf.runtime import memory
 from polars_gpu_udf.types import containers, indices, integers, sequences
+from polars_gpu_udf.types.accepted import Flag, Index
 from polars_gpu_udf.types.containers import ColumnList
 from polars_gpu_udf.types.sequences import concatenated
 
 _MAX_REPEATS = 2**30
+_LAST = object()
 
 sequences.register(list)
 slot(list, "snapshot")(list.copy)
@@ -162,23 +164,20 @@ def put_in(t: Translator, items: Value, index: Value, item: Value, /) -> Value:
 
 
 @_of_lists
-def pop(items: Any, /, *index: Any) -> Any:
-    if len(index) > 1:
-        raise TypeError
-    if not index:
+def pop(items: Any, index: Index = _LAST, /) -> Any:
+    if index is _LAST:
         item = items[-1]
         kernel.truncate(items, len(items) - 1)
         return item
-    position = kernel.whole(index[0])
-    item = items[position]
-    kernel.cut_out(items, position + len(items) if position < 0 else position, 1)
+    item = items[index]
+    kernel.cut_out(items, index + len(items) if index < 0 else index, 1)
     return item
 
 
 @method(list, "__delitem__", inlined=True)
 def delete(items: Any, index: Any, /) -> None:
     if not kernel.is_slice(index):
-        pop(items, index)
+        pop(items, kernel.whole(index))
         return
     doomed = kernel.positions(items, index)
     if doomed.step != 1:
@@ -199,8 +198,8 @@ def positions(t: Translator, items: Value, bounds: Value, /) -> Value:
 
 
 @_of_lists
-def insert(items: Any, index: Any, item: Any, /) -> None:
-    size, index = len(items), kernel.whole(index)
+def insert(items: Any, index: Index, item: Any, /) -> None:
+    size = len(items)
     kernel.put_in(items, max(index + size, 0) if index < 0 else min(index, size), item)
 
 
@@ -217,7 +216,7 @@ def reverse(items: Any, /) -> None:
 
 
 @_of_lists
-def sort(items: Any, /, *, key: Any = None, reverse: Any = False) -> None:
+def sort(items: Any, /, *, key: Any = None, reverse: Flag = False) -> None:
     rows = list(items)
     items.clear()  # as a key function would find it
     try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import operator as op
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 import polars as pl
@@ -187,6 +188,9 @@ def pow_(t: Translator, base: Value, exp: Value, mod: Value = NONE) -> Value:
 def divmod_(t: Translator, a: Value, b: Value, /) -> Value:
     if not (dispatch.is_served(a) and dispatch.is_served(b)):
         raise Unsupported(f"`divmod` of {describe(a)} and {describe(b)}")
+    for number, other in (a, b), (b, a):  # some have `//` and `%`, and yet not this
+        divides = registry.defines(other.actual, "__divmod__") and other.cls is not timedelta
+        t.throw_if(number.actual in CLASSES and not divides, TypeError)
     t.throw_if(a.cls is str, TypeError)
     return kinds.pack(operators.binary(t, op.floordiv, a, b), operators.binary(t, op.mod, a, b))
 

@@ -21,7 +21,7 @@ def range_(
     t: Translator, first: Value, stop: Value | None = None, step: Value | None = None, /
 ) -> Value:
     given = (const(0), first, const(1)) if stop is None else (first, stop, step or const(1))
-    items = [integers.narrow(t, value) for value in given]
+    items = [integers.narrow(t, integers.of_index(t, value)) for value in given]
     t.throw_if(t.eq(items[2].atom, 0), ValueError)
     return kinds.unrolled(range, items)
 

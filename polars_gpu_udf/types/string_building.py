@@ -11,6 +11,7 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import method
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.types import strings
+from polars_gpu_udf.types.accepted import Index, Text
 
 _of_strings = method(str, inlined=True, grows=True)
 
@@ -48,24 +49,24 @@ def _padded(text: Any, before: Any, after: Any, fill: Any) -> Any:
 
 
 @_of_strings
-def ljust(text: Any, width: Any, fillchar: Any = " ", /) -> Any:
+def ljust(text: Any, width: Index, fillchar: Text = " ", /) -> Any:
     return _padded(text, 0, width - len(text), fillchar)
 
 
 @_of_strings
-def rjust(text: Any, width: Any, fillchar: Any = " ", /) -> Any:
+def rjust(text: Any, width: Index, fillchar: Text = " ", /) -> Any:
     return _padded(text, width - len(text), 0, fillchar)
 
 
 @_of_strings
-def center(text: Any, width: Any, fillchar: Any = " ", /) -> Any:
+def center(text: Any, width: Index, fillchar: Text = " ", /) -> Any:
     missing = max(width - len(text), 0)
     before = missing // 2 + (missing & width & 1)
     return _padded(text, before, missing - before, fillchar)
 
 
 @_of_strings
-def zfill(text: Any, width: Any, /) -> Any:
+def zfill(text: Any, width: Index, /) -> Any:
     zeros = "0" * (width - len(text))
     return text[0] + zeros + text[1:] if text.startswith(("+", "-")) else zeros + text
 
@@ -82,6 +83,10 @@ def translate(text: Any, table: Any, /) -> Any:
     result = ""
     for character in text:
         mapped = table.get(ord(character), character)
-        if mapped is not None:
-            result += mapped if isinstance(mapped, str) else chr(mapped)
+        if isinstance(mapped, str):
+            result += mapped
+        elif isinstance(mapped, int) and 0 <= mapped <= 0x10FFFF:
+            result += chr(mapped)
+        elif mapped is not None:
+            kernel.give_up()
     return result

@@ -104,6 +104,8 @@ def _affix_test(
     if affixes is None:
         test = kinds.const(str.endswith if at_end else str.startswith)
         return dispatch.invoke(t, _has_any, test, value, affix, start, end)
+    if affix.cls is tuple and any(item.is_(NONE) for item in affixes):
+        t.give_up()  # Python raises only if none before it matches
     tests = (_has_affix(t, s, text(t, item), at_end=at_end) for item in affixes)
     return boolean(exists & functools.reduce(op.or_, tests, False))
 

@@ -14,6 +14,7 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import text as rt
 from polars_gpu_udf.types import heaps, intrinsics
+from polars_gpu_udf.types.accepted import Flag, Index
 from polars_gpu_udf.types.strings import Str, Text, cut, make, text
 
 _NO_LIMIT = const(-1)
@@ -53,7 +54,7 @@ def _each_word(t: Translator, s: Text, most: Atom, body: Body) -> None:
 
 @method(str)
 def split(t: Translator, value: Value, /, sep: Value = NONE, maxsplit: Value = _NO_LIMIT) -> Value:
-    s, most = text(t, value), t.materialise(intrinsics.whole(t, maxsplit)).atom
+    s, most = text(t, value), t.materialise(intrinsics.as_index(t, maxsplit)).atom
     t.count_work(s.size)
     if sep.is_(NONE):
         count, each = t.call(rt.count_words, *s.span), functools.partial(_each_word, t, s, most)
@@ -75,15 +76,15 @@ def take_last_word(t: Translator, value: Value, /) -> Value:
 
 
 @method(str, inlined=True, grows=True)
-def rsplit(text: Any, /, sep: Any = None, maxsplit: Any = -1) -> Any:
+def rsplit(text: Any, /, sep: Any = None, maxsplit: Index = -1) -> Any:
     parts: list[Any] = []
-    most, found = kernel.whole(maxsplit), True
-    if sep == "":
+    found = True
+    if sep is not None and not kernel.as_text(sep):
         raise ValueError
     while found:
         if sep is None and not (text := text.rstrip()):
             break
-        if len(parts) == most:
+        if len(parts) == maxsplit:
             part, found = text, False
         elif sep is None:
             text, part = kernel.take_last_word(text)
@@ -96,11 +97,11 @@ def rsplit(text: Any, /, sep: Any = None, maxsplit: Any = -1) -> Any:
 
 
 @method(str, inlined=True, grows=True)
-def splitlines(text: Any, /, keepends: Any = False) -> Any:
+def splitlines(text: Any, /, keepends: Flag = False) -> Any:
     lines = []
     while text:
         line, end, text = kernel.take_line(text)
-        lines.append(line + end if kernel.whole(keepends) else line)
+        lines.append(line + end if keepends else line)
     return lines
 
 

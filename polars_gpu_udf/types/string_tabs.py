@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import method
+from polars_gpu_udf.types.accepted import SmallIndex
 
 
 @method(str, inlined=True, grows=True)
-def expandtabs(text: Any, /, tabsize: Any = 8) -> Any:
-    size = kernel.whole(tabsize)
-    if not -(2**31) <= size < 2**31:
-        raise OverflowError
+def expandtabs(text: Any, /, tabsize: SmallIndex = 8) -> Any:
     if "\t" not in text:
         return text
     result, column = "", 0
@@ -20,8 +17,8 @@ def expandtabs(text: Any, /, tabsize: Any = 8) -> Any:
         if character != "\t":
             result += character
             column = 0 if character == "\n" or character == "\r" else column + 1
-        elif size > 0:
-            for _ in range(size - column % size):
+        elif tabsize > 0:
+            for _ in range(tabsize - column % tabsize):
                 result += " "
             column = 0
     return result

@@ -67,6 +67,12 @@ def text(t: Translator, value: Value) -> Text:
     return Text(*t.materialise(value).parts)
 
 
+def constant(t: Translator, value: Value, role: str) -> str:
+    """An argument that must be a string, and the same in every row."""
+    found = known(value, role)
+    return found if isinstance(found, str) else wrong_type(t, value, "a string")
+
+
 def make(t: Translator, at: Atom, size: Atom, length: Atom = None) -> Value:
     """A string. Counting its characters costs nothing unless the count is used."""
     length = t.call(rt.count_characters, at, size) if length is None else length

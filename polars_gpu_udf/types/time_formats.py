@@ -9,13 +9,14 @@ from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from typing import Any
 
-from polars_gpu_udf.frontend import conversions, dispatch, kinds, operators
+from polars_gpu_udf.frontend import conversions, dispatch, operators
 from polars_gpu_udf.frontend.kinds import Value, const
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import method, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.types import dates, strings, temporal
+from polars_gpu_udf.types.accepted import Text
 
 # The format of each numeric directive, and its number. These functions are inlined.
 _NUMBERS: dict[str, tuple[str, Callable[[datetime], int]]] = {
@@ -83,7 +84,7 @@ def _directive(t: Translator, value: Value, code: str) -> Value:
 
 @method([date, datetime, time], folds=False)
 def strftime(t: Translator, value: Value, /, format: Value) -> Value:
-    template = kinds.known(format, "the format")
+    template = strings.constant(t, format, "the format")
     if value.cls is not datetime:
         parts = (value, const(time())) if value.cls is date else (const(date(1900, 1, 1)), value)
         value = dates.combine(t, *parts)
@@ -153,7 +154,7 @@ def offset_text(moment: Any, colon: Any) -> Any:
 
 
 @method(datetime, "isoformat", inlined=True)
-def datetime_text(moment: Any, /, sep: Any = "T", timespec: Any = "auto") -> Any:
+def datetime_text(moment: Any, /, sep: Text = "T", timespec: Any = "auto") -> Any:
     if len(sep) != 1:
         raise TypeError
     return f"{date_text(moment)}{sep}{time_text(moment, timespec)}{offset_text(moment, ':')}"

@@ -162,7 +162,7 @@ def with_minutes_ahead(t: Translator, naive: Value, minutes: Atom) -> Value:
 @function(dt.datetime.strptime, folds=False)
 def strptime(t: Translator, value: Value, template: Value, /) -> Value:
     text = strings.text(t, value)
-    tokens = _tokens(kinds.known(template, "the format"))
+    tokens = _tokens(strings.constant(t, template, "the format"))
     scanner, found = Scanner(t, text), dict[str, Atom](_DEFAULTS)
     for token, following in itertools.pairwise([*tokens, ""]):
         if token in _NUMBERS:

@@ -19,6 +19,7 @@ import polars as pl
 import pytest
 
 from tests.helpers import check
+from tests.odd_arguments import check_each
 
 INTS = [0, 1, 2, 3, 7, -4, 12, 100, None]
 WORDS = ["", "a", "b a b", "é,ü", "12:30", "x=1;y=22", "Hello World", None]
@@ -477,3 +478,11 @@ def test_rows_by_field_name(engine):
     check(lambda r: [key for key, value in r.items() if value is None] + [r.get("x", "-")], rows)
     check(lambda r: (lambda f0, pick, **_: f"{f0}{pick}")(**r), rows)
     check(lambda r: {**r, "f0": "new"}, rows)
+
+
+def test_what_python_rejects_only_as_it_runs(engine):
+    check_each(
+        "raise ValueError from n",
+        "raise ValueError from (KeyError if n else None)",
+        "try: 1 // n\nexcept ((KeyError, ZeroDivisionError), IndexError): pass",
+    )

@@ -14,6 +14,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.helpers import check, sweep
+from tests.odd_arguments import check_each
 from tests.tables import assert_builds, check_all, combined, texts
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -189,3 +190,12 @@ def test_common_prefixes():
     rng = random.Random(0)
     paths = [texts(rng, ["/a", "/a", "/é", "/è"], rng.randrange(4), 4) for _ in range(100)]
     check(os.path.commonprefix, paths)
+
+
+def test_unusual_arguments(engine):
+    check_each(
+        "parse.unquote_to_bytes(n)",
+        'parse.urlsplit(s, "", xs).path',
+        "ipaddress.ip_network((n, 32))",
+        "ipaddress.ip_network((n, n > 0))",
+    )

@@ -9,6 +9,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.helpers import check, compare
+from tests.odd_arguments import check_each
 
 SEEDS = [0, 1, -1, 2**32 - 1, 2**32, 2**63 - 1, -(2**63), *Random(0).sample(range(10**9), 200)]
 SHARED = Random(1)
@@ -118,3 +119,7 @@ def test_a_patched_method_is_not_passed_over(monkeypatch):
     assert gu.explain(draw, pl.Int64).compiles
     monkeypatch.setattr(Random, "random", lambda self: 0.5)
     assert not gu.explain(draw, pl.Int64).compiles
+
+
+def test_unusual_arguments(engine):
+    check_each("random.Random(n).randrange(np.float32(n))", "random.Random(n).randint(b, 5)")

@@ -10,6 +10,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.helpers import check, compare, run, script
+from tests.odd_arguments import check_each
 
 TEXTS = [
     *("", " ", "a", "ab 12", "x=1, é=22,k=", "Café ٣٤ 日本語 7", "a\nb\n", "KELVIN K ſ ß İı"),
@@ -167,3 +168,11 @@ def test_ctrl_c_stops_a_search(engine):
             assert child.communicate(timeout=20)[0] == "stopped\n"
         finally:
             child.kill()
+
+
+def test_unusual_arguments(engine):
+    check_each(
+        'WORD.sub("", s, 2**70)',
+        "WORD.split(s, 2**70)",
+        're.compile(WORD, None).sub("", s)',
+    )

@@ -10,6 +10,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.helpers import check, sweep
+from tests.odd_arguments import check_each
 from tests.tables import assert_builds, check_all, combined, texts
 
 pytestmark = pytest.mark.usefixtures("engine")
@@ -152,3 +153,12 @@ def test_what_is_not_known_is_refused(source):
 def test_it_builds_for_a_gpu(toolkit):
     sources = ["base64.b64decode(a).decode('utf-8', 'replace')", "a.encode('ascii').hex()"]
     assert_builds(combined(sources, NAMES, ()))
+
+
+def test_unusual_arguments(engine):
+    check_each(
+        "b.hex(bytes_per_sep=x)",
+        'b.replace(b"a", b"", 2**70)',
+        "b.splitlines(2**70)",
+        "b.zfill(np.uint8(1))",
+    )

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import polars_gpu_udf as gu
 from tests.helpers import check, compare_everywhere, run, with_outcome
+from tests.odd_arguments import check_each
 from tests.tables import assert_builds
 
 DATES = [date.min, date.max, date(1970, 1, 1), date(1969, 12, 31), date(2024, 2, 29)]
@@ -266,4 +267,14 @@ def test_the_name_of_a_parsed_offset():
 def test_seasons_build(toolkit):
     assert_builds(
         lambda moment: (moment.tzname(), moment.dst()), pl.Datetime("us", "Europe/Dublin")
+    )
+
+
+def test_unusual_arguments(engine):
+    check_each(
+        'd.isoformat(b"T")',
+        "d.strftime(None)",
+        "dt.datetime.strptime(s, None)",
+        "dt.datetime.fromtimestamp(np.bool_(n), dt.UTC)",
+        "time.asctime(None)",
     )

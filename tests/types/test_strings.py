@@ -8,6 +8,7 @@ import pytest
 from hypothesis import strategies as st
 
 from tests.helpers import check, compare, compare_everywhere
+from tests.odd_arguments import check_each
 from tests.tables import check_all, texts
 
 WORDS = ["", " ", "a", "ab", "abab", " a b ", "é", "aé,é", "Straße", "ΟΔΟΣ", "ǅx", "İ", "日本🙂"]
@@ -157,3 +158,16 @@ def test_text_of_many_words_at_every_alignment(engine):
         *("(a.find(b, 2), a.rfind(b), a.count(b))", "a[len(a) // 2 :][:70] + a[-9:]"),
     ]
     check_all(sources, {}, wholes, parts, errors=())
+
+
+def test_unusual_arguments(engine):
+    check_each(
+        "s.splitlines(x)",
+        "s.splitlines(2**70)",
+        's.split("a", 2**70)',
+        "s.rsplit(b)",
+        's.ljust(Size.TWO, "*")',
+        "s.center(np.uint8(1))",
+        's.startswith(("a", None))',
+        "s.translate({97: np.int8(n)})",
+    )

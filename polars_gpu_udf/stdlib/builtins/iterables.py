@@ -20,6 +20,7 @@ from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import faithful, function, slot
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.types import containers, iterators, loops
+from polars_gpu_udf.types.accepted import Integer
 from polars_gpu_udf.types.containers import ITEMS, KEYS, VALUES
 from polars_gpu_udf.types.iterators import next_in_tuple
 
@@ -38,7 +39,7 @@ def _corrected(total: Any, error: Any) -> Any:
 @_stands_for(sum)
 @faithful
 def sum_(iterable: Any, /, start: Any = 0) -> Any:
-    if isinstance(start, str):
+    if isinstance(start, (str, bytes)):
         raise TypeError
     total, error = start, 0.0
     for item in kernel.in_followed_order(iterable):
@@ -117,7 +118,7 @@ def max_(*args: Any, key: Any = None, default: Any = _NOTHING) -> Any:
 
 
 @_stands_for(enumerate)
-def enumerate_(iterable: Any, start: Any = 0) -> Iterator[Any]:
+def enumerate_(iterable: Any, start: Integer = 0) -> Iterator[Any]:
     for item in iterable:
         yield start, item
         start += 1

@@ -42,7 +42,7 @@ def sorted_(
     t: Translator, iterable: Value, /, *, key: Value = NONE, reverse: Value = kinds.FALSE
 ) -> Value:
     """Constants are sorted now if they are needed as such, as for a pattern."""
-    reverse = t.cases(lambda flag: flag if flag.cls in (bool, int) else t.give_up(), reverse)
+    reverse = dispatch.invoke(t, kernel.as_flag, reverse)
     if compare := dispatch.ask(t, key, "comparison"):
         listed = dispatch.invoke(t, list, iterable)
         with t.errors_give_up(), t.sharing.scope(), t.sharing.early():

@@ -51,6 +51,8 @@ def is_one(t: Translator, count: Value, /) -> Value:
 def most_common(counts: Any, /, n: Any = None) -> Any:
     if kernel.is_one(n):
         return [max(counts.items(), key=lambda pair: pair[1])] if counts else []
+    if isinstance(n, float):  # Python takes 1.0
+        kernel.give_up()
     ranked = sorted(counts.items(), key=lambda pair: pair[1], reverse=True)
     return ranked if n is None else ranked[: max(kernel.whole(n), 0)]
 
@@ -61,7 +63,9 @@ def total(counts: Any, /) -> Any:
 
 
 @_of_counters()
-def subtract(counts: Any, iterable: Any, /) -> None:
+def subtract(counts: Any, iterable: Any = None, /) -> None:
+    if iterable is None:
+        return
     pairs = iterable.items() if kernel.is_mapping(iterable) else ((item, 1) for item in iterable)
     for item, count in pairs:
         counts[item] = counts.get(item, 0) - count

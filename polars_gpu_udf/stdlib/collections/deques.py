@@ -15,6 +15,7 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.runtime import memory
 from polars_gpu_udf.runtime import primitives as p
 from polars_gpu_udf.types import containers, heaps, indices, integers, lists, loops, sequences
+from polars_gpu_udf.types.accepted import Index, OptionalInt
 
 _of_deques = functools.partial(method, deque, inlined=True)
 
@@ -59,8 +60,8 @@ attribute(deque, "maxlen", lambda t, items: dispatch.invoke(t, _maxlen, items))
 
 
 @function(deque, inlined=True, folds=False)
-def deque_(iterable: Any = (), maxlen: Any = None) -> Any:
-    if maxlen is not None and kernel.whole(maxlen) < 0:
+def deque_(iterable: Any = (), maxlen: OptionalInt = None) -> Any:
+    if maxlen is not None and maxlen < 0:
         raise ValueError
     items = kernel.new_deque(-1 if maxlen is None else maxlen)
     for item in iterable:
@@ -114,8 +115,8 @@ def popleft(items: Any, /) -> Any:
 
 
 @_of_deques()
-def insert(items: Any, index: Any, item: Any, /) -> None:
-    size, index = len(items), kernel.whole(index)
+def insert(items: Any, index: Index, item: Any, /) -> None:
+    size = len(items)
     if size == kernel.limit_of(items):
         raise IndexError
     kernel.put_in(items, max(index + size, 0) if index < 0 else min(index, size), item)
@@ -127,9 +128,9 @@ def remove(items: Any, item: Any, /) -> None:
 
 
 @_of_deques()
-def rotate(items: Any, steps: Any = 1, /) -> None:
+def rotate(items: Any, steps: Index = 1, /) -> None:
     size = max(len(items), 1)
-    steps = kernel.whole(steps) % size
+    steps %= size
     for _ in range(min(steps, size - steps)):
         if 2 * steps <= size:
             kernel.put_in(items, 0, pop(items))

@@ -12,6 +12,7 @@ from polars_gpu_udf.frontend.kinds import Value, const
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function
 from polars_gpu_udf.frontend.rows import Translator
+from polars_gpu_udf.types.accepted import OptionalInt
 
 _stands_for = functools.partial(function, inlined=True, folds=False)
 
@@ -29,7 +30,7 @@ def _product(pools: Any) -> Iterator[Any]:
 def product(*iterables: Any, repeat: Any = 1) -> Iterator[Any]:
     if not 0 <= kernel.constant(repeat) <= 8:
         kernel.refuse("`product` with this `repeat`")
-    pools = tuple(list(iterable) for iterable in iterables)
+    pools = tuple(list(iterable) for iterable in (iterables if repeat else ()))
     return _product(tuple(pool for _ in ((0,) * 8)[:repeat] for pool in pools))
 
 
@@ -90,9 +91,9 @@ def _choices(pool: Any, taken: Any, count: Any) -> Iterator[Any]:
 
 
 @_stands_for(itertools.permutations)
-def permutations(iterable: Any, r: Any = None) -> Iterator[Any]:
+def permutations(iterable: Any, r: OptionalInt = None) -> Iterator[Any]:
     pool = list(iterable)
-    if r is not None and kernel.whole(r) < 0:
+    if r is not None and r < 0:
         raise ValueError
     if kernel.is_few(r):
         return _choices(pool, (), r)

@@ -78,5 +78,5 @@ def repeat(object: Any, *times: Any) -> Any:
     if len(times) > 1:
         raise TypeError
     if times:
-        return _repeated(object, kernel.whole(times[0]))
+        return _repeated(object, kernel.as_index(times[0]))
     return kernel.indexed_by(_cycled((object,)), lambda index: object, True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import function, slot
+from polars_gpu_udf.types.accepted import Index
 from polars_gpu_udf.types.iterators import next_in_tuple
 
 _stands_for = functools.partial(function, inlined=True, folds=False)
@@ -90,7 +91,7 @@ def _bound(number: Any, default: Any, least: Any) -> Any:
         kernel.refuse("`islice` with bounds that are not integers")
     if number < least:
         raise ValueError
-    return kernel.whole(number)
+    return kernel.as_index(number)
 
 
 @_stands_for(itertools.islice)
@@ -174,8 +175,8 @@ def _batches(iterable: Any, size: Any, strict: Any) -> Iterator[Any]:
         yield tuple(batch)
 
 
-def batched(iterable: Any, n: Any, *, strict: Any = False) -> Iterator[Any]:
-    if kernel.whole(n) < 1:
+def batched(iterable: Any, n: Index, *, strict: Any = False) -> Iterator[Any]:
+    if n < 1:
         raise ValueError
     return _batches(iterable, n, strict)
 

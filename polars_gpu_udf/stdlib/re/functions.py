@@ -13,6 +13,7 @@ from polars_gpu_udf.frontend.registry import function, method
 from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.stdlib.re import matches, subjects, templates
 from polars_gpu_udf.types import strings
+from polars_gpu_udf.types.accepted import Index
 
 _stands_for = functools.partial(function, inlined=True)
 _of_patterns = method(re.Pattern, inlined=True)
@@ -69,29 +70,29 @@ def findall(pattern: Any, /, string: Any, *bounds: Any, **named: Any) -> Any:
 
 
 @_of_patterns
-def split(pattern: Any, /, string: Any, maxsplit: Any = 0) -> Any:
-    text, most = kernel.regex_text(pattern, string), kernel.whole(maxsplit)
+def split(pattern: Any, /, string: Any, maxsplit: Index = 0) -> Any:
+    text = kernel.regex_text(pattern, string)
     parts, offset, done = [], 0, 0
-    if most >= 0:
+    if maxsplit >= 0:
         for match in kernel.regex_matches(pattern, text):
             gap, offset = kernel.regex_gap(text, offset, match)
             parts.append(kernel.regex_result(pattern, gap))
             parts.extend(match.groups())
             done += 1
-            if most and done == most:
+            if maxsplit and done == maxsplit:
                 break
     parts.append(kernel.regex_result(pattern, kernel.regex_gap(text, offset)[0]))
     return parts
 
 
 @_of_patterns
-def subn(pattern: Any, /, repl: Any, string: Any, count: Any = 0) -> Any:
-    most, pieces = kernel.whole(count), kernel.regex_template(pattern, repl)
+def subn(pattern: Any, /, repl: Any, string: Any, count: Index = 0) -> Any:
+    pieces = kernel.regex_template(pattern, repl)
     text, is_template = kernel.regex_text(pattern, string), pieces is not None
     # A function may use scratch space itself, so that a result could not grow in place.
     result: Any = "" if is_template else []
     offset, done = 0, 0
-    if most >= 0:
+    if count >= 0:
         for match in kernel.regex_matches(pattern, text):
             gap, offset = kernel.regex_gap(text, offset, match)
             if is_template:
@@ -100,7 +101,7 @@ def subn(pattern: Any, /, repl: Any, string: Any, count: Any = 0) -> Any:
                 result.append(gap)
                 result.append(kernel.regex_replacement(pattern, repl(match)))
             done += 1
-            if most and done == most:
+            if count and done == count:
                 break
     if done == 0:
         return kernel.regex_result(pattern, text), 0

@@ -47,7 +47,7 @@ registry.SERVED.discard(re.RegexFlag)  # in all else it is a subclass of `int`
 @function(re.compile, folds=False)
 def compile_(t: Translator, pattern: Value, flags: Value = _NO_FLAGS) -> Value:
     if pattern.cls is re.Pattern:
-        t.throw_if(_flags(t, flags) != 0, ValueError)
+        t.throw_if(not flags.is_(kinds.NONE) and _flags(t, flags) != 0, ValueError)
         return pattern
     if pattern.actual not in (str, bytes):
         dispatch.wrong_type(t, pattern, "a regular expression")

@@ -28,7 +28,7 @@ def _given(option: Value, default: Value) -> Value:
 
 
 def _as_bytes(t: Translator, value: Value) -> binary.Span:
-    t.give_up_if(value.is_(NONE))
+    t.give_up_if(value.is_(NONE) or value.cls in (bool, int, float))  # its errors vary
     return binary.span(t, encodings.encode(t, value) if value.cls is str else value)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+from collections.abc import Hashable
 from typing import Any
 from urllib import parse
 from urllib.parse import DefragResult, ParseResult, SplitResult, urlsplit, urlunsplit
@@ -47,6 +48,7 @@ def _split(t: Translator, url: Value, scheme: Value, fragments: Value) -> tuple[
     default = kinds.known(scheme, "`scheme`")
     if type(default) is not str or not (default.isalnum() or not default):
         raise Unsupported(f"the default scheme {default!r}")
+    t.give_up_if(not issubclass(fragments.actual, Hashable))  # the library's cache hashes it
     data, has_fragments = binary.make(*_text(t, url).span), logic.truth(t, fragments)
 
     def scan(source: Value) -> Value:
