@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import types
+from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -201,7 +202,7 @@ def _call_method(
         )
         if found and found.entry:
             served = dispatch.plain(t, receiver)
-            if is_bound or _is_exactly(served, cls):
+            if is_bound or _is_exactly(served, cls, name):
                 real = getattr(served.actual if is_bound else cls, name, None)
                 return dispatch.call_entry(t, found.entry, real, [served, *args[1:]], keywords)
         if is_bound and found and not found.entry and name.startswith("__") and not keywords:
@@ -211,7 +212,10 @@ def _call_method(
     return t.cases(call, args[0]) if args else None
 
 
-def _is_exactly(value: Value, cls: type) -> bool:
+def _is_exactly(value: Value, cls: type, name: str) -> bool:
+    """Whether the method of `cls` sees it as kernels hold it, which is in its own order."""
+    if value.actual is OrderedDict and name in vars(OrderedDict):
+        return False
     return issubclass(value.actual, cls) and containers.builtin_class(value) is cls
 
 

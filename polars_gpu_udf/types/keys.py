@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator as op
+from collections.abc import Hashable
 
 from polars_gpu_udf.frontend import (
     attributes,
@@ -21,7 +22,7 @@ from polars_gpu_udf.frontend.stops import Unsupported
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.runtime import hashed, memory
 from polars_gpu_udf.runtime import primitives as p
-from polars_gpu_udf.types import containers, floats, hashing, integers, members
+from polars_gpu_udf.types import containers, floats, hashing, integers, members, rounded_keys
 from polars_gpu_udf.types.containers import KEYS, known_keys
 
 _MAX_NESTING = 8
@@ -101,6 +102,12 @@ def hashed_as(t: Translator, key: Value, depth: int = 0) -> Value:
     return t.cases(of_variant, key) if _holds_dataclass(key.kind) else key
 
 
+def _same_key(t: Translator, a: Value, b: Value) -> Atom:
+    is_equal = logic.truth(t, same_item(t, a, b))
+    alike = rounded_keys.hash_alike(t, hashed_as(t, a), hashed_as(t, b))
+    return is_equal if alike.is_(kinds.TRUE) else is_equal & logic.truth(t, alike)
+
+
 def _tag(t: Translator, key: Value) -> Atom:
     return t.call(hashed.tag_of, hashing.of_value(t, hashed_as(t, key)))
 
@@ -114,7 +121,7 @@ def _probe(t: Translator, container: Value, key: Value, tag: Atom) -> Atom:
         size = containers.stride(t, container)
         t.assign(index, t.call(hashed.candidate, container.atom, size, tag, index))
         t.go_on_if(index >= 0, exits)
-        t.go_on_if(t.not_(logic.truth(t, same_item(t, key_at(t, container, index), key))), exits)
+        t.go_on_if(t.not_(_same_key(t, key_at(t, container, index), key)), exits)
 
     t.loop(probe)
     t.merge(exits)
@@ -126,10 +133,13 @@ def position(t: Translator, container: Value, key: Value) -> Atom:
     key = _hashable(t, key)
     if not isinstance(container.kind, Unrolled):
         return _probe(t, container, key, _tag(t, key))
+    classes = (leaf.stands_for or leaf.cls for leaf in rounded_keys.leaves(t, key.kind))
+    if not all(issubclass(cls, Hashable) for cls in classes):
+        _tag(t, key)  # which refuses it, as a hashed container would
     is_dict = containers.builtin_class(container) is dict
     found: Atom = -1
     for index, other in enumerate(known_keys(container) if is_dict else container.items):
-        found = t.select(logic.truth(t, same_item(t, other, key)), index, found)
+        found = t.select(_same_key(t, other, key), index, found)
     return found
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.frontend import dispatch, iteration, kinds, logic, operators, registry
-from polars_gpu_udf.frontend.kinds import Captured, Unrolled, Value, const, is_known, known
+from polars_gpu_udf.frontend.kinds import Captured, Heap, Unrolled, Value, const, is_known, known
 from polars_gpu_udf.frontend.reads import MISSING
 from polars_gpu_udf.frontend.registry import KERNEL as kernel
 from polars_gpu_udf.frontend.registry import Operator, method, slot
@@ -19,7 +19,7 @@ from polars_gpu_udf.frontend.rows import Translator
 from polars_gpu_udf.ir import columns
 from polars_gpu_udf.ir.code import Atom
 from polars_gpu_udf.ir.layout import Node, Shape
-from polars_gpu_udf.types import containers, indices, keys, loops
+from polars_gpu_udf.types import containers, floats, indices, keys, loops, rounded_keys
 from polars_gpu_udf.types.containers import ColumnList
 
 
@@ -94,6 +94,12 @@ def _contains(t: Translator, value: Value, wanted: Value) -> Value:
         table = containers.resolve(t, value, frozenset)
         if not containers.is_hashed(table):
             return dispatch.invoke(t, operators.search_items, table, key)
+        assert isinstance(table.kind, Heap)
+        bits = rounded_keys.exact_bits(t, key.kind, t.hints.item_of(table.kind))
+        if bits is not None and (bits < 53 or key.cls is tuple):
+            return dispatch.invoke(t, operators.search_items, value, key)
+        if bits is not None:
+            t.give_up_if(floats.magnitude(t, floats.of(t, key)) >= 2.0**bits)
         return keys.has(t, table, key)
 
     if isinstance(value.kind, Captured) and not containers.is_small_and_captured(t, value):

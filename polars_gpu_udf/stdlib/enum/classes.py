@@ -41,7 +41,7 @@ def _by_value(cls: Any, value: Any, otherwise: Any) -> Any:
     if kernel.is_exactly(value, cls):
         return value
     for member in kernel.members(cls):
-        if member._value_ == value:
+        if member._value_ == value and kernel.hash_alike(member._value_, value):
             return member
     return otherwise(cls, value)
 
