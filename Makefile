@@ -43,7 +43,7 @@ wheel: $(VENV)/installed
 	RUNNER_TARGET=$(shell uname -m)-linux-gnu.2.17 $(BIN)/python -m pip wheel -q --no-deps -w dist .
 
 $(VENV)/installed: pyproject.toml setup.py $(wildcard csrc/*.[ch] csrc/*/*.[ch]) \
-		polars_gpu_udf/execute/native/interface.py polars_gpu_udf/ir/abi.py
+		polars_gpu_udf/execute/native/interface.py polars_gpu_udf/compiler/ir/abi.py
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q -e '.[dev,$(CUDA)]'
 	touch $@

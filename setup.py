@@ -17,7 +17,7 @@ from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_ext import build_ext
 
 SOURCES = Path("csrc")
-ABI = Path("polars_gpu_udf/ir/abi.py")
+ABI = Path("polars_gpu_udf/compiler/ir/abi.py")
 INTERFACE = Path("polars_gpu_udf/execute/native/interface.py")
 GLIBC = "2.17"
 # `RUNNER_TARGET` is a target of zig's, and `RUNNER_FLAGS` more for the compiler.

@@ -15,7 +15,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from benchmarks import workloads
-from polars_gpu_udf.backend import toolkit
+from polars_gpu_udf.compiler.backend import toolkit
 from polars_gpu_udf.execute.device import driver
 from pytest_polars_gpu_udf import gpu_udf_benchmark  # noqa: F401 - for a checkout not installed
 

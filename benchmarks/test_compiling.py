@@ -14,7 +14,7 @@ import pytest
 import polars_gpu_udf as gu
 from benchmarks import workloads
 from benchmarks.peers import CLOSING, OPENING, PROGRAMS
-from polars_gpu_udf.backend import toolkit
+from polars_gpu_udf.compiler.backend import toolkit
 
 
 def helper(s):

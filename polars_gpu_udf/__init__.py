@@ -14,12 +14,7 @@ from polars_gpu_udf.acceleration.report import Report
 from polars_gpu_udf.api.expressions import map
 from polars_gpu_udf.config import Config
 from polars_gpu_udf.counters import Stats, reset_stats, stats
-from polars_gpu_udf.errors import (
-    CompileError,
-    DeviceError,
-    FallbackWarning,
-    GpuUdfError,
-)
+from polars_gpu_udf.errors import CompileError, DeviceError, FallbackWarning, GpuUdfError
 
 if TYPE_CHECKING:
     from polars_gpu_udf.api.compile import Compiled, compile
@@ -27,7 +22,7 @@ if TYPE_CHECKING:
     from polars_gpu_udf.api.external import external
     from polars_gpu_udf.api.persist import persist
     from polars_gpu_udf.api.reset import clear_cache, reset
-    from polars_gpu_udf.frontend.stops import Blocker
+    from polars_gpu_udf.compiler.refusals import Blocker
 
 __version__ = "0.1.0"
 
@@ -57,7 +52,7 @@ __all__ = [
 # The module of each name that is imported when it is first used
 _LATER = {name: f"api.{name}" for name in ("compile", "explain", "external", "persist", "reset")}
 _LATER |= {"Compiled": "api.compile", "Explanation": "api.explain", "clear_cache": "api.reset"}
-_LATER |= {"Blocker": "frontend.stops"}
+_LATER |= {"Blocker": "compiler.refusals"}
 
 if not TYPE_CHECKING:  # or type checkers would take any name
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.backend import toolkit as cuda_toolkit
+from polars_gpu_udf.compiler.backend import toolkit as cuda_toolkit
 from polars_gpu_udf.execute.device import driver
 from tests import fake_gpu
 

@@ -18,13 +18,13 @@ import types
 import warnings
 from pathlib import Path
 
-from polars_gpu_udf.backend.host_code import HostKernel
 from polars_gpu_udf.cache import kernels
+from polars_gpu_udf.compiler.backend.host_code import HostKernel
+from polars_gpu_udf.compiler.ir.abi import Field, Slot
 from polars_gpu_udf.execute.device import builders, context, driver
 from polars_gpu_udf.execute.device.devices import host
 from polars_gpu_udf.execute.native import interface
 from polars_gpu_udf.execute.native.library import runner
-from polars_gpu_udf.ir.abi import Field, Slot
 
 OUT_OF_MEMORY, ALREADY_REGISTERED = 2, 712
 THIS_THREADS_STREAM = 2

@@ -21,11 +21,11 @@ def test_a_library_is_loaded_when_a_function_uses_it():
     loaded = output_of("""
         import math, sys
         from polars_gpu_udf.cache import programs
-        from polars_gpu_udf.ir.program import Signature
+        from polars_gpu_udf.compiler.ir.program import Signature
         signature = Signature((pl.Float64(),), None, True, False, False)
         programs.program_for(lambda x: math.sqrt(x), signature, cache=False)
-        print(*(name for name in sys.modules if name.startswith("polars_gpu_udf.stdlib.")))
-    """).replace("polars_gpu_udf.stdlib.", "")
+        print(*(name for name in sys.modules if name.startswith("polars_gpu_udf.compiler.libraries.")))
+    """).replace(".", " ")
     assert "math" in loaded.split() and not {"numpy", "statistics"} & set(loaded.split())
 
 

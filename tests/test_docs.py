@@ -13,9 +13,9 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from polars_gpu_udf import stdlib
 from polars_gpu_udf.api import expressions
-from polars_gpu_udf.frontend import libraries, registry
+from polars_gpu_udf.compiler import libraries
+from polars_gpu_udf.compiler.stand_ins import origins, registry
 from tests.helpers import ROOT, check, examples_in, python_path, run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -113,11 +113,11 @@ def test_listed_names_are_exactly_those_registered():
     optional |= {"base64", "binascii", "codecs", "hashlib", "hmac", "ipaddress", "json", "pathlib"}
     optional |= {"ast", "csv", "difflib", "fnmatch", "os", "socket", "struct"}
     optional |= {"posix", "posixpath", "genericpath", "urllib", "uuid", "zlib", "polars_gpu_udf"}
-    for library in stdlib.LIBRARIES.keys() - optional:
-        importlib.import_module(stdlib.LIBRARIES[library])
+    for library in libraries.LIBRARIES.keys() - optional:
+        importlib.import_module(libraries.LIBRARIES[library])
     for function in registry.FUNCTIONS:
         owner = getattr(function, "__self__", None)
-        library = libraries.of(getattr(function, "__wrapped__", function))  # `urlsplit` is cached
+        library = origins.of(getattr(function, "__wrapped__", function))  # `urlsplit` is cached
         if library in optional or function.__name__.startswith("__"):
             continue
         if function in (str.maketrans, bytes.maketrans):
@@ -129,7 +129,7 @@ def test_listed_names_are_exactly_those_registered():
                 function.__name__
             )
     for cls, name in [*registry.METHODS, *registry.ATTRIBUTES]:
-        if not name.startswith("_") and libraries.of(cls) not in optional:
+        if not name.startswith("_") and origins.of(cls) not in optional:
             registered["numpy.generic" if issubclass(cls, np.generic) else name_of(cls)].add(name)
     listed = {
         owner: set(names) for owner, *names in rows_under("Functions, methods and attributes")

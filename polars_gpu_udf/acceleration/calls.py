@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from polars_gpu_udf.acceleration import guards
+from polars_gpu_udf.compiler.ir import dtypes
 from polars_gpu_udf.execute.interpreter import snapshots
-from polars_gpu_udf.ir import dtypes
 from polars_gpu_udf.planning.options import Options, parse_dtype
 from polars_gpu_udf.polars_compat import resolvers
 from polars_gpu_udf.polars_compat import series as cores

@@ -7,11 +7,11 @@ from typing import Any
 from polars_gpu_udf import counters
 from polars_gpu_udf.acceleration.calls import Call, CompileRequest, Inexact, MayHaveEffects
 from polars_gpu_udf.cache import kernels
+from polars_gpu_udf.compiler.ir.program import Program
 from polars_gpu_udf.config import Engine, Settings
 from polars_gpu_udf.errors import FallbackWarning, log
 from polars_gpu_udf.execute.device import context
 from polars_gpu_udf.execute.device.devices import Device, host
-from polars_gpu_udf.ir.program import Program
 from polars_gpu_udf.planning import engines
 from polars_gpu_udf.planning.planner import Planner
 from polars_gpu_udf.planning.plans import Request, plan_call

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.acceleration import calls, sites, windows
-from polars_gpu_udf.frontend import changes
+from polars_gpu_udf.compiler.bytecode import changes
 from polars_gpu_udf.polars_compat import methods, resolvers
 from polars_gpu_udf.polars_compat import series as cores
 from polars_gpu_udf.polars_compat.ordering import InOrder, frame_witness

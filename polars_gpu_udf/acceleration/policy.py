@@ -92,7 +92,9 @@ class SitePolicy:
         return result
 
     def _may_look(self, call: Call) -> bool:
-        enough = TRANSLATE if "polars_gpu_udf.translation" in sys.modules else FIRST_TRANSLATE
+        enough = (
+            TRANSLATE if "polars_gpu_udf.compiler.translation" in sys.modules else FIRST_TRANSLATE
+        )
         if self._patience == 1 and seen.was_translated(call.function):
             enough = 0.0
         return self._interpreted_seconds >= max(enough * self._patience, 1.5 * self._looked)

@@ -11,8 +11,8 @@ import polars as pl
 
 import polars_gpu_udf as gu
 from polars_gpu_udf import config, display
-from polars_gpu_udf.backend import toolkit
 from polars_gpu_udf.cache import disk
+from polars_gpu_udf.compiler.backend import toolkit
 from polars_gpu_udf.execute.device import context, driver
 
 Line = tuple[str, str]

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from polars_gpu_udf import config, display
+from polars_gpu_udf.compiler.refusals import Blocker
 from polars_gpu_udf.config import Engine, Lists
 from polars_gpu_udf.errors import CompileError, DeviceError
 from polars_gpu_udf.execute.interpreter import inference
 from polars_gpu_udf.execute.interpreter.failures import name_of
-from polars_gpu_udf.frontend.stops import Blocker
 from polars_gpu_udf.planning.options import OnError, Options
 from polars_gpu_udf.planning.plans import DoesNotCompile, Request, only_raises, plan_call
 

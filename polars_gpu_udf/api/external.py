@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from polars_gpu_udf.compiler.ir.externals import C_TYPES, External
 from polars_gpu_udf.errors import UsageError
-from polars_gpu_udf.ir.externals import C_TYPES, External
 from polars_gpu_udf.planning.options import parse_dtype
 
 _NAME = re.compile(r"[A-Za-z_$][A-Za-z0-9_$]*(::[A-Za-z_][A-Za-z0-9_]*)*")

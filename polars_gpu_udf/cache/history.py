@@ -13,9 +13,9 @@ import threading
 import types
 
 from polars_gpu_udf.cache import disk
+from polars_gpu_udf.compiler.guards.reads import Reads
+from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.config import Settings
-from polars_gpu_udf.frontend import kinds
-from polars_gpu_udf.frontend.reads import Reads
 
 _MAX_FUNCTIONS, _MAX_NOTES = 1024, 4096
 _CHANGES = ""  # in place of a value's digest

@@ -6,11 +6,11 @@ import logging
 from typing import NamedTuple
 
 from polars_gpu_udf import counters
-from polars_gpu_udf.backend import first_use
 from polars_gpu_udf.cache import disk, routines, toolchain
 from polars_gpu_udf.cache.memory import Memo
+from polars_gpu_udf.compiler.backend import first_use
+from polars_gpu_udf.compiler.ir.program import Program
 from polars_gpu_udf.config import Settings
-from polars_gpu_udf.ir.program import Program
 
 
 class Binary(NamedTuple):
@@ -37,15 +37,15 @@ def _is_gpu(target: str) -> bool:
 def _compile(program: Program, target: str) -> Binary:
     if not _is_gpu(target):
         with first_use.lock:
-            from polars_gpu_udf.backend import cpu
+            from polars_gpu_udf.compiler.backend import cpu
 
         library = routines.modules_for(program.kernel, gpu=False)
         return Binary(cpu.compile_kernel(program.kernel, library))
     with first_use.lock:
-        from polars_gpu_udf.backend import toolkit
+        from polars_gpu_udf.compiler.backend import toolkit
 
         toolkit.load()
-        from polars_gpu_udf.backend import cubin
+        from polars_gpu_udf.compiler.backend import cubin
 
     return Binary(*cubin.build(program, routines.modules_for(program.kernel, gpu=True), target))
 

@@ -10,12 +10,13 @@ from typing import Any
 
 from polars_gpu_udf import config
 from polars_gpu_udf.cache import history
-from polars_gpu_udf.frontend import reads
-from polars_gpu_udf.frontend.stops import Unsupported
-from polars_gpu_udf.ir.program import Program, Signature
-from polars_gpu_udf.runtime import numbers, primitives
-from polars_gpu_udf.runtime.routines import ROUTINES
-from polars_gpu_udf.translation import translate
+from polars_gpu_udf.compiler.guards import reads
+from polars_gpu_udf.compiler.ir.program import Program, Signature
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.runtime.arithmetic import numbers
+from polars_gpu_udf.compiler.runtime.core import primitives
+from polars_gpu_udf.compiler.runtime.core.routines import ROUTINES
+from polars_gpu_udf.compiler.translation import translate
 
 _MAX_ENTRIES, _MAX_BYTES, _MAX_PER_FUNCTION = 256, 512 * 2**20, 8
 _MAX_RETRIES = 4

@@ -10,12 +10,13 @@ import types
 from pathlib import Path
 from typing import Any
 
-from polars_gpu_udf import config, runtime
-from polars_gpu_udf.backend import first_use, inlining, numba_cuda
+from polars_gpu_udf import config
 from polars_gpu_udf.cache import disk, toolchain
 from polars_gpu_udf.cache.memory import Memo
-from polars_gpu_udf.ir.code import Kernel
-from polars_gpu_udf.runtime.routines import Routine, reachable
+from polars_gpu_udf.compiler import runtime
+from polars_gpu_udf.compiler.backend import first_use, inlining, numba_cuda
+from polars_gpu_udf.compiler.ir.code import Kernel
+from polars_gpu_udf.compiler.runtime.core.routines import Routine, reachable
 
 INSTALLED = Path(runtime.__file__).parent / "__pycache__" / "routines"
 _LIMIT = 32 * 2**20  # bytes in one folder, which is room for several versions of every routine
@@ -59,7 +60,7 @@ def _fetch(routine: Routine, *, gpu: bool) -> str:
             return disk.load(folder, key).decode()
     with first_use.lock:  # numba goes on importing as it compiles, and takes turns there anyway
         numba_cuda.import_numba()
-        from polars_gpu_udf.backend import routines
+        from polars_gpu_udf.compiler.backend import routines
 
         module = routines.lower(routine, gpu=gpu)
     for folder in folders:

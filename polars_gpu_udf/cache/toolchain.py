@@ -6,7 +6,7 @@ import platform
 import sys
 from pathlib import Path
 
-from polars_gpu_udf.backend import installed
+from polars_gpu_udf.compiler.backend import installed
 
 
 def _versions(*names: str) -> list[str]:

@@ -10,6 +10,8 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf import counters, limits
+from polars_gpu_udf.compiler.ir.abi import Outcome, Slot
+from polars_gpu_udf.compiler.ir.program import Program
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import DeviceError, GpuUdfError, log
 from polars_gpu_udf.execute import loading
@@ -17,8 +19,6 @@ from polars_gpu_udf.execute.device.devices import Device, host
 from polars_gpu_udf.execute.interpreter.calls import Interpreter
 from polars_gpu_udf.execute.native import kernel_layouts
 from polars_gpu_udf.execute.native.open_jobs import OpenJob
-from polars_gpu_udf.ir.abi import Outcome, Slot
-from polars_gpu_udf.ir.program import Program
 
 # Reruns are worth a warning once they are a twentieth of the rows, or for code that does not
 # compile half of them, and not before these.

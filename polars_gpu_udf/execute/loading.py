@@ -5,11 +5,11 @@ import weakref
 from polars_gpu_udf import counters
 from polars_gpu_udf.cache.kernels import binary_for
 from polars_gpu_udf.cache.memory import Memo
+from polars_gpu_udf.compiler.ir.abi import Slot
+from polars_gpu_udf.compiler.ir.program import Program
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import UnusableGpu
 from polars_gpu_udf.execute.device.devices import Device, Loaded, Memory
-from polars_gpu_udf.ir.abi import Slot
-from polars_gpu_udf.ir.program import Program
 
 _loaded: Memo[Loaded] = Memo(256)
 _constants: weakref.WeakKeyDictionary[Program, dict[Device, Memory]] = weakref.WeakKeyDictionary()

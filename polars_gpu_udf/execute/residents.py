@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from polars_gpu_udf.compiler.ir.layout import Shape, lay_out
 from polars_gpu_udf.errors import DeviceError
 from polars_gpu_udf.execute import activity
 from polars_gpu_udf.execute.device.context import Context
 from polars_gpu_udf.execute.native import arrow_streams, kernel_layouts
 from polars_gpu_udf.execute.native.interface import Failure
 from polars_gpu_udf.execute.native.library import runner
-from polars_gpu_udf.ir.layout import Shape, lay_out
 
 
 def _private_copy(series: pl.Series) -> pl.Series:

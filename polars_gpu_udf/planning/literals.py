@@ -14,8 +14,9 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
+from polars_gpu_udf.compiler.bytecode import changes
+from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.execute.interpreter.failures import name_of
-from polars_gpu_udf.frontend import changes, registry
 
 _MOST_LEVELS = 12
 _PLAIN = {bool, int, float, str, bytes, date, datetime, time, timedelta, Decimal, type(None)}

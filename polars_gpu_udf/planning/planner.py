@@ -8,10 +8,10 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf import counters
+from polars_gpu_udf.compiler.bytecode import changes
 from polars_gpu_udf.errors import ResultError
 from polars_gpu_udf.execute.interpreter.calls import Interpreter
 from polars_gpu_udf.execute.job import Job
-from polars_gpu_udf.frontend import changes
 from polars_gpu_udf.planning import routes
 from polars_gpu_udf.planning.preparation import Preparation, UserCall
 from polars_gpu_udf.polars_compat import resolvers

@@ -12,15 +12,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from polars_gpu_udf import counters
+from polars_gpu_udf.compiler.ir import externals
+from polars_gpu_udf.compiler.ir.dtypes import is_complete
+from polars_gpu_udf.compiler.ir.program import Program, Signature
+from polars_gpu_udf.compiler.refusals import NeedsDtype, Unsupported
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import CompileError, DeviceError, GpuUdfError
 from polars_gpu_udf.execute.interpreter import inference
 from polars_gpu_udf.execute.interpreter.failures import name_of
 from polars_gpu_udf.execute.interpreter.rows import is_list
-from polars_gpu_udf.frontend.stops import NeedsDtype, Unsupported
-from polars_gpu_udf.ir import externals
-from polars_gpu_udf.ir.dtypes import is_complete
-from polars_gpu_udf.ir.program import Program, Signature
 from polars_gpu_udf.planning import seen
 from polars_gpu_udf.planning.options import Options
 

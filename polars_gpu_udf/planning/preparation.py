@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf import config, counters
+from polars_gpu_udf.compiler.ir import dtypes
 from polars_gpu_udf.config import Engine
 from polars_gpu_udf.errors import CompileError, FallbackWarning, ResultError, log, warn
 from polars_gpu_udf.execute.activity import Activity
@@ -18,7 +19,6 @@ from polars_gpu_udf.execute.interpreter import failures, inference
 from polars_gpu_udf.execute.interpreter.callee import Callee
 from polars_gpu_udf.execute.interpreter.calls import Interpreter
 from polars_gpu_udf.execute.job import Job
-from polars_gpu_udf.ir import dtypes
 from polars_gpu_udf.planning import engines
 from polars_gpu_udf.planning.options import Options
 from polars_gpu_udf.planning.plans import DoesNotCompile, Plan, Request, only_raises, plan_call

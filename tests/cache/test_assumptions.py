@@ -18,8 +18,8 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from polars_gpu_udf import stdlib
-from polars_gpu_udf.frontend import patches, registry
+from polars_gpu_udf.compiler import libraries
+from polars_gpu_udf.compiler.stand_ins import patches, registry
 from tests.helpers import check, output_of, run
 
 
@@ -192,7 +192,7 @@ def test_a_patch_before_first_use():
 
 
 def test_no_library_seems_patched_as_it_comes():
-    for module in set(stdlib.LIBRARIES.values()):
+    for module in set(libraries.LIBRARIES.values()):
         try:
             importlib.import_module(module)
         except ModuleNotFoundError:

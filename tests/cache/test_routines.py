@@ -5,11 +5,11 @@ import textwrap
 import pytest
 
 from polars_gpu_udf.cache import memory, routines
-from polars_gpu_udf.runtime.routines import ROUTINES
+from polars_gpu_udf.compiler.runtime.core.routines import ROUTINES
 from tests.helpers import check, output_of
 
 SOURCE = """
-    from polars_gpu_udf.runtime.routines import noinline, pure
+    from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure
     STEP = 1
     @pure
     def inner(n: int) -> int: return n + STEP
@@ -58,5 +58,5 @@ def test_a_read_only_installation_keeps_them_in_the_disk_cache(cold, tmp_path, m
     check(len, ["é"], engine="cpu")
     assert list((cold / "routines").iterdir())
     monkeypatch.setattr(routines, "_modules", memory.Memo(9))
-    monkeypatch.setattr("polars_gpu_udf.backend.routines.lower", None)
+    monkeypatch.setattr("polars_gpu_udf.compiler.backend.routines.lower", None)
     check(lambda s: len(s) + 1, ["é"], engine="cpu")

@@ -9,9 +9,9 @@ import pytest
 from polars.testing import assert_frame_equal, assert_series_equal
 
 import polars_gpu_udf as gu
+from polars_gpu_udf.compiler.ir.layout import fits_arrow
 from polars_gpu_udf.execute.native import arrow_streams
 from polars_gpu_udf.execute.native.library import runner as native
-from polars_gpu_udf.ir.layout import fits_arrow
 
 NUL = "a\0b"
 RECORD = {NUL: 1, "c": 2}

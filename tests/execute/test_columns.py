@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_series_equal
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.ir.layout import integer_range
+from polars_gpu_udf.compiler.ir.layout import integer_range
 from tests.helpers import check, run
 
 INTEGERS = [getattr(pl, f"{sign}Int{bits}") for sign in ("", "U") for bits in (8, 16, 32, 64)]

@@ -5,14 +5,14 @@ import sys
 import pytest
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.backend import numba_cuda
+from polars_gpu_udf.compiler.backend import numba_cuda
 from tests.helpers import output_of
 
 
 def test_the_compilers_are_imported_by_one_thread_at_a_time(toolkit, tmp_path):
     source = """
         import concurrent.futures, math, pathlib, sys, threading
-        from polars_gpu_udf.backend import first_use
+        from polars_gpu_udf.compiler.backend import first_use
         from polars_gpu_udf.cache import routines
 
         class Watcher:

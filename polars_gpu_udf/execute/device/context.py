@@ -11,13 +11,13 @@ import weakref
 from collections.abc import Callable, Iterator
 
 from polars_gpu_udf import counters
+from polars_gpu_udf.compiler.ir.abi import BLOCK_THREADS, KERNEL_NAME
+from polars_gpu_udf.compiler.ir.constants import Constants
 from polars_gpu_udf.errors import DeviceError, UnusableGpu
 from polars_gpu_udf.execute.device import driver
 from polars_gpu_udf.execute.device.devices import Device, Loaded, Memory, cores
 from polars_gpu_udf.execute.native import interface
 from polars_gpu_udf.execute.native.library import runner
-from polars_gpu_udf.ir.abi import BLOCK_THREADS, KERNEL_NAME
-from polars_gpu_udf.ir.constants import Constants
 
 MAX_GPU_WORKERS = 16  # more threads than this do not fill the link any better
 

@@ -14,10 +14,10 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf import counters
-from polars_gpu_udf.backend import first_use
+from polars_gpu_udf.compiler.backend import first_use
+from polars_gpu_udf.compiler.ir.constants import Constants
 from polars_gpu_udf.execute.native import interface
 from polars_gpu_udf.execute.native.library import runner
-from polars_gpu_udf.ir.constants import Constants
 
 
 @functools.cache
@@ -28,7 +28,7 @@ def cores() -> int:
 
 @first_use.once
 def _host_code() -> ModuleType:
-    from polars_gpu_udf.backend import host_code
+    from polars_gpu_udf.compiler.backend import host_code
 
     return host_code
 

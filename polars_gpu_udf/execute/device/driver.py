@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from polars_gpu_udf import counters
-from polars_gpu_udf.backend import first_use
+from polars_gpu_udf.compiler.backend import first_use
 from polars_gpu_udf.errors import INSTALL_HINT, DeviceError, NoGpu, OutOfMemory, UnusableGpu
 from polars_gpu_udf.execute.device.builders import LIBRARY
 from polars_gpu_udf.execute.native import interface

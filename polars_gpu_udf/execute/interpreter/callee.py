@@ -10,9 +10,9 @@ from typing import Any
 
 import polars as pl
 
+from polars_gpu_udf.compiler.ir import dtypes
 from polars_gpu_udf.errors import GpuUdfError, ResultError
 from polars_gpu_udf.execute.interpreter import failures, inference, rows
-from polars_gpu_udf.ir import dtypes
 from polars_gpu_udf.polars_compat import exceptions
 
 

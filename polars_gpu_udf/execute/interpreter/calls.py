@@ -13,14 +13,7 @@ import polars as pl
 from polars_gpu_udf import counters
 from polars_gpu_udf.errors import GpuUdfError, ResultError
 from polars_gpu_udf.execute.activity import Activity
-from polars_gpu_udf.execute.interpreter import (
-    failures,
-    inference,
-    loops,
-    rows,
-    snapshots,
-    values,
-)
+from polars_gpu_udf.execute.interpreter import failures, inference, loops, rows, snapshots, values
 from polars_gpu_udf.execute.interpreter.callee import Callee
 from polars_gpu_udf.execute.interpreter.rows import row_count
 from polars_gpu_udf.execute.interpreter.values import finish

@@ -14,9 +14,9 @@ from typing import Any
 
 import polars as pl
 
+from polars_gpu_udf.compiler.ir import dtypes
 from polars_gpu_udf.errors import ResultError
 from polars_gpu_udf.execute.interpreter import scalars, values
-from polars_gpu_udf.ir import dtypes
 from polars_gpu_udf.polars_compat import series as cores
 
 

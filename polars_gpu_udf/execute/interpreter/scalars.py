@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.ir.layout import integer_range
+from polars_gpu_udf.compiler.ir.layout import integer_range
 from polars_gpu_udf.polars_compat import series as cores
 
 Convert = Callable[[Any], Any]

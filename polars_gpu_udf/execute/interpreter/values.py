@@ -12,11 +12,11 @@ from typing import Any
 
 import polars as pl
 
+from polars_gpu_udf.compiler.ir import dtypes
+from polars_gpu_udf.compiler.ir.layout import fits_arrow
 from polars_gpu_udf.errors import ResultError
 from polars_gpu_udf.execute.interpreter import scalars
 from polars_gpu_udf.execute.interpreter.rows import parts_of
-from polars_gpu_udf.ir import dtypes
-from polars_gpu_udf.ir.layout import fits_arrow
 from polars_gpu_udf.polars_compat import series as cores
 
 _BAD_VALUE = (TypeError, ValueError, ArithmeticError, pl.exceptions.PolarsError)

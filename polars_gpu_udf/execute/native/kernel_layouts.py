@@ -10,12 +10,12 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf import counters
+from polars_gpu_udf.compiler.ir.abi import Field, Shape, Slot
+from polars_gpu_udf.compiler.ir.layout import Node, lay_out
+from polars_gpu_udf.compiler.ir.program import Program
 from polars_gpu_udf.execute.interpreter.values import storage_dtype
 from polars_gpu_udf.execute.native import interface
 from polars_gpu_udf.execute.native.arrow_streams import Schema
-from polars_gpu_udf.ir.abi import Field, Shape, Slot
-from polars_gpu_udf.ir.layout import Node, lay_out
-from polars_gpu_udf.ir.program import Program
 
 _CODE_WIDTHS = {b"C": 1, b"S": 2, b"I": 4}  # by Arrow's format
 _FIRST_RATIO = 1.0  # of a heap to its slice, until the runner has seen one

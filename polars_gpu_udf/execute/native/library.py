@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from polars_gpu_udf.compiler.ir import abi
 from polars_gpu_udf.execute.native import interface
-from polars_gpu_udf.ir import abi
 
 PATH = (
     Path(__file__).absolute().with_name("_runner.dll" if sys.platform == "win32" else "_runner.so")

@@ -12,6 +12,7 @@ from typing import Any, NoReturn, Protocol
 import polars as pl
 
 from polars_gpu_udf import counters
+from polars_gpu_udf.compiler.ir.abi import Outcome
 from polars_gpu_udf.errors import DeviceError, OutOfMemory
 from polars_gpu_udf.execute.activity import Activity
 from polars_gpu_udf.execute.device import driver
@@ -19,7 +20,6 @@ from polars_gpu_udf.execute.native import arrow_streams, interface
 from polars_gpu_udf.execute.native.interface import Failure
 from polars_gpu_udf.execute.native.kernel_layouts import KernelLayout
 from polars_gpu_udf.execute.native.library import runner
-from polars_gpu_udf.ir.abi import Outcome
 
 _GPU_COUNTS = ("rows_gpu", "bytes_to_device", "bytes_from_device", "rows_failed", "nanoseconds")
 

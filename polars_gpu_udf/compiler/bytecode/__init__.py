@@ -1,0 +1,1 @@
+"""A function's bytecode, the same on every Python."""

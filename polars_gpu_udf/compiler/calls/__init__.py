@@ -1,0 +1,1 @@
+"""Running a Python function's bytecode on symbolic values."""

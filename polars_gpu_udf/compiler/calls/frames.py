@@ -1,0 +1,310 @@
+"""Running one call of a function: its blocks, jumps, loops and exception handlers."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from polars_gpu_udf.compiler.bytecode import blocks as bytecode
+from polars_gpu_udf.compiler.bytecode.blocks import Block, Handler, Instruction
+from polars_gpu_udf.compiler.calls import instructions, recovery
+from polars_gpu_udf.compiler.emission.flow import Catcher, Edge
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.abi import Outcome
+from polars_gpu_udf.compiler.protocols import iteration, logic
+from polars_gpu_udf.compiler.refusals import Dead, TooLarge, Unsupported
+from polars_gpu_udf.compiler.stand_ins import origins, registry
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import NONE, UNBOUND, Union, Unknown, Unrolled, Value
+from polars_gpu_udf.compiler.values.objects import (
+    Anything,
+    Body,
+    Function,
+    Statements,
+    Test,
+    class_raised,
+)
+
+MAX_OPERATIONS = 20_000
+MAX_STEPS = 200_000  # instructions run in all passes, which bounds the time of planning
+_MAX_DEPTH = 40  # of inlined calls
+_DELEGATED = Value(kinds.Foreign("the result of `yield from`"))
+
+
+@dataclass(frozen=True)
+class _Catcher:
+    frame: Frame
+    handler: Handler
+    stack: list[Value]
+
+    def catch(self, error: Value) -> None:
+        offset = [NONE] * self.handler.pushes_offset
+        stack = [*self.stack[: self.handler.depth], *offset, error]
+        self.frame.send(self.handler.block, stack)
+
+
+@dataclass(frozen=True)
+class _GeneratorEdge:
+    """A `StopIteration` does not leave a generator, or `map`, as what it is."""
+
+    t: Translator
+    outer: Catcher
+
+    def catch(self, error: Value) -> None:
+        self.t.give_up_if(issubclass(class_raised(error), StopIteration))
+        self.outer.catch(error)
+
+
+class Frame:
+    """Variables live in the translator's environment. So does the stack, between blocks."""
+
+    def __init__(self, t: Translator, function: Function, on_yield: Body | None = None) -> None:
+        self.t: Translator = t
+        self.function = function
+        self.on_yield = on_yield
+        self.stack: list[Value] = []
+        self.keywords: tuple[str, ...] = ()  # the names for the next call
+        self._id = t.site(function.code)
+        self._outer: Catcher | None = t.catcher
+        if on_yield is not None and t.catcher is not None:
+            self._outer = _GeneratorEdge(t, t.catcher)
+        self._pending: dict[Block, list[Edge]] = defaultdict(list)
+        self._returns: list[Edge] = []
+        self._arguments: dict[str, Value] = {}
+        # Whether refusals are placed here, rather than at the call of a library
+        self._library = origins.of_code(function.code)
+        self._is_users = not function.is_stand_in and (
+            not t.frames or self._library in (None, origins.of_code(t.frames[0]))
+        )
+
+    def key(self, variable: Hashable) -> Hashable:
+        return self._id, variable
+
+    def consumer(self) -> Body:
+        """What runs for each item that is yielded here."""
+        assert self.on_yield is not None
+        if self.t.catcher is not self._outer:  # a loop that breaks would have to close it
+            raise Unsupported("`yield` inside `try` or `with`")
+        return self.on_yield
+
+    def implicit_arguments(self) -> list[Value]:
+        """Those of `super()`, on Pythons that leave them to the frame."""
+        code, cells = self.function.code, self.function.cells
+        cell = dict(zip(code.co_freevars, cells, strict=True)).get("__class__")
+        first = code.co_varnames[0] if code.co_argcount else None
+        if not (cell and first) or bytecode.assigns(code, first):
+            raise Unsupported("`super()` in this place")
+        return [kinds.known(cell).content(), self._arguments[first]]
+
+    def run(self, arguments: dict[str, Value]) -> Value:
+        t, code, self._arguments = self.t, self.function.code, arguments
+        if len(t.frames) >= _MAX_DEPTH:
+            name = max(t.frames, key=t.frames.count).co_name
+            raise Unsupported(f"recursion in `{name}` by way of generators or captured objects")
+        blocks, names = bytecode.structure(code), bytecode.variable_names(code)
+        own = names[: len(names) - len(code.co_freevars)]
+        values = [arguments.get(name, UNBOUND) for name in own] + list(self.function.cells)
+        t.env.update({self.key(index): value for index, value in enumerate(values)})
+        t.env[self.key("handling")] = NONE
+        self.send(blocks[0], [])
+        t.frames.append(code)
+        caller = t.catcher, t.in_stand_in
+        try:
+            with t.inside(self._id):
+                self._run_blocks(blocks)
+        finally:
+            t.frames.pop()
+            t.catcher, t.in_stand_in = caller
+        is_entry = not self.function.is_stand_in and not any(map(origins.of_code, t.frames[-1:]))
+        if t.interference and self._library and is_entry:
+            t.interference.consulted.add(self._library)
+        return t.collect(self._returns)
+
+    # Between blocks
+
+    def _others(self, keep: frozenset[int] | None = None) -> dict[Hashable, Value]:
+        """The environment without this frame's variables, except for the live ones in `keep`."""
+
+        def stays(key: Hashable) -> bool:
+            if not (isinstance(key, tuple) and key[0] is self._id):
+                return True
+            return keep is not None and (key[1] == "handling" or key[1] in keep)
+
+        return {key: value for key, value in self.t.env.items() if stays(key)}
+
+    def send(self, block: Block | None, stack: list[Value]) -> None:
+        """Set the current path aside until it is `block`'s turn."""
+        assert block is not None
+        env = self._others(block.live)
+        env.update({self.key(-1 - depth): value for depth, value in enumerate(stack)})
+        self._pending[block].append(Edge(self.t.block, env))
+
+    def _receive(self, block: Block) -> None:
+        self.t.merge(self._pending.pop(block, []))
+
+    def _enter(self, block: Block) -> None:
+        t, self.stack = self.t, []
+        while (key := self.key(-1 - len(self.stack))) in t.env:
+            self.stack.append(t.env.pop(key))
+        handler = block.handler
+        if handler is None or handler.block.only_cleans_up:
+            t.catcher = self._outer
+        else:
+            t.catcher = _Catcher(self, handler, self.stack)
+
+    def _run_blocks(self, blocks: list[Block]) -> None:
+        for block in blocks:
+            with contextlib.suppress(Dead):
+                self._receive(block)
+                if block.body is None or block.instructions[-1].name == "FOR_ITER":
+                    self._run_block(block)
+                else:
+                    self.t.loop(lambda: self._repeat(block), reclaims=True)  # noqa: B023
+
+    def _repeat(self, head: Block) -> None:
+        with contextlib.suppress(Dead):
+            self._run_block(head)
+        self._run_blocks(head.body or [])
+        self._receive(head)
+
+    # Within a block
+
+    def _run_block(self, block: Block) -> None:
+        t = self.t
+        self._enter(block)
+        start, length = t.block, len(t.block.steps)
+        if block.doomed and self._outer is None and t.uncaught is Outcome.RERUN:
+            last = self.function.code.co_filename, block.instructions[-1].line
+            t.first_error = t.first_error or (None, t.place if self.function.is_stand_in else last)
+            t.give_up(raises=True)  # the interpreter knows best how
+        instruction = block.instructions[0]
+        surveys = t.findings.blockers is not None and self._is_users and not block.doomed
+        step = self._step_past_refusal if surveys else self._step
+        try:
+            for instruction in block.instructions:
+                t.findings.steps += 1
+                if t.size > MAX_OPERATIONS or t.findings.steps > MAX_STEPS:
+                    raise TooLarge(f"a function of more than {MAX_OPERATIONS:,} operations")
+                with t.inside(instruction.offset):
+                    if step(instruction, block):
+                        return
+        except Unsupported as problem:
+            if not self.function.is_stand_in:
+                problem.places.append((self.function.code.co_filename, instruction.line))
+            # In a doomed block, perhaps only the exception's message does not compile.
+            if isinstance(problem, TooLarge) or not (block.doomed or self._skips(block, problem)):
+                raise
+            t.block, start.steps[length:], start.condition = start, [], None
+            t.give_up(raises=block.doomed)
+        self.send(block.following, self.stack)
+
+    def _skips(self, block: Block, problem: Unsupported) -> bool:
+        """Whether to leave the rows that reach a block to the interpreter."""
+        t, code = self.t, self.function.code
+        if skips := t.may_skip_branches and self._is_users and bytecode.is_avoidable(code, block):
+            t.skipped.append(problem)
+        return skips
+
+    def _step_past_refusal(self, instruction: Instruction, block: Block) -> bool:
+        """If the instruction does not compile, note that, and go on with an unknown result."""
+        t, stack, path, catcher = self.t, list(self.stack), self.t.suspend(), self.t.catcher
+        try:
+            return self._step(instruction, block)
+        except TooLarge:
+            raise
+        except Unsupported as problem:
+            problem.places.append((self.function.code.co_filename, instruction.line))
+            t.catcher = catcher
+            self.stack = recovery.note(t, problem, instruction, stack)
+        t.resume(path)
+        if t.catcher is not None:
+            t.throw_if(t.undecided(), Anything)
+        return recovery.is_test(instruction) and self._step(instruction, block)
+
+    def _step(self, instruction: Instruction, block: Block) -> bool:
+        """Carry out the instruction. Returns whether it ends the block."""
+        t, name, stack = self.t, instruction.name, self.stack
+        t.in_stand_in = self.function.is_stand_in and self.function.code not in registry.FAITHFUL
+        if not self.function.is_stand_in:
+            t.place = self.function.code.co_filename, instruction.line
+        if name == "JUMP":
+            self.send(block.target, stack)
+        elif name == "RETURN_VALUE":
+            t.env = self._others()
+            t.leave(self._returns, stack.pop())
+        elif name == "FOR_ITER":
+            self._run_for(block)
+        elif name == "SEND":
+            self._delegate(block)
+        elif name.startswith(("POP_JUMP_IF_", "JUMP_IF_")):
+            subject = stack.pop()
+            for_none = "NONE" in name and not isinstance(subject.kind, Unknown)
+            test = logic.is_none(t, subject) if for_none else logic.truth_value(t, subject)
+            jumps_on = not ("FALSE" in name or "NOT_NONE" in name)
+            paths = t.fork(logic.truth(t, test))
+            for outcome, path in zip((True, False), paths, strict=True):
+                if path is not None:
+                    kept = [subject] * (outcome == jumps_on and name.endswith("OR_POP"))
+                    t.resume(path)
+                    with contextlib.suppress(Dead):
+                        rest = self._narrow(test.origin, outcome, stack + kept)
+                        self.send(block.target if outcome == jumps_on else block.following, rest)
+        else:
+            instructions.execute(self, instruction)
+            return False
+        return True
+
+    def _narrow(self, test: object, outcome: bool, stack: list[Value]) -> list[Value]:
+        """Drop the variants that a test has ruled out, as None after `if x is not None`."""
+        if not isinstance(test, Test):
+            return stack
+        t, subject = self.t, test.subject
+        left = [
+            v for v in subject.variants if v.kind in (test.if_true if outcome else test.if_false)
+        ]
+        if not left:
+            t.give_up()
+        narrowed = left[0]
+        if len(left) > 1:
+            parts = (subject.atom, *kinds.pack(*left).parts)
+            narrowed = Value(Union(tuple(variant.kind for variant in left)), parts)
+        t.env = {key: narrowed if value is subject else value for key, value in t.env.items()}
+        return [narrowed if value is subject else value for value in stack]
+
+    def _delegate(self, head: Block) -> None:
+        """All of a `yield from` at once."""
+        *below, iterable, _ = self.stack
+        iteration.iterate(self.t, iterable, self.consumer())
+        assert head.target is not None
+        leftovers = [NONE] * (head.target.instructions[0].name == "END_SEND")
+        self.send(head.target, [*below, *leftovers, _DELEGATED])
+
+    def _run_for(self, head: Block) -> None:
+        t, catcher = self.t, self.t.catcher
+        *below, iterable = self.stack
+        # A comprehension's container lies on the stack, and may become another value each turn.
+        site = t.site("stack")
+        growing = [i for i, v in enumerate(below) if isinstance(v.kind, Unrolled) and v.kind.sites]
+        t.env.update({(site, index): below[index] for index in growing})
+
+        def stack() -> list[Value]:
+            return [t.env.pop((site, index), value) for index, value in enumerate(below)]
+
+        def body(item: Value) -> None:
+            outer = t.catcher  # a generator's, if it is one that yields
+            self.send(head.following, [*stack(), NONE, item])
+            try:
+                self._run_blocks(head.body or [])
+                self._receive(head)
+                self._enter(head)
+                t.env.update({(site, index): self.stack[index] for index in growing})
+            finally:
+                t.catcher = outer
+
+        iteration.iterate(t, iterable, Statements(body))
+        t.catcher = catcher
+        assert head.target is not None
+        leftovers = 2 * any(i.name == "END_FOR" for i in head.target.instructions[:1])
+        self.send(head.target, stack() + [NONE] * leftovers)

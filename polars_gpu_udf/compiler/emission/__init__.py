@@ -1,0 +1,1 @@
+"""Emitting a kernel's code: its loop over rows, its control flow and its memory."""

@@ -1,0 +1,76 @@
+"""Calling a ufunc's own inner loop, so that a kernel for the CPU has the library's bits.
+
+NumPy chooses its loops by processor, and leaves products to BLAS. SciPy's ufuncs are NumPy's too.
+A loop's address differs from process to process, so it is among the constants and not in the code.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.abi import Slot
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.types.vectors.elements import Dtype
+
+
+class _Ufunc(ctypes.Structure):
+    """The start of `PyUFuncObject`, which is part of NumPy's binary interface."""
+
+    _fields_ = (
+        ("head", ctypes.c_char * object.__basicsize__),
+        ("counts", ctypes.c_int * 4),
+        ("functions", ctypes.POINTER(ctypes.c_ssize_t)),
+        ("data", ctypes.POINTER(ctypes.c_ssize_t)),
+    )
+
+
+def _address(ufunc: Any, types: str, field: str) -> int:
+    """Of the first loop for those types, as NumPy takes it, or of its data. 0 if there is none."""
+    table = getattr(_Ufunc.from_address(id(ufunc)), field)
+    return int(table[ufunc.types.index(types)]) if table and types in ufunc.types else 0
+
+
+def _loop(t: Translator, ufunc: Any, dtype: Dtype) -> list[Atom]:
+    types, cells = f"{dtype.char * ufunc.nin}->{dtype.char}", t.findings.tables
+    addresses = [t.reads.get(_address, ufunc, types, field) for field in ("functions", "data")]
+    if not addresses[0]:
+        raise Unsupported(f"`{ufunc.__name__}` of `{dtype}` in this version of its library")
+    if (ufunc, types) not in cells:
+        cells[ufunc, types] = t.constants.cell(addresses)
+    return [t.call(p.load, t.slot(Slot.CONSTANTS) + cells[ufunc, types] + at) for at in (0, 8)]
+
+
+def item(t: Translator, ufunc: Any, dtype: Dtype, *atoms: Atom, by_scalar: bool = False) -> Atom:
+    """`ufunc(*atoms)` for floats. A loop may take a shortcut if its last operand is a scalar."""
+    steps = [dtype.itemsize] * (len(atoms) - by_scalar) + [0] * by_scalar
+    routine = p.ufunc_item(8 * dtype.itemsize, len(atoms))
+    return t.call(routine, *_loop(t, ufunc, dtype), *steps, *atoms)
+
+
+def in_place(t: Translator, ufunc: Any, dtype: Dtype, address: Atom, count: Atom) -> None:
+    """Replace floats in memory by what a ufunc of one operand makes of them."""
+    words = address, address, count, dtype.itemsize, dtype.itemsize
+    t.call(p.ufunc_loop(2, 1, 2), *_loop(t, ufunc, dtype), *words)
+
+
+class Strided(NamedTuple):
+    """A matrix in memory, with the items from one row to the next, and one column to the next."""
+
+    address: Atom
+    down: Atom
+    across: Atom
+
+
+def multiply(t: Translator, dtype: Dtype, sizes: Sequence[Atom], *matrices: Strided) -> None:
+    """Put the product of the first two in the third. They have `sizes` of (m, n) and (n, p)."""
+    addresses = [matrix.address for matrix in matrices]
+    steps = [step * dtype.itemsize for matrix in matrices for step in matrix[1:]]
+    words = *addresses, 1, *sizes, 0, 0, 0, *steps
+    t.call(p.ufunc_loop(3, 4, 9), *_loop(t, np.matmul, dtype), *words)

@@ -1,0 +1,189 @@
+"""Sorting arrays, and looking things up in sorted ones."""
+
+from __future__ import annotations
+
+import operator as op
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.libraries.numpy import operands, transforms
+from polars_gpu_udf.compiler.libraries.numpy.calls import routine
+from polars_gpu_udf.compiler.libraries.numpy.operands import array_of, is_number, numbers_of
+from polars_gpu_udf.compiler.protocols import dispatch
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
+from polars_gpu_udf.compiler.types.numbers import floats
+from polars_gpu_udf.compiler.types.vectors import core, elements, selection, values
+from polars_gpu_udf.compiler.types.vectors.elements import FLOAT64, INT64, Dtype, Item
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, Captured, Value, const
+
+_LAST, _LEFT = const(-1), const("left")
+_STABLE = ("stable", "mergesort")
+
+
+def _is_stable(axis: Value, kind: Value) -> bool:
+    operands.one_axis(axis)
+    return values.option(kind, "kind", None, "quicksort", "heapsort", *_STABLE) in _STABLE
+
+
+@routine(np.sort)
+def sort(t: Translator, a: Value, axis: Value = _LAST, kind: Value = NONE) -> Value:
+    _is_stable(axis, kind)
+    return selection.in_order(t, array_of(t, a))
+
+
+@routine(np.argsort, method="argsort")
+def argsort(t: Translator, a: Value, axis: Value = _LAST, kind: Value = NONE) -> Value:
+    a = array_of(t, a)
+    order = selection.order(t, a)
+    if not _is_stable(axis, kind):  # the order of equal items depends on the processor
+        starts = selection.starts_of_runs(t, selection.taken(t, a, order))
+        core.each(t, starts, lambda _, differs: t.give_up_if(t.not_(differs.atom)))
+    return order
+
+
+@routine(np.unique)
+def unique(
+    t: Translator,
+    ar: Value,
+    *,
+    return_index: Value = FALSE,
+    return_inverse: Value = FALSE,
+    return_counts: Value = FALSE,
+) -> Value:
+    a = array_of(t, ar)
+    order = selection.order(t, a)
+    ranked = selection.taken(t, a, order)
+    selection.require_plain_zeros(t, ranked)
+    starts = transforms.flatnonzero(t, selection.starts_of_runs(t, ranked))
+    results = [selection.taken(t, ranked, starts)]
+    if values.option(return_index, "return_index"):
+        results.append(selection.taken(t, order, starts))
+    if values.option(return_inverse, "return_inverse"):
+        inverse, runs = core.allocate(t, np.ndarray, INT64, core.length(a)), t.variable(-1)
+
+        def place(index: Atom, begins: Item) -> None:
+            t.assign(runs, runs + t.widen(begins.atom))
+            core.put(t, inverse, core.item_at(t, order, index).atom, Item(runs))
+
+        core.each(t, selection.starts_of_runs(t, ranked), place)
+        results.append(inverse)
+    if values.option(return_counts, "return_counts"):
+        results.append(transforms.diff(t, starts, append=kinds.size(core.length(a))))
+    return kinds.pack(*results) if results[1:] else results[0]
+
+
+@routine(np.take, method="take")
+def take(t: Translator, a: Value, indices: Value) -> Value:
+    a = array_of(t, a)
+    if indices.cls is int:
+        return dispatch.invoke(t, op.getitem, a, indices)
+    return selection.taken(
+        t, a, selection.checked_positions(t, array_of(t, indices), core.length(a))
+    )
+
+
+@routine(np.isin)
+def isin(t: Translator, element: Value, test_elements: Value) -> Value:
+    a, choices = numbers_of(t, element), numbers_of(t, test_elements)
+    dtype = operands.promoted(a, choices)
+    if dtype.kind == "f" and "f" not in (core.dtype_of(a).kind, core.dtype_of(choices).kind):
+        raise Unsupported("`numpy.isin` of signed and unsigned 64-bit integers")
+    return selection.is_among(t, core.converted(t, a, dtype), core.converted(t, choices, dtype))
+
+
+# In sorted arrays
+
+
+def _never_falls(array: Any) -> bool:
+    return bool(np.all(array[1:] >= array[:-1]))
+
+
+def _sorted(t: Translator, value: Value) -> Value:
+    """NumPy does not check this, and what it finds in other arrays varies with its version."""
+    a = numbers_of(t, value)
+    if isinstance(value.kind, Captured) and value.cls is np.ndarray:
+        t.give_up_if(not t.reads.get(_never_falls, value.kind))
+        return a
+    read, dtype = core.reader(t, a), core.dtype_of(a)
+
+    def check(index: Atom) -> None:
+        pair = read(index - 1).atom, read(index).atom
+        t.give_up_if(t.not_(elements.compare(t, op.le, dtype, *pair)))
+
+    core.repeat(t, 1, core.length(a), check)
+    return a
+
+
+def _bisect(t: Translator, a: Value, precedes: Operator, x: Atom) -> Atom:
+    """How many items precede `x`."""
+    low, high, read = t.variable(0), t.variable(core.length(a)), core.reader(t, a)
+
+    def halve() -> None:
+        middle = low + high >> 1
+        before = elements.compare_totally(t, precedes, core.dtype_of(a), read(middle).atom, x)
+        t.assign(low, t.select(before, middle + 1, low))
+        t.assign(high, t.select(before, high, middle))
+
+    core.repeat_while(t, lambda: low < high, halve)
+    return low
+
+
+def _for_each(
+    t: Translator, x: Value, dtype: Dtype, result: Dtype, find: Callable[..., Atom], *tables: Any
+) -> Value:
+    """`find(t, atom, *tables)` for a number, or for the items of an array."""
+    if is_number(x):
+        return operands.scalar(t, find(t, operands.atom_of(t, x, dtype), *tables), result)
+
+    def item(t: Translator, index: Atom, x: Value, *tables: Any) -> Item:
+        return Item(find(t, core.item_at(t, x, index).atom, *tables))
+
+    return core.indexed(
+        t, np.ndarray, result, core.length(x), item, core.converted(t, x, dtype), *tables
+    )
+
+
+@routine(np.searchsorted, method="searchsorted")
+def searchsorted(t: Translator, a: Value, v: Value, side: Value = _LEFT) -> Value:
+    precedes = op.lt if values.option(side, "side", "left", "right") == "left" else op.le
+    a, v = _sorted(t, a), operands.operand(t, v)
+    dtype = np.result_type(core.dtype_of(a), operands.promoted(v))
+    return _for_each(
+        t, v, dtype, INT64, lambda t, x, a: _bisect(t, a, precedes, x), core.converted(t, a, dtype)
+    )
+
+
+@routine(np.digitize)
+def digitize(t: Translator, x: Value, bins: Value, right: Value = FALSE) -> Value:
+    return searchsorted(t, bins, x, const("left" if values.option(right, "right") else "right"))
+
+
+def _interpolated(t: Translator, x: Atom, xp: Value, fp: Value, left: Atom, right: Atom) -> Atom:
+    last, found = core.length(xp) - 1, _bisect(t, xp, op.le, x) - 1
+    below = t.select(found < 0, 0, found)
+    above = t.select(below < last, below + 1, last)
+    (x0, x1), (y0, y1) = ([core.item_at(t, v, i).atom for i in (below, above)] for v in (xp, fp))
+    between = t.select(t.eq(x, x0), y0, (y1 - y0) / (x1 - x0) * (x - x0) + y0)
+    result = t.select(found < 0, left, t.select(t.eq(found, last) & (x > x0), right, between))
+    t.give_up_if(floats.is_nan(t, result) | floats.is_nan(t, x0))
+    return result
+
+
+@routine(np.interp)
+def interp(
+    t: Translator, x: Value, xp: Value, fp: Value, left: Value = NONE, right: Value = NONE
+) -> Value:
+    xp, fp = (core.converted(t, v, FLOAT64) for v in (_sorted(t, xp), numbers_of(t, fp)))
+    count = core.length(xp)
+    t.give_up_if(t.eq(count, 0) | t.ne(count, core.length(fp)))
+    ends = [
+        core.item_at(t, fp, index).atom if end.is_(NONE) else operands.atom_of(t, end, FLOAT64)
+        for end, index in ((left, 0), (right, count - 1))
+    ]
+    return _for_each(t, operands.operand(t, x), FLOAT64, FLOAT64, _interpolated, xp, fp, *ends)

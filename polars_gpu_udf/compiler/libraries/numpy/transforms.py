@@ -1,0 +1,244 @@
+"""From an array to another: running results, differences, choices and roundings."""
+
+from __future__ import annotations
+
+import operator as op
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.libraries.numpy import making, operands, reductions, signals, ufuncs
+from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, routine
+from polars_gpu_udf.compiler.libraries.numpy.loops import LOOPS
+from polars_gpu_udf.compiler.libraries.numpy.operands import is_number, numbers_of
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.runtime.arithmetic import numbers
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
+from polars_gpu_udf.compiler.stand_ins.registry import function, method
+from polars_gpu_udf.compiler.types.numbers import floats
+from polars_gpu_udf.compiler.types.vectors import core, elements, folds, selection, values
+from polars_gpu_udf.compiler.types.vectors.elements import BOOL, Dtype, Item
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import NONE, Value, const
+
+_ZERO, _ONE, _LAST = const(0), const(1), const(-1)
+
+
+def _itemwise(t: Translator, dtype: Dtype, function: Any, *operands_: Value) -> Value:
+    """`function(t, *atoms)` for numbers or arrays, all taken in one dtype."""
+    if all(map(is_number, operands_)):
+        atoms = (operands.atom_of(t, value, dtype) for value in operands_)
+        return operands.scalar(t, function(t, *atoms), dtype)
+    count = operands.common_length(t, *operands_)
+    return core.mapped(
+        t, dtype, function, *(operands.stretched(t, v, count, dtype) for v in operands_)
+    )
+
+
+def _accumulate(t: Translator, ufunc: Any, a: Value) -> Value:
+    dtype = core.dtype_of(a)
+    if ufunc in (np.add, np.multiply):
+        first = (
+            elements.one(dtype)
+            if ufunc is np.multiply
+            else -0.0
+            if dtype.kind == "f"
+            else elements.zero(dtype)
+        )
+    else:  # an item changes nothing by meeting itself
+        t.give_up_if(t.eq(core.length(a), 0))
+        first = core.item_at(t, a, 0).atom
+    result = folds.scan(t, a, first, lambda t, x, y: LOOPS[ufunc](t, dtype, x, y))
+    return signals.of_result(t, result) if ufunc in (np.add, np.multiply) else result
+
+
+def _register_running(name: str, ufunc: Any) -> None:
+    @routine(getattr(np, name), method=name)
+    def running(t: Translator, a: Value, axis: Value = NONE, dtype: Value = NONE) -> Value:
+        operands.one_axis(axis)
+        return _accumulate(t, ufunc, reductions.widened(t, numbers_of(t, a), dtype))
+
+
+_register_running("cumsum", np.add)
+_register_running("cumprod", np.multiply)
+
+
+@method(np.ufunc, folds=False)
+def accumulate(t: Translator, ufunc: Value, array: Value, /) -> Value:
+    real = kinds.known(ufunc, "the ufunc")
+    if array.cls is pl.Series or real not in (
+        np.add,
+        np.multiply,
+        np.maximum,
+        np.minimum,
+        np.fmax,
+        np.fmin,
+    ):
+        raise Unsupported(f"this use of `numpy.{real.__name__}.accumulate`")
+    a = numbers_of(t, array)
+    return _accumulate(
+        t, real, reductions.widened(t, a, NONE) if real in (np.add, np.multiply) else a
+    )
+
+
+@routine(np.diff)
+def diff(
+    t: Translator,
+    a: Value,
+    n: Value = _ONE,
+    axis: Value = _LAST,
+    prepend: Value | None = None,
+    append: Value | None = None,
+) -> Value:
+    values.option(axis, "axis", 0, -1)
+    a = numbers_of(t, a)
+    if prepend or append:
+        a = making.hstack(t, kinds.pack(*filter(None, (prepend, a, append))))
+    for _ in range(values.option(n, "n", 1, 2, 3, 4)):
+        count = t.select(core.length(a) > 0, core.length(a) - 1, 0)
+        ufunc = np.not_equal if core.dtype_of(a) == BOOL else np.subtract
+        a = ufuncs.apply(t, ufunc, core.view(a, 1, count), core.view(a, 0, count))
+    return a
+
+
+@function(np.flip, folds=False)
+def flip(t: Translator, m: Value, axis: Value = NONE) -> Value:
+    operands.one_axis(axis)
+    return core.backwards(operands.array_of(t, m))
+
+
+@routine(np.roll)
+def roll(t: Translator, a: Value, shift: Value) -> Value:
+    a, by = operands.array_of(t, a), values.whole(t, shift)
+    count = core.length(a)
+    by -= count * t.call(numbers.floor_divide, by, t.select(count > 0, count, 1))
+
+    def item(t: Translator, index: Atom, a: Value, by: Atom) -> Item:
+        return core.item_at(t, a, index - by + t.select(index < by, core.length(a), 0))
+
+    return core.indexed(t, np.ndarray, core.dtype_of(a), count, item, a, by)
+
+
+@routine(np.flatnonzero)
+def flatnonzero(t: Translator, a: Value) -> Value:
+    mask = core.converted(t, numbers_of(t, a), BOOL)
+    return selection.filtered(t, selection.positions(t, np.ndarray, core.length(mask)), mask)
+
+
+routine(np.nonzero, method="nonzero")(lambda t, a: kinds.pack(flatnonzero(t, a)))
+
+
+@routine(np.where)
+def where(t: Translator, condition: Value, /, *choices: Value) -> Value:
+    if not choices:
+        return kinds.pack(flatnonzero(t, condition))
+    test, *options = (operands.operand(t, value) for value in (condition, *choices))
+    if len(options) != 2 or all(map(is_number, (test, *options))):
+        raise Unsupported("`numpy.where` without an array", "write `x if condition else y`")
+    dtype, count = operands.promoted(*options), operands.common_length(t, test, *options)
+    vectors = (operands.stretched(t, v, count, dtype) for v in options)
+    return core.mapped(
+        t,
+        dtype,
+        lambda t, *atoms: t.select(*atoms),
+        operands.stretched(t, test, count, BOOL),
+        *vectors,
+    )
+
+
+def _clip(t: Translator, a: Value, low: Value, high: Value) -> Value:
+    t.give_up_if(low.is_(NONE) and high.is_(NONE))  # NumPy 2.0 refuses that
+    a = operands.operand(t, a)
+    a = (
+        operands.scalar(t, operands.atom_of(t, a, operands.promoted(a)), operands.promoted(a))
+        if is_number(a)
+        else a
+    )
+    limits = [
+        (f, operands.operand(t, v))
+        for f, v in ((np.maximum, low), (np.minimum, high))
+        if not v.is_(NONE)
+    ]
+    dtype, chain = operands.promoted(a, *(v for _, v in limits)), [ufunc for ufunc, _ in limits]
+
+    def clipped(t: Translator, x: Atom, *bounds: Atom) -> Atom:
+        for ufunc, bound in zip(chain, bounds, strict=True):
+            x = LOOPS[ufunc](t, dtype, x, bound)
+        return x
+
+    return _itemwise(t, dtype, clipped, a, *(v for _, v in limits))
+
+
+routine(np.clip)(lambda t, a, a_min, a_max: _clip(t, a, a_min, a_max))
+routine(method="clip")(lambda t, a, /, min=NONE, max=NONE: _clip(t, a, min, max))
+
+
+@routine(np.round, np.around, method="round")
+def round_(t: Translator, a: Value, decimals: Value = _ZERO) -> Value:
+    a, digits = operands.operand(t, a), values.option(decimals, "decimals", *range(-22, 23))
+    dtype, scale = operands.promoted(a), 10.0 ** abs(digits)
+    if dtype.kind == "b" or (dtype.kind != "f" and digits < 0):
+        raise Unsupported(f"rounding a NumPy `{dtype.name}` to {digits} decimals")
+    there, back = (op.truediv, op.mul) if digits < 0 else (op.mul, op.truediv)
+
+    def rounded(t: Translator, x: Atom) -> Atom:
+        if dtype.kind != "f":
+            return x
+        unit = elements.fitted(t, scale, dtype)
+        whole = t.call(p.rint, elements.arithmetic(t, there, dtype, x, unit))
+        result = elements.arithmetic(t, back, dtype, whole, unit)
+        t.give_up_if(floats.is_infinite(t, result) & floats.is_finite(t, x))
+        return result
+
+    result = _itemwise(t, dtype, rounded, a)
+    return result if is_number(result) else signals.computed_now(t, result)
+
+
+@routine(np.nan_to_num)
+def nan_to_num(
+    t: Translator, x: Value, *, nan: Value = _ZERO, posinf: Value = NONE, neginf: Value = NONE
+) -> Value:
+    x = operands.operand(t, x)
+    dtype = operands.promoted(x)
+    if dtype.kind != "f":
+        return _itemwise(t, dtype, lambda t, x: x, x)
+    largest = float(np.finfo(dtype).max)
+    ends = [const(end) if v.is_(NONE) else v for v, end in ((posinf, largest), (neginf, -largest))]
+
+    def finite(t: Translator, x: Atom, nan: Atom, high: Atom, low: Atom) -> Atom:
+        end = t.select(x > 0.0, high, low)
+        return t.select(floats.is_nan(t, x), nan, t.select(floats.is_infinite(t, x), end, x))
+
+    if not all(map(is_number, (nan, *ends))):
+        raise Unsupported("`numpy.nan_to_num` with these arguments")
+    return _itemwise(t, dtype, finite, x, nan, *ends)
+
+
+def _number_or_array(value: Any) -> Any:
+    return value if isinstance(value, (int, float, np.generic)) else np.asarray(value)
+
+
+@in_python(np.isclose)
+def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any = False) -> Any:
+    if not (np.all(np.isfinite(rtol)) and np.all(np.isfinite(atol))):
+        kernel.give_up()
+    x, y = _number_or_array(a), _number_or_array(b) * 1.0
+    close = np.less_equal(abs(x - y), atol + rtol * abs(y)) & np.isfinite(y) | (x == y)
+    return close | (np.isnan(x) & np.isnan(y)) if equal_nan else close
+
+
+@in_python(np.allclose)
+def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any = False) -> Any:
+    return bool(np.all(np.isclose(a, b, rtol, atol, equal_nan)))
+
+
+@in_python(np.array_equal)
+def array_equal(a1: Any, a2: Any) -> Any:
+    a, b = np.asarray(a1), np.asarray(a2)
+    if a.ndim != 1 or b.ndim != 1:
+        kernel.give_up()
+    return len(a) == len(b) and bool((a == b).all())

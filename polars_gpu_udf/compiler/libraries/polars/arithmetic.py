@@ -1,0 +1,202 @@
+"""The operators of a Series."""
+
+from __future__ import annotations
+
+import functools
+import operator as op
+from typing import Any
+
+import polars as pl
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.libraries.polars.operands import (
+    SCALARS,
+    is_vector,
+    method,
+    result_dtype,
+    scalar,
+    series_of,
+    stretched,
+)
+from polars_gpu_udf.compiler.protocols import logic, operators
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
+from polars_gpu_udf.compiler.types.vectors import core, elements, values
+from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT64, Dtype, Item
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import NONE, Value, describe
+
+_DIVISIONS = (op.truediv, op.floordiv, op.mod)
+
+
+def _of_floats(
+    t: Translator, operator: Operator, dtype: Dtype, a: Atom, b: Atom, *inverse: Atom
+) -> Atom:
+    """Polars divides by a scalar by multiplying with its `inverse`."""
+    if operator not in _DIVISIONS:
+        return elements.arithmetic(t, operator, dtype, a, b)
+    quotient = elements.arithmetic(t, op.mul if inverse else op.truediv, dtype, a, *inverse or [b])
+    if operator is op.truediv:
+        return quotient
+    whole = t.call(p.floor, quotient)
+    if operator is op.floordiv:
+        return whole
+    return elements.fitted(t, a - elements.fitted(t, b * whole, dtype), dtype)
+
+
+def _of_items(
+    t: Translator, operator: Operator, dtype: Dtype, a: Item, b: Item, *inverse: Item
+) -> Item:
+    valid = a.valid & b.valid
+    if dtype.kind == "f":
+        atoms = (item.atom for item in (a, b, *inverse))
+        return Item(_of_floats(t, operator, dtype, *atoms), valid)
+    if operator in _DIVISIONS:
+        result = elements.divide(t, dtype, a.atom, b.atom)[operator is op.mod]
+        return Item(result, valid & t.ne(b.atom, 0))
+    if dtype.kind == "b" and operator is not op.xor:  # one operand can decide, whatever the other
+        x, y = (each.atom ^ (operator is op.and_) for each in (a, b))
+        valid |= (a.valid & x) | (b.valid & y)
+        return Item(((a.valid & x) | (b.valid & y)) ^ (operator is op.and_), valid)
+    return Item(elements.arithmetic(t, operator, dtype, a.atom, b.atom), valid)
+
+
+def _with_float(t: Translator, operator: Operator, dtype: Dtype, a: Value, b: Value) -> list[Value]:
+    """The operands if one is a scalar, for which Polars has kernels that round differently."""
+    s, number = (a, b) if is_vector(a) else (b, a)
+    atom, valid = scalar(t, number, dtype)
+    is_zero, extra = t.eq(atom, 0.0), []
+    if operator is op.floordiv or (core.dtype_of(s).kind != "f" and operator is not op.truediv):
+        # It makes a Series of the scalar, and takes that for one only beside a longer Series.
+        differs = operator in _DIVISIONS if number is b else operator is op.sub and is_zero
+        t.give_up_if(differs & t.eq(core.length(s), 1))
+    if operator in (op.add, op.sub):  # it skips a zero, which keeps the sign of another
+        atom = t.select(is_zero, 0.0 if operator is op.sub and number is b else -0.0, atom)
+    elif operator in _DIVISIONS and number is b:
+        extra = [elements.arithmetic(t, op.truediv, dtype, 1.0, atom)]
+    others = [
+        core.repeated(t, pl.Series, dtype, core.length(s), Item(x, valid)) for x in (atom, *extra)
+    ]
+    s = core.converted(t, s, dtype)
+    return [s, *others] if number is b else [*others, s]
+
+
+@registry.binary(pl.Series, op.add, op.sub, op.mul, *_DIVISIONS, op.and_, op.or_, op.xor)
+def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
+    a, b = (series_of(t, v) if is_vector(v) else v for v in (a, b))
+    s = a if is_vector(a) else b
+    # A None is usually the mean of nothing. As a float, it makes no other kind of Series.
+    t.give_up_if((a.is_(NONE) or b.is_(NONE)) and core.dtype_of(s).kind != "f")
+    dtype = result_dtype(t, operator, *(kinds.const(1.0) if v.is_(NONE) else v for v in (a, b)))
+    if (dtype.kind == "b") > (operator in (op.and_, op.or_, op.xor)):
+        raise Unsupported("arithmetic that gives a Boolean Series")
+    if dtype.kind == "f" and not (is_vector(a) and is_vector(b)):
+        operands = _with_float(t, operator, dtype, a, b)
+    else:
+        operands = [stretched(t, value, s, dtype) for value in (a, b)]
+    return core.combined(
+        t, dtype, lambda t, *items: _of_items(t, operator, dtype, *items), *operands
+    )
+
+
+@registry.binary(pl.Series, op.pow)
+def power(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
+    a, b = (series_of(t, v) if is_vector(v) else v for v in (a, b))
+    t.give_up_if(a.is_(NONE) or b.is_(NONE))
+    s, dtype = a if is_vector(a) else b, result_dtype(t, op.pow, a, b)
+    if dtype.kind == "b" or (dtype.kind != "f" and is_vector(b)):
+        raise Unsupported("an integer to the power of a Series")
+    base, exponent = (stretched(t, value, s, dtype) for value in (a, b))
+    times: Any = kinds.known(b) if kinds.is_known(b) else None
+    if times in range(1, 10):
+        return core.mapped(t, dtype, lambda t, x: _multiplied(t, dtype, x, int(times)), base)
+    if times == 0.5:
+        return core.mapped(
+            t, dtype, lambda t, x: elements.fitted(t, t.call(p.sqrt, x), dtype), base
+        )
+    if dtype.kind != "f":
+        count = scalar(t, b, dtype).atom
+        t.give_up_if((count < 0) | (count >= 2**31))
+    elif is_vector(b):  # it takes a single item for a scalar
+        t.give_up_if(t.eq(core.length(b), 1))
+    elif times is None:
+        return core.mapped(t, dtype, lambda t, x, y: _by_scalar(t, dtype, x, y), base, exponent)
+    return core.mapped(t, dtype, lambda t, x, y: elements.power(t, dtype, x, y), base, exponent)
+
+
+def _by_scalar(t: Translator, dtype: Dtype, x: Atom, y: Atom) -> Atom:
+    """The same shortcuts, for an exponent that is not known yet."""
+    root = elements.fitted(t, t.call(p.sqrt, x), dtype)
+    result, product = t.select(t.eq(y, 0.5), root, elements.power(t, dtype, x, y)), x
+    for times in range(2, 10):
+        product = elements.arithmetic(t, op.mul, dtype, product, x)
+        result = t.select(t.eq(y, float(times)), product, result)
+    return result
+
+
+def _multiplied(t: Translator, dtype: Dtype, x: Atom, times: int) -> Atom:
+    return functools.reduce(functools.partial(elements.arithmetic, t, op.mul, dtype), [x] * times)
+
+
+@registry.unary(pl.Series)
+def unary(t: Translator, operator: Any, s: Value) -> Value:
+    s = series_of(t, s)
+    if operator is op.pos:
+        return s
+    dtype = result_dtype(t, operator, s)
+    compute = {op.neg: elements.negate, op.invert: elements.invert, abs: elements.absolute}[
+        operator
+    ]
+    return core.mapped(t, dtype, lambda t, x: compute(t, dtype, x), core.converted(t, s, dtype))
+
+
+def _compare_texts(t: Translator, relation: Operator, s: Value, text: Value) -> Value:
+    dtype = core.dtype_of(s)
+    if values.polars_dtype(t, dtype) != pl.String or text.actual is not str:
+        raise Unsupported(f"comparing this Series with {describe(text)}")
+
+    def item(t: Translator, index: Atom, s: Value, text: Value) -> Item:
+        each = core.item_at(t, s, index)
+
+        def test(value: Value) -> Value:
+            return kinds.FALSE if value.is_(NONE) else operators.compare(t, relation, value, text)
+
+        return Item(logic.truth(t, t.cases(test, values.python(t, each, dtype))), each.valid)
+
+    return core.indexed(t, pl.Series, BOOL, core.length(s), item, s, text)
+
+
+@registry.comparisons(pl.Series)
+def compare(t: Translator, relation: Operator, s: Value, other: Value) -> Value:
+    s = series_of(t, s)
+    t.give_up_if(other.is_(NONE))
+    dtype = core.dtype_of(s)
+    if dtype.kind == "O":
+        return _compare_texts(t, relation, s, other)
+    if is_vector(other):
+        other = series_of(t, other)
+        dtype = dtype if core.dtype_of(other) == dtype else result_dtype(t, op.add, s, other)
+    elif other.actual not in SCALARS or (dtype.kind == "b" and other.cls is not bool):
+        raise Unsupported(f"comparing this Series with {describe(other)}")
+    elif other.cls is float and dtype.kind != "f":
+        dtype = FLOAT64
+    operands = (stretched(t, value, s, dtype) for value in (s, other))
+    return core.mapped(
+        t, BOOL, lambda t, a, b: elements.compare_totally(t, relation, dtype, a, b), *operands
+    )
+
+
+method("pow")(lambda t, s, exponent: power(t, op.pow, s, exponent))
+method("abs")(lambda t, s: unary(t, abs, s))
+method("not_")(lambda t, s: unary(t, op.invert, s))
+
+
+def _register_relation(relation: Operator) -> None:
+    method(relation.__name__)(lambda t, s, other: compare(t, relation, s, other))
+
+
+for _relation in registry.RELATIONS.values():
+    _register_relation(_relation)

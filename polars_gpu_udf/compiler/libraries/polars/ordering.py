@@ -1,0 +1,112 @@
+"""The methods of a Series that sort it, or compare its items with each other."""
+
+from __future__ import annotations
+
+import operator as op
+
+import polars as pl
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.libraries.polars.operands import method
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.types.vectors import core, folds, selection
+from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT64, UINT32, Item
+from polars_gpu_udf.compiler.types.vectors.values import option
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import FALSE, Value, const
+
+_AVERAGE = const("average")
+
+
+def _direction(descending: Value, nulls_last: Value) -> tuple[Atom, Atom]:
+    return option(descending, "descending"), option(nulls_last, "nulls_last")
+
+
+@method()
+def sort(t: Translator, s: Value, *, descending: Value = FALSE, nulls_last: Value = FALSE) -> Value:
+    return selection.in_order(t, s, *_direction(descending, nulls_last))
+
+
+@method()
+def arg_sort(
+    t: Translator, s: Value, *, descending: Value = FALSE, nulls_last: Value = FALSE
+) -> Value:
+    if core.kind_of(s).maybe_sorted:
+        raise Unsupported("`arg_sort` of a Series that may be marked as sorted")
+    return core.converted(t, selection.order(t, s, *_direction(descending, nulls_last)), UINT32)
+
+
+@method()
+def is_first_distinct(t: Translator, s: Value) -> Value:
+    order, result = selection.order(t, s), core.allocate(t, pl.Series, BOOL, core.length(s))
+    starts = selection.starts_of_runs(t, selection.taken(t, s, order))
+    core.each(t, starts, lambda i, x: core.put(t, result, core.item_at(t, order, i).atom, x))
+    return result
+
+
+@method()
+def unique(t: Translator, s: Value, *, maintain_order: Value = FALSE) -> Value:
+    """Polars promises no order. It sorts numbers, and leaves other things in a random one."""
+    if option(maintain_order, "maintain_order") or core.dtype_of(s).kind == "O":
+        return selection.filtered(t, s, is_first_distinct(t, s))
+    ranked = selection.in_order(t, s, False, core.dtype_of(s) == BOOL)
+    t.give_up_if(core.kind_of(s).maybe_sorted and _falls(t, s))  # it would stay in that order
+    return selection.filtered(t, ranked, selection.starts_of_runs(t, ranked))
+
+
+def _falls(t: Translator, s: Value, *direction: Atom) -> Atom:
+    """Whether the items are other than they would be after `sort`."""
+    dtype = core.dtype_of(s)
+    moved = core.combined(
+        t,
+        BOOL,
+        lambda t, a, b: Item(selection.compare_items(t, op.ne, dtype, a, b)),
+        s,
+        selection.taken(t, s, selection.order(t, s, *direction)),
+    )
+    return folds.reduce(t, moved, op.or_, False)
+
+
+@method()
+def is_sorted(
+    t: Translator, s: Value, *, descending: Value = FALSE, nulls_last: Value = FALSE
+) -> Value:
+    falls = _falls(t, s, *_direction(descending, nulls_last))
+    t.give_up_if(core.kind_of(s).maybe_sorted and falls)  # Polars trusts a flag over the items
+    return kinds.boolean(t.not_(falls))
+
+
+@method()
+def n_unique(t: Translator, s: Value) -> Value:
+    starts = selection.starts_of_runs(t, selection.taken(t, s, selection.order(t, s)))
+    return kinds.size(folds.fold(t, starts, 0, lambda count, x: count + t.widen(x)))
+
+
+@method("rank")
+def rank(t: Translator, s: Value, method: Value = _AVERAGE, *, descending: Value = FALSE) -> Value:
+    how = option(method, "method", "average", "min", "max", "dense", "ordinal")
+    order, count = selection.order(t, s, option(descending, "descending"), True), core.length(s)
+    ranked = selection.taken(t, s, order)
+    starts = core.reader(t, selection.starts_of_runs(t, ranked))
+    result = core.allocate(t, pl.Series, FLOAT64 if how == "average" else UINT32, count)
+    first, runs = t.variable(0), t.variable(0)
+
+    def end_run(stop: Atom) -> None:
+        def put(index: Atom) -> None:
+            average = t.call(p.to_float, first + 1 + stop) / 2.0
+            ranks = {"min": first + 1, "max": stop, "dense": runs + 1, "ordinal": index + 1}
+            item = Item(ranks.get(how, average), core.item_at(t, ranked, index).valid)
+            core.put(t, result, core.item_at(t, order, index).atom, item)
+
+        core.repeat(t, first, stop, put)
+        t.assign(first, stop)
+        t.assign(runs, runs + 1)
+
+    def step(stop: Atom) -> None:
+        is_last = t.eq(stop, count)
+        t.when(is_last | starts(t.select(is_last, 0, stop)).atom, lambda: end_run(stop))
+
+    core.repeat(t, 1, count + 1, step)
+    return result

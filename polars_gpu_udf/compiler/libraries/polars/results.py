@@ -1,0 +1,70 @@
+"""A Series as a function's result. Items from a column are copied, and so keep nanoseconds."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir import columns
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.layout import Node, Shape
+from polars_gpu_udf.compiler.libraries.polars.operands import series_of
+from polars_gpu_udf.compiler.protocols import arguments
+from polars_gpu_udf.compiler.protocols.results import Writer
+from polars_gpu_udf.compiler.stand_ins.registry import slot
+from polars_gpu_udf.compiler.types.collections import sequences
+from polars_gpu_udf.compiler.types.vectors import core, values
+from polars_gpu_udf.compiler.types.vectors.elements import Item
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import NONE, Value
+
+slot(pl.Series, "dtype")(
+    lambda t, s: pl.List(values.polars_dtype(t, core.dtype_of(series_of(t, s))))
+)
+
+
+def _has_nanoseconds(root: Node) -> bool:
+    """Python's values end at microseconds."""
+    dtypes = (node.dtype for node in root.walk())
+    return any(dtype == pl.Time or getattr(dtype, "time_unit", None) == "ns" for dtype in dtypes)
+
+
+def _copied(t: Translator, writer: Writer, source: Node, index: Atom, target: Node) -> list[Atom]:
+    """The words of a value that is in a column."""
+    if not _has_nanoseconds(source):
+        return list(writer.words(arguments.read(t, source, index, nested=True), target))
+    valid = columns.is_valid(t, source, index)
+    if source.shape is Shape.LIST:
+        bounds = columns.load_items(t, source, index)
+        s = values.of_column(t, pl.Series, source.children[0], *bounds)
+        return list(writer.words(values.optional(t, valid, lambda: s), target))
+    t.give_up_if(source.dtype != target.dtype)  # the interpreter lets Polars cast it
+    if source.shape is Shape.FIXED:
+        return [valid, columns.load_scalar(t, source, index)]
+    pairs = zip(source.children, target.children, strict=True)
+    return [valid, *(word for a, b in pairs for word in _copied(t, writer, a, index, b))]
+
+
+@slot(pl.Series, "write")
+def _write(t: Translator, s: Value, writer: Writer, node: Node) -> Sequence[Atom]:
+    s = series_of(t, s)
+    source = getattr(core.dtype_of(s), "holder", None)
+    if not isinstance(source, Node) or not _has_nanoseconds(source):
+        return sequences.write_list(t, s, writer, node)
+    t.give_up_if(node.shape is not Shape.LIST)
+    t.give_up_if(isinstance(node.dtype, pl.Array) and t.ne(core.length(s), node.dtype.size))
+    items, (target,) = columns.ListWriter(t, node, core.length(s), t.give_up_if), node.children
+    kind = kinds.Words(columns.word_types(target))
+
+    def append(_: Atom, item: Item) -> None:
+        words = t.choose(
+            item.valid,
+            lambda: Value(kind, tuple(_copied(t, writer, source, item.atom, target))),
+            lambda: Value(kind, writer.words(NONE, target)),
+        )
+        items.append(words.parts)
+
+    core.each(t, s, append)
+    return items.words

@@ -1,0 +1,1 @@
+"""URLs, IP addresses and paths, as text."""

@@ -1,0 +1,216 @@
+"""What a document's lists and dicts can do. A place can only be read."""
+
+from __future__ import annotations
+
+import operator as op
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import polars as pl
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir import columns
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.layout import Node, Shape
+from polars_gpu_udf.compiler.libraries.python.formats.json import places
+from polars_gpu_udf.compiler.libraries.python.formats.json.places import (
+    JsonDict,
+    JsonList,
+    Place,
+    string_at,
+    value_at,
+)
+from polars_gpu_udf.compiler.protocols import dispatch, iteration, operators
+from polars_gpu_udf.compiler.protocols.results import Writer
+from polars_gpu_udf.compiler.refusals import NeedsDtype, Restart, Unsupported
+from polars_gpu_udf.compiler.runtime.formatting import json_reading as rt
+from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.stand_ins.registry import Operator, method, slot
+from polars_gpu_udf.compiler.types.collections import indices, sets
+from polars_gpu_udf.compiler.types.text import strings
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import NONE, Value, boolean, const, describe
+from polars_gpu_udf.compiler.values.objects import Body, Internal
+
+_SCALARS = (type(None), bool, int, float, str)
+
+
+class JsonKeys(Internal):
+    """The views of a dict."""
+
+
+class JsonValues(Internal):
+    pass
+
+
+class JsonItems(Internal):
+    pass
+
+
+def _pair_at(t: Translator, entry: Atom, text: Atom) -> Value:
+    return kinds.pack(string_at(t, entry, text), value_at(t, entry + 8, text))
+
+
+def _register(cls: type, item_at: Callable[[Translator, Atom, Atom], Value]) -> None:
+    def iterate(t: Translator, place: Value, body: Body) -> None:
+        places.count(t, place)
+        cursor, end = t.variable(place.atom + 8), t.call(rt.after, place.atom)
+
+        def step() -> None:
+            entry = t.variable(cursor)
+            t.assign(cursor, t.call(rt.after, entry if cls is JsonList else entry + 8))
+            body(item_at(t, entry, place.parts[1]))
+
+        t.loop_while(lambda: cursor < end, step)
+
+    def length(t: Translator, place: Value) -> Value:
+        t.give_up_if(cls is not JsonList and places.stored_count(t, place) > rt.MAX_STEPS)
+        return kinds.size(places.count(t, place))
+
+    slot(cls, "__iter__")(iterate)
+    slot(cls, "__len__")(length)
+    slot(cls, "__bool__")(lambda t, place: boolean(places.stored_count(t, place) > 0))
+
+
+_register(JsonList, value_at)
+_register(JsonDict, string_at)
+_register(JsonKeys, string_at)
+_register(JsonValues, lambda t, entry, text: value_at(t, entry + 8, text))
+_register(JsonItems, _pair_at)
+for _name, _view in ("keys", JsonKeys), ("values", JsonValues), ("items", JsonItems):
+    _kind = Place(type(getattr({}, _name)()), _view)
+    method(JsonDict, _name)(lambda t, place, /, kind=_kind: Value(kind, place.parts))
+
+
+registry.binary(JsonKeys, op.and_, op.or_, op.sub, op.xor)(sets.combine_keys)
+
+
+@slot([JsonList, JsonDict], "dtype")
+def _dtype(t: Translator, place: Value) -> None:
+    raise NeedsDtype
+
+
+@registry.comparisons([JsonList, JsonDict])
+def _compare(t: Translator, relation: Operator, place: Value, other: Value) -> Value | None:
+    if other.actual in _SCALARS:
+        return None
+    if other.actual is not place.kind.stands_for:
+        raise Unsupported(f"comparing {describe(place)} with {describe(other)}")
+    return operators.compare(t, relation, dispatch.invoke(t, other.cls, place), other)
+
+
+def _change(t: Translator, place: Value, /, *args: Value, **keywords: Value) -> Value:
+    """Try again with `loads` building the outermost container, in case that is the one."""
+    if place.kind in t.hints.rolled:
+        raise Unsupported("a change inside a JSON document", "change a copy, as from `dict(...)`")
+    t.hints.rolled.add(place.kind)
+    t.hints.refused.clear()
+    raise Restart
+
+
+_DICT_CHANGES = "__setitem__", "__delitem__", "pop", "setdefault", "update"
+method(JsonDict, *_DICT_CHANGES, splits=False)(_change)
+method(JsonList, "append", "extend", "insert", "remove", "reverse", "sort", splits=False)(_change)
+
+
+# Lists
+
+
+def _item(t: Translator, place: Value, index: Value) -> Value:
+    t.throw_if(index.actual in (str, float), TypeError)
+    entry = t.call(rt.item, place.atom, indices.checked_index(t, index, places.count(t, place)))
+    t.give_up_if(entry < 0)
+    return value_at(t, entry, place.parts[1])
+
+
+def _items_at(items: Any, positions: Any) -> Any:
+    return [items[position] for position in positions]
+
+
+def _slice(t: Translator, place: Value, *bounds: Value) -> Value:
+    positions = indices.select(t, places.count(t, place), *bounds).as_range()
+    return dispatch.invoke(t, _items_at, place, positions)
+
+
+slot(JsonList, "__getitem__")(indices.subscript(_item, _slice))
+slot(JsonList, "is_sequence")(lambda t, place: True)
+slot([JsonList, JsonValues], "__contains__", inlined=True)(operators.search_items)
+method(JsonList, "copy")(lambda t, place, /: dispatch.invoke(t, list, place))
+method(JsonList, "count", inlined=True)(lambda items, wanted, /: list(items).count(wanted))
+method(JsonList, "index", inlined=True)(lambda items, wanted, /: list(items).index(wanted))
+
+
+@registry.binary(JsonList, op.add)
+def _add(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
+    if {a.actual, b.actual} != {list, JsonList}:
+        raise Unsupported(f"`+` between {describe(a)} and {describe(b)}")
+    return operators.binary(t, op.add, *(dispatch.invoke(t, list, side) for side in (a, b)))
+
+
+@slot(JsonList, "write")
+def _write_list(t: Translator, place: Value, writer: Writer, node: Node) -> Sequence[Atom]:
+    t.give_up_if(node.shape is not Shape.LIST)
+    count = places.count(t, place)
+    if isinstance(node.dtype, pl.Array):
+        t.give_up_if(t.ne(count, node.dtype.size))
+    items = columns.ListWriter(t, node, count, t.give_up_if)
+    iteration.iterate(t, place, lambda item: items.append(writer.words(item, node.children[0])))
+    return items.words
+
+
+# Dicts
+
+
+def _find(t: Translator, place: Value, key: Value) -> Atom:
+    """The entry of a key's value, or 0."""
+    if key.actual not in _SCALARS:
+        raise Unsupported(f"{describe(key)} as a key")
+    if key.cls is not str:
+        return 0
+    entry = t.call(rt.member, *place.parts, *strings.text(t, key).span)
+    t.give_up_if(entry < 0)
+    return entry
+
+
+def _look_up(t: Translator, place: Value, key: Value, missing: Callable[[], Value]) -> Value:
+    def look_up(variant: Value) -> Value:
+        entry = _find(t, place, variant)
+        return t.choose(entry > 0, lambda: value_at(t, entry, place.parts[1]), missing)
+
+    return t.cases(look_up, key)
+
+
+slot(JsonDict, "__getitem__")(
+    lambda t, place, key: _look_up(t, place, key, lambda: t.throw(KeyError))
+)
+method(JsonDict, "copy", inlined=True)(lambda mapping, /: dict(mapping.items()))
+
+
+@method(JsonDict, splits=False)
+def get(t: Translator, place: Value, key: Value, default: Value = NONE, /) -> Value:
+    return _look_up(t, place, key, lambda: default)
+
+
+@slot([JsonDict, JsonKeys], "__contains__")
+def _has(t: Translator, place: Value, key: Value) -> Value:
+    return t.cases(lambda variant: boolean(_find(t, place, variant) > 0), key)
+
+
+@registry.binary(JsonDict, op.or_)
+def _merge(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
+    if not {a.actual, b.actual} <= {dict, JsonDict}:
+        raise Unsupported(f"`|` between {describe(a)} and {describe(b)}")
+    result = dispatch.invoke(t, dict, a)
+    dispatch.method(t, result, "update", b)
+    return result
+
+
+@slot(JsonDict, "write")
+def _write_struct(t: Translator, place: Value, writer: Writer, node: Node) -> Sequence[Atom]:
+    """As in Polars, a struct that was asked for drops the keys that are not its fields."""
+    t.give_up_if(node.shape is not Shape.STRUCT)
+    names = [child.name for child in node.children]
+    if writer.exact:
+        present = sum(t.widen(_find(t, place, const(name)) > 0) for name in names)
+        t.give_up_if(t.ne(present, places.stored_count(t, place)))
+    return writer.fields(names, [get(t, place, const(name)) for name in names], node)

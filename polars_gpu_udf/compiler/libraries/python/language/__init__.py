@@ -1,0 +1,1 @@
+"""Built-in functions, and the modules that extend the language."""

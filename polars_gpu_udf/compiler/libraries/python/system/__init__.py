@@ -1,0 +1,1 @@
+"""The environment, the calendar and the log."""

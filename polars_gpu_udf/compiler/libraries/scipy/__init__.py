@@ -1,0 +1,1 @@
+"""SciPy, whose parts are loaded one by one."""

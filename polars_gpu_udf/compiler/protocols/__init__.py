@@ -1,0 +1,1 @@
+"""Python's protocols, each asking its operands in the order that Python does."""

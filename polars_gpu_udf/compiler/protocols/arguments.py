@@ -1,0 +1,77 @@
+"""Reading one row of a column, as the value that `series.to_list()` would give.
+
+The `read` slot of the dtype's Python class takes a `Place`, and gives the value that is there.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import polars as pl
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir import columns
+from polars_gpu_udf.compiler.ir.abi import Outcome
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.layout import Node, Shape
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import NONE, Value
+
+
+class Place(NamedTuple):
+    """Where a value is. It is loaded even if it is null, which is harmless and needs no branch."""
+
+    node: Node
+    row: Atom
+    valid: Atom
+    nested: bool  # it is inside a list, so that there may be many of it
+
+
+def read_all(t: Translator, nodes: tuple[Node, ...], *, skip_nulls: bool) -> list[Value]:
+    """The function's arguments for the current row."""
+    rows = [columns.index_of(t, node, t.row) for node in nodes]
+    for node, row in zip(nodes, rows, strict=True):
+        if not _is_readable(node):
+            raise Unsupported(f"a column of dtype {node.dtype}")
+        t.give_up_if(skip_nulls and t.not_(columns.is_valid(t, node, row)), Outcome.NULL)
+    return [_argument(t, node, row, skip_nulls) for node, row in zip(nodes, rows, strict=True)]
+
+
+def _argument(t: Translator, node: Node, row: Atom, is_present: bool) -> Value:
+    cls = pl.Series if t.findings.series and node.shape is Shape.LIST else None
+    if is_present:
+        return _present(t, Place(node, row, True, False), cls)
+    return read(t, node, row, cls=cls)
+
+
+def _is_readable(node: Node) -> bool:
+    """A struct is, whatever its fields are, for as long as the function leaves them alone."""
+    return node.shape is Shape.STRUCT or not node.has(Shape.FOREIGN)
+
+
+def read(
+    t: Translator, node: Node, index: Atom, *, nested: bool = False, cls: type | None = None
+) -> Value:
+    """A value that may be None, and is otherwise of `cls` or of its dtype's Python class."""
+    if node.shape is Shape.NULL:
+        return NONE
+    if not _is_readable(node):
+        return Value(kinds.Foreign(f"a {node.dtype} field"))
+    valid = columns.is_valid(t, node, index)
+    return or_none(t, valid, _present(t, Place(node, index, valid, nested), cls))
+
+
+def or_none(t: Translator, valid: Atom, value: Value) -> Value:
+    """The value if it is valid, and else None, without a branch."""
+    kind = t.hints.join(value.kind, NONE.kind)
+    tag = t.select(valid, t.hints.tag(value.kind), t.hints.tag(NONE.kind))
+    return Value(kind, (tag, *t.convert(value, kind)[1:]))
+
+
+def _present(t: Translator, place: Place, cls: type | None) -> Value:
+    reader = registry.own_slot(cls or place.node.dtype.to_python(), "read")
+    if reader is None:
+        raise Unsupported(f"a column of dtype {place.node.dtype}")
+    return reader(t, place)  # type: ignore[no-any-return]

@@ -1,0 +1,243 @@
+"""Attributes, in Python's order: data descriptors, the instance, then its class."""
+
+from __future__ import annotations
+
+import contextlib
+import operator as op
+import sys
+import types
+from collections.abc import Callable
+from typing import Any
+
+from polars_gpu_udf.compiler.emission import instances
+from polars_gpu_udf.compiler.emission.flow import static
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards import reads
+from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.protocols import dispatch
+from polars_gpu_udf.compiler.refusals import NoStandIn, Unsupported, patched
+from polars_gpu_udf.compiler.stand_ins import patches, registry
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import (
+    NONE,
+    Captured,
+    Foreign,
+    Static,
+    Unrolled,
+    Value,
+    const,
+    describe,
+    known,
+)
+from polars_gpu_udf.compiler.values.objects import Internal, Method, Partial, Raised, Super
+
+_MISSING = const(MISSING)
+_NOT_OWN = "changing an attribute of an object that the function did not make"
+_OPERATORS = {
+    "__getitem__": op.getitem,
+    "__contains__": op.contains,
+    "__len__": len,
+    "__str__": str,
+}
+_NAMES = "__name__", "__qualname__"
+
+
+def get(t: Translator, owner: Value, name: str) -> Value:
+    return t.cases(lambda variant: _get(t, variant, name), owner)
+
+
+def _get(t: Translator, owner: Value, name: str) -> Value:
+    if module := static(owner, types.ModuleType):
+        if module is registry.KERNEL:
+            return const(getattr(module, name))
+        if t.in_stand_in and t.reads.get(patches.is_replaced, module, name):
+            raise patched(f"{module.__name__}.{name}")  # what it stands for would not call that
+        return _present(t.capture(getattr, module, name, MISSING), f"{module.__name__}.{name}")
+    if isinstance(owner.kind, Static) and issubclass(owner.actual, type):
+        return _of_class(t, owner, name)
+    if owner.cls is Raised and name not in vars(BaseException) and not name.startswith("__"):
+        record = owner.items[1]  # what its own `__init__` set
+        if all(instances.is_own(t, variant) for variant in record.variants):
+            return get(t, record, name)
+    if static(owner, Super):
+        return _inherited(t, known(owner), name)
+    if not isinstance(owner.kind, Foreign) and (value := _of_instance(t, owner, name)):
+        return value
+    missing = registry.own_slot(owner.actual, "__getattr__")
+    if missing and (value := missing(t, owner, name)):
+        return value  # type: ignore[no-any-return]
+    construct = f"the attribute `{name}` of {describe(owner)}"
+    if not registry.defines(owner.actual, name):
+        dispatch.ask(t, owner, "lacks", construct)
+    raise NoStandIn(construct)
+
+
+def name_in(name: Value) -> str:
+    """An argument that names an attribute."""
+    text = known(name, "an attribute's name")
+    if not isinstance(text, str) or not text.isidentifier():
+        raise Unsupported(f"the attribute {text!r}")
+    return text
+
+
+def _after(cls: type, start: type, name: str) -> Any:
+    bases = cls.__mro__[cls.__mro__.index(start) + 1 :] if start in cls.__mro__ else ()
+    return next((vars(base)[name] for base in bases if name in vars(base)), MISSING)
+
+
+def _inherited(t: Translator, proxy: Super, name: str) -> Value:
+    def of(receiver: Value) -> Value:
+        is_class = static(receiver, type) is not None
+        cls = known(receiver) if is_class else receiver.actual
+        stored = _present(t.capture(_after, cls, proxy.cls, name), f"super().{name}")
+        return bound(t, stored, NONE if is_class else receiver, cls)
+
+    return t.cases(of, proxy.receiver)
+
+
+def _present(value: Value, name: str) -> Value:
+    if value.is_(const(MISSING)):
+        raise Unsupported(f"the undefined name `{name}`")
+    return value
+
+
+def _is_data_descriptor(value: Value) -> bool:
+    return any(registry.defines(value.actual, name) for name in ("__set__", "__delete__"))
+
+
+def bound(t: Translator, stored: Value, instance: Value, cls: type) -> Value:
+    """What an attribute that a class stores gives for an instance, or for None."""
+    if static(stored, types.MethodDescriptorType) and instance.is_(NONE):
+        return stored
+    if isinstance(stored.kind, Foreign) or not registry.defines(stored.actual, "__get__"):
+        return stored
+    return dispatch.special(t, stored, "__get__", "a descriptor", instance, const(cls))  # type: ignore[no-any-return]
+
+
+def _of_class(t: Translator, owner: Value, name: str) -> Value:
+    cls = known(owner)
+    if name in _NAMES and dispatch.class_attribute(type(cls), name) is vars(type)[name]:
+        return t.capture(getattr, cls, name)
+    if not reads.can_change(cls):
+        if isinstance(member := getattr(cls, name, MISSING), types.BuiltinFunctionType):
+            return const(member)
+        return _present(t.capture(getattr, cls, name, MISSING), f"{cls.__name__}.{name}")
+    if _is_data_descriptor(of_meta := t.capture(dispatch.class_attribute, type(cls), name)):
+        if of_meta.actual is property:
+            return bound(t, of_meta, owner, type(cls))
+        raise Unsupported(f"the attribute `{name}` of the class `{cls.__name__}`")
+    stored = _present(t.capture(dispatch.class_attribute, cls, name), f"{cls.__name__}.{name}")
+    return bound(t, stored, NONE, cls)
+
+
+def _in_dict(instance: Any, name: str) -> Any:
+    return object.__getattribute__(instance, "__dict__").get(name, MISSING)
+
+
+def held_by(t: Translator, instance: Value, name: str) -> Value:
+    """What the instance itself holds under a name, or `MISSING`."""
+    if isinstance(instance.kind, Captured) and instance.actual.__dictoffset__:
+        return t.capture(_in_dict, instance.kind, name)
+    is_record = isinstance(instance.kind, Unrolled) and not dispatch.is_served(instance)
+    return (
+        instances.get(t, instance, name) if is_record or instances.is_own(t, instance) else _MISSING
+    )
+
+
+def _of_own(t: Translator, owner: Value, name: str) -> Value:
+    """Of an instance whose attributes are all known, so that it is certain if one is missing."""
+    stored = t.capture(dispatch.class_attribute, owner.actual, name)
+    fallback = dispatch.find_slot(owner, "__getattr__")
+
+    def of_class() -> Value:
+        if stored.is_(_MISSING) and fallback:
+            method = t.capture(dispatch.class_attribute, owner.actual, "__getattr__")
+            return dispatch.invoke(t, bound(t, method, owner, owner.actual), const(name))
+        if stored.is_(_MISSING):
+            t.throw(AttributeError)
+        with t.errors_give_up() if fallback else contextlib.nullcontext():
+            return bound(t, stored, owner, owner.actual)
+
+    return (
+        of_class() if _is_data_descriptor(stored) else or_else(t, held_by(t, owner, name), of_class)
+    )
+
+
+def or_else(t: Translator, held: Value, otherwise: Callable[[], Value]) -> Value:
+    """What `held_by` gave, except where that is `MISSING`."""
+    if not any(variant.is_(_MISSING) for variant in held.variants):
+        return held
+    return t.cases(lambda value: otherwise() if value.is_(_MISSING) else value, held)
+
+
+def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
+    cls, stored = owner.actual, _MISSING
+    if instances.is_own(t, owner):
+        return _of_own(t, owner, name)
+    is_open = reads.can_change(cls) or cls is types.SimpleNamespace
+    if is_open and not issubclass(cls, Internal):
+        for hook in "__getattribute__", "__dict__":
+            found = dispatch.class_attribute(cls, hook)
+            if found is not MISSING and not hasattr(found, "__objclass__"):
+                return None
+        stored = t.capture(dispatch.class_attribute, cls, name)
+        if not _is_data_descriptor(stored) and not (own := held_by(t, owner, name)).is_(_MISSING):
+            return own
+        if t.catcher and stored.is_(_MISSING) and instances.is_plain_class(cls):
+            return _of_own(t, owner, name)  # as for `hasattr`
+    if (reader := registry.find(registry.ATTRIBUTES, cls, name)) and reader.entry:
+        t.rely_on(reader.owner, name)
+        value = t.materialise(dispatch.plain(t, owner))
+        return reader.entry.implementation(t, value)  # type: ignore[no-any-return]
+    if (method := registry.find(registry.METHODS, cls, name)) and method.entry:
+        t.rely_on(method.owner, name)
+        return const(Partial(const(Method(name)), (owner,)))
+    if name in _OPERATORS and dispatch.is_served(owner) and not is_open and hasattr(cls, name):
+        return const(Partial(const(_OPERATORS[name]), (owner,)))
+    if stored.is_(_MISSING):
+        return None
+    if registry.defines(cls, "__getattr__"):  # it takes over if a descriptor raises AttributeError
+        with t.errors_give_up():
+            return bound(t, stored, owner, cls)
+    return bound(t, stored, owner, cls)
+
+
+def put(t: Translator, owner: Value, name: str, value: Value) -> Value:
+    def put_on(instance: Value) -> Value:
+        if setter := registry.own_slot(instance.actual, "__setattr__"):
+            return setter(t, instance, name, value)  # type: ignore[no-any-return]
+        if not instances.is_own(t, instance):
+            raise Unsupported(_NOT_OWN)
+        found = dispatch.find_slot(instance, "__setattr__")
+        if found is None or found.owner in (object, BaseException):
+            return put_plainly(t, instance, name, value)
+        dispatch.call_slot(t, found, "__setattr__", instance, const(name), value)
+        return NONE
+
+    return t.cases(put_on, owner)
+
+
+def put_plainly(t: Translator, instance: Value, name: str, value: Value) -> Value:
+    """As `object.__setattr__` does."""
+    if not instances.is_own(t, instance):
+        raise Unsupported(_NOT_OWN)
+    stored = t.capture(dispatch.class_attribute, instance.actual, name)
+    if _is_data_descriptor(stored):
+        dispatch.special(t, stored, "__set__", "a descriptor", instance, value)
+    elif instance.actual.__dictoffset__:
+        instances.put(t, instance, name, value)
+    else:
+        t.throw(AttributeError)
+    return NONE
+
+
+def import_module(t: Translator, name: str, level: Value, names: Value) -> Value:
+    """An `import` of a module that is loaded already, which therefore does nothing."""
+    wanted = name if not names.is_(kinds.NONE) else name.partition(".")[0]
+    if known(level) or t.reads.get(_loaded, name) is MISSING:
+        raise Unsupported(f"importing `{name}` inside the function")
+    return t.capture(_loaded, wanted)
+
+
+def _loaded(name: str) -> Any:
+    return sys.modules.get(name, MISSING)

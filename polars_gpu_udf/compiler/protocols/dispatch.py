@@ -1,0 +1,242 @@
+"""The one dispatcher: from a call, a method or a special method to the code that serves it.
+
+That is a stand-in from `registry`, or a Python function of the user's. A stand-in serves its exact
+class, and a subclass only as far as the class's `adopt` slot allows.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import sys
+import types
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from polars_gpu_udf.compiler.emission import instances
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards import reads
+from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.refusals import NoStandIn, Unsupported
+from polars_gpu_udf.compiler.stand_ins import origins, registry
+from polars_gpu_udf.compiler.stand_ins.registry import Entry
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import (
+    NONE,
+    Captured,
+    Foreign,
+    Static,
+    Value,
+    const,
+    describe,
+    is_known,
+    known,
+)
+from polars_gpu_udf.compiler.values.objects import Internal, Method, raised
+
+Keywords = dict[str, Value]
+_SMALL = 4096
+_ALWAYS_ASKED = "__iter__", "__str__", "__repr__", "__format__"  # no built-in has a way round these
+
+
+def invoke(t: Translator, function: Value | Callable[..., Any], /, *args: Value) -> Value:
+    """Call a value, a function that has a stand-in, or a stand-in that is written in Python."""
+    return apply(t, function if isinstance(function, Value) else const(function), args, {})
+
+
+def method(t: Translator, receiver: Value, name: str, /, *args: Value) -> Value:
+    return apply(t, const(Method(name)), [receiver, *args], {})
+
+
+def apply(t: Translator, function: Value, args: Sequence[Value], keywords: Keywords) -> Value:
+    return t.cases(lambda callee: _apply(t, callee, list(args), keywords), function)
+
+
+def _apply(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
+    if isinstance(callee.kind, Static) and (entry := registry.function_entry(callee.kind.value)):
+        t.rely_on(callee.kind.value)
+        return call_entry(t, entry, callee.kind.value, args, keywords)
+    found = registry.find(registry.SLOTS, callee.actual, "__call__")
+    caller = registry.CALLERS.get(origins.of(callee.actual))
+    if found and found.entry and found.owner in (callee.actual, type):
+        caller = found.entry.implementation
+    if caller and (result := caller(t, callee, args, keywords)):
+        return result  # type: ignore[no-any-return]
+    if found and not found.entry and (own := _own_function(t, found.owner, "__call__")):
+        return apply(t, own, [callee, *args], keywords)
+    if callee.is_(NONE):
+        t.throw(TypeError)
+    raise cannot_call(t, callee)
+
+
+def cannot_call(t: Translator, callee: Value) -> Unsupported:
+    if not isinstance(callee.kind, Static | Captured):
+        return Unsupported(f"calling {describe(callee)}")
+    if isinstance(callee.kind, Static):
+        return NoStandIn(f"calling `{name_of(known(callee))}`")
+    return NoStandIn(f"calling `{t.reads.get(name_of, callee.kind)}`")
+
+
+def name_of(function: Any) -> str:
+    if reads.can_change(type(function)) and not isinstance(function, type):
+        return type(function).__name__  # asking for a name could run the user's code
+    name = getattr(function, "__qualname__", getattr(function, "__name__", type(function).__name__))
+    module = getattr(function, "__module__", None)
+    return name if module in (None, "builtins", "__main__") else f"{module}.{name}"
+
+
+def call_entry(
+    t: Translator, entry: Entry, real: Any, args: list[Value], keywords: Keywords
+) -> Value:
+    """Call the stand-in for `real`, or `real` itself if all arguments are known."""
+    values = [*args, *keywords.values()]
+    foldable = entry.folds and all(map(is_known, values))
+    if foldable and not (entry.grows and any(map(is_large, values))):
+        result = fold(t, real, args, keywords)
+        if result is not None:
+            return result
+    leading = [] if entry.inlined else [t]
+    try:
+        bound = entry.signature.bind(*leading, *args, **keywords)
+        if signature := _published_signature(real):  # it may take less, and vary by version
+            signature.bind(*args, **keywords)
+    except TypeError:
+        hint = "check the number and the names of the arguments, or do without an option"
+        raise Unsupported(f"calling `{name_of(real)}` with these arguments", hint) from None
+    if entry.inlined:
+        for name, check in entry.checks.items():
+            if given := bound.arguments.get(name):
+                bound.arguments[name] = invoke(t, getattr(registry.KERNEL, check), given)
+        return apply(t, const(entry.implementation), bound.args, bound.kwargs)
+
+    def run(*values: Value) -> Value:
+        named = dict(zip(keywords, values[len(args) :], strict=True))
+        return entry.implementation(t, *values[: len(args)], **named)  # type: ignore[no-any-return]
+
+    return t.cases(run, *values) if entry.splits else run(*values)
+
+
+@functools.lru_cache(maxsize=1024)
+def _published_signature(real: Any) -> inspect.Signature | None:
+    """Only the standard library's. Other libraries publish some that leave out what they take."""
+    library = origins.of(getattr(real, "__objclass__", real))
+    if library in sys.stdlib_module_names and not inspect.ismethod(real):  # it may be any library's
+        with contextlib.suppress(TypeError, ValueError):
+            return inspect.signature(real)
+    return None
+
+
+def is_large(constant: Value) -> bool:
+    return constant.cls is int and known(constant) > _SMALL
+
+
+def fold(
+    t: Translator, real: Callable[..., Any], args: Sequence[Value], keywords: dict[str, Value]
+) -> Value | None:
+    """Call `real` now. None if its result is not a constant that a kernel can hold."""
+    named = {name: kinds.known(value) for name, value in keywords.items()}
+    positional = list(map(kinds.known, args))
+    try:
+        result = kinds.const(real(*positional, **named))
+    except Exception as error:
+        said = kinds.const(error.args)
+        t.raise_(raised(type(error), said if is_known(said) and not t.in_stand_in else NONE))
+    return result if is_known(result) else None
+
+
+def wrong_type(t: Translator, value: Value, wanted: str) -> NoReturn:
+    """An argument is not of the type that a built-in takes."""
+    if value.cls is types.NoneType:
+        t.throw(TypeError)
+    raise Unsupported(f"{kinds.describe(value)} in place of {wanted}")
+
+
+# Special methods
+
+
+def is_served(value: Value) -> bool:
+    """Whether its exact class has stand-ins."""
+    origins.load_for(value.actual)
+    return value.actual in registry.SERVED
+
+
+def plain(t: Translator, value: Value) -> Value:
+    """An instance of a built-in's subclass as that built-in's code sees it. Others stay."""
+    if is_served(value):
+        return value
+    base = next((base for base in value.actual.__mro__ if base in registry.SERVED), None)
+    if base is None:
+        return value
+    adopt = registry.own_slot(base, "adopt")
+    if adopt and (adopted := adopt(t, value)):
+        return adopted  # type: ignore[no-any-return]
+    raise Unsupported(f"using {describe(value)}, a subclass of `{base.__name__}`, in this way")
+
+
+def find_slot(value: Value, name: str) -> registry.Found | None:
+    """What serves a special method. None says that Python would find nothing either."""
+    if isinstance(value.kind, Foreign):
+        raise Unsupported(f"using {describe(value)}")
+    found = registry.find(registry.SLOTS, value.actual, name)
+    if issubclass(value.actual, Internal) and not (found and found.entry):
+        raise Unsupported(f"using a {value.actual.__name__.lower()} object in this way")
+    return found
+
+
+def is_inherited(found: registry.Found | None) -> bool:
+    """Whether the class leaves the method to `object`, or has none."""
+    return found is None or found.owner is object
+
+
+def _own_function(t: Translator, cls: type, name: str) -> Value | None:
+    if not reads.can_change(cls) or type(vars(cls)[name]) is not types.FunctionType:
+        return None
+    return t.capture(class_attribute, cls, name)
+
+
+def class_attribute(cls: type, name: str) -> Any:
+    return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), MISSING)
+
+
+def call_slot(t: Translator, found: registry.Found, name: str, value: Value, *args: Any) -> Any:
+    """Call what `find_slot` found. The arguments for a user's method must be values."""
+    if found.entry is None:
+        # A stand-in's Python is like the built-in's C only for operands that behave as usual.
+        is_usual = name in _ALWAYS_ASKED and instances.is_plain_class(value.actual)
+        is_usual |= instances.is_generated(value.actual, name)
+        may_call = is_usual or name == "__get__" or not t.in_stand_in
+        own = _own_function(t, found.owner, name) if may_call else None
+        if own is None:
+            raise Unsupported(f"`{value.actual.__name__}.{name}`")
+        return apply(t, own, [value, *args], {})
+    t.rely_on(found.owner)
+    value = value if found.owner is value.actual else plain(t, value)
+    if found.entry.inlined:
+        return invoke(t, found.entry.implementation, value, *args)
+    return found.entry.implementation(t, value, *args)
+
+
+def special(t: Translator, value: Value, name: str, wanted: str, *args: Any) -> Any:
+    """Call a special method that the value must have, to be `wanted`."""
+    found = find_slot(value, name)
+    if found is None or found.owner is object:
+        wrong_type(t, value, wanted)
+    return call_slot(t, found, name, value, *args)
+
+
+def ask(t: Translator, value: Value, name: str, *args: Any) -> Any:
+    """Call one of the compiler's own slots. None if the value's class does not offer it."""
+    found = registry.find(registry.SLOTS, value.actual, name)
+    if found is None or found.entry is None:
+        return None
+    if found.owner is not value.actual:
+        adopt = registry.own_slot(found.owner, "adopt")
+        if adopt is None or adopt(t, value) is not value:
+            return None
+    return found.entry.implementation(t, value, *args)
+
+
+def display(t: Translator, cls: type, *args: Any) -> Value:
+    """What `[a, b]`, `{a, b}`, `{k: v}` or the parts of an f-string make."""
+    return registry.SLOTS[cls, "display"].implementation(t, *args)  # type: ignore[no-any-return]

@@ -1,0 +1,133 @@
+"""Truth, length and identity."""
+
+from __future__ import annotations
+
+import functools
+import operator as op
+from collections.abc import Callable
+from dataclasses import replace
+from types import NoneType
+
+from polars_gpu_udf.compiler.emission import instances
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.protocols import dispatch
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.stand_ins import origins, registry
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import (
+    FALSE,
+    NONE,
+    Captured,
+    Static,
+    Union,
+    Unknown,
+    Value,
+    boolean,
+    const,
+    describe,
+    is_known,
+    known,
+)
+from polars_gpu_udf.compiler.values.objects import Internal, Test
+
+
+def truth(t: Translator, value: Value) -> Atom:
+    return t.materialise(truth_value(t, value)).atom
+
+
+def truth_value(t: Translator, value: Value, /) -> Value:
+    if value.kind == kinds.Bool():
+        return value
+    if not isinstance(value.kind, Union):
+        return boolean(_truth(t, value))
+    truths: dict[kinds.Kind, Atom] = {}
+    result = t.cases(lambda v: boolean(truths.setdefault(v.kind, _truth(t, v))), value)
+    real = tuple(kind for kind in value.kind.variants if kind != NONE.kind)
+    may_be_false = tuple(kind for kind in value.kind.variants if truths.get(kind) is not True)
+    return replace(result, origin=Test(value, real, may_be_false))
+
+
+def _truth(t: Translator, value: Value) -> Atom:
+    if is_known(value):
+        return bool(known(value))
+    if isinstance(value.kind, Unknown):
+        return t.undecided()
+    if found := dispatch.find_slot(value, "__bool__"):
+        result = dispatch.call_slot(t, found, "__bool__", value)
+        return t.materialise(result if found.entry else must_be(t, result, bool)).atom
+    if shortcut := registry.own_slot(value.actual, "truth"):
+        return t.materialise(shortcut(t, value)).atom
+    return dispatch.find_slot(value, "__len__") is None or t.ne(length(t, value), 0)
+
+
+def must_be(t: Translator, result: Value, cls: type) -> Value:
+    """What a user's special method returned. Python raises, or warns, for any other class."""
+    return t.cases(lambda value: value if value.actual is cls else t.give_up(), result)
+
+
+def length(t: Translator, value: Value) -> Atom:
+    found = dispatch.find_slot(value, "__len__")
+    result = dispatch.special(t, value, "__len__", "something with a length")
+    if found is None or found.entry:
+        return t.materialise(result).atom
+    count = t.materialise(must_be(t, result, int))
+    t.give_up_if(len(count.parts) != 1 or (count.atom < 0) | (count.atom > kinds.SIZE.high))
+    return count.atom
+
+
+def negate(t: Translator, value: Value, /) -> Value:
+    value = truth_value(t, value)
+    result, test = boolean(t.not_(t.materialise(value).atom)), value.origin
+    if isinstance(test, Test):
+        return replace(result, origin=Test(test.subject, test.if_false, test.if_true))
+    return result
+
+
+def test_variants(t: Translator, subject: Value, holds: Callable[[Value], bool]) -> Value:
+    """A question that the kind alone answers. Branching on it narrows a union."""
+    variants = subject.variants
+    if foreign := [variant for variant in variants if isinstance(variant.kind, kinds.Foreign)]:
+        raise Unsupported(f"using {describe(foreign[0])}")
+    passing = tuple(variant.kind for variant in variants if holds(variant))
+    failing = tuple(variant.kind for variant in variants if variant.kind not in passing)
+    if not (passing and failing):
+        return const(bool(passing))
+    atom = functools.reduce(op.or_, (t.is_variant(subject, kind) for kind in passing))
+    return replace(boolean(atom), origin=Test(subject, passing, failing))
+
+
+def is_none(t: Translator, value: Value) -> Value:
+    return test_variants(t, value, lambda variant: variant.cls is NoneType)
+
+
+def _may_be(stand_in: Value, other: Value) -> bool:
+    """Whether its class is only a stand-in's, for real objects that could be of the other's."""
+    is_ours = origins.of(stand_in.actual) == origins.of(_may_be)
+    bases = set(stand_in.actual.__mro__[1:]) - {object, Internal}
+    return is_ours and not bases.isdisjoint(other.actual.__mro__)
+
+
+def identical(t: Translator, a: Value, b: Value, /) -> Value:
+    if a.is_(NONE) or b.is_(NONE):
+        return is_none(t, b if a.is_(NONE) else a)
+
+    def same(x: Value, y: Value) -> Value:
+        if isinstance(x.kind, kinds.Foreign) or isinstance(y.kind, kinds.Foreign):
+            raise Unsupported(f"`is` between {describe(x)} and {describe(y)}")
+        if x.actual is not y.actual and not (_may_be(x, y) or _may_be(y, x)):
+            return FALSE
+        if instances.is_own(t, x) or instances.is_own(t, y):
+            return instances.identical(t, x, y)
+        if x.cls in (bool, NoneType):
+            return boolean(t.not_(truth(t, x) ^ truth(t, y)))
+        if isinstance(x.kind, Captured) and isinstance(y.kind, Captured):
+            return t.capture(op.is_, x.kind, y.kind)
+        for own, other in (x, y), (y, x):
+            if getattr(own.kind, "sites", None) and isinstance(other.kind, Captured):
+                return FALSE  # the function made one of them
+        if isinstance(x.kind, Static) and isinstance(y.kind, Static) and not is_known(x):
+            return const(x.kind == y.kind)
+        raise Unsupported(f"`is` between two {describe(x)} objects")
+
+    return t.cases(same, a, b)

@@ -1,0 +1,163 @@
+"""Python's protocols for operators: which operand is asked first, and what if neither answers."""
+
+from __future__ import annotations
+
+import operator as op
+import re
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.protocols import dispatch, logic
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
+from polars_gpu_udf.compiler.values.kinds import NOT_IMPLEMENTED, Value, describe, is_known, known
+
+_MIRRORED = {op.lt: op.gt, op.gt: op.lt, op.le: op.ge, op.ge: op.le}
+_SYMBOL_OF = {operator: symbol for symbol, operator in registry.SYMBOLS.items()}
+
+Attempt = tuple[Value, str, Value]  # the receiver, its method's name and the other operand
+
+
+def mirrored(relation: Operator) -> Operator:
+    return _MIRRORED.get(relation, relation)
+
+
+def _attempt(t: Translator, receiver: Value, name: str, other: Value) -> Value | None:
+    found = dispatch.find_slot(receiver, name)
+    if found is not None and found.owner is object and name == "__ne__":
+        equal = _attempt(t, receiver, "__eq__", other)
+        return equal and t.cases(
+            lambda v: v if v.is_(NOT_IMPLEMENTED) else logic.negate(t, v), equal
+        )
+    if found is None or found.owner is object:
+        return None
+    argument = dispatch.plain(t, other) if found.entry and found.entry.adopts else other
+    return dispatch.call_slot(t, found, name, receiver, argument)  # type: ignore[no-any-return]
+
+
+def _first_answer(t: Translator, attempts: list[Attempt], otherwise: Callable[[], Value]) -> Value:
+    if not attempts:
+        return otherwise()
+    result = _attempt(t, *attempts[0]) or NOT_IMPLEMENTED
+    if not any(variant.is_(NOT_IMPLEMENTED) for variant in result.variants):
+        return result
+    return t.cases(
+        lambda v: _first_answer(t, attempts[1:], otherwise) if v.is_(NOT_IMPLEMENTED) else v, result
+    )
+
+
+def _in_order(forward: Attempt, reflected: Attempt, *, comparing: bool) -> list[Attempt]:
+    """A subclass on the right goes first, unless that could make no difference."""
+    (a, name, b), found = forward, dispatch.find_slot(*reflected[:2])
+    if found is None:
+        return [forward]
+    if b.actual is not a.actual and a.actual in b.actual.__mro__:
+        overrides = found.owner not in a.actual.__mro__
+        if (overrides and not (found.entry and b.cls is bool)) or (comparing and not found.entry):
+            return [reflected, forward]
+    first = dispatch.find_slot(a, name)
+    if first and first.entry and not comparing and not found.entry and _has_built_in_base(b):
+        raise Unsupported(f"`{b.actual.__name__}.{reflected[1]}`")  # it beats a sequence's method
+    return [forward, reflected] if comparing or a.actual is not b.actual else [forward]
+
+
+def _has_built_in_base(value: Value) -> bool:
+    return not registry.SERVED.isdisjoint(value.actual.__mro__[1:])
+
+
+def _type_error(t: Translator, construct: str, *operands: Value) -> NoReturn:
+    """Built-ins take other classes by ways that their stand-ins do not know, as by `__index__`."""
+    for operand in operands:
+        dispatch.ask(t, operand, "lacks", construct)
+    if all(map(dispatch.is_served, operands)):
+        t.throw(TypeError)
+    raise Unsupported(construct)
+
+
+def binary_symbol(t: Translator, symbol: str, a: Value, b: Value) -> Value:
+    """`symbol` is such as `+` or `+=`."""
+    if symbol.rstrip("=") not in registry.SYMBOLS:
+        raise Unsupported(f"the operator `{symbol}`")
+    operator = registry.SYMBOLS[symbol.rstrip("=")]
+    return t.cases(lambda x, y: binary(t, operator, x, y, in_place=symbol.endswith("=")), a, b)
+
+
+def _is_huge(operator: Operator, a: Value, b: Value) -> bool:
+    """Whether working out these constants now could take long."""
+    if operator in (op.pow, op.lshift):
+        return a.cls is int and (dispatch.is_large(b) or int(known(a)).bit_length() > 256)
+    if operator is op.mod:
+        return a.cls in (str, bytes) and re.search(r"\d{5}|\*", repr(known(a))) is not None
+    sizes = [len(known(v)) if v.cls in (str, bytes, tuple) else 0 for v in (a, b)]
+    counts = [known(v) for v in (a, b) if v.cls is int]
+    return sum(sizes) * (max(counts, default=1) if operator is op.mul else 1) > 2**16
+
+
+def binary(
+    t: Translator, operator: Operator, a: Value, b: Value, *, in_place: bool = False
+) -> Value:
+    """For operands that are not unions."""
+    foldable = is_known(a) and is_known(b) and not _is_huge(operator, a, b)
+    if foldable and (result := dispatch.fold(t, operator, [a, b], {})) is not None:
+        return result
+    forward, reflected, own = (registry.special_name(operator, p) for p in ("", "r", "i"))
+    attempts = [(a, own, b)] * in_place + _in_order(
+        (a, forward, b), (b, reflected, a), comparing=False
+    )
+    construct = f"`{_SYMBOL_OF[operator]}` between {describe(a)} and {describe(b)}"
+    return _first_answer(t, attempts, lambda: _type_error(t, construct, a, b))
+
+
+def unary(t: Translator, operator: Any, operand: Value, /) -> Value:
+    def apply(value: Value) -> Value:
+        if is_known(value) and operator is not op.invert:
+            return dispatch.fold(t, operator, [value], {}) or t.give_up()
+        return dispatch.special(t, value, registry.special_name(operator), "a number")  # type: ignore[no-any-return]
+
+    return t.cases(apply, operand)
+
+
+def compare(t: Translator, relation: Operator, left: Value, right: Value, /) -> Value:
+    def compare_variants(a: Value, b: Value) -> Value:
+        if is_known(a) and is_known(b):
+            return dispatch.fold(t, relation, [a, b], {}) or t.give_up()
+
+        def by_default() -> Value:
+            if relation not in (op.eq, op.ne):
+                _type_error(t, f"comparing {describe(a)} with {describe(b)}", a, b)
+            same = logic.identical(t, a, b)
+            return same if relation is op.eq else logic.negate(t, same)
+
+        forward, reflected = map(registry.special_name, (relation, mirrored(relation)))
+        attempts = _in_order((a, forward, b), (b, reflected, a), comparing=True)
+        return _first_answer(t, attempts, by_default)
+
+    return t.cases(compare_variants, left, right)
+
+
+def contains(t: Translator, container: Value, item: Value, /) -> Value:
+    def search(within: Value) -> Value:
+        if found := dispatch.find_slot(within, "__contains__"):
+            return logic.truth_value(t, dispatch.call_slot(t, found, "__contains__", within, item))
+        return dispatch.invoke(t, search_items, within, item)
+
+    return t.cases(search, container)
+
+
+@registry.faithful
+def search_items(iterable: Any, wanted: Any) -> bool:
+    """`wanted in iterable`, for the front end to inline."""
+    for item in iterable:  # noqa: SIM110
+        if kernel.same_item(item, wanted):
+            return True
+    return False
+
+
+def get_item(t: Translator, container: Value, index: Value, /) -> Value:
+    wanted = "something with items"
+    return t.cases(
+        lambda value: dispatch.special(t, value, "__getitem__", wanted, index), container
+    )

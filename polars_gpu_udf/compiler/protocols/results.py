@@ -1,0 +1,80 @@
+"""A function's result: its dtype, and writing it to the output columns.
+
+The `dtype` slot of a class gives the dtype for a value, of which it may use only the kind. The
+`write` slot takes a `Writer` and a node, and gives the payload's words, or gives up on the row: a
+kernel converts only what certainly fits, and the interpreter has the last word and the message.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir import columns, dtypes
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.layout import Node
+from polars_gpu_udf.compiler.protocols import dispatch
+from polars_gpu_udf.compiler.refusals import NeedsDtype, Unsupported
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Kind, Union, Value, describe
+from polars_gpu_udf.errors import ResultError
+
+
+def infer(t: Translator, kind: Kind) -> Any:
+    try:
+        return dtype_of(t, kind)
+    except ResultError as error:
+        raise Unsupported(f"this mix of results ({error})") from None
+
+
+def _as_stored(t: Translator, value: Value) -> Value:
+    """Polars takes a member of an `IntEnum` or the like for the scalar that it is."""
+    is_scalar = isinstance(value.kind, Captured) and issubclass(value.actual, int | float | str)
+    return dispatch.plain(t, value) if is_scalar else value
+
+
+def dtype_of(t: Translator, kind: Kind) -> Any:
+    if isinstance(kind, Union):
+        found = [dtype_of(t, variant) for variant in kind.variants]
+        if t.hints.is_dynamic and len({d for d in found if not d.is_nested()} - {pl.Null()}) > 1:
+            raise NeedsDtype  # an integer and a float do not mean that the data has any float
+        return dtypes.common(found)
+    if (dtype := dispatch.ask(t, _as_stored(t, Value(kind)), "dtype")) is None:
+        raise Unsupported(f"returning this {describe(Value(kind))}")
+    return dtype
+
+
+class Writer:
+    """Turns values into words. With `exact`, no integer is rounded and no field is dropped."""
+
+    def __init__(self, t: Translator, *, exact: bool) -> None:
+        self.t, self.exact = t, exact
+        self.makes_nulls = False
+
+    def words(self, value: Value, node: Node) -> tuple[Atom, ...]:
+        kind = kinds.Words(columns.word_types(node))
+
+        def encode(variant: Value) -> Value:
+            if variant.is_(NONE):
+                self.makes_nulls = True
+                return Value(kind, tuple(type_() for type_ in kind.layout))
+            if (
+                payload := dispatch.ask(self.t, _as_stored(self.t, variant), "write", self, node)
+            ) is None:
+                raise Unsupported(f"returning {describe(variant)}")
+            return Value(kind, (True, *payload))
+
+        with self.t.errors_give_up():
+            return self.t.cases(encode, value).parts
+
+    def fields(self, names: Sequence[Any], items: Sequence[Value], node: Node) -> list[Atom]:
+        """The payload of a struct. A field that is not among `names` is null."""
+        drops = set(names) - {child.name for child in node.children}
+        self.t.give_up_if(len(names) != len(items) or (self.exact and bool(drops)))
+        given = dict(zip(names, items, strict=True))
+        return [
+            w for child in node.children for w in self.words(given.get(child.name, NONE), child)
+        ]

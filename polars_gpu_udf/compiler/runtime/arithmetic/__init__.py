@@ -1,0 +1,1 @@
+"""Integers, floats, random numbers and days."""

@@ -1,0 +1,1 @@
+"""What all routines are made of."""

@@ -1,0 +1,1 @@
+"""Which library a thing is from, and which stand-in serves it."""

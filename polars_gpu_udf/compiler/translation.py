@@ -1,0 +1,198 @@
+"""The way into the compiler: the front end with all types and libraries, run until kinds settle."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import types
+from typing import Any
+
+import polars as pl
+
+from polars_gpu_udf.compiler import libraries
+from polars_gpu_udf.compiler import types as built_in_types
+from polars_gpu_udf.compiler.emission.translator import PARAMETER_BASE, Findings, Translator
+from polars_gpu_udf.compiler.guards.interference import Interference
+from polars_gpu_udf.compiler.guards.reads import Reads
+from polars_gpu_udf.compiler.ir import columns, passes
+from polars_gpu_udf.compiler.ir.code import Kernel
+from polars_gpu_udf.compiler.ir.layout import Node, Shape, end_of, lay_out
+from polars_gpu_udf.compiler.ir.program import Program, Signature
+from polars_gpu_udf.compiler.protocols import arguments, dispatch, exceptions, results
+from polars_gpu_udf.compiler.refusals import Dead, NotConstant, Restart, TooLarge, Unsupported
+from polars_gpu_udf.compiler.stand_ins import origins
+from polars_gpu_udf.compiler.values.kinds import Value
+
+MAX_SLOTS = 500  # a kernel's parameters must fit in 4 KiB
+_MAX_PASSES, _MAX_SURVEYS = 60, 6
+
+origins.install(libraries.LIBRARIES)
+built_in_types.load()
+
+
+def translate(reads: Reads, signature: Signature, *, may_venture: bool = True) -> Program:
+    """Translate `reads.objects[0]`. Whatever the outcome depended on is left in `reads`."""
+    findings = _findings(reads, signature, may_venture=may_venture)
+    inputs = lay_out([("", dtype) for dtype in signature.dtypes])
+    try:
+        return _settle(findings, inputs, signature)
+    except Unsupported as problem:
+        if findings.has_ventured:
+            return translate(reads, signature, may_venture=False)
+        if isinstance(problem, NotConstant) and (program := _by_cases(reads, inputs, signature)):
+            return program
+        if problem.places and not isinstance(problem, TooLarge):
+            survey = _survey(problem, findings, inputs, signature)
+            if survey and (program := _without_branches(*survey, inputs, signature)):
+                return program
+        functions = (found for found in reads.objects if isinstance(found, types.FunctionType))
+        if not problem.places and (function := next(functions, None)):
+            problem.places.append((function.__code__.co_filename, function.__code__.co_firstlineno))
+        raise
+
+
+def _findings(reads: Reads, signature: Signature, *, may_venture: bool) -> Findings:
+    facts = signature.gpu, signature.null_on_error, signature.series, signature.to_the_bit
+    return Findings(reads, *facts, may_venture=may_venture)
+
+
+def _settle(findings: Findings, inputs: tuple[Node, ...], signature: Signature) -> Program:
+    for _ in range(_MAX_PASSES):
+        try:
+            findings.hints.begin_pass()
+            program = _one_pass(Translator(findings), inputs, signature)
+            if program is not None:
+                return program
+        except Restart:
+            pass
+        except RecursionError:
+            raise TooLarge("code or data that is nested this deeply") from None
+        except Unsupported:
+            if not findings.hints.changed:
+                raise
+    raise TooLarge("a variable or container whose type keeps growing")
+
+
+def _by_cases(reads: Reads, inputs: tuple[Node, ...], signature: Signature) -> Program | None:
+    """A program with code for each constant, where a row picks its pattern or format of a few."""
+    findings = _findings(reads, signature, may_venture=False)
+    findings.hints.parts_texts = True
+    with contextlib.suppress(Unsupported):
+        return _settle(findings, inputs, signature)
+    return None
+
+
+def _call(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Value | None:
+    """The function's result, or None if no path returns."""
+    with contextlib.suppress(Dead):
+        args = arguments.read_all(t, inputs, skip_nulls=signature.skip_nulls)
+        return dispatch.apply(t, t.captured(0), args, {})
+    return None
+
+
+def _survey(
+    problem: Unsupported, findings: Findings, inputs: tuple[Node, ...], signature: Signature
+) -> tuple[Interference, Any] | None:
+    """Add all else that does not compile, as far as can be told without the results of that.
+
+    If it gets to the end, it returns what that code could do, and the result's dtype.
+    """
+    findings.may_venture = False
+    for _ in range(_MAX_SURVEYS):
+        problem.others = findings.blockers = []
+        # The refusal stands whatever happens here, so nothing may keep it from being reported.
+        with contextlib.suppress(Exception):
+            findings.hints.begin_pass()
+            t = Translator(findings)
+            t.interference = Interference(findings.reads, findings.hints)
+            result, dtype = _call(t, inputs, signature), None
+            if result and not t.hints.changed:
+                with contextlib.suppress(Unsupported):
+                    dtype = results.infer(t, result.kind) if t.knows_effects else None
+                problem.return_dtype = None if t.hides_results else dtype
+                return t.interference, signature.return_dtype or dtype
+        if not findings.hints.changed:
+            break
+    return None
+
+
+def _without_branches(
+    interference: Interference,
+    dtype: Any,
+    inputs: tuple[Node, ...],
+    signature: Signature,
+) -> Program | None:
+    """A program that leaves some rows to the interpreter: those that reach what is refused."""
+    if dtype is None or interference.is_possible:
+        return None
+    findings = _findings(interference.reads, signature, may_venture=False)
+    findings.skips_branches, findings.dtype = True, dtype
+    with contextlib.suppress(Unsupported):
+        program = _settle(findings, inputs, signature)
+        if interference.is_ruled_out() and not (program.cooperative or program.needs_device):
+            return program
+    return None
+
+
+def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Program | None:
+    result, words = _call(t, inputs, signature), None
+    if t.hints.changed:
+        return None
+    if t.skipped and (result is None or not result.parts):
+        raise t.skipped[0]  # all that compiles is a test for the rows that need no work
+    dtype = signature.return_dtype or t.findings.dtype
+    if dtype is None:
+        dtype = pl.Null() if result is None else results.infer(t, result.kind)
+        if t.hides_results and dtype == pl.Null:
+            raise Unsupported("a function whose results all need the interpreter")
+    (output,) = lay_out([("", dtype)], end_of(inputs))
+    if output.has(Shape.FOREIGN):
+        raise Unsupported(f"a result of dtype {dtype}")
+    writer = results.Writer(t, exact=signature.return_dtype is None or signature.assumed)
+    if result is not None:
+        with contextlib.suppress(Dead):
+            words = writer.words(result, output)
+    if t.hints.changed:
+        return None
+    for look in t.findings.last_looks.values():
+        look(t)
+    closed = t.close(words, columns.word_types(output))
+    columns.store_row(t, output, t.row, closed, is_scheduled=t.schedule.is_followed)
+    t.next_row(reads_long_rows=any(n.has(Shape.TEXT) or n.has(Shape.LIST) for n in inputs))
+
+    kernel, parameters = _number_parameters(passes.finish(t), end_of([output], output.slot))
+    if len(kernel.slots) > MAX_SLOTS:
+        raise Unsupported("a function that reads this many fields and captured floats")
+    error = None if result or t.hides_results else t.first_error
+    externals = tuple(t.findings.externals.values())
+    identity = [passes.listing(kernel), repr(signature.dtypes), repr(dtype)]
+    identity += [code.digest for code in externals]
+    return Program(
+        kernel=kernel,
+        digest=hashlib.sha256("\0".join(identity).encode(errors="surrogatepass")).hexdigest(),
+        inputs=inputs,
+        output=output,
+        constants=t.constants,
+        parameters=parameters,
+        table_size=end_of([output], output.slot) + len(parameters),
+        skips_nulls=signature.skip_nulls,
+        makes_nulls=writer.makes_nulls or signature.null_on_error or output.shape is Shape.NULL,
+        externals=externals,
+        cooperative=t.cooperative,
+        needs_device=t.findings.needs_device,
+        interpreted=tuple(dict.fromkeys(map(str, t.skipped))),
+        inexact=tuple(sorted(t.findings.inexact)),
+        always_raises=exceptions.describe(*error) if error else None,
+    )
+
+
+def _number_parameters(kernel: Kernel, first: int) -> tuple[Kernel, tuple[int, ...]]:
+    """Move the captured floats that are in use to the slots from `first` on."""
+    slots: dict[int, Any] = {}
+    parameters: list[int] = []
+    for index, var in kernel.slots.items():
+        if index >= PARAMETER_BASE:
+            parameters.append(index - PARAMETER_BASE)
+            index = first + len(parameters) - 1
+        slots[index] = var
+    return Kernel(kernel.blocks, slots), tuple(parameters)

@@ -1,0 +1,382 @@
+"""Dicts, their views, and Struct columns."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import operator as op
+import types
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from polars_gpu_udf.compiler.emission.flow import static
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.layout import Node, Shape
+from polars_gpu_udf.compiler.protocols import arguments, dispatch, logic, results
+from polars_gpu_udf.compiler.protocols.arguments import Place
+from polars_gpu_udf.compiler.protocols.dispatch import Keywords
+from polars_gpu_udf.compiler.protocols.results import Writer
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
+from polars_gpu_udf.compiler.stand_ins.registry import Operator, function, method, slot
+from polars_gpu_udf.compiler.types.collections import containers, keys, loops
+from polars_gpu_udf.compiler.types.collections.containers import ITEMS, KEYS, VALUES, known_keys
+from polars_gpu_udf.compiler.types.numbers import integers
+from polars_gpu_udf.compiler.types.objects import members
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import (
+    NONE,
+    Captured,
+    Foreign,
+    Heap,
+    Static,
+    Unrolled,
+    Value,
+    const,
+    describe,
+    known,
+)
+
+_of_dicts = method(dict, inlined=True)
+
+loops.register(dict, part=0)
+slot([dict, KEYS], "__contains__")(keys.has)
+slot(dict, "snapshot")(lambda value: list(dict.items(value)))
+slot(dict, "adopt")(lambda t, value: value if containers.container_class(value.cls) else None)
+
+
+def _unrolled_dict(keys: list[Value], values: list[Value], sites: kinds.Sites) -> Value:
+    first: dict[Any, Value] = {}
+    last: dict[Any, Value] = {}
+    for key, value in zip(keys, values, strict=True):
+        first.setdefault(known(key), key)
+        last[known(key)] = value
+    return kinds.unrolled(dict, last.values(), first.values(), sites)
+
+
+def _is_plain_key(key: Value) -> bool:
+    return isinstance(key.kind, Static) and kinds.is_known(key) and known(key) == known(key)
+
+
+@slot(dict, "display")
+def display(t: Translator, keys: list[Value], values: list[Value]) -> Value:
+    site = t.site("dict")
+    choices = [each for key in keys for each in key.variants]
+    may_choose = t.hints.parts_texts and sum(len(key.variants) > 1 for key in keys) == 1
+    if site not in t.hints.items and all(map(_is_plain_key, choices if may_choose else keys)):
+        return t.cases(lambda *each: _unrolled_dict([*each], values, frozenset([site])), *keys)
+    result = containers.new(t, dict, site)
+    for key, value in zip(keys, values, strict=True):
+        dispatch.method(t, result, "__setitem__", key, value)
+    return result
+
+
+@slot(dict, "extended")
+def _merged(t: Translator, target: Value, instruction: str, other: Value) -> Value | None:
+    """`{**target, **other}`, if the keys of both are known."""
+    if instruction == "MAP_ADD":
+        return None
+    if containers.is_small_and_captured(t, other):
+        other = containers.as_unrolled(t, other)
+    if not isinstance(other.kind, Unrolled) or containers.builtin_class(other) is not dict:
+        return None
+    assert isinstance(target.kind, Unrolled)
+    if instruction == "DICT_MERGE" and set(target.kind.keys) & set(other.kind.keys):
+        t.throw(TypeError)
+    keys = known_keys(target) + known_keys(other)
+    return _unrolled_dict(keys, target.items + other.items, target.kind.sites)
+
+
+@slot(dict, "keywords")
+def _keywords(t: Translator, value: Value) -> Keywords | None:
+    value = containers.as_unrolled(t, value) if isinstance(value.kind, Captured) else value
+    if not isinstance(value.kind, Unrolled):
+        return None
+    return dict(zip(map(known, known_keys(value)), value.items, strict=True))
+
+
+def _overridden(source: Any, named: Any) -> Any:
+    return {**dict(source), **named}
+
+
+@function(dict, splits=False, folds=False)
+def dict_(t: Translator, source: Value | None = None, /, **named: Value) -> Value:
+    result = display(t, list(map(const, named)), list(named.values()))
+    if source is None:
+        return result
+    if named:
+        return dispatch.invoke(t, _overridden, source, result)
+    copy = isinstance(result.kind, Unrolled) and _merged(t, result, "DICT_UPDATE", source)
+    if not copy:
+        dispatch.method(t, result, "update", source)
+    return copy or result
+
+
+def _equal(a: Any, b: Any) -> Any:
+    return len(a) == len(b) and all(
+        key in b and kernel.same_item(value, b[key]) for key, value in a.items()
+    )
+
+
+@registry.comparisons(dict)
+def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
+    if containers.builtin_class(b) is not dict:
+        return None
+    if not (a.actual is b.actual is dict and relation in (op.eq, op.ne)):
+        raise Unsupported(f"comparing {describe(a)} with {describe(b)}")
+    same = dispatch.invoke(t, _equal, a, b)
+    return same if relation is op.eq else logic.negate(t, same)
+
+
+def _joined(a: Any, b: Any) -> Any:
+    return {**a, **b}
+
+
+@registry.binary(dict, op.or_)
+def _union(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
+    if not (a.actual is b.actual is dict):
+        raise Unsupported(f"`|` between {describe(a)} and {describe(b)}")
+    return dispatch.invoke(t, _joined, a, b)
+
+
+# Reading
+
+
+def _entry(mapping: Any, key: Any) -> Any:
+    return mapping.get(key, MISSING)
+
+
+@function(splits=False)
+def as_stored(t: Translator, mapping: Value, key: Value, found: Value, /) -> Value:
+    """Of all that a dict holds, only what was ever stored under that key."""
+    fields = t.hints.fields(mapping.kind.sites) if isinstance(mapping.kind, Heap) else None
+    if fields is None or not isinstance(key.kind, Static):
+        return found
+    tags = set(map(t.hints.tag, kinds.variants_of(fields.get(known(key), kinds.NEVER))))
+    return t.cases(lambda v: v if t.hints.tag(v.kind) in tags else t.give_up(raises=True), found)
+
+
+def look_up(t: Translator, mapping: Value, key: Value, missing: Callable[[], Value]) -> Value:
+    is_captured = isinstance(mapping.kind, Captured)
+    if is_captured and len(key.variants) > 1 and any(map(members.is_member, key.variants)):
+        return t.cases(lambda each: look_up(t, mapping, each, missing), key)
+    if is_captured and (kinds.is_known(key) or members.is_member(key)):
+        found = t.capture(_entry, mapping.kind, key.kind if members.is_member(key) else known(key))
+        return missing() if found.is_(const(MISSING)) else found
+    mapping = containers.resolve(t, mapping)
+    if isinstance(mapping.kind, Unrolled) and isinstance(key.kind, Static):  # a struct's field
+        values = dict(zip(map(known, known_keys(mapping)), mapping.items, strict=True))
+        return values.get(known(key)) or missing()
+    index = keys.position(t, mapping, key)
+
+    def found_value() -> Value:
+        item = containers.item_at(t, mapping, index)
+        return (
+            item
+            if isinstance(mapping.kind, Unrolled)
+            else as_stored(t, mapping, key, item.items[1])
+        )
+
+    return t.choose(index >= 0, found_value, missing)
+
+
+@slot(dict, "__getitem__")
+def _subscript(t: Translator, mapping: Value, key: Value) -> Value:
+    if found := dispatch.find_slot(mapping, "__missing__"):
+        if found.entry is None:
+            raise Unsupported(f"indexing a captured {describe(mapping)}, which may change it,")
+        return look_up(
+            t, mapping, key, lambda: dispatch.call_slot(t, found, "__missing__", mapping, key)
+        )
+    return look_up(t, mapping, key, lambda: t.throw(KeyError))
+
+
+@method(dict, splits=False)
+def get(t: Translator, mapping: Value, key: Value, default: Value = NONE, /) -> Value:
+    return look_up(t, mapping, key, lambda: default)
+
+
+def _view(cls: type) -> Callable[[Translator, Value], Value]:
+    def view(t: Translator, mapping: Value, /) -> Value:
+        most = loops.most_unrolled(t)
+        if isinstance(mapping.kind, Captured) and containers.has_at_most(t, mapping, most):
+            with contextlib.suppress(Unsupported):
+                mapping = containers.as_unrolled(t, mapping)
+        mapping = containers.resolve(t, mapping)
+        if isinstance(mapping.kind, Heap):
+            return Value(replace(mapping.kind, cls=cls), mapping.parts)
+        keys, values = known_keys(mapping), mapping.items
+        pairs = list(map(kinds.pack, keys, values))
+        return kinds.unrolled(cls, {KEYS: keys, VALUES: values, ITEMS: pairs}[cls])
+
+    return view
+
+
+for _name, _cls, _part in ("keys", KEYS, 0), ("values", VALUES, 1), ("items", ITEMS, None):
+    method(dict, _name)(_view(_cls))
+    loops.register(_cls, part=_part)
+    slot(_cls, "captured")(lambda t, value: Value(Foreign(f"a captured {describe(value)}")))
+
+
+def _behind(proxy: Any) -> Any:
+    return gc.get_referents(proxy)[0]
+
+
+@slot(types.MappingProxyType, "captured")
+def _captured_proxy(t: Translator, proxy: Value) -> Value:
+    is_plain = t.capture(_behind, proxy.kind).cls is dict
+    return proxy if is_plain else Value(Foreign("a `mappingproxy` of this mapping"))
+
+
+@slot(types.MappingProxyType, "snapshot")
+def _snapshot_proxy(proxy: Any) -> Any:
+    if type(_behind(proxy)) is not dict:
+        raise TypeError("only a proxy of a plain dict can be a table")
+    return _behind(proxy)
+
+
+registry.reads_like(types.MappingProxyType, dict)
+
+
+# Changing
+
+
+@function()
+def is_mapping(t: Translator, value: Value, /) -> Value:
+    """Python takes anything with `keys` for one, of which only dicts are served."""
+    if (value.kind.stands_for or containers.builtin_class(value)) is dict:
+        return kinds.TRUE
+    if registry.defines(value.actual, "keys"):
+        raise Unsupported(f"using {describe(value)} as a mapping", "capture `dict(...)` of it")
+    return kinds.FALSE
+
+
+@function(splits=False)
+def note_field(t: Translator, mapping: Value, key: Value, value: Value, /) -> Value:
+    t.hints.note_field(containers.mutable(t, mapping)[1].sites, static(key, str), value.kind)
+    return kinds.NONE
+
+
+@function(splits=False)
+def put_value(t: Translator, mapping: Value, index: Value, value: Value, /) -> Value:
+    """Change the value of the entry at a position that was just found."""
+
+    def put(heap: Value) -> Value:
+        heap, kind = containers.mutable(t, heap, kinds.pack(Value(kinds.NEVER), value).kind)
+        key, held = (item.kind for item in Value(t.hints.item_of(kind)).items)
+        address = containers.address_of(t, heap, integers.word(t, index)) + 8 * len(key.layout)
+        containers.store(t, address, t.convert(value, held), held.layout)
+        return NONE
+
+    return t.cases(put, mapping)
+
+
+@method(dict, "__setitem__", inlined=True)
+def set_item(mapping: Any, key: Any, value: Any, /) -> None:
+    kernel.note_field(mapping, key, value)
+    kernel.put_value(mapping, kernel.place_of(mapping, (key, value)), value)
+
+
+@method(dict, "update", inlined=True)
+def update_dict(mapping: Any, source: Any = (), /, **named: Any) -> None:
+    for key, value in source.items() if kernel.is_mapping(source) else source:
+        mapping[key] = value
+    for key, value in named.items():
+        mapping[key] = value
+
+
+@slot(dict, "__ior__")
+def _update_in_place(t: Translator, mapping: Value, source: Value) -> Value:
+    dispatch.method(t, mapping, "update", source)
+    return mapping
+
+
+@_of_dicts
+def setdefault(mapping: Any, key: Any, default: Any = None, /) -> Any:
+    kernel.note_field(mapping, key, default)
+    index = kernel.place_of(mapping, (key, default))
+    return kernel.as_stored(mapping, key, kernel.entry_at(mapping, index)[1])
+
+
+@method(dict, "copy", inlined=True)
+def copy_dict(mapping: Any, /) -> Any:
+    return dict(mapping)
+
+
+@function(dict.fromkeys, inlined=True, folds=False)
+def fromkeys(iterable: Any, value: Any = None, /) -> Any:
+    return {key: value for key in iterable}  # noqa: C420
+
+
+@method(dict, "pop", inlined=True)
+def pop_key(mapping: Any, key: Any, /, *default: Any) -> Any:
+    if len(default) > 1:
+        raise TypeError
+    kernel.note_field(mapping, None, None)  # it is no record, since its keys vary
+    if (index := kernel.position_of(mapping, key)) >= 0:
+        value = kernel.entry_at(mapping, index)[1]
+        kernel.remove_entry(mapping, index)
+        return value
+    if not default:
+        raise KeyError
+    return default[0]
+
+
+@_of_dicts
+def popitem(mapping: Any, /) -> Any:
+    kernel.note_field(mapping, None, None)
+    if (index := kernel.last_position(mapping)) < 0:
+        raise KeyError
+    pair = kernel.entry_at(mapping, index)
+    kernel.remove_entry(mapping, index)
+    return pair
+
+
+@method(dict, "__delitem__", inlined=True)
+def delete_key(mapping: Any, key: Any, /) -> None:
+    pop_key(mapping, key)
+
+
+# Columns
+
+
+@slot(dict, "read")
+def _read(t: Translator, place: Place) -> Value:
+    children = place.node.children
+    fields = [arguments.read(t, child, place.row, nested=place.nested) for child in children]
+    names = [const(child.name) for child in children]
+    if place.nested and not t.hints.records.setdefault(tuple(name.kind for name in names), False):
+        return kinds.unrolled(dict, fields, names)
+    return display(t, names, fields)
+
+
+@slot(dict, "dtype")
+def _dtype(t: Translator, value: Value) -> Any:
+    kind = containers.as_result(t, value).kind
+    assert isinstance(kind, Heap | Unrolled)
+    if isinstance(kind, Heap):
+        fields = t.hints.fields(kind.sites)
+    else:
+        fields = {key.value: item for key, item in zip(kind.keys, kind.items, strict=True)}
+    if not fields or not all(type(name) is str for name in fields):
+        return None
+    return pl.Struct({name: results.dtype_of(t, item) for name, item in fields.items()})
+
+
+@slot(dict, "write")
+def _write(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Atom]:
+    t.give_up_if(node.shape is not Shape.STRUCT)
+    value = containers.as_result(t, value)
+    if isinstance(value.kind, Heap):
+        names = [const(child.name) for child in node.children]
+        if writer.exact:
+            present = sum(t.widen(keys.position(t, value, name) >= 0) for name in names)
+            t.give_up_if(t.ne(present, containers.length(t, value)))
+        value = kinds.unrolled(dict, [get(t, value, name) for name in names], names)
+    return writer.fields([known(key) for key in known_keys(value)], value.items, node)

@@ -1,0 +1,134 @@
+"""One hash function, twice: for the keys of a table on the host, and for a key in a kernel.
+
+Keys that are equal in Python hash alike, so 1, 1.0 and True find each other. A class that can be
+a key has both halves, as its `host_hash` and `__hash__` slots. They are not Python's own hash.
+"""
+
+from __future__ import annotations
+
+import struct
+from typing import Any
+
+from polars_gpu_udf.compiler.emission import instances
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.code import Atom, wrap
+from polars_gpu_udf.compiler.protocols import dispatch, iteration
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.runtime.hashing.hashed import SPREAD
+from polars_gpu_udf.compiler.runtime.strings.text import HASH_STEP, hash_text
+from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.stand_ins.registry import slot
+from polars_gpu_udf.compiler.types.numbers import floats, integers
+from polars_gpu_udf.compiler.types.objects import members
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import Value, const, describe, is_known, known
+
+COMBINE = 0x5851F42D4C957F2D  # weighs the items of a tuple, and the upper word of an integer
+
+
+def of_object(key: Any) -> int:
+    found = registry.SLOTS.get((type(key), "host_hash"))
+    if found is None and (names := instances.hashed_fields(type(key))) is not None:
+        return _of_items(tuple(getattr(key, name) for name in names))
+    if found is None and (inherited := registry.find(registry.SLOTS, type(key), "host_hash")):
+        found = inherited.entry
+    if found is None and isinstance(kinds.scalar_kind(key), kinds.Float):
+        return _of_number(float(key))
+    if key is not None and found is None:
+        raise Unsupported(f"a captured table with a `{type(key).__name__}` as a key")
+    return found.implementation(key) if found else 0
+
+
+def of_value(t: Translator, key: Value) -> Atom:
+    def of_variant(variant: Value) -> Value:
+        if variant.cls is float:
+            return _of_float(t, variant)
+        if is_known(variant) and variant.cls is not tuple:
+            return const(of_object(known(variant)))
+        if members.is_key_class(variant.cls):
+            return const(of_object(t.reads.get(getattr, variant.kind, "_name_")))
+        found = dispatch.find_slot(variant, "__hash__")
+        if found is None or found.entry is None:
+            raise Unsupported(f"{describe(variant)} as a key")
+        return dispatch.call_slot(t, found, "__hash__", variant)  # type: ignore[no-any-return]
+
+    return integers.word(t, t.cases(of_variant, key))
+
+
+def of_span(t: Translator, at: Atom, size: Atom) -> Value:
+    t.count_work(size)
+    t.count_excess(size)  # CPython remembers the hash of a string or bytes
+    return kinds.integer(t.call(hash_text, at, size))
+
+
+def of_bytes(data: bytes) -> int:
+    """What `runtime.text.hash_text` gives."""
+    total = len(data)
+    for offset in range(0, len(data), 8):
+        word = int.from_bytes(data[offset : offset + 8], "little")
+        mixed = wrap((word + offset * HASH_STEP) * SPREAD)
+        total += mixed ^ mixed >> 29
+    return wrap(total)
+
+
+# Numbers. One that fits a word is its own hash.
+
+
+def of_halves(low: Atom, high: Atom) -> Atom:
+    return low + (high - (low >> 63)) * COMBINE
+
+
+@slot([bool, int], "__hash__")
+def _of_integer(t: Translator, value: Value) -> Value:
+    number = integers.of(t, value)
+    return kinds.integer(of_halves(*number.parts) if len(number.parts) == 2 else number.atom)
+
+
+@slot(float, "__hash__")
+def _of_float(t: Translator, value: Value) -> Value:
+    def low_word(whole: Atom) -> Atom:
+        """Of a whole number that a word cannot hold, which is therefore a multiple of 2,048."""
+        return t.call(p.to_int, t.call(p.fmod, whole, 2.0**64) * 2.0**-11) << 11
+
+    def of_large() -> Value:
+        high = t.call(p.to_int, t.call(p.floor, x * 2.0**-64))
+        return kinds.integer(of_halves(low_word(x), high))
+
+    def of_other() -> Value:
+        is_whole = t.eq(t.call(p.trunc, x), x) & (size < 2.0**63)
+        whole = t.call(p.to_int, t.select(is_whole, x, 0.0))
+        return kinds.integer(t.select(is_whole, whole, t.call(p.float_bits, x)))
+
+    x = t.variable(floats.of(t, value))
+    size = floats.magnitude(t, x)
+    return t.choose((size >= 2.0**63) & (x >= -(2.0**127)) & (x < 2.0**127), of_large, of_other)
+
+
+@slot([bool, int, float], "host_hash")
+def _of_number(key: Any) -> int:
+    if key != key:
+        raise Unsupported("a captured table with the key nan")
+    number = key if isinstance(key, float) else int(key)
+    if kinds.WIDE_MIN <= number <= kinds.WIDE_MAX and number == int(number):
+        return wrap(of_halves(wrap(int(number)), int(number) >> 64))
+    too_large = isinstance(number, int) and number.bit_length() > 1023
+    return 0 if too_large else int(struct.unpack("q", struct.pack("d", number))[0])
+
+
+# Tuples
+
+
+@slot(tuple, "__hash__")
+def _of_tuple(t: Translator, key: Value) -> Value:
+    total = t.variable(1)
+    iteration.iterate(t, key, lambda item: t.assign(total, total * COMBINE + of_value(t, item)))
+    return kinds.integer(t.variable(total))
+
+
+@slot(tuple, "host_hash")
+def _of_items(key: tuple[Any, ...]) -> int:
+    total = 1
+    for item in key:
+        total = wrap(total * COMBINE + of_object(item))
+    return total

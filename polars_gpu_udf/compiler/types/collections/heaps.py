@@ -1,0 +1,98 @@
+"""What stand-ins do with the function's own containers as a whole."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+
+from polars_gpu_udf.compiler.emission import scratch
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.runtime.core import memory
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.runtime.hashing import hashed
+from polars_gpu_udf.compiler.stand_ins.registry import function, method
+from polars_gpu_udf.compiler.types.collections.containers import (
+    Deferred,
+    is_hashed,
+    mutable,
+    new,
+    push,
+    resolve,
+    shrinking,
+    stride,
+)
+from polars_gpu_udf.compiler.types.numbers import integers
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import NONE, Heap, Kind, Unrolled, Value, const
+from polars_gpu_udf.compiler.values.objects import Body
+
+
+def deferred_list(t: Translator, item: Kind, size: Atom, each: Callable[[Body], None]) -> Value:
+    """A list of what `each` gives. It is built only if `each` and `size` are not enough."""
+    site = t.site("deferred")
+    if not t.hints.deferred.setdefault(site, True):
+        result = new(t, list, site)
+        each(lambda value: push(t, result, value))
+        return result
+    t.sharing.make(site)
+    t.hints.items.setdefault(site, item)
+    origin = Deferred(size, each, len(t.scratch.loops))
+    return Value(Heap(list, sites=frozenset([site])), (t.variable(0),), origin)
+
+
+@function()
+def truncate(t: Translator, container: Value, count: Value, /) -> Value:
+    t.call(p.store, shrinking(t, container).atom + memory.LENGTH, integers.word(t, count))
+    return NONE
+
+
+def _cargo(t: Translator, value: Value, mark: Atom) -> scratch.Cargo | None:
+    assert isinstance(value.kind, Heap)
+    if value.cls not in (list, tuple) or not scratch.is_flat(t.hints.item_of(value.kind)):
+        return None
+    size = stride(t, value)
+    return scratch.Cargo(
+        (value.atom >= mark) & (value.atom < t.top),
+        lambda: memory.LIST_SIZE + size * t.call(p.load, value.atom + memory.LENGTH),
+        lambda out, drop: t.call(memory.rescue, value.atom, size, out, drop),
+    )
+
+
+scratch.MOVERS[Heap] = _cargo
+
+
+@function()
+def empty(t: Translator, cls: Value, /) -> Value:
+    return new(t, kinds.known(cls))
+
+
+@function()
+def viewed_as(t: Translator, container: Value, cls: Value, /) -> Value:
+    """The same items under another class, which keeps them in the same way."""
+    container = resolve(t, container)
+    if isinstance(container.kind, Unrolled | Heap):
+        return Value(dataclasses.replace(container.kind, cls=kinds.known(cls)), container.parts)
+    return container
+
+
+@function()
+def changing(t: Translator, container: Value, /) -> Value:
+    return mutable(t, container)[0]
+
+
+@method([list, dict])
+def clear(t: Translator, container: Value, /) -> Value:
+    if not is_hashed(container):
+        return truncate(t, container, const(0))
+    container = shrinking(t, container)
+    t.call(hashed.clear, container.atom, stride(t, container))
+    return NONE
+
+
+@function()
+def in_bulk(t: Translator, /) -> Value:
+    """For each item of a copy that CPython makes in C, so fast that it could pass `loop_limit`."""
+    if t.scratch.loops and t.scratch.loops[-1].calls >= len(t.frames):  # or it is unrolled
+        t.excuse_iteration()
+    return NONE

@@ -1,0 +1,204 @@
+"""Finding, adding and removing the keys of dicts and sets."""
+
+from __future__ import annotations
+
+import operator as op
+from collections.abc import Hashable
+
+from polars_gpu_udf.compiler.emission import instances
+from polars_gpu_udf.compiler.emission.flow import Edge
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.protocols import attributes, dispatch, logic, operators
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.runtime.core import memory
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.runtime.hashing import hashed
+from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.stand_ins.registry import function
+from polars_gpu_udf.compiler.types.collections import containers, hashing, rounded_keys
+from polars_gpu_udf.compiler.types.collections.containers import KEYS, known_keys
+from polars_gpu_udf.compiler.types.numbers import floats, integers
+from polars_gpu_udf.compiler.types.objects import members
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import Heap, Unrolled, Value, boolean, describe, is_known
+
+_MAX_NESTING = 8
+
+
+@registry.function(splits=False)
+def same_item(t: Translator, a: Value, b: Value, /) -> Value:
+    """Equality as containers see it: a NaN equals itself, if it is the same object."""
+
+    def same(x: Value, y: Value) -> Value:
+        if x.cls is y.cls is float:
+            t.give_up_if(floats.is_nan(t, floats.of(t, x)) & floats.is_nan(t, floats.of(t, y)))
+        if not all(dispatch.is_served(v) or is_known(v) or _is_one_object(v) for v in (x, y)):
+            raise Unsupported(f"searching for {describe(y)} among {describe(x)} objects")
+        return logic.truth_value(t, operators.compare(t, op.eq, x, y))
+
+    return t.cases(same, a, b)
+
+
+def _is_one_object(value: Value) -> bool:
+    """Whether it is certain to equal itself, so that Python's test of identity adds nothing."""
+    found = dispatch.find_slot(value, "__eq__")
+    if instances.is_generated(value.actual, "__eq__"):
+        return True
+    return dispatch.is_inherited(found) or bool(found and found.entry and found.owner is not float)
+
+
+def key_at(t: Translator, container: Value, index: Atom) -> Value:
+    item = containers.item_at(t, container, index)
+    return item.items[0] if containers.builtin_class(container) in (dict, KEYS) else item
+
+
+def _hashable(t: Translator, key: Value) -> Value:
+    def checked(variant: Value) -> Value:
+        if isinstance(variant.kind, Unrolled) and containers.builtin_class(variant) is tuple:
+            return kinds.unrolled(variant.cls, [_hashable(t, item) for item in variant.items])
+        if instances.hashed_fields(variant.cls) is not None:
+            _hashable(t, hashed_as(t, variant))
+        elif not (_is_key_class(variant.cls) or variant.cls is tuple):
+            raise Unsupported(f"{kinds.describe(variant)} as a key")
+        return variant
+
+    is_plain = all(_is_key_class(variant.cls) for variant in key.variants)
+    return key if is_plain else t.cases(checked, key)
+
+
+def _is_key_class(cls: type) -> bool:
+    if members.is_key_class(cls):
+        return True
+    return kinds.is_scalar_class(cls) or bool(
+        cls is not tuple and registry.own_slot(cls, "__hash__")
+    )
+
+
+def _holds_dataclass(kind: kinds.Kind) -> bool:
+    if isinstance(kind, kinds.Union) or (
+        isinstance(kind, Unrolled) and issubclass(kind.cls, tuple)
+    ):
+        return any(
+            map(_holds_dataclass, kind.items if isinstance(kind, Unrolled) else kind.variants)
+        )
+    return instances.hashed_fields(kind.cls) is not None
+
+
+def hashed_as(t: Translator, key: Value, depth: int = 0) -> Value:
+    """With the tuple of its fields in place of each frozen dataclass."""
+
+    def of_variant(value: Value) -> Value:
+        if not _holds_dataclass(value.kind):
+            return value
+        names = instances.hashed_fields(value.cls)
+        items = value.items if names is None else [attributes.get(t, value, n) for n in names]
+        return kinds.pack(*(hashed_as(t, item, depth + 1) for item in items))
+
+    if depth > _MAX_NESTING:
+        raise Unsupported("a key that is nested this deeply")
+    return t.cases(of_variant, key) if _holds_dataclass(key.kind) else key
+
+
+def _same_key(t: Translator, a: Value, b: Value) -> Atom:
+    is_equal = logic.truth(t, same_item(t, a, b))
+    alike = rounded_keys.hash_alike(t, hashed_as(t, a), hashed_as(t, b))
+    return is_equal if alike.is_(kinds.TRUE) else is_equal & logic.truth(t, alike)
+
+
+def _tag(t: Translator, key: Value) -> Atom:
+    return t.call(hashed.tag_of, hashing.of_value(t, hashed_as(t, key)))
+
+
+def _probe(t: Translator, container: Value, key: Value, tag: Atom) -> Atom:
+    assert isinstance(container.kind, Heap)
+    containers.length(t, container)  # it counts as a look at the container
+    index, exits = t.variable(-1), list[Edge]()
+
+    def probe() -> None:
+        size = containers.stride(t, container)
+        t.assign(index, t.call(hashed.candidate, container.atom, size, tag, index))
+        t.go_on_if(index >= 0, exits)
+        t.go_on_if(t.not_(_same_key(t, key_at(t, container, index), key)), exits)
+
+    t.loop(probe)
+    t.merge(exits)
+    return index
+
+
+def position(t: Translator, container: Value, key: Value) -> Atom:
+    """Where `key` is among the keys of a dict or set, or of anything `Unrolled`, or -1."""
+    key = _hashable(t, key)
+    if not isinstance(container.kind, Unrolled):
+        return _probe(t, container, key, _tag(t, key))
+    classes = (leaf.stands_for or leaf.cls for leaf in rounded_keys.leaves(t, key.kind))
+    if not all(issubclass(cls, Hashable) for cls in classes):
+        _tag(t, key)  # which refuses it, as a hashed container would
+    is_dict = containers.builtin_class(container) is dict
+    found: Atom = -1
+    for index, other in enumerate(known_keys(container) if is_dict else container.items):
+        found = t.select(_same_key(t, other, key), index, found)
+    return found
+
+
+@function(splits=False)
+def place_of(t: Translator, container: Value, item: Value, /) -> Value:
+    """Where a set has this item, or a dict this pair's key, after adding it if need be."""
+
+    def place_in(heap: Value) -> Value:
+        heap = containers.mutable(t, heap)[0]
+        is_dict = containers.builtin_class(heap) is dict
+        key = _hashable(t, item.items[0] if is_dict else item)
+        entry = kinds.pack(key, item.items[1]) if is_dict else key
+        tag = _tag(t, key)
+        index = _probe(t, heap, key, tag)
+        return t.choose(index < 0, lambda: _add(t, heap, entry, tag), lambda: kinds.size(index))
+
+    return t.cases(place_in, container)
+
+
+def _add(t: Translator, heap: Value, item: Value, tag: Atom) -> Value:
+    heap = containers.mutable(t, heap, item.kind)[0]
+    header, size = heap.atom, containers.stride(t, heap)
+    is_full = t.eq(t.call(p.load, header + hashed.USED), t.call(p.load, header + memory.ROOM))
+    t.when(
+        is_full,
+        lambda: t.grow(t.call(hashed.grow, header, size, t.top, t.scratch_end), owner=header),
+    )
+    index = t.call(hashed.link_in, header, size, tag)
+    containers.put(t, heap, index, item)
+    return kinds.size(index)
+
+
+@function()
+def entry_at(t: Translator, container: Value, index: Value, /) -> Value:
+    """The item of a set, or the pair of a dict, at a position that was just found."""
+    return containers.item_at(t, container, integers.word(t, index))
+
+
+@function()
+def last_position(t: Translator, container: Value, /) -> Value:
+    """Of the newest entry of a set or dict that is about to change, or -1."""
+    header = containers.mutable(t, container)[0].atom
+    return kinds.integer(t.call(p.load, header + hashed.USED) - 1)
+
+
+@function()
+def remove_entry(t: Translator, container: Value, index: Value, /) -> Value:
+    heap = containers.shrinking(t, container)
+    t.call(hashed.remove, heap.atom, containers.stride(t, heap), integers.word(t, index))
+    return kinds.NONE
+
+
+@function(splits=False)
+def position_of(t: Translator, container: Value, key: Value, /) -> Value:
+    return t.cases(lambda c: kinds.integer(position(t, containers.resolve(t, c), key)), container)
+
+
+def has(t: Translator, container: Value, item: Value) -> Value:
+    def has_key(key: Value) -> Value:
+        if isinstance(container.kind, kinds.Captured) and members.is_member(key):
+            return t.capture(op.contains, container.kind, key.kind)
+        return boolean(position(t, containers.resolve(t, container), key) >= 0)
+
+    return t.cases(has_key, item)

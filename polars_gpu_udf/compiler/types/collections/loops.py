@@ -1,0 +1,145 @@
+"""Looping over a container: unrolled where its items are known, and else through memory."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from typing import Any
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.refusals import Restart, Unsupported
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.runtime.hashing import hashed
+from polars_gpu_udf.compiler.stand_ins.registry import slot
+from polars_gpu_udf.compiler.types.collections import containers
+from polars_gpu_udf.compiler.types.collections.containers import (
+    FEW,
+    ITEMS,
+    MAX_UNROLLED,
+    VALUES,
+    Deferred,
+    builtin_class,
+    item_at,
+    length,
+    resolve,
+)
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import Captured, Heap, Unrolled, Value, is_known
+from polars_gpu_udf.compiler.values.objects import Body, Statements
+
+_MAX_COPIES = 256  # of a body, by nested loops over constants
+
+
+def most_unrolled(t: Translator) -> int:
+    return MAX_UNROLLED if t.hints.wants_constants else FEW
+
+
+def _is_all_text(members: Any) -> bool:
+    return all(type(member) is str for member in members)
+
+
+def _varies_by_process(t: Translator, value: Value) -> bool:
+    """A set of strings has another order in each. As a table, that is no part of the kernel."""
+    is_set = builtin_class(value) is set and not t.hints.wants_constants
+    return is_set and t.reads.get(_is_all_text, value.kind) and t.findings.ventures()
+
+
+def _known_items(t: Translator, value: Value, most: int) -> list[Value] | None:
+    is_small = isinstance(value.kind, Captured) and containers.has_at_most(t, value, most)
+    if is_small and not _varies_by_process(t, value):
+        with contextlib.suppress(Unsupported):
+            value = containers.as_unrolled(t, value)
+    if not isinstance(value.kind, Unrolled):
+        return None
+    return containers.known_keys(value) if builtin_class(value) is dict else value.items
+
+
+def for_each(t: Translator, value: Value, body: Body, *, part: int | None = None) -> None:
+    """Iterate. Of the pairs of a dict in memory, `part` picks the key or the value."""
+    if isinstance(value.origin, Deferred) and value.origin.depth >= len(t.scratch.loops):
+        return value.origin.each(body)
+    if (items := _known_items(t, value, most_unrolled(t))) is None:
+        if isinstance(value.kind, Captured):
+            return for_each(t, resolve(t, value), body, part=part)
+        return _loop_over(t, value, body, part)
+    if not (len(items) > 1 and all(map(is_known, items))):
+        return _repeat(t, items, body)
+    # A nest of loops over constants stays a nest if unrolling it would make too many copies.
+    site, outer = t.site("constants"), t.unrolling
+    nest, copies = outer or (site, 1)
+    if outer and nest not in t.hints.rolled and copies * len(items) > _MAX_COPIES:
+        t.hints.rolled.add(nest)
+        raise Restart
+    t.unrolling = nest, copies * len(items)
+    try:
+        if nest in t.hints.rolled:
+            return _loop_over(t, kinds.pack(*items), body)
+        _repeat(t, items, body)
+    finally:
+        t.unrolling = outer
+
+
+def _repeat(t: Translator, items: list[Value], body: Body) -> None:
+    for index, item in enumerate(items):
+        with t.inside(index):
+            body(item)
+
+
+def _loop_over(t: Translator, value: Value, body: Body, part: int | None = None) -> None:
+    sites = value.kind.sites if isinstance(value.kind, Heap) else frozenset()
+    may_change = bool(sites) and containers.is_hashed(value)
+    index, count = t.variable(0), length(t, value)
+
+    def more() -> Atom:
+        now = length(t, value) if sites else count
+        t.give_up_if(may_change and t.ne(now, count))
+        return index < (t.call(p.load, value.atom + hashed.USED) if may_change else now)
+
+    def step() -> None:
+        if may_change:
+            t.assign(
+                index, t.call(hashed.next_alive, value.atom, containers.stride(t, value), index)
+            )
+        item = item_at(t, value, index)
+        t.assign(index, index + 1)
+        body(item if part is None else item.items[part])
+
+    # Python raises if a dict loses a key meanwhile, even if it gains another.
+    with t.sharing.scope(("shrinking", site) for site in sites if may_change):
+        t.loop_while(more, step, reclaims=isinstance(body, Statements))
+
+
+def for_each_backwards(t: Translator, value: Value, body: Body) -> None:
+    """Iterate over a dict, or a view of one, from its newest entry."""
+    if (items := _known_items(t, value, most_unrolled(t))) is not None:
+        return _repeat(t, items[::-1], body)
+    if isinstance(value.kind, Captured):
+        return for_each_backwards(t, resolve(t, value), body)
+    assert isinstance(value.kind, Heap)
+    count, part = length(t, value), {VALUES: 1, ITEMS: None}.get(value.cls, 0)
+    left, index = t.variable(count), t.variable(t.call(p.load, value.atom + hashed.USED))
+
+    def is_removed() -> Atom:
+        return t.call(p.load, containers.address_of(t, value, index) - 8) < 0
+
+    def more() -> Atom:
+        t.give_up_if(t.ne(length(t, value), count))
+        return left > 0
+
+    def step() -> None:
+        t.assign(index, index - 1)
+        t.loop_while(is_removed, lambda: t.assign(index, index - 1))
+        t.assign(left, left - 1)
+        item = item_at(t, value, index)
+        body(item if part is None else item.items[part])
+
+    with t.sharing.scope(("shrinking", site) for site in value.kind.sites):
+        t.loop_while(more, step, reclaims=isinstance(body, Statements))
+
+
+def register(cls: type, *, part: int | None = None) -> None:
+    """Give its length and its iteration to a class that keeps its items as `containers` says."""
+    slot(cls, "__len__")(lambda t, value: kinds.size(length(t, value)))
+    slot(cls, "__iter__")(functools.partial(for_each, part=part))
+    slot(cls, "unroll")(lambda t, value: _known_items(t, value, MAX_UNROLLED))

@@ -1,0 +1,98 @@
+"""`range`: its start, stop and step, and nothing more."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.stand_ins.registry import attribute, function, slot
+from polars_gpu_udf.compiler.types.collections import indices
+from polars_gpu_udf.compiler.types.numbers import integers
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import Value, boolean, const
+from polars_gpu_udf.compiler.values.objects import Body, Statements
+
+_PARTS = ("start", "stop", "step")
+
+
+@function(range)
+def range_(
+    t: Translator, first: Value, stop: Value | None = None, step: Value | None = None, /
+) -> Value:
+    given = (const(0), first, const(1)) if stop is None else (first, stop, step or const(1))
+    items = [integers.narrow(t, integers.of_index(t, value)) for value in given]
+    t.throw_if(t.eq(items[2].atom, 0), ValueError)
+    return kinds.unrolled(range, items)
+
+
+@slot(range, "__iter__")
+def _iterate(t: Translator, value: Value, body: Body) -> None:
+    start, stop, step = (integers.narrow(t, item) for item in value.items)
+    index, stride = t.variable(start.atom), integers.constant(step)
+    (low, high), (stop_low, stop_high) = integers.bounds(start), integers.bounds(stop)
+    if integers.bounds(step)[0] >= 0:
+        high = max(low, stop_high - 1)
+    else:
+        low, high = min(low, stop_low), max(high, stop_high)
+
+    def more() -> Atom:
+        if stride is not None:
+            return index < stop.atom if stride > 0 else index > stop.atom
+        return t.select(step.atom > 0, index < stop.atom, index > stop.atom)
+
+    def advance() -> None:
+        item = kinds.integer(t.variable(index), low, high)
+        if stride not in (1, -1):
+            t.give_up_if(t.call(p.add_overflows, index, step.atom))
+        t.assign(index, t.call(p.opaque, index + step.atom))
+        body(item)
+
+    t.loop_while(more, advance, reclaims=isinstance(body, Statements))
+
+
+@slot(range, "captured")
+def _captured(t: Translator, value: Value) -> Value:
+    return kinds.unrolled(range, (t.capture(getattr, value.kind, name) for name in _PARTS))
+
+
+for _index, _name in enumerate(_PARTS):
+    attribute(range, _name, lambda t, value, index=_index: value.items[index])
+
+
+def range_length(numbers: Any) -> Any:
+    start, stop, step = numbers.start, numbers.stop, numbers.step
+    return max(0, (stop - start + step + (-1 if step > 0 else 1)) // step)
+
+
+def range_item(numbers: Any, index: Any) -> Any:
+    return numbers.start + index * numbers.step
+
+
+def range_contains(numbers: Any, item: Any) -> Any:
+    start, stop, step = numbers.start, numbers.stop, numbers.step
+    inside = start <= item < stop if step > 0 else stop < item <= start
+    return bool(inside and (item - start) % step == 0)
+
+
+@slot(range, "__len__")
+def _length(t: Translator, value: Value) -> Value:
+    return kinds.integer(integers.word(t, dispatch.invoke(t, range_length, value)), 0)
+
+
+def _item(t: Translator, value: Value, index: Value) -> Value:
+    position = indices.checked_index(t, index, logic.length(t, value))
+    return dispatch.invoke(t, range_item, value, kinds.integer(position))
+
+
+slot(range, "__getitem__")(indices.subscript(_item))
+slot(range, "is_sequence")(lambda t, value: True)
+slot(range, "__bool__")(lambda t, value: boolean(t.ne(logic.length(t, value), 0)))
+
+
+@slot(range, "__contains__")
+def _contains(t: Translator, value: Value, item: Value) -> Value:
+    is_integer = all(variant.cls is int for variant in item.variants)
+    return dispatch.invoke(t, range_contains if is_integer else operators.search_items, value, item)

@@ -1,0 +1,196 @@
+"""The order of the function's own sets, which is CPython's.
+
+Following it has a price, so sets do so only in a function that is seen to depend on it. Stand-ins
+ask `keeps_order` before they tell of a change.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import operator as op
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from polars_gpu_udf.compiler.emission import parameters
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.runtime.hashing import set_tables as rt
+from polars_gpu_udf.compiler.stand_ins.registry import function
+from polars_gpu_udf.compiler.types.collections import containers, heaps, python_hashes
+from polars_gpu_udf.compiler.types.numbers import integers
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Heap, Value, const
+from polars_gpu_udf.compiler.values.objects import Body, Statements
+
+
+def is_followed(t: Translator) -> bool:
+    return is_followed in t.hints.items
+
+
+@function()
+def keeps_order(t: Translator, /) -> Value:
+    return const(is_followed(t))
+
+
+def is_own(members: Value) -> bool:
+    return isinstance(members.kind, Heap) and bool(members.kind.sites)
+
+
+def _field(t: Translator, members: Value, offset: int) -> Atom:
+    return t.call(p.load, members.atom + offset)
+
+
+def needs_order(t: Translator, members: Value) -> None:
+    if not is_followed(t):
+        t.hints.start_over(is_followed)
+    containers.length(t, members)  # it counts as a look at the set
+    t.give_up_if(t.ne(_field(t, members, rt.IS_LOST), 0))
+
+
+@function()
+def adds_in_order(t: Translator, members: Value, total: Value, item: Value, /) -> Value:
+    """For a sum over a set, whose order matters unless each addition is exact."""
+    if is_own(members) and not {total.cls, item.cls} <= {bool, int, timedelta}:
+        needs_order(t, members)
+    return NONE
+
+
+@function()
+def in_any_order(t: Translator, iterable: Value, /) -> Value:
+    """For a caller whose result does not depend on the order. A set gives that of insertion."""
+    if isinstance(iterable.kind, Heap) and containers.builtin_class(iterable) is set:
+        return heaps.viewed_as(t, iterable, const(containers.Members))
+    return iterable
+
+
+@function()
+def in_followed_order(t: Translator, iterable: Value, /) -> Value:
+    """For a caller that depends on the order only if the function does."""
+    return iterable if is_followed(t) else in_any_order(t, iterable)
+
+
+def iterate(t: Translator, members: Value, body: Body) -> None:
+    needs_order(t, members)
+    assert isinstance(members.kind, Heap)
+    position, count = t.variable(0), containers.length(t, members)
+
+    def more() -> Atom:
+        t.give_up_if(t.ne(containers.length(t, members), count))
+        needs_order(t, members)
+        t.assign(position, t.call(rt.next_used, members.atom, position))
+        return position <= _field(t, members, rt.MASK)
+
+    def step() -> None:
+        item = containers.item_at(t, members, t.call(rt.index_at, members.atom, position))
+        t.assign(position, position + 1)
+        body(item)
+
+    t.loop_while(more, step, reclaims=isinstance(body, Statements))
+
+
+@function()
+def empty_set(t: Translator, cls: Value, /) -> Value:
+    if not is_followed(t):
+        return containers.new(t, kinds.known(cls))
+    members = containers.new(t, kinds.known(cls), extra=rt.EXTRA_WORDS)
+    containers.store(t, members.atom + rt.FINGER, (0, 0), (int, int))
+    t.call(rt.clear, members.atom)
+    return members
+
+
+def _changed(t: Translator, members: Value) -> Atom:
+    return containers.mutable(t, members)[0].atom
+
+
+def _resize(t: Translator, members: Value, routine: Callable[..., int], *args: Atom) -> Value:
+    header = _changed(t, members)
+    top = t.call(routine, header, *args, t.top, t.scratch_end)
+    t.when(t.ne(top, t.top), lambda: t.grow(top, owner=header))
+    return NONE
+
+
+@function(splits=False)
+def note_added(
+    t: Translator, members: Value, item: Value, index: Value, entries: Value, /
+) -> Value:
+    places = (integers.word(t, number) for number in (index, entries))
+    return _resize(t, members, rt.add, python_hashes.of(t, item), *places)
+
+
+@function(splits=False)
+def note_removed(t: Translator, members: Value, item: Value, index: Value, /) -> Value:
+    t.call(rt.remove, _changed(t, members), python_hashes.of(t, item), integers.word(t, index))
+    return NONE
+
+
+@function()
+def note_cleared(t: Translator, members: Value, /) -> Value:
+    t.call(rt.clear, _changed(t, members))
+    return NONE
+
+
+@function()
+def expect_items(t: Translator, members: Value, count: Value, /) -> Value:
+    return _resize(t, members, rt.expect, integers.word(t, count))
+
+
+@function()
+def tidy_table(t: Translator, members: Value, /) -> Value:
+    return _resize(t, members, rt.tidy)
+
+
+@function()
+def lose_order(t: Translator, members: Value, /) -> Value:
+    """For rare cases: a row that goes on to depend on this set's order runs again."""
+    t.call(p.store, _changed(t, members) + rt.IS_LOST, 1)
+    return NONE
+
+
+@function()
+def is_same_set(t: Translator, a: Value, b: Value, /) -> Value:
+    if isinstance(a.kind, Captured) and isinstance(b.kind, Captured):
+        return const(t.reads.get(op.is_, a.kind, b.kind))
+    are_in_memory = isinstance(a.kind, Heap) and isinstance(b.kind, Heap)
+    return kinds.boolean(are_in_memory and t.eq(a.atom, b.atom))
+
+
+@function()
+def next_to_pop(t: Translator, members: Value, /) -> Value:
+    needs_order(t, members)
+    return kinds.size(t.call(rt.next_to_pop, _changed(t, members)))
+
+
+# Copies. CPython copies a table slot by slot, if the new one has its size and nothing was removed.
+
+
+def _slots_of(members: Any) -> bytes:
+    """A real set's, as `set_tables` lays them out. There are none if an item was removed."""
+    import numpy as np
+
+    fill, used, mask, table = (ctypes.c_int64 * 4).from_address(id(members) + object.__basicsize__)
+    words = np.frombuffer(ctypes.string_at(table, 16 * (mask + 1) * (fill == used)), np.int64)
+    return np.column_stack([words[1::2], words[::2] != 0]).tobytes()
+
+
+@function()
+def table_to_copy(t: Translator, members: Value, other: Value, /) -> Value:
+    """The address of the other set's slots if they are to be copied, or else zero."""
+    is_new = t.eq(_field(t, members, rt.FILL), 0)
+    if isinstance(other.kind, Captured):
+        data = t.reads.objects[read := t.reads.read(_slots_of, other.kind)]
+        slots, mask = parameters.run_of(t, read, data, len(data) // 16 - 1)
+    elif is_own(other):
+        slots, mask, fill = (_field(t, other, name) for name in (rt.SLOTS, rt.MASK, rt.FILL))
+        is_new &= t.eq(fill, containers.length(t, other))
+    else:  # it is inside a captured table
+        t.when(is_new, lambda: lose_order(t, members))
+        return const(0)
+    return kinds.integer(t.select(is_new & t.eq(mask, _field(t, members, rt.MASK)), slots, 0))
+
+
+@function()
+def copy_table(t: Translator, members: Value, slots: Value, /) -> Value:
+    t.call(rt.mirror, _changed(t, members), integers.word(t, slots))
+    return NONE

@@ -1,0 +1,1 @@
+"""None, classes, instances, functions and exceptions."""

@@ -1,0 +1,122 @@
+"""Classes as values, and the descriptors that they hold."""
+
+from __future__ import annotations
+
+import operator as op
+import types
+from dataclasses import replace
+from types import NoneType, UnionType
+from typing import Any
+
+from polars_gpu_udf.compiler.emission import instances
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.protocols import attributes, dispatch, exceptions, matching
+from polars_gpu_udf.compiler.protocols.dispatch import Keywords
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.stand_ins.registry import Operator, slot
+from polars_gpu_udf.compiler.values.kinds import (
+    NONE,
+    Captured,
+    Unrolled,
+    Value,
+    const,
+    describe,
+    known,
+)
+from polars_gpu_udf.compiler.values.objects import Partial
+
+
+@slot(type, "__call__")
+def _instantiate(
+    t: Translator, callee: Value, args: list[Value], keywords: Keywords
+) -> Value | None:
+    cls = known(callee)
+    found = registry.find(registry.SLOTS, cls, "construct")
+    return found.entry.implementation(t, cls, args, keywords) if found and found.entry else None
+
+
+slot(BaseException, "construct")(exceptions.create)
+slot(type, "adopt")(lambda t, value: value)
+
+
+@registry.binary([type, UnionType], op.or_)
+def _union(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
+    """For `isinstance`."""
+    if not all(issubclass(value.actual, type | UnionType | NoneType) for value in (a, b)):
+        raise Unsupported(f"`|` between {describe(a)} and {describe(b)}")
+    return const(known(a) | known(b))
+
+
+@slot(staticmethod, "__get__")
+def _static_method(t: Translator, method: Value, instance: Value, cls: Value) -> Value:
+    return t.capture(getattr, method.kind, "__func__")
+
+
+@slot(classmethod, "__get__")
+def _class_method(t: Translator, method: Value, instance: Value, cls: Value) -> Value:
+    function = t.capture(getattr, method.kind, "__func__")
+    if function.actual is not types.FunctionType:  # Pythons differ on what it does with others
+        raise Unsupported(f"a `classmethod` of {describe(function)}")
+    return const(Partial(function, (cls,)))
+
+
+@slot(property, "__get__")
+def _property(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
+    getter = t.capture(getattr, descriptor.kind, "fget")
+    if instance.is_(NONE) or getter.is_(NONE):
+        raise Unsupported(f"this property of `{known(cls).__name__}`")
+    return dispatch.invoke(t, getter, instance)
+
+
+@slot(property, "__set__")
+def _set_property(t: Translator, descriptor: Value, instance: Value, value: Value) -> Value:
+    setter = t.capture(getattr, descriptor.kind, "fset")
+    return (
+        t.throw(AttributeError) if setter.is_(NONE) else dispatch.invoke(t, setter, instance, value)
+    )
+
+
+@slot(types.GetSetDescriptorType, "__get__")
+def _built_in_fact(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
+    name = t.reads.get(getattr, descriptor.kind, "__name__")
+    if name == "__class__" and not instance.is_(NONE):
+        return const(matching.class_of(instance))
+    if name == "__dict__" and isinstance(instance.kind, Captured):
+        return t.capture(vars, instance.kind)
+    is_own = instances.is_own(t, instance) and not registry.defines(instance.cls, "__slots__")
+    if name == "__dict__" and is_own and isinstance(instance.kind, Unrolled):
+        # The instance never changes, and without sites this cannot either.
+        return Value(replace(instance.kind, cls=dict, sites=frozenset()), instance.parts)
+    raise Unsupported(f"the attribute `{name}` of {describe(instance)}")
+
+
+def _member(descriptor: Any, instance: Any) -> Any:
+    try:
+        return descriptor.__get__(instance)
+    except AttributeError:
+        return MISSING
+
+
+@slot(types.MemberDescriptorType, "__get__")
+def _slot_value(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
+    name = t.reads.get(getattr, descriptor.kind, "__name__")
+    if isinstance(instance.kind, Captured):
+        value = t.capture(_member, descriptor.kind, instance.kind)
+    else:
+        value = attributes.held_by(t, instance, name)
+    if instances.is_own(t, instance):
+        return attributes.or_else(t, value, lambda: t.throw(AttributeError))
+    if value.is_(const(MISSING)):
+        raise Unsupported(f"the attribute `{name}` of {describe(instance)}")
+    return value
+
+
+@slot(types.MemberDescriptorType, "__set__")
+def _set_slot(t: Translator, descriptor: Value, instance: Value, value: Value) -> Value:
+    name, owner = (t.reads.get(getattr, descriptor.kind, n) for n in ("__name__", "__objclass__"))
+    if not instances.is_own(t, instance) or owner not in instance.actual.__mro__[:-1]:
+        raise Unsupported(f"changing the attribute `{name}` of {describe(instance)}")
+    instances.put(t, instance, name, value)
+    return NONE

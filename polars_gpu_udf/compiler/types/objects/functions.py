@@ -1,0 +1,253 @@
+"""Things to call: Python functions, and methods."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from polars_gpu_udf.compiler.calls import frames, inlining
+from polars_gpu_udf.compiler.emission.flow import static
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration
+from polars_gpu_udf.compiler.protocols.dispatch import Keywords
+from polars_gpu_udf.compiler.refusals import NoStandIn, Unsupported
+from polars_gpu_udf.compiler.stand_ins import origins, registry
+from polars_gpu_udf.compiler.stand_ins.registry import slot
+from polars_gpu_udf.compiler.types.collections import containers, iterators
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import (
+    NONE,
+    TRUE,
+    Captured,
+    Foreign,
+    Static,
+    Value,
+    const,
+    known,
+)
+from polars_gpu_udf.compiler.values.objects import Body, Cell, Function, Internal, Method, Partial
+
+_IN_CODE = {"__name__": "co_name", "__qualname__": "co_qualname"}
+
+
+def inline(t: Translator, function: Function, args: list[Value], keywords: Keywords) -> Value:
+    code = function.code
+    if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
+        raise Unsupported("an `async` function")
+    arguments = _bind(t, function, args, keywords)
+    if not code.co_flags & inspect.CO_GENERATOR:
+        return inlining.run(t, function, arguments)
+
+    if function.is_stand_in and "iterable" in arguments:  # built-ins check it before any item
+        arguments["iterable"] = iteration.start(t, arguments["iterable"])
+
+    def run(body: Body) -> None:
+        with t.sharing.scope():
+            frames.Frame(t, function, body).run(arguments)
+
+    if not (function.is_stand_in or code.co_name == "<genexpr>"):
+        return iterators.make(t, run, None)
+    source = arguments.get("iterable") or arguments.get(".0")
+    return iterators.make(t, run, source, started=kinds.pack(*arguments.values()))
+
+
+def _bind(t: Translator, function: Function, args: list[Value], keywords: Keywords) -> Keywords:
+    code = function.code
+    count, names = code.co_argcount, code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    stars = iter(code.co_varnames[len(names) :])
+    mismatch = Unsupported(f"calling `{code.co_name}` with arguments that do not match it")
+    bound = dict(zip(names[:count], args, strict=False))
+    extra = {k: v for k, v in keywords.items() if k not in names[code.co_posonlyargcount :]}
+    if code.co_flags & inspect.CO_VARARGS:
+        bound[next(stars)] = kinds.pack(*args[count:])
+    elif len(args) > count:
+        raise mismatch
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        bound[next(stars)] = dispatch.display(t, dict, list(map(const, extra)), [*extra.values()])
+    elif extra:
+        raise mismatch
+    for index, name in enumerate(names):
+        given = keywords.get(name) if name not in extra else None
+        if name not in bound:
+            value = given or function.default(index - count if index < count else name)
+            if value is None:
+                raise mismatch
+            bound[name] = value
+        elif given is not None:
+            raise mismatch
+    return bound
+
+
+def _global_of(function: Any, name: str) -> Any:
+    found = function.__globals__.get(name, MISSING)
+    return function.__builtins__.get(name, MISSING) if found is MISSING else found
+
+
+def _cell_of(function: Any, index: int) -> Any:
+    try:
+        return function.__closure__[index].cell_contents
+    except ValueError:
+        return MISSING
+
+
+def _default_of(function: types.FunctionType, key: int | str) -> Any:
+    if isinstance(key, str):
+        return (function.__kwdefaults__ or {}).get(key, MISSING)
+    defaults = function.__defaults__ or ()
+    return defaults[key] if -key <= len(defaults) else MISSING
+
+
+def _function(code: types.CodeType, look: Callable[..., Value], *, is_stand_in: bool) -> Function:
+    """A function whose surroundings are seen through `look(reader, key)`."""
+
+    def require(name: str, reader: Callable[..., Any], key: Any) -> Value:
+        value = look(reader, key)
+        if value.is_(const(MISSING)):
+            raise Unsupported(f"the undefined name `{name}`")
+        return value
+
+    def default(key: int | str) -> Value | None:
+        value = look(_default_of, key)
+        return None if value.is_(const(MISSING)) else value
+
+    cells = tuple(
+        const(Cell(functools.partial(require, name, _cell_of, index)))
+        for index, name in enumerate(code.co_freevars)
+    )
+    return Function(code, lambda name: require(name, _global_of, name), cells, default, is_stand_in)
+
+
+@slot(types.FunctionType, "__call__")
+def _call_function(
+    t: Translator, callee: Value, args: list[Value], keywords: Keywords
+) -> Value | None:
+    """A constant is a stand-in. A user's function is captured, with all that it looks at."""
+    is_stand_in = isinstance(callee.kind, Static)
+    target = known(callee) if is_stand_in else t.object_of(callee)
+    if serve := registry.GENERATED.get(target.__code__):
+        return serve(t, callee, args, keywords)  # type: ignore[no-any-return]
+    if not (is_stand_in or t.reads.get(origins.is_readable, callee.kind)):
+        return None
+
+    def look(reader: Callable[..., Any], key: Any) -> Value:
+        return const(reader(target, key)) if is_stand_in else t.capture(reader, callee.kind, key)
+
+    function = _function(target.__code__, look, is_stand_in=is_stand_in)
+    return inline(t, replace(function, source=callee.kind), args, keywords)
+
+
+@slot(types.FunctionType, "__get__")
+def _bind_method(t: Translator, function: Value, instance: Value, cls: Value) -> Value:
+    return function if instance.is_(NONE) else const(Partial(function, (instance,)))
+
+
+slot(Function, "__call__")(
+    lambda t, callee, args, keywords: inline(t, known(callee), args, keywords)
+)
+slot([Function, Partial], "__bool__")(lambda t, value: TRUE)
+registry.comparisons([Function, Partial])(lambda t, relation, a, b: None)
+
+
+def _label(name: str, t: Translator, function: Value) -> Value:
+    """What a function is called, where it is from or what it does. A method has its function's."""
+    if function.cls is types.MethodType:
+        return attributes.get(t, t.capture(getattr, function.kind, "__func__"), name)
+    if (bound := static(function, Partial)) and isinstance(bound.function.kind, Captured):
+        return attributes.get(t, bound.function, name)
+    if (own := static(function, Function)) and not own.is_stand_in and name in _IN_CODE:
+        return const(getattr(own.code, _IN_CODE[name]))
+    if not static(function, Internal):
+        source = function.kind if isinstance(function.kind, Captured) else known(function)
+        if not (found := t.capture(getattr, source, name, MISSING)).is_(const(MISSING)):
+            return found
+    raise NoStandIn(f"the attribute `{name}` of this function")
+
+
+def register_labels(*classes: type) -> None:
+    for name in *_IN_CODE, "__module__", "__doc__":
+        registry.attribute(classes, name, functools.partial(_label, name))
+
+
+register_labels(types.FunctionType, types.BuiltinFunctionType, types.MethodDescriptorType)
+register_labels(types.MethodType, Function, Partial)
+
+
+@slot(Partial, "__call__")
+def _call_partial(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
+    target = known(callee)
+    return dispatch.apply(t, target.function, [*target.args, *args], target.keywords | keywords)
+
+
+@slot([Method, types.MethodDescriptorType], "__call__")
+def _call_method(
+    t: Translator, callee: Value, args: list[Value], keywords: Keywords
+) -> Value | None:
+    target = known(callee)
+
+    def call(receiver: Value) -> Value:
+        if receiver.is_(NONE):
+            t.throw(TypeError)
+        is_bound = isinstance(target, Method)
+        # An unbound one, such as `dict.update`, is a dict's even on a Counter.
+        name, cls = (
+            (target.name, receiver.actual) if is_bound else (target.__name__, target.__objclass__)
+        )
+        found = (
+            None
+            if isinstance(receiver.kind, Foreign)
+            else registry.find(registry.METHODS, cls, name)
+        )
+        if found and found.entry:
+            served = dispatch.plain(t, receiver)
+            if is_bound or _is_exactly(served, cls, name):
+                real = getattr(served.actual if is_bound else cls, name, None)
+                return dispatch.call_entry(t, found.entry, real, [served, *args[1:]], keywords)
+        if is_bound and found and not found.entry and name.startswith("__") and not keywords:
+            return dispatch.call_slot(t, found, name, receiver, *args[1:])  # type: ignore[no-any-return]
+        raise Unsupported(f"`{receiver.cls.__name__}.{name}`")
+
+    return t.cases(call, args[0]) if args else None
+
+
+def _is_exactly(value: Value, cls: type, name: str) -> bool:
+    """Whether the method of `cls` sees it as kernels hold it, which is in its own order."""
+    if value.actual is OrderedDict and name in vars(OrderedDict):
+        return False
+    return issubclass(value.actual, cls) and containers.builtin_class(value) is cls
+
+
+@slot(types.MethodType, "__call__")
+def _call_bound(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
+    function, receiver = (
+        t.capture(getattr, callee.kind, name) for name in ("__func__", "__self__")
+    )
+    return dispatch.apply(t, function, [receiver, *args], keywords)
+
+
+def _is_same_method(bound: Any) -> bool:
+    """Whether looking its name up on its object gives it again, as `super()` might not."""
+    stored = dispatch.class_attribute(type(bound.__self__), bound.__name__)
+    return isinstance(bound.__self__, type) or (
+        type(stored) is types.MethodDescriptorType and stored.__get__(bound.__self__) == bound
+    )
+
+
+@slot(types.BuiltinFunctionType, "__call__")
+def _call_built_in(
+    t: Translator, callee: Value, args: list[Value], keywords: Keywords
+) -> Value | None:
+    """One that is bound to an object or a class."""
+    if not isinstance(callee.kind, Captured) or not t.reads.get(_is_same_method, callee.kind):
+        return None
+    receiver, name = (t.capture(getattr, callee.kind, part) for part in ("__self__", "__name__"))
+    found = registry.find(registry.METHODS, receiver.actual, known(name))
+    if not (static(receiver, type) or (found and found.entry)):
+        return None
+    bound = attributes.get(t, receiver, known(name))
+    return None if isinstance(bound.kind, Captured) else dispatch.apply(t, bound, args, keywords)

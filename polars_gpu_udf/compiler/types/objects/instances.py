@@ -1,0 +1,155 @@
+"""Instances of users' classes: making them, `super`, and dataclasses as results."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import inspect
+import types
+import typing
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+
+from polars_gpu_udf.compiler.emission import instances
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir import dtypes
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.layout import Node, Shape
+from polars_gpu_udf.compiler.protocols import attributes, dispatch, results
+from polars_gpu_udf.compiler.protocols.dispatch import Keywords
+from polars_gpu_udf.compiler.protocols.results import Writer
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.stand_ins.registry import function, plain_slot, slot
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import NEVER, NONE, Captured, Value, const
+from polars_gpu_udf.compiler.values.objects import Partial, Super
+from polars_gpu_udf.errors import ResultError
+
+plain_slot("adopt")(lambda t, value: value)
+
+
+@plain_slot("construct")
+def _construct(t: Translator, cls: type, args: list[Value], keywords: Keywords) -> Value | None:
+    if not instances.is_plain_class(cls):
+        return None
+    initialiser = t.capture(dispatch.class_attribute, cls, "__init__")
+    is_inherited = initialiser.is_(const(object.__init__))
+    if inspect.isabstract(cls) or (is_inherited and (args or keywords)):
+        t.throw(TypeError)
+
+    def initialise(instance: Value) -> None:
+        method = attributes.bound(t, initialiser, instance, cls)
+        result = dispatch.apply(t, method, args, keywords)
+        t.cases(lambda value: value if value.is_(NONE) else t.throw(TypeError), result)
+
+    return instances.make(t, cls, initialise)
+
+
+@function(object.__init__, folds=False)
+def _initialise(t: Translator, instance: Value, /) -> Value:
+    return NONE
+
+
+@function(object.__setattr__, folds=False, splits=False)
+def _set_plainly(t: Translator, instance: Value, name: Value, value: Value, /) -> Value:
+    text = attributes.name_in(name)
+    return t.cases(lambda owner: attributes.put_plainly(t, owner, text, value), instance)
+
+
+@function(setattr, folds=False, splits=False)
+def _set(t: Translator, instance: Value, name: Value, value: Value, /) -> Value:
+    return attributes.put(t, instance, attributes.name_in(name), value)
+
+
+function(vars, folds=False)(lambda t, instance, /: attributes.get(t, instance, "__dict__"))
+
+
+@slot(functools.cached_property, "__get__")
+def _cached(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
+    compute, name = (t.capture(getattr, descriptor.kind, part) for part in ("func", "attrname"))
+    if not (instances.is_own(t, instance) and instance.cls.__dictoffset__ and name.cls is str):
+        raise Unsupported("a `cached_property` of an object that the function did not make")
+    value = dispatch.invoke(t, compute, instance)
+    instances.put(t, instance, kinds.known(name), value)
+    return value
+
+
+@slot(types.WrapperDescriptorType, "__get__")
+def _bind(t: Translator, method: Value, instance: Value, cls: Value) -> Value:
+    return method if instance.is_(NONE) else const(Partial(method, (instance,)))
+
+
+@function(super, folds=False)
+def _super(t: Translator, cls: Value, receiver: Value, /) -> Value:
+    return const(Super(kinds.known(cls, "the class of `super`"), receiver))
+
+
+# Dataclasses. Their `__init__`, `__eq__` and so on are Python functions like any other.
+
+
+@dataclasses.dataclass
+class _Sample:
+    pass
+
+
+@registry.generated(_Sample.__repr__)
+def _guarded_repr(t: Translator, wrapper: Value, args: list[Value], keywords: Keywords) -> Value:
+    """It only guards against an instance that holds itself, and that recurses too deep here."""
+    return dispatch.apply(t, t.capture(getattr, wrapper.kind, "__wrapped__"), args, keywords)
+
+
+def field_names(value: Value) -> list[str] | None:
+    """Those of a dataclass's instance."""
+    if dataclasses.is_dataclass(cls := value.actual) and instances.is_plain_class(cls):
+        return [field.name for field in dataclasses.fields(cls)]
+    return None
+
+
+def _field_kind(t: Translator, value: Value, name: str) -> kinds.Kind:
+    if isinstance(value.kind, Captured):
+        return attributes.get(t, value, name).kind
+    stored = t.capture(dispatch.class_attribute, value.actual, name)
+    is_slot = stored.actual is types.MemberDescriptorType
+    if registry.defines(stored.actual, "__get__") and not is_slot:
+        raise Unsupported(f"returning a `{value.actual.__name__}`, whose `{name}` is computed,")
+    kind = instances.kind_of(t, value.kind, name)
+    return stored.kind if kind == NEVER and not is_slot else kind
+
+
+def _declared(cls: type, name: str) -> Any:
+    with contextlib.suppress(Exception):  # an annotation is only a hint
+        return dtypes.of_annotation(typing.get_type_hints(cls)[name])
+    return None
+
+
+def _declared_text(cls: type, name: str) -> str:
+    return repr(_declared(cls, name))
+
+
+def _field_dtype(t: Translator, value: Value, name: str) -> Any:
+    """The annotation tells it for a field that is always None or empty."""
+    dtype = results.dtype_of(t, _field_kind(t, value, name))
+    if not dtypes.is_complete(dtype):
+        t.reads.get(_declared_text, value.actual, name)
+        with contextlib.suppress(ResultError):
+            return dtypes.common([dtype, _declared(value.actual, name) or dtype])
+    return dtype
+
+
+@plain_slot("dtype")
+def _dtype(t: Translator, value: Value) -> Any:
+    if not (names := field_names(value)):
+        return None
+    return pl.Struct({name: _field_dtype(t, value, name) for name in names})
+
+
+@plain_slot("write")
+def _write(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Atom] | None:
+    if not (names := field_names(value)):
+        return None
+    t.give_up_if(node.shape is not Shape.STRUCT)
+    return writer.fields(names, [attributes.get(t, value, name) for name in names], node)

@@ -1,0 +1,64 @@
+"""How many arguments a callee usually takes, for `callee(*items)` with a number that varies."""
+
+from __future__ import annotations
+
+import inspect
+import string
+import types
+from collections.abc import Sequence
+
+from polars_gpu_udf.compiler.emission.flow import static
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.protocols import dispatch
+from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.stand_ins.registry import slot
+from polars_gpu_udf.compiler.values.kinds import Captured, Value, known
+from polars_gpu_udf.compiler.values.objects import Function, Method, Partial
+
+Counts = Sequence[int] | None
+_MOST_OPTIONAL = 2  # each number is one more copy of the call
+
+
+def _of_code(code: types.CodeType, optional: int) -> Counts:
+    if code.co_flags & inspect.CO_VARARGS:
+        return None
+    return range(code.co_argcount - optional, code.co_argcount + 1)[: 1 + _MOST_OPTIONAL]
+
+
+def _after(taken: int, counts: Counts) -> Counts:
+    return [count - taken for count in counts or () if count >= taken]
+
+
+def _optional(function: types.FunctionType) -> int:
+    return len(function.__defaults__ or ())
+
+
+@slot(types.FunctionType, "counts")
+def _of_function(t: Translator, callee: Value) -> Counts:
+    if not isinstance(callee.kind, Captured):
+        return None
+    return _of_code(t.object_of(callee).__code__, t.reads.get(_optional, callee.kind))
+
+
+@slot(Function, "counts")
+def _of_nested(t: Translator, callee: Value) -> Counts:
+    code, default = known(callee).code, known(callee).default
+    return _of_code(code, sum(default(~index) is not None for index in range(code.co_argcount)))
+
+
+@slot(Partial, "counts")
+def _of_bound(t: Translator, callee: Value) -> Counts:
+    function, args = known(callee).function, known(callee).args
+    if static(function, Method) == Method("format") and (template := static(args[0], str)):
+        names = [part[1] for part in string.Formatter().parse(template) if part[1] is not None]
+        return [max([names.count(""), *(int(name) + 1 for name in names if name.isdecimal())])]
+    return _after(len(args), dispatch.ask(t, function, "counts"))
+
+
+@slot(type, "counts")
+def _of_class(t: Translator, callee: Value) -> Counts:
+    cls = known(callee)
+    if own := registry.own_slot(cls, "usual_counts"):
+        return own(t)  # type: ignore[no-any-return]
+    maker = t.capture(getattr, cls, "__new__" if issubclass(cls, tuple) else "__init__")
+    return _after(1, dispatch.ask(t, maker, "counts"))

@@ -1,0 +1,44 @@
+"""Bytes that grow at their end in scratch space, whatever else is made meanwhile."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.runtime.strings import binary as rt
+from polars_gpu_udf.compiler.types.octets import binary
+from polars_gpu_udf.compiler.values.kinds import Value
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer:
+    t: Translator
+    header: Atom  # the address of the words that `runtime.binary` describes
+
+    @classmethod
+    def holding(cls, t: Translator, at: Atom, size: Atom, room: Atom) -> Buffer:
+        """Bytes without room to spare are never written to, so they may be borrowed."""
+        header = t.allocate(24, aligned=True)
+        for offset, word in (rt.BUFFER_AT, at), (rt.BUFFER_SIZE, size), (rt.BUFFER_ROOM, room):
+            t.call(p.store, header + offset, word)
+        return cls(t, header)
+
+    @classmethod
+    def empty(cls, t: Translator, room: int) -> Buffer:
+        return cls.holding(t, t.allocate(room), 0, room)
+
+    def call(self, routine: Callable[..., int], *args: Atom) -> None:
+        """Run a routine that adds to it, and gives the new top of scratch space or -1."""
+        t = self.t
+        top = t.call(routine, self.header, *args, t.top, t.scratch_end)
+        t.when(t.ne(top, t.top), lambda: t.grow(top, owner=self.header))
+
+    def append(self, span: tuple[Atom, Atom]) -> None:
+        self.call(rt.append, *span)
+
+    def content(self) -> Value:
+        at, size = (self.t.call(p.load, self.header + o) for o in (rt.BUFFER_AT, rt.BUFFER_SIZE))
+        return binary.make(at, size)

@@ -1,0 +1,1 @@
+"""`str`, and turning other values into text and back."""

@@ -1,0 +1,235 @@
+"""How kernels hold dates, datetimes, times and durations, and the columns of each."""
+
+from __future__ import annotations
+
+import datetime as dt
+import zoneinfo
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+import polars as pl
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir import columns, dtypes
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.layout import Node
+from polars_gpu_udf.compiler.protocols.arguments import Place
+from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
+from polars_gpu_udf.compiler.protocols.results import Writer
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.runtime.arithmetic import numbers
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.stand_ins.registry import slot
+from polars_gpu_udf.compiler.types.times import zones
+from polars_gpu_udf.compiler.types.times.zones import DAY, EPOCH, MICROSECOND
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import MAX, MIN, Kind, Layout, Value
+
+CLASSES = (date, datetime, time, timedelta)
+FIRST_DAY, LAST_DAY = -719_162, 2_932_896  # of the years 1 and 9999
+
+
+@dataclass(frozen=True)
+class Date(Kind):
+    """Days since 1970."""
+
+    cls = date
+
+    def parts_of(self, scalar: Any) -> tuple[Any, ...]:
+        return (scalar.toordinal() - EPOCH.toordinal(),)
+
+
+OWN_OFFSET: Any = object()  # the zone of datetimes that each have a fixed offset of their own
+
+
+@dataclass(frozen=True)
+class DateTime(Kind):
+    """Microseconds since 1970 on the wall clock, as Python keeps it, `fold`, and any own offset."""
+
+    zone: dt.tzinfo | None = None
+    label: str = field(init=False, repr=False)  # two `timezone`s are equal whatever their names
+    cls = datetime
+
+    def __post_init__(self) -> None:
+        is_fixed = type(self.zone) is dt.timezone
+        object.__setattr__(self, "label", repr(self.zone) if is_fixed else "")
+
+    @property
+    def layout(self) -> Layout:
+        return (int, bool, int) if self.zone is OWN_OFFSET else (int, bool)
+
+    def parts_of(self, scalar: Any) -> tuple[Any, ...]:
+        return (scalar.replace(tzinfo=None) - EPOCH) // MICROSECOND, bool(scalar.fold)
+
+
+class FixedZone(dt.tzinfo):
+    """It stands for a `timezone`, or another library's like of it, so `type` refuses it."""
+
+
+@dataclass(frozen=True)
+class Offset(Kind):
+    """The `tzinfo` of a datetime with its own offset, in microseconds."""
+
+    cls = FixedZone
+
+
+@dataclass(frozen=True)
+class Duration(Kind):
+    """Microseconds."""
+
+    cls = timedelta
+
+    def parts_of(self, scalar: Any) -> tuple[Any, ...]:
+        if not MIN <= scalar // MICROSECOND <= MAX:
+            raise Unsupported("a timedelta of over 290,000 years")
+        return (scalar // MICROSECOND,)
+
+
+@dataclass(frozen=True)
+class Time(Kind):
+    """Microseconds since midnight."""
+
+    cls = time
+
+    def parts_of(self, scalar: Any) -> tuple[Any, ...]:
+        return ((datetime.combine(EPOCH, scalar) - EPOCH) // MICROSECOND,)
+
+
+def is_zone(value: Any) -> bool:
+    """Whether it is None, or a `tzinfo` whose behaviour is known."""
+    return value is None or type(value) in zones.CLASSES
+
+
+def zone_in(tzinfo: Value) -> Any:
+    """The zone of datetimes that are given this argument."""
+    if isinstance(tzinfo.kind, Offset):
+        return OWN_OFFSET
+    if not is_zone(zone := kinds.known(tzinfo, "a time zone")):
+        raise Unsupported(f"{kinds.describe(tzinfo)} as a time zone")
+    return zone
+
+
+kinds.SCALARS[date] = lambda _: Date()
+kinds.SCALARS[timedelta] = lambda _: Duration()
+kinds.SCALARS[time] = lambda clock: Time() if clock.tzinfo is None and not clock.fold else None
+kinds.SCALARS[datetime] = lambda moment: DateTime(moment.tzinfo) if is_zone(moment.tzinfo) else None
+
+
+def atom_of(t: Translator, value: Value, cls: type) -> Atom:
+    if value.cls is not cls:
+        wrong_type(t, value, f"a `{cls.__name__}`")
+    return t.materialise(value).atom
+
+
+def divide(t: Translator, number: Atom, unit: int) -> tuple[Atom, Atom]:
+    whole = t.call(numbers.floor_divide, number, unit)
+    return whole, number - whole * unit
+
+
+def zone_of(value: Value) -> Any:
+    return getattr(kinds.runtime_kind(value.kind), "zone", None)
+
+
+def days_of(t: Translator, value: Value) -> Atom:
+    if value.cls is datetime:
+        return divide(t, atom_of(t, value, datetime), DAY)[0]
+    return atom_of(t, value, date)
+
+
+def time_of_day(t: Translator, value: Value) -> Atom:
+    if value.cls is datetime:
+        return divide(t, atom_of(t, value, datetime), DAY)[1]
+    return atom_of(t, value, time)
+
+
+def offset_of(t: Translator, value: Value) -> Atom:
+    if zone_of(value) is OWN_OFFSET:
+        return value.parts[2]
+    return zones.offset_at_wall(t, zone_of(value), *t.materialise(value).parts)
+
+
+def with_own_offset(t: Translator, naive: Value, offset: Atom) -> Value:
+    return Value(DateTime(OWN_OFFSET), (*t.materialise(naive).parts, offset))
+
+
+def utc_of(t: Translator, value: Value) -> Atom:
+    wall = atom_of(t, value, datetime)
+    return wall if zone_of(value) is None else wall - offset_of(t, value)
+
+
+def out_of_range(moment: Atom, unit: int = DAY) -> Atom:
+    return (moment < FIRST_DAY * unit) | (moment >= (LAST_DAY + 1) * unit)
+
+
+def from_utc(t: Translator, zone: Any, utc: Atom) -> Value:
+    wall, fold = (utc, False) if zone is None else zones.wall_clock(t, zone, utc)
+    t.give_up_if(out_of_range(utc) | (wall is not utc and out_of_range(wall)))
+    return Value(DateTime(zone), (wall, fold))
+
+
+@slot(CLASSES, "__hash__")
+def _hash(t: Translator, key: Value) -> Value:
+    if zone_of(key) is None:
+        return kinds.integer(key.atom)
+    wall, _, *offset = key.parts  # within a zone, the two sides of a fold are equal
+    return kinds.integer(utc_of(t, Value(key.kind, (wall, False, *offset))))
+
+
+@slot(CLASSES, "host_hash")
+def _host_hash(key: Any) -> int:
+    kind = kinds.scalar_kind(key)
+    if kind is None:
+        raise Unsupported("a captured table with a key that has this time zone")
+    offset = key.replace(fold=0).utcoffset() if isinstance(key, datetime) else None
+    return int(kind.parts_of(key)[0]) - (offset // MICROSECOND if offset else 0)
+
+
+# Columns
+
+
+@slot(CLASSES, "read")
+def _read(t: Translator, place: Place) -> Value:
+    dtype = place.node.dtype
+    atom = t.select(place.valid, columns.load_scalar(t, place.node, place.row), 0)
+    if dtype == pl.Date:
+        t.give_up_if(out_of_range(atom, 1))
+        return Value(Date(), (atom,))
+    unit = getattr(dtype, "time_unit", "ns")
+    if unit == "ms":
+        t.give_up_if(t.call(p.mul_overflows, atom, 1000))
+        atom *= 1000
+    elif unit == "ns":  # Polars cuts durations towards zero, and moments towards the past
+        nudge = t.select(atom < 0, 999, 0) if dtype == pl.Duration else 0
+        atom = t.call(numbers.floor_divide, atom + nudge, 1000)
+    if isinstance(dtype, pl.Datetime):
+        return from_utc(t, dtype.time_zone and _zone(dtype.time_zone), atom)
+    t.give_up_if(dtype == pl.Time and (atom < 0) | (atom >= DAY))
+    return Value(Time() if dtype == pl.Time else Duration(), (atom,))
+
+
+def _zone(name: str) -> zoneinfo.ZoneInfo:
+    try:
+        return zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError):
+        raise Unsupported(f"the time zone {name!r}") from None
+
+
+slot([date, time, timedelta], "dtype")(lambda t, value: dtypes.SCALARS[value.cls])
+slot(datetime, "dtype")(lambda t, value: dtypes.of_datetime(zone_of(value)))
+
+
+@slot(CLASSES, "write")
+def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Atom]:
+    dtype, cls, aware = node.dtype, value.cls, zone_of(value) is not None
+    t.give_up_if(cls is not dtype.to_python() or aware != bool(getattr(dtype, "time_zone", None)))
+    atom = utc_of(t, value) if cls is datetime else t.materialise(value).atom
+    unit = "ns" if cls is time else getattr(dtype, "time_unit", "us")
+    if unit == "ns":
+        t.give_up_if(t.call(p.mul_overflows, atom, 1000))
+        return [atom * 1000]
+    if unit == "ms":
+        whole = t.call(numbers.floor_divide, atom, 1000)
+        t.give_up_if(t.ne(whole * 1000, atom))
+        return [whole]
+    return [atom]

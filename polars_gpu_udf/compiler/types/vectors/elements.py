@@ -1,0 +1,200 @@
+"""One item of a vector: a machine scalar, which its dtype gives a meaning.
+
+Numbers have NumPy's dtypes, whichever library they belong to. An integer is always within its
+dtype's range, and a `float32` is a double that has been rounded.
+"""
+
+from __future__ import annotations
+
+import operator as op
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.layout import Node
+from polars_gpu_udf.compiler.protocols import logic
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.runtime.arithmetic import numbers
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
+from polars_gpu_udf.compiler.types.numbers import floats, integers
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import Kind, Value
+
+Dtype: TypeAlias = Any  # a `numpy.dtype`, or `Objects`
+BOOL, INT64, UINT32, UINT64, FLOAT32, FLOAT64 = map(np.dtype, ("?", "i8", "u4", "u8", "f4", "f8"))
+
+
+@dataclass(frozen=True)
+class Objects:
+    """The dtype of anything else. An item is an index in a column, or the address of a value."""
+
+    holder: Node | Kind
+    kind, itemsize = "O", 8
+
+
+class Item(NamedTuple):
+    """The atom of a null may be anything."""
+
+    atom: Atom
+    valid: Atom = True
+
+
+def checked(dtype: Dtype) -> Dtype:
+    """A dtype that a library chose, if kernels have it."""
+    if not (dtype.kind in "biu" or dtype in (FLOAT32, FLOAT64)) or not dtype.isnative:
+        raise Unsupported(f"items of the dtype `{dtype}`")
+    return dtype
+
+
+def zero(dtype: Dtype) -> Atom:
+    return {"b": False, "f": 0.0}.get(dtype.kind, 0)
+
+
+def one(dtype: Dtype) -> Atom:
+    return {"b": True, "f": 1.0}.get(dtype.kind, 1)
+
+
+def fitted(t: Translator, atom: Atom, dtype: Dtype) -> Atom:
+    """The result of an operation on words or doubles, wrapped or rounded."""
+    if dtype.kind == "b" or dtype.itemsize == 8:
+        return atom
+    if dtype.kind == "f":
+        return t.call(p.to_single, atom)
+    spare = 64 - 8 * dtype.itemsize
+    back = p.shift_right if dtype.kind == "i" else p.shift_right_unsigned
+    return t.call(back, t.call(p.shift_left, atom, spare), spare)
+
+
+def arithmetic(t: Translator, operator: Operator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
+    """One of the operators that the machine has."""
+    return fitted(t, t.binary(operator, a, b), dtype)
+
+
+def cast(t: Translator, atom: Atom, source: Dtype, target: Dtype) -> Atom:
+    """As C converts. A float that the integer cannot hold is left to the interpreter."""
+    if source.kind == target.kind and source.itemsize <= target.itemsize:
+        return atom
+    if target.kind == "b":
+        return t.ne(atom, zero(source))
+    atom = t.widen(atom) if source.kind == "b" else atom
+    if target.kind == "f" and source.kind != "f":
+        atom = t.call(p.unsigned_to_float if source == UINT64 else p.to_float, atom)
+        rounds_twice = target.itemsize == 4 and source.itemsize == 8
+        t.give_up_if(rounds_twice and floats.magnitude(t, atom) > float(numbers.EXACT))
+    elif source.kind == "f" and target.kind != "f":
+        limits = np.iinfo(target)
+        inside = (atom > limits.min - 1.0) & (atom < min(limits.max + 1.0, 2.0**63))
+        t.give_up_if(t.not_(inside))
+        return t.call(p.to_int, atom)
+    return fitted(t, atom, target)
+
+
+def is_nan(t: Translator, atom: Atom, dtype: Dtype) -> Atom:
+    return dtype.kind == "f" and floats.is_nan(t, atom)
+
+
+def compare(t: Translator, relation: Operator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
+    """As the machine does, so that NaN is neither less, greater nor equal."""
+    if dtype == UINT64:
+        a, b = (t.binary(op.xor, atom, kinds.MIN) for atom in (a, b))
+    return t.binary(relation, a, b)
+
+
+def compare_totally(t: Translator, relation: Operator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
+    """With NaN equal to itself, and above all numbers."""
+    plain = compare(t, relation, dtype, a, b)
+    if dtype.kind != "f":
+        return plain
+    first, second = floats.is_nan(t, a), floats.is_nan(t, b)
+    return t.select(first | second, t.binary(relation, first, second), plain)
+
+
+def are_opposite_zeros(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
+    """Which of those is the greater varies with the processor, in both libraries."""
+    return dtype.kind == "f" and t.eq(a, b) & t.ne(t.call(p.float_bits, a), t.call(p.float_bits, b))
+
+
+def negate(t: Translator, dtype: Dtype, atom: Atom) -> Atom:
+    return fitted(t, -atom, dtype)
+
+
+def absolute(t: Translator, dtype: Dtype, atom: Atom) -> Atom:
+    if dtype.kind == "f":
+        return floats.magnitude(t, atom)
+    return t.select(atom < 0, negate(t, dtype, atom), atom) if dtype.kind == "i" else atom
+
+
+def sign(t: Translator, dtype: Dtype, atom: Atom) -> Atom:
+    """A zero or a NaN stays as it is."""
+    above, below = (compare(t, relation, dtype, atom, zero(dtype)) for relation in (op.gt, op.lt))
+    return t.select(above, one(dtype), t.select(below, -one(dtype), atom))
+
+
+def invert(t: Translator, dtype: Dtype, atom: Atom) -> Atom:
+    return t.not_(atom) if dtype.kind == "b" else fitted(t, atom ^ -1, dtype)
+
+
+def divide(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> tuple[Atom, Atom]:
+    """`divmod` of integers. Both are zero if `b` is."""
+    is_zero, flips = t.eq(b, 0), dtype.kind == "i" and t.eq(b, -1)
+    routine = p.divide_unsigned if dtype.kind == "u" else numbers.floor_divide
+    whole = t.select(flips, -a, t.call(routine, a, t.select(is_zero | flips, 1, b)))
+    return t.select(is_zero, 0, fitted(t, whole, dtype)), t.select(is_zero, 0, a - whole * b)
+
+
+def power(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
+    """For floats it is C's, which a GPU takes in double precision."""
+    if dtype == FLOAT32 and not t.findings.gpu:
+        return t.call(p.libm_single("pow", 2), a, b)
+    if dtype.kind == "f":
+        return fitted(t, floats.c_power(t, a, b), dtype)
+    t.give_up_if(b < 0)
+    return fitted(t, t.call(numbers.power, a, b)[0], dtype)
+
+
+def of_number(t: Translator, value: Value, dtype: Dtype) -> Atom:
+    """A Python number, which must be in range if it becomes an integer."""
+    if dtype.kind == "b":
+        return logic.truth(t, value)
+    if dtype.kind == "f":
+        x = floats.of(t, value)
+        rounds_twice = dtype.itemsize == 4 and value.cls is int
+        t.give_up_if(rounds_twice and floats.magnitude(t, x) > float(numbers.EXACT))
+        return fitted(t, x, dtype)
+    if value.cls is float:
+        return cast(t, floats.of(t, value), FLOAT64, dtype)
+    number, limits = integers.of(t, value), np.iinfo(dtype)
+    t.give_up_if(integers.outside(t, number, limits.min, limits.max))
+    return number.atom
+
+
+def number(t: Translator, atom: Atom, dtype: Dtype, *, numpy: bool = False) -> Value:
+    """As a Python number, or as NumPy's scalar."""
+    kind: kinds.Number = kinds.Bool() if dtype.kind == "b" else kinds.Float()
+    if dtype.kind in "iu":
+        kind = kinds.Int(np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return Value(
+        replace(kind, lookalike=dtype.type if numpy else None), (atom, 0)[: len(kind.layout)]
+    )
+
+
+_LOADS = {
+    **{"i1": p.load_i8, "i2": p.load_i16, "i4": p.load_i32, "f4": p.load_f32, "f8": p.load_f64},
+    **{"b1": p.load_u8, "u1": p.load_u8, "u2": p.load_u16, "u4": p.load_u32},
+}
+_STORES = {"f4": p.store_f32, "f8": p.store_f64, 1: p.store_8, 2: p.store_16, 4: p.store_32}
+
+
+def load(t: Translator, start: Atom, index: Atom, dtype: Dtype) -> Atom:
+    routine = _LOADS.get(f"{dtype.kind}{dtype.itemsize}", p.load)
+    atom = t.call(routine, start + index * dtype.itemsize)
+    return t.ne(atom, 0) if dtype.kind == "b" else atom
+
+
+def store(t: Translator, start: Atom, index: Atom, dtype: Dtype, atom: Atom) -> None:
+    routine = _STORES.get(f"{dtype.kind}{dtype.itemsize}") or _STORES.get(dtype.itemsize, p.store)
+    t.call(routine, start + index * dtype.itemsize, t.widen(atom) if dtype.kind == "b" else atom)

@@ -1,0 +1,235 @@
+"""Joining kinds, and what earlier passes over the function have learnt.
+
+Translation is optimistic: a loop changes nothing, a list has no items and is never changed. A pass
+that sees otherwise widens a hint and goes on, to learn all that it can. Its code is thrown away,
+and the first pass that changes no hint gives the kernel.
+"""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from functools import reduce
+from typing import Any, NoReturn
+
+from polars_gpu_udf.compiler.refusals import Restart, Unsupported
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.effects import Effects
+from polars_gpu_udf.compiler.values.kinds import (
+    NEVER,
+    Heap,
+    Int,
+    Kind,
+    Local,
+    Sites,
+    Union,
+    Unrolled,
+    runtime_kind,
+)
+
+MAX_VARIANTS = 24
+
+
+class Keeping(enum.IntEnum):
+    """Where the instances of a class have their attributes."""
+
+    VALUE = 0  # they never change after `__init__`, so an instance is copied like a tuple
+    VARIABLES = 1  # they change, but each use is of an instance that is known now
+    MEMORY = 2
+
+
+class Hints:
+    def __init__(self) -> None:
+        self.wants_constants = False
+        self.parts_texts = False  # constant strings stay apart, as variants, where paths join
+        self.changed = False
+        self.moved = False  # in this pass a container went to memory, so older values may be stale
+        self.carried: dict[Hashable, Kind] = {}  # by a loop's site and a variable
+        self.items: dict[Hashable, Kind] = {}  # by the site of a container that lives in memory
+        self.rolled: set[Hashable] = set()  # the sites of iterations that are not unrolled
+        self.resumed: set[Hashable] = set()  # the iterators that are used more than once
+        self.shared: dict[Hashable, list[Kind]] = {}  # the parameters of each subroutine
+        self.inlined: set[Hashable] = set()  # the calls that cannot have one
+        self.recursive: dict[Hashable, Effects] = {}  # by the site of a recursion's outermost call
+        self.catching: set[Hashable] = set()  # the recursions that have a call inside `try`
+        self.is_dynamic = False  # some value, such as a JSON document's, may be of any type
+        self.refused: dict[Hashable, Unsupported] = {}  # by the site of one variant's code
+        self.keeping: dict[type, Keeping] = {}  # for each class that the function instantiates
+        self.attributes: dict[type, list[str]] = {}  # the names that it sets on their instances
+        self.deferred: dict[Hashable, bool] = {}  # by a list's site: whether it need not be built
+        self.records: dict[Hashable, bool] = {}  # by the keys of structs in a list: if one changes
+        self._peers: dict[Hashable, Sites] = {}  # the sites whose containers must hold one kind
+        # By a dict's site: what each string key holds, or None if its keys are not all known
+        self._fields: dict[Hashable, dict[str, Kind] | None] = {}
+        self._tags: dict[Hashable, int] = {}
+        self._taken: set[Unrolled] = set()
+
+    def begin_pass(self) -> None:
+        while self.changed and self.moved:
+            self.changed = False
+            tables: list[Any] = [self.carried, self.items, *filter(None, self._fields.values())]
+            for table in tables:
+                for key in list(table):
+                    table[key] = self.join(table[key], NEVER)
+        self.changed = self.moved = False
+
+    def want_constants(self) -> None:
+        """Translate again, once, with what is known now unrolled as far as can be."""
+        if not self.wants_constants:
+            self.wants_constants = True
+            self.items, self._peers, self._taken = {}, {}, set()  # more lists may stay unrolled
+            self.forget_kinds()
+
+    def start_over(self, site: Hashable) -> NoReturn:
+        """Put something in memory whose old form no hint may mention any more."""
+        self.items[site] = NEVER
+        self.forget_kinds()
+
+    def forget_kinds(self) -> NoReturn:
+        self.carried, self._fields, self.shared = {}, {}, {}
+        self.items, self.changed = dict.fromkeys(self.items, NEVER), True
+        raise Restart
+
+    def stop_sharing(self, key: Hashable) -> NoReturn:
+        self.inlined.add(key)
+        self.forget_kinds()
+
+    def keep(self, cls: type, keeping: Keeping) -> NoReturn:
+        self.keeping[cls] = keeping
+        self.forget_kinds()
+
+    def _let_escape(self, kind: Kind) -> None:
+        """Which instance it is will depend on the row, so its attributes cannot be variables."""
+        if isinstance(kind, Local):
+            self.keep(kind.cls, Keeping.MEMORY)
+        if isinstance(kind, Unrolled):
+            for item in kind.items:
+                self._let_escape(item)
+
+    def tag(self, kind: Kind) -> int:
+        """A number shared by the kinds that can join without a union."""
+        if not (self.parts_texts and kind.cls is str):
+            kind = runtime_kind(kind)
+        family = kind.family
+        if isinstance(kind, Int):
+            family = Int, kind.lookalike
+        elif isinstance(kind, Unrolled) and kind.sites and kind.cls in self.keeping:
+            family = kind.cls, kind.keys  # it is never a record of a captured table
+        elif isinstance(kind, Unrolled) and (kind.keys or not kind.sites):
+            family = kind.cls, len(kind.items), kind.keys
+        elif isinstance(kind, Unrolled | Heap) and kind.sites:
+            family = kind.cls
+        return self._tags.setdefault(family, len(self._tags))
+
+    def join(self, a: Kind, b: Kind) -> Kind:
+        """The narrowest kind that holds both."""
+        return self._join(self.current(a), self.current(b))
+
+    def _join(self, a: Kind, b: Kind) -> Kind:
+        if a == b:
+            return a
+        for kind in (a, b) if self.keeping else ():
+            self._let_escape(kind)
+        by_tag: dict[int, Kind] = {}
+        for variant in kinds.variants_of(a) + kinds.variants_of(b):
+            tag = self.tag(variant)
+            by_tag[tag] = self._join_family(by_tag.get(tag, variant), variant)
+        if len(by_tag) > MAX_VARIANTS:
+            raise Unsupported("a variable that holds this many different things")
+        variants = tuple(by_tag[tag] for tag in sorted(by_tag))
+        return variants[0] if len(variants) == 1 else Union(variants)
+
+    def _join_family(self, a: Kind, b: Kind) -> Kind:
+        if a == b:
+            return a
+        a, b = runtime_kind(a), runtime_kind(b)
+        if isinstance(a, Int) and isinstance(b, Int):
+            return replace(a, low=min(a.low, b.low), high=max(a.high, b.high))
+        if not isinstance(a, Unrolled | Heap) or not isinstance(b, Unrolled | Heap):
+            return a.join(b)
+        sites = a.sites | b.sites
+        if isinstance(a, Unrolled) and isinstance(b, Unrolled) and len(a.items) == len(b.items):
+            return replace(a, items=tuple(map(self.join, a.items, b.items)), sites=sites)
+        for kind in a, b:
+            if isinstance(kind, Unrolled):
+                self.move_to_memory(kind)
+        if not sites <= self._peers.get(next(iter(sites)), frozenset()):
+            self.hold(sites, NEVER)
+        return Heap(a.cls, sites=sites)
+
+    def hold(self, sites: Sites, item: Kind) -> None:
+        """See that the containers from `sites` are in memory, with one item kind that fits."""
+        sites = sites.union(*(self._peers.get(site, ()) for site in sites))
+        self._peers.update(dict.fromkeys(sites, sites))
+        for site in sites.difference(self.items):
+            self.items[site], self.moved, self.changed = NEVER, True, True
+        before: list[Kind] = []
+        while before != (before := [self.items[site] for site in sites]):  # a join may add to them
+            item = widen(reduce(self.join, dict.fromkeys(before), item))
+        if any(kind != item for kind in before):
+            self.items.update(dict.fromkeys(sites, item))
+            self.changed = True
+
+    def move_to_memory(self, kind: Unrolled) -> Heap:
+        items: Iterable[Kind] = kind.items
+        if kind.keys:
+            pairs = list(zip(kind.keys, kind.items, strict=True))
+            items = (Unrolled(tuple, pair) for pair in pairs)
+            for key, item in pairs:
+                self.note_field(kind.sites, key.value, item)
+        self.hold(kind.sites, reduce(self.join, items, NEVER))
+        return Heap(kind.cls, sites=kind.sites)
+
+    def item_of(self, heap: Heap) -> Kind:
+        return heap.item or self.items[next(iter(heap.sites))]
+
+    def current(self, kind: Kind) -> Kind:
+        """A kind with the containers that have moved in this pass in their new form."""
+        if self.moved and isinstance(kind, Unrolled):
+            if any(site in self.items for site in kind.sites):
+                return (
+                    self.move_to_memory(kind)
+                    if self._take_once(kind)
+                    else Heap(kind.cls, sites=kind.sites)
+                )
+            return replace(kind, items=tuple(map(self.current, kind.items)))
+        if self.moved and isinstance(kind, Union):
+            return reduce(self._join, map(self.current, kind.variants), NEVER)
+        return kind
+
+    def _take_once(self, kind: Unrolled) -> bool:
+        """Its items may hold it in turn, so they are added only the first time."""
+        is_new = kind not in self._taken
+        self._taken.add(kind)
+        return is_new
+
+    def note_field(self, sites: Sites, key: object, kind: Kind) -> None:
+        """Record a store into a dict in memory. A `key` that is no string is not known."""
+        for site in sites:
+            before = self._fields.setdefault(site, {})
+            after = None
+            if before is not None and isinstance(key, str):
+                after = before | {key: widen(self.join(before.get(key, NEVER), kind))}
+            self._fields[site], self.changed = after, self.changed or after != before
+
+    def fields(self, sites: Sites) -> dict[str, Kind] | None:
+        """What the dicts from `sites` hold, if they are used as records."""
+        known = [fields for site, fields in self._fields.items() if site in sites]
+        if not known or None in known:
+            return None
+        merged: dict[str, Kind] = {}
+        for key, kind in (item for fields in known if fields for item in fields.items()):
+            merged[key] = self.join(merged.get(key, NEVER), kind)
+        return merged
+
+
+def widen(kind: Kind) -> Kind:
+    """Loosen the bounds of integers, so that a loop needs only a few passes."""
+    if isinstance(kind, Int):
+        steps = (0, kinds.MAX), (kinds.MIN, kinds.MAX), (0, kinds.MAX_UNSIGNED)
+        low, high = next((s for s in steps if kind.within(*s)), (kinds.WIDE_MIN, kinds.WIDE_MAX))
+        return replace(kind, low=low, high=high)
+    if isinstance(kind, Unrolled):
+        return replace(kind, items=tuple(map(widen, kind.items)))
+    return Union(tuple(map(widen, kind.variants))) if isinstance(kind, Union) else kind

@@ -1,5 +1,0 @@
-"""The built-in functions that work on any type."""
-
-from polars_gpu_udf.stdlib.builtins import iterables, objects, sorting
-
-__all__ = ["iterables", "objects", "sorting"]

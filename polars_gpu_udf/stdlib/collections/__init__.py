@@ -1,5 +1,0 @@
-"""`collections`. Named tuples are with the tuples."""
-
-from polars_gpu_udf.stdlib.collections import counters, deques, mappings
-
-__all__ = ["counters", "deques", "mappings"]

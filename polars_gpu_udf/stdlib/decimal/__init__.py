@@ -1,5 +1,0 @@
-"""`decimal.Decimal`, for coefficients of up to 38 digits."""
-
-from polars_gpu_udf.stdlib.decimal import arithmetic, conversions, local_contexts, methods
-
-__all__ = ["arithmetic", "conversions", "local_contexts", "methods"]

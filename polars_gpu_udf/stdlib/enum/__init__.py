@@ -1,7 +1,0 @@
-"""`enum`. A member is a captured object, and one of an `IntEnum` or `StrEnum` a subclass's too."""
-
-from polars_gpu_udf.stdlib.enum import classes, flags, large, members
-
-__all__ = ["classes", "flags", "large", "members"]
-
-FROM_BYTECODE = ("enum:Enum", "enum:Flag")

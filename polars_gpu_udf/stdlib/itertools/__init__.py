@@ -1,5 +1,0 @@
-"""`itertools`. Those that check their arguments do so before the first item."""
-
-from polars_gpu_udf.stdlib.itertools import choices, endless, streams
-
-__all__ = ["choices", "endless", "streams"]
