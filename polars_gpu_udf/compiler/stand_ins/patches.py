@@ -122,11 +122,8 @@ def is_replaced(owner: type | types.ModuleType, name: str) -> bool:
         return False
     if (declared := names.get(name, _ABSENT)) is _ABSENT:  # it may hide what a base has
         bases = owner.__mro__[1:] if isinstance(owner, type) else ()
-        hidden = [vars(base).get(name) for base in bases]
-        is_copied = isinstance(owner, enum.EnumType) and any(
-            value is v for v in vars(enum.Flag).values()
-        )
-        return not is_copied and any(hasattr(each, "__get__") for each in hidden)
+        is_enum = isinstance(owner, enum.EnumType)  # which gets methods that it does not declare
+        return not is_enum and any(hasattr(vars(base).get(name), "__get__") for base in bases)
     if declared is _DEFINED:
         return own_name is not None or not (callable(value) or hasattr(value, "__get__"))
     return declared is not _OPEN and type(value) is type(declared) and value != declared
