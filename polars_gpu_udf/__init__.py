@@ -18,6 +18,7 @@ from polars_gpu_udf.errors import CompileError, DeviceError, FallbackWarning, Gp
 
 if TYPE_CHECKING:
     from polars_gpu_udf.api.compile import Compiled, compile
+    from polars_gpu_udf.api.device_columns import DeviceColumn, map_to_device
     from polars_gpu_udf.api.explain import Explanation, explain
     from polars_gpu_udf.api.external import external
     from polars_gpu_udf.api.persist import persist
@@ -31,6 +32,7 @@ __all__ = [
     "CompileError",
     "Compiled",
     "Config",
+    "DeviceColumn",
     "DeviceError",
     "Explanation",
     "FallbackWarning",
@@ -43,6 +45,7 @@ __all__ = [
     "explain",
     "external",
     "map",
+    "map_to_device",
     "persist",
     "reset",
     "reset_stats",
@@ -52,6 +55,7 @@ __all__ = [
 # The module of each name that is imported when it is first used
 _LATER = {name: f"api.{name}" for name in ("compile", "explain", "external", "persist", "reset")}
 _LATER |= {"Compiled": "api.compile", "Explanation": "api.explain", "clear_cache": "api.reset"}
+_LATER |= dict.fromkeys(("DeviceColumn", "map_to_device"), "api.device_columns")
 _LATER |= {"Blocker": "compiler.refusals"}
 
 if not TYPE_CHECKING:  # or type checkers would take any name

@@ -245,6 +245,16 @@ class FakeDriver(driver.Driver):
         self._require(self._is_pinned(target, size), "a copy goes to unpinned memory")
         self._queue(stream).append(lambda: ctypes.memmove(target, device, size))
 
+    def download(self, target, device, size, stream):
+        self._require(self._on_device(device, size), "a copy leaves its allocation")
+        self._queue(stream).append(lambda: ctypes.memmove(target, device, size))
+
+    def synchronize_context(self):
+        self.calls["synchronize_context"] += 1
+
+    def context_of(self, address):
+        return 0
+
     cuLaunchCooperativeKernel = cuLaunchKernel
     cuStreamQuery = synchronize = cuStreamSynchronize
     upload = cuMemcpyHtoDAsync_v2

@@ -92,7 +92,7 @@ int collect(Attempt *attempt) {
             int64_t bits = slots[buffer ? FIELD_DATA : FIELD_VALID];
             if (!bits) continue;
             copy_bits((void *)(*array)->buffers[buffer], attempt->first_row,
-                      on_host(attempt, bits, attempt->maps_status), 0, rows);
+                      on_host(attempt, bits, attempt->maps_bitmaps), 0, rows);
             bytes += DIVIDE_UP(rows, 8);
         }
         bytes += size;

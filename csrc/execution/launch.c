@@ -62,7 +62,9 @@ static int download_results(Attempt *attempt) {
     int64_t first = attempt->maps_values       ? workspace->bitmaps
                     : heaps_are_small(attempt) ? workspace->items
                                                : workspace->values;
-    int64_t end = attempt->maps_status ? workspace->bitmaps : workspace->inputs;
+    int64_t end = attempt->maps_bitmaps  ? workspace->bitmaps
+                  : attempt->maps_status ? workspace->status
+                                         : workspace->inputs;
     return error ? error
                  : download(attempt, attempt->host + first, attempt->gpu_address + first,
                             end - first);

@@ -2,9 +2,10 @@
 
 enum { CLASSES_IN_AN_OCTAVE = 16, CLASSES = 64 * CLASSES_IN_AN_OCTAVE };
 
-/* A position of the schedule, as `emission/row_loop.py` reads it */
+/* A position of the schedule, as `emission/schedules.py` reads it */
 typedef struct {
     int64_t row, scratch_offset, scratch_size;
+    int64_t has_helpers; /* its warp has one row, and the other threads share its scans */
 } Entry;
 
 /* Longer rows have lower classes. Those of one class differ by a sixteenth at most. */
@@ -64,8 +65,9 @@ int64_t schedule_rows(Attempt *attempt, SizedRows rows, Scratch scratch, int *er
             SizedRows left = {rows.items + taken, rows.count - taken};
             while (span % ABI_WARP) entries[span++] = idle;
             seats = rows_for_a_warp(left, rows.items[0].size, &spare_warps);
+            idle.has_helpers = seats == 1 && gpu->hardware.has_independent_threads && TUNE("HELP", 1);
         }
-        entries[span++] = (Entry){rows.items[taken].row, gpu ? used : 0, size};
+        entries[span++] = (Entry){rows.items[taken].row, gpu ? used : 0, size, idle.has_helpers};
         used = gpu ? used + size : MAX(used, size);
     }
     while (gpu && span % ABI_WARP) entries[span++] = idle;

@@ -6,7 +6,7 @@
 #include "jobs/reruns.h"
 
 #define SAMPLE_ROWS (128 * KIB)
-#define MOST_ROWS MIB
+#define MOST_ROWS ((int64_t)(TUNE("ROWS", 1) * MIB))
 #define LARGEST_SLICE (16 * MIB)
 #define GPU_SLICE (4 * MIB) /* more would leave the cache between staging and the link */
 #define HOST_SLICE (2 * MIB)

@@ -135,7 +135,7 @@ SliceResult run_slice_on(Worker *worker, Device *gpu, const Slice *slice, int *e
         result = FAILED;
     if (result == DONE && attempt.reaches_results && !pins_are_current(job)) result = OUTDATED;
     if (result == DONE) { /* only now, since a slice that runs again would flag its rows twice */
-        note_flags(&attempt);
+        note_flags(&attempt), note_zero_flags(&attempt);
         ADD(*(gpu ? &job->state->rows_gpu : &job->state->rows_cpu), slice->rows);
         ADD(job->state->rows_failed, attempt.status[OUTCOME_FAILED]);
     }

@@ -75,9 +75,13 @@ void note_waiting(Worker *worker) {
 
 bool ensure_block(Block **block, Job *job, Device *device, Purpose purpose, int64_t size,
                   int *error) {
-    if (*block && (*block)->size >= size) return true;
-    drop(*block);
-    return (*block = take_block(device, purpose, size, job->state->memory_limit, error)) != NULL;
+    if (!*block || (*block)->size < size) {
+        drop(*block);
+        if (!(*block = take_block(device, purpose, size, job->state->memory_limit, error)))
+            return false;
+    }
+    (*block)->had_zero_flags = (*block)->zero_flags, (*block)->zero_flags = 0;
+    return true;
 }
 
 /* Give back all that a worker holds. It may go on working afterwards. */

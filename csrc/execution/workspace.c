@@ -53,10 +53,15 @@ static void lay_out(Attempt *attempt) {
     bool counts = layout->uses_heap || layout->uses_items || layout->counts_failures;
     bool is_sequential =
         layout->reads_in_order && !counts && !(layout->loops && bytes > LARGE_SLICE);
-    attempt->maps_status = !hardware || (maps && !counts && (!bitmaps || (small && !layout->uses_scratch)));
+    attempt->maps_status = !hardware || (maps && !counts);
+    attempt->maps_bitmaps = !hardware || (maps && !counts && (!bitmaps || (small && !layout->uses_scratch)));
     attempt->maps_values = !hardware || (maps && !counts && (small || is_sequential));
     attempt->maps_inputs =
         !hardware || (maps && layout->reads_in_order && (small || is_sequential));
+}
+
+static Block *working_block(const Attempt *attempt) {
+    return attempt->gpu ? attempt->worker->pinned_memory : attempt->worker->host_memory;
 }
 
 static int take_memory(Attempt *attempt) {
@@ -70,7 +75,7 @@ static int take_memory(Attempt *attempt) {
     attempt->status = (int64_t *)(attempt->host + attempt->workspace.status);
     attempt->mapped = attempt->gpu_address =
         attempt->gpu ? (*block)->gpu_address : (intptr_t)attempt->host;
-    if (attempt->maps_inputs && attempt->maps_values && attempt->maps_status) return 0;
+    if (attempt->maps_inputs && attempt->maps_values && attempt->maps_bitmaps) return 0;
     if (ensure_block(&worker->gpu_memory, attempt->job, attempt->gpu, ON_GPU,
                      attempt->workspace.gpu_end, &error))
         attempt->gpu_address = worker->gpu_memory->gpu_address;
@@ -106,7 +111,7 @@ static void bind_outputs(Attempt *attempt) {
             control = attempt->maps_status ? attempt->mapped : attempt->gpu_address;
     int64_t values =
         (attempt->maps_values ? attempt->mapped : attempt->gpu_address) + workspace->values;
-    int64_t bitmaps = control + workspace->bitmaps, direct = attempt->gpu_address + workspace->end;
+    int64_t bitmaps = (attempt->maps_bitmaps ? attempt->mapped : attempt->gpu_address) + workspace->bitmaps, direct = attempt->gpu_address + workspace->end;
     EACH_OUTPUT(node, index, attempt) {
         int64_t *slots = attempt->table + node->slot, width = value_width(node);
         if (has_validity(attempt, node)) slots[FIELD_VALID] = take(&bitmaps, bitmap_size(rows));
@@ -150,13 +155,17 @@ int prepare_workspace(Attempt *attempt) {
         if (was_misjudged(attempt)) return 0;
     } while (attempt->staging.used > attempt->staging.capacity);
     bind_outputs(attempt);
+    for (int64_t *placed = state->placed_slots, i = 0; i < state->placed_count; i++, placed += 3)
+        attempt->table[placed[0]] = placed[1] + attempt->slice->start * placed[2];
     attempt->table[SLOT_ROWS] = attempt->table[SLOT_SPAN] = attempt->slice->rows;
     attempt->table[SLOT_CONSTANTS] = attempt->gpu ? state->gpu_constants : state->host_constants;
     Workspace *workspace = &attempt->workspace;
     int64_t first = attempt->is_sorted ? workspace->values : workspace->status;
     memset(attempt->host + first, 0, workspace->inputs - first);
-    if (attempt->job->layout->uses_flags)
-        memset(flags_of(attempt), attempt->is_sorted ? ABI_NOT_STARTED : 0, attempt->slice->rows);
+    Block *block = working_block(attempt);
+    int64_t rows = attempt->slice->rows;
+    if (attempt->job->layout->uses_flags && (attempt->is_sorted || block->had_zero_flags < rows))
+        memset(flags_of(attempt), attempt->is_sorted ? ABI_NOT_STARTED : 0, rows);
     return 0;
 }
 
@@ -168,4 +177,13 @@ bool take_scratch(Attempt *attempt, int64_t size, int *error) {
         return false;
     attempt->table[SLOT_SCRATCH] = attempt->gpu ? (*block)->gpu_address : (intptr_t)(*block)->data;
     return true;
+}
+
+/* After a launch that has ended well. If it set no flag, the next need not clear them. */
+void note_zero_flags(const Attempt *attempt) {
+    const KernelLayout *layout = attempt->job->layout;
+    bool is_zero = layout->uses_flags && !attempt->is_sorted;
+    for (int outcome = OUTCOME_RERUN; outcome <= OUTCOME_CANCELLED; outcome++)
+        is_zero &= !attempt->status[outcome];
+    working_block(attempt)->zero_flags = is_zero ? attempt->slice->rows : 0;
 }

@@ -27,7 +27,7 @@ typedef struct {
     Workspace workspace;
     char *host;                  /* the working memory */
     int64_t mapped, gpu_address; /* its address for the kernel, and its twin's */
-    bool maps_inputs, maps_values, maps_status;
+    bool maps_inputs, maps_values, maps_bitmaps, maps_status;
     bool reaches_results; /* the GPU may read and write pinned results where they lie */
     bool is_sorted;       /* every launch has a schedule, and some rows may be in none */
     int64_t heap_index, blocks;
@@ -47,6 +47,7 @@ static inline uint8_t *flags_of(const Attempt *attempt) {
 
 int prepare_workspace(Attempt *attempt);
 bool take_scratch(Attempt *attempt, int64_t size, int *error);
+void note_zero_flags(const Attempt *attempt);
 bool was_misjudged(const Attempt *attempt);
 bool stages_values(const Attempt *attempt, const Node *node, int64_t index);
 char *values_in_result(const Attempt *attempt, const Node *node, int64_t index);

@@ -17,6 +17,8 @@ typedef struct Block {
     int64_t gpu_address; /* its address on the GPU, or 0 if it has none */
     int64_t size, idle_since;
     int64_t pin_epoch; /* its device's, when it was pinned */
+    /* As a workspace: so many flags were left zero for its next use, and for the present one */
+    int64_t zero_flags, had_zero_flags;
     bool is_registered;
     Purpose purpose;
     const void *last_thread;

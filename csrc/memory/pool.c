@@ -143,3 +143,12 @@ void disown_gpus(void) {
 }
 
 int64_t gu_held(void) { return GET(host_held); }
+
+/* For a column that Python keeps. It gives the block, or NULL with an `error`. */
+void *gu_take_gpu_memory(void *device, int64_t size, int64_t *address, int *error) {
+    Block *block = take_block(device, ON_GPU, size, 0, error);
+    if (block) *address = block->gpu_address;
+    return block;
+}
+
+void gu_return_gpu_memory(void *block) { drop(block); }

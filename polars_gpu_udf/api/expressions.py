@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import importlib
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,6 @@ from polars_gpu_udf.config import Engine, Lists
 from polars_gpu_udf.errors import UsageError
 from polars_gpu_udf.planning.options import OnError, Options, Strategy
 from polars_gpu_udf.polars_compat import methods
-from polars_gpu_udf.polars_compat.resolvers import with_dtypes
 
 if TYPE_CHECKING:
     from polars_gpu_udf.planning.planner import Planner
@@ -21,15 +21,24 @@ if TYPE_CHECKING:
 
 
 @functools.cache
-def _planner_class() -> type[Planner]:
-    """Planning brings in the runner, which a program may never need."""
+def _import_planning() -> None:
+    """It brings in the runner, which a program may never need."""
     with counters.timing(None, "load_seconds"):
-        from polars_gpu_udf.planning.planner import Planner
-    return Planner
+        importlib.import_module("polars_gpu_udf.planning.chains")
 
 
 def _planner(function: Any, options: Options) -> Planner:
-    return _planner_class()(function, options)
+    _import_planning()
+    from polars_gpu_udf.planning.planner import Planner
+
+    return Planner(function, options)
+
+
+def _expression(function: Any, options: Options, inputs: Sequence[pl.Expr | str]) -> pl.Expr:
+    planner = _planner(function, options)
+    from polars_gpu_udf.planning import chains
+
+    return chains.expression(planner, inputs)
 
 
 def _is_dtype(thing: Any) -> bool:
@@ -85,7 +94,7 @@ def map(
 
         function, inputs = capture_tables(function, inputs)
     exprs = [x if isinstance(x, pl.Expr | str) else pl.lit(x) for x in inputs]
-    return with_dtypes([*exprs, *options.extra_inputs()], _planner(function, options))
+    return _expression(function, options, exprs)
 
 
 @pl.api.register_expr_namespace("gpu_udf")
@@ -118,7 +127,7 @@ class ExprNamespace:
         options = Options.parse(
             function, return_dtype, skip_nulls, engine, on_error, lists, pass_name, strategy
         )
-        return with_dtypes([self._expr, *options.extra_inputs()], _planner(function, options))
+        return _expression(function, options, [self._expr])
 
     def rolling_map(
         self,

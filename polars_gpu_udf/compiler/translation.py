@@ -179,6 +179,7 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
         makes_nulls=writer.makes_nulls or signature.null_on_error or output.shape is Shape.NULL,
         externals=externals,
         cooperative=t.cooperative,
+        counts_failures=t.counts_failures,
         needs_device=t.findings.needs_device,
         interpreted=tuple(dict.fromkeys(map(str, t.skipped))),
         inexact=tuple(sorted(t.findings.inexact)),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -14,7 +14,7 @@ from polars_gpu_udf.compiler.ir.abi import Outcome, Slot
 from polars_gpu_udf.compiler.ir.program import Program
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import DeviceError, GpuUdfError, log
-from polars_gpu_udf.execute import loading
+from polars_gpu_udf.execute import loading, placed_inputs
 from polars_gpu_udf.execute.device.devices import Device, host
 from polars_gpu_udf.execute.interpreter.calls import Interpreter
 from polars_gpu_udf.execute.native import kernel_layouts
@@ -44,10 +44,18 @@ class Job:
         # With this, the host may serve too. It hears of a failure of the GPU.
         self.on_gpu_failure: Callable[[DeviceError], None] | None = None
         self._loaded = loading.load(program, device, settings)
-        self._layout = kernel_layouts.for_program(
-            program, null_on_error=interpreter.callee.null_on_error
-        )
+        self._layout = kernel_layouts.for_program(program)
+        self._placed_slots: list[tuple[int, int, int]] = []
+        # For a function that stands for others, these take the flagged rows and their numbers.
+        self.interpret: Callable[[list[pl.Series], pl.Series], pl.Series] | None = None
+        self.describe: Callable[[list[pl.Series], pl.Series], str] | None = None
         self._rerun_rows, self._rerun_seconds = 0, 0.0
+
+    def place(self, inputs: Mapping[int, placed_inputs.Placed]) -> None:
+        """These inputs, by their positions, are on the GPU alone. So the host cannot serve."""
+        self._layout = kernel_layouts.for_program(self.program, placed=frozenset(inputs))
+        self._placed_slots = placed_inputs.slots_for(self.program, inputs)
+        self.on_gpu_failure = None
 
     def open(self) -> OpenJob:
         program, device, layout = self.program, self.device, self._layout
@@ -57,6 +65,11 @@ class Job:
         table[Slot.LOOP_LIMIT] = self.settings.loop_limit
         state.table, state.host = table, host().native
         state.memory_limit, state.scratch_limit = self.settings.pinned_limit, SCRATCH_LIMIT
+        words = [word for slot in self._placed_slots for word in slot]
+        state.placed_slots, state.placed_count = (
+            (ctypes.c_int64 * len(words))(*words),
+            len(self._placed_slots),
+        )
         job.set_kernel("gpu" if device.engine == "gpu" else "host", *self._loaded)
         if device.engine == "gpu":
             state.gpu, state.gpu_blocks = device.native, self._loaded[0].blocks
@@ -85,15 +98,19 @@ class Job:
         callee, start = self.interpreter.callee, time.thread_time()
         batch = [series if len(series) == 1 else series.gather(rows) for series in batch]
         if outcome is Outcome.LOOP_LIMIT or self.program.needs_device:
-            raise self._refusal(
-                outcome, callee.where([series[:1].to_list()[0] for series in batch])
-            )
+            first = [series[:1].to_list()[0] for series in batch]
+            where = self.describe(batch, rows) if self.describe else callee.where(first)
+            raise self._refusal(outcome, where)
         dtypes = (node.dtype for node in self.program.inputs)  # categories have come as strings
         batch = [
             series.cast(dtype) if dtype.is_nested() and series.dtype != dtype else series
             for series, dtype in zip(batch, dtypes, strict=True)
         ]
-        results = self.interpreter.run(batch, self.device.id)
+        results = (
+            self.interpret(batch, rows)
+            if self.interpret
+            else self.interpreter.run(batch, self.device.id)
+        )
         self._note_reruns(len(rows), time.thread_time() - start)
         return results.rechunk()
 

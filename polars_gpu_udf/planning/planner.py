@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -20,43 +19,49 @@ from polars_gpu_udf.polars_compat import resolvers
 class Planner(UserCall):
     """The resolver that Polars calls each time it plans a query. It holds no compiled state."""
 
-    def __call__(self, resolved: Sequence[tuple[pl.Expr, Any]]) -> pl.Expr:
+    def __call__(self, resolved: resolvers.Resolved) -> pl.Expr:
+        return self.resolve(resolved)[0]
+
+    def resolve(self, resolved: resolvers.Resolved) -> tuple[pl.Expr, Any]:
+        """The expression, and its dtype."""
         given, dtype = self.options.split(resolved)
-        inputs = [_settled(expr, dtype) for expr, dtype in given]
+        inputs = [settled(expr, dtype) for expr, dtype in given]
         args = [expr for expr, _ in inputs]
         preparation = Preparation(self, inputs, dtype)
         if resolvers.purpose() is resolvers.Purpose.SCHEMA:
-            return resolvers.for_each_batch([x for x, _ in resolved], self, preparation.dtype())
+            dtype = preparation.dtype()
+            return resolvers.for_each_batch([x for x, _ in resolved], self, dtype), dtype
         work = preparation.work()
         if isinstance(work, Job) and not work.program.interpreted:
             with counters.timing(None, "translate_seconds", self.name):
-                return routes.compiled(self, args, work)
+                return routes.compiled(self, args, work), work.interpreter.dtype
         has = routes.Effects.STATE if changes.has_state(self.function) else routes.Effects.POSSIBLE
-        return routes.through_python(
+        expr = routes.through_python(
             self, args, work, routes.Effects.NONE if preparation.is_pure else has
         )
+        return expr, (work.interpreter if isinstance(work, Job) else work).dtype
 
-    def on_series(self, series: pl.Series) -> pl.Series:
+    def on_series(self, *columns: pl.Series) -> pl.Series:
         """With the data at hand, no query need ask for a plan, and no dtype need be guessed."""
-        inputs = [(series.name, series.dtype)]
+        inputs, name = [(series.name, series.dtype) for series in columns], columns[0].name
         if self.options.names_columns:  # it can only be the Series' own
             both = resolvers.with_dtypes([pl.nth(0), *self.options.extra_inputs()], self)
-            return series.to_frame().select(both).to_series()
-        preparation = Preparation(self, inputs, self.options.split(inputs)[1], series=series)
+            return columns[0].to_frame().select(both).to_series()
+        preparation = Preparation(self, inputs, self.options.split(inputs)[1], columns=columns)
         if not isinstance(work := preparation.work(), Interpreter):
             try:
-                return routes.on_series(work, series).alias(series.name)
+                return routes.directly(work)(columns).alias(name)
             except ResultError as error:
                 if (instead := preparation.in_place_of(work, error)) is None:
                     raise
             work = instead
-        result = work([series])
+        result = work(columns)
         if preparation.expected is not None and type(result.dtype) is pl.Null:
             result = result.cast(preparation.expected)
-        return result.alias(series.name)
+        return result.alias(name)
 
 
-def _settled(expr: pl.Expr, dtype: Any) -> tuple[pl.Expr, Any]:
+def settled(expr: pl.Expr, dtype: Any) -> tuple[pl.Expr, Any]:
     """Polars leaves a literal's width open until it is cast. An integer's is that of `int`."""
     if not dtype.is_numeric() or expr.meta.is_column():
         return expr, dtype

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -49,6 +50,12 @@ class UserCall:
         self.context = BuildersContext()
         self._warned: set[str] = set()
 
+    def in_place_of(self, function: Any, options: Options) -> UserCall:
+        """A call that does this one's work among other things."""
+        call = copy.copy(self)
+        call.function, call.options, call.name = function, options, failures.name_of(function)
+        return call
+
     def warn_once(self, message: str, category: Any = FallbackWarning, **details: Any) -> None:
         if message not in self._warned:
             self._warned.add(message)
@@ -69,13 +76,13 @@ class Preparation:
         given: Any,
         *,
         results_decide: bool = False,
-        series: pl.Series | None = None,
+        columns: Sequence[pl.Series] = (),
     ) -> None:
-        """With `results_decide` no dtype is needed ahead of them. `series` is the whole input."""
+        """With `results_decide` no dtype is needed ahead of them. `columns` are the whole input."""
         self._call, self._inputs, self._given = call, inputs, given
-        self._results_decide, self._series = results_decide or series is not None, series
+        self._results_decide, self._columns = results_decide or bool(columns), columns
         settings = self._settings = config.current()
-        self._engine: Engine = "python" if _baselines else call.options.engine or settings.engine
+        self.engine: Engine = "python" if _baselines else call.options.engine or settings.engine
         input_dtypes = [dtype for _, dtype in inputs]
         self._request = Request(call.function, input_dtypes, given, call.options, settings)
         self._plan: Plan | None = None
@@ -95,7 +102,7 @@ class Preparation:
         return work.dtype
 
     def work(self, *, builds: bool = True) -> Job | Interpreter:
-        engine, token = self._engine, counters.planning.set(self._call.name)
+        engine, token = self.engine, counters.planning.set(self._call.name)
         try:
             if engine != "python" and builds:
                 with self._call.context.lent():
@@ -115,12 +122,32 @@ class Preparation:
         finally:
             counters.planning.reset(token)
 
+    def plain_plan(self) -> Plan | None:
+        """Its plan, if all of it compiles to a known dtype, so that it may be part of another."""
+        if self.engine == "python":
+            return None
+        try:
+            with self._call.context.lent():
+                device = engines.choose_device(self.engine, self._settings)
+            plan = self._plan = plan_call(self._request, gpu=device.engine == "gpu")
+        except DoesNotCompile:
+            return None
+        program = plan.program
+        is_plain = not (
+            plan.guessed or program.interpreted or program.externals or program.always_raises
+        )
+        return plan if is_plain else None
+
+    def interpreter(self, dtype: Any) -> Interpreter:
+        """For the rows that run again, when the function is part of another."""
+        return self._interpreter(dtype, "python")
+
     def in_place_of(self, job: Job, error: ResultError) -> Interpreter | None:
         """For a Series with results that the code did not show, such as a parsed time zone."""
         if self._plan is not None and self._plan.guessed:
             return self._fall_back(self._plan.guessed)
         has_moments = any(node.dtype == pl.Datetime for node in job.program.output.walk())
-        if self._given is not None or not (self.is_pure and self._engine == "auto" and has_moments):
+        if self._given is not None or not (self.is_pure and self.engine == "auto" and has_moments):
             return None
         self._call.warn_once(f"{error}. Without one, it runs in the interpreter")
         return self._interpreter(None, "python")
@@ -134,19 +161,17 @@ class Preparation:
 
     def _dtype_of_first_results(self) -> Any:
         """None if there are none to be had, or if a row may not run twice."""
-        if (series := self._series) is None or self._engine == "python":
+        if not self._columns or self.engine == "python":
             return None
         try:
             any_dtype = plan_call(self._request, gpu=False, guess=pl.String)
         except DoesNotCompile:
             return None
-        first = series.is_not_null().arg_max() or 0
-        sample = series.head(first + min(4 + len(series) // 100, 1000))
-        return (
-            None
-            if any_dtype.program.interpreted
-            else self._interpreter(None, "python")([sample]).dtype
-        )
+        first = self._columns[0].is_not_null().arg_max() or 0
+        rows = first + min(4 + len(self._columns[0]) // 100, 1000)
+        if any_dtype.program.interpreted:
+            return None
+        return self._interpreter(None, "python")([x.head(rows) for x in self._columns]).dtype
 
     def _warn_of_nulls(self, error: str) -> None:
         call = self._call
@@ -181,13 +206,13 @@ class Preparation:
             label,
             progress=self._settings.progress,
             name=self._call.name,
-            on_series=self._series is not None,
+            on_series=bool(self._columns),
         )
         exact, warn = self._given is None, self._warn_of_nulls
         return Interpreter(callee or self._callee(), dtype, activity, exact=exact, warn=warn)
 
     def _fall_back(self, refusal: DoesNotCompile) -> Interpreter:
-        self._plan, engine = None, self._engine
+        self._plan, engine = None, self.engine
         if engine in ("gpu", "cpu"):
             advice = '. Rewrite that, or use engine="auto" to run it in the interpreter'
             raise refusal.public(advice) from refusal.__cause__

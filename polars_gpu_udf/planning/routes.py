@@ -63,7 +63,7 @@ def through_python(
     key = _key(call, args, dtypes, dtype, interpreter.callee.as_series, is_one_frame)
     shared = _latest.get(key) if is_one_frame or witness else None
     if shared is None or shared.started:
-        run = _directly(work) if isinstance(work, Job) else work
+        run = directly(work) if isinstance(work, Job) else work
         run = shared_answers.one_at_a_time(call, run) if has is Effects.STATE else run
         shared = (
             InOrder(without_context(run))
@@ -83,7 +83,8 @@ def through_python(
     return in_batches([*args, *witness], answer, dtype)
 
 
-def _directly(job: Job) -> shared_answers.Run:
+def directly(job: Job) -> shared_answers.Run:
+    """What gives a batch's result at once, with no query."""
     opened, dtype = job.open(), job.program.output.dtype
 
     def run(batch: Batch, return_dtype: Any = None) -> pl.Series:
@@ -127,8 +128,3 @@ def compiled(call: object, args: list[pl.Expr], job: Job) -> pl.Expr:
     raises = Callback(lambda _: opened.raise_failure(), use)
     result = plugins.run(library.PATH, args, opened.token, use.number, raises)
     return result if layout.result_dtype == dtype else result.cast(dtype)
-
-
-def on_series(job: Job, series: pl.Series) -> pl.Series:
-    """The result at once, with no query."""
-    return _directly(job)([series])

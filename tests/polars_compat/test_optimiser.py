@@ -84,7 +84,7 @@ def test_chained_calls_stay_out_of_python(route):
     chained = n.gpu_udf.map(str).gpu_udf.map(lambda s: s + "1").gpu_udf.map(int)
     query = FRAME.lazy().select(chained)
     assert query.collect()["n"].equals(FRAME["n"] * 10 + 1)
-    assert query.explain().count(":run()") == 3 * config.current().native
+    assert query.explain().count(":run()") == config.current().native
 
 
 def test_an_aggregate_argument_under_over(route):

@@ -106,6 +106,7 @@ _COMMON: dict[str, Emitter] = {
     "float_bits": lambda b, x: b.bitcast(x, I64),
     "bits_float": lambda b, x: b.bitcast(x, F64),
     "fetch_add": lambda b, at, n: b.atomic_rmw("add", _pointer(b, at, I64), n, "monotonic"),
+    "fetch_min": lambda b, at, n: b.atomic_rmw("min", _pointer(b, at, I64), n, "monotonic"),
 }
 _EXACT = ("fabs", "floor", "ceil", "trunc", "rint", "sqrt", "copysign")
 
@@ -146,6 +147,8 @@ _CPU: dict[str, Emitter] = {
     "thread_count": lambda b: I64(1),
     "peek": lambda b, address: b.load_atomic(_pointer(b, address, I64), "monotonic", 8),
     "opaque": lambda b, x: x,
+    "is_gpu": lambda b: I1(0),
+    "shared_memory": lambda b: I64(0),
     "converge": lambda b: None,
     "put_bit": _cpu_put_bit,
 }
@@ -163,6 +166,11 @@ def _gpu_mul_overflows(b: Any, x: Any, y: Any) -> Any:
 def _gpu_peek(b: Any, address: Any) -> Any:
     signature = ir.FunctionType(I64, [I64])
     return b.asm(signature, "ld.volatile.u64 $0, [$1];", "=l,l", [address], side_effect=True)
+
+
+def _gpu_shared_memory(b: Any) -> Any:
+    code = "{ .shared .align 8 .b8 gpu_udf_shared[512]; cvta.shared.u64 $0, gpu_udf_shared; }"
+    return b.asm(ir.FunctionType(I64, []), code, "=l", [], side_effect=False)
 
 
 def _gpu_put_bit(b: Any, address: Any, row: Any, rows: Any, bit: Any) -> None:
@@ -191,6 +199,8 @@ _GPU: dict[str, Emitter] = {
     ),
     "thread_count": lambda b: b.mul(_register(b, "nctaid"), _register(b, "ntid")),
     "opaque": _gpu_opaque,
+    "is_gpu": lambda b: I1(1),
+    "shared_memory": _gpu_shared_memory,
     "peek": _gpu_peek,
     "converge": lambda b: call(b, "llvm.nvvm.bar.warp.sync", ir.VoidType(), I32(-1)),
     "put_bit": _gpu_put_bit,

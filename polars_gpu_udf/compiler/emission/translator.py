@@ -87,6 +87,7 @@ class Translator(Flow):
         self.knows_effects = True  # nothing that was refused could change a variable or be caught
         # The outermost of the loops over constants around it, and how often they repeat it
         self.unrolling: tuple[Hashable, int] | None = None
+        self.counts_failures = findings.null_on_error
         self._exits: dict[Outcome, Block] = {}
         self._no_result = Block()
         self._barriers: list[Block] = []
@@ -97,13 +98,13 @@ class Translator(Flow):
         self._position = self.variable(thread)
         self._ticks, self._next_poll = self.variable(0), self.variable(_POLL_INTERVAL)
         self._poll_interval = self.variable(_POLL_INTERVAL)
-        self._head = Block()
+        self.schedule, self._head = Schedule(self, self._position), Block()
         self.jump(self._head)
         self.block = self._head
         self.block, _ = self.branch(self._position < self.slot(Slot.SPAN))
         self.row, self.top = self.variable(self._position), self.variable(scratch)
         self.scratch_end = self.variable(scratch_end)
-        self.schedule = Schedule(self, self._position, self.row, self.top, self.scratch_end)
+        self.schedule.begin_row(self.row, self.top, self.scratch_end)
         self._deadline = self._ticks + self.slot(Slot.LOOP_LIMIT)
         self._alarm = self.variable(self._sooner(self._next_poll, self._deadline))
         self._excess = self.variable(self._ticks * TURN_BYTES - _SPARE_BYTES)

@@ -26,9 +26,7 @@ class Slot(enum.IntEnum):
     HEAP_INDEX = 11  # the heap's number among the result's string buffers
     ITEMS = 12  # where the items of the result's lists go
     ITEMS_SIZE = 13
-    SCHEDULE = (
-        14  # 0, or for each of `SPAN` positions a row, and its scratch space's offset and size
-    )
+    SCHEDULE = 14  # 0, or an entry for each of `SPAN` positions
     ENDED = (
         15  # 0, or with a schedule a byte per row, set where this kernel or another has a result
     )

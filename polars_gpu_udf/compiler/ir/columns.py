@@ -124,6 +124,14 @@ def _store_value(b: Builder, node: Node, address: Atom, payload: Sequence[Atom])
         b.call(store, address + 8 * index, b.widen(word) if node.shape is Shape.BITS else word)
 
 
+def store_unpacked(b: Builder, node: Node, address: Atom, payload: Sequence[Atom]) -> None:
+    """A scalar as an array holds it, where a Boolean is a byte."""
+    if node.shape is Shape.BITS:
+        b.call(p.store_8, address, b.widen(*payload))
+    else:
+        _store_value(b, node, address, payload)
+
+
 class ListWriter:
     """Writes a list of `count` items, which must then all be appended. `words` is its payload."""
 

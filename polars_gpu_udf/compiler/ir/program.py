@@ -45,6 +45,7 @@ class Program:
     externals: tuple[DeviceCode, ...]
     cooperative: bool
     needs_device: str | None  # the name of an external function that has no Python form
+    counts_failures: bool = False
     always_raises: str | None = None  # the error and its place, if no path returns
     interpreted: tuple[str, ...] = ()  # what does not compile, and flags the rows that reach it
     inexact: tuple[str, ...] = ()  # what may differ in bits from its library, even on the CPU

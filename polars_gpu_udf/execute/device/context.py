@@ -9,6 +9,8 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 from polars_gpu_udf import counters
 from polars_gpu_udf.compiler.ir.abi import BLOCK_THREADS, KERNEL_NAME
@@ -20,6 +22,7 @@ from polars_gpu_udf.execute.native import interface
 from polars_gpu_udf.execute.native.library import runner
 
 MAX_GPU_WORKERS = 16  # more threads than this do not fill the link any better
+_DEFAULT_STREAM = 1  # the legacy one, which waits for other libraries' blocking streams
 
 _lock = threading.RLock()
 _contexts: dict[int, Context] = {}  # by the driver's id, since a handle may be used again
@@ -28,6 +31,14 @@ _primary: dict[int, int] = {}  # the handle for each device, retained once
 
 class NoSuchGpu(DeviceError):
     """The settings name one that the machine lacks."""
+
+
+@dataclass(eq=False)
+class ColumnMemory:
+    """It goes back to the pool when this object dies."""
+
+    address: int
+    is_exported: bool = False
 
 
 class Context(Device):
@@ -52,15 +63,18 @@ class Context(Device):
             threads=min(cores(), MAX_GPU_WORKERS),
             # WSL2 maps pinned memory too, but elsewhere and slowly.
             maps_columns=self.attribute("CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM"),
+            has_independent_threads=major >= 7,
             has_watchdog=self.attribute("KERNEL_EXEC_TIMEOUT"),
             launch_scratch=cuda.device_memory(self.ordinal) // (2 * MAX_GPU_WORKERS),
         )
         super().__init__(hardware)
         self._resident = 0
+        self._columns: dict[int, int] = {}  # the bytes of each block that a column has
         counters.add_source(self._count_resident_bytes)
 
     def _count_resident_bytes(self) -> None:
-        before, self._resident = self._resident, runner.gu_resident_bytes(self.native)
+        held = runner.gu_resident_bytes(self.native) + sum(list(self._columns.values()))
+        before, self._resident = self._resident, held
         if self._resident != before:
             counters.add(self.id, None, bytes_resident=self._resident - before)
 
@@ -98,6 +112,49 @@ class Context(Device):
             address = self.driver.allocate(max(size, 1))
         return Memory(address, size, self._garbage.append, (self.driver.free, address))
 
+    def allocate_column(self, size: int) -> ColumnMemory:
+        """Device memory from the runner's pool."""
+        address, error = ctypes.c_int64(), ctypes.c_int()
+        if not (block := runner.gu_take_gpu_memory(self.native, size, address, error)):
+            raise self.driver.error(error.value, f"allocating a column of {size:,} bytes")
+        self._columns[block], memory = size, ColumnMemory(address.value)
+        weakref.finalize(memory, self._return_column, block, vars(memory)).atexit = False
+        return memory
+
+    def _return_column(self, block: int, facts: dict[str, Any]) -> None:
+        del self._columns[block]
+        if facts["is_exported"]:
+            self._garbage.append((self._return_when_idle, block))
+        else:
+            runner.gu_return_gpu_memory(block)
+
+    def _return_when_idle(self, block: int) -> None:
+        """Another library may drop an array while its kernels are still to read it."""
+        self.driver.synchronize_context()
+        runner.gu_return_gpu_memory(block)
+
+    def owns(self, address: int) -> bool:
+        return self.driver.context_of(address) in (0, self.handle)
+
+    def wait_for(self, stream: int) -> None:
+        with self.current():
+            self.driver.synchronize(stream)
+
+    def copy_to_device(self, address: int, array: Any) -> None:
+        """From a contiguous array of NumPy's."""
+        if array.nbytes:
+            with self.current():
+                self.driver.upload(address, array.ctypes.data, array.nbytes, _DEFAULT_STREAM)
+                self.driver.synchronize(_DEFAULT_STREAM)
+            counters.add(self.id, bytes_to_device=array.nbytes)
+
+    def copy_to_host(self, array: Any, address: int) -> None:
+        if array.nbytes:
+            with self.current():
+                self.driver.download(array.ctypes.data, address, array.nbytes, _DEFAULT_STREAM)
+                self.driver.synchronize(_DEFAULT_STREAM)
+            counters.add(self.id, bytes_from_device=array.nbytes)
+
     def load(self, binary: bytes) -> Loaded:
         with self.current():
             module, function = self.driver.load_module(binary, KERNEL_NAME)
@@ -117,7 +174,10 @@ class Context(Device):
         return memory
 
     def release_unused(self, seconds: float) -> bool:
-        return super().release_unused(seconds) or bool(runner.gu_resident_bytes(self.native))
+        if seconds and self.is_in_use():
+            self.collect_garbage()
+        is_held = bool(runner.gu_resident_bytes(self.native) or self._columns)
+        return super().release_unused(seconds) or is_held
 
     def release_idle(self) -> None:
         """A context that is not ours is also let go of, since it may be about to be destroyed."""

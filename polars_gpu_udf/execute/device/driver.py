@@ -144,6 +144,18 @@ class Driver:
     def upload(self, device: int, host: int, size: int, stream: int) -> None:
         self._call("cuMemcpyHtoDAsync", device, host, size, stream)
 
+    def download(self, host: int, device: int, size: int, stream: int) -> None:
+        self._call("cuMemcpyDtoHAsync", host, device, size, stream)
+
+    def synchronize_context(self) -> None:
+        self._call("cuCtxSynchronize")
+
+    def context_of(self, address: int) -> int:
+        """The one that allocated it, or 0 if it is bound to none."""
+        attribute = self._cuda.CUpointer_attribute.CU_POINTER_ATTRIBUTE_CONTEXT
+        status, context = self._cuda.cuPointerGetAttribute(attribute, address)
+        return 0 if status else int(context)
+
     def synchronize(self, stream: int) -> None:
         self._call("cuStreamSynchronize", stream)
 

@@ -68,6 +68,7 @@ class Hardware(Structure):
         *_words("threads"),
         *_words("maps_columns"),  # kernels read and write pinned memory at the speed of the link
         *_words("has_watchdog"),  # a display's, which kills a launch that takes seconds
+        *_words("has_independent_threads"),  # those of a warp can wait for each other anywhere
         *_words("launch_scratch"),  # the bytes of scratch space for all threads of one launch
     ]
 
@@ -115,6 +116,8 @@ class JobState(Structure):
     _fields_ = [
         ("layout", POINTER(KernelLayout)),
         ("table", _Words),  # with the slots that are the same for every slice
+        ("placed_slots", _Words),  # each a slot, its value for a batch's first row, and its step
+        *_words("placed_count"),
         ("host", c_void_p),
         ("host_kernel", c_void_p),
         ("gpu", c_void_p),
@@ -163,6 +166,8 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "gu_schema_of": (c_void_p, c_void_p),
     "gu_free_schema": (None, c_void_p),
     "gu_persist": (c_int64, c_void_p, POINTER(Node), c_void_p, c_void_p, c_void_p),
+    "gu_take_gpu_memory": (c_void_p, c_void_p, c_int64, _Words, POINTER(c_int)),
+    "gu_return_gpu_memory": (None, c_void_p),
     "gu_evict": (None, c_void_p),
     "gu_resident_bytes": (c_int64, c_void_p),
 }

@@ -92,27 +92,34 @@ class KernelLayout:
         self.is_exact = True  # its results are the same to the bit on a GPU and on the host
 
 
-_layouts: weakref.WeakKeyDictionary[Program, KernelLayout] = weakref.WeakKeyDictionary()
+_layouts: weakref.WeakKeyDictionary[Program, dict[frozenset[int], KernelLayout]]
+_layouts = weakref.WeakKeyDictionary()
 
 
-def for_program(program: Program, *, null_on_error: bool) -> KernelLayout:
-    if (layout := _layouts.get(program)) is None:
+def for_program(program: Program, *, placed: frozenset[int] = frozenset()) -> KernelLayout:
+    """The inputs at the positions in `placed` are Null columns to the runner."""
+    layouts = _layouts.setdefault(program, {})
+    if placed not in layouts:
         with counters.timing(None, "load_seconds"):
-            layout = _layouts[program] = _of_program(program, null_on_error)
-    return layout
+            layouts[placed] = _of_program(program, placed)
+    return layouts[placed]
 
 
-def _of_program(program: Program, null_on_error: bool) -> KernelLayout:
-    input_dtypes = [node.dtype for node in program.inputs]
+def _of_program(program: Program, placed: frozenset[int]) -> KernelLayout:
+    inputs = [
+        Node(pl.Null(), Shape.NULL, x.slot) if i in placed else x
+        for i, x in enumerate(program.inputs)
+    ]
+    input_dtypes = [node.dtype for node in inputs]
     result_dtype = storage_dtype(program.output.dtype)
     (output,) = lay_out([("", result_dtype)], program.output.slot)
-    nodes = describe([*program.inputs, output], program)
+    nodes = describe([*inputs, output], program)
     if len(input_dtypes) == 1 and is_category(input_dtypes[0]) and not program.interpreted:
         # It runs once for each category, which no effect could betray.
         nodes[0].width = _CODE_WIDTHS[Schema(input_dtypes[0]).format]
     else:
         input_dtypes = [_without_categories(dtype) for dtype in input_dtypes]
-    read = [node for root in program.inputs for node in root.walk() if program.reads(node)]
+    read = [node for root in inputs for node in root.walk() if program.reads(node)]
     slots, uses = program.kernel.slots, program.uses
     layout = KernelLayout(
         input_dtypes,
@@ -130,7 +137,7 @@ def _of_program(program: Program, null_on_error: bool) -> KernelLayout:
         uses_scratch=uses(Slot.SCRATCH),
         uses_heap=uses(Slot.HEAP),
         uses_items=uses(Slot.ITEMS_SIZE),
-        counts_failures=null_on_error and uses(Slot.STATUS),
+        counts_failures=program.counts_failures and uses(Slot.STATUS),
         reads_in_order=all(node.shape not in (Shape.TEXT, Shape.LIST) for node in read),
     )
     calls_libm = any(action.name.startswith("libm.") for action in program.kernel.actions())

@@ -11,6 +11,7 @@ from polars_gpu_udf.compiler.runtime.core.primitives import (
     store,
 )
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
+from polars_gpu_udf.compiler.runtime.core.warps import COPY, ask, is_shared
 
 ONES, LOW_BITS = 0x0101010101010101, 0x7F7F7F7F7F7F7F7F
 HIGH_BITS = ~LOW_BITS
@@ -86,6 +87,9 @@ def common_prefix(a: int, b: int, size: int) -> int:
 @writes
 def copy_words(out: int, text: int, size: int) -> None:
     """For an `out` and a `size` that are multiples of eight."""
+    if is_shared(size) and (out + size <= text or text + size <= out):
+        ask(COPY, 0, text, size, out, 0, 0)
+        return
     done = 0
     while done < size:
         store(out + done, word_at(text + done, 8))

@@ -127,6 +127,13 @@ def peek(address: int) -> int:
 @_writes
 def fetch_add(address: int, amount: int) -> int: ...
 @_writes
+def fetch_min(address: int, value: int) -> int: ...
+@_safe
+def is_gpu() -> bool: ...
+@_safe
+def shared_memory() -> int:
+    """The address of 512 bytes that the threads of a GPU's block share."""
+@_writes
 def converge() -> None:
     """Wait for the rest of the warp. Threads that drift apart each cross the link alone."""
 @_writes

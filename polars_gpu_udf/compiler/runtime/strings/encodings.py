@@ -2,6 +2,7 @@
 
 from polars_gpu_udf.compiler.runtime.core.primitives import load_u8, load_u32, store, store_8
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
+from polars_gpu_udf.compiler.runtime.core.warps import VALIDATE, ask, is_shared
 from polars_gpu_udf.compiler.runtime.strings.text import copy, decode, encode
 
 # An encoding is the number of code points that it has.
@@ -34,6 +35,8 @@ def _sequence(at: int, end: int) -> int:
 @pure
 def is_text(text: int, size: int, encoding: int) -> bool:
     """Whether the bytes are the UTF-8 of what they mean in an encoding."""
+    if is_shared(size):
+        return ask(VALIDATE, size, text, size, encoding, 0, 0) != 0
     end = text + size
     while text < end:
         width = _sequence(text, end)

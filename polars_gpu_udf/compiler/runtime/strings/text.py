@@ -13,11 +13,21 @@ from polars_gpu_udf.compiler.runtime.core.octets import (
     word_at,
 )
 from polars_gpu_udf.compiler.runtime.core.primitives import load, load_i32, load_u8, store, store_8
-from polars_gpu_udf.compiler.runtime.core.routines import pure, writes
+from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
+from polars_gpu_udf.compiler.runtime.core.warps import (
+    CHANGE_CASE,
+    COUNT_BYTE,
+    COUNT_CHARACTERS,
+    COUNT_WORDS,
+    SEARCH,
+    ask,
+    is_shared,
+)
 from polars_gpu_udf.compiler.runtime.hashing.hashed import SPREAD
 from polars_gpu_udf.compiler.runtime.strings.searching import search_any
 
 HASH_STEP = 0x2545F4914F6CDD1D
+_NEARBY = 128  # bytes
 _LONG = 32  # bytes from which going by words is worth a call
 
 # Entries of the case table
@@ -26,6 +36,8 @@ LOWER, UPPER, TITLE = 1, 2, 3
 
 @pure
 def count_characters(text: int, size: int) -> int:
+    if is_shared(size):
+        return ask(COUNT_CHARACTERS, 0, text, size, 0, 0, 0)
     count, done = size, 0
     while done < size:
         count -= continuations(word_at(text + done, size - done))
@@ -83,9 +95,21 @@ def equal(a: int, a_size: int, b: int, b_size: int) -> bool:
     return load_u8(a) == load_u8(b) if b_size == 1 else common_prefix(a, b, b_size) == b_size
 
 
+@noinline
+@pure
+def _search_with_helpers(text: int, size: int, part: int, part_size: int) -> int:
+    """A match nearby is found sooner alone."""
+    found = search_any(text, _NEARBY, part, part_size, 1)
+    if found < 0:
+        found = ask(SEARCH, size, text, size, part, part_size, 0)
+    return found if found < size else -1
+
+
 @pure
 def search(text: int, size: int, part: int, part_size: int, step: int) -> int:
     """The byte offset of the first match (`step` 1) or the last (`step` -1), or -1."""
+    if step > 0 and part_size <= _NEARBY and is_shared(size):
+        return _search_with_helpers(text, size, part, part_size)
     if part_size == 1 and step > 0:
         return find_byte(text, size, load_u8(part))
     return search_any(text, size, part, part_size, step)
@@ -95,6 +119,8 @@ def search(text: int, size: int, part: int, part_size: int, step: int) -> int:
 def count_matches(text: int, size: int, part: int, part_size: int) -> int:
     """`text.count(part)` for a part that is not empty."""
     if part_size == 1:
+        if is_shared(size):
+            return ask(COUNT_BYTE, 0, text, size, load_u8(part), 0, 0)
         return count_byte(text, size, load_u8(part))
     count, end = 0, text + size
     while True:
@@ -151,6 +177,8 @@ def end_of_word(at: int, end: int) -> int:
 
 @pure
 def count_words(text: int, size: int) -> int:
+    if is_shared(size):
+        return ask(COUNT_WORDS, 0, text, size, 0, 0, 0)
     count, end = 0, text + size
     while True:
         text = past_spaces(text, end)
@@ -272,6 +300,8 @@ def change_ascii_case(out: int, limit: int, text: int, size: int, letter: int, t
 
     `out` is aligned. Returns how many bytes it has dealt with.
     """
+    if is_shared(size) and out + size + 8 <= limit:
+        return ask(CHANGE_CASE, size, text, size, out, letter, table)
     done = 0
     while done < size and out + size + 8 <= limit:
         word = word_at(text + done, size - done)
