@@ -123,7 +123,8 @@ def compiled(call: object, args: list[pl.Expr], job: Job) -> pl.Expr:
     opened.state.uses += 1
     wanted = zip(args, job.program.inputs, layout.input_dtypes, strict=True)
     args = [arg if node.dtype == takes else arg.cast(takes) for arg, node, takes in wanted]
-    if _needs_callback(job, args):
+    # Planning the plugin costs Polars more than a callback costs for one batch.
+    if resolvers.is_one_small_batch() or _needs_callback(job, args):
         return in_batches(args, lambda batch: finish(opened.run(batch, use.number), dtype), dtype)
     raises = Callback(lambda _: opened.raise_failure(), use)
     result = plugins.run(library.PATH, args, opened.token, use.number, raises)

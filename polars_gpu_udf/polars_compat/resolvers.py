@@ -6,7 +6,8 @@ import enum
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+import types
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -14,6 +15,7 @@ import polars as pl
 Resolved = Sequence[tuple[pl.Expr, Any]]
 Resolver = Callable[[Resolved], pl.Expr]
 
+_SMALL_ROWS = 2**15
 # Unwrapped, or `warn_unstable` would tell users of a function that they never called
 _pipe_with_dtype = inspect.unwrap(pl.pipe_with_dtype) if hasattr(pl, "pipe_with_dtype") else None
 dtype_of = inspect.unwrap(pl.dtype_of)
@@ -55,15 +57,31 @@ class Purpose(enum.Enum):
     QUERY = enum.auto()
 
 
-def purpose() -> Purpose:
-    """For a resolver. It follows from the methods of Polars through which that was reached."""
+def _polars_frames() -> Iterator[types.FrameType]:
+    """Those through which a resolver was reached, the innermost first."""
     frame: Any = sys._getframe(1)
     while frame and frame.f_globals.get("__name__", "").startswith("polars_gpu_udf."):
         frame = frame.f_back
-    while frame and (module := frame.f_globals.get("__name__", "")).startswith("polars."):
+    while frame and frame.f_globals.get("__name__", "").startswith("polars."):
+        yield frame
+        frame = frame.f_back
+
+
+def _is_eager(frame: types.FrameType) -> bool:
+    return bool(frame.f_globals["__name__"].startswith(("polars.dataframe.", "polars.series.")))
+
+
+def purpose() -> Purpose:
+    """For a resolver."""
+    for frame in _polars_frames():
         if frame.f_code.co_name == "collect_schema":
             return Purpose.SCHEMA
-        if module.startswith(("polars.dataframe.", "polars.series.")):
+        if _is_eager(frame):
             return Purpose.ONE_FRAME
-        frame = frame.f_back
     return Purpose.QUERY
+
+
+def is_one_small_batch() -> bool:
+    """For a resolver: whether the rows seem to be few, and in one piece. It is only a hint."""
+    data = next((frame.f_locals.get("self") for frame in filter(_is_eager, _polars_frames())), None)
+    return isinstance(data, pl.DataFrame) and data.height <= _SMALL_ROWS and data.n_chunks() == 1
