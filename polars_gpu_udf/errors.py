@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import collections
 import logging
 import sys
 import warnings
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 log = logging.getLogger("polars_gpu_udf")
 
@@ -19,18 +18,25 @@ class GpuUdfError(Exception):
 
 
 class _HasBlockers(Exception):
-    """Polars raises a new exception from the old one's message, which must bring the blockers."""
-
-    _recent: collections.deque[tuple[str, list[Any]]] = collections.deque(maxlen=32)  # noqa: RUF012
+    _of_class: tuple[Any, ...] = ()
 
     def __init__(self, *args: object, blockers: Iterable[Any] = ()) -> None:
         super().__init__(*args)
-        self.blockers = list(blockers)
-        if self.blockers:
-            self._recent.appendleft((str(self), self.blockers))
-        else:
-            earlier = (found for text, found in tuple(self._recent) if str(self).startswith(text))
-            self.blockers = list(next(earlier, ()))
+        self.blockers = list(blockers or self._of_class)
+
+    def lasting(self) -> Self:
+        """The same, to be raised through Polars.
+
+        Polars makes a new exception from the class and the message, so the blockers go in a class.
+        """
+        cls = type(self)
+        members = {
+            "_of_class": tuple(self.blockers),
+            "__module__": cls.__module__,
+            "__reduce__": lambda error: (cls, error.args, vars(error)),
+        }
+        made: Self = type(cls.__name__, (cls,), members)(*self.args)
+        return made
 
 
 class CompileError(_HasBlockers, GpuUdfError):
@@ -76,4 +82,7 @@ def warn(warning: str | Warning) -> None:
         ("polars.", "polars_gpu_udf.")
     ):
         frame, level = frame.f_back, level + 1
-    warnings.warn(warning, FallbackWarning, stacklevel=level)
+    try:
+        warnings.warn(warning, FallbackWarning, stacklevel=level)
+    except FallbackWarning as error:  # a filter has made it one
+        raise (error.lasting() if error.blockers else error) from None

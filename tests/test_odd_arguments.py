@@ -16,7 +16,7 @@ DTYPES = pl.Int64, pl.Int64, pl.String, pl.List(pl.Int64)
 
 def compiles(source):
     found = gu.explain(chooser([source], {}), *DTYPES, lists="list", engine="cpu")
-    assert "front end fails" not in str(found), source
+    assert "compiler fails" not in str(found), source
     return found.compiles and "Rows that reach it" not in str(found)
 
 

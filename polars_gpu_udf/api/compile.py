@@ -89,7 +89,7 @@ def compile(
         ("target", (arch or device.target) if gpu else "this CPU"),
         ("code", f"{len(binary.code):,} bytes"),
         ("tables", f"{len(program.constants.data):,} bytes"),
-        *(("interpreted", why) for why in program.interpreted),
+        *(("interpreted", str(why)) for why in program.interpreted),
         ("took", f"{time.perf_counter() - start:.3f} s"),
     )
     return Compiled(program.output.dtype, binary.ptx or None, binary.code if gpu else None, report)

@@ -9,10 +9,10 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import threading
 import types
 
 from polars_gpu_udf.cache import disk
+from polars_gpu_udf.cache.memory import Lru
 from polars_gpu_udf.compiler.guards.reads import Reads
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.config import Settings
@@ -20,8 +20,7 @@ from polars_gpu_udf.config import Settings
 _MAX_FUNCTIONS, _MAX_NOTES = 1024, 4096
 _CHANGES = ""  # in place of a value's digest
 
-_lock = threading.Lock()
-_notes: dict[str, dict[str, str]] = {}  # by function, and then by a read's name
+_notes: Lru[dict[str, str]] = Lru(_MAX_FUNCTIONS)  # by function, and then by a read's name
 
 
 def _key(record: Reads) -> str:
@@ -41,25 +40,25 @@ def _stored(key: str, settings: Settings) -> dict[str, str]:
 
 
 def changing(record: Reads, settings: Settings) -> frozenset[str]:
-    """Note the values that a translation took for constants. Gives the names of the fickle ones."""
+    """Note the values that a translation took for constants. Names those that change."""
     if not record.settings:
         return frozenset()
     key, seen = _key(record), {}
     for index in record.settings:
         value = kinds.identify(record.objects[index])[1]
         seen[record.name(index)] = disk.key_of(ascii(value))[:16]
-    with _lock:
-        before = _notes.pop(key, None) or _stored(key, settings)
-        news = {name: v if before.get(name, v) == v else _CHANGES for name, v in seen.items()}
-        _notes[key] = after = (before if len(before) < _MAX_NOTES else {}) | news
-        if len(_notes) > _MAX_FUNCTIONS:
-            del _notes[next(iter(_notes))]
-    if after != before:
+    before = _notes.get(key) or _stored(key, settings)
+
+    def with_seen(latest: dict[str, str] | None) -> dict[str, str]:
+        known = latest or before
+        news = {name: v if known.get(name, v) == v else _CHANGES for name, v in seen.items()}
+        return (known if len(known) < _MAX_NOTES else {}) | news
+
+    if (notes := _notes.update(key, with_seen)) != before:
         with contextlib.suppress(OSError):
-            disk.store(settings.cache_folder, key, json.dumps(after).encode(), settings.cache_limit)
-    return frozenset(name for name, value in news.items() if value == _CHANGES)
+            disk.store(settings.cache_folder, key, json.dumps(notes).encode(), settings.cache_limit)
+    return frozenset(name for name in seen if notes[name] == _CHANGES)
 
 
 def clear() -> None:
-    with _lock:
-        _notes.clear()
+    _notes.clear()

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from polars_gpu_udf import config
 from polars_gpu_udf.cache import history
+from polars_gpu_udf.cache.memory import Lru
 from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.ir.program import Program, Signature
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -25,36 +26,31 @@ _OVERFLOWING = ROUTINES[numbers.power], ROUTINES[primitives.shift_left]
 
 @dataclass(frozen=True, eq=False)
 class _Entry:
-    key: Any
     log: list[reads.Read]
     outcome: Program | Unsupported
     size: int
 
 
-_lock = threading.Lock()
-_entries: dict[Any, list[_Entry]] = {}  # the most recently used last
+def _weight(group: Sequence[_Entry]) -> int:
+    """Each entry counts for at least its share of the bytes, which bounds their number too."""
+    return sum(max(entry.size, _MAX_BYTES // _MAX_ENTRIES) for entry in group)
 
 
-def _store(entry: _Entry) -> None:
-    with _lock:
-        _entries[entry.key] = [entry, *_entries.pop(entry.key, [])][:_MAX_PER_FUNCTION]
-        kept = [other for group in _entries.values() for other in reversed(group)]
-        size = sum(other.size for other in kept)
-        for count, oldest in enumerate(kept[:-1]):
-            if len(kept) - count <= _MAX_ENTRIES and size <= _MAX_BYTES:
-                break
-            size -= oldest.size
-            if rest := _entries[oldest.key][:-1]:
-                _entries[oldest.key] = rest
-            else:
-                del _entries[oldest.key]
+_groups: Lru[list[_Entry]] = Lru(_MAX_BYTES, _weight)  # by code and signature, the newest first
+
+
+def _store(key: Any, entry: _Entry) -> None:
+    def with_entry(older: list[_Entry] | None) -> list[_Entry]:
+        group = [entry, *(older or [])][:_MAX_PER_FUNCTION]
+        while len(group) > 1 and _weight(group) > _MAX_BYTES:
+            group.pop()
+        return group
+
+    _groups.update(key, with_entry)
 
 
 def _find(key: Any, function: Any) -> tuple[_Entry, list[Any]] | None:
-    with _lock:
-        if group := _entries.pop(key, []):
-            _entries[key] = group
-    for entry in group:
+    for entry in _groups.get(key) or ():
         if (objects := reads.replay(entry.log, function)) is not None:
             return entry, objects
     return None
@@ -87,9 +83,7 @@ def _generalise(
     return exact, record
 
 
-def _translate(
-    key: Any, function: Any, signature: Signature, *, cache: bool
-) -> tuple[_Entry, list[Any]]:
+def _translate(function: Any, signature: Signature, *, cache: bool) -> tuple[_Entry, list[Any]]:
     record = reads.Reads(function)
     outcome: Program | Unsupported
     try:
@@ -101,7 +95,7 @@ def _translate(
         outcome, record = _generalise(outcome, record, signature, changing)
     size = sum(found.size for found in record.objects if issubclass(type(found), reads.Facts))
     size += len(outcome.constants.data) if isinstance(outcome, Program) else 0
-    return _Entry(key, record.log, outcome, size), record.objects
+    return _Entry(record.log, outcome, size), record.objects
 
 
 def program_for(
@@ -111,9 +105,9 @@ def program_for(
     key = reads.signature(function), signature
     found = _find(key, function) if cache else None
     if found is None:
-        found = _translate(key, function, signature, cache=cache)
+        found = _translate(function, signature, cache=cache)
         if cache:
-            _store(found[0])
+            _store(key, found[0])
     entry, objects = found
     if isinstance(entry.outcome, Unsupported):
         raise copy.copy(entry.outcome)
@@ -122,5 +116,4 @@ def program_for(
 
 def clear() -> None:
     history.clear()
-    with _lock:
-        _entries.clear()
+    _groups.clear()

@@ -1,35 +1,130 @@
-"""The ways in which translating a piece of code can stop."""
+"""The ways in which translating a piece of code can stop.
 
+A refusal is data: a `Reason`, a `Location` and advice. Its wording is only ever shown. Whatever the
+compiler does about a refusal, it decides by the reason.
+"""
+
+from __future__ import annotations
+
+import enum
 import linecache
-import re
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
-# What to write instead, by the first pattern that a construct matches
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Reason(enum.Enum):
+    """Why something does not compile."""
+
+    OTHER = enum.auto()
+
+    # There is no stand-in, whatever the arguments are.
+    NO_ATTRIBUTE = enum.auto()
+    NO_FUNCTION = enum.auto()
+    INPUT_OUTPUT = enum.auto()
+    UNREPEATABLE = enum.auto()  # it reads a clock, the system, or a shared source of randomness
+
+    # This call or this change does not compile, though others like it do.
+    CALL = enum.auto()
+    CALL_OPTIONS = enum.auto()  # the stand-in takes less than the real function
+    MISMATCHED_ARGUMENTS = enum.auto()
+    CHANGE = enum.auto()
+    OUTSIDE_CHANGE = enum.auto()  # of something that the function did not make
+
+    CLASS_DEFINITION = enum.auto()
+    IMPORT = enum.auto()
+    ITERATOR = enum.auto()
+    NOT_CONSTANT = enum.auto()  # it may be one of a few constants, each of which would do
+    PATCHED = enum.auto()
+    RECURSION = enum.auto()
+    SET_ORDER = enum.auto()
+    UNDEFINED_NAME = enum.auto()
+    UNKNOWN_LENGTH = enum.auto()
+    WITH_BLOCK = enum.auto()
+
+    COLUMN_DTYPE = enum.auto()
+    RESULT = enum.auto()
+    NEEDS_DTYPE = enum.auto()  # all else compiles, but only the data can tell the result's dtype
+
+    LIMIT = enum.auto()  # one table, format or function is too large
+    TOO_LARGE = enum.auto()  # the whole translation is, so it looks for no more blockers
+    BUG = enum.auto()
+
+    # The result of an earlier refusal is used or called. Users never see these.
+    UNKNOWN_VALUE = enum.auto()
+    UNKNOWN_CALLEE = enum.auto()
+
+    @property
+    def advice(self) -> str:
+        """What to write instead, unless a refusal knows better."""
+        return _ADVICE.get(self, 'say it with what is listed under "What compiles" in the manual')
+
+    @property
+    def lacks_stand_in(self) -> bool:
+        """Whether no other arguments would help."""
+        return self is Reason.NO_ATTRIBUTE or self in _NO_FUNCTION
+
+    @property
+    def holds_for_any_type(self) -> bool:
+        """Whether a value that may be of several types would be refused as each of them."""
+        return self in _NO_FUNCTION or self in _CALLS_AND_CHANGES
+
+    @property
+    def follows_another(self) -> bool:
+        return self in (Reason.UNKNOWN_VALUE, Reason.UNKNOWN_CALLEE)
+
+
+_NO_FUNCTION = Reason.NO_FUNCTION, Reason.INPUT_OUTPUT, Reason.UNREPEATABLE
+_CALLS_AND_CHANGES = (
+    *(Reason.CALL, Reason.CALL_OPTIONS, Reason.MISMATCHED_ARGUMENTS, Reason.UNKNOWN_CALLEE),
+    *(Reason.CHANGE, Reason.OUTSIDE_CHANGE),
+)
+_IN_PYTHON = "write it as a Python function, or work its result out in a column first"
+_SPLIT = "split the work over several calls of `map`"
 _ADVICE = {
-    r"^calling `(print|_?io\.open|input|logging\.|warnings\.)": "do that outside the query",
-    r"^calling `(random|secrets|uuid|time|os|numpy\.random)\.|`Random\.|\.(now|today)`": (
+    Reason.NO_FUNCTION: _IN_PYTHON,
+    Reason.INPUT_OUTPUT: "do that outside the query",
+    Reason.UNREPEATABLE: (
         "work the value out before the query, and capture it or pass it as a column"
     ),
-    r"^changing (a global|the captured|an attribute)|did not make": (
+    Reason.CALL_OPTIONS: _IN_PYTHON,
+    Reason.MISMATCHED_ARGUMENTS: "check the number and the names of the arguments",
+    Reason.OUTSIDE_CHANGE: (
         "change a local copy and return what you need, since rows share nothing that changes"
     ),
-    r"^recursion": "write it as a loop, with a list for a stack",
-    r"^importing": "import it at the top of the module",
-    r"^the undefined name": "define it before the query runs",
-    r"not a constant|not constants": "write it out, or capture it from outside the function",
-    r"of unknown length": "index the items, or loop over them",
-    r"set's order": "loop over `sorted(...)` of it",
-    r"iterator": "keep the items in a list",
-    r"^a `with` block": "move the `with` block outside the function",
-    r"^defining a class": "define the class outside the function",
-    r"^a column of dtype|a \w+.* field": "cast the column to a number, a string or a date first",
-    r"^returning|mix of results": "return numbers, strings, dates, lists or dicts, of one type",
-    r"more than|keeps growing|this deeply": "split the work over several calls of `map`",
-    r"arguments that do not match": "check the number and the names of the arguments",
-    r"^calling `": "write it as a Python function, or work its result out in a column first",
+    Reason.CLASS_DEFINITION: "define the class outside the function",
+    Reason.IMPORT: "import it at the top of the module",
+    Reason.ITERATOR: "keep the items in a list",
+    Reason.NOT_CONSTANT: "write it out, or capture it from outside the function",
+    Reason.PATCHED: "undo the patch, or put the change in a function of your own",
+    Reason.RECURSION: "write it as a loop, with a list for a stack",
+    Reason.SET_ORDER: "loop over `sorted(...)` of it",
+    Reason.UNDEFINED_NAME: "define it before the query runs",
+    Reason.UNKNOWN_LENGTH: "index the items, or loop over them",
+    Reason.WITH_BLOCK: "move the `with` block outside the function",
+    Reason.COLUMN_DTYPE: "cast the column to a number, a string or a date first",
+    Reason.RESULT: "return numbers, strings, dates, lists or dicts, of one type",
+    Reason.NEEDS_DTYPE: "pass `return_dtype`",
+    Reason.LIMIT: _SPLIT,
+    Reason.TOO_LARGE: _SPLIT,
+    Reason.BUG: "please report it",
 }
-_GENERAL_ADVICE = 'say it with what is listed under "What compiles" in the manual'
+
+
+class Location(NamedTuple):
+    """A line of source code."""
+
+    filename: str
+    lineno: int
+
+    def __str__(self) -> str:
+        return f"{self.filename}:{self.lineno}"
+
+    def with_source(self) -> str:
+        source = linecache.getline(self.filename, self.lineno).strip()
+        return f"{self} (`{source}`)" if source else str(self)
 
 
 @dataclass(frozen=True)
@@ -40,66 +135,44 @@ class Blocker:
     filename: str | None
     lineno: int | None
     hint: str
-
-    @property
-    def place(self) -> str:
-        if self.filename is None or self.lineno is None:
-            return ""
-        source = linecache.getline(self.filename, self.lineno).strip()
-        return f" at {self.filename}:{self.lineno}" + (f" (`{source}`)" if source else "")
+    reason: Reason = Reason.OTHER
 
     def __str__(self) -> str:
-        return f"{self.construct} is not supported{self.place and ','}{self.place}"
+        text = f"{self.construct} is not supported"
+        if self.filename is None or self.lineno is None:
+            return text
+        return f"{text}, at {Location(self.filename, self.lineno).with_source()}"
 
 
 class Unsupported(Exception):
-    """The function uses something that does not compile. The message names the construct."""
+    """The function uses something that does not compile.
 
-    def __init__(self, construct: str, hint: str | None = None) -> None:
+    `construct` names it, in words that "is not supported" can follow. `advice` follows "Instead,".
+    """
+
+    def __init__(
+        self, construct: str, reason: Reason = Reason.OTHER, *, advice: str | None = None
+    ) -> None:
         super().__init__(construct)
-        self.construct, self.hint = construct, hint
-        self.places: list[tuple[str, int]] = []  # files and lines, innermost first
+        self.construct, self.reason, self.advice = construct, reason, advice or reason.advice
+        self.locations: list[Location] = []  # innermost first
         self.others: list[Blocker] = []  # what translation found when it went on past this
-        self.return_dtype: Any = None  # the result's, if nothing that was refused bears on it
+        self.return_dtype: pl.DataType | None = None  # if nothing that was refused bears on it
 
     @property
     def blocker(self) -> Blocker:
         """It is placed in the user's own code, rather than in a library that this calls."""
-        own = [place for place in self.places if "site-packages" not in place[0]]
-        filename, lineno = next(iter(own or self.places), (None, None))
-        advice = (hint for pattern, hint in _ADVICE.items() if re.search(pattern, self.construct))
-        return Blocker(self.construct, filename, lineno, self.hint or next(advice, _GENERAL_ADVICE))
+        own = [each for each in self.locations if "site-packages" not in each.filename]
+        filename, lineno = next(iter(own or self.locations), (None, None))
+        return Blocker(self.construct, filename, lineno, self.advice, self.reason)
 
     @property
     def blockers(self) -> list[Blocker]:
         """All that keeps the function from compiling, with this first."""
         return list(dict.fromkeys([self.blocker, *self.others]))
 
-    @property
-    def place(self) -> str:
-        return self.blocker.place
-
     def __str__(self) -> str:
         return str(self.blocker)
-
-
-class NoStandIn(Unsupported):
-    """A function or an attribute does not compile, whatever its arguments are."""
-
-
-class NotConstant(Unsupported):
-    """An argument must be known now. It may be one of a few constants, each of which would do."""
-
-
-class NeedsDtype(Unsupported):
-    """All else compiles, but only the data can tell the dtype of the result."""
-
-    def __init__(self, construct: str = "a result whose type depends on the data") -> None:
-        super().__init__(construct, "pass `return_dtype`")
-
-
-class TooLarge(Unsupported):
-    """Translation has met a limit, so it does not look for more that does not compile."""
 
 
 class Dead(Exception):
@@ -107,11 +180,12 @@ class Dead(Exception):
 
 
 class Restart(Exception):
-    """An assumption turned out too narrow. The hints now know better."""
+    """An assumption turned out too narrow. The next pass knows better."""
 
 
 def patched(name: str) -> Unsupported:
-    return Unsupported(
-        f"a library whose `{name}` has been replaced",
-        "undo the patch, or put the change in a function of your own",
-    )
+    return Unsupported(f"a library whose `{name}` has been replaced", Reason.PATCHED)
+
+
+def needs_dtype() -> Unsupported:
+    return Unsupported("a result whose type depends on the data", Reason.NEEDS_DTYPE)

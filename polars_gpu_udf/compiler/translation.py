@@ -19,7 +19,13 @@ from polars_gpu_udf.compiler.ir.code import Kernel
 from polars_gpu_udf.compiler.ir.layout import Node, Shape, end_of, lay_out
 from polars_gpu_udf.compiler.ir.program import Program, Signature
 from polars_gpu_udf.compiler.protocols import arguments, dispatch, exceptions, results
-from polars_gpu_udf.compiler.refusals import Dead, NotConstant, Restart, TooLarge, Unsupported
+from polars_gpu_udf.compiler.refusals import (
+    Dead,
+    Location,
+    Reason,
+    Restart,
+    Unsupported,
+)
 from polars_gpu_udf.compiler.stand_ins import origins
 from polars_gpu_udf.compiler.values.kinds import Value
 
@@ -39,15 +45,19 @@ def translate(reads: Reads, signature: Signature, *, may_venture: bool = True) -
     except Unsupported as problem:
         if findings.has_ventured:
             return translate(reads, signature, may_venture=False)
-        if isinstance(problem, NotConstant) and (program := _by_cases(reads, inputs, signature)):
+        if problem.reason is Reason.NOT_CONSTANT and (
+            program := _by_cases(reads, inputs, signature)
+        ):
             return program
-        if problem.places and not isinstance(problem, TooLarge):
+        if problem.locations and problem.reason is not Reason.TOO_LARGE:
             survey = _survey(problem, findings, inputs, signature)
             if survey and (program := _without_branches(*survey, inputs, signature)):
                 return program
         functions = (found for found in reads.objects if isinstance(found, types.FunctionType))
-        if not problem.places and (function := next(functions, None)):
-            problem.places.append((function.__code__.co_filename, function.__code__.co_firstlineno))
+        if not problem.locations and (function := next(functions, None)):
+            problem.locations.append(
+                Location(function.__code__.co_filename, function.__code__.co_firstlineno)
+            )
         raise
 
 
@@ -66,11 +76,11 @@ def _settle(findings: Findings, inputs: tuple[Node, ...], signature: Signature) 
         except Restart:
             pass
         except RecursionError:
-            raise TooLarge("code or data that is nested this deeply") from None
+            raise Unsupported("code or data that is nested this deeply", Reason.TOO_LARGE) from None
         except Unsupported:
             if not findings.hints.changed:
                 raise
-    raise TooLarge("a variable or container whose type keeps growing")
+    raise Unsupported("a variable or container whose type keeps growing", Reason.TOO_LARGE)
 
 
 def _by_cases(reads: Reads, inputs: tuple[Node, ...], signature: Signature) -> Program | None:
@@ -162,7 +172,9 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
 
     kernel, parameters = _number_parameters(passes.finish(t), end_of([output], output.slot))
     if len(kernel.slots) > MAX_SLOTS:
-        raise Unsupported("a function that reads this many fields and captured floats")
+        raise Unsupported(
+            "a function that reads this many fields and captured floats", Reason.LIMIT
+        )
     error = None if result or t.hides_results else t.first_error
     externals = tuple(t.findings.externals.values())
     identity = [passes.listing(kernel), repr(signature.dtypes), repr(dtype)]
@@ -181,9 +193,9 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
         cooperative=t.cooperative,
         counts_failures=t.counts_failures,
         needs_device=t.findings.needs_device,
-        interpreted=tuple(dict.fromkeys(map(str, t.skipped))),
+        interpreted=tuple(dict.fromkeys(problem.blocker for problem in t.skipped)),
         inexact=tuple(sorted(t.findings.inexact)),
-        always_raises=exceptions.describe(*error) if error else None,
+        always_raises=exceptions.failure(*error) if error else None,
     )
 
 

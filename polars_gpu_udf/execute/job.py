@@ -134,7 +134,7 @@ class Job:
         assert state is not None
         done = state.rows_cpu + state.rows_gpu
         if self.program.interpreted and self._rerun_rows > max(done // 2, _MOST_ROWS):
-            reason = self.program.interpreted[0]
+            reason: object = self.program.interpreted[0]
             self._warn(f"`{name}` runs in the interpreter for most rows, since {reason}")
         elif self._rerun_rows > max(done // 20, _SLOW_ROWS) and self._rerun_seconds > _SLOW_SECONDS:
             reason = next(

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import linecache
-import re
 import time
 import types
 from collections.abc import Callable, Sequence
@@ -14,8 +12,8 @@ from typing import Any
 from polars_gpu_udf import counters
 from polars_gpu_udf.compiler.ir import externals
 from polars_gpu_udf.compiler.ir.dtypes import is_complete
-from polars_gpu_udf.compiler.ir.program import Program, Signature
-from polars_gpu_udf.compiler.refusals import NeedsDtype, Unsupported
+from polars_gpu_udf.compiler.ir.program import Failure, Program, Signature
+from polars_gpu_udf.compiler.refusals import Location, Reason, Unsupported
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import CompileError, DeviceError, GpuUdfError
 from polars_gpu_udf.execute.interpreter import inference
@@ -23,8 +21,6 @@ from polars_gpu_udf.execute.interpreter.failures import name_of
 from polars_gpu_udf.execute.interpreter.rows import is_list
 from polars_gpu_udf.planning import seen
 from polars_gpu_udf.planning.options import Options
-
-_WITH_LISTS = 'pass lists="list", with which it compiles'
 
 
 class DoesNotCompile(CompileError):
@@ -34,20 +30,22 @@ class DoesNotCompile(CompileError):
     needs_dtype = False  # it would compile with a `return_dtype`
 
     def public(self, advice: str = "") -> CompileError:
-        return CompileError(f"{self}{advice}", blockers=self.blockers)
+        return CompileError(f"{self}{advice}", blockers=self.blockers).lasting()
 
 
-def _refusal(function: Any, problem: Unsupported) -> DoesNotCompile:
+def _refusal(function: Any, problem: Unsupported, *, wants_lists: bool = False) -> DoesNotCompile:
     code = getattr(function, "__code__", None)
-    if not problem.places and isinstance(code, types.CodeType):
-        problem.places.append((code.co_filename, code.co_firstlineno))
+    if not problem.locations and isinstance(code, types.CodeType):
+        problem.locations.append(Location(code.co_filename, code.co_firstlineno))
+    if wants_lists:
+        problem.advice, problem.others = 'pass lists="list", with which it compiles', []
     blockers = problem.blockers
     more = f" (and {len(blockers) - 1} more; `explain` lists all)" if len(blockers) > 1 else ""
     message = f"`{name_of(function)}` does not compile: {problem}{more}"
-    if problem.hint == _WITH_LISTS:
+    if wants_lists:
         message += ' (it does with lists="list")'
     error = DoesNotCompile(message, blockers=blockers)
-    error.dtype, error.needs_dtype = problem.return_dtype, isinstance(problem, NeedsDtype)
+    error.dtype, error.needs_dtype = problem.return_dtype, problem.reason is Reason.NEEDS_DTYPE
     return error
 
 
@@ -97,18 +95,18 @@ def _program(request: Request, *, gpu: bool, assumed: bool) -> tuple[Program, tu
     start = time.perf_counter()
     try:
         if series and options.pass_name:
-            raise Unsupported("`pass_name=True`", "capture the name, or pass it as a literal")
+            raise Unsupported(
+                "`pass_name=True`", advice="capture the name, or pass it as a literal"
+            )
         program, parameters = _translated(request, signature)
         if program.always_raises and _wants_lists(request, signature):
             raise Unsupported("using a Series as if it were a list")
     except Unsupported as problem:
-        if _wants_lists(request, signature):
-            problem.hint, problem.others = _WITH_LISTS, []
-        raise _refusal(function, problem) from None
+        raise _refusal(function, problem, wants_lists=_wants_lists(request, signature)) from None
     except GpuUdfError:
         raise
     except Exception as bug:
-        failure = Unsupported(f"code on which the front end fails with {bug!r}", "please report it")
+        failure = Unsupported(f"code on which the compiler fails with {bug!r}", Reason.BUG)
         raise _refusal(function, failure) from bug
     finally:
         counters.add(None, translate_seconds=time.perf_counter() - start)
@@ -132,8 +130,8 @@ def _wants_lists(request: Request, signature: Signature) -> bool:
     return False
 
 
-def only_raises(function: Any, error: str) -> str:
-    """The warning for a function that has no result for any row."""
-    place = re.search(r" at (.+):(\d+)$", error)
-    source = linecache.getline(place[1], int(place[2])).strip() if place else ""
-    return f"`{name_of(function)}` can only raise: {error}" + (f" (`{source}`)" if source else "")
+def only_raises(function: Any, error: Failure | str) -> str:
+    """The warning for a function that has no result for any row. Text is from the interpreter."""
+    if isinstance(error, Failure):
+        error = f"{error.exception} at {error.location.with_source()}"
+    return f"`{name_of(function)}` can only raise: {error}"

@@ -11,6 +11,7 @@ import polars as pl
 
 from polars_gpu_udf import config, counters
 from polars_gpu_udf.compiler.ir import dtypes
+from polars_gpu_udf.compiler.ir.program import Failure
 from polars_gpu_udf.config import Engine
 from polars_gpu_udf.errors import CompileError, FallbackWarning, ResultError, log, warn
 from polars_gpu_udf.execute.activity import Activity
@@ -173,7 +174,7 @@ class Preparation:
             return None
         return self._interpreter(None, "python")([x.head(rows) for x in self._columns]).dtype
 
-    def _warn_of_nulls(self, error: str) -> None:
+    def _warn_of_nulls(self, error: Failure | str) -> None:
         call = self._call
         if call.options.on_error == "null":
             message = f'{only_raises(call.function, error)}. With on_error="null", all is null'

@@ -12,7 +12,7 @@ import types
 from dataclasses import dataclass
 from typing import Any
 
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 
 KNOWN_VERSIONS = ((3, 11), (3, 12), (3, 13), (3, 14), (3, 15))
 _VERSION = sys.version_info[:2]
@@ -131,7 +131,9 @@ def check(code: types.CodeType) -> None:
     if _VERSION not in KNOWN_VERSIONS or sys.implementation.name != "cpython":
         raise Unsupported(f"the bytecode of Python {sys.version.split()[0]}")
     if len(code.co_code) > MAX_CODE_BYTES:
-        raise Unsupported(f"a function of more than {MAX_CODE_BYTES:,} bytes of bytecode")
+        raise Unsupported(
+            f"a function of more than {MAX_CODE_BYTES:,} bytes of bytecode", Reason.LIMIT
+        )
 
 
 def decode(code: types.CodeType) -> tuple[list[Instruction], list[Any]]:

@@ -14,7 +14,7 @@ from polars_gpu_udf.compiler.emission.flow import Catcher, Edge
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.abi import Outcome
 from polars_gpu_udf.compiler.protocols import iteration, logic
-from polars_gpu_udf.compiler.refusals import Dead, TooLarge, Unsupported
+from polars_gpu_udf.compiler.refusals import Dead, Location, Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins, registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, UNBOUND, Union, Unknown, Unrolled, Value
@@ -102,7 +102,9 @@ class Frame:
         t, code, self._arguments = self.t, self.function.code, arguments
         if len(t.frames) >= _MAX_DEPTH:
             name = max(t.frames, key=t.frames.count).co_name
-            raise Unsupported(f"recursion in `{name}` by way of generators or captured objects")
+            raise Unsupported(
+                f"recursion in `{name}` by way of generators or captured objects", Reason.RECURSION
+            )
         blocks, names = bytecode.structure(code), bytecode.variable_names(code)
         own = names[: len(names) - len(code.co_freevars)]
         values = [arguments.get(name, UNBOUND) for name in own] + list(self.function.cells)
@@ -176,8 +178,11 @@ class Frame:
         self._enter(block)
         start, length = t.block, len(t.block.steps)
         if block.doomed and self._outer is None and t.uncaught is Outcome.RERUN:
-            last = self.function.code.co_filename, block.instructions[-1].line
-            t.first_error = t.first_error or (None, t.place if self.function.is_stand_in else last)
+            last = Location(self.function.code.co_filename, block.instructions[-1].line)
+            t.first_error = t.first_error or (
+                None,
+                t.location if self.function.is_stand_in else last,
+            )
             t.give_up(raises=True)  # the interpreter knows best how
         instruction = block.instructions[0]
         surveys = t.findings.blockers is not None and self._is_users and not block.doomed
@@ -186,15 +191,19 @@ class Frame:
             for instruction in block.instructions:
                 t.findings.steps += 1
                 if t.size > MAX_OPERATIONS or t.findings.steps > MAX_STEPS:
-                    raise TooLarge(f"a function of more than {MAX_OPERATIONS:,} operations")
+                    raise Unsupported(
+                        f"a function of more than {MAX_OPERATIONS:,} operations", Reason.TOO_LARGE
+                    )
                 with t.inside(instruction.offset):
                     if step(instruction, block):
                         return
         except Unsupported as problem:
             if not self.function.is_stand_in:
-                problem.places.append((self.function.code.co_filename, instruction.line))
+                problem.locations.append(Location(self.function.code.co_filename, instruction.line))
             # In a doomed block, perhaps only the exception's message does not compile.
-            if isinstance(problem, TooLarge) or not (block.doomed or self._skips(block, problem)):
+            if problem.reason is Reason.TOO_LARGE or not (
+                block.doomed or self._skips(block, problem)
+            ):
                 raise
             t.block, start.steps[length:], start.condition = start, [], None
             t.give_up(raises=block.doomed)
@@ -212,10 +221,10 @@ class Frame:
         t, stack, path, catcher = self.t, list(self.stack), self.t.suspend(), self.t.catcher
         try:
             return self._step(instruction, block)
-        except TooLarge:
-            raise
         except Unsupported as problem:
-            problem.places.append((self.function.code.co_filename, instruction.line))
+            if problem.reason is Reason.TOO_LARGE:
+                raise
+            problem.locations.append(Location(self.function.code.co_filename, instruction.line))
             t.catcher = catcher
             self.stack = recovery.note(t, problem, instruction, stack)
         t.resume(path)
@@ -228,7 +237,7 @@ class Frame:
         t, name, stack = self.t, instruction.name, self.stack
         t.in_stand_in = self.function.is_stand_in and self.function.code not in registry.FAITHFUL
         if not self.function.is_stand_in:
-            t.place = self.function.code.co_filename, instruction.line
+            t.location = Location(self.function.code.co_filename, instruction.line)
         if name == "JUMP":
             self.send(block.target, stack)
         elif name == "RETURN_VALUE":

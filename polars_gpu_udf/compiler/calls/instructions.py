@@ -22,7 +22,7 @@ from polars_gpu_udf.compiler.protocols import (
     operators,
     unpacking,
 )
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, UNBOUND, Unrolled, Value, const, known
@@ -46,16 +46,16 @@ _NULL = const(Internal())  # pads a call that has no `self`
 _SUPER, _TRACEBACK = const(super), Value(kinds.Foreign("a traceback"))
 
 _CONSTRUCTS = {
-    "STORE_GLOBAL": "changing a global variable",
-    "DELETE_ATTR": "deleting an attribute",
-    "LOAD_BUILD_CLASS": "defining a class",
+    "STORE_GLOBAL": ("changing a global variable", Reason.OUTSIDE_CHANGE),
+    "DELETE_ATTR": ("deleting an attribute", Reason.OTHER),
+    "LOAD_BUILD_CLASS": ("defining a class", Reason.CLASS_DEFINITION),
 }
 
 
 def execute(frame: Frame, instruction: Instruction) -> None:
     name = instruction.name
     if name not in _STEPS:
-        raise Unsupported(_CONSTRUCTS.get(name, f"the instruction {name}"))
+        raise Unsupported(*_CONSTRUCTS.get(name, (f"the instruction {name}", Reason.OTHER)))
     if (result := _STEPS[name](frame, instruction)) is not None:
         frame.stack.append(result)
 
@@ -203,7 +203,7 @@ def _load_deref(f: Frame, i: Instruction) -> Value:
 @_step("STORE_DEREF")
 def _store_deref(f: Frame, i: Instruction) -> None:
     if callable(content := _cell(f, i)):
-        raise Unsupported(f"changing the captured variable `{i.value}`")
+        raise Unsupported(f"changing the captured variable `{i.value}`", Reason.OUTSIDE_CHANGE)
     f.t.sharing.write([content])
     f.t.env[content] = f.stack.pop()
 
@@ -444,7 +444,7 @@ def _enter_context(f: Frame, i: Instruction) -> Value:
     if not all(
         registry.defines(v.actual, "__exit__") or static(v, Internal) for v in manager.variants
     ):
-        raise Unsupported(f"a `with` block for {kinds.describe(manager)}")
+        raise Unsupported(f"a `with` block for {kinds.describe(manager)}", Reason.WITH_BLOCK)
     f.stack.append(const(Partial(const(Method("__exit__")), (manager,))))
     return dispatch.method(f.t, manager, "__enter__")
 

@@ -8,7 +8,7 @@ from polars_gpu_udf.compiler.bytecode import versions
 from polars_gpu_udf.compiler.bytecode.blocks import Instruction
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.refusals import Dead, NoStandIn, Unsupported
+from polars_gpu_udf.compiler.refusals import Dead, Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import (
@@ -90,8 +90,8 @@ def note(
     results = 0 if name.startswith(_NO_RESULT) and not is_test(instruction) else 1
     operands = 0 if name in _NO_OPERAND else max(results - effect, 1)
     kept = max(len(stack) - operands, 0)
-    follows = kinds.describe(kinds.UNKNOWN) in problem.construct or (
-        not isinstance(problem, NoStandIn) and any(_holds_unknown(t, v.kind) for v in stack[kept:])
+    follows = problem.reason.follows_another or (
+        not problem.reason.lacks_stand_in and any(_holds_unknown(t, v.kind) for v in stack[kept:])
     )
     if not follows and t.findings.blockers is not None:
         t.findings.blockers.append(problem.blocker)

@@ -17,7 +17,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir import regions
 from polars_gpu_udf.compiler.ir.abi import Outcome
 from polars_gpu_udf.compiler.ir.code import Atom, Block, Var
-from polars_gpu_udf.compiler.refusals import Dead, Unsupported
+from polars_gpu_udf.compiler.refusals import Dead, Reason, Unsupported
 from polars_gpu_udf.compiler.values.hints import widen
 from polars_gpu_udf.compiler.values.kinds import NEVER, Value
 
@@ -85,7 +85,8 @@ class Recursion:
             kind = hints.join((target or first).kind, value.kind)
             if not outcomes.is_data(self.t, kind):
                 raise Unsupported(
-                    f"recursion in `{self.name}` that hands on a function or iterator"
+                    f"recursion in `{self.name}` that hands on a function or iterator",
+                    Reason.RECURSION,
                 )
             if target is not None and kind == hints.current(target.kind):
                 moves.append((target, value))

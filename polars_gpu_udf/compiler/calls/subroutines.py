@@ -14,7 +14,7 @@ from polars_gpu_udf.compiler.emission.flow import Env
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir import code, regions
 from polars_gpu_udf.compiler.ir.code import Block, Guard, Op, Var
-from polars_gpu_udf.compiler.refusals import TooLarge, Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.effects import Effects
 from polars_gpu_udf.compiler.values.hints import widen
@@ -154,7 +154,7 @@ def _translate(
             made.body, made.exits = regions.outline(t, name, entry, first, parts, t.exits())
         return made
     except Unsupported as problem:
-        if t.hints.changed or isinstance(problem, TooLarge):
+        if t.hints.changed or problem.reason is Reason.TOO_LARGE:
             raise
         return None  # inlined, it knows more about its arguments
     finally:

@@ -13,7 +13,7 @@ from typing import Any, NoReturn, Protocol
 from polars_gpu_udf.compiler.ir.abi import Outcome, Slot
 from polars_gpu_udf.compiler.ir.code import Atom, Block, Builder, Guard, Var
 from polars_gpu_udf.compiler.ir.constants import Constants
-from polars_gpu_udf.compiler.refusals import Dead, TooLarge, Unsupported
+from polars_gpu_udf.compiler.refusals import Dead, Location, Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.hints import Hints, widen
@@ -21,7 +21,7 @@ from polars_gpu_udf.compiler.values.kinds import Kind, Static, Union, Unrolled, 
 from polars_gpu_udf.compiler.values.objects import Generator, Internal, class_raised, raised
 
 Env = dict[Hashable, Value]  # the variables of every frame, with their stacks and cells
-_STALE = Value(kinds.Foreign("an iterator from an earlier turn of a loop"))
+_STALE = Value(kinds.Foreign("an iterator from an earlier turn of a loop", Reason.ITERATOR))
 _RESULT = "result"
 _MAX_TRIES = 4  # of a loop's body within one pass
 
@@ -50,8 +50,8 @@ class Flow(Builder):
         self.catcher: Catcher | None = None
         self.uncaught = Outcome.FAILED if null_on_error else Outcome.RERUN
         self.hides_results = False  # some path was left to the interpreter before it returned
-        self.place = "", 0  # the file and line of the user's latest instruction
-        self.first_error: tuple[Value | None, tuple[str, int]] | None = None  # that ends a row
+        self.location = Location("", 0)  # of the user's latest instruction
+        self.first_error: tuple[Value | None, Location] | None = None  # that ends a row
         self.is_exact = True  # whether the interpreter is sure to raise what is thrown
         self._path: Hashable = ()
         self._visits: Counter[Hashable] = Counter()
@@ -235,10 +235,8 @@ class Flow(Builder):
             try:
                 with self.inside(site):
                     return compute()
-            except TooLarge:
-                raise
             except Unsupported as problem:  # it leaves blocks unfinished, so this pass only learns
-                if problem.construct.startswith(("calling", "changing")):  # no type would do
+                if problem.reason is Reason.TOO_LARGE or problem.reason.holds_for_any_type:
                     raise
                 self.hints.refused[site], self.hints.changed = problem, True
         refusals.append(self.hints.refused[site])
@@ -341,7 +339,7 @@ class Flow(Builder):
         if self.catcher is None:
             if issubclass(class_raised(error), StopIteration):  # it may end an iteration
                 self.give_up()
-            self.first_error = self.first_error or (error, self.place)
+            self.first_error = self.first_error or (error, self.location)
             self.give_up(self.uncaught, raises=self.is_exact)
         self.catcher.catch(error)
         raise Dead

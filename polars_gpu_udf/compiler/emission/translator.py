@@ -18,7 +18,7 @@ from polars_gpu_udf.compiler.ir.abi import Outcome, Slot
 from polars_gpu_udf.compiler.ir.code import Atom, Block, Var, type_of
 from polars_gpu_udf.compiler.ir.constants import Constants
 from polars_gpu_udf.compiler.ir.passes import reverse_postorder, used
-from polars_gpu_udf.compiler.refusals import Blocker, Unsupported, patched
+from polars_gpu_udf.compiler.refusals import Blocker, Reason, Unsupported, patched
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.stand_ins import patches, registry
 from polars_gpu_udf.compiler.values import kinds
@@ -254,7 +254,9 @@ class Translator(Flow):
             after = reverse_postorder(barrier, Block.successors)
             in_loop = any(barrier in block.successors() for block in after)
             if in_loop or (end is not barrier and end in around):
-                raise Unsupported("calling a cooperative function conditionally or in a loop")
+                raise Unsupported(
+                    "calling a cooperative function conditionally or in a loop", Reason.CALL
+                )
 
     # The world outside
 

@@ -10,6 +10,7 @@ from polars_gpu_udf.compiler.ir.abi import NODE_SLOTS
 from polars_gpu_udf.compiler.ir.code import Kernel
 from polars_gpu_udf.compiler.ir.constants import Constants
 from polars_gpu_udf.compiler.ir.layout import Node
+from polars_gpu_udf.compiler.refusals import Blocker, Location
 
 if TYPE_CHECKING:
     from polars_gpu_udf.compiler.ir.externals import DeviceCode
@@ -29,6 +30,17 @@ class Signature:
     to_the_bit: bool = False  # where only some rows would be inexact, those run again instead
 
 
+@dataclass(frozen=True)
+class Failure:
+    """An exception that ends a row."""
+
+    exception: str  # such as `KeyError('typo')`
+    location: Location
+
+    def __str__(self) -> str:
+        return f"{self.exception} at {self.location}"
+
+
 @dataclass(frozen=True, eq=False)
 class Program:
     """Programs with one `digest` share machine code, though their constants may differ."""
@@ -46,8 +58,8 @@ class Program:
     cooperative: bool
     needs_device: str | None  # the name of an external function that has no Python form
     counts_failures: bool = False
-    always_raises: str | None = None  # the error and its place, if no path returns
-    interpreted: tuple[str, ...] = ()  # what does not compile, and flags the rows that reach it
+    always_raises: Failure | None = None  # if no path returns
+    interpreted: tuple[Blocker, ...] = ()  # the rows that reach these are flagged
     inexact: tuple[str, ...] = ()  # what may differ in bits from its library, even on the CPU
 
     def uses(self, slot: int) -> bool:

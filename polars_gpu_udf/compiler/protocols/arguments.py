@@ -14,7 +14,7 @@ from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.abi import Outcome
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value
@@ -34,7 +34,7 @@ def read_all(t: Translator, nodes: tuple[Node, ...], *, skip_nulls: bool) -> lis
     rows = [columns.index_of(t, node, t.row) for node in nodes]
     for node, row in zip(nodes, rows, strict=True):
         if not _is_readable(node):
-            raise Unsupported(f"a column of dtype {node.dtype}")
+            raise Unsupported(f"a column of dtype {node.dtype}", Reason.COLUMN_DTYPE)
         t.give_up_if(skip_nulls and t.not_(columns.is_valid(t, node, row)), Outcome.NULL)
     return [_argument(t, node, row, skip_nulls) for node, row in zip(nodes, rows, strict=True)]
 
@@ -58,7 +58,7 @@ def read(
     if node.shape is Shape.NULL:
         return NONE
     if not _is_readable(node):
-        return Value(kinds.Foreign(f"a {node.dtype} field"))
+        return Value(kinds.Foreign(f"a {node.dtype} field", Reason.COLUMN_DTYPE))
     valid = columns.is_valid(t, node, index)
     return or_none(t, valid, _present(t, Place(node, index, valid, nested), cls))
 
@@ -73,5 +73,5 @@ def or_none(t: Translator, valid: Atom, value: Value) -> Value:
 def _present(t: Translator, place: Place, cls: type | None) -> Value:
     reader = registry.own_slot(cls or place.node.dtype.to_python(), "read")
     if reader is None:
-        raise Unsupported(f"a column of dtype {place.node.dtype}")
+        raise Unsupported(f"a column of dtype {place.node.dtype}", Reason.COLUMN_DTYPE)
     return reader(t, place)  # type: ignore[no-any-return]

@@ -15,7 +15,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.refusals import NoStandIn, Unsupported, patched
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported, patched
 from polars_gpu_udf.compiler.stand_ins import patches, registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import (
@@ -69,7 +69,7 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
     construct = f"the attribute `{name}` of {describe(owner)}"
     if not registry.defines(owner.actual, name):
         dispatch.ask(t, owner, "lacks", construct)
-    raise NoStandIn(construct)
+    raise Unsupported(construct, Reason.NO_ATTRIBUTE, advice=kinds.reason_for(owner).advice)
 
 
 def name_in(name: Value) -> str:
@@ -97,7 +97,7 @@ def _inherited(t: Translator, proxy: Super, name: str) -> Value:
 
 def _present(value: Value, name: str) -> Value:
     if value.is_(const(MISSING)):
-        raise Unsupported(f"the undefined name `{name}`")
+        raise Unsupported(f"the undefined name `{name}`", Reason.UNDEFINED_NAME)
     return value
 
 
@@ -207,7 +207,7 @@ def put(t: Translator, owner: Value, name: str, value: Value) -> Value:
         if setter := registry.own_slot(instance.actual, "__setattr__"):
             return setter(t, instance, name, value)  # type: ignore[no-any-return]
         if not instances.is_own(t, instance):
-            raise Unsupported(_NOT_OWN)
+            raise Unsupported(_NOT_OWN, Reason.OUTSIDE_CHANGE)
         found = dispatch.find_slot(instance, "__setattr__")
         if found is None or found.owner in (object, BaseException):
             return put_plainly(t, instance, name, value)
@@ -220,7 +220,7 @@ def put(t: Translator, owner: Value, name: str, value: Value) -> Value:
 def put_plainly(t: Translator, instance: Value, name: str, value: Value) -> Value:
     """As `object.__setattr__` does."""
     if not instances.is_own(t, instance):
-        raise Unsupported(_NOT_OWN)
+        raise Unsupported(_NOT_OWN, Reason.OUTSIDE_CHANGE)
     stored = t.capture(dispatch.class_attribute, instance.actual, name)
     if _is_data_descriptor(stored):
         dispatch.special(t, stored, "__set__", "a descriptor", instance, value)
@@ -235,7 +235,7 @@ def import_module(t: Translator, name: str, level: Value, names: Value) -> Value
     """An `import` of a module that is loaded already, which therefore does nothing."""
     wanted = name if not names.is_(kinds.NONE) else name.partition(".")[0]
     if known(level) or t.reads.get(_loaded, name) is MISSING:
-        raise Unsupported(f"importing `{name}` inside the function")
+        raise Unsupported(f"importing `{name}` inside the function", Reason.IMPORT)
     return t.capture(_loaded, wanted)
 
 

@@ -18,7 +18,7 @@ from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.guards.reads import MISSING
-from polars_gpu_udf.compiler.refusals import NoStandIn, Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins, registry
 from polars_gpu_udf.compiler.stand_ins.registry import Entry
 from polars_gpu_udf.compiler.values import kinds
@@ -37,6 +37,7 @@ from polars_gpu_udf.compiler.values.objects import Internal, Method, raised
 
 Keywords = dict[str, Value]
 _SMALL = 4096
+_WRITING, _UNREPEATABLE = ("logging", "warnings"), ("random", "secrets", "uuid", "time", "os")
 _ALWAYS_ASKED = "__iter__", "__str__", "__repr__", "__format__"  # no built-in has a way round these
 
 
@@ -71,11 +72,33 @@ def _apply(t: Translator, callee: Value, args: list[Value], keywords: Keywords) 
 
 
 def cannot_call(t: Translator, callee: Value) -> Unsupported:
-    if not isinstance(callee.kind, Static | Captured):
-        return Unsupported(f"calling {describe(callee)}")
     if isinstance(callee.kind, Static):
-        return NoStandIn(f"calling `{name_of(known(callee))}`")
-    return NoStandIn(f"calling `{t.reads.get(name_of, callee.kind)}`")
+        return Unsupported(f"calling `{name_of(known(callee))}`", _reason_against(known(callee)))
+    if isinstance(callee.kind, Captured):
+        name, reason = (t.reads.get(reader, callee.kind) for reader in (name_of, _name_of_reason))
+        return Unsupported(f"calling `{name}`", Reason[reason])
+    if isinstance(callee.kind, kinds.Unknown):
+        return Unsupported("calling an unknown value", Reason.UNKNOWN_CALLEE)
+    return Unsupported(f"calling {describe(callee)}", Reason.CALL)
+
+
+def _reason_against(function: Any) -> Reason:
+    """For a function that has no stand-in, by where it is from."""
+    if reads.can_change(type(function)) and not isinstance(function, type):
+        return Reason.NO_FUNCTION  # asking it anything could run the user's code
+    owner = getattr(function, "__self__", None)
+    module = str(getattr(function, "__module__", None) or type(owner).__module__)
+    library = origins.named(module)
+    if library in _WRITING or any(function is each for each in (print, input, open)):
+        return Reason.INPUT_OUTPUT
+    is_clock = getattr(function, "__name__", None) in ("now", "today")
+    if library in _UNREPEATABLE or module.startswith("numpy.random") or is_clock:
+        return Reason.UNREPEATABLE
+    return Reason.NO_FUNCTION
+
+
+def _name_of_reason(function: Any) -> str:
+    return _reason_against(function).name  # a read of a string is compared by its value
 
 
 def name_of(function: Any) -> str:
@@ -102,8 +125,10 @@ def call_entry(
         if signature := _published_signature(real):  # it may take less, and vary by version
             signature.bind(*args, **keywords)
     except TypeError:
-        hint = "check the number and the names of the arguments, or do without an option"
-        raise Unsupported(f"calling `{name_of(real)}` with these arguments", hint) from None
+        advice = "check the number and the names of the arguments, or do without an option"
+        raise Unsupported(
+            f"calling `{name_of(real)}` with these arguments", Reason.CALL_OPTIONS, advice=advice
+        ) from None
     if entry.inlined:
         for name, check in entry.checks.items():
             if given := bound.arguments.get(name):
@@ -149,7 +174,7 @@ def wrong_type(t: Translator, value: Value, wanted: str) -> NoReturn:
     """An argument is not of the type that a built-in takes."""
     if value.cls is types.NoneType:
         t.throw(TypeError)
-    raise Unsupported(f"{kinds.describe(value)} in place of {wanted}")
+    raise Unsupported(f"{kinds.describe(value)} in place of {wanted}", kinds.reason_for(value))
 
 
 # Special methods
@@ -177,7 +202,7 @@ def plain(t: Translator, value: Value) -> Value:
 def find_slot(value: Value, name: str) -> registry.Found | None:
     """What serves a special method. None says that Python would find nothing either."""
     if isinstance(value.kind, Foreign):
-        raise Unsupported(f"using {describe(value)}")
+        raise Unsupported(f"using {describe(value)}", kinds.reason_for(value))
     found = registry.find(registry.SLOTS, value.actual, name)
     if issubclass(value.actual, Internal) and not (found and found.entry):
         raise Unsupported(f"using a {value.actual.__name__.lower()} object in this way")

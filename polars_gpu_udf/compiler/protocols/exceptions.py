@@ -10,9 +10,10 @@ from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.ir.abi import Outcome
+from polars_gpu_udf.compiler.ir.program import Failure
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic
 from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.refusals import Dead, Unsupported
+from polars_gpu_udf.compiler.refusals import Dead, Location, Reason, Unsupported
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Local, Unrolled, Value
 from polars_gpu_udf.compiler.values.objects import Anything, Raised, class_raised, raised
@@ -56,16 +57,15 @@ def _initialised(t: Translator, cls: Any, args: list[Value], keywords: Keywords)
 
     record = instances.make(t, cls, initialise)
     if not isinstance(record.kind, Unrolled):
-        raise Unsupported(f"changing a `{cls.__name__}` once it is made")
+        raise Unsupported(f"changing a `{cls.__name__}` once it is made", Reason.CHANGE)
     return raised(cls, instances.get(t, record, "args"), record)
 
 
-def describe(error: Value | None, place: tuple[str, int]) -> str:
-    """Such as `KeyError('typo') at file.py:3`."""
+def failure(error: Value | None, location: Location) -> Failure:
     name = "an exception" if error is None else class_raised(error).__name__
     if error is not None and (args := error.items[0]).cls is tuple and kinds.is_known(args):
         name += f"({', '.join(map(repr, kinds.known(args)))})"
-    return f"{name} at {place[0]}:{place[1]}"
+    return Failure(name, location)
 
 
 def throw(t: Translator, error: Value) -> NoReturn:

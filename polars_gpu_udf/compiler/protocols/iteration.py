@@ -6,7 +6,7 @@ from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, TRUE, Unknown, Value, const
@@ -53,10 +53,14 @@ def start(t: Translator, iterable: Value) -> Value:
 
 def _use_up(t: Translator, generator: Generator) -> None:
     if generator.unused not in t.env:
-        raise Unsupported("an iterator that is made on one path only")
+        raise Unsupported("an iterator that is made on one path only", Reason.ITERATOR)
     if not t.env[generator.unused].is_(TRUE):
         if generator.offer is None:
-            raise Unsupported("using this iterator twice", "use `iter(list(...))` of it instead")
+            raise Unsupported(
+                "using this iterator twice",
+                Reason.ITERATOR,
+                advice="use `iter(list(...))` of it instead",
+            )
         t.hints.resumed.add(generator.offer)
         t.hints.forget_kinds()
     t.env[generator.unused] = FALSE
@@ -114,5 +118,7 @@ def try_unroll(t: Translator, value: Value) -> list[Value] | None:
 def unroll(t: Translator, value: Value) -> list[Value]:
     items = try_unroll(t, value)
     if items is None:
-        raise Unsupported(f"unpacking {kinds.describe(value)} of unknown length")
+        raise Unsupported(
+            f"unpacking {kinds.describe(value)} of unknown length", Reason.UNKNOWN_LENGTH
+        )
     return items

@@ -88,7 +88,7 @@ def test_variants(t: Translator, subject: Value, holds: Callable[[Value], bool])
     """A question that the kind alone answers. Branching on it narrows a union."""
     variants = subject.variants
     if foreign := [variant for variant in variants if isinstance(variant.kind, kinds.Foreign)]:
-        raise Unsupported(f"using {describe(foreign[0])}")
+        raise Unsupported(f"using {describe(foreign[0])}", kinds.reason_for(foreign[0]))
     passing = tuple(variant.kind for variant in variants if holds(variant))
     failing = tuple(variant.kind for variant in variants if variant.kind not in passing)
     if not (passing and failing):

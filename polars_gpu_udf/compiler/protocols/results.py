@@ -17,7 +17,7 @@ from polars_gpu_udf.compiler.ir import columns, dtypes
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.refusals import NeedsDtype, Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported, needs_dtype
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Kind, Union, Value, describe
 from polars_gpu_udf.errors import ResultError
@@ -27,7 +27,7 @@ def infer(t: Translator, kind: Kind) -> Any:
     try:
         return dtype_of(t, kind)
     except ResultError as error:
-        raise Unsupported(f"this mix of results ({error})") from None
+        raise Unsupported(f"this mix of results ({error})", Reason.RESULT) from None
 
 
 def _as_stored(t: Translator, value: Value) -> Value:
@@ -40,10 +40,10 @@ def dtype_of(t: Translator, kind: Kind) -> Any:
     if isinstance(kind, Union):
         found = [dtype_of(t, variant) for variant in kind.variants]
         if t.hints.is_dynamic and len({d for d in found if not d.is_nested()} - {pl.Null()}) > 1:
-            raise NeedsDtype  # an integer and a float do not mean that the data has any float
+            raise needs_dtype()  # an integer and a float do not mean that the data has any float
         return dtypes.common(found)
     if (dtype := dispatch.ask(t, _as_stored(t, Value(kind)), "dtype")) is None:
-        raise Unsupported(f"returning this {describe(Value(kind))}")
+        raise Unsupported(f"returning this {describe(Value(kind))}", Reason.RESULT)
     return dtype
 
 
@@ -64,7 +64,7 @@ class Writer:
             if (
                 payload := dispatch.ask(self.t, _as_stored(self.t, variant), "write", self, node)
             ) is None:
-                raise Unsupported(f"returning {describe(variant)}")
+                raise Unsupported(f"returning {describe(variant)}", Reason.RESULT)
             return Value(kind, (True, *payload))
 
         with self.t.errors_give_up():

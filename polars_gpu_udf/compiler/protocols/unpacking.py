@@ -10,7 +10,7 @@ from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic, operators
 from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.refusals import NotConstant, Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.values import kinds
@@ -100,7 +100,7 @@ def apply_unpacked(t: Translator, function: Value, items: Value, keywords: Keywo
         cls = static(function, type)
         if cls and not keywords and (spread := registry.own_slot(cls, "spread")):
             return dispatch.invoke(t, spread, dispatch.invoke(t, tuple, items))
-        raise Unsupported(f"unpacking {describe(items)} of unknown length")
+        raise Unsupported(f"unpacking {describe(items)} of unknown length", Reason.UNKNOWN_LENGTH)
     items = dispatch.invoke(t, tuple, items)
 
     def call_with(count: int, *others: int) -> Value:
@@ -122,6 +122,6 @@ def keywords_of(t: Translator, value: Value) -> Keywords:
     """The keyword arguments that `**value` gives."""
     keywords: Keywords | None = dispatch.ask(t, value, "keywords")
     if keywords is None:
-        raise NotConstant("`**` on a dict whose keys are not constants")
+        raise Unsupported("`**` on a dict whose keys are not constants", Reason.NOT_CONSTANT)
     t.give_up_if(not all(isinstance(name, str) for name in keywords))
     return keywords

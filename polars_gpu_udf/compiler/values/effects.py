@@ -7,9 +7,12 @@ import contextlib
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 
-_CONSTRUCT = "changing something while an iterator depends on it"
+
+def _too_late() -> Unsupported:
+    construct = "changing something while an iterator depends on it"
+    return Unsupported(construct, Reason.CHANGE, advice=Reason.ITERATOR.advice)
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Sharing:
     def write(self, keys: Iterable[Hashable]) -> None:
         for key in keys:
             if key in self._frozen or any(holds() for holds in self._pins.get(key, ())):
-                raise Unsupported(_CONSTRUCT)
+                raise _too_late()
             if key in self._watchers:
                 self._watchers[key]()
             self._written.append(key)
@@ -86,5 +89,5 @@ class Sharing:
         yield
         effects = self.since(mark)
         if effects.written - effects.made:
-            raise Unsupported(_CONSTRUCT)
+            raise _too_late()
         self._frozen = self._frozen | effects.read - effects.made

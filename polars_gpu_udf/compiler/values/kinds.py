@@ -13,7 +13,7 @@ from types import NoneType
 from typing import Any
 
 from polars_gpu_udf.compiler.ir.code import Atom, Var, wrap
-from polars_gpu_udf.compiler.refusals import NotConstant
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins
 
 MIN, MAX = -(2**63), 2**63 - 1
@@ -181,6 +181,7 @@ class Foreign(Kind):
     """Something that kernels can pass along but not look at, such as a struct's Decimal field."""
 
     description: str
+    reason: Reason = Reason.OTHER  # for refusing to use it
     layout = ()
 
 
@@ -358,7 +359,7 @@ def known(value: Value, role: str = "this argument") -> Any:
         return value.kind.value
     if value.cls is tuple and isinstance(value.kind, Unrolled):
         return tuple(known(item, role) for item in value.items)
-    raise NotConstant(f"a value for {role} that is not a constant")
+    raise Unsupported(f"a value for {role} that is not a constant", Reason.NOT_CONSTANT)
 
 
 def runtime_kind(kind: Kind) -> Kind:
@@ -372,11 +373,18 @@ def is_lookalike(value: Value) -> bool:
 
 
 def describe(value: Value) -> str:
-    """For messages."""
+    """For a refusal's message. An unknown value is refused here, as no fault of its user."""
+    if isinstance(value.kind, Unknown):
+        raise Unsupported(value.kind.description, Reason.UNKNOWN_VALUE)
     if isinstance(value.kind, Foreign):
         return value.kind.description
     cls = value.kind.stands_for or value.actual
     return "None" if value.cls is NoneType else f"`{cls.__name__}`"
+
+
+def reason_for(value: Value) -> Reason:
+    """For refusing to use a value."""
+    return value.kind.reason if isinstance(value.kind, Foreign) else Reason.OTHER
 
 
 class Unbound:

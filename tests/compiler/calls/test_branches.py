@@ -175,5 +175,5 @@ def test_a_helper_that_cannot_compile_is_left_at_its_call():
             complain(n)
         return n * 2
 
-    (construct,) = translate(checks).interpreted
-    assert "calling `print`" in construct
+    (blocker,) = translate(checks).interpreted
+    assert blocker.construct == "calling `print`"

@@ -148,5 +148,5 @@ def test_a_function_that_can_only_raise_says_with_what():
     with pytest.warns(UserWarning, match=message):
         assert run(refuses, [1, None, 2], on_error="null", engine="cpu").null_count() == 3
     assert ((gu.stats() - before).rows_failed, (gu.stats() - before).rows_python) == (2, 0)
-    assert translate(refuses).always_raises.endswith(f":{line}")
+    assert translate(refuses).always_raises.location.lineno == line
     assert translate(lambda n: 1 / n).always_raises is None

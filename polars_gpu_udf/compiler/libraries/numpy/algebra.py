@@ -55,7 +55,7 @@ def vdot(t: Translator, a: Value, b: Value, /) -> Value:
 @routine(np.matmul)
 def matmul(t: Translator, a: Value, b: Value, /) -> Value:
     if pl.Series in (a.cls, b.cls):
-        raise Unsupported("`@` between an array and a Series", "call `to_numpy` first")
+        raise Unsupported("`@` between an array and a Series", advice="call `to_numpy` first")
     return _product(t, a, b, is_dot=False)
 
 
@@ -110,12 +110,10 @@ def cross(a: Any, b: Any) -> Any:
     return a[[1, 2, 0]] * b[[2, 0, 1]] - a[[2, 0, 1]] * b[[1, 2, 0]]
 
 
-if hasattr(np, "trapezoid"):
-
-    @in_python(np.trapezoid)
-    def trapezoid(y: Any, x: Any = None, dx: Any = 1.0) -> Any:
-        y = np.asarray(y)
-        return ((dx if x is None else np.diff(x)) * (y[1:] + y[:-1]) / 2.0).sum()
+@in_python(np.trapezoid)
+def trapezoid(y: Any, x: Any = None, dx: Any = 1.0) -> Any:
+    y = np.asarray(y)
+    return ((dx if x is None else np.diff(x)) * (y[1:] + y[:-1]) / 2.0).sum()
 
 
 @in_python(np.convolve)

@@ -182,7 +182,9 @@ def _with_new_axis(t: Translator, array: Value, keys: list[Value]) -> Value:
     """`a[:, None]` or `a[None, :]`, with any slice."""
     others = [key for key in keys if not key.is_(NONE)]
     if matrices.is_matrix(array) or len(keys) != 2 or [key.cls for key in others] != [slice]:
-        raise Unsupported("this use of `None` as an index", "use `reshape`, within two dimensions")
+        raise Unsupported(
+            "this use of `None` as an index", advice="use `reshape`, within two dimensions"
+        )
     shape = (1, -1) if keys[0].is_(NONE) else (-1, 1)
     return dispatch.method(t, _get_item(t, array, others[0]), "reshape", const(shape))
 

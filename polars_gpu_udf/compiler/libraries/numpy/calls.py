@@ -63,7 +63,9 @@ def routine(*functions: Any, method: str = "", series: bool = True) -> Callable[
                 if not series and any(
                     v.cls is pl.Series for v in (*args[:1], named.get("a", NONE))
                 ):
-                    raise Unsupported(f"`numpy.{real.__name__}` of a Series", "use its own method")
+                    raise Unsupported(
+                        f"`numpy.{real.__name__}` of a Series", advice="use its own method"
+                    )
                 return worked_out(t, real, args, named) or implementation(t, *args, **named)
 
             call.__signature__ = inspect.signature(implementation)  # type: ignore[attr-defined]

@@ -12,7 +12,7 @@ from polars_gpu_udf.compiler.libraries.numpy import matrices, operands, signals
 from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, routine
 from polars_gpu_udf.compiler.libraries.numpy.operands import array_of, count_of, dtype_named
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.stand_ins.registry import function, method
@@ -154,7 +154,7 @@ def arange(
     if bound is None and start is not None and not stop.is_(NONE):
         bound, start = start, None
     if bound is None or start is not None:
-        raise Unsupported("calling `numpy.arange` with these arguments")
+        raise Unsupported("calling `numpy.arange` with these arguments", Reason.CALL_OPTIONS)
     bounds = (_ZERO, bound, step) if stop.is_(NONE) else (bound, stop, step)
     first, last, stride = _floats(t, *bounds)
     wanted = dtype_named(t, dtype)

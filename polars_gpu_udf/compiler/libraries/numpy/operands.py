@@ -170,7 +170,7 @@ def _of_sequence(t: Translator, sequence: Value, dtype: Dtype | None) -> Value:
         flat = numbers_of(t, _of_sequence(t, items, dtype))
         return matrices.folded(t, flat, logic.length(t, sequence), integers.word(t, columns))
     if not all(cls in numeric.CLASSES or issubclass(cls, np.number | np.bool_) for cls in classes):
-        raise Unsupported("an array of these items", "keep to numbers, or rows of them")
+        raise Unsupported("an array of these items", advice="keep to numbers, or rows of them")
     if dtype is None:
         dtype = elements.checked(np.result_type(*map(np.dtype, classes or [float])))
         is_fixed = isinstance(sequence.kind, Unrolled)
@@ -193,7 +193,7 @@ def _of_objects(t: Translator, s: Value, dtype: Dtype | None) -> Value:
         values.require_valid(t, s)
         return _of_sequence(t, items, dtype)
     if not isinstance(theirs, pl.Array) or theirs.inner.base_type() not in values.FROM_POLARS:
-        raise Unsupported(f"an array of a Series of {theirs}", "call `to_list` first")
+        raise Unsupported(f"an array of a Series of {theirs}", advice="call `to_list` first")
     t.give_up_if(t.eq(core.length(s), 0))
     matrix = _of_sequence(t, items, values.FROM_POLARS[theirs.inner.base_type()])
     return matrix if dtype is None else cast(t, matrix, dtype)
@@ -228,8 +228,6 @@ def array_or_matrix(t: Translator, value: Value, dtype: Dtype | None = None) -> 
 
 
 def _converted(t: Translator, value: Value, dtype: Dtype | None) -> Value:
-    if np.lib.NumpyVersion(np.__version__) < "2.0.0":  # its dtypes depend on scalars' values
-        raise Unsupported("computing with the arrays of NumPy 1", "upgrade NumPy")
     if not is_array_like(value):
         values.refuse(t, value, "an array")
     if isinstance(value.kind, ColumnList):

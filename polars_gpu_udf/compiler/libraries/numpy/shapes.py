@@ -37,7 +37,7 @@ def reshape(t: Translator, a: Value, first: Value, /, *others: Value) -> Value:
     a, is_packed = operands.array_or_matrix(t, a), first.cls in (list, tuple) and not others
     sizes = iteration.unroll(t, first) if is_packed else (first, *others)
     if len(sizes) not in (1, 2):
-        raise Unsupported("an array of this shape", "keep to one or two dimensions")
+        raise Unsupported("an array of this shape", advice="keep to one or two dimensions")
     items = ravel(t, a) if matrices.is_matrix(a) else a
     total, (rows, *rest) = core.length(items), (values.whole(t, size) for size in sizes)
     if not rest:

@@ -44,8 +44,8 @@ def strictness() -> str:
 
 def are_watched(t: Translator) -> bool:
     if (found := t.reads.get(strictness)) == "underflow":
-        hint = 'set `under="ignore"` in `numpy.seterr` or `numpy.errstate`'
-        raise Unsupported("computing with NumPy while an underflow is an error", hint)
+        advice = 'set `under="ignore"` in `numpy.seterr` or `numpy.errstate`'
+        raise Unsupported("computing with NumPy while an underflow is an error", advice=advice)
     return bool(found == "visible")
 
 

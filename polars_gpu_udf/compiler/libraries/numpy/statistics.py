@@ -81,7 +81,7 @@ def _register_quantiles(name: str, whole: float) -> None:
         if dtype == FLOAT32 and np.lib.NumpyVersion(np.__version__) < "2.4.0":
             raise Unsupported(f"`numpy.{name}` of `float32` in this NumPy")
         if whole == 1 and core.dtype_of(fractions).kind == "i":
-            raise Unsupported(f"`numpy.{name}` at an integer", "pass a float")
+            raise Unsupported(f"`numpy.{name}` at an integer", advice="pass a float")
         fractions = ufuncs.apply(t, np.divide, fractions, const(whole))
         core.each(
             t, fractions, lambda _, x: t.give_up_if(t.not_((x.atom >= 0.0) & (x.atom <= 1.0)))

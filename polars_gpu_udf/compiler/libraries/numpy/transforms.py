@@ -138,7 +138,7 @@ def where(t: Translator, condition: Value, /, *choices: Value) -> Value:
         return kinds.pack(flatnonzero(t, condition))
     test, *options = (operands.operand(t, value) for value in (condition, *choices))
     if len(options) != 2 or all(map(is_number, (test, *options))):
-        raise Unsupported("`numpy.where` without an array", "write `x if condition else y`")
+        raise Unsupported("`numpy.where` without an array", advice="write `x if condition else y`")
     dtype, count = operands.promoted(*options), operands.common_length(t, test, *options)
     vectors = (operands.stretched(t, v, count, dtype) for v in options)
     return core.mapped(

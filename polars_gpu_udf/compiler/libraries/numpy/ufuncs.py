@@ -23,7 +23,7 @@ from polars_gpu_udf.compiler.libraries.numpy.loops import (
 from polars_gpu_udf.compiler.libraries.numpy.operands import is_number
 from polars_gpu_udf.compiler.libraries.python.language.contextlib import Manager
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.stand_ins.registry import slot
@@ -138,7 +138,9 @@ def _operand(t: Translator, value: Value) -> Value:
 
 def apply(t: Translator, ufunc: Any, *given: Value, is_operator: bool = False) -> Value:
     if len(given) != ufunc.nin:
-        raise Unsupported(f"calling `numpy.{ufunc.__name__}` with these arguments")
+        raise Unsupported(
+            f"calling `numpy.{ufunc.__name__}` with these arguments", Reason.CALL_OPTIONS
+        )
     if result := worked_out(t, ufunc, given, {}):
         return result
     takes_objects = "logical" in ufunc.__name__ or ufunc in (np.equal, np.not_equal)
@@ -205,7 +207,7 @@ def _into(
     """Write the results over the items of an array, wherever a mask allows."""
     target = core.changing(t, target)
     if len(given) != ufunc.nin or any(value.cls is pl.Series for value in (target, *given)):
-        raise Unsupported("changing an array by these operands")
+        raise Unsupported("changing an array by these operands", Reason.CHANGE)
     args = [operands.operand(t, value) for value in given]
     function, dtype, result, args = _plan(t, ufunc, args, is_operator=is_operator)
     own, count, where = core.dtype_of(target), core.length(target), operands.operand(t, where)
@@ -232,7 +234,7 @@ def _in_place(ufunc: Any, t: Translator, target: Value, other: Value) -> Value:
     if not matrices.is_matrix(target):
         return _into(t, ufunc, target, (target, other), TRUE, is_operator=True)
     if other.cls is pl.Series:
-        raise Unsupported("changing an array by these operands")
+        raise Unsupported("changing an array by these operands", Reason.CHANGE)
     dispatch.invoke(t, _into_rows, kinds.const(ufunc), target, _operand(t, other))
     return target
 

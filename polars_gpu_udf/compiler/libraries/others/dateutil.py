@@ -41,7 +41,7 @@ def parse(t: Translator, timestr: Value) -> Value:
     if not t.findings.ventures() or t.reads.get(_misnames_utc):
         raise Unsupported(
             "this use of `parse` (its result may have a time zone or none)",
-            "pass a `return_dtype` to return it, or use `strptime`",
+            advice="pass a `return_dtype` to return it, or use `strptime`",
         )
     t.give_up_if(timestr.actual is not str)
     with t.errors_give_up():

@@ -51,7 +51,9 @@ def _of_list(t: Translator, items: Value, dtype: Dtype | None) -> Value:
     items = containers.resolve(t, dispatch.invoke(t, list, items))
     classes = set().union(*values.item_classes(t, items))
     if not classes <= {bool, int, float} or (dtype is None and len(classes) > 1):
-        raise Unsupported("a Series of these items", "keep to numbers of one type, or pass `dtype`")
+        raise Unsupported(
+            "a Series of these items", advice="keep to numbers of one type, or pass `dtype`"
+        )
     if dtype is not None:
         only = {"b": (bool,), "f": (int, float)}.get(dtype.kind, (int,))
         return values.of_iterable(t, pl.Series, dtype, items, only)

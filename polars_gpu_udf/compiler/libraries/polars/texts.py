@@ -185,7 +185,7 @@ def _choices(t: Translator, pattern: Value, literal: Value) -> list[Value]:
         return [_text(t, pattern)]
     source = kinds.known(_text(t, pattern), "a pattern")
     if _SPECIAL.search(source):
-        raise Unsupported("a regular expression in `Series.str`", "use `re` on the items")
+        raise Unsupported("a regular expression in `Series.str`", advice="use `re` on the items")
     return list(map(const, source.split("|")))
 
 
@@ -202,7 +202,9 @@ def _register_replace(name: str, count: Value) -> None:
     ) -> Value:
         old, *others = _choices(t, pattern, literal)
         if others:
-            raise Unsupported(f"`|` in a pattern for `Series.str.{name}`", "use `re` on the items")
+            raise Unsupported(
+                f"`|` in a pattern for `Series.str.{name}`", advice="use `re` on the items"
+            )
         has_group = logic.truth(t, dispatch.invoke(t, lambda x: "$" in x, _text(t, value)))
         t.give_up_if(t.eq(logic.length(t, old), 0) | (literal.is_(FALSE) and has_group))
         return _each(t, s, TEXT, str.replace, old, value, count)

@@ -60,4 +60,6 @@ registry.slot(Unordered, "__len__")(functools.partial(_ask, "len"))
 @registry.comparisons(Unordered)
 @registry.slot(Unordered, "lacks", "dtype", "write", "__iter__", "__getitem__")
 def _refuse(t: Translator, *operands: Any) -> NoReturn:
-    raise Unsupported("this use of `top_k` or `bottom_k`, which have no order,", "call `sort` next")
+    raise Unsupported(
+        "this use of `top_k` or `bottom_k`, which have no order,", advice="call `sort` next"
+    )

@@ -18,7 +18,7 @@ from polars_gpu_udf.compiler.ir.code import type_of
 from polars_gpu_udf.compiler.libraries.numpy import compiled, operands
 from polars_gpu_udf.compiler.libraries.numpy.calls import in_python
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic.numbers import EXACT
 from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.stand_ins.registry import function
@@ -41,7 +41,9 @@ def _reports_errors() -> bool:
 def evaluate(t: Translator, name: str, formula: Callable[..., Any], *args: Value) -> Value:
     """As a ufunc on doubles, or its formula. Other arguments would mean single precision."""
     if t.reads.get(_reports_errors):
-        raise Unsupported(f"`{name}` while SciPy reports errors", "leave `scipy.special.errstate`")
+        raise Unsupported(
+            f"`{name}` while SciPy reports errors", advice="leave `scipy.special.errstate`"
+        )
     if args and args[0].cls in (np.ndarray, list):
         return dispatch.invoke(t, _for_each, const(name), const(formula), *args)
     for value in args:
@@ -115,7 +117,9 @@ def _ufunc(formula: F, name: str | None = None) -> F:
     @function(real, folds=False)
     def stand_in(t: Translator, *args: Value) -> Value:
         if len(args) != real.nin:
-            raise Unsupported(f"calling `scipy.special.{real.__name__}` with these arguments")
+            raise Unsupported(
+                f"calling `scipy.special.{real.__name__}` with these arguments", Reason.CALL_OPTIONS
+            )
         serve = _of_series if args[0].cls is pl.Series else evaluate
         return serve(
             t, f"scipy.special.{real.__name__}", formula if t.findings.gpu else real, *args

@@ -16,7 +16,7 @@ from polars_gpu_udf.compiler.libraries.numpy.calls import in_python
 from polars_gpu_udf.compiler.libraries.scipy.scipy_special import evaluate
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.stand_ins.registry import function, method, slot
 from polars_gpu_udf.compiler.values import kinds
@@ -62,7 +62,7 @@ class Frozen:
 def _freeze(args: tuple[Value, ...], named: Keywords) -> Value:
     given = dict(zip(_DEFAULTS, args, strict=False))
     if len(given) < len(args) or not set(named) <= _DEFAULTS.keys() - given:
-        raise Unsupported("calling `scipy.stats.norm` with these arguments")
+        raise Unsupported("calling `scipy.stats.norm` with these arguments", Reason.CALL_OPTIONS)
     given |= named
     return kinds.unrolled(Frozen, (given.get(n) or const(v) for n, v in _DEFAULTS.items()))
 

@@ -18,7 +18,7 @@ from polars_gpu_udf.compiler.ir.abi import Slot
 from polars_gpu_udf.compiler.ir.code import Atom, Var
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import arguments, dispatch
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import memory
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import hashed
@@ -110,7 +110,7 @@ def known_keys(value: Value) -> list[Value]:
 
 def check_table_size(items: int) -> None:
     if items > MAX_TABLE_ITEMS:
-        raise Unsupported(f"a captured table of more than {MAX_TABLE_ITEMS:,} items")
+        raise Unsupported(f"a captured table of more than {MAX_TABLE_ITEMS:,} items", Reason.LIMIT)
 
 
 def _count(container: Any) -> int:
@@ -186,7 +186,7 @@ def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
     if convert is not None:
         return resolve(t, value)
     if not has_at_most(t, value, MAX_UNROLLED):
-        raise Unsupported(str(table.args[0]))
+        raise Unsupported(str(table.args[0]), getattr(table, "reason", Reason.OTHER))
     return as_unrolled(t, value)
 
 
@@ -299,12 +299,15 @@ def mutable(t: Translator, value: Value, item: Kind = NEVER) -> tuple[Value, Hea
     if isinstance(kind, ColumnList):
         if kind.node not in t.hints.items:
             t.hints.start_over(kind.node)
-        raise Unsupported(f"changing a `{value.cls.__name__}` inside an argument")
+        raise Unsupported(f"changing a `{value.cls.__name__}` inside an argument", Reason.CHANGE)
     if isinstance(kind, Unrolled) and not kind.sites and t.hints.records.get(kind.keys) is False:
         t.hints.records[kind.keys] = True
         t.hints.forget_kinds()
     if not isinstance(kind, Unrolled | Heap) or not kind.sites:
-        raise Unsupported(f"changing a `{value.cls.__name__}` that the function did not make")
+        raise Unsupported(
+            f"changing a `{value.cls.__name__}` that the function did not make",
+            Reason.OUTSIDE_CHANGE,
+        )
     t.sharing.write(kind.sites)
     heap = t.hints.move_to_memory(kind) if isinstance(kind, Unrolled) else kind
     t.hints.hold(kind.sites, item)

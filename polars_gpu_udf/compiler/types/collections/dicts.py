@@ -253,7 +253,9 @@ def is_mapping(t: Translator, value: Value, /) -> Value:
     if (value.kind.stands_for or containers.builtin_class(value)) is dict:
         return kinds.TRUE
     if registry.defines(value.actual, "keys"):
-        raise Unsupported(f"using {describe(value)} as a mapping", "capture `dict(...)` of it")
+        raise Unsupported(
+            f"using {describe(value)} as a mapping", advice="capture `dict(...)` of it"
+        )
     return kinds.FALSE
 
 

@@ -10,7 +10,7 @@ from polars_gpu_udf.compiler.emission.flow import Edge
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, logic, operators
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import memory
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import hashed
@@ -96,7 +96,7 @@ def hashed_as(t: Translator, key: Value, depth: int = 0) -> Value:
         return kinds.pack(*(hashed_as(t, item, depth + 1) for item in items))
 
     if depth > _MAX_NESTING:
-        raise Unsupported("a key that is nested this deeply")
+        raise Unsupported("a key that is nested this deeply", Reason.LIMIT)
     return t.cases(of_variant, key) if _holds_dataclass(key.kind) else key
 
 

@@ -257,7 +257,7 @@ def _read(t: Translator, place: Place) -> Value:
 def _lacks(t: Translator, value: Value, construct: str) -> None:
     """`map_elements` would pass a Series, which may well have what the list lacks."""
     if isinstance(value.kind, ColumnList):
-        raise Unsupported(construct, 'loop over the items, or pass `lists="series"`')
+        raise Unsupported(construct, advice='loop over the items, or pass `lists="series"`')
 
 
 def _as_returned(dtype: Any) -> Any:

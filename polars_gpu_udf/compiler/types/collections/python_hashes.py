@@ -13,7 +13,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.abi import Slot
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import python_hashes as rt
 from polars_gpu_udf.compiler.stand_ins.registry import function
@@ -27,7 +27,7 @@ _KEY, _OTHER_KEY, _OF_NONE = range(3)
 
 def _of_this_process(t: Translator, which: int) -> Atom:
     if (sys.hash_info.algorithm, sys.hash_info.cutoff) != ("siphash13", 0):
-        raise Unsupported("`hash`, or a set's order, on this build of Python")
+        raise Unsupported("`hash`, or a set's order, on this build of Python", Reason.SET_ORDER)
     if hash not in t.findings.tables:
         secret = (ctypes.c_int64 * 2).in_dll(ctypes.pythonapi, "_Py_HashSecret")
         t.findings.tables[hash] = t.constants.cell([*secret, hash(None)])
@@ -63,7 +63,7 @@ def _of_variant(t: Translator, value: Value) -> Atom:
         return _of_tuple(t, value)
     if instances.hashed_fields(value.cls) is not None:
         return of(t, keys.hashed_as(t, value))
-    raise Unsupported(f"`hash`, or a set's order, for {describe(value)}")
+    raise Unsupported(f"`hash`, or a set's order, for {describe(value)}", Reason.SET_ORDER)
 
 
 def of(t: Translator, value: Value) -> Atom:

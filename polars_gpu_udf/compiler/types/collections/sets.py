@@ -9,7 +9,7 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.stand_ins.registry import Operator, function, method, slot
@@ -79,7 +79,10 @@ def combine_keys(t: Translator, operator: Operator, a: Value, b: Value) -> Value
     if operator is op.and_:
         return dispatch.invoke(t, _common_keys, *((a, b) if classes[0] is KEYS else (b, a)))
     if set_order.is_followed(t):
-        raise Unsupported("this operator on a dict's keys, in a function that uses a set's order,")
+        raise Unsupported(
+            "this operator on a dict's keys, in a function that uses a set's order,",
+            Reason.SET_ORDER,
+        )
     return dispatch.method(t, dispatch.invoke(t, set, a), _METHODS[operator], b)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.guards.reads import Reads
 from polars_gpu_udf.compiler.ir.constants import Constants
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.hashing.hashed import SPREAD
 from polars_gpu_udf.compiler.runtime.strings.text import HASH_STEP
 from polars_gpu_udf.compiler.types.collections import containers, hashing
@@ -102,7 +102,7 @@ class Encoder:
 
     def _check_room(self, size: int) -> None:
         if self.data.table_size + size > _MAX_BYTES:
-            raise Unsupported(f"more than {_MAX_BYTES >> 20} MiB of captured tables")
+            raise Unsupported(f"more than {_MAX_BYTES >> 20} MiB of captured tables", Reason.LIMIT)
 
     def _append(self, data: bytes) -> int:
         self._check_room(len(data))
@@ -120,7 +120,7 @@ class Encoder:
 
     def _column(self, values: Sequence[Any], keyed: bool = False) -> Column:
         if self.depth >= _MAX_DEPTH:
-            raise Unsupported(f"a captured table nested more than {_MAX_DEPTH} deep")
+            raise Unsupported(f"a captured table nested more than {_MAX_DEPTH} deep", Reason.LIMIT)
         self.depth += 1
         try:
             classes = set(map(type, values))

@@ -17,7 +17,7 @@ from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, results, unpacking
 from polars_gpu_udf.compiler.protocols.dispatch import Keywords
 from polars_gpu_udf.compiler.protocols.results import Writer
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins, registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator, function, slot
 from polars_gpu_udf.compiler.types.collections import containers, indices, sequences
@@ -102,7 +102,10 @@ def _construct(t: Translator, cls: Any, args: list[Value], keywords: Keywords) -
         ):
             values[name] = value
     if set(keywords).difference(names[len(args) :]) or not len(args) <= len(values) == len(names):
-        raise Unsupported(f"calling `{cls.__name__}` with arguments that do not match it")
+        raise Unsupported(
+            f"calling `{cls.__name__}` with arguments that do not match it",
+            Reason.MISMATCHED_ARGUMENTS,
+        )
     return kinds.unrolled(cls, values.values())
 
 

@@ -13,7 +13,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, exceptions, matching
 from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator, slot
 from polars_gpu_udf.compiler.values.kinds import (
@@ -117,6 +117,6 @@ def _slot_value(t: Translator, descriptor: Value, instance: Value, cls: Value) -
 def _set_slot(t: Translator, descriptor: Value, instance: Value, value: Value) -> Value:
     name, owner = (t.reads.get(getattr, descriptor.kind, n) for n in ("__name__", "__objclass__"))
     if not instances.is_own(t, instance) or owner not in instance.actual.__mro__[:-1]:
-        raise Unsupported(f"changing the attribute `{name}` of {describe(instance)}")
+        raise Unsupported(f"changing the attribute `{name}` of {describe(instance)}", Reason.CHANGE)
     instances.put(t, instance, name, value)
     return NONE

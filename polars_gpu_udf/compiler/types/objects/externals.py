@@ -10,7 +10,7 @@ from polars_gpu_udf.compiler.ir import externals
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core.routines import Effect, Routine
 from polars_gpu_udf.compiler.stand_ins.registry import slot
 from polars_gpu_udf.compiler.types.numbers import floats, integers
@@ -51,10 +51,11 @@ def call(
         return dispatch.apply(t, python, args, keywords)
     if keywords or len(args) != len(code.parameters):
         raise Unsupported(
-            f"calling `{code.name}` with other than its {len(code.parameters)} arguments"
+            f"calling `{code.name}` with other than its {len(code.parameters)} arguments",
+            Reason.CALL_OPTIONS,
         )
     if t.findings.externals.setdefault(code.name, code).digest != code.digest:
-        raise Unsupported(f"calling two external functions named `{code.name}`")
+        raise Unsupported(f"calling two external functions named `{code.name}`", Reason.CALL)
     atoms = [_argument(t, value, c) for value, c in zip(args, code.parameters, strict=True)]
     result, *parameters = (float if c[0] == "f" else int for c in (code.result, *code.parameters))
     name = " ".join(("external", code.convention, code.symbol, code.result, *code.parameters))

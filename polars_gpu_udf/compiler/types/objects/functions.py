@@ -16,7 +16,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration
 from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.refusals import NoStandIn, Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins, registry
 from polars_gpu_udf.compiler.stand_ins.registry import slot
 from polars_gpu_udf.compiler.types.collections import containers, iterators
@@ -61,7 +61,9 @@ def _bind(t: Translator, function: Function, args: list[Value], keywords: Keywor
     code = function.code
     count, names = code.co_argcount, code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     stars = iter(code.co_varnames[len(names) :])
-    mismatch = Unsupported(f"calling `{code.co_name}` with arguments that do not match it")
+    mismatch = Unsupported(
+        f"calling `{code.co_name}` with arguments that do not match it", Reason.MISMATCHED_ARGUMENTS
+    )
     bound = dict(zip(names[:count], args, strict=False))
     extra = {k: v for k, v in keywords.items() if k not in names[code.co_posonlyargcount :]}
     if code.co_flags & inspect.CO_VARARGS:
@@ -109,7 +111,7 @@ def _function(code: types.CodeType, look: Callable[..., Value], *, is_stand_in: 
     def require(name: str, reader: Callable[..., Any], key: Any) -> Value:
         value = look(reader, key)
         if value.is_(const(MISSING)):
-            raise Unsupported(f"the undefined name `{name}`")
+            raise Unsupported(f"the undefined name `{name}`", Reason.UNDEFINED_NAME)
         return value
 
     def default(key: int | str) -> Value | None:
@@ -166,7 +168,7 @@ def _label(name: str, t: Translator, function: Value) -> Value:
         source = function.kind if isinstance(function.kind, Captured) else known(function)
         if not (found := t.capture(getattr, source, name, MISSING)).is_(const(MISSING)):
             return found
-    raise NoStandIn(f"the attribute `{name}` of this function")
+    raise Unsupported(f"the attribute `{name}` of this function", Reason.NO_ATTRIBUTE)
 
 
 def register_labels(*classes: type) -> None:

@@ -21,7 +21,7 @@ from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, results
 from polars_gpu_udf.compiler.protocols.dispatch import Keywords
 from polars_gpu_udf.compiler.protocols.results import Writer
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import function, plain_slot, slot
 from polars_gpu_udf.compiler.values import kinds
@@ -72,7 +72,10 @@ function(vars, folds=False)(lambda t, instance, /: attributes.get(t, instance, "
 def _cached(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
     compute, name = (t.capture(getattr, descriptor.kind, part) for part in ("func", "attrname"))
     if not (instances.is_own(t, instance) and instance.cls.__dictoffset__ and name.cls is str):
-        raise Unsupported("a `cached_property` of an object that the function did not make")
+        raise Unsupported(
+            "a `cached_property` of an object that the function did not make",
+            advice=Reason.OUTSIDE_CHANGE.advice,
+        )
     value = dispatch.invoke(t, compute, instance)
     instances.put(t, instance, kinds.known(name), value)
     return value
@@ -115,7 +118,9 @@ def _field_kind(t: Translator, value: Value, name: str) -> kinds.Kind:
     stored = t.capture(dispatch.class_attribute, value.actual, name)
     is_slot = stored.actual is types.MemberDescriptorType
     if registry.defines(stored.actual, "__get__") and not is_slot:
-        raise Unsupported(f"returning a `{value.actual.__name__}`, whose `{name}` is computed,")
+        raise Unsupported(
+            f"returning a `{value.actual.__name__}`, whose `{name}` is computed,", Reason.RESULT
+        )
     kind = instances.kind_of(t, value.kind, name)
     return stored.kind if kind == NEVER and not is_slot else kind
 

@@ -28,7 +28,7 @@ def refuse(t: Translator, construct: Value, /) -> Value:
 def _plain(t: Translator, value: Value) -> Value:
     """An argument whose class can be judged. Of a foreign one, nothing says that it is wrong."""
     if isinstance(value.kind, kinds.Foreign):
-        raise Unsupported(f"using {kinds.describe(value)}")
+        raise Unsupported(f"using {kinds.describe(value)}", kinds.reason_for(value))
     return dispatch.plain(t, value)
 
 

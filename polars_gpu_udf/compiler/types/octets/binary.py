@@ -144,7 +144,7 @@ def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | N
 
 @slot(bytes, "__mod__")
 def _formatted(t: Translator, template: Value, values: Value) -> Value:
-    raise Unsupported("`%` on `bytes`", "format a string, and encode it")
+    raise Unsupported("`%` on `bytes`", advice="format a string, and encode it")
 
 
 @slot(bytes, "__contains__")

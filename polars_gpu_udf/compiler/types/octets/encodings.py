@@ -45,10 +45,10 @@ def _codec(encoding: Value, errors: Value) -> tuple[int, int]:
     name, handling = codec_name(encoding), known(errors, "`errors`")
     if name not in _ENCODINGS:
         raise Unsupported(
-            f"the encoding {name!r}", "use UTF-8, or one with a byte for each character"
+            f"the encoding {name!r}", advice="use UTF-8, or one with a byte for each character"
         )
     if handling not in _ERRORS:
-        raise Unsupported(f"`errors={handling!r}`", 'use "strict", "ignore" or "replace"')
+        raise Unsupported(f"`errors={handling!r}`", advice='use "strict", "ignore" or "replace"')
     return _ENCODINGS[name], _ERRORS[handling]
 
 

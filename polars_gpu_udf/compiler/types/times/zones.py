@@ -16,7 +16,7 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import dispatch, operators
-from polars_gpu_udf.compiler.refusals import NotConstant, Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import calendar
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.stand_ins.registry import function
@@ -180,5 +180,5 @@ def season_at_wall(t: Translator, zone: Any, wall: Atom, fold: Atom) -> tuple[At
 def zone_(t: Translator, key: Value) -> Value:
     zone = dispatch.fold(t, zoneinfo.ZoneInfo, [key], {}) if kinds.is_known(key) else None
     if zone is None:
-        raise NotConstant("a time zone that is not a constant")
+        raise Unsupported("a time zone that is not a constant", Reason.NOT_CONSTANT)
     return zone

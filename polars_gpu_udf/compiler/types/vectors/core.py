@@ -20,7 +20,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.code import Atom, Block, Var, type_of
-from polars_gpu_udf.compiler.refusals import Dead, Unsupported
+from polars_gpu_udf.compiler.refusals import Dead, Reason, Unsupported
 from polars_gpu_udf.compiler.types.vectors import elements
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, Dtype, Item
 from polars_gpu_udf.compiler.values import kinds
@@ -350,7 +350,11 @@ def changing(t: Translator, vector: Value) -> Value:
     """A vector that is about to be `put` into. No rule will read it later than it should."""
     kind = vector.kind
     if not isinstance(kind, Vector) or kind.read_only:
-        raise Unsupported("changing an array that the function did not make", "copy it first")
+        raise Unsupported(
+            "changing an array that the function did not make",
+            Reason.OUTSIDE_CHANGE,
+            advice="copy it first",
+        )
     _mark(t.hints, [(mark, site) for site in kind.sites for mark in (_STORED, _CHANGED)])
     t.sharing.write(kind.sites)
     if kind.dtype.kind != "O":  # numbers keep nothing in scratch space alive
@@ -366,7 +370,11 @@ def changes(t: Translator, vector: Value) -> bool:
 def unchanged(t: Translator, vector: Value) -> Value:
     """For a call that shares its argument's memory in some rows, and copies it in others."""
     if changes(t, vector):
-        raise Unsupported("changing an array whose memory another may share", "copy it first")
+        raise Unsupported(
+            "changing an array whose memory another may share",
+            Reason.CHANGE,
+            advice="copy it first",
+        )
     return vector
 
 

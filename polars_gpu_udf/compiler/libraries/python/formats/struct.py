@@ -10,7 +10,7 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.stand_ins.registry import function
@@ -32,7 +32,7 @@ def _fields(template: Any) -> Iterator[tuple[str, int, int, str]]:
     for digits, letter in re.findall(r"(\d*)(\S)", found[2]):
         count = int(digits or 1)
         if (total := total + (1 if letter in "xs" else count)) > _MAX_FIELDS:
-            raise Unsupported(f"a `struct` format of more than {_MAX_FIELDS} values")
+            raise Unsupported(f"a `struct` format of more than {_MAX_FIELDS} values", Reason.LIMIT)
         end = struct.calcsize(seen := seen + digits + letter)
         if letter == "s":
             yield letter, end - count, count, order

@@ -72,7 +72,7 @@ def algorithm_for(choice: Value) -> Algorithm:
     given = known(choice, "a hash's name")
     found = ALGORITHMS.get(given.lower()) if type(given) is str else _CONSTRUCTORS.get(given)
     if found is None:
-        raise Unsupported(f"the hash {given!r}", "use MD5, SHA-1 or SHA-2")
+        raise Unsupported(f"the hash {given!r}", advice="use MD5, SHA-1 or SHA-2")
     return found
 
 

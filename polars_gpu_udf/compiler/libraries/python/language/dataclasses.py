@@ -10,7 +10,7 @@ from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.protocols import attributes, dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.collections import containers
@@ -52,7 +52,7 @@ def _unpack(instance: Any, shape: Any) -> Any:
 @function()
 def unpacked_fields(t: Translator, instance: Value, shape: Value, /) -> Value:
     if len(t.frames) > _MAX_NESTING:
-        raise Unsupported("unpacking dataclasses that are nested this deeply")
+        raise Unsupported("unpacking dataclasses that are nested this deeply", Reason.LIMIT)
     fields = _fields(t, instance)
     items = [dispatch.invoke(t, unpacked, item, shape) for item in fields.values()]
     if kinds.known(shape) is tuple:

@@ -17,7 +17,7 @@ from typing import Any
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.refusals import NoStandIn, Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import twister
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
@@ -44,7 +44,7 @@ class Twister(Kind):
 
 def _state(t: Translator, generator: Value, name: str = "random") -> Atom:
     if not isinstance(generator.kind, Twister):
-        raise NoStandIn(f"calling `Random.{name}`")
+        raise Unsupported(f"calling `Random.{name}`", Reason.UNREPEATABLE)
     t.sharing.write([Random])
     return generator.atom
 
@@ -80,7 +80,7 @@ def _key(t: Translator, value: Value) -> tuple[Atom, Atom]:
         with t.errors_give_up():
             value = dispatch.invoke(t, float_key, value)
     if value.actual not in (int, bool):
-        raise Unsupported(f"{kinds.describe(value)} as a seed", "use an integer or a string")
+        raise Unsupported(f"{kinds.describe(value)} as a seed", advice="use an integer or a string")
     size = integers.absolute(t, integers.exact(t, integers.of(t, value)), wide=True)
     key = t.allocate(16, aligned=True)
     for offset, word in zip((0, 8), integers.halves(size), strict=True):
@@ -92,7 +92,9 @@ def _key(t: Translator, value: Value) -> tuple[Atom, Atom]:
 def seed(t: Translator, generator: Value, /, a: Value = NONE) -> Value:
     state = _state(t, generator, "seed")
     if a.is_(NONE):
-        raise Unsupported("a `random.Random` without a seed", "seed it with a column's value")
+        raise Unsupported(
+            "a `random.Random` without a seed", advice="seed it with a column's value"
+        )
 
     def seed_with(value: Value) -> Value:
         top = t.variable(t.top)

@@ -22,7 +22,7 @@ from polars_gpu_udf.compiler.libraries.python.formats.json.places import (
 )
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, operators
 from polars_gpu_udf.compiler.protocols.results import Writer
-from polars_gpu_udf.compiler.refusals import NeedsDtype, Restart, Unsupported
+from polars_gpu_udf.compiler.refusals import Restart, Unsupported, needs_dtype
 from polars_gpu_udf.compiler.runtime.formatting import json_reading as rt
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator, method, slot
@@ -87,7 +87,7 @@ registry.binary(JsonKeys, op.and_, op.or_, op.sub, op.xor)(sets.combine_keys)
 
 @slot([JsonList, JsonDict], "dtype")
 def _dtype(t: Translator, place: Value) -> None:
-    raise NeedsDtype
+    raise needs_dtype()
 
 
 @registry.comparisons([JsonList, JsonDict])
@@ -102,7 +102,9 @@ def _compare(t: Translator, relation: Operator, place: Value, other: Value) -> V
 def _change(t: Translator, place: Value, /, *args: Value, **keywords: Value) -> Value:
     """Try again with `loads` building the outermost container, in case that is the one."""
     if place.kind in t.hints.rolled:
-        raise Unsupported("a change inside a JSON document", "change a copy, as from `dict(...)`")
+        raise Unsupported(
+            "a change inside a JSON document", advice="change a copy, as from `dict(...)`"
+        )
     t.hints.rolled.add(place.kind)
     t.hints.refused.clear()
     raise Restart

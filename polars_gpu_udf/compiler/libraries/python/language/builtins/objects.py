@@ -14,7 +14,7 @@ from polars_gpu_udf.compiler.protocols import (
     matching,
     operators,
 )
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.values import kinds
@@ -32,7 +32,7 @@ def str_(t: Translator, /, *args: Value, **options: Value) -> Value:
     if len(args) < 2 and not options:
         return conversions.to_str(t, *args)
     if not args or args[0].cls is not bytes:
-        raise Unsupported("calling `str` with these arguments")
+        raise Unsupported("calling `str` with these arguments", Reason.CALL_OPTIONS)
     return dispatch.apply(t, const(Method("decode")), args, options)
 
 
@@ -45,7 +45,7 @@ def len_(t: Translator, value: Value, /) -> Value:
 @function(type, folds=False)
 def type_(t: Translator, value: Value, /) -> Value:
     if value.cls is Generator:
-        raise Unsupported("asking for the type of an iterator")
+        raise Unsupported("asking for the type of an iterator", Reason.ITERATOR)
     return const(matching.class_of(value))
 
 

@@ -11,7 +11,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, operators
 from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
@@ -32,7 +32,9 @@ def of_value(t: Translator, cls: type, value: Value, mask: int | None = None) ->
         return value
     has_hook = dispatch.class_attribute(cls, "_missing_") is not vars(enum.Flag)["_missing_"]
     if has_hook or value.actual is not int:
-        raise Unsupported(f"calling `{cls.__name__}` with {kinds.describe(value)}")
+        raise Unsupported(
+            f"calling `{cls.__name__}` with {kinds.describe(value)}", Reason.CALL_OPTIONS
+        )
 
     def of(bits: int) -> Value:
         found = t.capture(_combination, cls, bits)
@@ -49,7 +51,7 @@ def of_value(t: Translator, cls: type, value: Value, mask: int | None = None) ->
     if not 0 <= mask <= kinds.MAX or 2 ** mask.bit_count() > MAX_VARIANTS:
         raise Unsupported(
             f"a `{cls.__name__}` that may be any of so many combinations",
-            "test the integer against the `value` of each flag",
+            advice="test the integer against the `value` of each flag",
         )
     word = integers.word(t, value)
     singles = [(0, 1 << place) for place in range(mask.bit_length()) if mask >> place & 1]

@@ -18,7 +18,7 @@ from polars_gpu_udf.compiler.emission.translator import CONTEXT, Translator
 from polars_gpu_udf.compiler.libraries.python.language.functools import filled
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.refusals import Restart, Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Restart, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.stand_ins.registry import function, slot
@@ -115,7 +115,7 @@ def _call_cached(t: Translator, callee: Value, args: list[Value], keywords: Keyw
         return t.capture(_result_of, callee.kind)
     t.sharing.read([CONTEXT])
     if not t.env[CONTEXT].is_(NONE):  # its cache may hold a result from another context
-        raise Unsupported("calling a cached function inside `localcontext`")
+        raise Unsupported("calling a cached function inside `localcontext`", Reason.CALL)
     for argument in (*args, *keywords.values()):
         _check_hashable(t, argument)
     audit = filled.audit_for(t, callee, args, keywords)
@@ -138,7 +138,7 @@ def _call_cached(t: Translator, callee: Value, args: list[Value], keywords: Keyw
 
 
 def _refuse_change() -> NoReturn:
-    raise Unsupported("changing what a cached function has returned")
+    raise Unsupported("changing what a cached function has returned", Reason.CHANGE)
 
 
 def _own_sites(t: Translator, value: Value) -> list[Hashable]:

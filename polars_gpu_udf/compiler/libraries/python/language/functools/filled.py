@@ -22,7 +22,7 @@ from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.guards.contents import Content
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Location, Unsupported
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Captured, Kind, Static, Unrolled, Value
 
@@ -115,7 +115,7 @@ class _Audit:
     """The calls of one cached function in one translation."""
 
     def __init__(self, cached: Kind) -> None:
-        self.cached, self.has_effects, self.place = cached, False, ("", 0)
+        self.cached, self.has_effects, self.location = cached, False, Location("", 0)
         self.calls: dict[_Call, None] = {}
         self._passed: list[Kind] = []  # the captured objects among their arguments
         self._checked = _Checked([])
@@ -127,12 +127,12 @@ class _Audit:
         found = enumerate(t.reads.objects)
         floats = [Captured(at, type(value)) for at, value in found if reads.is_parameter(value)]
         if self._mixes_numbers() and not t.reads.get(_is_typed, self.cached):
-            problem = Unsupported(_MIXED, "pass `typed=True` to `lru_cache`")
+            problem = Unsupported(_MIXED, advice="pass `typed=True` to `lru_cache`")
         elif construct := t.reads.get(_Audit.fault, self, self.cached, *self._passed, *floats):
-            problem = Unsupported(construct, "call its `cache_clear()` first")
+            problem = Unsupported(construct, advice="call its `cache_clear()` first")
         else:
             return
-        problem.places.append(self.place)
+        problem.locations.append(self.location)
         raise problem
 
     def _mixes_numbers(self) -> bool:
@@ -189,5 +189,5 @@ def audit_for(t: Translator, cached: Value, args: list[Value], keywords: Keyword
     """Note a call, so that the cache is checked when translation ends."""
     audit: _Audit = t.findings.last_looks.setdefault(cached.kind, _Audit(cached.kind))
     audit.calls[_Call(tuple(v.kind for v in (*args, *keywords.values())), tuple(keywords))] = None
-    audit.place = t.place
+    audit.location = t.location
     return audit

@@ -74,7 +74,7 @@ def rules(t: Translator) -> Rules:
     if not t.reads.get(_are_usual):
         raise Unsupported(
             "this decimal context",
-            "leave its exponent limits, `capitals`, `clamp` and traps as they are by default",
+            advice="leave its exponent limits, `capitals`, `clamp` and traps as they are by default",
         )
     precisions, roundings = (_possible(t, *setting) for setting in local_settings(t).items())
     precision = min(*precisions, decimals.DIGITS)

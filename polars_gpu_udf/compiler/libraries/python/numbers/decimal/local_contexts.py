@@ -14,7 +14,7 @@ from polars_gpu_udf.compiler.libraries.python.numbers.decimal.context import (
     ROUNDINGS,
     local_settings,
 )
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins.registry import function, method, slot
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, TRUE, Value, const, known
@@ -74,6 +74,6 @@ method(Manager, "__exit__")(lambda t, manager, *error: _switch(t, known(manager)
 def _set(t: Translator, context: Value, name: str, value: Value) -> Value:
     current = t.env[CONTEXT]
     if current.is_(NONE) or not current.items[0].is_(context):
-        raise Unsupported("changing a decimal context outside its own block")
+        raise Unsupported("changing a decimal context outside its own block", Reason.CHANGE)
     settings = local_settings(t) | {name: _checked(name, value)}
     return _switch(t, kinds.pack(context, *settings.values()))

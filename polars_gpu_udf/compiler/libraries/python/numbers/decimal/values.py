@@ -142,7 +142,7 @@ def _dtype(t: Translator, value: Value) -> Any:
     if scale is None or scale > DIGITS:
         raise Unsupported(
             "a `Decimal` result whose scale depends on the rows",
-            "`quantize` it, or give a `return_dtype`",
+            advice="`quantize` it, or give a `return_dtype`",
         )
     return pl.Decimal(DIGITS, scale)
 

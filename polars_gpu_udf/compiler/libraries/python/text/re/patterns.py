@@ -12,7 +12,7 @@ from polars_gpu_udf.compiler.libraries.python.text.re import searching
 from polars_gpu_udf.compiler.libraries.python.text.re.matches import Window, pattern_value
 from polars_gpu_udf.compiler.libraries.python.text.re.subjects import to_text
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.refusals import NotConstant, Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator, attribute, function, method, slot
 from polars_gpu_udf.compiler.types.collections import iterators
@@ -57,9 +57,10 @@ def compile_(t: Translator, pattern: Value, flags: Value = _NO_FLAGS) -> Value:
         dispatch.wrong_type(t, pattern, "a regular expression")
     if not is_known(pattern):
         t.hints.want_constants()
-        raise NotConstant(
+        raise Unsupported(
             "a regular expression that is not known when the query is planned",
-            hint="build the pattern outside the function, with `re.compile`",
+            Reason.NOT_CONSTANT,
+            advice="build the pattern outside the function, with `re.compile`",
         )
     bits = _flags(t, flags)
     if bits & re.DEBUG:

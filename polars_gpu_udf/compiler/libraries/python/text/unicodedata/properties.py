@@ -12,7 +12,7 @@ from typing import Any
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.strings import text as rt
 from polars_gpu_udf.compiler.stand_ins.registry import function
@@ -101,7 +101,9 @@ def _optional(
 @function(unicodedata.lookup)
 def lookup(t: Translator, name: Value, /) -> Value:
     """A constant is looked up during translation, and never gets here."""
-    raise Unsupported("`unicodedata.lookup` of a name that is not a constant")
+    raise Unsupported(
+        "`unicodedata.lookup` of a name that is not a constant", advice=Reason.NOT_CONSTANT.advice
+    )
 
 
 for _name in "bidirectional", "category", "decomposition", "east_asian_width":
