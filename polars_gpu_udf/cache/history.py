@@ -41,10 +41,10 @@ def _stored(key: str, settings: Settings) -> dict[str, str]:
 
 def changing(record: Reads, settings: Settings) -> frozenset[str]:
     """Note the values that a translation took for constants. Names those that change."""
-    if not record.settings:
+    if not record.scalars:
         return frozenset()
     key, seen = _key(record), {}
-    for index in record.settings:
+    for index in record.scalars:
         value = kinds.identify(record.objects[index])[1]
         seen[record.name(index)] = disk.key_of(ascii(value))[:16]
     before = _notes.get(key) or _stored(key, settings)

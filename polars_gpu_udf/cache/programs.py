@@ -62,7 +62,7 @@ def _gives_up_sooner(general: Program, exact: Program, record: reads.Reads) -> b
     def risks(program: Program) -> int:
         return sum(action in _OVERFLOWING for action in program.kernel.actions())
 
-    values = (record.objects[index] for index in list(record.settings) if record.changes(index))
+    values = (record.objects[index] for index in list(record.scalars) if record.changes(index))
     is_unusual = any(type(value) is int and not 0 <= value <= 18 for value in values)
     return is_unusual and risks(general) > risks(exact)
 
@@ -102,7 +102,7 @@ def program_for(
     function: Any, signature: Signature, *, cache: bool
 ) -> tuple[Program, tuple[int, ...]]:
     """The program for `function` as it is now, and its parameters. Raises `Unsupported`."""
-    key = reads.signature(function), signature
+    key = reads.fingerprint(function), signature
     found = _find(key, function) if cache else None
     if found is None:
         found = _translate(function, signature, cache=cache)

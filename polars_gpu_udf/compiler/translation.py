@@ -1,17 +1,20 @@
-"""The way into the compiler: the front end with all types and libraries, run until kinds settle."""
+"""The way into the compiler: passes over the function, until its kinds settle."""
 
 from __future__ import annotations
 
 import contextlib
 import hashlib
 import types
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
 from polars_gpu_udf.compiler import libraries
 from polars_gpu_udf.compiler import types as built_in_types
-from polars_gpu_udf.compiler.emission.translator import PARAMETER_BASE, Findings, Translator
+from polars_gpu_udf.compiler.emission.attempts import Attempt, Options
+from polars_gpu_udf.compiler.emission.parameters import PARAMETER_BASE
+from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.interference import Interference
 from polars_gpu_udf.compiler.guards.reads import Reads
 from polars_gpu_udf.compiler.ir import columns, passes
@@ -30,47 +33,54 @@ from polars_gpu_udf.compiler.stand_ins import origins
 from polars_gpu_udf.compiler.values.kinds import Value
 
 MAX_SLOTS = 500  # a kernel's parameters must fit in 4 KiB
-_MAX_PASSES, _MAX_SURVEYS = 60, 6
+_MAX_PASSES, _MAX_SEARCHES = 60, 6
 
 origins.install(libraries.LIBRARIES)
 built_in_types.load()
 
 
-def translate(reads: Reads, signature: Signature, *, may_venture: bool = True) -> Program:
+def translate(reads: Reads, signature: Signature, *, speculates: bool = True) -> Program:
     """Translate `reads.objects[0]`. Whatever the outcome depended on is left in `reads`."""
-    findings = _findings(reads, signature, may_venture=may_venture)
+    attempt = _attempt(reads, signature, speculates=speculates)
     inputs = lay_out([("", dtype) for dtype in signature.dtypes])
     try:
-        return _settle(findings, inputs, signature)
+        return _settle(attempt, inputs, signature)
     except Unsupported as problem:
-        if findings.has_ventured:
-            return translate(reads, signature, may_venture=False)
-        if problem.reason is Reason.NOT_CONSTANT and (
-            program := _by_cases(reads, inputs, signature)
-        ):
+        if attempt.has_speculated:
+            return translate(reads, signature, speculates=False)
+        wants_cases = problem.reason is Reason.NOT_CONSTANT
+        if wants_cases and (program := _by_cases(reads, inputs, signature)):
             return program
         if problem.locations and problem.reason is not Reason.TOO_LARGE:
-            survey = _survey(problem, findings, inputs, signature)
-            if survey and (program := _without_branches(*survey, inputs, signature)):
+            found = _find_blockers(problem, attempt, inputs, signature)
+            if found and (program := _without_branches(*found, inputs, signature)):
                 return program
-        functions = (found for found in reads.objects if isinstance(found, types.FunctionType))
+        functions = (each for each in reads.objects if isinstance(each, types.FunctionType))
         if not problem.locations and (function := next(functions, None)):
-            problem.locations.append(
-                Location(function.__code__.co_filename, function.__code__.co_firstlineno)
-            )
+            code = function.__code__
+            problem.locations.append(Location(code.co_filename, code.co_firstlineno))
         raise
 
 
-def _findings(reads: Reads, signature: Signature, *, may_venture: bool) -> Findings:
-    facts = signature.gpu, signature.null_on_error, signature.series, signature.to_the_bit
-    return Findings(reads, *facts, may_venture=may_venture)
+def _attempt(reads: Reads, signature: Signature, **strategy: bool) -> Attempt:
+    options = Options(
+        gpu=signature.gpu,
+        null_on_error=signature.null_on_error,
+        series=signature.series,
+        to_the_bit=signature.to_the_bit,
+        **strategy,
+    )
+    return Attempt(reads, options)
 
 
-def _settle(findings: Findings, inputs: tuple[Node, ...], signature: Signature) -> Program:
+def _settle(
+    attempt: Attempt, inputs: tuple[Node, ...], signature: Signature, expected: Any = None
+) -> Program:
+    """`expected` is the result's dtype, if an earlier attempt has told it."""
     for _ in range(_MAX_PASSES):
         try:
-            findings.hints.begin_pass()
-            program = _one_pass(Translator(findings), inputs, signature)
+            attempt.inference.begin_pass()
+            program = _one_pass(Translator(attempt), inputs, signature, expected)
             if program is not None:
                 return program
         except Restart:
@@ -78,17 +88,16 @@ def _settle(findings: Findings, inputs: tuple[Node, ...], signature: Signature) 
         except RecursionError:
             raise Unsupported("code or data that is nested this deeply", Reason.TOO_LARGE) from None
         except Unsupported:
-            if not findings.hints.changed:
+            if not attempt.inference.changed:
                 raise
     raise Unsupported("a variable or container whose type keeps growing", Reason.TOO_LARGE)
 
 
 def _by_cases(reads: Reads, inputs: tuple[Node, ...], signature: Signature) -> Program | None:
     """A program with code for each constant, where a row picks its pattern or format of a few."""
-    findings = _findings(reads, signature, may_venture=False)
-    findings.hints.parts_texts = True
+    attempt = _attempt(reads, signature, separates_texts=True)
     with contextlib.suppress(Unsupported):
-        return _settle(findings, inputs, signature)
+        return _settle(attempt, inputs, signature)
     return None
 
 
@@ -100,28 +109,28 @@ def _call(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Valu
     return None
 
 
-def _survey(
-    problem: Unsupported, findings: Findings, inputs: tuple[Node, ...], signature: Signature
+def _find_blockers(
+    problem: Unsupported, attempt: Attempt, inputs: tuple[Node, ...], signature: Signature
 ) -> tuple[Interference, Any] | None:
     """Add all else that does not compile, as far as can be told without the results of that.
 
     If it gets to the end, it returns what that code could do, and the result's dtype.
     """
-    findings.may_venture = False
-    for _ in range(_MAX_SURVEYS):
-        problem.others = findings.blockers = []
+    attempt.options = replace(attempt.options, speculates=False, finds_blockers=True)
+    for _ in range(_MAX_SEARCHES):
+        problem.others = attempt.outputs.blockers = []
         # The refusal stands whatever happens here, so nothing may keep it from being reported.
         with contextlib.suppress(Exception):
-            findings.hints.begin_pass()
-            t = Translator(findings)
-            t.interference = Interference(findings.reads, findings.hints)
+            attempt.inference.begin_pass()
+            t = Translator(attempt)
+            t.interference = Interference(attempt.reads, attempt.inference)
             result, dtype = _call(t, inputs, signature), None
-            if result and not t.hints.changed:
+            if result and not t.inference.changed:
                 with contextlib.suppress(Unsupported):
                     dtype = results.infer(t, result.kind) if t.knows_effects else None
                 problem.return_dtype = None if t.hides_results else dtype
                 return t.interference, signature.return_dtype or dtype
-        if not findings.hints.changed:
+        if not attempt.inference.changed:
             break
     return None
 
@@ -135,22 +144,23 @@ def _without_branches(
     """A program that leaves some rows to the interpreter: those that reach what is refused."""
     if dtype is None or interference.is_possible:
         return None
-    findings = _findings(interference.reads, signature, may_venture=False)
-    findings.skips_branches, findings.dtype = True, dtype
+    attempt = _attempt(interference.reads, signature, skips_branches=True)
     with contextlib.suppress(Unsupported):
-        program = _settle(findings, inputs, signature)
+        program = _settle(attempt, inputs, signature, dtype)
         if interference.is_ruled_out() and not (program.cooperative or program.needs_device):
             return program
     return None
 
 
-def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Program | None:
+def _one_pass(
+    t: Translator, inputs: tuple[Node, ...], signature: Signature, expected: Any
+) -> Program | None:
     result, words = _call(t, inputs, signature), None
-    if t.hints.changed:
+    if t.inference.changed:
         return None
     if t.skipped and (result is None or not result.parts):
         raise t.skipped[0]  # all that compiles is a test for the rows that need no work
-    dtype = signature.return_dtype or t.findings.dtype
+    dtype = signature.return_dtype or expected
     if dtype is None:
         dtype = pl.Null() if result is None else results.infer(t, result.kind)
         if t.hides_results and dtype == pl.Null:
@@ -162,10 +172,10 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
     if result is not None:
         with contextlib.suppress(Dead):
             words = writer.words(result, output)
-    if t.hints.changed:
+    if t.inference.changed:
         return None
-    for look in t.findings.last_looks.values():
-        look(t)
+    for check in t.outputs.final_checks.values():
+        check(t)
     closed = t.close(words, columns.word_types(output))
     columns.store_row(t, output, t.row, closed, is_scheduled=t.schedule.is_followed)
     t.next_row(reads_long_rows=any(n.has(Shape.TEXT) or n.has(Shape.LIST) for n in inputs))
@@ -176,7 +186,7 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
             "a function that reads this many fields and captured floats", Reason.LIMIT
         )
     error = None if result or t.hides_results else t.first_error
-    externals = tuple(t.findings.externals.values())
+    externals = tuple(t.outputs.externals.values())
     identity = [passes.listing(kernel), repr(signature.dtypes), repr(dtype)]
     identity += [code.digest for code in externals]
     return Program(
@@ -192,9 +202,9 @@ def _one_pass(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> 
         externals=externals,
         cooperative=t.cooperative,
         counts_failures=t.counts_failures,
-        needs_device=t.findings.needs_device,
+        needs_device=t.outputs.needs_device,
         interpreted=tuple(dict.fromkeys(problem.blocker for problem in t.skipped)),
-        inexact=tuple(sorted(t.findings.inexact)),
+        inexact=tuple(sorted(t.outputs.inexact)),
         always_raises=exceptions.failure(*error) if error else None,
     )
 

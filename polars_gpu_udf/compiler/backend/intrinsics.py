@@ -270,8 +270,8 @@ def _item(bits: str, arity: str) -> Emitter:
     apart = 16  # words. NumPy takes another algorithm for operands that lie close together.
 
     def emit(b: Any, function: Any, data: Any, *args: Any) -> Any:
-        room = _on_stack(b, apart * (count + 1))
-        places = [b.add(room, I64(8 * apart * index)) for index in range(count + 1)]
+        buffer = _on_stack(b, apart * (count + 1))
+        places = [b.add(buffer, I64(8 * apart * index)) for index in range(count + 1)]
         for place, x in zip(places, args[count:], strict=False):
             b.store(b.fptrunc(x, type_), _pointer(b, place, type_))
         steps = *args[:count], I64(int(bits) // 8)

@@ -131,7 +131,7 @@ class _NumbaCuda(_Numba):
 
 def _with_flags(flags: Any) -> Any:
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-    flags.error_model = "numpy"  # the front end has made every check already
+    flags.error_model = "numpy"  # the compiler has made every check already
     return flags
 
 

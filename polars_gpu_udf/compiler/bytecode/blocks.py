@@ -40,7 +40,7 @@ class Block:
     target: Block | None = None  # where its last instruction may jump
     handler: Handler | None = None
     live: frozenset[int] = frozenset()  # the local variables that may still be read
-    doomed: bool = False  # every path from here ends in a `raise`
+    always_raises: bool = False  # every path from here ends in a `raise`
     only_cleans_up: bool = False  # a handler that passes the exception on to the caller
     body: list[Block] | None = None  # for a loop's head: the rest of the loop, nested the same way
 
@@ -93,7 +93,7 @@ def _share_final_calls(blocks: list[Block]) -> None:
 
 
 def _analyse(blocks: list[Block]) -> None:
-    """Fill in `live`, `doomed` and `only_cleans_up`, which all flow backwards."""
+    """Fill in `live`, `always_raises` and `only_cleans_up`, which all flow backwards."""
     changed = True
     while changed:
         changed = False
@@ -107,11 +107,13 @@ def _analyse(blocks: list[Block]) -> None:
                 elif instruction.name in _USES:
                     live.add(instruction.arg)
             live.update(block.handler.block.live if block.handler else ())
-            doomed = not names & {"RETURN_VALUE", "YIELD_VALUE"} and all(b.doomed for b in onward)
+            raises = not names & {"RETURN_VALUE", "YIELD_VALUE"} and all(
+                b.always_raises for b in onward
+            )
             cleans = names - {"NOP"} <= _CLEANUP and all(b.only_cleans_up for b in onward)
-            facts = frozenset(live), doomed, cleans
-            changed |= facts != (block.live, block.doomed, block.only_cleans_up)
-            block.live, block.doomed, block.only_cleans_up = facts
+            facts = frozenset(live), raises, cleans
+            changed |= facts != (block.live, block.always_raises, block.only_cleans_up)
+            block.live, block.always_raises, block.only_cleans_up = facts
 
 
 def _nest(blocks: list[Block]) -> list[Block]:

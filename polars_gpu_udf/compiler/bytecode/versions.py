@@ -121,13 +121,13 @@ def _idioms(raws: list[dis.Instruction]) -> dict[int, list[_Step]]:
             if raw.positions and raw.positions.col_offset is not None:
                 generators.add(raw.positions)
         elif raw.opname == "CALL" and not raw.arg and raw.positions in generators:
-            # It calls `iter` before it is first resumed, but the front end starts it only then.
+            # It calls `iter` before it is first resumed, but the compiler starts it only then.
             rewrite(at, 1, ("GET_ITER", 0, None), ("CALL", 0, 0))
     return found
 
 
 def check(code: types.CodeType) -> None:
-    """Refuse code that the front end should not begin on."""
+    """Refuse code that the compiler should not begin on."""
     if _VERSION not in KNOWN_VERSIONS or sys.implementation.name != "cpython":
         raise Unsupported(f"the bytecode of Python {sys.version.split()[0]}")
     if len(code.co_code) > MAX_CODE_BYTES:

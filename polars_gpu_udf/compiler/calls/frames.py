@@ -28,7 +28,7 @@ from polars_gpu_udf.compiler.values.objects import (
 )
 
 MAX_OPERATIONS = 20_000
-MAX_STEPS = 200_000  # instructions run in all passes, which bounds the time of planning
+MAX_STEPS = 200_000  # instructions run in one attempt, which bounds the time of planning
 _MAX_DEPTH = 40  # of inlined calls
 _DELEGATED = Value(kinds.Foreign("the result of `yield from`"))
 
@@ -177,7 +177,7 @@ class Frame:
         t = self.t
         self._enter(block)
         start, length = t.block, len(t.block.steps)
-        if block.doomed and self._outer is None and t.uncaught is Outcome.RERUN:
+        if block.always_raises and self._outer is None and t.uncaught is Outcome.RERUN:
             last = Location(self.function.code.co_filename, block.instructions[-1].line)
             t.first_error = t.first_error or (
                 None,
@@ -185,12 +185,11 @@ class Frame:
             )
             t.give_up(raises=True)  # the interpreter knows best how
         instruction = block.instructions[0]
-        surveys = t.findings.blockers is not None and self._is_users and not block.doomed
-        step = self._step_past_refusal if surveys else self._step
+        goes_on = t.options.finds_blockers and self._is_users and not block.always_raises
+        step = self._step_past_refusal if goes_on else self._step
         try:
             for instruction in block.instructions:
-                t.findings.steps += 1
-                if t.size > MAX_OPERATIONS or t.findings.steps > MAX_STEPS:
+                if t.count_instruction() > MAX_STEPS or t.size > MAX_OPERATIONS:
                     raise Unsupported(
                         f"a function of more than {MAX_OPERATIONS:,} operations", Reason.TOO_LARGE
                     )
@@ -200,13 +199,13 @@ class Frame:
         except Unsupported as problem:
             if not self.function.is_stand_in:
                 problem.locations.append(Location(self.function.code.co_filename, instruction.line))
-            # In a doomed block, perhaps only the exception's message does not compile.
+            # In a block that always raises, perhaps only the exception's message does not compile.
             if problem.reason is Reason.TOO_LARGE or not (
-                block.doomed or self._skips(block, problem)
+                block.always_raises or self._skips(block, problem)
             ):
                 raise
             t.block, start.steps[length:], start.condition = start, [], None
-            t.give_up(raises=block.doomed)
+            t.give_up(raises=block.always_raises)
         self.send(block.following, self.stack)
 
     def _skips(self, block: Block, problem: Unsupported) -> bool:

@@ -44,7 +44,7 @@ def run(t: Translator, function: Function, arguments: dict[str, Value]) -> Value
     def body(arguments: dict[str, Value]) -> Value:
         return Frame(t, function).run(arguments)
 
-    may_share = t.recursion is None and t.findings.blockers is None
+    may_share = t.recursion is None and not t.options.finds_blockers
     if function.is_stand_in:
         return subroutines.call(t, function, arguments, body) if may_share else body(arguments)
     around: list[_Active] = [
@@ -59,15 +59,15 @@ def run(t: Translator, function: Function, arguments: dict[str, Value]) -> Value
     if around and around[0].recursion is not None:
         return around[0].recursion.call(arguments)
     if sum(not _descends(t, call, arguments) for call in around) > _MAX_INLINED:
-        t.hints.recursive[around[0].site] = Effects()
-        t.hints.changed = True
+        t.choices.recursive[around[0].site] = Effects()
+        t.inference.changed = True
         raise Restart
 
     def active(arguments: dict[str, Value]) -> Value:
         call = _Active(function, arguments, t.site(("call", function.code)))
         t.calls.append(call)
         try:
-            if call.site not in t.hints.recursive:
+            if call.site not in t.choices.recursive:
                 return body(arguments)
             call.recursion = Recursion(t, call.site, function.code.co_name, arguments)
             return call.recursion.run(body)

@@ -180,7 +180,7 @@ def _store_fast(f: Frame, i: Instruction) -> None:
 @_step("MAKE_CELL")
 def _make_cell(f: Frame, i: Instruction) -> None:
     key = f.t.site("cell")
-    f.t.sharing.make(key)
+    f.t.effects.make(key)
     f.t.env[key], f.t.env[f.key(i.arg)] = f.t.env[f.key(i.arg)], const(Cell(key))
 
 
@@ -196,7 +196,7 @@ def _load_deref(f: Frame, i: Instruction) -> Value:
     content = _cell(f, i)
     if callable(content):
         return content()  # type: ignore[no-any-return]
-    f.t.sharing.read([content])
+    f.t.effects.read([content])
     return _bound(f, f.t.env[content])
 
 
@@ -204,7 +204,7 @@ def _load_deref(f: Frame, i: Instruction) -> Value:
 def _store_deref(f: Frame, i: Instruction) -> None:
     if callable(content := _cell(f, i)):
         raise Unsupported(f"changing the captured variable `{i.value}`", Reason.OUTSIDE_CHANGE)
-    f.t.sharing.write([content])
+    f.t.effects.write([content])
     f.t.env[content] = f.stack.pop()
 
 
@@ -296,7 +296,7 @@ def _fill(f: Frame, i: Instruction) -> None:
     grown = None
     if i.name == "MAP_ADD":
         grown = _with_field(f, target, *args)
-    elif (i.arg == 1 or f.t.hints.wants_constants) and isinstance(target.kind, Unrolled):
+    elif (i.arg == 1 or f.t.choices.wants_constants) and isinstance(target.kind, Unrolled):
         grown = dispatch.ask(f.t, target, "extended", i.name, args[0])
     if grown is None:
         dispatch.method(f.t, target, name.lower(), *args)

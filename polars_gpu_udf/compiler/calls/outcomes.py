@@ -50,7 +50,7 @@ def within(t: Translator, kind: Kind) -> Iterator[Kind]:
         yield each
         if isinstance(each, Unrolled | Union):
             pending += each.items if isinstance(each, Unrolled) else each.variants
-        elif isinstance(each, Heap) and (item := t.hints.item_of(each)) not in pending:
+        elif isinstance(each, Heap) and (item := t.inference.item_of(each)) not in pending:
             pending.append(item)
 
 

@@ -48,7 +48,7 @@ def _holds_unknown(t: Translator, kind: Kind, depth: int = 4) -> bool:
     if isinstance(kind, Unrolled | Union):
         inner = kind.items if isinstance(kind, Unrolled) else kind.variants
     elif isinstance(kind, Heap):
-        inner = [t.hints.item_of(kind)]
+        inner = [t.inference.item_of(kind)]
     elif isinstance(kind, Static) and isinstance(kind.value, Partial):
         inner = (value.kind for value in kind.value.args)
     return isinstance(kind, Unknown) or (
@@ -93,8 +93,8 @@ def note(
     follows = problem.reason.follows_another or (
         not problem.reason.lacks_stand_in and any(_holds_unknown(t, v.kind) for v in stack[kept:])
     )
-    if not follows and t.findings.blockers is not None:
-        t.findings.blockers.append(problem.blocker)
+    if not follows:
+        t.outputs.blockers.append(problem.blocker)
     only_gives = name.startswith(("CALL", "LOAD_", "FORMAT_", "CONVERT_", "POP_JUMP_IF_"))
     is_harmless = _is_logging(t, stack[kept:]) or all(map(_cannot_change, stack[kept:]))
     t.knows_effects &= only_gives and is_harmless

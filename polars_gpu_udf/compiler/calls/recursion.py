@@ -18,7 +18,7 @@ from polars_gpu_udf.compiler.ir import regions
 from polars_gpu_udf.compiler.ir.abi import Outcome
 from polars_gpu_udf.compiler.ir.code import Atom, Block, Var
 from polars_gpu_udf.compiler.refusals import Dead, Reason, Unsupported
-from polars_gpu_udf.compiler.values.hints import widen
+from polars_gpu_udf.compiler.values.inference import widen
 from polars_gpu_udf.compiler.values.kinds import NEVER, Value
 
 Values = dict[Any, Value]  # by an argument's name, or a key of the environment
@@ -46,12 +46,12 @@ class Recursion:
     def __init__(self, t: Translator, site: Hashable, name: str, arguments: dict[str, Value]):
         self.t, self.site, self.name, self.arguments = t, site, name, arguments
         self.env = dict(t.env)
-        self.catches = t.catcher is not None or site in t.hints.catching
+        self.catches = t.catcher is not None or site in t.choices.catching
         self.context = t.uncaught, t.is_exact
         self.calls: list[_Call] = []
         # These are the same variables at every depth, so they are made before `first`.
         self.state = self._carry(self.env)
-        self.outcome = t.fresh(t.hints.carried.get((site, "return"), NEVER))
+        self.outcome = t.fresh(t.inference.carried.get((site, "return"), NEVER))
         self.base = t.scratch_end & -8
         self.first = t.variable_count
         self.parameters = self._carry(arguments)
@@ -59,9 +59,9 @@ class Recursion:
         self.end = t.variable(self.base)
 
     def _carry(self, values: Values) -> Values:
-        t, carried = self.t, self.t.hints.carried
+        t, carried = self.t, self.t.inference.carried
         made = {
-            key: t.fresh(t.hints.join(carried[self.site, key], value.kind))
+            key: t.fresh(t.inference.join(carried[self.site, key], value.kind))
             for key, value in values.items()
             if (self.site, key) in carried
         }
@@ -77,28 +77,28 @@ class Recursion:
 
     def _moves(self, carried: Values, start: Values, now: Values) -> list[tuple[Value, Value]]:
         """How to hand on the values of `now`. One that does not fit teaches the next pass."""
-        hints, moves = self.t.hints, []
+        inference, moves = self.t.inference, []
         for key, first in start.items():
             value, target = now.get(key, first), carried.get(key)
             if target is None and value.is_(first):
                 continue
-            kind = hints.join((target or first).kind, value.kind)
+            kind = inference.join((target or first).kind, value.kind)
             if not outcomes.is_data(self.t, kind):
                 raise Unsupported(
                     f"recursion in `{self.name}` that hands on a function or iterator",
                     Reason.RECURSION,
                 )
-            if target is not None and kind == hints.current(target.kind):
+            if target is not None and kind == inference.current(target.kind):
                 moves.append((target, value))
             else:
-                hints.carried[self.site, key], hints.changed = widen(kind), True
+                inference.carried[self.site, key], inference.changed = widen(kind), True
         return moves
 
     def _take_state(self) -> None:
         self.t.env.update({key: self._copy(value) for key, value in self.state.items()})
 
     def run(self, body: Callable[[dict[str, Value]], Value]) -> Value:
-        t, entry, mark = self.t, Block(), self.t.sharing.mark()
+        t, entry, mark = self.t, Block(), self.t.effects.mark()
         t.jump(entry)
         t.block = entry
         self._take_state()
@@ -110,9 +110,9 @@ class Recursion:
                 outcome = outcomes.of(t, lambda: body(arguments), catches=self.catches)
         finally:
             t.recursion, t.scratch_end = outer
-        effects = t.hints.recursive[self.site] | t.sharing.since(mark)
-        t.hints.changed |= effects != t.hints.recursive[self.site]
-        t.hints.recursive[self.site] = effects
+        effects = t.choices.recursive[self.site] | t.effects.since(mark)
+        t.inference.changed |= effects != t.choices.recursive[self.site]
+        t.choices.recursive[self.site] = effects
         if outcome is None:
             raise Dead
         ending: Values = {"return": self.outcome}
@@ -123,16 +123,16 @@ class Recursion:
         t.block, t.env = done, self.env | self.state
         t.scratch.after_call(effects.written - effects.made)
         if not moves:  # this pass only learns, and does so best from the wider kind
-            return outcomes.deliver(t, t.fresh(t.hints.carried[self.site, "return"]))
+            return outcomes.deliver(t, t.fresh(t.inference.carried[self.site, "return"]))
         return outcomes.deliver(t, self.outcome)
 
     def call(self, arguments: dict[str, Value]) -> Value:
         """A call from within the body."""
         t = self.t
         if not self.catches and (t.catcher is not None or (t.uncaught, t.is_exact) != self.context):
-            t.hints.catching.add(self.site)
-            t.hints.changed = True
-        t.sharing.repeat(t.hints.recursive[self.site])
+            t.choices.catching.add(self.site)
+            t.inference.changed = True
+        t.effects.repeat(t.choices.recursive[self.site])
         handed = self._moves(self.parameters, self.arguments, arguments)
         state = self._moves(self.state, self.env, t.env)
         if self.outcome.kind == NEVER:  # so far no path is known to return
@@ -150,7 +150,7 @@ class Recursion:
         self.calls.append(_Call(t.block, after, moves, floor))
         t.jump(after)
         t.block = after
-        t.scratch.after_call(t.hints.recursive[self.site].written)
+        t.scratch.after_call(t.choices.recursive[self.site].written)
         self._take_state()
         return outcomes.deliver(t, self._copy(self.outcome))
 

@@ -17,7 +17,7 @@ from polars_gpu_udf.compiler.ir.code import Block, Guard, Op, Var
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.effects import Effects
-from polars_gpu_udf.compiler.values.hints import widen
+from polars_gpu_udf.compiler.values.inference import widen
 from polars_gpu_udf.compiler.values.kinds import NONE, Heap, Kind, Static, Union, Unrolled, Value
 from polars_gpu_udf.compiler.values.objects import Function, Raised
 
@@ -64,7 +64,7 @@ def _key(t: Translator, function: Function, arguments: Arguments) -> tuple[Hasha
     context = t.catcher is None, t.uncaught, t.is_exact, t.barriers_passed
     start = function.code, function.source, context, tuple(arguments)
     loose = start, tuple(map(_general, given)), "loose"
-    if function.is_stand_in or loose in t.hints.inlined or any(_sites(t, k) for k in given):
+    if function.is_stand_in or loose in t.choices.inlined or any(_sites(t, k) for k in given):
         return (start, tuple(map(widen, given))), False
     return loose, True
 
@@ -76,33 +76,38 @@ def call(t: Translator, function: Function, arguments: Arguments, run: Run) -> V
         outcomes.is_data(t, value.kind) for value in values
     ):
         return run(arguments)
-    hints, (key, is_loose) = t.hints, _key(t, function, arguments)
-    if key in hints.inlined:
+    inference, (key, is_loose) = t.inference, _key(t, function, arguments)
+    if key in t.choices.inlined:
         return run(arguments)
     given = [widen(value.kind) for value in values]
-    use = t.helpers.setdefault(key, _Use(hints.shared.get(key, given)))
+    use = t.helpers.setdefault(key, _Use(inference.parameters.get(key, given)))
     use.kinds = [a if a == b else _general(a) for a, b in zip(use.kinds, given, strict=True)]
-    if key not in hints.shared:
+    if key not in inference.parameters:
         before = t.weight
         result = run(arguments)
         use.copies, weight = use.copies + 1, t.weight - before
         if weight >= _LARGE and (use.copies - 1) * weight >= _SPARE:
-            hints.shared[key], hints.changed = use.kinds, True
+            inference.parameters[key], inference.changed = use.kinds, True
         return result
-    if use.kinds != hints.shared[key]:
-        hints.shared[key], hints.changed, use.subroutine = use.kinds, True, None
+    if use.kinds != inference.parameters[key]:
+        inference.parameters[key], inference.changed, use.subroutine = use.kinds, True, None
     if use.subroutine is None:
         parameters = dict(zip(arguments, map(t.fresh, use.kinds), strict=True))
         is_loose &= any(a != b for a, b in zip(use.kinds, given, strict=True))
         use.subroutine = _translate(t, function, parameters, run, is_loose=is_loose)
         if use.subroutine is None:
-            hints.inlined.add(key)
+            t.choices.inlined.add(key)
             return call(t, function, arguments, run)
         for site in _sites(t, use.subroutine.outcome or NONE.kind) & use.subroutine.effects.made:
-            t.sharing.watch(site, lambda: hints.stop_sharing(key))  # the calls' lists could differ
+            t.effects.watch(site, lambda: _always_inline(t, key))  # the calls' lists could differ
     if not _serves(t, use.subroutine, function):
         return run(arguments)
     return _call(t, use.subroutine, values)
+
+
+def _always_inline(t: Translator, key: Hashable) -> None:
+    t.choices.inlined.add(key)
+    t.inference.forget_kinds()
 
 
 def _serves(t: Translator, subroutine: _Subroutine, function: Function) -> bool:
@@ -123,7 +128,7 @@ def _has_one_dtype(t: Translator, outcome: Kind) -> bool:
 def _translate(
     t: Translator, function: Function, parameters: Arguments, run: Run, *, is_loose: bool
 ) -> _Subroutine | None:
-    caller, barriers, mark = t.suspend(), t.barriers_passed, t.sharing.mark()
+    caller, barriers, mark = t.suspend(), t.barriers_passed, t.effects.mark()
     first, entry, allowed = t.variable_count, Block(), t.may_skip_branches
     t.block, t.may_skip_branches = entry, allowed and not is_loose
     origins = []
@@ -137,7 +142,7 @@ def _translate(
         with t.inside("subroutine"), t.scratch.elsewhere():
             outcome = outcomes.of(t, body, catches=t.catcher is not None)
         assert t.barriers_passed == barriers, "a body with a barrier has a key for each call"
-        effects = t.sharing.since(mark)
+        effects = t.effects.since(mark)
         if not effects.written.isdisjoint(caller.env) or (function.is_stand_in and any(origins)):
             return None
         if outcome is not None and not (
@@ -149,12 +154,12 @@ def _translate(
         kind = outcome.kind if outcome else None
         seen = {key: caller.env[key] for key in effects.read if key in caller.env}
         made = _Subroutine(function, [*parameters.values()], kind, seen, effects)
-        if not t.hints.changed:
+        if not t.inference.changed:
             name, parts = f"helper.{next(t.helper_numbers)}", outcome.parts if outcome else None
             made.body, made.exits = regions.outline(t, name, entry, first, parts, t.exits())
         return made
     except Unsupported as problem:
-        if t.hints.changed or problem.reason is Reason.TOO_LARGE:
+        if t.inference.changed or problem.reason is Reason.TOO_LARGE:
             raise
         return None  # inlined, it knows more about its arguments
     finally:
@@ -163,7 +168,7 @@ def _translate(
 
 
 def _call(t: Translator, subroutine: _Subroutine, values: list[Value]) -> Value:
-    t.sharing.repeat(subroutine.effects)
+    t.effects.repeat(subroutine.effects)
     t.size, t.weight = t.size + 1, t.weight + _LARGE // 2
     outcome = t.fresh(subroutine.outcome or kinds.NONE.kind)
     if (body := subroutine.body) is not None:

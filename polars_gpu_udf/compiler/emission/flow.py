@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from typing import Any, NoReturn, Protocol
 
+from polars_gpu_udf.compiler.emission.attempts import Attempt
 from polars_gpu_udf.compiler.ir.abi import Outcome, Slot
 from polars_gpu_udf.compiler.ir.code import Atom, Block, Builder, Guard, Var
-from polars_gpu_udf.compiler.ir.constants import Constants
 from polars_gpu_udf.compiler.refusals import Dead, Location, Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.hints import Hints, widen
+from polars_gpu_udf.compiler.values.inference import widen
 from polars_gpu_udf.compiler.values.kinds import Kind, Static, Union, Unrolled, Value
 from polars_gpu_udf.compiler.values.objects import Generator, Internal, class_raised, raised
 
@@ -42,13 +42,13 @@ class Catcher(Protocol):
 class Flow(Builder):
     """A builder that follows one path at a time. `Dead` is raised when that path ends."""
 
-    def __init__(self, hints: Hints, data: Constants, *, null_on_error: bool) -> None:
+    def __init__(self, attempt: Attempt) -> None:
         super().__init__()
-        self.hints = hints
-        self.constants = data
+        self.inference, self.choices = attempt.inference, attempt.choices
+        self.constants = attempt.outputs.constants
         self.env: Env = {}
         self.catcher: Catcher | None = None
-        self.uncaught = Outcome.FAILED if null_on_error else Outcome.RERUN
+        self.uncaught = Outcome.FAILED if attempt.options.null_on_error else Outcome.RERUN
         self.hides_results = False  # some path was left to the interpreter before it returned
         self.location = Location("", 0)  # of the user's latest instruction
         self.first_error: tuple[Value | None, Location] | None = None  # that ends a row
@@ -98,7 +98,7 @@ class Flow(Builder):
 
     def refresh(self, value: Value) -> Value:
         """A value from before its containers moved to memory, for a pass that only learns."""
-        kind = self.hints.current(value.kind)
+        kind = self.inference.current(value.kind)
         return value if kind is value.kind or kind == value.kind else self.fresh(kind)
 
     def undecided(self) -> Atom:
@@ -109,13 +109,13 @@ class Flow(Builder):
         """The parts of `value` as a kind that it was joined into."""
         if value.kind == kind:
             return value.parts
-        if self.hints.moved:  # the value may be stale, and this pass's code will not be used
+        if self.inference.moved:  # the value may be stale, and this pass's code will not be used
             return self.fresh(kind).parts
         if isinstance(kind, Union):
-            given = {self.hints.tag(variant.kind): variant for variant in value.variants}
+            given = {self.inference.tag(variant.kind): variant for variant in value.variants}
             parts = [value.atom if isinstance(value.kind, Union) else next(iter(given))]
             for variant in kind.variants:
-                source = given.get(self.hints.tag(variant))
+                source = given.get(self.inference.tag(variant))
                 parts += self.convert(source, variant) if source else [t() for t in variant.layout]
             return tuple(parts)
         if isinstance(kind, Unrolled):
@@ -124,7 +124,7 @@ class Flow(Builder):
         return parts_ if len(parts_) == len(kind.layout) else (parts_[0], parts_[0] >> 63)
 
     def is_variant(self, value: Value, variant: Kind) -> Atom:
-        return self.eq(value.atom, self.hints.tag(variant))
+        return self.eq(value.atom, self.inference.tag(variant))
 
     # Paths
 
@@ -157,7 +157,7 @@ class Flow(Builder):
             if all(value.is_(first) for value in values):
                 env[key] = first
             else:
-                env[key] = self.fresh(reduce(self.hints.join, (value.kind for value in values)))
+                env[key] = self.fresh(reduce(self.inference.join, (value.kind for value in values)))
                 differing.append(key)
         meeting = Block()
         for edge in edges:
@@ -190,8 +190,8 @@ class Flow(Builder):
         self.merge(edges)
         return self.env.pop(_RESULT)
 
-    def attempt(self, path: Edge | None, edges: list[Edge], compute: Callable[[], Value]) -> None:
-        """Follow `path`, if there is one, and `leave` with the result, if there is one."""
+    def follow(self, path: Edge | None, edges: list[Edge], compute: Callable[[], Value]) -> None:
+        """Take `path`, if there is one, and `leave` with the result, if there is one."""
         if path is not None:
             self.resume(path)
             with contextlib.suppress(Dead):
@@ -200,12 +200,12 @@ class Flow(Builder):
     def choose(self, condition: Atom, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:
         edges: list[Edge] = []
         for path, compute in zip(self.fork(condition), (yes, no), strict=True):
-            self.attempt(path, edges, compute)
+            self.follow(path, edges, compute)
         return self.collect(edges)
 
     def cases(self, compute: Callable[..., Value], *values: Value) -> Value:
         """`compute(*values)` for each combination of variants, so that it never sees a union."""
-        values = tuple(map(self.refresh, values)) if self.hints.moved else values
+        values = tuple(map(self.refresh, values)) if self.inference.moved else values
         index = next((i for i, v in enumerate(values) if isinstance(v.kind, Union)), None)
         if index is None:
             return compute(*values)
@@ -217,9 +217,9 @@ class Flow(Builder):
             path, rest = self.fork(variant is variants[-1] or self.is_variant(union, variant.kind))
             narrowed = [variant if value is union else value for value in values]
             is_new = static(variant, Internal)  # in each pass, and so is its tag
-            with self.inside((position,) if is_new else self.hints.tag(variant.kind)):
+            with self.inside((position,) if is_new else self.inference.tag(variant.kind)):
                 rest_of = partial(self.cases, compute, *narrowed)
-                self.attempt(path, edges, partial(self._unless_refused, rest_of, refusals))
+                self.follow(path, edges, partial(self._unless_refused, rest_of, refusals))
             if rest is None:
                 break
             self.resume(rest)
@@ -229,17 +229,17 @@ class Flow(Builder):
 
     def _unless_refused(self, compute: Callable[[], Value], refusals: list[Unsupported]) -> Value:
         """Where the data decides types, one that does not compile is left to the interpreter."""
-        if not self.hints.is_dynamic:
+        if not self.choices.is_dynamic:
             return compute()
-        if (site := self.site("variant")) not in self.hints.refused:
+        if (site := self.site("variant")) not in self.choices.refused:
             try:
                 with self.inside(site):
                     return compute()
             except Unsupported as problem:  # it leaves blocks unfinished, so this pass only learns
                 if problem.reason is Reason.TOO_LARGE or problem.reason.holds_for_any_type:
                     raise
-                self.hints.refused[site], self.hints.changed = problem, True
-        refusals.append(self.hints.refused[site])
+                self.choices.refused[site], self.inference.changed = problem, True
+        refusals.append(self.choices.refused[site])
         self.give_up()
 
     def loop(self, body: Callable[[], object], *, reclaims: bool = False) -> None:
@@ -255,7 +255,7 @@ class Flow(Builder):
             ):  # so that what follows the loop sees the kinds that it leaves
                 self._visits, self.catcher, self.size = Counter(), *saved[1:]
                 self.resume(start)
-                carried = [key for key in self.env if (site, key) in self.hints.carried]
+                carried = [key for key in self.env if (site, key) in self.inference.carried]
                 with self.turns(carried, reclaims=reclaims):
                     if self._try_loop(site, body):
                         break
@@ -263,11 +263,11 @@ class Flow(Builder):
             self._visits = saved[0]
 
     def _try_loop(self, site: Hashable, body: Callable[[], object]) -> bool:
-        """Whether the variables keep the kinds that the hints have for them."""
-        hints, moves, holds = self.hints, [], True
+        """Whether the variables keep the kinds that were inferred for them."""
+        inference, moves, holds = self.inference, [], True
         for key, value in list(self.env.items()):
-            if (site, key) in hints.carried:
-                self.env[key] = self.fresh(hints.join(hints.carried[site, key], value.kind))
+            if (site, key) in inference.carried:
+                self.env[key] = self.fresh(inference.join(inference.carried[site, key], value.kind))
                 moves.append((self.env[key], value))
         self.move(moves)
         assumed, head = dict(self.env), Block()
@@ -284,11 +284,15 @@ class Flow(Builder):
                     continue
                 if any(static(variant, Generator) for variant in after.variants):
                     after = self.cases(lambda v: _STALE if static(v, Generator) else v, after)
-                kind = hints.join(before.kind, after.kind)
-                if (site, key) in hints.carried and kind == hints.current(before.kind):
+                kind = inference.join(before.kind, after.kind)
+                if (site, key) in inference.carried and kind == inference.current(before.kind):
                     moves.append((before, after))
                 else:
-                    hints.carried[site, key], hints.changed, holds = widen(kind), True, False
+                    inference.carried[site, key], inference.changed, holds = (
+                        widen(kind),
+                        True,
+                        False,
+                    )
             self.move(moves, round_loop=True)
             self.end_turn(head, [target for target, _ in moves])
             self.jump(head)

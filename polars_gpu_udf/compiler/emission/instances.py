@@ -1,6 +1,6 @@
 """Where an instance that the function makes keeps its attributes.
 
-Each class starts in the cheapest `Keeping`, and translation starts over with the next one when it
+Each class starts in the cheapest `Storage`, and translation starts over with the next one when it
 sees that this will not do. An attribute that has not been set holds `MISSING`.
 """
 
@@ -16,7 +16,7 @@ from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.hints import Keeping
+from polars_gpu_udf.compiler.values.inference import Storage
 from polars_gpu_udf.compiler.values.kinds import (
     NEVER,
     TRUE,
@@ -72,25 +72,25 @@ def hashed_fields(cls: type) -> list[str] | None:
 def is_own(t: Translator, value: Value) -> bool:
     """Whether the function made it."""
     if isinstance(value.kind, Unrolled):
-        return bool(value.kind.sites) and value.cls in t.hints.keeping
+        return bool(value.kind.sites) and value.cls in t.inference.storage
     return isinstance(value.kind, Local | Stored)
 
 
 def _names(t: Translator, cls: type) -> list[str]:
-    return t.hints.attributes.setdefault(cls, [])
+    return t.inference.attributes.setdefault(cls, [])
 
 
 def make(t: Translator, cls: type, initialise: Callable[[Value], object]) -> Value:
-    site, keeping = t.site("instance"), t.hints.keeping.setdefault(cls, Keeping.VALUE)
-    if keeping is Keeping.MEMORY:
+    site, storage = t.site("instance"), t.inference.storage.setdefault(cls, Storage.VALUE)
+    if storage is Storage.MEMORY:
         instance = Value(Stored(cls), (t.allocate(8 * _offset(t, cls, None) + 8, aligned=True),))
     else:
         instance, t.env[site] = Value(Local(cls, site)), TRUE
     for name in _names(t, cls):
-        t.sharing.make((site, name))
+        t.effects.make((site, name))
         put(t, instance, name, ABSENT)
     initialise(instance)
-    if keeping is not Keeping.VALUE:
+    if storage is not Storage.VALUE:
         return instance
     del t.env[site]
     held = {name: t.env.pop((site, name), ABSENT) for name in _names(t, cls)}
@@ -101,12 +101,12 @@ def make(t: Translator, cls: type, initialise: Callable[[Value], object]) -> Val
 def _key(t: Translator, instance: Value, name: str) -> Hashable:
     """An attribute's key in the environment."""
     if not isinstance(instance.kind, Local) or instance.kind.site not in t.env:
-        t.hints.keep(instance.cls, Keeping(t.hints.keeping[instance.cls] + 1))
+        t.inference.store_as(instance.cls, Storage(t.inference.storage[instance.cls] + 1))
     return instance.kind.site, name
 
 
 def _stored_kind(t: Translator, cls: type, name: str) -> Kind:
-    return t.hints.items.get((cls, name), NEVER)
+    return t.inference.items.get((cls, name), NEVER)
 
 
 def _offset(t: Translator, cls: type, name: str | None) -> int:
@@ -137,11 +137,11 @@ def get(t: Translator, instance: Value, name: str) -> Value:
         names = (key.value for key in kind.keys)
         return dict(zip(names, instance.items, strict=False)).get(name, ABSENT)
     if isinstance(kind, Local):
-        t.sharing.read([key := _key(t, instance, name)])
+        t.effects.read([key := _key(t, instance, name)])
         return t.refresh(t.env.get(key, ABSENT))
     if name not in _names(t, instance.cls):
         return ABSENT
-    t.sharing.read([(instance.cls, name)])
+    t.effects.read([(instance.cls, name)])
     parts = tuple(t.load_word(*word) for word in _addresses(t, instance, name))
     return Value(_stored_kind(t, instance.cls, name), parts)
 
@@ -150,13 +150,13 @@ def put(t: Translator, instance: Value, name: str, value: Value) -> None:
     cls = instance.cls
     if name not in _names(t, cls):
         _names(t, cls).append(name)
-        t.hints.changed = True
+        t.inference.changed = True
     if not isinstance(instance.kind, Stored):
-        t.sharing.write([key := _key(t, instance, name)])
+        t.effects.write([key := _key(t, instance, name)])
         t.env[key] = value
         return
-    t.sharing.write([(cls, name)])
-    t.hints.hold(frozenset([(cls, name)]), value.kind)
+    t.effects.write([(cls, name)])
+    t.inference.hold(frozenset([(cls, name)]), value.kind)
     parts = t.convert(value, _stored_kind(t, cls, name))
     words = _addresses(t, instance, name)[: 1 if value is ABSENT else None]  # that needs its tag
     for (address, _), atom in zip(words, parts, strict=False):

@@ -15,6 +15,8 @@ from polars_gpu_udf.compiler.values.kinds import Value
 if TYPE_CHECKING:
     from polars_gpu_udf.compiler.emission.translator import Translator
 
+PARAMETER_BASE = 2**20  # parameters are numbered from here until the outputs have their slots
+
 
 def _kind_of(scalar: Any) -> kinds.Kind | None:
     """One that holds the scalar whatever it changes to. A Boolean is not worth it."""
@@ -28,7 +30,7 @@ def _kind_of(scalar: Any) -> kinds.Kind | None:
 
 def run_of(t: Translator, index: int, data: bytes, *sizes: int) -> tuple[Atom, ...]:
     """The address of bytes whose number changes with that read, and the sizes that go with them."""
-    cells, key = t.findings.tables, (run_of, index)
+    cells, key = t.outputs.tables, (run_of, index)
     if key not in cells:
         cells[key] = t.constants.cell([t.constants.append_table(data), *sizes], is_root=True)
     return _load(t, cells[key], (int,) * (1 + len(sizes)))
@@ -42,7 +44,7 @@ def _load(t: Translator, cell: int, layout: kinds.Layout) -> tuple[Atom, ...]:
 
 def value_of(t: Translator, index: int) -> Value:
     """What a read found: as a constant, or if it changes, loaded from a cell."""
-    scalar, cells = t.reads.objects[index], t.findings.tables
+    scalar, cells = t.reads.objects[index], t.outputs.tables
     kind = _kind_of(scalar)
     if kind is None or not t.reads.changes(index):
         return kinds.const(scalar)

@@ -29,16 +29,16 @@ if TYPE_CHECKING:
 _TOLERATED = 256  # bytes of waste, beyond three times what is alive
 
 
-class Cargo(NamedTuple):
+class Allocation(NamedTuple):
     """Something in memory that a variable points to, by its first part."""
 
     is_new: Atom  # whether any of it is above the mark
     size: Callable[[], Atom]  # what its copy takes, at most; it is asked only if it is new
-    rescue: Callable[[Atom, Atom], tuple[Atom, Atom]]  # as `memory.rescue`, from `out` on
+    relocate: Callable[[Atom, Atom], tuple[Atom, Atom]]  # as `memory.rescue`, from `out` on
 
 
-# By a kind's class: `cargo(t, value, mark)`, which is None for a value that cannot move
-MOVERS: dict[type[Kind], Callable[[Translator, Value, Atom], Cargo | None]] = {}
+# By a kind's class: `find(t, value, mark)`, which is None for a value that cannot move
+ALLOCATIONS: dict[type[Kind], Callable[[Translator, Value, Atom], Allocation | None]] = {}
 
 
 def is_flat(kind: Kind) -> bool:
@@ -60,7 +60,7 @@ class Loop:
     mark: Var
     reclaims: bool
     carried: set[Hashable]  # the keys of the variables that change
-    history: tuple[int, ...]  # for `Sharing.since`
+    history: tuple[int, ...]  # for `EffectLog.since`
     calls: int  # how many were under way when it began
     lasting: int = 0  # of the places in it that take scratch space, those that waste none
     memos: dict[Hashable, list[Var]] = field(default_factory=dict)
@@ -82,7 +82,7 @@ class Scratch:
     def loop(self, carried: Iterable[Hashable], *, reclaims: bool) -> Iterator[None]:
         t = self.t
         mark = t.variable(t.top)
-        loop = Loop(t.block, mark, reclaims, set(carried), t.sharing.mark(), len(t.frames))
+        loop = Loop(t.block, mark, reclaims, set(carried), t.effects.mark(), len(t.frames))
         self.loops.append(loop)
         try:
             yield
@@ -104,7 +104,7 @@ class Scratch:
         if written:
             self.keep(0)
 
-    def spoil(self, depth: int = 0) -> None:
+    def stop_reclaiming(self, depth: int = 0) -> None:
         """Make the open loops, from this depth on, keep all that they take."""
         for loop in self.loops[depth:]:
             loop.reclaims = False
@@ -135,17 +135,17 @@ class Scratch:
     def end_turn(self, head: Block, carried: list[Value]) -> None:
         """The carried variables have their values for the next turn."""
         t, loop = self.t, self.loops[-1]
-        if not loop.reclaims or t.hints.changed or not self._wastes(head):
+        if not loop.reclaims or t.inference.changed or not self._wastes(head):
             return
-        effects = t.sharing.since(loop.history)
+        effects = t.effects.since(loop.history)
         if effects.written - effects.made - self.watched - t.env.keys():
             return
-        cargo = [entry for value in carried for entry in self._cargo_in(value, True)]
-        if not cargo:
+        allocations = [entry for value in carried for entry in self._allocations_in(value, True)]
+        if not allocations:
             self._forget()
             t.assign(t.top, loop.mark)
-        elif all(cargo):
-            self._compact([entry for entry in cargo if entry])
+        elif all(allocations):
+            self._compact([entry for entry in allocations if entry])
 
     def _wastes(self, head: Block) -> bool:
         blocks = reverse_postorder(head, Block.successors)
@@ -153,44 +153,48 @@ class Scratch:
         takes = sum(isinstance(step, Op) and self.t.top in step.results for step in steps)
         return takes > self.loops[-1].lasting
 
-    def _cargo_in(self, value: Value, is_real: Atom) -> Iterator[tuple[Var, Cargo] | None]:
+    def _allocations_in(
+        self, value: Value, is_real: Atom
+    ) -> Iterator[tuple[Var, Allocation] | None]:
         """Each address in a value, with what is there. None stands for one that cannot move."""
-        t, mover = self.t, MOVERS.get(type(value.kind))
+        t, finder = self.t, ALLOCATIONS.get(type(value.kind))
         if is_flat(value.kind):
             return
         if isinstance(value.kind, Union):
             for variant in value.variants:
-                yield from self._cargo_in(variant, is_real & t.is_variant(value, variant.kind))
+                yield from self._allocations_in(
+                    variant, is_real & t.is_variant(value, variant.kind)
+                )
         elif isinstance(value.kind, Unrolled):
             for item in value.items:
-                yield from self._cargo_in(item, is_real)
+                yield from self._allocations_in(item, is_real)
         else:
-            cargo = mover and mover(t, value, self.loops[-1].mark)
-            yield cargo and (value.atom, cargo._replace(is_new=is_real & cargo.is_new))
+            found = finder and finder(t, value, self.loops[-1].mark)
+            yield found and (value.atom, found._replace(is_new=is_real & found.is_new))
 
     def _forget(self) -> None:
         t = self.t
         for address, *_ in self.loops[0].memos.values():
             t.assign(address, t.select(address >= self.loops[-1].mark, 0, address))
 
-    def _compact(self, cargo: list[tuple[Var, Cargo]]) -> None:
+    def _compact(self, allocations: list[tuple[Var, Allocation]]) -> None:
         """Copy what is alive past the top, since it may overlap, and then all of that down."""
         t, mark = self.t, self.loops[-1].mark
         alive = t.variable(0)
-        for _, each in cargo:
+        for _, each in allocations:
             t.when(each.is_new, lambda: t.assign(alive, alive + each.size()))  # noqa: B023
 
         def compact() -> None:
             start, floor = (t.top + 7) & -8, (mark + 7) & -8
             out = t.variable(start)
 
-            def rescue(address: Var, each: Cargo) -> None:
-                moved, end = each.rescue(out, start - floor)
+            def relocate(address: Var, each: Allocation) -> None:
+                moved, end = each.relocate(out, start - floor)
                 t.assign(address, moved)
                 t.assign(out, end)
 
-            for address, each in cargo:
-                t.when(each.is_new, lambda: rescue(address, each))  # noqa: B023
+            for address, each in allocations:
+                t.when(each.is_new, lambda: relocate(address, each))  # noqa: B023
             t.call(memory.move, floor, start, out - start)
             self._forget()
             t.assign(t.top, floor + (out - start))

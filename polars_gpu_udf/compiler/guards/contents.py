@@ -43,7 +43,7 @@ class _Scalars:
 
     def __init__(self, values: Objects, classes: Iterable[type]) -> None:
         self.values, self.addresses, self.classes = values, _addresses(values), set(classes)
-        _recent.setdefault(_landmarks(values), self)
+        _recent.setdefault(_sample_of(values), self)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, _Scalars) or len(self.values) != len(other.values):
@@ -60,7 +60,7 @@ class _Scalars:
 _recent: weakref.WeakValueDictionary[tuple[int, ...], _Scalars] = weakref.WeakValueDictionary()
 
 
-def _landmarks(values: Objects) -> tuple[int, ...]:
+def _sample_of(values: Objects) -> tuple[int, ...]:
     return len(values), id(values[0]), id(values[len(values) // 2]), id(values[-1])
 
 
@@ -122,7 +122,7 @@ class Content(Facts):
             raise RecursionError
         if not objects:
             return ()
-        seen = _recent.get(_landmarks(objects))
+        seen = _recent.get(_sample_of(objects))
         if seen is not None and seen.addresses == _addresses(objects):
             return seen
         classes = tuple(map(type, objects))

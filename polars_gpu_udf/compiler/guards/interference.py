@@ -17,7 +17,7 @@ from polars_gpu_udf.compiler.guards.contents import Content
 from polars_gpu_udf.compiler.guards.reads import MISSING, Reads
 from polars_gpu_udf.compiler.stand_ins import origins
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.hints import Hints
+from polars_gpu_udf.compiler.values.inference import Inference
 from polars_gpu_udf.compiler.values.kinds import (
     Captured,
     Heap,
@@ -30,9 +30,19 @@ from polars_gpu_udf.compiler.values.kinds import (
 from polars_gpu_udf.compiler.values.objects import Internal, Method, Partial, Raised
 
 # Those that reach into the program, or set what stand-ins read
-_MEDDLERS = {"sys", "os", "posix", "ctypes", "gc", "inspect", "importlib", "locale", "decimal"}
-_MEDDLERS |= {"pickle", "runpy", "threading", "thread", "signal", "unittest"}
-_MEDDLING = (eval, exec, globals, locals, vars, setattr, delattr, getattr, __import__)
+_INTRUSIVE_LIBRARIES = {
+    "sys",
+    "os",
+    "posix",
+    "ctypes",
+    "gc",
+    "inspect",
+    "importlib",
+    "locale",
+    "decimal",
+}
+_INTRUSIVE_LIBRARIES |= {"pickle", "runpy", "threading", "thread", "signal", "unittest"}
+_INTRUSIVE_FUNCTIONS = (eval, exec, globals, locals, vars, setattr, delattr, getattr, __import__)
 _REBINDS = ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_DEREF", "DELETE_DEREF", "DELETE_ATTR")
 _FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType)
 _EMITTERS = {"debug", "info", "warning", "warn", "error", "exception", "critical", "fatal", "log"}
@@ -60,10 +70,10 @@ def _holds(table: Any, wanted: Any) -> bool:
 
 @dataclass
 class Interference:
-    """What one survey has seen."""
+    """What one search for blockers has seen."""
 
     reads: Reads
-    hints: Hints
+    inference: Inference
     is_possible: bool = False
     exposed: set[Captured] = field(default_factory=set)  # the objects that refused code is given
     called: set[str] = field(default_factory=set)  # the libraries that it calls
@@ -78,8 +88,10 @@ class Interference:
     def _is_from_library(self, thing: Any) -> bool:
         library = thing.__name__ if type(thing) is types.ModuleType else origins.of(thing)
         self.called.add(library)
-        meddles = library in _MEDDLERS or any(thing is known for known in _MEDDLING)
-        return origins.is_installed(library) and not meddles
+        intrudes = library in _INTRUSIVE_LIBRARIES or any(
+            thing is known for known in _INTRUSIVE_FUNCTIONS
+        )
+        return origins.is_installed(library) and not intrudes
 
     def _is_inert(self, kind: Kind, seen: set[Kind]) -> bool:
         """Whether a library that gets it can run no code of the user's, and change no table."""
@@ -109,7 +121,7 @@ class Interference:
             case Unrolled() if kind.cls in (tuple, slice, range) or self._is_own(kind):
                 inner = kind.items
             case Heap() if self._is_own(kind):
-                inner = [self.hints.item_of(kind)]
+                inner = [self.inference.item_of(kind)]
             case _:  # a column's list is the row's own, and anything else may be part of a table
                 return kind.cls is list and not isinstance(kind, Unrolled | Heap)
         return all(self._is_inert(each, seen) for each in inner)

@@ -28,11 +28,11 @@ _MADE_ON_DEMAND = frozenset(["__slotnames__", "__annotations__"])
 
 @dataclass(frozen=True)
 class Read:
-    """`reader(*args)` gave this signature. Arguments that are `Captured` are earlier reads."""
+    """`reader(*args)` gave this fingerprint. Arguments that are `Captured` are earlier reads."""
 
     reader: Callable[..., Any]
     args: tuple[Any, ...]
-    signature: Any
+    fingerprint: Any
 
     def run(self, objects: list[Any]) -> Any:
         return self.reader(*[objects[a.index] if type(a) is Captured else a for a in self.args])
@@ -43,7 +43,7 @@ class Reads:
 
     def __init__(self, root: Any, changing: frozenset[str] = frozenset()) -> None:
         self.objects: list[Any] = [root]
-        self.settings: set[int] = set()  # the reads whose values need not be part of the code
+        self.scalars: set[int] = set()  # the reads whose values need not be part of the code
         self._changing = changing  # the names of those that should not be
         self._names = [""]
         self.log: list[Read] = []
@@ -57,7 +57,7 @@ class Reads:
             found = Read(reader, args, None).run(self.objects)
             self._seen[key] = len(self.objects)
             self.objects.append(found)
-            self.log.append(Read(reader, args, signature(found)))
+            self.log.append(Read(reader, args, fingerprint(found)))
             if not issubclass(type(found), Facts):
                 self.watch(found)
         return self._seen[key]
@@ -78,7 +78,7 @@ class Reads:
 
     def changes(self, index: int) -> bool:
         """Whether a scalar is known to change between queries. Asking has it watched for that."""
-        self.settings.add(index)
+        self.scalars.add(index)
         return bool(self._changing) and self.name(index) in self._changing
 
     def get(self, reader: Callable[..., Any], *args: Any) -> Any:
@@ -100,7 +100,7 @@ def replay(log: list[Read], root: Any) -> list[Any] | None:
             found = read.run(objects)
         except Exception:  # so much has changed that the look makes no sense
             return None
-        if signature(found) != read.signature:
+        if fingerprint(found) != read.fingerprint:
             return None
         objects.append(found)
     return objects
@@ -170,7 +170,7 @@ class ClassFacts(Facts):
                     )
 
 
-def signature(value: Any) -> Any:
+def fingerprint(value: Any) -> Any:
     """As much of an object as translation may rely on without a further read."""
     cls = type(value)
     if issubclass(cls, Facts):

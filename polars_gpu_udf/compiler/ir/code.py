@@ -105,7 +105,7 @@ class Block:
     steps: list[Op | Guard] = field(default_factory=list)
     condition: Var | None = None
     targets: tuple[Block, ...] = ()
-    gathers_doubts: bool = False  # guards that lead here may be tested late, see `passes`
+    reruns_row: bool = False  # so guards that lead here may be tested late, see `passes`
 
     def successors(self) -> Iterator[Block]:
         yield from (step.target for step in self.steps if isinstance(step, Guard))

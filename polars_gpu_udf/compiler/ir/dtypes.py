@@ -85,8 +85,8 @@ def of_annotation(annotation: Any) -> Any:
     if isinstance(annotation, type) and origin is None:
         if not (typing.is_typeddict(annotation) or hasattr(annotation, "_fields")):
             return SCALARS.get(annotation)
-        hints = typing.get_type_hints(annotation)
-        origin, names, arguments = tuple, list(hints), tuple(hints.values())
+        inference = typing.get_type_hints(annotation)
+        origin, names, arguments = tuple, list(inference), tuple(inference.values())
     items = [of_annotation(argument) for argument in arguments if argument is not ...]
     if not items or any(item is None for item in items):
         return None

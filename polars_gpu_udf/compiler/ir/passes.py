@@ -107,7 +107,7 @@ def _as_arm(block: Block) -> tuple[list[Op | Guard], dict[Var, Atom]] | None:
     copies = [step for step in block.steps if isinstance(step, Op) and step.action is None]
     work, sets = block.steps[: -len(copies)], {op.results[0]: op.args[0] for op in copies}
     harmless = all(
-        s.target.gathers_doubts if isinstance(s, Guard) else s.action and s.effect is Effect.NONE
+        s.target.reruns_row if isinstance(s, Guard) else s.action and s.effect is Effect.NONE
         for s in work
     )
     independent = not any(isinstance(atom, Var) and atom in sets for atom in sets.values())
@@ -139,7 +139,7 @@ def _choose_without_branching(builder: Builder, entry: Block) -> None:
 
 
 def _lower_guards(builder: Builder, block: Block) -> None:
-    """Turn guards into branches, with one branch for a run of doubts about harmless steps."""
+    """Turn guards into branches, with one branch for a run of reruns between harmless steps."""
     steps, condition, targets = block.steps, block.condition, block.targets
     block.steps, builder.block = [], block
     waiting: Guard | None = None
@@ -156,7 +156,7 @@ def _lower_guards(builder: Builder, block: Block) -> None:
             if step.effect is not Effect.NONE or step.action is None:
                 settle()
             builder.block.steps.append(step)
-        elif waiting is not None and waiting.target is step.target and step.target.gathers_doubts:
+        elif waiting is not None and waiting.target is step.target and step.target.reruns_row:
             waiting = Guard(waiting.condition | step.condition, step.target)
         else:
             settle()

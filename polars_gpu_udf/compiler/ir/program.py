@@ -1,4 +1,4 @@
-"""The front end's product: a kernel, and all that a runner must know to feed it."""
+"""The compiler's product: a kernel, and all that a runner must know to feed it."""
 
 from __future__ import annotations
 

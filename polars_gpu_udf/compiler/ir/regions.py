@@ -72,7 +72,7 @@ def outline(
         outputs += [builder.variable(atom) for atom in results]
         builder.assign(status, 0)
         builder.jump(end)
-    stubs = {block: Block(gathers_doubts=block.gathers_doubts) for block in exits}
+    stubs = {block: Block(reruns_row=block.reruns_row) for block in exits}
     taken = dict(enumerate(_redirect(entry, stubs), 1))
     for number, block in taken.items():
         builder.block = stubs[block]

@@ -1,7 +1,4 @@
-"""Reading one row of a column, as the value that `series.to_list()` would give.
-
-The `read` slot of the dtype's Python class takes a `Place`, and gives the value that is there.
-"""
+"""Reading one row of a column, as the value that `series.to_list()` would give."""
 
 from __future__ import annotations
 
@@ -20,7 +17,7 @@ from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value
 
 
-class Place(NamedTuple):
+class ColumnPosition(NamedTuple):
     """Where a value is. It is loaded even if it is null, which is harmless and needs no branch."""
 
     node: Node
@@ -40,9 +37,9 @@ def read_all(t: Translator, nodes: tuple[Node, ...], *, skip_nulls: bool) -> lis
 
 
 def _argument(t: Translator, node: Node, row: Atom, is_present: bool) -> Value:
-    cls = pl.Series if t.findings.series and node.shape is Shape.LIST else None
+    cls = pl.Series if t.options.series and node.shape is Shape.LIST else None
     if is_present:
-        return _present(t, Place(node, row, True, False), cls)
+        return _present(t, ColumnPosition(node, row, True, False), cls)
     return read(t, node, row, cls=cls)
 
 
@@ -60,18 +57,18 @@ def read(
     if not _is_readable(node):
         return Value(kinds.Foreign(f"a {node.dtype} field", Reason.COLUMN_DTYPE))
     valid = columns.is_valid(t, node, index)
-    return or_none(t, valid, _present(t, Place(node, index, valid, nested), cls))
+    return or_none(t, valid, _present(t, ColumnPosition(node, index, valid, nested), cls))
 
 
 def or_none(t: Translator, valid: Atom, value: Value) -> Value:
     """The value if it is valid, and else None, without a branch."""
-    kind = t.hints.join(value.kind, NONE.kind)
-    tag = t.select(valid, t.hints.tag(value.kind), t.hints.tag(NONE.kind))
+    kind = t.inference.join(value.kind, NONE.kind)
+    tag = t.select(valid, t.inference.tag(value.kind), t.inference.tag(NONE.kind))
     return Value(kind, (tag, *t.convert(value, kind)[1:]))
 
 
-def _present(t: Translator, place: Place, cls: type | None) -> Value:
-    reader = registry.own_slot(cls or place.node.dtype.to_python(), "read")
+def _present(t: Translator, position: ColumnPosition, cls: type | None) -> Value:
+    reader = registry.own_slot(cls or position.node.dtype.to_python(), "read")
     if reader is None:
-        raise Unsupported(f"a column of dtype {place.node.dtype}", Reason.COLUMN_DTYPE)
-    return reader(t, place)  # type: ignore[no-any-return]
+        raise Unsupported(f"a column of dtype {position.node.dtype}", Reason.COLUMN_DTYPE)
+    return reader(t, position)  # type: ignore[no-any-return]

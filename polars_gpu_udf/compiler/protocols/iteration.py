@@ -55,14 +55,14 @@ def _use_up(t: Translator, generator: Generator) -> None:
     if generator.unused not in t.env:
         raise Unsupported("an iterator that is made on one path only", Reason.ITERATOR)
     if not t.env[generator.unused].is_(TRUE):
-        if generator.offer is None:
+        if generator.site is None:
             raise Unsupported(
                 "using this iterator twice",
                 Reason.ITERATOR,
                 advice="use `iter(list(...))` of it instead",
             )
-        t.hints.resumed.add(generator.offer)
-        t.hints.forget_kinds()
+        t.choices.resumed.add(generator.site)
+        t.inference.forget_kinds()
     t.env[generator.unused] = FALSE
 
 
@@ -72,13 +72,13 @@ def consume(t: Translator, generator: Generator, body: Body) -> None:
     depth = len(t.scratch.loops)
 
     def holding_on(item: Value) -> None:
-        t.scratch.spoil(depth)
+        t.scratch.stop_reclaiming(depth)
         body(item)
 
     generator.run(body if isinstance(body, Statements) else holding_on)
 
 
-class _Ragged(Exception):
+class _VaryingLength(Exception):
     """A generator does not give the same number of items on every path."""
 
 
@@ -87,13 +87,13 @@ def try_unroll(t: Translator, value: Value) -> list[Value] | None:
     generator, site = static(value, Generator), t.site("unroll")
     if generator is None:
         return dispatch.ask(t, value, "unroll")  # type: ignore[no-any-return]
-    if site in t.hints.rolled:
+    if site in t.choices.rolled:
         return None
     items: list[Value] = []
 
     def check_count() -> None:
         if not t.env[site].is_(const(len(items))):
-            raise _Ragged(site)
+            raise _VaryingLength(site)
 
     def take(item: Value) -> None:
         check_count()
@@ -105,11 +105,11 @@ def try_unroll(t: Translator, value: Value) -> list[Value] | None:
     try:
         consume(t, generator, take)
         check_count()
-    except _Ragged as stop:
+    except _VaryingLength as stop:
         if stop.args != (site,):
             raise
-        t.hints.rolled.add(site)
-        t.hints.changed = True
+        t.choices.rolled.add(site)
+        t.inference.changed = True
         t.resume(before)
         return None
     return items

@@ -58,7 +58,7 @@ def is_mapping(t: Translator, value: Value) -> Value:
 
 
 def _values_at(mapping: Any, keys: Any) -> Any:
-    """The front end inlines it."""
+    """The compiler inlines it."""
     return tuple(mapping[key] for key in keys) if all(key in mapping for key in keys) else None
 
 

@@ -149,7 +149,7 @@ def contains(t: Translator, container: Value, item: Value, /) -> Value:
 
 @registry.faithful
 def search_items(iterable: Any, wanted: Any) -> bool:
-    """`wanted in iterable`, for the front end to inline."""
+    """`wanted in iterable`, for the compiler to inline."""
     for item in iterable:  # noqa: SIM110
         if kernel.same_item(item, wanted):
             return True

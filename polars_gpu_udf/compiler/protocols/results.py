@@ -39,7 +39,7 @@ def _as_stored(t: Translator, value: Value) -> Value:
 def dtype_of(t: Translator, kind: Kind) -> Any:
     if isinstance(kind, Union):
         found = [dtype_of(t, variant) for variant in kind.variants]
-        if t.hints.is_dynamic and len({d for d in found if not d.is_nested()} - {pl.Null()}) > 1:
+        if t.choices.is_dynamic and len({d for d in found if not d.is_nested()} - {pl.Null()}) > 1:
             raise needs_dtype()  # an integer and a float do not mean that the data has any float
         return dtypes.common(found)
     if (dtype := dispatch.ask(t, _as_stored(t, Value(kind)), "dtype")) is None:

@@ -19,7 +19,7 @@ from polars_gpu_udf.compiler.values.objects import Generator
 
 
 def _first(iterable: Any, count: Any) -> Iterator[Any]:
-    """Up to `count` items, without asking for one more. The front end inlines it."""
+    """Up to `count` items, without asking for one more. The compiler inlines it."""
     for item in iterable:
         yield item
         count -= 1
@@ -65,7 +65,7 @@ def as_mapping(t: Translator, operand: Value) -> Value:
 
 
 def _add_keywords(keywords: Any, more: Any) -> Any:
-    """The front end inlines it."""
+    """The compiler inlines it."""
     for name, value in more.items():
         if name in keywords:
             raise TypeError

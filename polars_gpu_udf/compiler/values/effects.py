@@ -1,4 +1,4 @@
-"""Noticing when work that the front end does early could be told from Python's lazy order.
+"""Noticing when work that the compiler does early could be told from Python's lazy order.
 
 The keys are the sites of the function's own containers, and those of its closure cells.
 """
@@ -27,7 +27,7 @@ class Effects:
         return Effects(self.made | other.made, self.read | other.read, self.written | other.written)
 
 
-class Sharing:
+class EffectLog:
     def __init__(self) -> None:
         self._made: list[Hashable] = []
         self._read: list[Hashable] = []

@@ -1,4 +1,4 @@
-"""What the front end knows about a Python value: its kind, and the machine scalars it consists of.
+"""What the compiler knows about a Python value: its kind, and the machine scalars it consists of.
 
 Kinds and values never change. A value's parts follow its kind's `layout`, which is also how lists
 and tables keep it in memory, a word for each part. Here are the machine's own scalars and the ways
@@ -151,7 +151,7 @@ class Unrolled(Kind):
 class Heap(Kind):
     """The address of a container's items in memory. A dict's items are pairs.
 
-    With `sites` it is the function's own, in scratch space, and `Hints.item_of` knows what it
+    With `sites` it is the function's own, in scratch space, and `Inference.item_of` knows what it
     holds, which may be containers from the same sites. Without, it is a captured table of `item`.
     """
 
@@ -205,7 +205,7 @@ class Words(Kind):
 
 @dataclass(frozen=True)
 class Union(Kind):
-    """One of several kinds: a tag (see `Hints.tag`), then the parts of every variant."""
+    """One of several kinds: a tag (see `Inference.tag`), then the parts of every variant."""
 
     variants: tuple[Kind, ...]
 

@@ -67,7 +67,7 @@ class Generator(Internal):
     run: Callable[[Body], None]
     unused: Hashable  # a key of the environment, true until then; None if it can be resumed
     sequence: Value | None = None  # the same items by index, if it has no end
-    offer: Hashable = None  # its name in `Hints.resumed`, if it could be made resumable
+    site: Hashable = None  # its name in `Choices.resumed`, if it could be made resumable
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def _address(ufunc: Any, types: str, field: str) -> int:
 
 
 def _loop(t: Translator, ufunc: Any, dtype: Dtype) -> list[Atom]:
-    types, cells = f"{dtype.char * ufunc.nin}->{dtype.char}", t.findings.tables
+    types, cells = f"{dtype.char * ufunc.nin}->{dtype.char}", t.outputs.tables
     addresses = [t.reads.get(_address, ufunc, types, field) for field in ("functions", "data")]
     if not addresses[0]:
         raise Unsupported(f"`{ufunc.__name__}` of `{dtype}` in this version of its library")

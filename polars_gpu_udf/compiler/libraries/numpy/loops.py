@@ -48,9 +48,7 @@ def _library(name: str) -> Loop:
 
 def _own_on_the_cpu(ufunc: Any, on_gpu: Loop) -> Loop:
     def loop(t: Translator, dtype: Dtype, *atoms: Atom) -> Atom:
-        return (
-            on_gpu(t, dtype, *atoms) if t.findings.gpu else compiled.item(t, ufunc, dtype, *atoms)
-        )
+        return on_gpu(t, dtype, *atoms) if t.options.gpu else compiled.item(t, ufunc, dtype, *atoms)
 
     return loop
 
@@ -58,7 +56,7 @@ def _own_on_the_cpu(ufunc: Any, on_gpu: Loop) -> Loop:
 def power(t: Translator, dtype: Dtype, a: Atom, b: Atom, *, by_scalar: bool = False) -> Atom:
     if dtype.kind != "f":
         return elements.power(t, dtype, a, b)
-    if not t.findings.gpu:
+    if not t.options.gpu:
         return compiled.item(t, np.power, dtype, a, b, by_scalar=by_scalar)
     # NumPy may take a square root, which differs for -0.0 and -inf.
     t.give_up_if(t.eq(b, 0.5) & t.eq(a, a + a) & (t.call(p.float_bits, a) < 0))

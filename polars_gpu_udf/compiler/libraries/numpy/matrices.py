@@ -237,12 +237,12 @@ def by_rows(t: Translator, compute: Callable[..., Value], *operands: Value) -> V
 
 def reduce_rows(t: Translator, matrix: Value, reduce: Callable[[Value], Value]) -> Value:
     """The array of `reduce(row)`, which is a NumPy scalar."""
-    room, made = t.allocate(8 * height(matrix), aligned=True), list[Value]()
+    buffer, made = t.allocate(8 * height(matrix), aligned=True), list[Value]()
 
     def step(index: Atom) -> None:
         result = t.materialise(reduce(row_at(t, matrix, index)))
         dtype: Dtype = np.dtype(result.actual)
-        made.append(core.placed(t, np.ndarray, dtype, height(matrix), room))
+        made.append(core.placed(t, np.ndarray, dtype, height(matrix), buffer))
         core.put(t, made[0], index, Item(result.atom))
 
     core.repeat(t, 0, height(matrix), step)

@@ -115,7 +115,7 @@ def _of_texts(t: Translator, sequence: Value) -> Value:
     def item(t: Translator, index: Atom, texts: Value) -> Item:
         return Item(containers.address_of(t, texts, index))
 
-    dtype = Objects(t.hints.item_of(texts.kind))
+    dtype = Objects(t.inference.item_of(texts.kind))
     result = core.indexed(t, np.ndarray, dtype, logic.length(t, texts), item, texts)
     return core.noting(result, read_only=True)
 
@@ -206,7 +206,7 @@ def _as_arrays(rows: Any) -> Any:
 def _of_table(t: Translator, table: Value) -> Value:
     """An array that is part of something captured."""
     assert isinstance(table.kind, Heap)
-    item_kind = t.hints.item_of(table.kind)
+    item_kind = t.inference.item_of(table.kind)
     if not isinstance(item_kind, kinds.Number):
         raise Unsupported("computing with this array inside a captured container")
 

@@ -26,16 +26,16 @@ def _in_memory(t: Translator, vector: Value, dtype: Dtype, *, reverses: bool) ->
     """
     captured = (found for found in t.reads.objects if type(found) is Content)
     if core.kind_of(vector).adding or any(found.has_strides for found in captured):
-        t.findings.inexact.add(_UNLIKE)
+        t.outputs.inexact.add(_UNLIKE)
     vector = core.converted(t, vector, dtype)
     count, stride = core.length(vector), core.step_of(vector)
     if t.eq(stride, 1) is True:
         is_stored = core.kind_of(vector).rule is None
-        t.sharing.read(core.kind_of(vector).sites)
+        t.effects.read(core.kind_of(vector).sites)
         return core.address_of(vector if is_stored else core.stored(t, vector)), 1
     step = t.select(stride > 1, 2, t.select((stride < 0) & reverses, -1, 1))
-    room = core.allocate(t, np.ndarray, dtype, 2 * count)
-    copy = core.view(room, t.select(step < 0, count, 0), count, step)
+    buffer = core.allocate(t, np.ndarray, dtype, 2 * count)
+    copy = core.view(buffer, t.select(step < 0, count, 0), count, step)
     core.fill(t, copy, vector)
     return core.address_of(copy), step
 
@@ -43,7 +43,7 @@ def _in_memory(t: Translator, vector: Value, dtype: Dtype, *, reverses: bool) ->
 def of_vectors(t: Translator, a: Value, b: Value, *, is_dot: bool) -> Value:
     """`is_dot` stands for `dot` and `inner`, which prepare their operands unlike the others."""
     dtype, count = operands.promoted(a, b), core.length(a)
-    if dtype.kind != "f" or t.findings.gpu:
+    if dtype.kind != "f" or t.options.gpu:
         return signals.of_result(t, operands.scalar(t, folds.dot(t, a, b, dtype), dtype))
     t.give_up_if(t.ne(count, core.length(b)))
     t.count_iteration(count)
@@ -72,8 +72,8 @@ def of_matrix(t: Translator, matrix: Value, vector: Value, *, is_dot: bool) -> V
         operands.promoted(matrices.row_at(t, matrix, 0), vector),
         matrices.order_of(matrix),
     )
-    if dtype.kind != "f" or t.findings.gpu or order not in (Order.ROWS, Order.COLUMNS):
-        t.findings.inexact.update([_UNLIKE] * (dtype.kind == "f" and not t.findings.gpu))
+    if dtype.kind != "f" or t.options.gpu or order not in (Order.ROWS, Order.COLUMNS):
+        t.outputs.inexact.update([_UNLIKE] * (dtype.kind == "f" and not t.options.gpu))
         return matrices.reduce_rows(
             t, matrix, lambda row: of_vectors(t, row, vector, is_dot=is_dot)
         )
@@ -99,15 +99,15 @@ def of_matrix(t: Translator, matrix: Value, vector: Value, *, is_dot: bool) -> V
 @function()
 def moments(t: Translator, x: Value, y: Value, /) -> Value:
     """The products `xx`, `xy` and `yy` of doubles, as a matrix of both times its transpose has."""
-    if t.findings.gpu:
+    if t.options.gpu:
         return kinds.pack(*(of_vectors(t, *ab, is_dot=True) for ab in ((x, x), (x, y), (y, y))))
     count = core.length(x)
     t.give_up_if(t.ne(count, core.length(y)))
-    room = core.allocate(t, np.ndarray, FLOAT64, 2 * count + 4)
+    buffer = core.allocate(t, np.ndarray, FLOAT64, 2 * count + 4)
     for index, vector in enumerate((x, y)):
-        core.fill(t, core.view(room, 4 + index * count, count), vector)
-    out = core.address_of(room)
+        core.fill(t, core.view(buffer, 4 + index * count, count), vector)
+    out = core.address_of(buffer)
     places = Strided(out + 32, count, 1), Strided(out + 32, 1, count), Strided(out, 2, 1)
     compiled.multiply(t, FLOAT64, (2, count, 2), *places)
-    sums = (operands.scalar(t, core.item_at(t, room, at).atom, FLOAT64) for at in (0, 1, 3))
+    sums = (operands.scalar(t, core.item_at(t, buffer, at).atom, FLOAT64) for at in (0, 1, 3))
     return kinds.pack(*(signals.of_result(t, each) for each in sums))

@@ -102,7 +102,7 @@ def total(t: Translator, a: Value) -> Atom:
     if core.kind_of(a).adding is Adding.IN_TURN:
         return adding.in_turn(0, core.length(a))
     if core.kind_of(a).adding is Adding.UNKNOWN:
-        t.findings.inexact.add("a sum over a matrix that has been sliced or transposed")
+        t.outputs.inexact.add("a sum over a matrix that has been sliced or transposed")
 
     def block(start: Atom, stop: Atom) -> Atom:
         even = start + ((stop - start) & -_LANES)

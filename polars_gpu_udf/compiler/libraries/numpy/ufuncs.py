@@ -164,7 +164,7 @@ def apply(t: Translator, ufunc: Any, *given: Value, is_operator: bool = False) -
         if all(map(is_number, plan.args)):
             atoms = (operands.atom_of(t, value, plan.dtype) for value in plan.args)
             return operands.scalar(t, plan.function(t, *atoms), plan.result)
-        is_whole = ufunc in TRANSCENDENTAL and ufunc.nin == 1 and not t.findings.gpu
+        is_whole = ufunc in TRANSCENDENTAL and ufunc.nin == 1 and not t.options.gpu
         if is_whole and not signals.are_watched(t):
             return _all_at_once(t, ufunc, core.converted(t, args[0], plan.dtype))
         result = _by_rule(t, plan, cls)

@@ -38,7 +38,7 @@ def _misnames_utc() -> bool:
 @function(parser.parse, folds=False)
 def parse(t: Translator, timestr: Value) -> Value:
     """The interpreter reads all other forms, and finds the errors."""
-    if not t.findings.ventures() or t.reads.get(_misnames_utc):
+    if not t.try_speculation() or t.reads.get(_misnames_utc):
         raise Unsupported(
             "this use of `parse` (its result may have a time zone or none)",
             advice="pass a `return_dtype` to return it, or use `strptime`",

@@ -41,7 +41,7 @@ def _as_floats(t: Translator, s: Value) -> Value:
 
 def _in_c(t: Translator, name: str, dtype: Dtype, x: Atom) -> Atom:
     """Polars calls the C library's function for the dtype. A GPU takes it in double precision."""
-    if dtype == elements.FLOAT32 and not (t.findings.gpu or hasattr(p, name)):
+    if dtype == elements.FLOAT32 and not (t.options.gpu or hasattr(p, name)):
         return t.call(p.libm_single(name), x)
     return elements.fitted(t, maths.evaluate(t, name, x), dtype)
 

@@ -63,9 +63,9 @@ def _variance(t: Translator, s: Value, ddof: Value) -> tuple[Atom, Atom]:
     """Whether it has one, and the variance."""
     lost = t.call(p.to_float, whole(t, ddof))
     t.give_up_if((lost < 0.0) | (lost > 255.0))
-    exact = None if t.findings.gpu else variances.deviations(t, s)
+    exact = None if t.options.gpu else variances.deviations(t, s)
     if exact is None:
-        t.findings.inexact.add("this variance of a Series")
+        t.outputs.inexact.add("this variance of a Series")
     weight, squares = exact or _central_sums(t, s)
     return weight > lost, squares / (weight - lost)
 
@@ -82,7 +82,7 @@ def std(t: Translator, s: Value, ddof: Value = _ONE) -> Value:
 
 
 def _standardised(t: Translator, s: Value, power: int) -> tuple[Atom, Atom]:
-    t.findings.inexact.add("`Series.skew`" if power == 3 else "`Series.kurtosis`")
+    t.outputs.inexact.add("`Series.skew`" if power == 3 else "`Series.kurtosis`")
     weight, squares, higher = _central_sums(t, s, power)
     spread = squares / weight
     t.give_up_if((spread > 0.0) & (spread < 1e-100))

@@ -41,7 +41,7 @@ def _total(t: Translator, s: Value) -> Atom:
     """Polars adds the odd items at the start in turn, and whole blocks in lanes and pairs."""
     adding, count = folds.Sum(t, s), core.length(s)
     if core.kind_of(s).adding is core.Adding.UNKNOWN:
-        t.findings.inexact.add(_IN_CHUNKS)
+        t.outputs.inexact.add(_IN_CHUNKS)
     elif core.kind_of(s).adding:  # it adds each chunk by itself
         t.inexact_if(count >= BLOCK, "a long sum over a Series that has been shifted")
 
@@ -70,7 +70,7 @@ def product(t: Translator, s: Value) -> Value:
     dtype = core.dtype_of(s)
     dtype = dtype if dtype.kind == "f" or dtype == UINT64 else INT64
     if dtype.kind == "f" and core.kind_of(s).adding is core.Adding.UNKNOWN:
-        t.findings.inexact.add(_IN_CHUNKS)
+        t.outputs.inexact.add(_IN_CHUNKS)
     atom = folds.reduce(t, core.converted(t, s, dtype), op.mul, elements.one(dtype))
     return elements.number(t, atom, dtype)
 

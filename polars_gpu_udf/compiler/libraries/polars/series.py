@@ -12,7 +12,7 @@ from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.libraries.polars.operands import is_vector, method, series_of
 from polars_gpu_udf.compiler.protocols import dispatch, logic
-from polars_gpu_udf.compiler.protocols.arguments import Place
+from polars_gpu_udf.compiler.protocols.arguments import ColumnPosition
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.stand_ins.registry import attribute, slot
@@ -29,10 +29,10 @@ _ZERO, _TEN = const(0), const(10)
 
 
 @slot(pl.Series, "read")
-def _read(t: Translator, place: Place) -> Value:
+def _read(t: Translator, position: ColumnPosition) -> Value:
     t.rely_on(pl.Series)
-    bounds = columns.load_items(t, place.node, place.row)
-    return values.of_column(t, pl.Series, place.node.children[0], *bounds)
+    bounds = columns.load_items(t, position.node, position.row)
+    return values.of_column(t, pl.Series, position.node.children[0], *bounds)
 
 
 slot(pl.Series, "is_sequence")(lambda t, s: True)
@@ -56,7 +56,7 @@ def _value(t: Translator, s: Value, item: Item) -> Value:
     dtype = core.dtype_of(s)
     node = dtype.holder if isinstance(dtype, Objects) else None
     if isinstance(node, Node) and node.shape is Shape.LIST:
-        place = Place(node, item.atom, True, True)
+        place = ColumnPosition(node, item.atom, True, True)
         return values.optional(t, item.valid, lambda: _read(t, place))
     return values.python(t, item, dtype)
 

@@ -46,7 +46,7 @@ def _require_steady_sum(s: Any) -> None:
 def _ask(name: str, t: Translator, unordered: Value, /, *args: Value, **named: Value) -> Value:
     (s,) = unordered.items
     if name in ("sum", "mean") and core.dtype_of(s).kind in ("f" if name == "sum" else "iuf"):
-        t.findings.inexact.add(f"the `{name}` of `top_k` or `bottom_k`")
+        t.outputs.inexact.add(f"the `{name}` of `top_k` or `bottom_k`")
         dispatch.invoke(t, _require_steady_sum, core.converted(t, s, FLOAT64))
     return dispatch.apply(t, const(Method(name)), [s, *args], named)
 

@@ -121,9 +121,7 @@ def _ufunc(formula: F, name: str | None = None) -> F:
                 f"calling `scipy.special.{real.__name__}` with these arguments", Reason.CALL_OPTIONS
             )
         serve = _of_series if args[0].cls is pl.Series else evaluate
-        return serve(
-            t, f"scipy.special.{real.__name__}", formula if t.findings.gpu else real, *args
-        )
+        return serve(t, f"scipy.special.{real.__name__}", formula if t.options.gpu else real, *args)
 
     return formula
 

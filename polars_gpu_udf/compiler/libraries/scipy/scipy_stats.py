@@ -173,6 +173,6 @@ class Regression(NamedTuple):
 
 @function(stats.linregress, folds=False)
 def linregress(t: Translator, x: Value, y: Value) -> Value:
-    t.findings.inexact.add("`scipy.stats.linregress`")
+    t.outputs.inexact.add("`scipy.stats.linregress`")
     unknown = (Value(kinds.Foreign(f"`{n}` of `linregress`")) for n in Regression._fields[3:])
     return kinds.unrolled(Regression, [*dispatch.invoke(t, fitting.line, x, y).items, *unknown])

@@ -18,7 +18,7 @@ from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 SIZE = 8 * 20
 _NAN = 0x7FF8 << 48
 _SMALLEST, _LARGEST = 1e-60, 1e60  # between these, no product that statistics takes loses a bit
-_DOUBT = 2.0**-40
+_TOLERANCE = 2.0**-40
 
 
 @noinline
@@ -90,7 +90,7 @@ def spread(out: int, total: int, squares: int, count: float) -> None:
 
 @pure
 def _is_in_doubt(estimate: float, correction: float) -> bool:
-    return estimate + correction * (1 - _DOUBT) != estimate + correction * (1 + _DOUBT)
+    return estimate + correction * (1 - _TOLERANCE) != estimate + correction * (1 + _TOLERANCE)
 
 
 @noinline

@@ -3,11 +3,11 @@
 from polars_gpu_udf.compiler.runtime.core.primitives import load, load_u8, store
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 
-# A list is the address of these words. ROOM counts items from the first one on, and FRONT the free
-# places before it, so that both ends are cheap to change. A captured list has the first two only.
-ITEMS, LENGTH, ROOM, FRONT = 0, 8, 16, 24
+# A list is the address of these words. CAPACITY counts items from the first one on, and FRONT the
+# free places before it, so that both ends are cheap to change. A captured list has two words only.
+ITEMS, LENGTH, CAPACITY, FRONT = 0, 8, 16, 24
 LIST_SIZE = 32
-_MOVED = -1  # the ROOM of a list whose new address is in ITEMS
+_MOVED = -1  # the CAPACITY of a list whose new address is in ITEMS
 
 
 @writes
@@ -24,7 +24,7 @@ def move(out: int, source: int, size: int) -> None:
 @writes
 def _rearrange(header: int, item_size: int, top: int, limit: int, at_front: bool) -> int:
     items, length, front = load(header + ITEMS), load(header + LENGTH), load(header + FRONT)
-    start, places = items - front * item_size, front + load(header + ROOM)
+    start, places = items - front * item_size, front + load(header + CAPACITY)
     if places < 2 * length + 2:
         start, places = (top + 7) & -8, 2 * length + 2
         top = start + places * item_size
@@ -34,7 +34,7 @@ def _rearrange(header: int, item_size: int, top: int, limit: int, at_front: bool
         front = (places - length) >> 1
     move(start + front * item_size, items, length * item_size)
     store(header + ITEMS, start + front * item_size)
-    store(header + ROOM, places - front)
+    store(header + CAPACITY, places - front)
     store(header + FRONT, front)
     return top
 
@@ -46,14 +46,14 @@ def make_room(header: int, item_size: int, top: int, limit: int, at_front: bool)
     is_newest = load(header + ITEMS) + length * item_size == top  # then it grows in place
     if at_front or not is_newest or load(header + FRONT) > length + 1:
         return _rearrange(header, item_size, top, limit, at_front)
-    store(header + ROOM, length + 1)
+    store(header + CAPACITY, length + 1)
     return top + item_size if top + item_size <= limit else -1
 
 
 @writes
 def _shift_start(header: int, item_size: int, places: int) -> None:
     store(header + ITEMS, load(header + ITEMS) + places * item_size)
-    store(header + ROOM, load(header + ROOM) - places)
+    store(header + CAPACITY, load(header + CAPACITY) - places)
     store(header + FRONT, load(header + FRONT) + places)
 
 
@@ -93,7 +93,7 @@ def repeat_items(header: int, out: int, item_size: int, times: int) -> None:
         done += size
     store(header + ITEMS, out)
     store(header + LENGTH, length * times)
-    store(header + ROOM, length * times)
+    store(header + CAPACITY, length * times)
     store(header + FRONT, 0)
 
 
@@ -101,16 +101,16 @@ def repeat_items(header: int, out: int, item_size: int, times: int) -> None:
 @writes
 def rescue(header: int, item_size: int, out: int, drop: int) -> tuple[int, int]:
     """Copy a list to `out`, from where it will sink by `drop`. Gives its address and the next."""
-    if load(header + ROOM) == _MOVED:  # another variable holds it too
+    if load(header + CAPACITY) == _MOVED:  # another variable holds it too
         return load(header + ITEMS), out
     length = load(header + LENGTH)
     move(out + LIST_SIZE, load(header + ITEMS), length * item_size)
     store(out + ITEMS, out + LIST_SIZE - drop)
     store(out + LENGTH, length)
-    store(out + ROOM, length)
+    store(out + CAPACITY, length)
     store(out + FRONT, 0)
     store(header + ITEMS, out - drop)
-    store(header + ROOM, _MOVED)
+    store(header + CAPACITY, _MOVED)
     return out - drop, out + LIST_SIZE + length * item_size
 
 

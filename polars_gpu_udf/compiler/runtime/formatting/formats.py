@@ -145,8 +145,8 @@ def lay_out(
         if after_sign and style >> FILL == ZERO and width > others:  # these zeros are grouped too
             whole = larger(whole, width - others - divide_unsigned(width - others - 1, group + 1))
         marks = divide_unsigned(whole - 1, group)
-    before, after, room = _padding(style, width - others - whole - marks)
-    if out + room + others + whole + marks > digits:
+    before, after, padding_size = _padding(style, width - others - whole - marks)
+    if out + padding_size + others + whole + marks > digits:
         return digits + 2**40
     if before > 0:
         out = _fill(put(out, prefix) if after_sign else out, style, before)
@@ -187,8 +187,8 @@ def text(
 ) -> int:
     if 0 <= precision < length:
         size, length = offset_of(at, size, length, precision), precision
-    before, after, room = _padding(style, width - length)
-    if out + room + size > limit:
+    before, after, padding_size = _padding(style, width - length)
+    if out + padding_size + size > limit:
         return limit + 1
     return _fill(copy(_fill(out, style, before), at, size), style, after)
 

@@ -14,7 +14,7 @@ from polars_gpu_udf.compiler.runtime.strings.text import decode, encode, equal
 
 NULL, BOOL, INT, FLOAT, STRING, ARRAY, OBJECT = range(7)
 FLAG = 8  # a Boolean is true, or a string has escapes
-INVALID, UNSURE, NO_ROOM = -1, -2, -3
+INVALID, UNSURE, NO_CAPACITY = -1, -2, -3
 
 _FIELD = 2**30 - 1
 _MAX_DEPTH = 60
@@ -138,7 +138,7 @@ def parse(text: int, size: int, out: int, limit: int, strict: bool) -> int:
     while True:
         at, byte = _next(at, end)
         if out + 8 > limit:
-            return NO_ROOM
+            return NO_CAPACITY
         if wants_key and byte != 34:
             return INVALID
         if byte | 32 == 123:

@@ -37,7 +37,7 @@ from polars_gpu_udf.compiler.runtime.formatting.formats import (
 from polars_gpu_udf.compiler.runtime.formatting.specifications import MINUS, POINT, ZERO
 
 MAX_DECIMALS = 18
-_ROOM = 24 + MAX_DECIMALS
+_CAPACITY = 24 + MAX_DECIMALS
 _E = ord("e")
 
 
@@ -71,7 +71,7 @@ def _begin(out: int, x: float) -> int:
 @writes
 def fixed(out: int, limit: int, x: float, decimals: int) -> int:
     size = fabs(x) if decimals > 0 else rint(fabs(x))
-    if out + _ROOM + (expansion_size(x) if TWO_TO_63 <= size < INFINITY else 0) > limit:
+    if out + _CAPACITY + (expansion_size(x) if TWO_TO_63 <= size < INFINITY else 0) > limit:
         return limit + 1
     out, fraction = _begin(out, x), 0
     if not size < INFINITY:
@@ -96,7 +96,7 @@ def fixed(out: int, limit: int, x: float, decimals: int) -> int:
 @writes
 def representation(out: int, limit: int, x: float) -> int:
     digits, tens = trimmed_shortest(x)
-    if digits < 0 or out + _ROOM > limit:
+    if digits < 0 or out + _CAPACITY > limit:
         return UNSURE if digits < 0 else limit + 1
     out = _begin(out, x)
     if not fabs(x) < INFINITY:

@@ -6,7 +6,7 @@ place until the container grows, and its link is minus the distance to an entry 
 Captured tables have the same form.
 """
 
-from polars_gpu_udf.compiler.runtime.core.memory import ITEMS, LENGTH, ROOM, move
+from polars_gpu_udf.compiler.runtime.core.memory import CAPACITY, ITEMS, LENGTH, move
 from polars_gpu_udf.compiler.runtime.core.primitives import (
     load,
     load_u32,
@@ -16,11 +16,11 @@ from polars_gpu_udf.compiler.runtime.core.primitives import (
 )
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 
-# The header goes on from a list's. ROOM is zero or a power of two, and counts the buckets too.
+# The header goes on from a list's. CAPACITY is zero or a power of two, and counts the buckets too.
 USED, BUCKETS = 24, 32
 HEADER_SIZE = 40
 SPREAD = 0x9E3779B97F4A7C15 - 2**64
-_FIRST_ROOM = 4
+_FIRST_CAPACITY = 4
 
 
 @pure
@@ -30,13 +30,13 @@ def tag_of(code: int) -> int:
 
 @pure
 def _bucket(header: int, tag: int) -> int:
-    return load(header + BUCKETS) + 4 * (tag * load(header + ROOM) >> 31)
+    return load(header + BUCKETS) + 4 * (tag * load(header + CAPACITY) >> 31)
 
 
 @pure
 def candidate(header: int, stride: int, tag: int, previous: int) -> int:
     """The index of the next entry with this tag, or -1. The first follows -1."""
-    if load(header + ROOM) == 0:
+    if load(header + CAPACITY) == 0:
         return -1
     items = load(header + ITEMS)
     index = load_u32(_bucket(header, tag) if previous < 0 else items + previous * stride) - 1
@@ -63,22 +63,24 @@ def link_in(header: int, stride: int, tag: int) -> int:
 @writes
 def grow(header: int, stride: int, top: int, limit: int) -> int:
     """Let a full container take more entries. Returns the new top of scratch space, or -1."""
-    entry, room = load(header + ITEMS), load(header + ROOM)
+    entry, capacity = load(header + ITEMS), load(header + CAPACITY)
     start, end = entry, entry + load(header + USED) * stride
-    if 2 * load(header + LENGTH) >= room:
-        if entry + room * (stride + 4) != top:  # the newest thing in scratch space grows in place
+    if 2 * load(header + LENGTH) >= capacity:
+        if (
+            entry + capacity * (stride + 4) != top
+        ):  # the newest thing in scratch space grows in place
             start = (top + 7) & -8
-        room = 2 * room if room > 0 else _FIRST_ROOM
-        top = start + room * (stride + 4)
+        capacity = 2 * capacity if capacity > 0 else _FIRST_CAPACITY
+        top = start + capacity * (stride + 4)
     if top > limit:
         return -1
-    buckets, cleared = start + room * stride, 0
-    while cleared < 4 * room:
+    buckets, cleared = start + capacity * stride, 0
+    while cleared < 4 * capacity:
         store(buckets + cleared, 0)
         cleared += 8
     store(header + ITEMS, start)
     store(header + LENGTH, 0)
-    store(header + ROOM, room)
+    store(header + CAPACITY, capacity)
     store(header + USED, 0)
     store(header + BUCKETS, buckets)
     while entry < end:

@@ -6,22 +6,22 @@ from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 from polars_gpu_udf.compiler.runtime.strings.encodings import hex_digit
 from polars_gpu_udf.compiler.runtime.strings.text import copy, search
 
-BUFFER_AT, BUFFER_SIZE, BUFFER_ROOM = 0, 8, 16  # a buffer is the address of these words
+BUFFER_AT, BUFFER_SIZE, BUFFER_CAPACITY = 0, 8, 16  # a buffer is the address of these words
 
 
 @writes
 def reserve(buffer: int, more: int, top: int, limit: int) -> int:
     """Let a buffer take more bytes. Returns the new top of scratch space, or -1."""
     size = load(buffer + BUFFER_SIZE)
-    if size + more <= load(buffer + BUFFER_ROOM):
+    if size + more <= load(buffer + BUFFER_CAPACITY):
         return top
-    room = 2 * size + more
-    if top + room > limit:
+    capacity = 2 * size + more
+    if top + capacity > limit:
         return -1
     copy(top, load(buffer + BUFFER_AT), size)
     store(buffer + BUFFER_AT, top)
-    store(buffer + BUFFER_ROOM, room)
-    return top + room
+    store(buffer + BUFFER_CAPACITY, capacity)
+    return top + capacity
 
 
 @noinline

@@ -12,7 +12,7 @@ CLASS = 0xFF
 MAY_CHANGE = 1 << 8  # a text without any such character is in the form already
 COMPOSES = 1 << 9  # with a character before it
 CODE_BITS = 21
-TOO_MANY_MARKS, NO_ROOM = -1, -2
+TOO_MANY_MARKS, NO_CAPACITY = -1, -2
 _MAX_MARKS = 256  # the bytes that may be moved for one character, which keeps the work linear
 _MAX_GROWTH = 64  # the bytes that one character may become
 
@@ -63,7 +63,7 @@ def decompose(begin: int, limit: int, text: int, size: int, table: int, pieces: 
     out, end = begin, text + size
     while text < end:
         if out + _MAX_GROWTH > limit:
-            return NO_ROOM
+            return NO_CAPACITY
         code, width = decode(text)
         if width == 1:
             store_8(out, code)

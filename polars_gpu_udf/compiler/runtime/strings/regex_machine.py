@@ -27,7 +27,7 @@ UNLESS = 15  # jump to `d` unless register `a` is set
 ACCEPT = 16
 
 SIZE, _ENTRY = 40, 24
-FAILED, TOO_LONG, NO_ROOM, CANCELLED = -1, -2, -3, -4
+FAILED, TOO_LONG, NO_CAPACITY, CANCELLED = -1, -2, -3, -4
 POLL_INTERVAL = 2**10  # steps between two looks for a Ctrl-C, after which each row takes this many
 
 
@@ -73,7 +73,7 @@ def run(
                 return TOO_LONG if steps > budget else CANCELLED, steps
             alarm = steps + POLL_INTERVAL
         if stack + _ENTRY > limit:
-            return NO_ROOM, steps
+            return NO_CAPACITY, steps
         words = program + here
         operation, a, b = load(words), load(words + 8), load(words + 16)
         here += SIZE

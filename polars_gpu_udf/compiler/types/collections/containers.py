@@ -164,10 +164,10 @@ def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
     if container_class(value.cls) is None:
         raise Unsupported(f"looking inside a captured `{value.cls.__name__}`")
     check_table_size(t.reads.get(_size_class, source))
-    if t.hints.parts_texts and t.reads.get(_count, source) <= _MAX_CHOICES:
+    if t.options.separates_texts and t.reads.get(_count, source) <= _MAX_CHOICES:
         with contextlib.suppress(Unsupported):
             return as_unrolled(t, value)
-    if (source, convert) not in t.findings.tables:
+    if (source, convert) not in t.outputs.tables:
         from polars_gpu_udf.compiler.types.collections.tables import Encoder
 
         container = t.object_of(value)
@@ -175,12 +175,12 @@ def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
         try:
             if t.reads.get(Content, source).facts is None:
                 raise Unsupported(f"a captured `{value.cls.__name__}` with these items")
-            encoder = Encoder(t.constants, t.hints, t.reads)
+            encoder = Encoder(t.constants, t.inference, t.reads)
             table = encoder.table(convert(container) if convert else container)
         except (Unsupported, TypeError) as problem:  # a list may hold what a set cannot
             table = problem
-        t.findings.tables[source, convert] = table
-    table = t.findings.tables[source, convert]
+        t.outputs.tables[source, convert] = table
+    table = t.outputs.tables[source, convert]
     if not isinstance(table, Exception):
         return Value(table[0], (t.call(p.load, t.slot(Slot.CONSTANTS) + table[1]),))
     if convert is not None:
@@ -223,14 +223,14 @@ def is_hashed(value: Value) -> bool:
 def stride(t: Translator, heap: Value) -> int:
     """The bytes from one item to the next."""
     assert isinstance(heap.kind, Heap)
-    return 8 * (len(t.hints.item_of(heap.kind).layout) + is_hashed(heap))
+    return 8 * (len(t.inference.item_of(heap.kind).layout) + is_hashed(heap))
 
 
 def _build(t: Translator, sites: kinds.Sites) -> None:
     """See that the lists from these sites are really in memory."""
     for site in sites:
-        if t.hints.deferred.get(site):
-            t.hints.deferred[site], t.hints.changed = False, True
+        if t.choices.deferred.get(site):
+            t.choices.deferred[site], t.inference.changed = False, True
 
 
 def address_of(t: Translator, heap: Value, index: Atom) -> Atom:
@@ -254,7 +254,7 @@ def length(t: Translator, value: Value) -> Atom:
             return value.origin.size
         case Heap(sites=sites):
             _build(t, sites)
-            t.sharing.read(sites)
+            t.effects.read(sites)
     return t.call(p.load, value.atom + memory.LENGTH)
 
 
@@ -263,14 +263,14 @@ def item_at(t: Translator, value: Value, index: Atom) -> Value:
     if isinstance(value.kind, ColumnList):
         return arguments.read(t, value.kind.node.children[0], value.atom + index, nested=True)
     if isinstance(value.kind, Heap):
-        t.sharing.read(value.kind.sites)
-        return load(t, address_of(t, value, index), t.hints.item_of(value.kind))
+        t.effects.read(value.kind.sites)
+        return load(t, address_of(t, value, index), t.inference.item_of(value.kind))
     items = value.items
     if not items:
         t.give_up(raises=True)
     if not isinstance(index, Var):
         return items[index]
-    kind = functools.reduce(t.hints.join, (item.kind for item in items))
+    kind = functools.reduce(t.inference.join, (item.kind for item in items))
     parts = t.convert(items[0], kind)
     for position, item in enumerate(items[1:], 1):
         here = t.eq(index, position)
@@ -284,8 +284,8 @@ def item_at(t: Translator, value: Value, index: Atom) -> Value:
 def new(t: Translator, cls: type, site: object = None, *, extra: int = 0) -> Value:
     """An empty container in scratch space. Its header may have `extra` words at the end."""
     site = site or t.site("container")
-    t.sharing.make(site)
-    t.hints.items.setdefault(site, NEVER)
+    t.effects.make(site)
+    t.inference.items.setdefault(site, NEVER)
     heap = Heap(cls, sites=frozenset([site]))
     size = hashed.HEADER_SIZE if is_hashed(Value(heap)) else memory.LIST_SIZE
     header = t.allocate(size + 8 * extra, aligned=True)
@@ -297,20 +297,20 @@ def mutable(t: Translator, value: Value, item: Kind = NEVER) -> tuple[Value, Hea
     """A container that is about to change, and perhaps take such an item. Also its kind."""
     kind = value.kind
     if isinstance(kind, ColumnList):
-        if kind.node not in t.hints.items:
-            t.hints.start_over(kind.node)
+        if kind.node not in t.inference.items:
+            t.inference.start_over(kind.node)
         raise Unsupported(f"changing a `{value.cls.__name__}` inside an argument", Reason.CHANGE)
-    if isinstance(kind, Unrolled) and not kind.sites and t.hints.records.get(kind.keys) is False:
-        t.hints.records[kind.keys] = True
-        t.hints.forget_kinds()
+    if isinstance(kind, Unrolled) and not kind.sites and t.choices.records.get(kind.keys) is False:
+        t.choices.records[kind.keys] = True
+        t.inference.forget_kinds()
     if not isinstance(kind, Unrolled | Heap) or not kind.sites:
         raise Unsupported(
             f"changing a `{value.cls.__name__}` that the function did not make",
             Reason.OUTSIDE_CHANGE,
         )
-    t.sharing.write(kind.sites)
-    heap = t.hints.move_to_memory(kind) if isinstance(kind, Unrolled) else kind
-    t.hints.hold(kind.sites, item)
+    t.effects.write(kind.sites)
+    heap = t.inference.move_to_memory(kind) if isinstance(kind, Unrolled) else kind
+    t.inference.hold(kind.sites, item)
     _build(t, kind.sites)
     value = t.refresh(value)
     t.scratch.watched.update(kind.sites, (("shrinking", site) for site in kind.sites))
@@ -322,20 +322,22 @@ def mutable(t: Translator, value: Value, item: Kind = NEVER) -> tuple[Value, Hea
 def changes_within(t: Translator, node: Node) -> bool:
     """Whether the function changes the lists or dicts of a column, or any that those hold."""
     keys = tuple(kinds.const(child.name).kind for child in node.children)
-    is_changed = node in t.hints.items or (node.shape is Shape.STRUCT and t.hints.records.get(keys))
+    is_changed = node in t.inference.items or (
+        node.shape is Shape.STRUCT and t.choices.records.get(keys)
+    )
     return bool(is_changed) or any(changes_within(t, child) for child in node.children)
 
 
 def shrinking(t: Translator, value: Value) -> Value:
     """A container that is about to lose items."""
     value, kind = mutable(t, value)
-    t.sharing.write(("shrinking", site) for site in kind.sites)
+    t.effects.write(("shrinking", site) for site in kind.sites)
     return value
 
 
 def put(t: Translator, container: Value, index: Atom, item: Value) -> None:
     container, heap = mutable(t, container, item.kind)
-    kind = t.hints.item_of(heap)
+    kind = t.inference.item_of(heap)
     store(t, address_of(t, container, index), t.convert(item, kind), kind.layout)
 
 
@@ -349,7 +351,7 @@ def make_room(t: Translator, heap: Value, *, at_front: Atom = False) -> None:
         top = t.call(memory.make_room, heap.atom, stride(t, heap), t.top, t.scratch_end, at_front)
         t.grow(top, owner=heap.atom)
 
-    free = t.select(at_front, field(memory.FRONT), field(memory.ROOM) - field(memory.LENGTH))
+    free = t.select(at_front, field(memory.FRONT), field(memory.CAPACITY) - field(memory.LENGTH))
     t.when(t.eq(free, 0), grow)
 
 

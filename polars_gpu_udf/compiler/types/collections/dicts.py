@@ -18,7 +18,7 @@ from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import arguments, dispatch, logic, results
-from polars_gpu_udf.compiler.protocols.arguments import Place
+from polars_gpu_udf.compiler.protocols.arguments import ColumnPosition
 from polars_gpu_udf.compiler.protocols.dispatch import Keywords
 from polars_gpu_udf.compiler.protocols.results import Writer
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -68,8 +68,8 @@ def _is_plain_key(key: Value) -> bool:
 def display(t: Translator, keys: list[Value], values: list[Value]) -> Value:
     site = t.site("dict")
     choices = [each for key in keys for each in key.variants]
-    may_choose = t.hints.parts_texts and sum(len(key.variants) > 1 for key in keys) == 1
-    if site not in t.hints.items and all(map(_is_plain_key, choices if may_choose else keys)):
+    may_choose = t.options.separates_texts and sum(len(key.variants) > 1 for key in keys) == 1
+    if site not in t.inference.items and all(map(_is_plain_key, choices if may_choose else keys)):
         return t.cases(lambda *each: _unrolled_dict([*each], values, frozenset([site])), *keys)
     result = containers.new(t, dict, site)
     for key, value in zip(keys, values, strict=True):
@@ -155,11 +155,13 @@ def _entry(mapping: Any, key: Any) -> Any:
 @function(splits=False)
 def as_stored(t: Translator, mapping: Value, key: Value, found: Value, /) -> Value:
     """Of all that a dict holds, only what was ever stored under that key."""
-    fields = t.hints.fields(mapping.kind.sites) if isinstance(mapping.kind, Heap) else None
+    fields = t.inference.fields(mapping.kind.sites) if isinstance(mapping.kind, Heap) else None
     if fields is None or not isinstance(key.kind, Static):
         return found
-    tags = set(map(t.hints.tag, kinds.variants_of(fields.get(known(key), kinds.NEVER))))
-    return t.cases(lambda v: v if t.hints.tag(v.kind) in tags else t.give_up(raises=True), found)
+    tags = set(map(t.inference.tag, kinds.variants_of(fields.get(known(key), kinds.NEVER))))
+    return t.cases(
+        lambda v: v if t.inference.tag(v.kind) in tags else t.give_up(raises=True), found
+    )
 
 
 def look_up(t: Translator, mapping: Value, key: Value, missing: Callable[[], Value]) -> Value:
@@ -261,7 +263,7 @@ def is_mapping(t: Translator, value: Value, /) -> Value:
 
 @function(splits=False)
 def note_field(t: Translator, mapping: Value, key: Value, value: Value, /) -> Value:
-    t.hints.note_field(containers.mutable(t, mapping)[1].sites, static(key, str), value.kind)
+    t.inference.note_field(containers.mutable(t, mapping)[1].sites, static(key, str), value.kind)
     return kinds.NONE
 
 
@@ -271,7 +273,7 @@ def put_value(t: Translator, mapping: Value, index: Value, value: Value, /) -> V
 
     def put(heap: Value) -> Value:
         heap, kind = containers.mutable(t, heap, kinds.pack(Value(kinds.NEVER), value).kind)
-        key, held = (item.kind for item in Value(t.hints.item_of(kind)).items)
+        key, held = (item.kind for item in Value(t.inference.item_of(kind)).items)
         address = containers.address_of(t, heap, integers.word(t, index)) + 8 * len(key.layout)
         containers.store(t, address, t.convert(value, held), held.layout)
         return NONE
@@ -349,11 +351,13 @@ def delete_key(mapping: Any, key: Any, /) -> None:
 
 
 @slot(dict, "read")
-def _read(t: Translator, place: Place) -> Value:
-    children = place.node.children
-    fields = [arguments.read(t, child, place.row, nested=place.nested) for child in children]
+def _read(t: Translator, position: ColumnPosition) -> Value:
+    children = position.node.children
+    fields = [arguments.read(t, child, position.row, nested=position.nested) for child in children]
     names = [const(child.name) for child in children]
-    if place.nested and not t.hints.records.setdefault(tuple(name.kind for name in names), False):
+    if position.nested and not t.choices.records.setdefault(
+        tuple(name.kind for name in names), False
+    ):
         return kinds.unrolled(dict, fields, names)
     return display(t, names, fields)
 
@@ -363,7 +367,7 @@ def _dtype(t: Translator, value: Value) -> Any:
     kind = containers.as_result(t, value).kind
     assert isinstance(kind, Heap | Unrolled)
     if isinstance(kind, Heap):
-        fields = t.hints.fields(kind.sites)
+        fields = t.inference.fields(kind.sites)
     else:
         fields = {key.value: item for key, item in zip(kind.keys, kind.items, strict=True)}
     if not fields or not all(type(name) is str for name in fields):

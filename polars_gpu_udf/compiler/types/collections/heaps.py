@@ -31,12 +31,12 @@ from polars_gpu_udf.compiler.values.objects import Body
 def deferred_list(t: Translator, item: Kind, size: Atom, each: Callable[[Body], None]) -> Value:
     """A list of what `each` gives. It is built only if `each` and `size` are not enough."""
     site = t.site("deferred")
-    if not t.hints.deferred.setdefault(site, True):
+    if not t.choices.deferred.setdefault(site, True):
         result = new(t, list, site)
         each(lambda value: push(t, result, value))
         return result
-    t.sharing.make(site)
-    t.hints.items.setdefault(site, item)
+    t.effects.make(site)
+    t.inference.items.setdefault(site, item)
     origin = Deferred(size, each, len(t.scratch.loops))
     return Value(Heap(list, sites=frozenset([site])), (t.variable(0),), origin)
 
@@ -47,19 +47,19 @@ def truncate(t: Translator, container: Value, count: Value, /) -> Value:
     return NONE
 
 
-def _cargo(t: Translator, value: Value, mark: Atom) -> scratch.Cargo | None:
+def _allocation(t: Translator, value: Value, mark: Atom) -> scratch.Allocation | None:
     assert isinstance(value.kind, Heap)
-    if value.cls not in (list, tuple) or not scratch.is_flat(t.hints.item_of(value.kind)):
+    if value.cls not in (list, tuple) or not scratch.is_flat(t.inference.item_of(value.kind)):
         return None
     size = stride(t, value)
-    return scratch.Cargo(
+    return scratch.Allocation(
         (value.atom >= mark) & (value.atom < t.top),
         lambda: memory.LIST_SIZE + size * t.call(p.load, value.atom + memory.LENGTH),
         lambda out, drop: t.call(memory.rescue, value.atom, size, out, drop),
     )
 
 
-scratch.MOVERS[Heap] = _cargo
+scratch.ALLOCATIONS[Heap] = _allocation
 
 
 @function()

@@ -11,7 +11,8 @@ from dataclasses import replace
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.flow import static
-from polars_gpu_udf.compiler.emission.translator import TURN_BYTES, Translator
+from polars_gpu_udf.compiler.emission.row_loop import TURN_BYTES
+from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic, operators
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.stand_ins import registry
@@ -41,24 +42,24 @@ def make(
     """An iterator that makes one pass over `source`, if any, and has called `iter` on `started`."""
     site = t.site("generator")
     t.env[site] = TRUE
-    t.sharing.pin(_guarded(started.kind), lambda: t.env.get(site, NONE).is_(TRUE))
+    t.effects.pin(_guarded(started.kind), lambda: t.env.get(site, NONE).is_(TRUE))
     once = const(Generator(run, site))
     if source is None or not all(map(_is_stored, source.variants)):
         return once
-    return offer(t, once, once)
+    return resumable_on_demand(t, once, once)
 
 
-def offer(t: Translator, once: Value, items: Value) -> Value:
+def resumable_on_demand(t: Translator, once: Value, items: Value) -> Value:
     """`once`, unless an earlier pass has seen it used again. Then, a resumable one of `items`."""
-    if (site := t.site("resumable")) not in t.hints.resumed:
-        return const(replace(known(once), offer=site))
-    mark, t.env[site], t.env[known(once).unused] = t.sharing.mark(), TRUE, const(items is once)
+    if (site := t.site("resumable")) not in t.choices.resumed:
+        return const(replace(known(once), site=site))
+    mark, t.env[site], t.env[known(once).unused] = t.effects.mark(), TRUE, const(items is once)
     ready = t.cases(lambda each: indexable(t, each), items)
     if items is once and isinstance(ready.kind, Heap):  # each earns a turn when made, and if taken
         t.count_excess(logic.length(t, ready) * 2 * TURN_BYTES)
     rest = dispatch.invoke(t, _counting, ready)
-    effects = t.sharing.since(mark)
-    t.sharing.pin([*effects.read - effects.made, *_guarded(items.kind)], lambda: site in t.env)
+    effects = t.effects.since(mark)
+    t.effects.pin([*effects.read - effects.made, *_guarded(items.kind)], lambda: site in t.env)
     return const(Generator(lambda body: iteration.iterate(t, dispatch.invoke(t, rest), body), None))
 
 
@@ -78,7 +79,7 @@ def _counting(items: Any) -> Callable[[], Iterator[Any]]:
 def _is_stored(source: Value) -> bool:
     """Whether its items are in memory already, so that one more pass over them costs little."""
     if generator := static(source, Generator):
-        return generator.offer is not None and generator.sequence is None
+        return generator.site is not None and generator.sequence is None
     return source.cls is not range
 
 
@@ -97,7 +98,7 @@ def iter_(t: Translator, iterable: Value, /) -> Value:
     if static(started := iteration.start(t, iterable), Generator):
         return started
     once = make(t, lambda body: iteration.iterate(t, started, body), None, started)
-    return offer(t, once, started)
+    return resumable_on_demand(t, once, started)
 
 
 def indexable(t: Translator, iterable: Value) -> Value:
@@ -109,7 +110,7 @@ def indexable(t: Translator, iterable: Value) -> Value:
     if (generator := static(iterable, Generator)) and generator.sequence:
         iteration.consume(t, replace(generator, run=lambda body: None), lambda item: None)
         return generator.sequence  # type: ignore[no-any-return]
-    with t.errors_give_up(), t.sharing.early():  # Python might never get to the later items
+    with t.errors_give_up(), t.effects.early():  # Python might never get to the later items
         return dispatch.invoke(t, tuple, iterable)
 
 

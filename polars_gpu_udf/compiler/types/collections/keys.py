@@ -160,7 +160,7 @@ def place_of(t: Translator, container: Value, item: Value, /) -> Value:
 def _add(t: Translator, heap: Value, item: Value, tag: Atom) -> Value:
     heap = containers.mutable(t, heap, item.kind)[0]
     header, size = heap.atom, containers.stride(t, heap)
-    is_full = t.eq(t.call(p.load, header + hashed.USED), t.call(p.load, header + memory.ROOM))
+    is_full = t.eq(t.call(p.load, header + hashed.USED), t.call(p.load, header + memory.CAPACITY))
     t.when(
         is_full,
         lambda: t.grow(t.call(hashed.grow, header, size, t.top, t.scratch_end), owner=header),

@@ -10,7 +10,7 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir import columns, dtypes
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, results
-from polars_gpu_udf.compiler.protocols.arguments import Place
+from polars_gpu_udf.compiler.protocols.arguments import ColumnPosition
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import memory
 from polars_gpu_udf.compiler.stand_ins import registry
@@ -44,7 +44,7 @@ method(list, "append", splits=False)(containers.push)
 @slot(list, "display")
 def _display(t: Translator, items: list[Value]) -> Value:
     site = t.site("list")
-    if site not in t.hints.items:
+    if site not in t.inference.items:
         return kinds.unrolled(list, items, sites=frozenset([site]))
     result = containers.new(t, list, site)
     for item in items:
@@ -81,7 +81,7 @@ def _repeated(t: Translator, items: Value, count: Value) -> Value:
 @method(list, "copy", splits=False, folds=False)
 @function(list, splits=False, folds=False)
 def list_(t: Translator, iterable: Value = kinds.pack(), /) -> Value:  # noqa: B008
-    if t.hints.wants_constants and (items := iteration.try_unroll(t, iterable)) is not None:
+    if t.choices.wants_constants and (items := iteration.try_unroll(t, iterable)) is not None:
         return _display(t, items)
     return dispatch.invoke(t, concatenated, const(list), iterable)
 
@@ -190,10 +190,10 @@ def delete(items: Any, index: Any, /) -> None:
     if not kernel.is_slice(index):
         pop(items, kernel.whole(index))
         return
-    doomed = kernel.positions(items, index)
-    if doomed.step != 1:
+    deleted = kernel.positions(items, index)
+    if deleted.step != 1:
         kernel.give_up()
-    kernel.cut_out(items, doomed.start, len(doomed))
+    kernel.cut_out(items, deleted.start, len(deleted))
 
 
 @function()
@@ -243,9 +243,9 @@ def sort(items: Any, /, *, key: Any = None, reverse: Flag = False) -> None:
 
 
 @slot(list, "read")
-def _read(t: Translator, place: Place) -> Value:
-    node = place.node
-    value = Value(ColumnList(node), columns.load_items(t, node, place.row))
+def _read(t: Translator, position: ColumnPosition) -> Value:
+    node = position.node
+    value = Value(ColumnList(node), columns.load_items(t, node, position.row))
     if not containers.changes_within(t, node):
         return value
     copy = containers.new(t, list, node)  # the function changes it, or what it holds
@@ -277,5 +277,5 @@ def _dtype(t: Translator, value: Value) -> Any:
     if isinstance(kind, ColumnList):
         return pl.List(_as_returned(kind.node.children[0].dtype))
     assert isinstance(kind, Heap | Unrolled)
-    items = [t.hints.item_of(kind)] if isinstance(kind, Heap) else kind.items
+    items = [t.inference.item_of(kind)] if isinstance(kind, Heap) else kind.items
     return pl.List(dtypes.common(results.dtype_of(t, item) for item in items))

@@ -32,7 +32,7 @@ _MAX_COPIES = 256  # of a body, by nested loops over constants
 
 
 def most_unrolled(t: Translator) -> int:
-    return MAX_UNROLLED if t.hints.wants_constants else FEW
+    return MAX_UNROLLED if t.choices.wants_constants else FEW
 
 
 def _is_all_text(members: Any) -> bool:
@@ -41,8 +41,8 @@ def _is_all_text(members: Any) -> bool:
 
 def _varies_by_process(t: Translator, value: Value) -> bool:
     """A set of strings has another order in each. As a table, that is no part of the kernel."""
-    is_set = builtin_class(value) is set and not t.hints.wants_constants
-    return is_set and t.reads.get(_is_all_text, value.kind) and t.findings.ventures()
+    is_set = builtin_class(value) is set and not t.choices.wants_constants
+    return is_set and t.reads.get(_is_all_text, value.kind) and t.try_speculation()
 
 
 def _known_items(t: Translator, value: Value, most: int) -> list[Value] | None:
@@ -68,12 +68,12 @@ def for_each(t: Translator, value: Value, body: Body, *, part: int | None = None
     # A nest of loops over constants stays a nest if unrolling it would make too many copies.
     site, outer = t.site("constants"), t.unrolling
     nest, copies = outer or (site, 1)
-    if outer and nest not in t.hints.rolled and copies * len(items) > _MAX_COPIES:
-        t.hints.rolled.add(nest)
+    if outer and nest not in t.choices.rolled and copies * len(items) > _MAX_COPIES:
+        t.choices.rolled.add(nest)
         raise Restart
     t.unrolling = nest, copies * len(items)
     try:
-        if nest in t.hints.rolled:
+        if nest in t.choices.rolled:
             return _loop_over(t, kinds.pack(*items), body)
         _repeat(t, items, body)
     finally:
@@ -106,7 +106,7 @@ def _loop_over(t: Translator, value: Value, body: Body, part: int | None = None)
         body(item if part is None else item.items[part])
 
     # Python raises if a dict loses a key meanwhile, even if it gains another.
-    with t.sharing.scope(("shrinking", site) for site in sites if may_change):
+    with t.effects.scope(("shrinking", site) for site in sites if may_change):
         t.loop_while(more, step, reclaims=isinstance(body, Statements))
 
 
@@ -134,7 +134,7 @@ def for_each_backwards(t: Translator, value: Value, body: Body) -> None:
         item = item_at(t, value, index)
         body(item if part is None else item.items[part])
 
-    with t.sharing.scope(("shrinking", site) for site in value.kind.sites):
+    with t.effects.scope(("shrinking", site) for site in value.kind.sites):
         t.loop_while(more, step, reclaims=isinstance(body, Statements))
 
 

@@ -28,10 +28,10 @@ _KEY, _OTHER_KEY, _OF_NONE = range(3)
 def _of_this_process(t: Translator, which: int) -> Atom:
     if (sys.hash_info.algorithm, sys.hash_info.cutoff) != ("siphash13", 0):
         raise Unsupported("`hash`, or a set's order, on this build of Python", Reason.SET_ORDER)
-    if hash not in t.findings.tables:
+    if hash not in t.outputs.tables:
         secret = (ctypes.c_int64 * 2).in_dll(ctypes.pythonapi, "_Py_HashSecret")
-        t.findings.tables[hash] = t.constants.cell([*secret, hash(None)])
-    return t.call(p.load, t.slot(Slot.CONSTANTS) + t.findings.tables[hash] + 8 * which)
+        t.outputs.tables[hash] = t.constants.cell([*secret, hash(None)])
+    return t.call(p.load, t.slot(Slot.CONSTANTS) + t.outputs.tables[hash] + 8 * which)
 
 
 def _of_date(day: Any) -> int:

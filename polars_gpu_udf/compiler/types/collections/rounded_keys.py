@@ -22,7 +22,7 @@ def leaves(t: Translator, kind: Kind, around: tuple[Kind, ...] = ()) -> Iterator
         if containers.container_class(each.cls) is not tuple:
             yield kinds.runtime_kind(each)
         elif isinstance(each, Unrolled | Heap) and each not in around:
-            for item in each.items if isinstance(each, Unrolled) else [t.hints.item_of(each)]:
+            for item in each.items if isinstance(each, Unrolled) else [t.inference.item_of(each)]:
                 yield from leaves(t, item, (*around, each))
         elif isinstance(each, Captured):
             is_small = containers.is_small_and_captured(t, Value(each))

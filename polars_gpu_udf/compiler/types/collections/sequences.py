@@ -106,7 +106,7 @@ def _contains(t: Translator, value: Value, wanted: Value) -> Value:
         if not containers.is_hashed(table):
             return dispatch.invoke(t, operators.search_items, table, key)
         assert isinstance(table.kind, Heap)
-        bits = rounded_keys.exact_bits(t, key.kind, t.hints.item_of(table.kind))
+        bits = rounded_keys.exact_bits(t, key.kind, t.inference.item_of(table.kind))
         if bits is not None and (bits < 53 or key.cls is tuple):
             return dispatch.invoke(t, operators.search_items, value, key)
         if bits is not None:

@@ -26,7 +26,7 @@ from polars_gpu_udf.compiler.values.objects import Body, Statements
 
 
 def is_followed(t: Translator) -> bool:
-    return is_followed in t.hints.items
+    return is_followed in t.inference.items
 
 
 @function()
@@ -44,7 +44,7 @@ def _field(t: Translator, members: Value, offset: int) -> Atom:
 
 def needs_order(t: Translator, members: Value) -> None:
     if not is_followed(t):
-        t.hints.start_over(is_followed)
+        t.inference.start_over(is_followed)
     containers.length(t, members)  # it counts as a look at the set
     t.give_up_if(t.ne(_field(t, members, rt.IS_LOST), 0))
 

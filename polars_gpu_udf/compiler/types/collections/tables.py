@@ -20,7 +20,7 @@ from polars_gpu_udf.compiler.runtime.strings.text import HASH_STEP
 from polars_gpu_udf.compiler.types.collections import containers, hashing
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.hints import Hints, widen
+from polars_gpu_udf.compiler.values.inference import Inference, widen
 from polars_gpu_udf.compiler.values.kinds import Kind
 
 _MAX_DEPTH, _MAX_FIELDS, _MAX_BYTES = 12, 32, 256 * 2**20
@@ -63,15 +63,17 @@ def _text_hashes(data: bytes, sizes: Any) -> Any:
     return sizes + totals[firsts + counts] - totals[firsts]
 
 
-def _chains(hashes: Any, lengths: Any, rooms: Any) -> tuple[Any, Any]:
+def _chains(hashes: Any, lengths: Any, capacities: Any) -> tuple[Any, Any]:
     """The links of all entries, and the buckets of all containers, as `runtime.hashed` has them."""
     tags = (hashes ^ hashes >> 32 & 0xFFFFFFFF) * SPREAD >> 33 & 0x7FFFFFFF
-    buckets = np.repeat(_starts(rooms), lengths) + (tags * np.repeat(rooms, lengths) >> 31)
+    buckets = np.repeat(_starts(capacities), lengths) + (
+        tags * np.repeat(capacities, lengths) >> 31
+    )
     ranked = np.sort(buckets << 32 | np.arange(len(tags)))
     buckets, order = ranked >> 32, ranked & 0xFFFFFFFF
     numbers = order - np.repeat(_starts(lengths), lengths) + 1  # a container's stay together
     continues = np.append(buckets[1:] == buckets[:-1], False)[: len(tags)]
-    links, heads = tags << 32, np.zeros(rooms.sum(), np.int32)
+    links, heads = tags << 32, np.zeros(capacities.sum(), np.int32)
     links[order] |= np.roll(numbers, -1) * continues
     is_first = ~np.roll(continues, 1)
     heads[buckets[is_first]] = numbers[is_first]
@@ -91,8 +93,8 @@ def _is_record(cls: type) -> bool:
 
 
 class Encoder:
-    def __init__(self, data: Constants, hints: Hints, record: Reads) -> None:
-        self.data, self.hints, self.reads = data, hints, record
+    def __init__(self, data: Constants, inference: Inference, record: Reads) -> None:
+        self.data, self.inference, self.reads = data, inference, record
         self.items = self.depth = 0
 
     def table(self, container: Any) -> tuple[Kind, int]:
@@ -140,7 +142,7 @@ class Encoder:
         variants = {}
         for rows in groups.values():
             column = self._uniform([values[row] for row in rows], keyed and len(groups) == 1)
-            variants[self.hints.tag(column.kind)] = rows, column
+            variants[self.inference.tag(column.kind)] = rows, column
         if len(variants) < len(groups):
             raise Unsupported("a captured table with this mix of types")
         if len(variants) == 1:
@@ -236,10 +238,10 @@ class Encoder:
             items = _side_by_side(tuple, [items, self._column(contents)], [])
         words, pointers = items.words, items.pointers
         if is_hashed:
-            rooms = 1 << np.ceil(np.log2(lengths + 1)).astype(np.int64)
-            links, heads = _chains(hashes, lengths, rooms)
+            capacities = 1 << np.ceil(np.log2(lengths + 1)).astype(np.int64)
+            links, heads = _chains(hashes, lengths, capacities)
             words, pointers = [links, *words], [False, *pointers]
-            rest = [rooms, lengths, self._append(heads.tobytes()) + 4 * _starts(rooms)]
+            rest = [capacities, lengths, self._append(heads.tobytes()) + 4 * _starts(capacities)]
         header = [self._store(words, pointers) + 8 * len(words) * _starts(lengths), lengths, *rest]
         first = self._store(header, [True, False, False, False, True][: len(header)])
         offsets = first + 8 * len(header) * np.arange(len(values))

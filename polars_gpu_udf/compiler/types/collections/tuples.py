@@ -162,7 +162,7 @@ def _repr(t: Translator, _: Value, args: list[Value], keywords: Keywords) -> Val
 def _dtype(t: Translator, value: Value) -> Any:
     kind = containers.as_result(t, value).kind
     if isinstance(kind, Heap):
-        return pl.List(results.dtype_of(t, t.hints.item_of(kind)))
+        return pl.List(results.dtype_of(t, t.inference.item_of(kind)))
     assert isinstance(kind, Unrolled)
     items = [results.dtype_of(t, item) for item in kind.items]
     names = containers.field_names(kind.cls)

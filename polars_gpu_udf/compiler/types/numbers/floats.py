@@ -73,7 +73,7 @@ def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Atom:
 def c_power(t: Translator, x: Atom, y: Atom) -> Atom:
     """C's `pow`."""
     result = t.call(p.libm("pow", 2), x, y)
-    return t.call(roundings.snap_power, result, x, y) if t.findings.gpu else result
+    return t.call(roundings.snap_power, result, x, y) if t.options.gpu else result
 
 
 def _unless_near_a_tie(t: Translator, rounded: Atom, error: Atom, x: Atom, y: float) -> Atom:
@@ -93,7 +93,7 @@ def raw_power(t: Translator, x: Atom, y: Atom) -> Atom:
         return c_power(t, x, y)
     x = t.variable(x)
     rounded = x * x if y == 2.0 else t.select(is_infinite(t, x), math.inf, t.call(p.sqrt, x + 0.0))
-    if t.findings.gpu:
+    if t.options.gpu:
         return rounded
     if y == 2.0:
         return _unless_near_a_tie(t, rounded, t.call(p.fused, x, x, -rounded), x, y)

@@ -257,7 +257,7 @@ def negate(t: Translator, value: Value, *, wide: bool = False) -> Value:
 
 
 def pick(t: Translator, condition: Atom, a: Value, b: Value) -> Value:
-    kind = t.hints.join(a.kind, b.kind)
+    kind = t.inference.join(a.kind, b.kind)
     pairs = zip(t.convert(a, kind), t.convert(b, kind), strict=True)
     return Value(kind, tuple(t.select(condition, x, y) for x, y in pairs))
 

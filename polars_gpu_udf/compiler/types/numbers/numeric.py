@@ -15,7 +15,7 @@ from polars_gpu_udf.compiler.ir import columns, dtypes
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node, Shape, integer_range
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
-from polars_gpu_udf.compiler.protocols.arguments import Place
+from polars_gpu_udf.compiler.protocols.arguments import ColumnPosition
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.protocols.results import Writer
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -225,8 +225,8 @@ attribute([int, float], "real", lambda t, value: operators.unary(t, op.pos, valu
 
 
 @slot(CLASSES, "read")
-def _read(t: Translator, place: Place) -> Value:
-    atom, dtype = columns.load_scalar(t, place.node, place.row), place.node.dtype
+def _read(t: Translator, position: ColumnPosition) -> Value:
+    atom, dtype = columns.load_scalar(t, position.node, position.row), position.node.dtype
     if dtype.is_integer():
         return integers.make(atom, 0, *integer_range(dtype))
     return real(atom) if dtype.is_float() else boolean(atom)

@@ -46,15 +46,15 @@ def call(
     code: externals.DeviceCode = t.reads.get(reader, callee.kind)
     python = t.capture(getattr, callee.kind, "python", None)
     if python.is_(kinds.NONE):
-        t.findings.needs_device = code.name
-    elif not t.findings.gpu:
+        t.outputs.needs_device = code.name
+    elif not t.options.gpu:
         return dispatch.apply(t, python, args, keywords)
     if keywords or len(args) != len(code.parameters):
         raise Unsupported(
             f"calling `{code.name}` with other than its {len(code.parameters)} arguments",
             Reason.CALL_OPTIONS,
         )
-    if t.findings.externals.setdefault(code.name, code).digest != code.digest:
+    if t.outputs.externals.setdefault(code.name, code).digest != code.digest:
         raise Unsupported(f"calling two external functions named `{code.name}`", Reason.CALL)
     atoms = [_argument(t, value, c) for value, c in zip(args, code.parameters, strict=True)]
     result, *parameters = (float if c[0] == "f" else int for c in (code.result, *code.parameters))

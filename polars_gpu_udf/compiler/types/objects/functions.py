@@ -48,7 +48,7 @@ def inline(t: Translator, function: Function, args: list[Value], keywords: Keywo
         arguments["iterable"] = iteration.start(t, arguments["iterable"])
 
     def run(body: Body) -> None:
-        with t.sharing.scope():
+        with t.effects.scope():
             frames.Frame(t, function, body).run(arguments)
 
     if not (function.is_stand_in or code.co_name == "<genexpr>"):

@@ -35,7 +35,7 @@ def _plain(t: Translator, value: Value) -> Value:
 @function()
 def inexact(t: Translator, operation: Value, /) -> Value:
     """Say that the last bits of an operation may differ from its library's, even on the CPU."""
-    t.findings.inexact.add(kinds.known(operation))
+    t.outputs.inexact.add(kinds.known(operation))
     return kinds.NONE
 
 

@@ -77,11 +77,11 @@ def ascii_text(t: Translator, value: Value, /) -> Value:
     return as_ascii(t, value)
 
 
-def _cargo(t: Translator, value: Value, mark: Atom) -> scratch.Cargo | None:
-    return scratch.MOVERS[strings.Str](t, as_ascii(t, value), mark)
+def _allocation(t: Translator, value: Value, mark: Atom) -> scratch.Allocation | None:
+    return scratch.ALLOCATIONS[strings.Str](t, as_ascii(t, value), mark)
 
 
-scratch.MOVERS[Bytes] = _cargo
+scratch.ALLOCATIONS[Bytes] = _allocation
 
 
 def as_numeral(t: Translator, value: Value) -> Value:
@@ -190,7 +190,7 @@ def _slice(t: Translator, value: Value, *bounds: Value) -> Value:
 
 slot(bytes, "__getitem__")(indices.subscript(_item, _slice))
 
-slot(bytes, "read")(lambda t, place: make(*columns.load_text(t, place.node, place.row)))
+slot(bytes, "read")(lambda t, position: make(*columns.load_text(t, position.node, position.row)))
 slot(bytes, "dtype")(lambda t, value: pl.Binary())
 
 

@@ -19,16 +19,20 @@ class Buffer:
     header: Atom  # the address of the words that `runtime.binary` describes
 
     @classmethod
-    def holding(cls, t: Translator, at: Atom, size: Atom, room: Atom) -> Buffer:
+    def holding(cls, t: Translator, at: Atom, size: Atom, capacity: Atom) -> Buffer:
         """Bytes without room to spare are never written to, so they may be borrowed."""
         header = t.allocate(24, aligned=True)
-        for offset, word in (rt.BUFFER_AT, at), (rt.BUFFER_SIZE, size), (rt.BUFFER_ROOM, room):
+        for offset, word in (
+            (rt.BUFFER_AT, at),
+            (rt.BUFFER_SIZE, size),
+            (rt.BUFFER_CAPACITY, capacity),
+        ):
             t.call(p.store, header + offset, word)
         return cls(t, header)
 
     @classmethod
-    def empty(cls, t: Translator, room: int) -> Buffer:
-        return cls.holding(t, t.allocate(room), 0, room)
+    def empty(cls, t: Translator, capacity: int) -> Buffer:
+        return cls.holding(t, t.allocate(capacity), 0, capacity)
 
     def call(self, routine: Callable[..., int], *args: Atom) -> None:
         """Run a routine that adds to it, and gives the new top of scratch space or -1."""

@@ -96,9 +96,11 @@ def _strip(left: bool, right: bool, t: Translator, value: Value, chosen: Value =
 
 
 @function()
-def bytes_before(t: Translator, value: Value, stops: Value, backward: Value, /) -> Value:
-    """How many bytes at one end are not among `stops`."""
-    return kinds.size(t.call(rt.skip, *span(t, value), *span(t, stops), False, known(backward)))
+def bytes_before(t: Translator, value: Value, delimiters: Value, backward: Value, /) -> Value:
+    """How many bytes at one end are not among `delimiters`."""
+    return kinds.size(
+        t.call(rt.skip, *span(t, value), *span(t, delimiters), False, known(backward))
+    )
 
 
 @function()

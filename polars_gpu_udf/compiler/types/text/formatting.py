@@ -76,8 +76,8 @@ def _integer(t: Translator, value: Value, spec: Spec) -> Value:
     number, fill = integers.of(t, value), spec.letter(specs.FILL)
     plain = (parse(f"{'0' * (spec.width != 0)}{letter}").style for letter in ("", "d"))
     if fill is not None and spec.style in plain and len(number.parts) == 1:
-        room = max(spec.width, formats.WORD_DIGITS)
-        end = t.allocate(room) + room
+        capacity = max(spec.width, formats.WORD_DIGITS)
+        end = t.allocate(capacity) + capacity
         start = t.call(plain_formats.integer, end, number.atom, spec.width)
         return strings.make(t, start, end - start, end - start)
     return write_number(t, formats.integer, *integers.halves(number), spec=spec)

@@ -25,7 +25,7 @@ def reject_if(
     """Raise for text that failed, unless Python's wider rules might accept it."""
 
     def reject() -> Value:
-        if t.catcher is not None or t.findings.null_on_error:
+        if t.catcher is not None or t.options.null_on_error:
             decimal = t.address_of(unicode.property_table("isdecimal"))
             verdict = t.call(numerals.rejection, *s.span, decimal)
             t.give_up_if(unsure | t.ne(verdict, numerals.INVALID))

@@ -196,16 +196,16 @@ def _append(t: Translator, value: Value, more: Value) -> Value:
     return Value(Str(), (at, size, s.length + part.length), _Appended(key))
 
 
-def _cargo(t: Translator, value: Value, mark: Atom) -> scratch.Cargo:
+def _allocation(t: Translator, value: Value, mark: Atom) -> scratch.Allocation:
     at, size, _ = value.parts
 
-    def rescue(out: Atom, drop: Atom) -> tuple[Atom, Atom]:
+    def relocate(out: Atom, drop: Atom) -> tuple[Atom, Atom]:
         return out - drop, (t.call(rt.copy, out, at, size) + 7) & -8
 
-    return scratch.Cargo((at + size > mark) & (at < t.top), lambda: size + 8, rescue)
+    return scratch.Allocation((at + size > mark) & (at < t.top), lambda: size + 8, relocate)
 
 
-scratch.MOVERS[Str] = _cargo
+scratch.ALLOCATIONS[Str] = _allocation
 
 
 def repeat(t: Translator, value: Value, count: Value) -> Value:
@@ -316,7 +316,7 @@ def chr_(t: Translator, value: Value, /) -> Value:
     return make(t, out, t.call(rt.encode, out, code), 1)
 
 
-slot(str, "read")(lambda t, place: make(t, *columns.load_text(t, place.node, place.row)))
+slot(str, "read")(lambda t, position: make(t, *columns.load_text(t, position.node, position.row)))
 slot(str, "dtype")(lambda t, value: pl.String())
 
 

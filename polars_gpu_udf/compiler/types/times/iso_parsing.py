@@ -81,7 +81,7 @@ def datetime_from_iso(t: Translator, value: Value, /) -> Value:
     fields = reader.day()
     reader.separator()
     fields += reader.clock()
-    if not t.findings.ventures():
+    if not t.try_speculation():
         return reader.made(datetime, fields)
 
     def aware() -> Value:

@@ -14,7 +14,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir import columns, dtypes
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node
-from polars_gpu_udf.compiler.protocols.arguments import Place
+from polars_gpu_udf.compiler.protocols.arguments import ColumnPosition
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.protocols.results import Writer
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -189,9 +189,9 @@ def _host_hash(key: Any) -> int:
 
 
 @slot(CLASSES, "read")
-def _read(t: Translator, place: Place) -> Value:
-    dtype = place.node.dtype
-    atom = t.select(place.valid, columns.load_scalar(t, place.node, place.row), 0)
+def _read(t: Translator, position: ColumnPosition) -> Value:
+    dtype = position.node.dtype
+    atom = t.select(position.valid, columns.load_scalar(t, position.node, position.row), 0)
     if dtype == pl.Date:
         t.give_up_if(out_of_range(atom, 1))
         return Value(Date(), (atom,))

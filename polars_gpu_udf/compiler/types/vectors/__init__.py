@@ -1,5 +1,5 @@
 """Typed one-dimensional vectors, which Polars' Series and NumPy's arrays both are.
 
-This is the machinery. The libraries' own rules are in `stdlib.polars` and `stdlib.numpy`, which
-import it when a function first needs them.
+This is the machinery. The libraries' own rules are in `libraries.polars` and `libraries.numpy`,
+which import it when a function first needs them.
 """

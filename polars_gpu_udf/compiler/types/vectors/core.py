@@ -24,7 +24,7 @@ from polars_gpu_udf.compiler.refusals import Dead, Reason, Unsupported
 from polars_gpu_udf.compiler.types.vectors import elements
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, Dtype, Item
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.hints import Hints
+from polars_gpu_udf.compiler.values.inference import Inference
 from polars_gpu_udf.compiler.values.kinds import Kind, Sites, Value, Words
 
 Reader = Callable[[Atom], Item]  # from an index that is in range
@@ -50,7 +50,7 @@ class Rule:
     operands: Kind
     size: int
     needs_order: bool  # it can only be read from first to last
-    hints: Hints = field(compare=False)
+    inference: Inference = field(compare=False)
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Vector(Kind):
     def join(self, other: Vector) -> Kind:
         if self.rule != other.rule and (rule := self.rule or other.rule):
             sites = (site for kind in (self, other) if kind.rule for site in kind.sites)
-            _mark(rule.hints, [(_STORED, site) for site in sites])
+            _mark(rule.inference, [(_STORED, site) for site in sites])
             raise Unsupported("a variable that holds these two arrays")
         return replace(
             self,
@@ -122,11 +122,11 @@ def noting(vector: Value, **facts: Any) -> Value:
     return Value(replace(kind_of(vector), **facts), vector.parts)
 
 
-def _mark(hints: Hints, marks: Iterable[Hashable]) -> None:
+def _mark(inference: Inference, marks: Iterable[Hashable]) -> None:
     """Start over, unless there is nothing new."""
-    if new := [mark for mark in marks if mark not in hints.items]:
-        hints.items.update(dict.fromkeys(new, kinds.NEVER))
-        hints.start_over(new[0])
+    if new := [mark for mark in marks if mark not in inference.items]:
+        inference.items.update(dict.fromkeys(new, kinds.NEVER))
+        inference.start_over(new[0])
 
 
 # Loops whose bodies leave the function's variables alone, and so need only one try
@@ -166,7 +166,7 @@ def reader(t: Translator, vector: Value, *, in_order: bool = False) -> Reader:
     """With `in_order` the caller will ask for each index once, from zero up."""
     kind, (_, first, stride, *source) = kind_of(vector), vector.parts
     if kind.rule is None:
-        t.sharing.read(kind.sites)
+        t.effects.read(kind.sites)
 
         def read(index: Atom) -> Item:
             valid = kind.cls is not pl.Series or elements.load(t, source[1], index, BOOL)
@@ -175,7 +175,7 @@ def reader(t: Translator, vector: Value, *, in_order: bool = False) -> Reader:
     else:
         in_order &= all(not isinstance(a, Var) and a == b for a, b in ((first, 0), (stride, 1)))
         if kind.rule.needs_order and not in_order:
-            _mark(t.hints, [(_STORED, site) for site in kind.sites])
+            _mark(t.inference, [(_STORED, site) for site in kind.sites])
         operands = Value(kind.rule.operands, tuple(source)).items
         read = kind.rule.start(  # type: ignore[assignment]
             t, in_order, *(v.atom if isinstance(v.kind, Words) else v for v in operands)
@@ -226,14 +226,14 @@ def computed(
     # What made the operands no longer matters, unless they have yet to be stored.
     packed = kinds.pack(*(_anonymous(v) if isinstance(v.kind, Vector) else v for v in values))
     size = 1 + sum(kind.rule.size for kind in inputs if kind.rule)
-    rule = Rule(start, identity(start), packed.kind, size, needs_order, t.hints)
+    rule = Rule(start, identity(start), packed.kind, size, needs_order, t.inference)
     flagged = any(kind.maybe_sorted for kind in inputs)
     adding = max((kind.adding for kind in inputs if kind.cls is cls), default=Adding.USUAL)
     kind = Vector(cls, dtype, rule, frozenset([site]), maybe_sorted=flagged, adding=adding)
     vector = Value(kind, (count, 0, 1, *packed.parts))
-    t.sharing.read(site for kind in inputs for site in kind.sites)
+    t.effects.read(site for kind in inputs for site in kind.sites)
     may_change = any(is_vector(value) and changes(t, value) for value in values)
-    if may_change or size > _MAX_RULES or (_STORED, site) in t.hints.items:
+    if may_change or size > _MAX_RULES or (_STORED, site) in t.inference.items:
         return stored(t, vector, site)
     return vector
 
@@ -318,7 +318,7 @@ def placed(
 ) -> Value:
     """The same, in scratch space that is set aside already."""
     site = site or t.site("vector")
-    t.sharing.make(site)
+    t.effects.make(site)
     validity = t.allocate(count) if cls is pl.Series else 0
     return Value(Vector(cls, dtype, sites=frozenset([site])), (count, 0, 1, items, validity))
 
@@ -355,8 +355,8 @@ def changing(t: Translator, vector: Value) -> Value:
             Reason.OUTSIDE_CHANGE,
             advice="copy it first",
         )
-    _mark(t.hints, [(mark, site) for site in kind.sites for mark in (_STORED, _CHANGED)])
-    t.sharing.write(kind.sites)
+    _mark(t.inference, [(mark, site) for site in kind.sites for mark in (_STORED, _CHANGED)])
+    t.effects.write(kind.sites)
     if kind.dtype.kind != "O":  # numbers keep nothing in scratch space alive
         t.scratch.watched.update(kind.sites)
     return vector
@@ -364,7 +364,7 @@ def changing(t: Translator, vector: Value) -> Value:
 
 def changes(t: Translator, vector: Value) -> bool:
     """Whether the function changes it anywhere, as far as the passes so far have seen."""
-    return any((_CHANGED, site) in t.hints.items for site in kind_of(vector).sites)
+    return any((_CHANGED, site) in t.inference.items for site in kind_of(vector).sites)
 
 
 def unchanged(t: Translator, vector: Value) -> Value:

@@ -148,7 +148,7 @@ def divide(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> tuple[Atom, Atom]:
 
 def power(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
     """For floats it is C's, which a GPU takes in double precision."""
-    if dtype == FLOAT32 and not t.findings.gpu:
+    if dtype == FLOAT32 and not t.options.gpu:
         return t.call(p.libm_single("pow", 2), a, b)
     if dtype.kind == "f":
         return fitted(t, floats.c_power(t, a, b), dtype)

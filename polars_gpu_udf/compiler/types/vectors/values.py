@@ -186,7 +186,7 @@ def _chosen(t: Translator, index: Atom, *atoms: Atom) -> Item:
 def item_classes(t: Translator, sequence: Value) -> list[set[type]]:
     """What each item may be, if their number is known, or else what any may be."""
     kind = sequence.kind
-    items = [t.hints.item_of(kind)] if isinstance(kind, Heap) else getattr(kind, "items", ())
+    items = [t.inference.item_of(kind)] if isinstance(kind, Heap) else getattr(kind, "items", ())
     return [
         {variant.actual for variant in kinds.variants_of(item)} - {type(None)} for item in items
     ]

@@ -19,7 +19,7 @@ from polars_gpu_udf.compiler.types.octets.buffers import Buffer
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Foreign, Kind, Value, const, describe, known
 
-_STATE = "the messages of hash objects"  # a key for `Sharing`
+_STATE = "the messages of hash objects"  # a key for `EffectLog`
 EMPTY = const(b"")
 
 
@@ -111,12 +111,12 @@ def _kind(value: Value) -> Hash:
 
 
 def _message(t: Translator, value: Value) -> Value:
-    t.sharing.read([_STATE])
+    t.effects.read([_STATE])
     return Buffer(t, value.atom).content()
 
 
 def _update(t: Translator, value: Value, data: Value, /) -> Value:
-    t.sharing.write([_STATE])
+    t.effects.write([_STATE])
     Buffer(t, value.atom).append(binary.span(t, data))
     return kinds.NONE
 

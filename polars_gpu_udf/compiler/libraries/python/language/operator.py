@@ -1,4 +1,4 @@
-"""`operator`, whose functions are the front end's own protocols."""
+"""`operator`, whose functions are the compiler's own protocols."""
 
 from __future__ import annotations
 

@@ -45,7 +45,7 @@ class Twister(Kind):
 def _state(t: Translator, generator: Value, name: str = "random") -> Atom:
     if not isinstance(generator.kind, Twister):
         raise Unsupported(f"calling `Random.{name}`", Reason.UNREPEATABLE)
-    t.sharing.write([Random])
+    t.effects.write([Random])
     return generator.atom
 
 
@@ -202,11 +202,11 @@ def _distinct(generator: Any, size: Any, count: Any) -> Any:
     """Indices. Which method the library picks for them, to save memory, decides the stream."""
     if not 0 <= count <= size:
         raise ValueError
-    room = 4 if count > 5 else 0
-    while 0 < room < 3 * count:
-        room *= 4
+    table_size = 4 if count > 5 else 0
+    while 0 < table_size < 3 * count:
+        table_size *= 4
     picked: list[int] = []
-    if size <= 21 + room:
+    if size <= 21 + table_size:
         pool = list(range(size))
         for last in range(size - 1, size - 1 - count, -1):
             index = generator._randbelow(last + 1)

@@ -16,7 +16,7 @@ from polars_gpu_udf.compiler.values.kinds import Value, const, is_known, known
 @function(fnmatch.translate)
 def translate(t: Translator, pat: Value) -> Value:
     if not is_known(pat):
-        t.hints.want_constants()
+        t.want_constants()
     return const(fnmatch.translate(known(pat, "the pattern")))
 
 

@@ -44,7 +44,7 @@ for _shared in sequences.count, sequences.index, lists.reverse:
 
 @slot(deque, "__iter__")
 def _iterate(t: Translator, value: Value, body: Body) -> None:
-    with t.sharing.scope(value.kind.sites if isinstance(value.kind, Heap) else ()):
+    with t.effects.scope(value.kind.sites if isinstance(value.kind, Heap) else ()):
         loops.for_each(t, value, body)  # Python raises if it changes meanwhile
 
 

@@ -71,7 +71,7 @@ def defaultdict_(t: Translator, factory: Value = NONE, source: Value | None = No
     if not (is_callable or factory.is_(NONE)):
         raise Unsupported(f"a `defaultdict` with {describe(factory)} for its factory")
     site, identity = t.site("defaultdict"), _identity(t, factory)
-    t.findings.tables[defaultdict, site] = identity
+    t.outputs.tables[defaultdict, site] = identity
     t.helpers[defaultdict, identity] = factory
     result = containers.new(t, defaultdict, site)
     if source is not None:
@@ -84,7 +84,7 @@ def _missing(t: Translator, mapping: Value, key: Value) -> Value:
     sites = mapping.kind.sites if isinstance(mapping.kind, Heap) else ()
     if not sites:
         raise Unsupported(f"indexing a captured {describe(mapping)}, which may change it,")
-    identity, *others = {t.findings.tables[defaultdict, site] for site in sites}
+    identity, *others = {t.outputs.tables[defaultdict, site] for site in sites}
     factory = t.helpers.get((defaultdict, identity))
     if others or factory is None:
         raise Unsupported("a variable that holds `defaultdict`s with different factories")

@@ -1,4 +1,4 @@
-"""What a document's lists and dicts can do. A place can only be read."""
+"""What a document's lists and dicts can do. A cursor can only be read."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
-from polars_gpu_udf.compiler.libraries.python.formats.json import places
-from polars_gpu_udf.compiler.libraries.python.formats.json.places import (
+from polars_gpu_udf.compiler.libraries.python.formats.json import cursors
+from polars_gpu_udf.compiler.libraries.python.formats.json.cursors import (
+    JsonCursor,
     JsonDict,
     JsonList,
-    Place,
     string_at,
     value_at,
 )
@@ -52,24 +52,24 @@ def _pair_at(t: Translator, entry: Atom, text: Atom) -> Value:
 
 
 def _register(cls: type, item_at: Callable[[Translator, Atom, Atom], Value]) -> None:
-    def iterate(t: Translator, place: Value, body: Body) -> None:
-        places.count(t, place)
-        cursor, end = t.variable(place.atom + 8), t.call(rt.after, place.atom)
+    def iterate(t: Translator, cursor: Value, body: Body) -> None:
+        cursors.count(t, cursor)
+        following, end = t.variable(cursor.atom + 8), t.call(rt.after, cursor.atom)
 
         def step() -> None:
-            entry = t.variable(cursor)
-            t.assign(cursor, t.call(rt.after, entry if cls is JsonList else entry + 8))
-            body(item_at(t, entry, place.parts[1]))
+            entry = t.variable(following)
+            t.assign(following, t.call(rt.after, entry if cls is JsonList else entry + 8))
+            body(item_at(t, entry, cursor.parts[1]))
 
-        t.loop_while(lambda: cursor < end, step)
+        t.loop_while(lambda: following < end, step)
 
-    def length(t: Translator, place: Value) -> Value:
-        t.give_up_if(cls is not JsonList and places.stored_count(t, place) > rt.MAX_STEPS)
-        return kinds.size(places.count(t, place))
+    def length(t: Translator, cursor: Value) -> Value:
+        t.give_up_if(cls is not JsonList and cursors.stored_count(t, cursor) > rt.MAX_STEPS)
+        return kinds.size(cursors.count(t, cursor))
 
     slot(cls, "__iter__")(iterate)
     slot(cls, "__len__")(length)
-    slot(cls, "__bool__")(lambda t, place: boolean(places.stored_count(t, place) > 0))
+    slot(cls, "__bool__")(lambda t, cursor: boolean(cursors.stored_count(t, cursor) > 0))
 
 
 _register(JsonList, value_at)
@@ -78,35 +78,35 @@ _register(JsonKeys, string_at)
 _register(JsonValues, lambda t, entry, text: value_at(t, entry + 8, text))
 _register(JsonItems, _pair_at)
 for _name, _view in ("keys", JsonKeys), ("values", JsonValues), ("items", JsonItems):
-    _kind = Place(type(getattr({}, _name)()), _view)
-    method(JsonDict, _name)(lambda t, place, /, kind=_kind: Value(kind, place.parts))
+    _kind = JsonCursor(type(getattr({}, _name)()), _view)
+    method(JsonDict, _name)(lambda t, cursor, /, kind=_kind: Value(kind, cursor.parts))
 
 
 registry.binary(JsonKeys, op.and_, op.or_, op.sub, op.xor)(sets.combine_keys)
 
 
 @slot([JsonList, JsonDict], "dtype")
-def _dtype(t: Translator, place: Value) -> None:
+def _dtype(t: Translator, cursor: Value) -> None:
     raise needs_dtype()
 
 
 @registry.comparisons([JsonList, JsonDict])
-def _compare(t: Translator, relation: Operator, place: Value, other: Value) -> Value | None:
+def _compare(t: Translator, relation: Operator, cursor: Value, other: Value) -> Value | None:
     if other.actual in _SCALARS:
         return None
-    if other.actual is not place.kind.stands_for:
-        raise Unsupported(f"comparing {describe(place)} with {describe(other)}")
-    return operators.compare(t, relation, dispatch.invoke(t, other.cls, place), other)
+    if other.actual is not cursor.kind.stands_for:
+        raise Unsupported(f"comparing {describe(cursor)} with {describe(other)}")
+    return operators.compare(t, relation, dispatch.invoke(t, other.cls, cursor), other)
 
 
-def _change(t: Translator, place: Value, /, *args: Value, **keywords: Value) -> Value:
+def _change(t: Translator, cursor: Value, /, *args: Value, **keywords: Value) -> Value:
     """Try again with `loads` building the outermost container, in case that is the one."""
-    if place.kind in t.hints.rolled:
+    if cursor.kind in t.choices.built:
         raise Unsupported(
             "a change inside a JSON document", advice="change a copy, as from `dict(...)`"
         )
-    t.hints.rolled.add(place.kind)
-    t.hints.refused.clear()
+    t.choices.built.add(cursor.kind)
+    t.choices.refused.clear()
     raise Restart
 
 
@@ -118,26 +118,26 @@ method(JsonList, "append", "extend", "insert", "remove", "reverse", "sort", spli
 # Lists
 
 
-def _item(t: Translator, place: Value, index: Value) -> Value:
+def _item(t: Translator, cursor: Value, index: Value) -> Value:
     t.throw_if(index.actual in (str, float), TypeError)
-    entry = t.call(rt.item, place.atom, indices.checked_index(t, index, places.count(t, place)))
+    entry = t.call(rt.item, cursor.atom, indices.checked_index(t, index, cursors.count(t, cursor)))
     t.give_up_if(entry < 0)
-    return value_at(t, entry, place.parts[1])
+    return value_at(t, entry, cursor.parts[1])
 
 
 def _items_at(items: Any, positions: Any) -> Any:
     return [items[position] for position in positions]
 
 
-def _slice(t: Translator, place: Value, *bounds: Value) -> Value:
-    positions = indices.select(t, places.count(t, place), *bounds).as_range()
-    return dispatch.invoke(t, _items_at, place, positions)
+def _slice(t: Translator, cursor: Value, *bounds: Value) -> Value:
+    positions = indices.select(t, cursors.count(t, cursor), *bounds).as_range()
+    return dispatch.invoke(t, _items_at, cursor, positions)
 
 
 slot(JsonList, "__getitem__")(indices.subscript(_item, _slice))
-slot(JsonList, "is_sequence")(lambda t, place: True)
+slot(JsonList, "is_sequence")(lambda t, cursor: True)
 slot([JsonList, JsonValues], "__contains__", inlined=True)(operators.search_items)
-method(JsonList, "copy")(lambda t, place, /: dispatch.invoke(t, list, place))
+method(JsonList, "copy")(lambda t, cursor, /: dispatch.invoke(t, list, cursor))
 method(JsonList, "count", inlined=True)(lambda items, wanted, /: list(items).count(wanted))
 method(JsonList, "index", inlined=True)(lambda items, wanted, /: list(items).index(wanted))
 
@@ -150,52 +150,52 @@ def _add(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
 
 
 @slot(JsonList, "write")
-def _write_list(t: Translator, place: Value, writer: Writer, node: Node) -> Sequence[Atom]:
+def _write_list(t: Translator, cursor: Value, writer: Writer, node: Node) -> Sequence[Atom]:
     t.give_up_if(node.shape is not Shape.LIST)
-    count = places.count(t, place)
+    count = cursors.count(t, cursor)
     if isinstance(node.dtype, pl.Array):
         t.give_up_if(t.ne(count, node.dtype.size))
     items = columns.ListWriter(t, node, count, t.give_up_if)
-    iteration.iterate(t, place, lambda item: items.append(writer.words(item, node.children[0])))
+    iteration.iterate(t, cursor, lambda item: items.append(writer.words(item, node.children[0])))
     return items.words
 
 
 # Dicts
 
 
-def _find(t: Translator, place: Value, key: Value) -> Atom:
+def _find(t: Translator, cursor: Value, key: Value) -> Atom:
     """The entry of a key's value, or 0."""
     if key.actual not in _SCALARS:
         raise Unsupported(f"{describe(key)} as a key")
     if key.cls is not str:
         return 0
-    entry = t.call(rt.member, *place.parts, *strings.text(t, key).span)
+    entry = t.call(rt.member, *cursor.parts, *strings.text(t, key).span)
     t.give_up_if(entry < 0)
     return entry
 
 
-def _look_up(t: Translator, place: Value, key: Value, missing: Callable[[], Value]) -> Value:
+def _look_up(t: Translator, cursor: Value, key: Value, missing: Callable[[], Value]) -> Value:
     def look_up(variant: Value) -> Value:
-        entry = _find(t, place, variant)
-        return t.choose(entry > 0, lambda: value_at(t, entry, place.parts[1]), missing)
+        entry = _find(t, cursor, variant)
+        return t.choose(entry > 0, lambda: value_at(t, entry, cursor.parts[1]), missing)
 
     return t.cases(look_up, key)
 
 
 slot(JsonDict, "__getitem__")(
-    lambda t, place, key: _look_up(t, place, key, lambda: t.throw(KeyError))
+    lambda t, cursor, key: _look_up(t, cursor, key, lambda: t.throw(KeyError))
 )
 method(JsonDict, "copy", inlined=True)(lambda mapping, /: dict(mapping.items()))
 
 
 @method(JsonDict, splits=False)
-def get(t: Translator, place: Value, key: Value, default: Value = NONE, /) -> Value:
-    return _look_up(t, place, key, lambda: default)
+def get(t: Translator, cursor: Value, key: Value, default: Value = NONE, /) -> Value:
+    return _look_up(t, cursor, key, lambda: default)
 
 
 @slot([JsonDict, JsonKeys], "__contains__")
-def _has(t: Translator, place: Value, key: Value) -> Value:
-    return t.cases(lambda variant: boolean(_find(t, place, variant) > 0), key)
+def _has(t: Translator, cursor: Value, key: Value) -> Value:
+    return t.cases(lambda variant: boolean(_find(t, cursor, variant) > 0), key)
 
 
 @registry.binary(JsonDict, op.or_)
@@ -208,11 +208,11 @@ def _merge(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
 
 
 @slot(JsonDict, "write")
-def _write_struct(t: Translator, place: Value, writer: Writer, node: Node) -> Sequence[Atom]:
+def _write_struct(t: Translator, cursor: Value, writer: Writer, node: Node) -> Sequence[Atom]:
     """As in Polars, a struct that was asked for drops the keys that are not its fields."""
     t.give_up_if(node.shape is not Shape.STRUCT)
     names = [child.name for child in node.children]
     if writer.exact:
-        present = sum(t.widen(_find(t, place, const(name)) > 0) for name in names)
-        t.give_up_if(t.ne(present, places.stored_count(t, place)))
-    return writer.fields(names, [get(t, place, const(name)) for name in names], node)
+        present = sum(t.widen(_find(t, cursor, const(name)) > 0) for name in names)
+        t.give_up_if(t.ne(present, cursors.stored_count(t, cursor)))
+    return writer.fields(names, [get(t, cursor, const(name)) for name in names], node)

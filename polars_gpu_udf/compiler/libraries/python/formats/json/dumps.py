@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.libraries.python.formats.json import defaults, places
+from polars_gpu_udf.compiler.libraries.python.formats.json import cursors, defaults
 from polars_gpu_udf.compiler.protocols import conversions, dispatch, iteration, logic, matching
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.formatting import json_writing as rt
@@ -77,14 +77,16 @@ class _Encoder(Internal):
         )
 
     def value(self, value: Value, path: _Path) -> None:
-        if {places.LIST, places.DICT} <= set(kinds.variants_of(value.kind)):  # one copy serves both
+        if {cursors.LIST, cursors.DICT} <= set(
+            kinds.variants_of(value.kind)
+        ):  # one copy serves both
             value = self.t.cases(_as_list, value)
         self.t.cases(lambda variant: self._variant(variant, path), value)
 
     def _variant(self, value: Value, path: _Path) -> Value:
         t, cls = self.t, matching.class_of(value)
         t.give_up_if(value.kind in path)  # it may hold itself, and so have no end
-        if value.kind in (places.LIST, places.DICT):
+        if value.kind in (cursors.LIST, cursors.DICT):
             settings = self.indent, self.comma, self.colon, self.sort_keys, len(path)
             dispatch.invoke(t, _write_place, const(self), value, *map(const, settings))
         elif issubclass(cls, str):
@@ -147,7 +149,7 @@ def _pair(item: Value) -> list[Value]:
 
 
 def _as_list(value: Value) -> Value:
-    return Value(places.LIST, value.parts) if value.kind == places.DICT else value
+    return Value(cursors.LIST, value.parts) if value.kind == cursors.DICT else value
 
 
 def _is_native(value: Value) -> bool:

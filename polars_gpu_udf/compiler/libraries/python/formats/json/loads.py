@@ -7,7 +7,7 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.abi import Outcome
-from polars_gpu_udf.compiler.libraries.python.formats.json import defaults, places
+from polars_gpu_udf.compiler.libraries.python.formats.json import cursors, defaults
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.runtime.formatting import json_reading as rt
 from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
@@ -25,7 +25,7 @@ def _as_utf8(data: Any) -> Any:
 def _own(t: Translator, value: Value) -> Value:
     """The outermost list or dict is built, once the function has been seen to change one."""
     cls = value.kind.stands_for
-    return dispatch.invoke(t, cls, value) if cls and value.kind in t.hints.rolled else value
+    return dispatch.invoke(t, cls, value) if cls and value.kind in t.choices.built else value
 
 
 @function(json.loads, folds=False)
@@ -38,11 +38,11 @@ def loads(t: Translator, /, s: Value, *, strict: Value = TRUE) -> Value:
     text, first = strings.text(t, s), t.allocate(0, aligned=True)
     t.count_work(text.size)
     end = t.call(rt.parse, *text.span, first, t.scratch_end, logic.truth(t, strict))
-    t.give_up_if(t.eq(end, rt.NO_ROOM), Outcome.NO_SCRATCH)
+    t.give_up_if(t.eq(end, rt.NO_CAPACITY), Outcome.NO_SCRATCH)
     t.give_up_if(t.eq(end, rt.UNSURE))
     t.throw_if(end < 0, json.JSONDecodeError)
     t.assign(t.top, end)
-    document = places.value_at(t, first, text.at)
-    if t.hints.rolled.isdisjoint((places.LIST, places.DICT)):
+    document = cursors.value_at(t, first, text.at)
+    if t.choices.built.isdisjoint((cursors.LIST, cursors.DICT)):
         return document
     return t.cases(lambda value: _own(t, value), document)

@@ -42,9 +42,9 @@ def sorted_(
     reverse = dispatch.invoke(t, kernel.as_flag, reverse)
     if compare := dispatch.ask(t, key, "comparison"):
         listed = dispatch.invoke(t, list, iterable)
-        with t.errors_give_up(), t.sharing.scope(), t.sharing.early():
+        with t.errors_give_up(), t.effects.scope(), t.effects.early():
             return dispatch.invoke(t, _sort_by_comparison, listed, compare, reverse)
-    items = iteration.try_unroll(t, iterable) if t.hints.wants_constants else None
+    items = iteration.try_unroll(t, iterable) if t.choices.wants_constants else None
     if items is None:
         return dispatch.invoke(t, _sort, iterable, key, reverse)
     keys = items if key.is_(NONE) else [dispatch.invoke(t, key, item) for item in items]

@@ -13,7 +13,7 @@ from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.stand_ins.registry import function, slot
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.hints import MAX_VARIANTS
+from polars_gpu_udf.compiler.values.inference import MAX_VARIANTS
 from polars_gpu_udf.compiler.values.kinds import Value, const, known
 
 
@@ -67,7 +67,7 @@ def _for_other_values(t: Translator, cls: type) -> Any:
         return _unsure
     if dispatch.class_attribute(cls, "_missing_") is vars(enum.Enum)["_missing_"]:
         return _no_member
-    return _by_hook if t.findings.ventures() else _unsure
+    return _by_hook if t.try_speculation() else _unsure
 
 
 @slot(enum.EnumType, "__call__")

@@ -15,7 +15,7 @@ from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.hints import MAX_VARIANTS
+from polars_gpu_udf.compiler.values.inference import MAX_VARIANTS
 from polars_gpu_udf.compiler.values.kinds import Value, const, known
 
 

@@ -113,7 +113,7 @@ def _check_hashable(t: Translator, argument: Value) -> None:
 def _call_cached(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
     if not (args or keywords) and t.reads.get(_is_warm, callee.kind):
         return t.capture(_result_of, callee.kind)
-    t.sharing.read([CONTEXT])
+    t.effects.read([CONTEXT])
     if not t.env[CONTEXT].is_(NONE):  # its cache may hold a result from another context
         raise Unsupported("calling a cached function inside `localcontext`", Reason.CALL)
     for argument in (*args, *keywords.values()):
@@ -121,11 +121,11 @@ def _call_cached(t: Translator, callee: Value, args: list[Value], keywords: Keyw
     audit = filled.audit_for(t, callee, args, keywords)
     inner, key = t.capture(getattr, callee.kind, "__wrapped__"), (_CACHED, id(t.object_of(callee)))
     if key in t.env:  # it calls itself, and without a memo could take for ever
-        if key not in t.hints.rolled:
-            t.hints.rolled.add(key)
+        if key not in t.choices.memoised:
+            t.choices.memoised.add(key)
             raise Restart
         return _remembered(t, t.env[key], inner, args, keywords)
-    t.env[key] = containers.new(t, dict) if key in t.hints.rolled else NONE
+    t.env[key] = containers.new(t, dict) if key in t.choices.memoised else NONE
     skipped = len(t.skipped)
     try:
         result = dispatch.apply(t, inner, args, keywords)
@@ -133,7 +133,7 @@ def _call_cached(t: Translator, callee: Value, args: list[Value], keywords: Keyw
         audit.has_effects |= len(t.skipped) > skipped
     del t.env[key]
     for site in _own_sites(t, result):
-        t.sharing.watch(site, lambda: key in t.env or _refuse_change())
+        t.effects.watch(site, lambda: key in t.env or _refuse_change())
     return result
 
 

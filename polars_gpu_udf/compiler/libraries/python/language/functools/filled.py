@@ -187,7 +187,8 @@ class _Audit:
 
 def audit_for(t: Translator, cached: Value, args: list[Value], keywords: Keywords) -> _Audit:
     """Note a call, so that the cache is checked when translation ends."""
-    audit: _Audit = t.findings.last_looks.setdefault(cached.kind, _Audit(cached.kind))
+    audit = t.outputs.final_checks.setdefault(cached.kind, _Audit(cached.kind))
+    assert isinstance(audit, _Audit)
     audit.calls[_Call(tuple(v.kind for v in (*args, *keywords.values())), tuple(keywords))] = None
     audit.location = t.location
     return audit

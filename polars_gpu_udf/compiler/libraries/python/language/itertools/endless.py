@@ -33,7 +33,7 @@ slot(_Endless, "__len__")(
 def indexed_by(t: Translator, iterator: Value, item_at: Value, has_items: Value, /) -> Value:
     sequence = kinds.unrolled(_Endless, [item_at, has_items])
     once = const(dataclasses.replace(kinds.known(iterator), sequence=sequence))
-    return iterators.offer(t, once, once)
+    return iterators.resumable_on_demand(t, once, once)
 
 
 def _nth(start: Any, step: Any, index: Any) -> Any:

@@ -59,7 +59,7 @@ def _is_trapped(signal: Any) -> bool:
 
 def local_settings(t: Translator) -> dict[str, Value]:
     """What `localcontext` has set, with None for what it has not. See `local_contexts`."""
-    t.sharing.read([CONTEXT])
+    t.effects.read([CONTEXT])
     values = [NONE, NONE] if t.env[CONTEXT].is_(NONE) else t.env[CONTEXT].items[1:]
     return dict(zip(("prec", "rounding"), values, strict=True))
 
@@ -74,7 +74,7 @@ def rules(t: Translator) -> Rules:
     if not t.reads.get(_are_usual):
         raise Unsupported(
             "this decimal context",
-            advice="leave its exponent limits, `capitals`, `clamp` and traps as they are by default",
+            advice="leave its exponent limits, `capitals`, `clamp` and traps at their defaults",
         )
     precisions, roundings = (_possible(t, *setting) for setting in local_settings(t).items())
     precision = min(*precisions, decimals.DIGITS)

@@ -47,8 +47,10 @@ def float_parts(t: Translator, x: Atom) -> Shortened:
         parts = values.Dec().parts_of(rounded := short.create_decimal(exact))
         return Shortened(Parts(*parts), rounded.as_tuple() != exact.as_tuple())
     t.give_up_if(t.not_(floats.magnitude(t, x) < 9e37))
-    room, top = t.call(float_formats.expansion_size, x), t.variable(t.top)
-    low, high, exponent, too_long = t.call(decimal_text.from_float, t.allocate(room) + room, x)
+    capacity, top = t.call(float_formats.expansion_size, x), t.variable(t.top)
+    low, high, exponent, too_long = t.call(
+        decimal_text.from_float, t.allocate(capacity) + capacity, x
+    )
     t.assign(t.top, top)
     return Shortened(Parts(low, high, exponent, t.widen(t.call(p.float_bits, x) < 0)), too_long)
 

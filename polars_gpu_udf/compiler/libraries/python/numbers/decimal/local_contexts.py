@@ -45,7 +45,7 @@ def _checked(name: str, value: Value) -> Value:
 
 
 def _switch(t: Translator, context: Value) -> Value:
-    t.sharing.write([CONTEXT])
+    t.effects.write([CONTEXT])
     t.env[CONTEXT] = context
     return NONE
 

@@ -16,7 +16,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.code import Atom, Var, wrap
 from polars_gpu_udf.compiler.ir.layout import Node
-from polars_gpu_udf.compiler.protocols.arguments import Place
+from polars_gpu_udf.compiler.protocols.arguments import ColumnPosition
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.protocols.results import Writer
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -131,9 +131,9 @@ slot(Decimal, "__bool__")(lambda t, value: kinds.boolean(t.not_(is_zero(t, of(t,
 
 
 @slot(Decimal, "read")
-def _read(t: Translator, place: Place) -> Value:
-    low, high = columns.load_scalar(t, place.node, place.row)
-    return make(_from_signed(t, low, high, -place.node.dtype.scale))
+def _read(t: Translator, position: ColumnPosition) -> Value:
+    low, high = columns.load_scalar(t, position.node, position.row)
+    return make(_from_signed(t, low, high, -position.node.dtype.scale))
 
 
 @slot(Decimal, "dtype")

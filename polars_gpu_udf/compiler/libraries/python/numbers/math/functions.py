@@ -48,7 +48,7 @@ def evaluate(t: Translator, name: str, *args: Atom) -> Atom:
     if hasattr(p, name):
         return t.call(getattr(p, name), *args)
     result = t.call(p.libm(name, len(args)), *args)
-    if not t.findings.gpu:
+    if not t.options.gpu:
         return result
     if name in ("log2", "log10"):
         return t.call(roundings.snap_logarithm, result, x, float(name[3:]))
@@ -107,7 +107,7 @@ def log(t: Translator, value: Value, base: Value | None = None, /) -> Value:
     divisor = _unary("log", t, base).atom
     t.throw_if(t.eq(divisor, 0.0), ZeroDivisionError)
     quotient = result.atom / divisor
-    if t.findings.gpu:  # `int(log(x, 10))` hangs on the last bit, which only the host's libm knows
+    if t.options.gpu:  # `int(log(x, 10))` hangs on the last bit, which only the host's libm knows
         nearest = t.call(p.rint, quotient)
         t.give_up_if((magnitude(t, quotient - nearest) < 1e-13) & (magnitude(t, nearest) > 1.0))
     return real(quotient)

@@ -111,10 +111,10 @@ def _agrees(real: Callable[[float], float], formula: Callable[[float], float]) -
 
 def _serve(real: Any, formula: Any, t: Translator, value: Value, /) -> Value:
     if not _agrees(real, formula):
-        t.findings.inexact.add(f"`math.{real.__name__}`")
+        t.outputs.inexact.add(f"`math.{real.__name__}`")
     x = floats.of(t, value)
     result = floats.of(t, dispatch.invoke(t, formula, kinds.real(t.variable(x))))
-    if formula is _lgamma and t.findings.gpu:
+    if formula is _lgamma and t.options.gpu:
         t.give_up_if((floats.magnitude(t, result) < _NEAR_ZERO) & t.ne(x, 1.0) & t.ne(x, 2.0))
     return kinds.real(result)
 

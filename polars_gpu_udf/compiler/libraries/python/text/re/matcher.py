@@ -131,7 +131,7 @@ class Matcher:
         stop, steps = t.call(machine.run, *code, registers, floor, t.scratch_end, *text, *limits)
         t.assign(self._steps, self._steps + steps)
         self._move_to(stop, fail)
-        t.give_up_if(t.eq(stop, machine.NO_ROOM), Outcome.NO_SCRATCH)
+        t.give_up_if(t.eq(stop, machine.NO_CAPACITY), Outcome.NO_SCRATCH)
         t.give_up_if(t.eq(stop, machine.CANCELLED), Outcome.CANCELLED)
         t.give_up_if(stop < 0)
         for offset, var in results.items():

@@ -56,7 +56,7 @@ def compile_(t: Translator, pattern: Value, flags: Value = _NO_FLAGS) -> Value:
     if pattern.actual not in (str, bytes):
         dispatch.wrong_type(t, pattern, "a regular expression")
     if not is_known(pattern):
-        t.hints.want_constants()
+        t.want_constants()
         raise Unsupported(
             "a regular expression that is not known when the query is planned",
             Reason.NOT_CONSTANT,

@@ -83,7 +83,7 @@ def first(t: Translator, pattern: Pattern, how: str, window: Window) -> Value:
     matcher, start, missed = _search(t, plan, window, window.start)
     index = window.pos + t.call(utf8.count_characters, window.start, start - window.start)
     t.leave(results, _match(plan, window, matcher, start, index))
-    t.attempt(missed, results, lambda: NONE)
+    t.follow(missed, results, lambda: NONE)
     return t.collect(results)
 
 

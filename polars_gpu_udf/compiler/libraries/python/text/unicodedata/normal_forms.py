@@ -90,7 +90,7 @@ def normalize(t: Translator, form: Value, value: Value, /) -> Value:
     def rewritten() -> Value:
         out = t.allocate(0)
         end = t.call(rt.decompose, out, t.scratch_end, *text.span, table, pieces)
-        t.give_up_if(t.eq(end, rt.NO_ROOM), Outcome.NO_SCRATCH)
+        t.give_up_if(t.eq(end, rt.NO_CAPACITY), Outcome.NO_SCRATCH)
         t.give_up_if(end < 0)
         if name != _DECOMPOSED[name]:
             end = t.call(rt.compose, out, end, table, t.address_of(_pairs()))

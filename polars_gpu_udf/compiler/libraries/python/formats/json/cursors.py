@@ -1,4 +1,4 @@
-"""The values of a JSON document. A list or dict is a place in it, and is never built.
+"""The values of a JSON document. A list or dict is a cursor into it, and is never built.
 
 Reading an entry gives a union of all seven types. `Flow.cases` leaves to the interpreter those
 that an operation does not compile for.
@@ -30,7 +30,7 @@ class JsonDict(Internal):
 
 
 @dataclass(frozen=True)
-class Place(Kind):
+class JsonCursor(Kind):
     """The address of a container's entry, and that of the document's text."""
 
     shown: type
@@ -42,7 +42,7 @@ class Place(Kind):
         return self.shown
 
 
-LIST, DICT = Place(list, JsonList), Place(dict, JsonDict)
+LIST, DICT = JsonCursor(list, JsonList), JsonCursor(dict, JsonDict)
 
 
 def string_at(t: Translator, entry: Atom, text: Atom) -> Value:
@@ -61,7 +61,7 @@ def string_at(t: Translator, entry: Atom, text: Atom) -> Value:
 
 def value_at(t: Translator, entry: Atom, text: Atom) -> Value:
     """A number that a kernel cannot hold matters only if the function goes on to use it."""
-    t.hints.is_dynamic = True
+    t.choices.is_dynamic = True
     word = t.call(p.load, entry)
     (whole, is_long), (real, is_unsure) = (
         t.call(rt.integer, text, word),
@@ -79,25 +79,25 @@ def value_at(t: Translator, entry: Atom, text: Atom) -> Value:
         rt.ARRAY: Value(LIST, (entry, text)),
         rt.OBJECT: Value(DICT, (entry, text)),
     }
-    union = functools.reduce(t.hints.join, (value.kind for value in by_type.values()))
+    union = functools.reduce(t.inference.join, (value.kind for value in by_type.values()))
     tag: Atom = 0
     for type_, value in by_type.items():
-        tag = t.select(t.eq(word & 7, type_), t.hints.tag(value.kind), tag)
+        tag = t.select(t.eq(word & 7, type_), t.inference.tag(value.kind), tag)
     parts = {value.kind: value.parts for value in by_type.values()}
     return Value(union, (tag, *(part for kind in kinds.variants_of(union) for part in parts[kind])))
 
 
-def stored_count(t: Translator, place: Value) -> Atom:
+def stored_count(t: Translator, cursor: Value) -> Atom:
     """The number of items in the text, where a key may be repeated."""
-    return t.call(p.load, place.atom) >> 34
+    return t.call(p.load, cursor.atom) >> 34
 
 
-def count(t: Translator, place: Value) -> Atom:
+def count(t: Translator, cursor: Value) -> Atom:
     """The number of items. A dict with a repeated key is left to the interpreter."""
-    items = stored_count(t, place)
-    if place.kind != LIST:
+    items = stored_count(t, cursor)
+    if cursor.kind != LIST:
         top, seen = t.variable(t.top), t.allocate(16 * items, aligned=True)
-        t.give_up_if(t.not_(t.call(rt.has_distinct_keys, *place.parts, seen)))
+        t.give_up_if(t.not_(t.call(rt.has_distinct_keys, *cursor.parts, seen)))
         t.assign(t.top, top)
     return items
 
@@ -106,8 +106,8 @@ def count(t: Translator, place: Value) -> Atom:
 
 
 @function()
-def json_entry(t: Translator, place: Value, /) -> Value:
-    return kinds.integer(place.atom)
+def json_entry(t: Translator, cursor: Value, /) -> Value:
+    return kinds.integer(cursor.atom)
 
 
 @function()
@@ -117,7 +117,7 @@ def json_after(t: Translator, entry: Value, /) -> Value:
 
 @function()
 def json_value(t: Translator, document: Value, entry: Value, /) -> Value:
-    """`document` is any place in it."""
+    """`document` is any cursor into it."""
     return value_at(t, integers.word(t, entry), document.parts[1])
 
 

@@ -1,8 +1,8 @@
-"""Joining kinds, and what earlier passes over the function have learnt.
+"""Joining kinds, and the kinds that earlier passes over the function have found.
 
 Translation is optimistic: a loop changes nothing, a list has no items and is never changed. A pass
-that sees otherwise widens a hint and goes on, to learn all that it can. Its code is thrown away,
-and the first pass that changes no hint gives the kernel.
+that sees otherwise widens a kind and goes on, to learn all that it can. Its code is thrown away,
+and the first pass that learns nothing gives the kernel.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from typing import Any, NoReturn
 
 from polars_gpu_udf.compiler.refusals import Restart, Unsupported
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.effects import Effects
 from polars_gpu_udf.compiler.values.kinds import (
     NEVER,
     Heap,
@@ -31,7 +30,7 @@ from polars_gpu_udf.compiler.values.kinds import (
 MAX_VARIANTS = 24
 
 
-class Keeping(enum.IntEnum):
+class Storage(enum.IntEnum):
     """Where the instances of a class have their attributes."""
 
     VALUE = 0  # they never change after `__init__`, so an instance is copied like a tuple
@@ -39,26 +38,18 @@ class Keeping(enum.IntEnum):
     MEMORY = 2
 
 
-class Hints:
-    def __init__(self) -> None:
-        self.wants_constants = False
-        self.parts_texts = False  # constant strings stay apart, as variants, where paths join
-        self.changed = False
+class Inference:
+    """The kinds of variables and containers, as far as all passes so far have seen."""
+
+    def __init__(self, *, separates_texts: bool = False) -> None:
+        self._separates_texts = separates_texts  # see `Options`
+        self.changed = False  # this pass has learnt something, here or in `Choices`
         self.moved = False  # in this pass a container went to memory, so older values may be stale
         self.carried: dict[Hashable, Kind] = {}  # by a loop's site and a variable
         self.items: dict[Hashable, Kind] = {}  # by the site of a container that lives in memory
-        self.rolled: set[Hashable] = set()  # the sites of iterations that are not unrolled
-        self.resumed: set[Hashable] = set()  # the iterators that are used more than once
-        self.shared: dict[Hashable, list[Kind]] = {}  # the parameters of each subroutine
-        self.inlined: set[Hashable] = set()  # the calls that cannot have one
-        self.recursive: dict[Hashable, Effects] = {}  # by the site of a recursion's outermost call
-        self.catching: set[Hashable] = set()  # the recursions that have a call inside `try`
-        self.is_dynamic = False  # some value, such as a JSON document's, may be of any type
-        self.refused: dict[Hashable, Unsupported] = {}  # by the site of one variant's code
-        self.keeping: dict[type, Keeping] = {}  # for each class that the function instantiates
+        self.parameters: dict[Hashable, list[Kind]] = {}  # of each subroutine
+        self.storage: dict[type, Storage] = {}  # for each class that the function instantiates
         self.attributes: dict[type, list[str]] = {}  # the names that it sets on their instances
-        self.deferred: dict[Hashable, bool] = {}  # by a list's site: whether it need not be built
-        self.records: dict[Hashable, bool] = {}  # by the keys of structs in a list: if one changes
         self._peers: dict[Hashable, Sites] = {}  # the sites whose containers must hold one kind
         # By a dict's site: what each string key holds, or None if its keys are not all known
         self._fields: dict[Hashable, dict[str, Kind] | None] = {}
@@ -74,47 +65,41 @@ class Hints:
                     table[key] = self.join(table[key], NEVER)
         self.changed = self.moved = False
 
-    def want_constants(self) -> None:
-        """Translate again, once, with what is known now unrolled as far as can be."""
-        if not self.wants_constants:
-            self.wants_constants = True
-            self.items, self._peers, self._taken = {}, {}, set()  # more lists may stay unrolled
-            self.forget_kinds()
+    def forget_containers(self) -> NoReturn:
+        """Start again with none in memory."""
+        self.items, self._peers, self._taken = {}, {}, set()
+        self.forget_kinds()
 
     def start_over(self, site: Hashable) -> NoReturn:
-        """Put something in memory whose old form no hint may mention any more."""
+        """Put something in memory whose old form no kind may mention any more."""
         self.items[site] = NEVER
         self.forget_kinds()
 
     def forget_kinds(self) -> NoReturn:
-        self.carried, self._fields, self.shared = {}, {}, {}
+        self.carried, self._fields, self.parameters = {}, {}, {}
         self.items, self.changed = dict.fromkeys(self.items, NEVER), True
         raise Restart
 
-    def stop_sharing(self, key: Hashable) -> NoReturn:
-        self.inlined.add(key)
-        self.forget_kinds()
-
-    def keep(self, cls: type, keeping: Keeping) -> NoReturn:
-        self.keeping[cls] = keeping
+    def store_as(self, cls: type, storage: Storage) -> NoReturn:
+        self.storage[cls] = storage
         self.forget_kinds()
 
     def _let_escape(self, kind: Kind) -> None:
         """Which instance it is will depend on the row, so its attributes cannot be variables."""
         if isinstance(kind, Local):
-            self.keep(kind.cls, Keeping.MEMORY)
+            self.store_as(kind.cls, Storage.MEMORY)
         if isinstance(kind, Unrolled):
             for item in kind.items:
                 self._let_escape(item)
 
     def tag(self, kind: Kind) -> int:
         """A number shared by the kinds that can join without a union."""
-        if not (self.parts_texts and kind.cls is str):
+        if not (self._separates_texts and kind.cls is str):
             kind = runtime_kind(kind)
         family = kind.family
         if isinstance(kind, Int):
             family = Int, kind.lookalike
-        elif isinstance(kind, Unrolled) and kind.sites and kind.cls in self.keeping:
+        elif isinstance(kind, Unrolled) and kind.sites and kind.cls in self.storage:
             family = kind.cls, kind.keys  # it is never a record of a captured table
         elif isinstance(kind, Unrolled) and (kind.keys or not kind.sites):
             family = kind.cls, len(kind.items), kind.keys
@@ -129,7 +114,7 @@ class Hints:
     def _join(self, a: Kind, b: Kind) -> Kind:
         if a == b:
             return a
-        for kind in (a, b) if self.keeping else ():
+        for kind in (a, b) if self.storage else ():
             self._let_escape(kind)
         by_tag: dict[int, Kind] = {}
         for variant in kinds.variants_of(a) + kinds.variants_of(b):

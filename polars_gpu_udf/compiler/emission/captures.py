@@ -1,0 +1,36 @@
+"""The value that an object from outside the function becomes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from polars_gpu_udf.compiler.emission import parameters
+from polars_gpu_udf.compiler.guards import reads
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values.kinds import Captured, Foreign, Value
+
+if TYPE_CHECKING:
+    from polars_gpu_udf.compiler.emission.translator import Translator
+
+
+def value_of(t: Translator, index: int) -> Value:
+    """For what the read with this index found."""
+    found = t.reads.objects[index]
+    if reads.is_inscrutable(found):
+        return Value(Foreign("a class with this metaclass, or its instance,"))
+    if reads.is_parameter(found):
+        atom = t.call(p.bits_float, t.slot(parameters.PARAMETER_BASE + index))
+        return Value(kinds.runtime_kind(kinds.const(found).kind), (atom,))
+    cls = type(found)
+    becomes = registry.own_slot(cls, "captured")
+    if cls in registry.SERVED:
+        t.rely_on(cls)
+    if reads.is_fixed_object(found) or kinds.is_scalar(found):
+        value = parameters.value_of(t, index)
+        return becomes(t, value) if becomes and cls in kinds.SCALARS else value
+    if cls in kinds.SCALARS:  # such as a datetime with a `tzinfo` of unknown behaviour
+        return Value(Foreign(f"this `{cls.__name__}`"))
+    value = Value(Captured(index, cls))
+    return becomes(t, value) if becomes else value

@@ -1,0 +1,34 @@
+"""Where earlier passes found that the cheapest way to translate some code will not do."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.values.effects import Effects
+
+
+@dataclass
+class Choices:
+    """Most are by site. Whoever adds one sets `Inference.changed`, or raises `Restart`."""
+
+    # Loops and iterators
+    wants_constants: bool = False  # what is known now is unrolled as far as can be
+    rolled: set[Hashable] = field(default_factory=set)  # the iterations that are not unrolled
+    resumed: set[Hashable] = field(default_factory=set)  # the iterators used more than once
+
+    # Calls
+    inlined: set[Hashable] = field(default_factory=set)  # those that cannot have a subroutine
+    recursive: dict[Hashable, Effects] = field(default_factory=dict)  # by the outermost call
+    catching: set[Hashable] = field(default_factory=set)  # the recursions with a call in `try`
+    memoised: set[Hashable] = field(default_factory=set)  # cached functions that call themselves
+
+    # Containers
+    deferred: dict[Hashable, bool] = field(default_factory=dict)  # whether a list is never built
+    records: dict[Hashable, bool] = field(default_factory=dict)  # by keys: if such a struct changes
+    built: set[Hashable] = field(default_factory=set)  # the kinds of JSON container that change
+
+    # Values that may be of any type, such as a JSON document's
+    is_dynamic: bool = False  # there are some
+    refused: dict[Hashable, Unsupported] = field(default_factory=dict)  # by one variant's code
