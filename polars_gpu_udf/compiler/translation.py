@@ -168,7 +168,7 @@ def _one_pass(
     (output,) = lay_out([("", dtype)], end_of(inputs))
     if output.has(Shape.FOREIGN):
         raise Unsupported(f"a result of dtype {dtype}")
-    writer = results.Writer(t, exact=signature.return_dtype is None or signature.assumed)
+    writer = results.ResultWriter(t, exact=signature.return_dtype is None or signature.assumed)
     if result is not None:
         with contextlib.suppress(Dead):
             words = writer.words(result, output)

@@ -28,7 +28,10 @@ def _for_one_row(table: Any) -> Any:
     return copy.deepcopy(table)
 
 
-registry.function(_for_one_row, splits=False, folds=False)(lambda t, table, /: table)
+# Not by `interface.registration`, which would import the compiler for every query
+registry.FUNCTIONS[_for_one_row] = registry.Entry(
+    lambda t, table, /: table, splits=False, folds=False
+)
 
 
 def _depth_as_literal(table: Any) -> int | None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from polars_gpu_udf.compiler.bytecode import blocks, versions
 from polars_gpu_udf.compiler.bytecode.blocks import Instruction
 from polars_gpu_udf.compiler.emission.flow import static
+from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.protocols import (
     attributes,
     conversions,
@@ -261,7 +262,7 @@ def _with_field(f: Frame, record: Value, key: Value, value: Value) -> Value | No
     if not isinstance(record.kind, Unrolled) or static(key, str) is None:
         return None
     pair = kinds.unrolled(dict, [value], [key])
-    return dispatch.ask(f.t, record, "extended", "DICT_UPDATE", pair)  # type: ignore[no-any-return]
+    return dispatch.ask(f.t, record, hooks.with_items, pair)
 
 
 @_step("STORE_SLICE")
@@ -280,9 +281,9 @@ def _delete_item(f: Frame, i: Instruction) -> None:
 def _build_dict(f: Frame, i: Instruction) -> Value:
     if i.name == "BUILD_MAP":
         flat = _pop(f, 2 * i.arg)
-        return dispatch.display(f.t, dict, flat[::2], flat[1::2])
+        return dispatch.dict_display(f.t, flat[::2], flat[1::2])
     keys = iteration.unroll(f.t, f.stack.pop())
-    return dispatch.display(f.t, dict, keys, _pop(f, i.arg))
+    return dispatch.dict_display(f.t, keys, _pop(f, i.arg))
 
 
 @_step("LIST_APPEND", "LIST_EXTEND", "SET_ADD", "SET_UPDATE", "MAP_ADD", "DICT_UPDATE")
@@ -297,7 +298,8 @@ def _fill(f: Frame, i: Instruction) -> None:
     if i.name == "MAP_ADD":
         grown = _with_field(f, target, *args)
     elif (i.arg == 1 or f.t.choices.wants_constants) and isinstance(target.kind, Unrolled):
-        grown = dispatch.ask(f.t, target, "extended", i.name, args[0])
+        hook = hooks.with_item if i.name in ("LIST_APPEND", "SET_ADD") else hooks.with_items
+        grown = dispatch.ask(f.t, target, hook, args[0])
     if grown is None:
         dispatch.method(f.t, target, name.lower(), *args)
     else:

@@ -8,11 +8,15 @@ from polars_gpu_udf.compiler.emission import parameters
 from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.stand_ins.hook import Hook
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Captured, Foreign, Value
 
 if TYPE_CHECKING:
     from polars_gpu_udf.compiler.emission.translator import Translator
+
+# What an object from outside becomes, from the value that it would be otherwise
+captured: Hook[[Translator, Value], Value] = Hook()
 
 
 def value_of(t: Translator, index: int) -> Value:
@@ -24,7 +28,7 @@ def value_of(t: Translator, index: int) -> Value:
         atom = t.call(p.bits_float, t.slot(parameters.PARAMETER_BASE + index))
         return Value(kinds.runtime_kind(kinds.const(found).kind), (atom,))
     cls = type(found)
-    becomes = registry.own_slot(cls, "captured")
+    becomes = captured.get(cls)
     if cls in registry.SERVED:
         t.rely_on(cls)
     if reads.is_fixed_object(found) or kinds.is_scalar(found):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from polars_gpu_udf.compiler.ir.abi import Slot
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.stand_ins.hook import Hook
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value
 
@@ -17,11 +17,14 @@ if TYPE_CHECKING:
 
 PARAMETER_BASE = 2**20  # parameters are numbered from here until the outputs have their slots
 
+# The kind that holds a captured scalar, whatever it changes to
+parameter: Hook[[Any], kinds.Kind] = Hook()
+
 
 def _kind_of(scalar: Any) -> kinds.Kind | None:
     """One that holds the scalar whatever it changes to. A Boolean is not worth it."""
-    if own := registry.own_slot(type(scalar), "parameter"):
-        return own(scalar)  # type: ignore[no-any-return]
+    if own := parameter.get(type(scalar)):
+        return own(scalar)
     if type(scalar) is int:
         return kinds.Int() if kinds.MIN <= scalar <= kinds.MAX else None
     is_plain = type(scalar) in (str, date, datetime, time, timedelta)

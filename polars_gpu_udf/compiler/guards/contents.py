@@ -25,6 +25,7 @@ from polars_gpu_udf.compiler.guards.reads import (
     stored_attributes,
 )
 from polars_gpu_udf.compiler.stand_ins import origins, registry
+from polars_gpu_udf.compiler.stand_ins.hook import Hook
 from polars_gpu_udf.compiler.values import kinds
 
 _MAX_DEPTH, _MAX_OBJECTS = 32, 2**24  # well past what any table may hold
@@ -32,6 +33,9 @@ _PLAIN = (list, tuple, set, frozenset)
 _EXACT = {types.NoneType, bool, int, str, bytes, date, timedelta}  # equal ones are the same
 
 Objects = tuple[Any, ...]
+
+# The items of a captured container, in a built-in one
+snapshot: Hook[[Any], object] = Hook()
 
 
 def _addresses(objects: Objects) -> bytes:
@@ -67,12 +71,12 @@ def _sample_of(values: Objects) -> tuple[int, ...]:
 def _snapshot_for(value: Any) -> Callable[[Any], Any] | None:
     """A class's own pickling may leave things out, so it is trusted only if the class is fixed.
 
-    Otherwise the `snapshot` slot of a base gives the items, in a built-in container.
+    Otherwise the `snapshot` hook of a base gives the items, in a built-in container.
     """
     cls = type(value)
     if is_inscrutable(value):
         raise pickle.PicklingError(cls)
-    items = next(filter(None, (registry.own_slot(base, "snapshot") for base in cls.__mro__)), None)
+    items = next(filter(None, (snapshot.get(base) for base in cls.__mro__)), None)
     if not can_change(cls) or kinds.is_scalar(value):
         return (lambda value: (cls, items(value))) if items else None
     return lambda value: (cls, items and items(value), stored_attributes(value))
@@ -92,8 +96,8 @@ def _pickled(objects: Objects) -> tuple[bytes, list[Same]]:
                 return tuple, ()
             if id(cls) not in snapshots:
                 snapshots[id(cls)] = _snapshot_for(value)
-            snapshot = snapshots[id(cls)]
-            return (tuple, (), snapshot(value)) if snapshot else NotImplemented
+            take = snapshots[id(cls)]
+            return (tuple, (), take(value)) if take else NotImplemented
 
     stream = io.BytesIO()
     Pickler(stream, pickle.HIGHEST_PROTOCOL).dump(objects)
@@ -143,7 +147,7 @@ class Content(Facts):
             raise TypeError(cls)
         if _is_scalar_class(cls):
             return _Scalars(objects, [cls])
-        base = next((base for base in cls.__mro__ if registry.own_slot(base, "snapshot")), cls)
+        base = next((base for base in cls.__mro__ if snapshot.get(base)), cls)
         if base is not dict and base not in _PLAIN:
             if _is_array(cls):
                 self._count(sum(value.size for value in objects))

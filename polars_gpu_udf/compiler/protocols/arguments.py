@@ -2,28 +2,18 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks
+from polars_gpu_udf.compiler.interface.hooks import ColumnPosition
 from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.abi import Outcome
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value
-
-
-class ColumnPosition(NamedTuple):
-    """Where a value is. It is loaded even if it is null, which is harmless and needs no branch."""
-
-    node: Node
-    row: Atom
-    valid: Atom
-    nested: bool  # it is inside a list, so that there may be many of it
 
 
 def read_all(t: Translator, nodes: tuple[Node, ...], *, skip_nulls: bool) -> list[Value]:
@@ -68,7 +58,7 @@ def or_none(t: Translator, valid: Atom, value: Value) -> Value:
 
 
 def _present(t: Translator, position: ColumnPosition, cls: type | None) -> Value:
-    reader = registry.own_slot(cls or position.node.dtype.to_python(), "read")
+    reader = hooks.read.get(cls or position.node.dtype.to_python())
     if reader is None:
         raise Unsupported(f"a column of dtype {position.node.dtype}", Reason.COLUMN_DTYPE)
-    return reader(t, position)  # type: ignore[no-any-return]
+    return reader(t, position)

@@ -14,6 +14,7 @@ from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.interface import hooks, kernel
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported, patched
 from polars_gpu_udf.compiler.stand_ins import patches, registry
@@ -48,7 +49,7 @@ def get(t: Translator, owner: Value, name: str) -> Value:
 
 def _get(t: Translator, owner: Value, name: str) -> Value:
     if module := static(owner, types.ModuleType):
-        if module is registry.KERNEL:
+        if module is kernel:
             return const(getattr(module, name))
         if t.in_stand_in and t.reads.get(patches.is_replaced, module, name):
             raise patched(f"{module.__name__}.{name}")  # what it stands for would not call that
@@ -63,12 +64,12 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
         return _inherited(t, known(owner), name)
     if not isinstance(owner.kind, Foreign) and (value := _of_instance(t, owner, name)):
         return value
-    missing = registry.own_slot(owner.actual, "__getattr__")
+    missing = hooks.get_attribute.get(owner.actual)
     if missing and (value := missing(t, owner, name)):
-        return value  # type: ignore[no-any-return]
+        return value
     construct = f"the attribute `{name}` of {describe(owner)}"
     if not registry.defines(owner.actual, name):
-        dispatch.ask(t, owner, "lacks", construct)
+        dispatch.ask(t, owner, hooks.lacks, construct)
     raise Unsupported(construct, Reason.NO_ATTRIBUTE, advice=kinds.reason_for(owner).advice)
 
 
@@ -111,7 +112,7 @@ def bound(t: Translator, stored: Value, instance: Value, cls: type) -> Value:
         return stored
     if isinstance(stored.kind, Foreign) or not registry.defines(stored.actual, "__get__"):
         return stored
-    return dispatch.special(t, stored, "__get__", "a descriptor", instance, const(cls))  # type: ignore[no-any-return]
+    return dispatch.special(t, stored, "__get__", "a descriptor", instance, const(cls))
 
 
 def _of_class(t: Translator, owner: Value, name: str) -> Value:
@@ -147,7 +148,7 @@ def held_by(t: Translator, instance: Value, name: str) -> Value:
 def _of_own(t: Translator, owner: Value, name: str) -> Value:
     """Of an instance whose attributes are all known, so that it is certain if one is missing."""
     stored = t.capture(dispatch.class_attribute, owner.actual, name)
-    fallback = dispatch.find_slot(owner, "__getattr__")
+    fallback = dispatch.find_special(owner, "__getattr__")
 
     def of_class() -> Value:
         if stored.is_(_MISSING) and fallback:
@@ -204,14 +205,14 @@ def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
 
 def put(t: Translator, owner: Value, name: str, value: Value) -> Value:
     def put_on(instance: Value) -> Value:
-        if setter := registry.own_slot(instance.actual, "__setattr__"):
-            return setter(t, instance, name, value)  # type: ignore[no-any-return]
+        if setter := hooks.set_attribute.get(instance.actual):
+            return setter(t, instance, name, value)
         if not instances.is_own(t, instance):
             raise Unsupported(_NOT_OWN, Reason.OUTSIDE_CHANGE)
-        found = dispatch.find_slot(instance, "__setattr__")
+        found = dispatch.find_special(instance, "__setattr__")
         if found is None or found.owner in (object, BaseException):
             return put_plainly(t, instance, name, value)
-        dispatch.call_slot(t, found, "__setattr__", instance, const(name), value)
+        dispatch.call_special(t, found, "__setattr__", instance, const(name), value)
         return NONE
 
     return t.cases(put_on, owner)

@@ -12,10 +12,10 @@ _EMPTY = const("")
 
 
 def _text_from(t: Translator, value: Value, name: str, *args: Value) -> Value | None:
-    found = dispatch.find_slot(value, name)
+    found = dispatch.find_special(value, name)
     if found is None or found.owner is object:
         return None
-    result: Value = dispatch.call_slot(t, found, name, value, *args)
+    result: Value = dispatch.call_special(t, found, name, value, *args)
     return result if found.entry else logic.must_be(t, result, str)
 
 
@@ -35,7 +35,7 @@ def format_value(t: Translator, subject: Value, specification: Value = _EMPTY, /
     def format_variant(value: Value, spec: Value) -> Value:
         if spec.cls is not str:
             wrong_type(t, spec, "a format specification")
-        found = dispatch.find_slot(value, "__format__")
+        found = dispatch.find_special(value, "__format__")
         if spec.is_(_EMPTY) and found and (found.entry or found.owner is object):
             return to_str(t, value)
         text = _text_from(t, value, "__format__", spec)

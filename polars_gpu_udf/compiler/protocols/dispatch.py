@@ -1,7 +1,7 @@
 """The one dispatcher: from a call, a method or a special method to the code that serves it.
 
 That is a stand-in from `registry`, or a Python function of the user's. A stand-in serves its exact
-class, and a subclass only as far as the class's `adopt` slot allows.
+class, and a subclass only as far as the class's `adopt` hook allows.
 """
 
 from __future__ import annotations
@@ -12,14 +12,17 @@ import inspect
 import sys
 import types
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
 from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.interface import hooks, registration
+from polars_gpu_udf.compiler.interface.hooks import Keywords
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins, registry
+from polars_gpu_udf.compiler.stand_ins.hook import Hook
 from polars_gpu_udf.compiler.stand_ins.registry import Entry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import (
@@ -35,7 +38,8 @@ from polars_gpu_udf.compiler.values.kinds import (
 )
 from polars_gpu_udf.compiler.values.objects import Internal, Method, raised
 
-Keywords = dict[str, Value]
+P = ParamSpec("P")
+R = TypeVar("R")
 _SMALL = 4096
 _WRITING, _UNREPEATABLE = ("logging", "warnings"), ("random", "secrets", "uuid", "time", "os")
 _ALWAYS_ASKED = "__iter__", "__str__", "__repr__", "__format__"  # no built-in has a way round these
@@ -58,12 +62,12 @@ def _apply(t: Translator, callee: Value, args: list[Value], keywords: Keywords) 
     if isinstance(callee.kind, Static) and (entry := registry.function_entry(callee.kind.value)):
         t.rely_on(callee.kind.value)
         return call_entry(t, entry, callee.kind.value, args, keywords)
-    found = registry.find(registry.SLOTS, callee.actual, "__call__")
-    caller = registry.CALLERS.get(origins.of(callee.actual))
+    found = registry.find(registry.SPECIAL_METHODS, callee.actual, "__call__")
+    caller = registration.LIBRARY_CALLS.get(origins.of(callee.actual))
     if found and found.entry and found.owner in (callee.actual, type):
         caller = found.entry.implementation
     if caller and (result := caller(t, callee, args, keywords)):
-        return result  # type: ignore[no-any-return]
+        return result
     if found and not found.entry and (own := _own_function(t, found.owner, "__call__")):
         return apply(t, own, [callee, *args], keywords)
     if callee.is_(NONE):
@@ -132,7 +136,7 @@ def call_entry(
     if entry.inlined:
         for name, check in entry.checks.items():
             if given := bound.arguments.get(name):
-                bound.arguments[name] = invoke(t, getattr(registry.KERNEL, check), given)
+                bound.arguments[name] = invoke(t, check, given)
         return apply(t, const(entry.implementation), bound.args, bound.kwargs)
 
     def run(*values: Value) -> Value:
@@ -193,17 +197,17 @@ def plain(t: Translator, value: Value) -> Value:
     base = next((base for base in value.actual.__mro__ if base in registry.SERVED), None)
     if base is None:
         return value
-    adopt = registry.own_slot(base, "adopt")
+    adopt = hooks.adopt.get(base)
     if adopt and (adopted := adopt(t, value)):
-        return adopted  # type: ignore[no-any-return]
+        return adopted
     raise Unsupported(f"using {describe(value)}, a subclass of `{base.__name__}`, in this way")
 
 
-def find_slot(value: Value, name: str) -> registry.Found | None:
+def find_special(value: Value, name: str) -> registry.Found | None:
     """What serves a special method. None says that Python would find nothing either."""
     if isinstance(value.kind, Foreign):
         raise Unsupported(f"using {describe(value)}", kinds.reason_for(value))
-    found = registry.find(registry.SLOTS, value.actual, name)
+    found = registry.find(registry.SPECIAL_METHODS, value.actual, name)
     if issubclass(value.actual, Internal) and not (found and found.entry):
         raise Unsupported(f"using a {value.actual.__name__.lower()} object in this way")
     return found
@@ -224,8 +228,10 @@ def class_attribute(cls: type, name: str) -> Any:
     return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), MISSING)
 
 
-def call_slot(t: Translator, found: registry.Found, name: str, value: Value, *args: Any) -> Any:
-    """Call what `find_slot` found. The arguments for a user's method must be values."""
+def call_special(
+    t: Translator, found: registry.Found, name: str, value: Value, *args: Value
+) -> Value:
+    """Call what `find_special` found."""
     if found.entry is None:
         # A stand-in's Python is like the built-in's C only for operands that behave as usual.
         is_usual = name in _ALWAYS_ASKED and instances.is_plain_class(value.actual)
@@ -235,33 +241,60 @@ def call_slot(t: Translator, found: registry.Found, name: str, value: Value, *ar
         if own is None:
             raise Unsupported(f"`{value.actual.__name__}.{name}`")
         return apply(t, own, [value, *args], {})
-    t.rely_on(found.owner)
-    value = value if found.owner is value.actual else plain(t, value)
+    value = receiver(t, found, value)
     if found.entry.inlined:
         return invoke(t, found.entry.implementation, value, *args)
-    return found.entry.implementation(t, value, *args)
+    result: Value = found.entry.implementation(t, value, *args)
+    return result
 
 
-def special(t: Translator, value: Value, name: str, wanted: str, *args: Any) -> Any:
+def receiver(t: Translator, found: registry.Found, value: Value) -> Value:
+    """The value as the stand-in that was found takes it."""
+    t.rely_on(found.owner)
+    return value if found.owner is value.actual else plain(t, value)
+
+
+def special(t: Translator, value: Value, name: str, wanted: str, *args: Value) -> Value:
     """Call a special method that the value must have, to be `wanted`."""
-    found = find_slot(value, name)
+    found = find_special(value, name)
     if found is None or found.owner is object:
         wrong_type(t, value, wanted)
-    return call_slot(t, found, name, value, *args)
+    return call_special(t, found, name, value, *args)
 
 
-def ask(t: Translator, value: Value, name: str, *args: Any) -> Any:
-    """Call one of the compiler's own slots. None if the value's class does not offer it."""
-    found = registry.find(registry.SLOTS, value.actual, name)
-    if found is None or found.entry is None:
+def own_special(cls: type, name: str) -> Callable[..., Value] | None:
+    """The stand-in for a special method of exactly this class."""
+    origins.load_for(cls)
+    entry = registry.SPECIAL_METHODS.get((cls, name))
+    return entry.implementation if entry else None
+
+
+# Hooks
+
+
+def ask(
+    t: Translator,
+    value: Value,
+    hook: Hook[Concatenate[Translator, Value, P], R],
+    /,
+    *args: P.args,
+    **keywords: P.kwargs,
+) -> R | None:
+    """Call a hook. None if the value's class has none, or inherits one that cannot serve it."""
+    if (found := hook.find(value.actual)) is None:
         return None
-    if found.owner is not value.actual:
-        adopt = registry.own_slot(found.owner, "adopt")
+    owner, implementation = found
+    if owner is not value.actual:
+        adopt = hooks.adopt.get(owner)
         if adopt is None or adopt(t, value) is not value:
             return None
-    return found.entry.implementation(t, value, *args)
+    return implementation(t, value, *args, **keywords)
 
 
-def display(t: Translator, cls: type, *args: Any) -> Value:
-    """What `[a, b]`, `{a, b}`, `{k: v}` or the parts of an f-string make."""
-    return registry.SLOTS[cls, "display"].implementation(t, *args)  # type: ignore[no-any-return]
+def display(t: Translator, cls: type, items: list[Value]) -> Value:
+    """What `[a, b]`, `{a, b}` or the parts of an f-string make."""
+    return hooks.display[cls](t, items)
+
+
+def dict_display(t: Translator, keys: list[Value], values: list[Value]) -> Value:
+    return hooks.mapping_display[dict](t, keys, values)

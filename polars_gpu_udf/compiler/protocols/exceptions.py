@@ -9,10 +9,10 @@ from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
+from polars_gpu_udf.compiler.interface.hooks import Keywords
 from polars_gpu_udf.compiler.ir.abi import Outcome
 from polars_gpu_udf.compiler.ir.program import Failure
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
 from polars_gpu_udf.compiler.refusals import Dead, Location, Reason, Unsupported
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Local, Unrolled, Value

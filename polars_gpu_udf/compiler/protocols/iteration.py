@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
@@ -24,9 +25,9 @@ def iterate(t: Translator, iterable: Value, body: Body) -> None:
 def _iterate(t: Translator, value: Value, body: Body) -> None:
     if isinstance(value.kind, Unknown):
         return t.loop_while(t.undecided, lambda: body(value))
-    found = dispatch.find_slot(value, "__iter__")
+    found = dispatch.find_special(value, "__iter__")
     if found is not None and found.entry is not None and not found.entry.inlined:
-        dispatch.call_slot(t, found, "__iter__", value, body)
+        found.entry.implementation(t, dispatch.receiver(t, found, value), body)
     else:
         iterate(t, start(t, value), body)
 
@@ -35,7 +36,7 @@ def start(t: Translator, iterable: Value) -> Value:
     """Do what `iter` does at once: refuse what is no iterable, and call a class's own method."""
 
     def is_built_in(value: Value) -> bool:
-        found = registry.find(registry.SLOTS, value.actual, "__iter__")
+        found = registry.find(registry.SPECIAL_METHODS, value.actual, "__iter__")
         return isinstance(value.kind, Unknown) or bool(
             found and found.entry and not found.entry.inlined
         )
@@ -86,7 +87,7 @@ def try_unroll(t: Translator, value: Value) -> list[Value] | None:
     """The items, if every row has the same number. A generator is used up if so."""
     generator, site = static(value, Generator), t.site("unroll")
     if generator is None:
-        return dispatch.ask(t, value, "unroll")  # type: ignore[no-any-return]
+        return dispatch.ask(t, value, hooks.unroll)
     if site in t.choices.rolled:
         return None
     items: list[Value] = []

@@ -10,10 +10,11 @@ from types import NoneType
 
 from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins import origins, registry
+from polars_gpu_udf.compiler.stand_ins import origins
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import (
     FALSE,
@@ -53,12 +54,12 @@ def _truth(t: Translator, value: Value) -> Atom:
         return bool(known(value))
     if isinstance(value.kind, Unknown):
         return t.undecided()
-    if found := dispatch.find_slot(value, "__bool__"):
-        result = dispatch.call_slot(t, found, "__bool__", value)
+    if found := dispatch.find_special(value, "__bool__"):
+        result = dispatch.call_special(t, found, "__bool__", value)
         return t.materialise(result if found.entry else must_be(t, result, bool)).atom
-    if shortcut := registry.own_slot(value.actual, "truth"):
+    if shortcut := hooks.truth.get(value.actual):
         return t.materialise(shortcut(t, value)).atom
-    return dispatch.find_slot(value, "__len__") is None or t.ne(length(t, value), 0)
+    return dispatch.find_special(value, "__len__") is None or t.ne(length(t, value), 0)
 
 
 def must_be(t: Translator, result: Value, cls: type) -> Value:
@@ -67,7 +68,7 @@ def must_be(t: Translator, result: Value, cls: type) -> Value:
 
 
 def length(t: Translator, value: Value) -> Atom:
-    found = dispatch.find_slot(value, "__len__")
+    found = dispatch.find_special(value, "__len__")
     result = dispatch.special(t, value, "__len__", "something with a length")
     if found is None or found.entry:
         return t.materialise(result).atom

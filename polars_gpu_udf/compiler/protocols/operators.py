@@ -8,10 +8,10 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.values.kinds import NOT_IMPLEMENTED, Value, describe, is_known, known
 
@@ -26,7 +26,7 @@ def mirrored(relation: Operator) -> Operator:
 
 
 def _attempt(t: Translator, receiver: Value, name: str, other: Value) -> Value | None:
-    found = dispatch.find_slot(receiver, name)
+    found = dispatch.find_special(receiver, name)
     if found is not None and found.owner is object and name == "__ne__":
         equal = _attempt(t, receiver, "__eq__", other)
         return equal and t.cases(
@@ -35,7 +35,7 @@ def _attempt(t: Translator, receiver: Value, name: str, other: Value) -> Value |
     if found is None or found.owner is object:
         return None
     argument = dispatch.plain(t, other) if found.entry and found.entry.adopts else other
-    return dispatch.call_slot(t, found, name, receiver, argument)  # type: ignore[no-any-return]
+    return dispatch.call_special(t, found, name, receiver, argument)
 
 
 def _first_answer(t: Translator, attempts: list[Attempt], otherwise: Callable[[], Value]) -> Value:
@@ -51,14 +51,14 @@ def _first_answer(t: Translator, attempts: list[Attempt], otherwise: Callable[[]
 
 def _in_order(forward: Attempt, reflected: Attempt, *, comparing: bool) -> list[Attempt]:
     """A subclass on the right goes first, unless that could make no difference."""
-    (a, name, b), found = forward, dispatch.find_slot(*reflected[:2])
+    (a, name, b), found = forward, dispatch.find_special(*reflected[:2])
     if found is None:
         return [forward]
     if b.actual is not a.actual and a.actual in b.actual.__mro__:
         overrides = found.owner not in a.actual.__mro__
         if (overrides and not (found.entry and b.cls is bool)) or (comparing and not found.entry):
             return [reflected, forward]
-    first = dispatch.find_slot(a, name)
+    first = dispatch.find_special(a, name)
     if first and first.entry and not comparing and not found.entry and _has_built_in_base(b):
         raise Unsupported(f"`{b.actual.__name__}.{reflected[1]}`")  # it beats a sequence's method
     return [forward, reflected] if comparing or a.actual is not b.actual else [forward]
@@ -71,7 +71,7 @@ def _has_built_in_base(value: Value) -> bool:
 def _type_error(t: Translator, construct: str, *operands: Value) -> NoReturn:
     """Built-ins take other classes by ways that their stand-ins do not know, as by `__index__`."""
     for operand in operands:
-        dispatch.ask(t, operand, "lacks", construct)
+        dispatch.ask(t, operand, hooks.lacks, construct)
     if all(map(dispatch.is_served, operands)):
         t.throw(TypeError)
     raise Unsupported(construct)
@@ -115,7 +115,7 @@ def unary(t: Translator, operator: Any, operand: Value, /) -> Value:
     def apply(value: Value) -> Value:
         if is_known(value) and operator is not op.invert:
             return dispatch.fold(t, operator, [value], {}) or t.give_up()
-        return dispatch.special(t, value, registry.special_name(operator), "a number")  # type: ignore[no-any-return]
+        return dispatch.special(t, value, registry.special_name(operator), "a number")
 
     return t.cases(apply, operand)
 
@@ -140,14 +140,16 @@ def compare(t: Translator, relation: Operator, left: Value, right: Value, /) -> 
 
 def contains(t: Translator, container: Value, item: Value, /) -> Value:
     def search(within: Value) -> Value:
-        if found := dispatch.find_slot(within, "__contains__"):
-            return logic.truth_value(t, dispatch.call_slot(t, found, "__contains__", within, item))
+        if found := dispatch.find_special(within, "__contains__"):
+            return logic.truth_value(
+                t, dispatch.call_special(t, found, "__contains__", within, item)
+            )
         return dispatch.invoke(t, search_items, within, item)
 
     return t.cases(search, container)
 
 
-@registry.faithful
+@registration.faithful
 def search_items(iterable: Any, wanted: Any) -> bool:
     """`wanted in iterable`, for the compiler to inline."""
     for item in iterable:  # noqa: SIM110

@@ -1,8 +1,6 @@
 """A function's result: its dtype, and writing it to the output columns.
 
-The `dtype` slot of a class gives the dtype for a value, of which it may use only the kind. The
-`write` slot takes a `Writer` and a node, and gives the payload's words, or gives up on the row: a
-kernel converts only what certainly fits, and the interpreter has the last word and the message.
+A kernel converts only what certainly fits. The interpreter has the last word, and the message.
 """
 
 from __future__ import annotations
@@ -13,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.ir import columns, dtypes
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node
@@ -42,13 +41,13 @@ def dtype_of(t: Translator, kind: Kind) -> Any:
         if t.choices.is_dynamic and len({d for d in found if not d.is_nested()} - {pl.Null()}) > 1:
             raise needs_dtype()  # an integer and a float do not mean that the data has any float
         return dtypes.common(found)
-    if (dtype := dispatch.ask(t, _as_stored(t, Value(kind)), "dtype")) is None:
+    if (dtype := dispatch.ask(t, _as_stored(t, Value(kind)), hooks.dtype)) is None:
         raise Unsupported(f"returning this {describe(Value(kind))}", Reason.RESULT)
     return dtype
 
 
-class Writer:
-    """Turns values into words. With `exact`, no integer is rounded and no field is dropped."""
+class ResultWriter:
+    """The `hooks.Writer` of a function's result."""
 
     def __init__(self, t: Translator, *, exact: bool) -> None:
         self.t, self.exact = t, exact
@@ -62,7 +61,9 @@ class Writer:
                 self.makes_nulls = True
                 return Value(kind, tuple(type_() for type_ in kind.layout))
             if (
-                payload := dispatch.ask(self.t, _as_stored(self.t, variant), "write", self, node)
+                payload := dispatch.ask(
+                    self.t, _as_stored(self.t, variant), hooks.write, self, node
+                )
             ) is None:
                 raise Unsupported(f"returning {describe(variant)}", Reason.RESULT)
             return Value(kind, (True, *payload))
@@ -71,7 +72,6 @@ class Writer:
             return self.t.cases(encode, value).parts
 
     def fields(self, names: Sequence[Any], items: Sequence[Value], node: Node) -> list[Atom]:
-        """The payload of a struct. A field that is not among `names` is null."""
         drops = set(names) - {child.name for child in node.children}
         self.t.give_up_if(len(names) != len(items) or (self.exact and bool(drops)))
         given = dict(zip(names, items, strict=True))

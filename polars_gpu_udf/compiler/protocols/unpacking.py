@@ -8,11 +8,10 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel
+from polars_gpu_udf.compiler.interface.hooks import Keywords
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic, operators
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, const, describe
 from polars_gpu_udf.compiler.values.objects import Generator
@@ -35,7 +34,7 @@ def unpack(t: Translator, iterable: Value, before: int, after: int | None) -> li
             value = dispatch.invoke(t, list, value)
         elif static(value, Generator):  # Python stops at the first item too many
             value = dispatch.invoke(t, tuple, dispatch.invoke(t, _first, value, const(before + 1)))
-        elif not dispatch.ask(t, value, "is_sequence"):
+        elif not dispatch.ask(t, value, hooks.is_sequence):
             value = dispatch.invoke(t, tuple, value)
         count = logic.length(t, value)
         t.throw_if(t.ne(count, before) if after is None else count < before + after, ValueError)
@@ -53,7 +52,8 @@ def as_mapping(t: Translator, operand: Value) -> Value:
     """What follows `**`. Unlike `dict` and `update`, that takes no pairs."""
 
     def is_mapping(value: Value) -> bool:
-        return isinstance(value.kind, kinds.Unknown) or kernel.is_mapping(t, value).is_(kinds.TRUE)
+        is_unknown = isinstance(value.kind, kinds.Unknown)
+        return is_unknown or dispatch.invoke(t, kernel.is_mapping, value).is_(kinds.TRUE)
 
     def checked(value: Value) -> Value:
         if is_mapping(value):
@@ -77,14 +77,14 @@ def with_keywords(t: Translator, keywords: Value, more: Value) -> Value:
     """A call's keyword arguments so far, and its `**more`."""
     more = as_mapping(t, more)
     is_known = isinstance(keywords.kind, kinds.Unrolled)
-    merged = dispatch.ask(t, keywords, "extended", "DICT_MERGE", more) if is_known else None
+    merged = dispatch.ask(t, keywords, hooks.with_keywords, more) if is_known else None
     return merged or dispatch.invoke(t, _add_keywords, keywords, more)
 
 
 def apply_starred(t: Translator, function: Value, items: Value, named: Value) -> Value:
     """`function(*items, **named)`."""
     cls = static(function, type)
-    own = registry.own_slot(cls, "from_keywords") if cls else None
+    own = hooks.from_keywords.get(cls) if cls else None
     if own and isinstance(named.kind, kinds.Heap) and items.is_(kinds.pack()):
         return dispatch.invoke(t, own, named)
     return apply_unpacked(t, function, items, keywords_of(t, named))
@@ -96,9 +96,9 @@ def apply_unpacked(t: Translator, function: Value, items: Value, keywords: Keywo
         return dispatch.apply(t, function, args, keywords)
     if isinstance(function.kind, kinds.Union):
         return t.cases(lambda callee: apply_unpacked(t, callee, items, keywords), function)
-    if not (counts := dispatch.ask(t, function, "counts")):
+    if not (counts := dispatch.ask(t, function, hooks.argument_counts)):
         cls = static(function, type)
-        if cls and not keywords and (spread := registry.own_slot(cls, "spread")):
+        if cls and not keywords and (spread := hooks.from_items.get(cls)):
             return dispatch.invoke(t, spread, dispatch.invoke(t, tuple, items))
         raise Unsupported(f"unpacking {describe(items)} of unknown length", Reason.UNKNOWN_LENGTH)
     items = dispatch.invoke(t, tuple, items)
@@ -120,7 +120,7 @@ def apply_unpacked(t: Translator, function: Value, items: Value, keywords: Keywo
 
 def keywords_of(t: Translator, value: Value) -> Keywords:
     """The keyword arguments that `**value` gives."""
-    keywords: Keywords | None = dispatch.ask(t, value, "keywords")
+    keywords: Keywords | None = dispatch.ask(t, value, hooks.keywords)
     if keywords is None:
         raise Unsupported("`**` on a dict whose keys are not constants", Reason.NOT_CONSTANT)
     t.give_up_if(not all(isinstance(name, str) for name in keywords))

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel, registration
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.libraries.numpy import (
     matrices,
@@ -19,12 +20,16 @@ from polars_gpu_udf.compiler.libraries.numpy import (
     signals,
     ufuncs,
 )
-from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, routine, worked_out
+from polars_gpu_udf.compiler.libraries.numpy.calls import (
+    in_python,
+    numbers_in_a_row,
+    routine,
+    worked_out,
+)
 from polars_gpu_udf.compiler.libraries.numpy.operands import scalar
+from polars_gpu_udf.compiler.libraries.numpy.products import moments
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.types.vectors import core, values
 from polars_gpu_udf.compiler.types.vectors.elements import FLOAT64
 from polars_gpu_udf.compiler.values import kinds
@@ -59,7 +64,7 @@ def matmul(t: Translator, a: Value, b: Value, /) -> Value:
     return _product(t, a, b, is_dot=False)
 
 
-registry.binary(np.ndarray, op.matmul)(
+registration.binary(np.ndarray, op.matmul)(
     lambda t, _, a, b: worked_out(t, np.matmul, (a, b), {}) or matmul(t, a, b)
 )
 
@@ -141,7 +146,7 @@ def corrcoef(t: Translator, x: Value, y: Value) -> Value:
 
 
 def _covariances(x: Any, y: Any, free: Any) -> Any:
-    (xx, xy, yy), share = kernel.moments(x - x.mean(), y - y.mean()), np.divide(1, free)
+    (xx, xy, yy), share = moments(x - x.mean(), y - y.mean()), np.divide(1, free)
     return xx * share, xy * share, yy * share
 
 
@@ -155,7 +160,7 @@ def _correlations(x: Any, y: Any) -> Any:
 def cov(m: Any, y: Any = None, *, bias: Any = False, ddof: Any = None) -> Any:
     if y is None:
         kernel.refuse("`numpy.cov` of one array")
-    x, y = (kernel.numbers_in_a_row(v).astype(float) for v in (m, y))
+    x, y = (numbers_in_a_row(v).astype(float) for v in (m, y))
     if not (ddof is None or isinstance(ddof, (int, np.integer))):
         kernel.give_up()
     free = len(x) - ((0 if bias else 1) if ddof is None else kernel.whole(ddof))

@@ -7,20 +7,19 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel
+from polars_gpu_udf.compiler.interface.registration import attribute, method, special_method
 from polars_gpu_udf.compiler.ir.code import Atom, Var
 from polars_gpu_udf.compiler.libraries.numpy import matrices, operands, signals
 from polars_gpu_udf.compiler.libraries.numpy.operands import array_of, scalar
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import attribute, method, slot
 from polars_gpu_udf.compiler.types.collections import containers, indices, sequences
 from polars_gpu_udf.compiler.types.vectors import core, selection, values
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT32, Item
@@ -31,33 +30,28 @@ from polars_gpu_udf.compiler.values.objects import Body
 _EVERYTHING = kinds.unrolled(slice, [NONE] * 3)
 
 sequences.register(np.ndarray)
-slot(np.ndarray, "__contains__", inlined=True)(operators.search_items)
+special_method(np.ndarray, "__contains__", inlined=True)(operators.search_items)
+
+T = TypeVar("T")
 
 
 def _is_table(array: Value) -> bool:
     return not (core.is_vector(array) or matrices.is_matrix(array))
 
 
-def _unless_table(name: str) -> Callable[[Callable[..., Any]], None]:
-    """Serve a slot for the function's own arrays, and leave tables to what sequences have."""
-    for_tables = registry.SLOTS[np.ndarray, name].implementation
-
-    def register(own: Any) -> None:
-        slot(np.ndarray, name)(
-            lambda t, a, *args: (for_tables if _is_table(a) else own)(t, a, *args)
-        )
-
-    return register
+def _unless_table(own: Callable[..., T], for_tables: Callable[..., T] | None) -> Callable[..., T]:
+    """Serve the function's own arrays, and leave tables to what sequences have."""
+    assert for_tables is not None
+    return lambda t, array, *args: (for_tables if _is_table(array) else own)(t, array, *args)
 
 
-@slot(np.ndarray, "captured")
+@hooks.captured.register(np.ndarray)
 def _captured(t: Translator, array: Value) -> Value:
     has_items = t.reads.get(getattr, array.kind, "ndim") > 0
     return array if has_items else Value(Foreign("an array without dimensions"))
 
 
-_unless_table("__len__")(lambda t, array: kinds.size(array.atom))
-slot(np.ndarray, "dtype")(lambda t, a: pl.List(values.polars_dtype(t, _dtype_of(t, a))))
+hooks.dtype.register(np.ndarray)(lambda t, a: pl.List(values.polars_dtype(t, _dtype_of(t, a))))
 
 
 def _dtype_of(t: Translator, array: Value) -> Any:
@@ -73,7 +67,6 @@ def _flat(array: Value) -> Value:
     return array
 
 
-@_unless_table("__iter__")
 def _iterate(t: Translator, array: Value, body: Body) -> None:
     if matrices.is_matrix(array):
         rows = selection.positions(t, np.ndarray, matrices.height(array))
@@ -82,14 +75,22 @@ def _iterate(t: Translator, array: Value, body: Body) -> None:
         values.iterate(t, array, lambda item: scalar(t, item.atom, core.dtype_of(array)), body)
 
 
-@_unless_table("unroll")
 def _unroll(t: Translator, array: Value) -> list[Value] | None:
     if isinstance(array.atom, Var) or array.atom > containers.FEW:
         return None
     return [_at(t, array, const(index)) for index in range(array.atom)]
 
 
-@slot(np.ndarray, "__bool__")
+def _length(t: Translator, array: Value) -> Value:
+    return kinds.size(array.atom)
+
+
+for _name, _own in ("__len__", _length), ("__iter__", _iterate):
+    special_method(np.ndarray, _name)(_unless_table(_own, dispatch.own_special(np.ndarray, _name)))
+hooks.unroll.register(np.ndarray)(_unless_table(_unroll, hooks.unroll.get(np.ndarray)))
+
+
+@special_method(np.ndarray, "__bool__")
 def _truth(t: Translator, array: Value) -> Value:
     array = array_of(t, array)
     t.throw_if(core.length(array) > 1, ValueError)
@@ -229,7 +230,7 @@ def _sliced(t: Translator, array: Value, *bounds: Value) -> Value:
 
 
 _get_item = indices.subscript(_subscript, _sliced)
-slot(np.ndarray, "__getitem__")(_get_item)
+special_method(np.ndarray, "__getitem__")(_get_item)
 
 
 @method(np.ndarray, folds=False)

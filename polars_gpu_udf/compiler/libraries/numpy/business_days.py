@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.libraries.numpy.calls import in_python
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 
 _WEEKDAYS = "1111100"
 

@@ -11,10 +11,11 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import registration
+from polars_gpu_udf.compiler.interface.registration import operation
 from polars_gpu_udf.compiler.libraries.numpy import signals
 from polars_gpu_udf.compiler.libraries.numpy.operands import dimensions, is_number, numbers_of
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.types.vectors import core, values
 from polars_gpu_udf.compiler.types.vectors.elements import FLOAT64, INT64
 from polars_gpu_udf.compiler.values import kinds
@@ -72,27 +73,27 @@ def routine(*functions: Any, method: str = "", series: bool = True) -> Callable[
             return call
 
         for function in functions:
-            registry.function(function, folds=False)(serve(function))
+            registration.function(function, folds=False)(serve(function))
         if method:
-            registry.method(np.ndarray, method, folds=False)(serve(getattr(np.ndarray, method)))
+            registration.method(np.ndarray, method, folds=False)(serve(getattr(np.ndarray, method)))
         return implementation
 
     return register
 
 
-in_python = functools.partial(registry.function, inlined=True, folds=False)
+in_python = functools.partial(registration.function, inlined=True, folds=False)
 
 
 # The arguments of stand-ins that are in Python
 
 
-@registry.function()
+@operation()
 def numbers_in_a_row(t: Translator, a: Value, /) -> Value:
     """An argument that must be an array of numbers with one dimension, or give one."""
     return numbers_of(t, a)
 
 
-@registry.function()
+@operation()
 def doubles(t: Translator, a: Value, /) -> Value:
     """The same as 64-bit floats, for a function that would take other items in single precision."""
     if core.dtype_of(a := numbers_of(t, a)) not in (FLOAT64, INT64, np.int32):
@@ -103,7 +104,7 @@ def doubles(t: Translator, a: Value, /) -> Value:
     return core.converted(t, a, FLOAT64)
 
 
-@registry.function()
+@operation()
 def one_of(t: Translator, value: Value, name: Value, /, *allowed: Value) -> Value:
     """An option that must be one of these constants."""
     return kinds.const(values.option(value, kinds.known(name), *map(kinds.known, allowed)))

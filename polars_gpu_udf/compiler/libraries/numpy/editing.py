@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.libraries.numpy import operands
-from polars_gpu_udf.compiler.libraries.numpy.calls import in_python
+from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, numbers_in_a_row, one_of
 from polars_gpu_udf.compiler.protocols import iteration
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.vectors import core
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL
 from polars_gpu_udf.compiler.values import kinds
@@ -38,8 +38,8 @@ def _filled(a: Any, count: Any, value: Any) -> Any:
 
 @in_python(np.pad)
 def pad(array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = None) -> Any:
-    a, (before, after) = kernel.numbers_in_a_row(array), _both_ends(pad_width)
-    if kernel.one_of(mode, "mode", "constant", "edge") == "edge":
+    a, (before, after) = numbers_in_a_row(array), _both_ends(pad_width)
+    if one_of(mode, "mode", "constant", "edge") == "edge":
         first, last = (a[0], a[-1]) if len(a) and constant_values is None else kernel.give_up()
     else:
         first, last = _both_ends(0 if constant_values is None else constant_values)
@@ -54,14 +54,14 @@ def _place(index: Any, low: Any, high: Any) -> Any:
 
 @in_python(np.insert)
 def insert(arr: Any, obj: Any, values: Any) -> Any:
-    a = kernel.numbers_in_a_row(arr)
+    a = numbers_in_a_row(arr)
     at = _place(obj, -len(a), len(a))
     return np.concatenate((a[:at], _filled(a, 1, values), a[at:]))
 
 
 @in_python(np.delete)
 def delete(arr: Any, obj: Any) -> Any:
-    a = kernel.numbers_in_a_row(arr)
+    a = numbers_in_a_row(arr)
     keeps = np.ones(len(a), bool)
     if isinstance(obj, (int, np.integer)):
         keeps[_place(obj, -len(a), len(a) - 1)] = False
@@ -73,8 +73,8 @@ def delete(arr: Any, obj: Any) -> Any:
 @in_python(np.trim_zeros)
 def trim_zeros(filt: Any, trim: Any = "fb") -> Any:
     """It keeps a list a list."""
-    first, last, ends = 0, len(filt), kernel.one_of(trim, "trim", "f", "b", "fb")
-    kept = np.flatnonzero(kernel.numbers_in_a_row(filt))
+    first, last, ends = 0, len(filt), one_of(trim, "trim", "f", "b", "fb")
+    kept = np.flatnonzero(numbers_in_a_row(filt))
     if not len(kept):
         last = 0
     elif ends != "b":
@@ -127,13 +127,13 @@ def setdiff1d(ar1: Any, ar2: Any) -> Any:
 
 @in_python(np.ediff1d)
 def ediff1d(ary: Any) -> Any:
-    a = kernel.numbers_in_a_row(ary)
+    a = numbers_in_a_row(ary)
     return a[1:] - a[:-1]
 
 
 @in_python(np.nancumsum)
 def nancumsum(a: Any) -> Any:
-    a = kernel.numbers_in_a_row(a)
+    a = numbers_in_a_row(a)
     return np.cumsum(np.where(np.isnan(a), np.zeros_like(a), a))
 
 

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from polars_gpu_udf.compiler.libraries.numpy.calls import in_python
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.libraries.numpy.calls import doubles, in_python, one_of
 
 _MAX_GAIN = 2e5  # of a coefficient's relative error over the items'
 
 
 def line(x: Any, y: Any) -> Any:
     """The slope, the intercept and the correlation."""
-    x, y = kernel.doubles(x), kernel.doubles(y)
+    x, y = doubles(x), doubles(y)
     count = len(x)
     if count < 2 or len(y) != count:
         kernel.give_up()
@@ -38,6 +38,6 @@ def line(x: Any, y: Any) -> Any:
 
 @in_python(np.polyfit)
 def polyfit(x: Any, y: Any, deg: Any) -> Any:
-    kernel.one_of(deg, "deg", 1)
+    one_of(deg, "deg", 1)
     kernel.inexact("`numpy.polyfit`")
     return np.array(line(x, y)[:2])

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function, method
 from polars_gpu_udf.compiler.ir.code import Atom, type_of
 from polars_gpu_udf.compiler.libraries.numpy import matrices, operands, signals
 from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, routine
@@ -14,8 +16,6 @@ from polars_gpu_udf.compiler.libraries.numpy.operands import array_of, count_of,
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, method
 from polars_gpu_udf.compiler.types.numbers import floats, integers
 from polars_gpu_udf.compiler.types.vectors import core, values
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT64, INT64, Item

@@ -6,11 +6,11 @@ import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.contents import Content
+from polars_gpu_udf.compiler.interface.registration import operation
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.libraries.numpy import compiled, matrices, operands, signals
 from polars_gpu_udf.compiler.libraries.numpy.compiled import Strided
 from polars_gpu_udf.compiler.libraries.numpy.matrices import Order
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.vectors import core, elements, folds
 from polars_gpu_udf.compiler.types.vectors.elements import FLOAT64, Dtype
 from polars_gpu_udf.compiler.values import kinds
@@ -96,7 +96,7 @@ def of_matrix(t: Translator, matrix: Value, vector: Value, *, is_dot: bool) -> V
     return signals.of_result(t, result)
 
 
-@function()
+@operation()
 def moments(t: Translator, x: Value, y: Value, /) -> Value:
     """The products `xx`, `xy` and `yy` of doubles, as a matrix of both times its transpose has."""
     if t.options.gpu:

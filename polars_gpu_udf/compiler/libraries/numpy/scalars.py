@@ -16,6 +16,8 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, registration
+from polars_gpu_udf.compiler.interface.registration import function, method, special_method
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.libraries.numpy import operands, signals, transforms, ufuncs
 from polars_gpu_udf.compiler.libraries.numpy.loops import LOOPS
@@ -24,7 +26,7 @@ from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, function, method, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.numbers import floats, integers, numeric
 from polars_gpu_udf.compiler.types.text import formatting
 from polars_gpu_udf.compiler.types.vectors import elements, values
@@ -161,33 +163,35 @@ def _as_text(
 
 def _register_scalar(cls: Any, model: type, kind_of: Callable[[Any], Kind]) -> None:
     kinds.SCALARS[cls] = kind_of
-    as_single = ["__hash__", "host_hash"] * (cls is np.float32)  # its digits are not a double's
+    as_single = ["__hash__", hooks.host_hash] * (cls is np.float32)  # its digits are not a double's
     registry.reads_like(
         cls, model, apart_from=["__repr__", *as_single, *["__format__"] * (model is bool)]
     )
-    registry.binary(cls)(binary)
-    registry.unary(cls)(unary)
-    registry.comparisons(cls)(_compare_operands)
-    slot(cls, "__round__")(_round_scalar)
+    registration.binary(cls)(binary)
+    registration.unary(cls)(unary)
+    registration.comparisons(cls)(_compare_operands)
+    special_method(cls, "__round__")(_round_scalar)
     method(cls, "item", "tolist", folds=False)(lambda t, value, /: _plain(t, value))
     method(cls, "round", folds=False)(transforms.round_)
     method(cls, "astype", folds=False)(_as_type)
     if cls is not np.float32:
-        slot(cls, "__str__")(formatting.number_text)
+        special_method(cls, "__str__")(formatting.number_text)
     if model is bool:
-        slot(cls, "__format__")(lambda t, value, _: wrong_type(t, value, "something with a format"))
+        special_method(cls, "__format__")(
+            lambda t, value, _: wrong_type(t, value, "something with a format")
+        )
 
 
 _register_scalar(np.bool_, bool, lambda _: Bool(lookalike=np.bool_))
 for _cls in np.float32, np.float64:
     _register_scalar(_cls, float, lambda x: Float(lookalike=type(x)))
 for _name in "__str__", "__format__":
-    _found = registry.find(registry.SLOTS, np.float64, _name)
+    _found = registry.find(registry.SPECIAL_METHODS, np.float64, _name)
     assert _found and _found.entry
-    slot(np.float64, _name)(functools.partial(_as_text, _found.entry.implementation))
+    special_method(np.float64, _name)(functools.partial(_as_text, _found.entry.implementation))
 for _code in np.typecodes["AllInteger"]:
     _register_scalar(np.dtype(_code).type, int, lambda n: Int(int(n), int(n), lookalike=type(n)))
-    slot(np.dtype(_code).type, "parameter")(
+    hooks.parameter.register(np.dtype(_code).type)(
         lambda n: Int(np.iinfo(n).min, np.iinfo(n).max, lookalike=type(n))
     )
 kinds.SCALARS[np.str_] = kinds.SCALARS[str]

@@ -9,13 +9,13 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function, method
 from polars_gpu_udf.compiler.libraries.numpy import matrices, operands
-from polars_gpu_udf.compiler.libraries.numpy.calls import in_python
+from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, numbers_in_a_row, one_of
 from polars_gpu_udf.compiler.protocols import iteration
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, method
 from polars_gpu_udf.compiler.types.vectors import core, values
 from polars_gpu_udf.compiler.values.kinds import Value
 
@@ -70,7 +70,7 @@ def windows(t: Translator, x: Value, window_shape: Value) -> Value:
 
 
 def _pieces(ary: Any, sections: Any, evenly: bool) -> Any:
-    a = kernel.numbers_in_a_row(ary)
+    a = numbers_in_a_row(ary)
     if not isinstance(ary, np.ndarray) and (evenly or not isinstance(ary, list)):
         kernel.give_up()
     if isinstance(sections, (int, np.integer)):
@@ -97,14 +97,12 @@ def split(ary: Any, indices_or_sections: Any) -> Any:
 def vstack(tup: Any) -> Any:
     if not isinstance(tup, (list, tuple, pl.Series)):
         kernel.give_up()
-    return np.array([kernel.numbers_in_a_row(row) for row in tup])
+    return np.array([numbers_in_a_row(row) for row in tup])
 
 
 @in_python(np.stack)
 def stack(arrays: Any, axis: Any = 0) -> Any:
-    return (
-        np.vstack(arrays).T.copy() if kernel.one_of(axis, "axis", 0, 1, -1) else np.vstack(arrays)
-    )
+    return np.vstack(arrays).T.copy() if one_of(axis, "axis", 0, 1, -1) else np.vstack(arrays)
 
 
 @in_python(np.column_stack)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.libraries.numpy import operands, reductions, signals, ufuncs
 from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, routine
@@ -15,7 +16,6 @@ from polars_gpu_udf.compiler.libraries.numpy.operands import scalar
 from polars_gpu_udf.compiler.libraries.numpy.reductions import reduction
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.types.vectors import core, elements, selection, values
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT32, FLOAT64, Dtype, Item
 from polars_gpu_udf.compiler.values import kinds

@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function, method
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.libraries.numpy import making, operands, reductions, signals, ufuncs
 from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, routine
@@ -17,8 +19,6 @@ from polars_gpu_udf.compiler.libraries.numpy.operands import is_number, numbers_
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, method
 from polars_gpu_udf.compiler.types.numbers import floats
 from polars_gpu_udf.compiler.types.vectors import core, elements, folds, selection, values
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, Dtype, Item

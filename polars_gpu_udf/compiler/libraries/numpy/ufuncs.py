@@ -11,6 +11,8 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel, registration
+from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.libraries.numpy import compiled, loops, matrices, operands, signals
 from polars_gpu_udf.compiler.libraries.numpy.calls import worked_out
@@ -25,8 +27,6 @@ from polars_gpu_udf.compiler.libraries.python.language.contextlib import Manager
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import slot
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.vectors import core, elements, values
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, Dtype, Item
@@ -249,7 +249,7 @@ def _call(
     return apply(t, ufunc, *args)
 
 
-@registry.function(np.errstate, folds=False)
+@registration.function(np.errstate, folds=False)
 def errstate(t: Translator, **actions: Value) -> Value:
     """A row with an error that may count runs again, inside the block as outside."""
     for name, action in actions.items():
@@ -268,12 +268,12 @@ def _operator(t: Translator, operator: Any, *args: Value) -> Value:
     return apply(t, OPERATORS[operator], *args, is_operator=args[0].cls is np.ndarray)
 
 
-registry.binary(np.ndarray)(_operator)
-registry.unary(np.ndarray)(_operator)
-registry.comparisons(np.ndarray)(_operator)
+registration.binary(np.ndarray)(_operator)
+registration.unary(np.ndarray)(_operator)
+registration.comparisons(np.ndarray)(_operator)
 for _symbol in registry.ARITHMETIC:
-    slot(np.ndarray, registry.special_name(_symbol, "i"))(
+    special_method(np.ndarray, registry.special_name(_symbol, "i"))(
         functools.partial(_in_place, OPERATORS[_symbol])
     )
 for _ufunc in LOOPS:
-    registry.function(_ufunc, folds=False)(functools.partial(_call, _ufunc))
+    registration.function(_ufunc, folds=False)(functools.partial(_call, _ufunc))

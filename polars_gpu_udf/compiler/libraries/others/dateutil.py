@@ -15,10 +15,10 @@ from dateutil import parser
 from dateutil.relativedelta import relativedelta, weekday, weekdays
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function, operation
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.times import iso_parsing
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, const, known
@@ -50,7 +50,7 @@ def parse(t: Translator, timestr: Value) -> Value:
     return moment
 
 
-@function(splits=False)
+@operation(splits=False)
 def dateutil_object(t: Translator, cls: Value, names: Value, values: Value, /) -> Value:
     t.reads.watch(known(cls))
     return kinds.unrolled(known(cls), values.items, map(const, known(names)))
@@ -58,7 +58,7 @@ def dateutil_object(t: Translator, cls: Value, names: Value, values: Value, /) -
 
 @function(weekday, inlined=True, folds=False)
 def _weekday(weekday: Any, n: Any = None) -> Any:
-    return kernel.dateutil_object(_WEEKDAY, ("weekday", "n"), (weekday, n))
+    return dateutil_object(_WEEKDAY, ("weekday", "n"), (weekday, n))
 
 
 _WEEKDAY, _DAYS = weekday, len(weekdays)
@@ -143,7 +143,7 @@ def _relativedelta(
     )
     relative = years, months, days, leapdays, hours, minutes, seconds, microseconds
     absolute = year, month, day, weekday, hour, minute, second, microsecond
-    return kernel.dateutil_object(relativedelta, _ATTRIBUTES, (*relative, *absolute, int(has_time)))
+    return dateutil_object(relativedelta, _ATTRIBUTES, (*relative, *absolute, int(has_time)))
 
 
 @function(relativedelta, inlined=True, folds=False)

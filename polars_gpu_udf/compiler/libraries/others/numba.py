@@ -8,9 +8,9 @@ from __future__ import annotations
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import registration
+from polars_gpu_udf.compiler.interface.hooks import Keywords
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.types.objects import externals
 from polars_gpu_udf.compiler.values.kinds import NONE, Value
 
@@ -21,11 +21,9 @@ def _declared(function: Any) -> Any:
     return describe(function)
 
 
+@registration.library_call("numba", "numba_cuda")
 def _call(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value | None:
     if callee.cls.__name__ == "ExternFunction":
         return externals.call(t, callee, args, keywords, _declared)
     original = t.capture(getattr, callee.kind, "py_func", None)
     return None if original.is_(NONE) else dispatch.apply(t, original, args, keywords)
-
-
-registry.CALLERS.update(numba=_call, numba_cuda=_call)

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import registration
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.libraries.polars.operands import (
     SCALARS,
@@ -84,7 +85,7 @@ def _with_float(t: Translator, operator: Operator, dtype: Dtype, a: Value, b: Va
     return [s, *others] if number is b else [*others, s]
 
 
-@registry.binary(pl.Series, op.add, op.sub, op.mul, *_DIVISIONS, op.and_, op.or_, op.xor)
+@registration.binary(pl.Series, op.add, op.sub, op.mul, *_DIVISIONS, op.and_, op.or_, op.xor)
 def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     a, b = (series_of(t, v) if is_vector(v) else v for v in (a, b))
     s = a if is_vector(a) else b
@@ -102,7 +103,7 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     )
 
 
-@registry.binary(pl.Series, op.pow)
+@registration.binary(pl.Series, op.pow)
 def power(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     a, b = (series_of(t, v) if is_vector(v) else v for v in (a, b))
     t.give_up_if(a.is_(NONE) or b.is_(NONE))
@@ -141,7 +142,7 @@ def _multiplied(t: Translator, dtype: Dtype, x: Atom, times: int) -> Atom:
     return functools.reduce(functools.partial(elements.arithmetic, t, op.mul, dtype), [x] * times)
 
 
-@registry.unary(pl.Series)
+@registration.unary(pl.Series)
 def unary(t: Translator, operator: Any, s: Value) -> Value:
     s = series_of(t, s)
     if operator is op.pos:
@@ -169,7 +170,7 @@ def _compare_texts(t: Translator, relation: Operator, s: Value, text: Value) -> 
     return core.indexed(t, pl.Series, BOOL, core.length(s), item, s, text)
 
 
-@registry.comparisons(pl.Series)
+@registration.comparisons(pl.Series)
 def compare(t: Translator, relation: Operator, s: Value, other: Value) -> Value:
     s = series_of(t, s)
     t.give_up_if(other.is_(NONE))

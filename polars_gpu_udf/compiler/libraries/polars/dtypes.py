@@ -10,6 +10,8 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, registration
+from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.libraries.polars.operands import series_of
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
@@ -28,7 +30,7 @@ def _dtype(t: Translator, s: Value) -> Value:
     return t.capture(op.call, type(dtype))
 
 
-registry.attribute(pl.Series, "dtype", _dtype)
+registration.attribute(pl.Series, "dtype", _dtype)
 
 
 def class_of(value: Value) -> Any:
@@ -53,7 +55,7 @@ def _test(name: str, t: Translator, dtype: Value) -> Value:
 
 
 for _relation in op.eq, op.ne:
-    registry.slot(_PLAIN, registry.special_name(_relation))(functools.partial(_compare, _relation))
-registry.slot(pl.DataType, "adopt")(lambda t, dtype: dtype if dtype.cls in _PLAIN else None)
+    special_method(_PLAIN, registry.special_name(_relation))(functools.partial(_compare, _relation))
+hooks.adopt.register(pl.DataType)(lambda t, dtype: dtype if dtype.cls in _PLAIN else None)
 for _name in _TESTS.split():
-    registry.method(pl.DataType, f"is_{_name}")(functools.partial(_test, f"is_{_name}"))
+    registration.method(pl.DataType, f"is_{_name}")(functools.partial(_test, f"is_{_name}"))

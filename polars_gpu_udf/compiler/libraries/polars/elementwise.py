@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.libraries.polars import windows
 from polars_gpu_udf.compiler.libraries.polars.operands import (
@@ -25,7 +26,6 @@ from polars_gpu_udf.compiler.libraries.python.numbers.math import functions as m
 from polars_gpu_udf.compiler.protocols import dispatch, operators
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.types.numbers import floats
 from polars_gpu_udf.compiler.types.vectors import core, elements, selection, values
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT64, Dtype, Item

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import registration
 from polars_gpu_udf.compiler.libraries.polars import dtypes, texts
 from polars_gpu_udf.compiler.libraries.polars.operands import method, series_of
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.types.collections import containers
 from polars_gpu_udf.compiler.types.vectors import core, folds, values
 from polars_gpu_udf.compiler.types.vectors.elements import Dtype
@@ -63,7 +63,7 @@ def _of_list(t: Translator, items: Value, dtype: Dtype | None) -> Value:
     return s
 
 
-@registry.function(pl.Series, folds=False)
+@registration.function(pl.Series, folds=False)
 def series(t: Translator, name: Value = NONE, values: Value = NONE, dtype: Value = NONE) -> Value:
     if name.cls is not str and not name.is_(NONE):
         t.give_up_if(not values.is_(NONE))

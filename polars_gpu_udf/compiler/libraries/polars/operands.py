@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import registration
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.types.vectors import core, elements, values
 from polars_gpu_udf.compiler.types.vectors.elements import Dtype, Item
 from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Value, describe
@@ -59,7 +59,7 @@ def method(*names: str, takes: str = "biufO") -> Callable[[F], F]:
                     raise Unsupported(f"`Series.{_name}` for the dtype {theirs}")
                 return implementation(t, s, *args, **named)
 
-            registry.method(pl.Series, name, folds=False)(call)
+            registration.method(pl.Series, name, folds=False)(call)
         return implementation
 
     return register

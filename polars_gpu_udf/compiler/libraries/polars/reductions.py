@@ -8,6 +8,7 @@ import operator as op
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir.code import Atom, Var
 from polars_gpu_udf.compiler.libraries.polars import arithmetic
 from polars_gpu_udf.compiler.libraries.polars.operands import SCALARS, method, series_of
@@ -15,7 +16,7 @@ from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic.vectors import BLOCK
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.numbers import floats
 from polars_gpu_udf.compiler.types.vectors import core, elements, folds, selection, values
 from polars_gpu_udf.compiler.types.vectors.elements import FLOAT32, FLOAT64, INT64, UINT64
@@ -88,7 +89,7 @@ def dot(t: Translator, s: Value, other: Value) -> Value:
     return kinds.integer(total)
 
 
-slot(pl.Series, "__matmul__")(lambda t, s, other: dispatch.method(t, s, "dot", other))
+special_method(pl.Series, "__matmul__")(lambda t, s, other: dispatch.method(t, s, "dot", other))
 
 
 def statistic(t: Translator, s: Value, exists: Atom, atom: Atom) -> Value:

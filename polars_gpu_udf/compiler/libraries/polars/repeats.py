@@ -7,16 +7,15 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel, registration
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.libraries.polars.operands import method
 from polars_gpu_udf.compiler.libraries.polars.ordering import is_first_distinct
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.types.vectors import core, selection
 from polars_gpu_udf.compiler.types.vectors.elements import UINT32, Item
 from polars_gpu_udf.compiler.values.kinds import Value
 
-_in_python = registry.method(pl.Series, inlined=True, folds=False)
+_in_python = registration.method(pl.Series, inlined=True, folds=False)
 
 
 @_in_python

@@ -7,20 +7,20 @@ from collections.abc import Sequence
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks
+from polars_gpu_udf.compiler.interface.hooks import Writer
 from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.libraries.polars.operands import series_of
 from polars_gpu_udf.compiler.protocols import arguments
-from polars_gpu_udf.compiler.protocols.results import Writer
-from polars_gpu_udf.compiler.stand_ins.registry import slot
 from polars_gpu_udf.compiler.types.collections import sequences
 from polars_gpu_udf.compiler.types.vectors import core, values
 from polars_gpu_udf.compiler.types.vectors.elements import Item
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value
 
-slot(pl.Series, "dtype")(
+hooks.dtype.register(pl.Series)(
     lambda t, s: pl.List(values.polars_dtype(t, core.dtype_of(series_of(t, s))))
 )
 
@@ -47,7 +47,7 @@ def _copied(t: Translator, writer: Writer, source: Node, index: Atom, target: No
     return [valid, *(word for a, b in pairs for word in _copied(t, writer, a, index, b))]
 
 
-@slot(pl.Series, "write")
+@hooks.write.register(pl.Series)
 def _write(t: Translator, s: Value, writer: Writer, node: Node) -> Sequence[Atom]:
     s = series_of(t, s)
     source = getattr(core.dtype_of(s), "holder", None)

@@ -8,15 +8,15 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel
+from polars_gpu_udf.compiler.interface.hooks import ColumnPosition
+from polars_gpu_udf.compiler.interface.registration import attribute, special_method
+from polars_gpu_udf.compiler.interface.registration import method as plain_method
 from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.libraries.polars.operands import is_vector, method, series_of
 from polars_gpu_udf.compiler.protocols import dispatch, logic
-from polars_gpu_udf.compiler.protocols.arguments import ColumnPosition
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import attribute, slot
-from polars_gpu_udf.compiler.stand_ins.registry import method as plain_method
 from polars_gpu_udf.compiler.types.collections import indices
 from polars_gpu_udf.compiler.types.vectors import core, elements, selection, values
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, INT64, UINT32, Item, Objects
@@ -28,16 +28,16 @@ from polars_gpu_udf.compiler.values.objects import Body
 _ZERO, _TEN = const(0), const(10)
 
 
-@slot(pl.Series, "read")
+@hooks.read.register(pl.Series)
 def _read(t: Translator, position: ColumnPosition) -> Value:
     t.rely_on(pl.Series)
     bounds = columns.load_items(t, position.node, position.row)
     return values.of_column(t, pl.Series, position.node.children[0], *bounds)
 
 
-slot(pl.Series, "is_sequence")(lambda t, s: True)
-slot(pl.Series, "__bool__")(lambda t, s: t.throw(TypeError))
-slot(pl.Series, "__len__")(lambda t, s: kinds.size(core.length(series_of(t, s))))
+hooks.is_sequence.register(pl.Series)(lambda t, s: True)
+special_method(pl.Series, "__bool__")(lambda t, s: t.throw(TypeError))
+special_method(pl.Series, "__len__")(lambda t, s: kinds.size(core.length(series_of(t, s))))
 attribute(pl.Series, "shape", lambda t, s: kinds.pack(kinds.size(logic.length(t, s))))
 method("len")(lambda t, s: kinds.size(core.length(s)))
 method("is_empty")(lambda t, s: kinds.boolean(t.eq(core.length(s), 0)))
@@ -68,7 +68,7 @@ def to_list(t: Translator, s: Value) -> Value:
     return values.to_list(t, s)
 
 
-@slot(pl.Series, "__iter__")
+@special_method(pl.Series, "__iter__")
 def _iterate(t: Translator, s: Value, body: Body) -> None:
     s = series_of(t, s)
     values.iterate(t, s, lambda item: _value(t, s, item), body)
@@ -86,7 +86,7 @@ def _has(s: Any, wanted: Any, cls: Any) -> Any:
     return False
 
 
-@slot(pl.Series, "__contains__")
+@special_method(pl.Series, "__contains__")
 def _contains(t: Translator, s: Value, wanted: Value) -> Value:
     def has(wanted: Value) -> Value:
         if wanted.is_(NONE):
@@ -118,7 +118,7 @@ def _subscript(t: Translator, s: Value, key: Value) -> Value:
 
 
 _get_item = indices.subscript(_subscript, selection.sliced)
-slot(pl.Series, "__getitem__")(lambda t, s, key: _get_item(t, series_of(t, s), key))
+special_method(pl.Series, "__getitem__")(lambda t, s, key: _get_item(t, series_of(t, s), key))
 
 
 @method()

@@ -5,10 +5,11 @@ from __future__ import annotations
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import registration
+from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.libraries.polars.operands import series_of
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.types.vectors import core, values
 from polars_gpu_udf.compiler.types.vectors.elements import Item
 from polars_gpu_udf.compiler.values import kinds
@@ -24,10 +25,10 @@ def _fields(s: Value) -> dict[str, Node]:
     return {child.name: child for child in node.children}
 
 
-registry.attribute(pl.Series, "struct", lambda t, s: kinds.unrolled(StructNameSpace, [s]))
+registration.attribute(pl.Series, "struct", lambda t, s: kinds.unrolled(StructNameSpace, [s]))
 
 
-@registry.method(StructNameSpace, folds=False)
+@registration.method(StructNameSpace, folds=False)
 def field(t: Translator, namespace: Value, name: Value) -> Value:
     if not isinstance(namespace.kind, kinds.Unrolled):
         raise Unsupported("the `struct` of a captured Series")
@@ -43,6 +44,6 @@ def field(t: Translator, namespace: Value, name: Value) -> Value:
     return core.combined(t, values.dtype_in(node), item, s)
 
 
-registry.slot(StructNameSpace, "__getitem__")(
+special_method(StructNameSpace, "__getitem__")(
     lambda t, namespace, key: t.cases(lambda name: field(t, namespace, name), key)
 )

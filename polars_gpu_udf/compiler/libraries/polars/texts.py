@@ -10,11 +10,10 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel, registration
 from polars_gpu_udf.compiler.libraries.polars.operands import series_of
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.types.collections import containers
 from polars_gpu_udf.compiler.types.text import strings, unicode
 from polars_gpu_udf.compiler.types.vectors import core, elements, values
@@ -108,7 +107,7 @@ def _namespace(t: Translator, s: Value) -> Value:
     return kinds.unrolled(StringNameSpace, [s])
 
 
-registry.attribute(pl.Series, "str", _namespace)
+registration.attribute(pl.Series, "str", _namespace)
 
 
 def _method(name: str) -> Callable[[Callable[..., Value]], Any]:
@@ -119,7 +118,7 @@ def _method(name: str) -> Callable[[Callable[..., Value]], Any]:
                 raise Unsupported("the `str` of a captured Series")
             return implementation(t, namespace.items[0], *args, **named)
 
-        registry.method(StringNameSpace, name, folds=False)(call)
+        registration.method(StringNameSpace, name, folds=False)(call)
 
     return register
 

@@ -6,11 +6,11 @@ import functools
 from typing import Any, NoReturn
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
+from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.libraries.polars.operands import method
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.types.vectors import core, selection
 from polars_gpu_udf.compiler.types.vectors.elements import FLOAT64
 from polars_gpu_udf.compiler.types.vectors.values import whole
@@ -52,14 +52,19 @@ def _ask(name: str, t: Translator, unordered: Value, /, *args: Value, **named: V
 
 
 for _name in "sort", "min", "max", "sum", "mean", "median", "len", "count":
-    registry.method(Unordered, _name, folds=False)(functools.partial(_ask, _name))
-registry.slot(Unordered, "__len__")(functools.partial(_ask, "len"))
+    registration.method(Unordered, _name, folds=False)(functools.partial(_ask, _name))
+special_method(Unordered, "__len__")(functools.partial(_ask, "len"))
 
 
-@registry.binary(Unordered)
-@registry.comparisons(Unordered)
-@registry.slot(Unordered, "lacks", "dtype", "write", "__iter__", "__getitem__")
 def _refuse(t: Translator, *operands: Any) -> NoReturn:
     raise Unsupported(
         "this use of `top_k` or `bottom_k`, which have no order,", advice="call `sort` next"
     )
+
+
+registration.binary(Unordered)(_refuse)
+registration.comparisons(Unordered)(_refuse)
+special_method(Unordered, "__iter__", "__getitem__")(_refuse)
+hooks.lacks.register(Unordered)(_refuse)
+hooks.dtype.register(Unordered)(_refuse)
+hooks.write.register(Unordered)(_refuse)

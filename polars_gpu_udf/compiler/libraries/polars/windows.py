@@ -11,13 +11,13 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.ir.code import Atom, wrap
 from polars_gpu_udf.compiler.libraries.polars import arithmetic
 from polars_gpu_udf.compiler.libraries.polars.operands import method, result_dtype, scalar
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.numbers import floats
 from polars_gpu_udf.compiler.types.vectors import core, elements, folds

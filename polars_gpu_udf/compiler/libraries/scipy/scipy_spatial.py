@@ -8,31 +8,31 @@ from typing import Any
 import numpy as np
 from scipy.spatial import distance
 
-from polars_gpu_udf.compiler.libraries.numpy.calls import in_python
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.libraries.numpy.calls import doubles, in_python, numbers_in_a_row
 
 
 @in_python(distance.euclidean)
 def euclidean(u: Any, v: Any) -> Any:
     """SciPy takes the norm in several ways, which agree but for the last bits on doubles."""
     kernel.inexact("`scipy.spatial.distance.euclidean`")
-    gaps = kernel.doubles(kernel.numbers_in_a_row(u) - kernel.numbers_in_a_row(v))
+    gaps = doubles(numbers_in_a_row(u) - numbers_in_a_row(v))
     length = np.linalg.norm(gaps)
     return length if 1e-140 < length < 1e140 or (len(gaps) and not gaps.any()) else kernel.give_up()
 
 
 @in_python(distance.cityblock)
 def cityblock(u: Any, v: Any) -> Any:
-    return abs(kernel.numbers_in_a_row(u) - kernel.numbers_in_a_row(v)).sum()
+    return abs(numbers_in_a_row(u) - numbers_in_a_row(v)).sum()
 
 
 @in_python(distance.chebyshev)
 def chebyshev(u: Any, v: Any) -> Any:
-    gaps = abs(kernel.numbers_in_a_row(u) - kernel.numbers_in_a_row(v))
+    gaps = abs(numbers_in_a_row(u) - numbers_in_a_row(v))
     return gaps.max() if len(gaps) and not np.isnan(gaps).any() else kernel.give_up()
 
 
 @in_python(distance.cosine)
 def cosine(u: Any, v: Any) -> Any:
-    u, v = kernel.numbers_in_a_row(u), kernel.numbers_in_a_row(v)
+    u, v = numbers_in_a_row(u), numbers_in_a_row(v)
     return np.clip(1.0 - np.dot(u, v) / math.sqrt(np.dot(u, u) * np.dot(v, v)), 0.0, 2.0)

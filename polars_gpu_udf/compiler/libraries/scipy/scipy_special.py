@@ -14,14 +14,14 @@ import polars as pl
 from scipy import special
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function, operation
 from polars_gpu_udf.compiler.ir.code import type_of
 from polars_gpu_udf.compiler.libraries.numpy import compiled, operands
-from polars_gpu_udf.compiler.libraries.numpy.calls import in_python
+from polars_gpu_udf.compiler.libraries.numpy.calls import doubles, in_python
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic.numbers import EXACT
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.numbers import floats, integers
 from polars_gpu_udf.compiler.types.vectors import core
 from polars_gpu_udf.compiler.types.vectors.elements import FLOAT64, INT64, Item
@@ -59,7 +59,7 @@ def evaluate(t: Translator, name: str, formula: Callable[..., Any], *args: Value
         return dispatch.invoke(t, as_double, const(formula), kinds.pack(*map(kinds.real, numbers)))
 
 
-@function()
+@operation()
 def evaluated(t: Translator, name: Value, formula: Value, /, *args: Value) -> Value:
     if any(value.cls in (np.ndarray, list) for value in args):
         raise Unsupported(f"`{kinds.known(name)}` of several arrays")
@@ -67,9 +67,7 @@ def evaluated(t: Translator, name: Value, formula: Value, /, *args: Value) -> Va
 
 
 def _for_each(name: Any, formula: Any, items: Any, *others: Any) -> Any:
-    return np.array(
-        [kernel.evaluated(name, formula, x, *others) for x in kernel.doubles(items)], float
-    )
+    return np.array([evaluated(name, formula, x, *others) for x in doubles(items)], float)
 
 
 def _of_series(t: Translator, name: str, formula: Any, s: Value, *others: Value) -> Value:
@@ -88,7 +86,7 @@ def _or_one(t: Translator, x: Item) -> Item:
 
 @in_python(special.softmax)
 def softmax(x: Any) -> Any:
-    x = kernel.doubles(x)
+    x = doubles(x)
     powers = np.exp(x - x.max()) if len(x) else kernel.give_up()
     return powers / powers.sum()
 
@@ -96,7 +94,7 @@ def softmax(x: Any) -> Any:
 @in_python(special.logsumexp)
 def logsumexp(a: Any) -> Any:
     kernel.inexact("`scipy.special.logsumexp`")
-    a = kernel.doubles(a)
+    a = doubles(a)
     if not len(a) or not np.isfinite(a).all():
         kernel.give_up()
     top = a.max()

@@ -11,14 +11,14 @@ import polars as pl
 from scipy import special, stats
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel
+from polars_gpu_udf.compiler.interface.hooks import Keywords
+from polars_gpu_udf.compiler.interface.registration import function, method, special_method
 from polars_gpu_udf.compiler.libraries.numpy import fitting
-from polars_gpu_udf.compiler.libraries.numpy.calls import in_python
+from polars_gpu_udf.compiler.libraries.numpy.calls import doubles, in_python, one_of
 from polars_gpu_udf.compiler.libraries.scipy.scipy_special import evaluate
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, method, slot
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, const, describe
 
@@ -91,14 +91,14 @@ def _distribution(frozen: Any) -> type:
     return type(frozen.dist)
 
 
-@slot(_FROZEN, "captured")
+@hooks.captured.register(_FROZEN)
 def _captured(t: Translator, frozen: Value) -> Value:
     if t.reads.get(_distribution, frozen.kind) is not _NORMAL:
         return Value(kinds.Foreign("a distribution other than `scipy.stats.norm`"))
     return kinds.unrolled(Frozen, (t.capture(_parameter, frozen.kind, name) for name in _DEFAULTS))
 
 
-slot(_NORMAL, "__call__")(lambda t, dist, args, named: _freeze(tuple(args), named))
+special_method(_NORMAL, "__call__")(lambda t, dist, args, named: _freeze(tuple(args), named))
 for _name in _METHODS:
     function(getattr(_NORMAL, _name), folds=False)(functools.partial(_of_distribution, _name))
     method(Frozen, _name, folds=False)(functools.partial(_apply, _name))
@@ -110,7 +110,7 @@ for _name in _METHODS:
 def _sample(items: Any) -> Any:
     """SciPy has rules of its own, and warnings, for the samples that are left to it."""
     kernel.inexact("the statistics of `scipy.stats`")
-    a = kernel.doubles(items)
+    a = doubles(items)
     if len(a) < 2 or not (np.abs(a) < 1e50).all():
         kernel.give_up()
     return a
@@ -125,7 +125,7 @@ def _deviations(items: Any) -> Any:
 @in_python(stats.zscore)
 def zscore(a: Any, *, ddof: Any = 0) -> Any:
     gaps = _deviations(a)
-    return gaps / np.sqrt((gaps * gaps).sum() / (len(gaps) - kernel.one_of(ddof, "ddof", 0, 1)))
+    return gaps / np.sqrt((gaps * gaps).sum() / (len(gaps) - one_of(ddof, "ddof", 0, 1)))
 
 
 @in_python(stats.sem)

@@ -14,6 +14,8 @@ from polars_gpu_udf.compiler.emission import scratch
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.guards.contents import Content
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import operation
 from polars_gpu_udf.compiler.ir.abi import Slot
 from polars_gpu_udf.compiler.ir.code import Atom, Var
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
@@ -23,7 +25,6 @@ from polars_gpu_udf.compiler.runtime.core import memory
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import hashed
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NEVER, NONE, Captured, Heap, Kind, Unrolled, Value
 from polars_gpu_udf.compiler.values.objects import Body
@@ -355,9 +356,8 @@ def make_room(t: Translator, heap: Value, *, at_front: Atom = False) -> None:
     t.when(t.eq(free, 0), grow)
 
 
-@function(splits=False)
+@operation(kernel.push, splits=False)
 def push(t: Translator, container: Value, item: Value, /) -> Value:
-    """Add an item at the end of a sequence, whatever its class."""
 
     def push_onto(heap: Value) -> Value:
         assert not is_hashed(heap)

@@ -15,16 +15,20 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
+from polars_gpu_udf.compiler.interface.hooks import ColumnPosition, Keywords, Writer
+from polars_gpu_udf.compiler.interface.registration import (
+    function,
+    method,
+    operation,
+    special_method,
+)
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import arguments, dispatch, logic, results
-from polars_gpu_udf.compiler.protocols.arguments import ColumnPosition
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.protocols.results import Writer
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, function, method, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import containers, keys, loops
 from polars_gpu_udf.compiler.types.collections.containers import ITEMS, KEYS, VALUES, known_keys
 from polars_gpu_udf.compiler.types.numbers import integers
@@ -46,9 +50,11 @@ from polars_gpu_udf.compiler.values.kinds import (
 _of_dicts = method(dict, inlined=True)
 
 loops.register(dict, part=0)
-slot([dict, KEYS], "__contains__")(keys.has)
-slot(dict, "snapshot")(lambda value: list(dict.items(value)))
-slot(dict, "adopt")(lambda t, value: value if containers.container_class(value.cls) else None)
+special_method([dict, KEYS], "__contains__")(keys.has)
+hooks.snapshot.register(dict)(lambda value: list(dict.items(value)))
+hooks.adopt.register(dict)(
+    lambda t, value: value if containers.container_class(value.cls) else None
+)
 
 
 def _unrolled_dict(keys: list[Value], values: list[Value], sites: kinds.Sites) -> Value:
@@ -64,7 +70,7 @@ def _is_plain_key(key: Value) -> bool:
     return isinstance(key.kind, Static) and kinds.is_known(key) and known(key) == known(key)
 
 
-@slot(dict, "display")
+@hooks.mapping_display.register(dict)
 def display(t: Translator, keys: list[Value], values: list[Value]) -> Value:
     site = t.site("dict")
     choices = [each for key in keys for each in key.variants]
@@ -77,23 +83,24 @@ def display(t: Translator, keys: list[Value], values: list[Value]) -> Value:
     return result
 
 
-@slot(dict, "extended")
-def _merged(t: Translator, target: Value, instruction: str, other: Value) -> Value | None:
+def _merged(t: Translator, target: Value, other: Value, *, may_repeat: bool) -> Value | None:
     """`{**target, **other}`, if the keys of both are known."""
-    if instruction == "MAP_ADD":
-        return None
     if containers.is_small_and_captured(t, other):
         other = containers.as_unrolled(t, other)
     if not isinstance(other.kind, Unrolled) or containers.builtin_class(other) is not dict:
         return None
     assert isinstance(target.kind, Unrolled)
-    if instruction == "DICT_MERGE" and set(target.kind.keys) & set(other.kind.keys):
+    if not may_repeat and set(target.kind.keys) & set(other.kind.keys):
         t.throw(TypeError)
     keys = known_keys(target) + known_keys(other)
     return _unrolled_dict(keys, target.items + other.items, target.kind.sites)
 
 
-@slot(dict, "keywords")
+hooks.with_items.register(dict)(lambda t, a, b: _merged(t, a, b, may_repeat=True))
+hooks.with_keywords.register(dict)(lambda t, a, b: _merged(t, a, b, may_repeat=False))
+
+
+@hooks.keywords.register(dict)
 def _keywords(t: Translator, value: Value) -> Keywords | None:
     value = containers.as_unrolled(t, value) if isinstance(value.kind, Captured) else value
     if not isinstance(value.kind, Unrolled):
@@ -112,7 +119,7 @@ def dict_(t: Translator, source: Value | None = None, /, **named: Value) -> Valu
         return result
     if named:
         return dispatch.invoke(t, _overridden, source, result)
-    copy = isinstance(result.kind, Unrolled) and _merged(t, result, "DICT_UPDATE", source)
+    copy = isinstance(result.kind, Unrolled) and _merged(t, result, source, may_repeat=True)
     if not copy:
         dispatch.method(t, result, "update", source)
     return copy or result
@@ -124,7 +131,7 @@ def _equal(a: Any, b: Any) -> Any:
     )
 
 
-@registry.comparisons(dict)
+@registration.comparisons(dict)
 def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
     if containers.builtin_class(b) is not dict:
         return None
@@ -138,7 +145,7 @@ def _joined(a: Any, b: Any) -> Any:
     return {**a, **b}
 
 
-@registry.binary(dict, op.or_)
+@registration.binary(dict, op.or_)
 def _union(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
     if not (a.actual is b.actual is dict):
         raise Unsupported(f"`|` between {describe(a)} and {describe(b)}")
@@ -152,7 +159,7 @@ def _entry(mapping: Any, key: Any) -> Any:
     return mapping.get(key, MISSING)
 
 
-@function(splits=False)
+@operation(splits=False)
 def as_stored(t: Translator, mapping: Value, key: Value, found: Value, /) -> Value:
     """Of all that a dict holds, only what was ever stored under that key."""
     fields = t.inference.fields(mapping.kind.sites) if isinstance(mapping.kind, Heap) else None
@@ -188,13 +195,13 @@ def look_up(t: Translator, mapping: Value, key: Value, missing: Callable[[], Val
     return t.choose(index >= 0, found_value, missing)
 
 
-@slot(dict, "__getitem__")
+@special_method(dict, "__getitem__")
 def _subscript(t: Translator, mapping: Value, key: Value) -> Value:
-    if found := dispatch.find_slot(mapping, "__missing__"):
+    if found := dispatch.find_special(mapping, "__missing__"):
         if found.entry is None:
             raise Unsupported(f"indexing a captured {describe(mapping)}, which may change it,")
         return look_up(
-            t, mapping, key, lambda: dispatch.call_slot(t, found, "__missing__", mapping, key)
+            t, mapping, key, lambda: dispatch.call_special(t, found, "__missing__", mapping, key)
         )
     return look_up(t, mapping, key, lambda: t.throw(KeyError))
 
@@ -223,20 +230,20 @@ def _view(cls: type) -> Callable[[Translator, Value], Value]:
 for _name, _cls, _part in ("keys", KEYS, 0), ("values", VALUES, 1), ("items", ITEMS, None):
     method(dict, _name)(_view(_cls))
     loops.register(_cls, part=_part)
-    slot(_cls, "captured")(lambda t, value: Value(Foreign(f"a captured {describe(value)}")))
+    hooks.captured.register(_cls)(lambda t, value: Value(Foreign(f"a captured {describe(value)}")))
 
 
 def _behind(proxy: Any) -> Any:
     return gc.get_referents(proxy)[0]
 
 
-@slot(types.MappingProxyType, "captured")
+@hooks.captured.register(types.MappingProxyType)
 def _captured_proxy(t: Translator, proxy: Value) -> Value:
     is_plain = t.capture(_behind, proxy.kind).cls is dict
     return proxy if is_plain else Value(Foreign("a `mappingproxy` of this mapping"))
 
 
-@slot(types.MappingProxyType, "snapshot")
+@hooks.snapshot.register(types.MappingProxyType)
 def _snapshot_proxy(proxy: Any) -> Any:
     if type(_behind(proxy)) is not dict:
         raise TypeError("only a proxy of a plain dict can be a table")
@@ -249,9 +256,8 @@ registry.reads_like(types.MappingProxyType, dict)
 # Changing
 
 
-@function()
+@operation(kernel.is_mapping)
 def is_mapping(t: Translator, value: Value, /) -> Value:
-    """Python takes anything with `keys` for one, of which only dicts are served."""
     if (value.kind.stands_for or containers.builtin_class(value)) is dict:
         return kinds.TRUE
     if registry.defines(value.actual, "keys"):
@@ -261,15 +267,14 @@ def is_mapping(t: Translator, value: Value, /) -> Value:
     return kinds.FALSE
 
 
-@function(splits=False)
+@operation(kernel.note_field, splits=False)
 def note_field(t: Translator, mapping: Value, key: Value, value: Value, /) -> Value:
     t.inference.note_field(containers.mutable(t, mapping)[1].sites, static(key, str), value.kind)
     return kinds.NONE
 
 
-@function(splits=False)
+@operation(kernel.put_value, splits=False)
 def put_value(t: Translator, mapping: Value, index: Value, value: Value, /) -> Value:
-    """Change the value of the entry at a position that was just found."""
 
     def put(heap: Value) -> Value:
         heap, kind = containers.mutable(t, heap, kinds.pack(Value(kinds.NEVER), value).kind)
@@ -295,7 +300,7 @@ def update_dict(mapping: Any, source: Any = (), /, **named: Any) -> None:
         mapping[key] = value
 
 
-@slot(dict, "__ior__")
+@special_method(dict, "__ior__")
 def _update_in_place(t: Translator, mapping: Value, source: Value) -> Value:
     dispatch.method(t, mapping, "update", source)
     return mapping
@@ -305,7 +310,7 @@ def _update_in_place(t: Translator, mapping: Value, source: Value) -> Value:
 def setdefault(mapping: Any, key: Any, default: Any = None, /) -> Any:
     kernel.note_field(mapping, key, default)
     index = kernel.place_of(mapping, (key, default))
-    return kernel.as_stored(mapping, key, kernel.entry_at(mapping, index)[1])
+    return as_stored(mapping, key, kernel.entry_at(mapping, index)[1])
 
 
 @method(dict, "copy", inlined=True)
@@ -350,7 +355,7 @@ def delete_key(mapping: Any, key: Any, /) -> None:
 # Columns
 
 
-@slot(dict, "read")
+@hooks.read.register(dict)
 def _read(t: Translator, position: ColumnPosition) -> Value:
     children = position.node.children
     fields = [arguments.read(t, child, position.row, nested=position.nested) for child in children]
@@ -362,7 +367,7 @@ def _read(t: Translator, position: ColumnPosition) -> Value:
     return display(t, names, fields)
 
 
-@slot(dict, "dtype")
+@hooks.dtype.register(dict)
 def _dtype(t: Translator, value: Value) -> Any:
     kind = containers.as_result(t, value).kind
     assert isinstance(kind, Heap | Unrolled)
@@ -375,7 +380,7 @@ def _dtype(t: Translator, value: Value) -> Any:
     return pl.Struct({name: results.dtype_of(t, item) for name, item in fields.items()})
 
 
-@slot(dict, "write")
+@hooks.write.register(dict)
 def _write(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Atom]:
     t.give_up_if(node.shape is not Shape.STRUCT)
     value = containers.as_result(t, value)

@@ -11,14 +11,14 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks
+from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir.code import Atom, wrap
 from polars_gpu_udf.compiler.protocols import dispatch, iteration
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing.hashed import SPREAD
 from polars_gpu_udf.compiler.runtime.strings.text import HASH_STEP, hash_text
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import slot
 from polars_gpu_udf.compiler.types.numbers import floats, integers
 from polars_gpu_udf.compiler.types.objects import members
 from polars_gpu_udf.compiler.values import kinds
@@ -28,16 +28,16 @@ COMBINE = 0x5851F42D4C957F2D  # weighs the items of a tuple, and the upper word 
 
 
 def of_object(key: Any) -> int:
-    found = registry.SLOTS.get((type(key), "host_hash"))
+    found = hooks.host_hash.get(type(key))
     if found is None and (names := instances.hashed_fields(type(key))) is not None:
         return _of_items(tuple(getattr(key, name) for name in names))
-    if found is None and (inherited := registry.find(registry.SLOTS, type(key), "host_hash")):
-        found = inherited.entry
+    if found is None and (inherited := hooks.host_hash.find(type(key))):
+        found = inherited[1]
     if found is None and isinstance(kinds.scalar_kind(key), kinds.Float):
         return _of_number(float(key))
     if key is not None and found is None:
         raise Unsupported(f"a captured table with a `{type(key).__name__}` as a key")
-    return found.implementation(key) if found else 0
+    return found(key) if found else 0
 
 
 def of_value(t: Translator, key: Value) -> Atom:
@@ -48,10 +48,10 @@ def of_value(t: Translator, key: Value) -> Atom:
             return const(of_object(known(variant)))
         if members.is_key_class(variant.cls):
             return const(of_object(t.reads.get(getattr, variant.kind, "_name_")))
-        found = dispatch.find_slot(variant, "__hash__")
+        found = dispatch.find_special(variant, "__hash__")
         if found is None or found.entry is None:
             raise Unsupported(f"{describe(variant)} as a key")
-        return dispatch.call_slot(t, found, "__hash__", variant)  # type: ignore[no-any-return]
+        return dispatch.call_special(t, found, "__hash__", variant)
 
     return integers.word(t, t.cases(of_variant, key))
 
@@ -79,13 +79,13 @@ def of_halves(low: Atom, high: Atom) -> Atom:
     return low + (high - (low >> 63)) * COMBINE
 
 
-@slot([bool, int], "__hash__")
+@special_method([bool, int], "__hash__")
 def _of_integer(t: Translator, value: Value) -> Value:
     number = integers.of(t, value)
     return kinds.integer(of_halves(*number.parts) if len(number.parts) == 2 else number.atom)
 
 
-@slot(float, "__hash__")
+@special_method(float, "__hash__")
 def _of_float(t: Translator, value: Value) -> Value:
     def low_word(whole: Atom) -> Atom:
         """Of a whole number that a word cannot hold, which is therefore a multiple of 2,048."""
@@ -105,7 +105,7 @@ def _of_float(t: Translator, value: Value) -> Value:
     return t.choose((size >= 2.0**63) & (x >= -(2.0**127)) & (x < 2.0**127), of_large, of_other)
 
 
-@slot([bool, int, float], "host_hash")
+@hooks.host_hash.register([bool, int, float])
 def _of_number(key: Any) -> int:
     if key != key:
         raise Unsupported("a captured table with the key nan")
@@ -119,14 +119,14 @@ def _of_number(key: Any) -> int:
 # Tuples
 
 
-@slot(tuple, "__hash__")
+@special_method(tuple, "__hash__")
 def _of_tuple(t: Translator, key: Value) -> Value:
     total = t.variable(1)
     iteration.iterate(t, key, lambda item: t.assign(total, total * COMBINE + of_value(t, item)))
     return kinds.integer(t.variable(total))
 
 
-@slot(tuple, "host_hash")
+@hooks.host_hash.register(tuple)
 def _of_items(key: tuple[Any, ...]) -> int:
     total = 1
     for item in key:

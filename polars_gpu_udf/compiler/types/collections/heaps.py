@@ -7,11 +7,12 @@ from collections.abc import Callable
 
 from polars_gpu_udf.compiler.emission import scratch
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import method, operation
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.runtime.core import memory
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import hashed
-from polars_gpu_udf.compiler.stand_ins.registry import function, method
 from polars_gpu_udf.compiler.types.collections.containers import (
     Deferred,
     is_hashed,
@@ -41,7 +42,7 @@ def deferred_list(t: Translator, item: Kind, size: Atom, each: Callable[[Body], 
     return Value(Heap(list, sites=frozenset([site])), (t.variable(0),), origin)
 
 
-@function()
+@operation(kernel.truncate)
 def truncate(t: Translator, container: Value, count: Value, /) -> Value:
     t.call(p.store, shrinking(t, container).atom + memory.LENGTH, integers.word(t, count))
     return NONE
@@ -62,12 +63,12 @@ def _allocation(t: Translator, value: Value, mark: Atom) -> scratch.Allocation |
 scratch.ALLOCATIONS[Heap] = _allocation
 
 
-@function()
+@operation(kernel.empty)
 def empty(t: Translator, cls: Value, /) -> Value:
     return new(t, kinds.known(cls))
 
 
-@function()
+@operation()
 def viewed_as(t: Translator, container: Value, cls: Value, /) -> Value:
     """The same items under another class, which keeps them in the same way."""
     container = resolve(t, container)
@@ -76,7 +77,7 @@ def viewed_as(t: Translator, container: Value, cls: Value, /) -> Value:
     return container
 
 
-@function()
+@operation(kernel.changing)
 def changing(t: Translator, container: Value, /) -> Value:
     return mutable(t, container)[0]
 
@@ -90,9 +91,8 @@ def clear(t: Translator, container: Value, /) -> Value:
     return NONE
 
 
-@function()
+@operation(kernel.in_bulk)
 def in_bulk(t: Translator, /) -> Value:
-    """For each item of a copy that CPython makes in C, so fast that it could pass `loop_limit`."""
     if t.scratch.loops and t.scratch.loops[-1].calls >= len(t.frames):  # or it is unrolled
         t.excuse_iteration()
     return NONE

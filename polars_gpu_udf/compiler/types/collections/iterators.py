@@ -13,10 +13,10 @@ from typing import Any
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.row_loop import TURN_BYTES
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
+from polars_gpu_udf.compiler.interface.registration import function, operation, special_method
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic, operators
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import function, slot
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import (
     NONE,
@@ -30,10 +30,14 @@ from polars_gpu_udf.compiler.values.kinds import (
 )
 from polars_gpu_udf.compiler.values.objects import Body, Generator
 
-slot(Generator, "__iter__")(lambda t, value, body: iteration.consume(t, known(value), body))
-slot(Generator, "__bool__")(lambda t, value: TRUE)
-slot(Generator, "__contains__")(lambda t, *both: dispatch.invoke(t, operators.search_items, *both))
-registry.comparisons(Generator)(lambda t, relation, a, b: None)
+special_method(Generator, "__iter__")(
+    lambda t, value, body: iteration.consume(t, known(value), body)
+)
+special_method(Generator, "__bool__")(lambda t, value: TRUE)
+special_method(Generator, "__contains__")(
+    lambda t, *both: dispatch.invoke(t, operators.search_items, *both)
+)
+registration.comparisons(Generator)(lambda t, relation, a, b: None)
 
 
 def make(
@@ -103,7 +107,7 @@ def iter_(t: Translator, iterable: Value, /) -> Value:
 
 def indexable(t: Translator, iterable: Value) -> Value:
     """A sequence as it is, and another iterable with its items worked out now."""
-    if dispatch.ask(t, iterable, "is_sequence"):
+    if dispatch.ask(t, iterable, hooks.is_sequence):
         return iterable
     if iterable.is_(NONE):
         t.throw(TypeError)
@@ -114,12 +118,12 @@ def indexable(t: Translator, iterable: Value) -> Value:
         return dispatch.invoke(t, tuple, iterable)
 
 
-@function()
+@operation(kernel.indexables)
 def indexables(t: Translator, iterables: Value, /) -> Value:
     return kinds.pack(*(t.cases(lambda v: indexable(t, v), each) for each in iterables.items))
 
 
-@function(splits=False)
+@operation(kernel.any_resumable, splits=False)
 def any_resumable(t: Translator, iterables: Value, /) -> Value:
     found = (static(iterable, Generator) for iterable in iterables.items)
     return const(any(each and each.unused is None for each in found))
@@ -132,17 +136,16 @@ def next_in_tuple(iterator: Any, /) -> Any:
     return None
 
 
-@function()
+@operation(kernel.is_iterator)
 def is_iterator(t: Translator, value: Value, /) -> Value:
     return const(value.cls is Generator)
 
 
-@function()
+@operation(kernel.iterator)
 def iterator(t: Translator, value: Value, /) -> Value:
     return value if static(value, Generator) else wrong_type(t, value, "an iterator")
 
 
-@function(splits=False)
+@operation(kernel.started, splits=False)
 def started(t: Translator, iterables: Value, /) -> Value:
-    """The iterables of a tuple, checked at once as `iter` would."""
     return kinds.pack(*(iteration.start(t, iterable) for iterable in iterables.items))

@@ -8,14 +8,14 @@ from collections.abc import Hashable
 from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.flow import Edge
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import operation
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, logic, operators
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import memory
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import hashed
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.collections import containers, hashing, rounded_keys
 from polars_gpu_udf.compiler.types.collections.containers import KEYS, known_keys
 from polars_gpu_udf.compiler.types.numbers import floats, integers
@@ -26,9 +26,8 @@ from polars_gpu_udf.compiler.values.kinds import Heap, Unrolled, Value, boolean,
 _MAX_NESTING = 8
 
 
-@registry.function(splits=False)
+@operation(kernel.same_item, splits=False)
 def same_item(t: Translator, a: Value, b: Value, /) -> Value:
-    """Equality as containers see it: a NaN equals itself, if it is the same object."""
 
     def same(x: Value, y: Value) -> Value:
         if x.cls is y.cls is float:
@@ -42,7 +41,7 @@ def same_item(t: Translator, a: Value, b: Value, /) -> Value:
 
 def _is_one_object(value: Value) -> bool:
     """Whether it is certain to equal itself, so that Python's test of identity adds nothing."""
-    found = dispatch.find_slot(value, "__eq__")
+    found = dispatch.find_special(value, "__eq__")
     if instances.is_generated(value.actual, "__eq__"):
         return True
     return dispatch.is_inherited(found) or bool(found and found.entry and found.owner is not float)
@@ -71,7 +70,7 @@ def _is_key_class(cls: type) -> bool:
     if members.is_key_class(cls):
         return True
     return kinds.is_scalar_class(cls) or bool(
-        cls is not tuple and registry.own_slot(cls, "__hash__")
+        cls is not tuple and dispatch.own_special(cls, "__hash__")
     )
 
 
@@ -141,9 +140,8 @@ def position(t: Translator, container: Value, key: Value) -> Atom:
     return found
 
 
-@function(splits=False)
+@operation(kernel.place_of, splits=False)
 def place_of(t: Translator, container: Value, item: Value, /) -> Value:
-    """Where a set has this item, or a dict this pair's key, after adding it if need be."""
 
     def place_in(heap: Value) -> Value:
         heap = containers.mutable(t, heap)[0]
@@ -170,27 +168,25 @@ def _add(t: Translator, heap: Value, item: Value, tag: Atom) -> Value:
     return kinds.size(index)
 
 
-@function()
+@operation(kernel.entry_at)
 def entry_at(t: Translator, container: Value, index: Value, /) -> Value:
-    """The item of a set, or the pair of a dict, at a position that was just found."""
     return containers.item_at(t, container, integers.word(t, index))
 
 
-@function()
+@operation(kernel.last_position)
 def last_position(t: Translator, container: Value, /) -> Value:
-    """Of the newest entry of a set or dict that is about to change, or -1."""
     header = containers.mutable(t, container)[0].atom
     return kinds.integer(t.call(p.load, header + hashed.USED) - 1)
 
 
-@function()
+@operation(kernel.remove_entry)
 def remove_entry(t: Translator, container: Value, index: Value, /) -> Value:
     heap = containers.shrinking(t, container)
     t.call(hashed.remove, heap.atom, containers.stride(t, heap), integers.word(t, index))
     return kinds.NONE
 
 
-@function(splits=False)
+@operation(kernel.position_of, splits=False)
 def position_of(t: Translator, container: Value, key: Value, /) -> Value:
     return t.cases(lambda c: kinds.integer(position(t, containers.resolve(t, c), key)), container)
 

@@ -8,19 +8,24 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
+from polars_gpu_udf.compiler.interface.accepted import Flag, Index
+from polars_gpu_udf.compiler.interface.hooks import ColumnPosition
+from polars_gpu_udf.compiler.interface.registration import (
+    function,
+    method,
+    operation,
+    special_method,
+)
 from polars_gpu_udf.compiler.ir import columns, dtypes
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, results
-from polars_gpu_udf.compiler.protocols.arguments import ColumnPosition
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import memory
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, function, method, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import containers, indices, sequences
 from polars_gpu_udf.compiler.types.collections.containers import ColumnList
 from polars_gpu_udf.compiler.types.collections.sequences import concatenated
 from polars_gpu_udf.compiler.types.numbers import integers
-from polars_gpu_udf.compiler.types.objects.accepted import Flag, Index
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import (
     NONE,
@@ -37,11 +42,11 @@ _MAX_REPEATS = 2**30
 _LAST = object()
 
 sequences.register(list)
-slot(list, "snapshot")(list.copy)
+hooks.snapshot.register(list)(list.copy)
 method(list, "append", splits=False)(containers.push)
 
 
-@slot(list, "display")
+@hooks.display.register(list)
 def _display(t: Translator, items: list[Value]) -> Value:
     site = t.site("list")
     if site not in t.inference.items:
@@ -52,14 +57,17 @@ def _display(t: Translator, items: list[Value]) -> Value:
     return result
 
 
-@slot(list, "extended")
-def _extended(t: Translator, target: Value, instruction: str, part: Value) -> Value | None:
-    """A display such as `[*a, b]` with its next part, if the result can stay unrolled."""
+def _extended(target: Value, more: list[Value] | None) -> Value | None:
     assert isinstance(target.kind, Unrolled)
-    more = [part] if instruction == "LIST_APPEND" else iteration.try_unroll(t, part)
     return (
         None if more is None else kinds.unrolled(list, target.items + more, sites=target.kind.sites)
     )
+
+
+hooks.with_item.register(list)(lambda t, target, item: _extended(target, [item]))
+hooks.with_items.register(list)(
+    lambda t, target, more: _extended(target, iteration.try_unroll(t, more))
+)
 
 
 def _repeated(t: Translator, items: Value, count: Value) -> Value:
@@ -86,7 +94,7 @@ def list_(t: Translator, iterable: Value = kinds.pack(), /) -> Value:  # noqa: B
     return dispatch.invoke(t, concatenated, const(list), iterable)
 
 
-@registry.binary(list, op.add, op.mul)
+@registration.binary(list, op.add, op.mul)
 def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
     t.throw_if(a.is_(NONE) or b.is_(NONE), TypeError)
     if operator is op.add and a.cls is b.cls:
@@ -95,9 +103,9 @@ def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | No
     return _repeated(t, *operands) if operands else None
 
 
-@slot(list, "__iadd__", adopts=False)
+@special_method(list, "__iadd__", adopts=False)
 def add_in_place(t: Translator, items: Value, more: Value) -> Value:
-    reflected = dispatch.find_slot(more, "__radd__") if more.cls is not Generator else None
+    reflected = dispatch.find_special(more, "__radd__") if more.cls is not Generator else None
     if reflected and (
         reflected.entry is None or is_lookalike(more) or hasattr(more.actual, "__array__")
     ):
@@ -125,7 +133,7 @@ def _set_slice(items: Any, bounds: Any, iterable: Any) -> None:
     size, others = len(items), list(iterable)
     if len(items) != size:
         kernel.give_up()
-    places = kernel.positions(items, bounds)
+    places = positions(items, bounds)
     if len(places) == len(others):
         for index, place in enumerate(places):
             items[place] = others[index]
@@ -147,9 +155,8 @@ def extend(items: Any, iterable: Any, /) -> None:
         kernel.in_bulk()
 
 
-@function()
+@operation(kernel.cut_out)
 def cut_out(t: Translator, items: Value, index: Value, count: Value, /) -> Value:
-    """Remove items of a sequence, from a position on. They all exist."""
     heap, position = containers.shrinking(t, items), integers.word(t, index)
     stride, after = containers.stride(t, heap), containers.length(t, heap) - position
     t.count_work(stride * t.select(position < after, position, after))
@@ -157,9 +164,8 @@ def cut_out(t: Translator, items: Value, index: Value, count: Value, /) -> Value
     return NONE
 
 
-@function(splits=False)
+@operation(kernel.put_in, splits=False)
 def put_in(t: Translator, items: Value, index: Value, item: Value, /) -> Value:
-    """Insert an item into a sequence, at a position from 0 to its length."""
 
     def insert_into(heap: Value) -> Value:
         heap, position = containers.mutable(t, heap, item.kind)[0], integers.word(t, index)
@@ -187,21 +193,21 @@ def pop(items: Any, index: Index = _LAST, /) -> Any:
 
 @method(list, "__delitem__", inlined=True)
 def delete(items: Any, index: Any, /) -> None:
-    if not kernel.is_slice(index):
+    if not is_slice(index):
         pop(items, kernel.whole(index))
         return
-    deleted = kernel.positions(items, index)
+    deleted = positions(items, index)
     if deleted.step != 1:
         kernel.give_up()
     kernel.cut_out(items, deleted.start, len(deleted))
 
 
-@function()
+@operation()
 def is_slice(t: Translator, index: Value, /) -> Value:
     return const(index.cls is slice and isinstance(index.kind, Unrolled))
 
 
-@function()
+@operation()
 def positions(t: Translator, items: Value, bounds: Value, /) -> Value:
     """The range that a slice selects."""
     count = containers.length(t, items)
@@ -242,7 +248,7 @@ def sort(items: Any, /, *, key: Any = None, reverse: Flag = False) -> None:
 # Columns
 
 
-@slot(list, "read")
+@hooks.read.register(list)
 def _read(t: Translator, position: ColumnPosition) -> Value:
     node = position.node
     value = Value(ColumnList(node), columns.load_items(t, node, position.row))
@@ -253,7 +259,7 @@ def _read(t: Translator, position: ColumnPosition) -> Value:
     return copy
 
 
-@slot(list, "lacks")
+@hooks.lacks.register(list)
 def _lacks(t: Translator, value: Value, construct: str) -> None:
     """`map_elements` would pass a Series, which may well have what the list lacks."""
     if isinstance(value.kind, ColumnList):
@@ -271,7 +277,7 @@ def _as_returned(dtype: Any) -> Any:
     return dtypes.SCALARS.get(dtype.to_python(), dtype)
 
 
-@slot(list, "dtype")
+@hooks.dtype.register(list)
 def _dtype(t: Translator, value: Value) -> Any:
     kind = containers.resolve(t, value).kind
     if isinstance(kind, ColumnList):

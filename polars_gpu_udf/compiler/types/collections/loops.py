@@ -7,11 +7,12 @@ import functools
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks
+from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.refusals import Restart, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import hashed
-from polars_gpu_udf.compiler.stand_ins.registry import slot
 from polars_gpu_udf.compiler.types.collections import containers
 from polars_gpu_udf.compiler.types.collections.containers import (
     FEW,
@@ -140,6 +141,6 @@ def for_each_backwards(t: Translator, value: Value, body: Body) -> None:
 
 def register(cls: type, *, part: int | None = None) -> None:
     """Give its length and its iteration to a class that keeps its items as `containers` says."""
-    slot(cls, "__len__")(lambda t, value: kinds.size(length(t, value)))
-    slot(cls, "__iter__")(functools.partial(for_each, part=part))
-    slot(cls, "unroll")(lambda t, value: _known_items(t, value, MAX_UNROLLED))
+    special_method(cls, "__len__")(lambda t, value: kinds.size(length(t, value)))
+    special_method(cls, "__iter__")(functools.partial(for_each, part=part))
+    hooks.unroll.register(cls)(lambda t, value: _known_items(t, value, MAX_UNROLLED))

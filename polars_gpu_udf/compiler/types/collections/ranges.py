@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks
+from polars_gpu_udf.compiler.interface.registration import attribute, function, special_method
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins.registry import attribute, function, slot
 from polars_gpu_udf.compiler.types.collections import indices
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
@@ -28,7 +30,7 @@ def range_(
     return kinds.unrolled(range, items)
 
 
-@slot(range, "__iter__")
+@special_method(range, "__iter__")
 def _iterate(t: Translator, value: Value, body: Body) -> None:
     start, stop, step = (integers.narrow(t, item) for item in value.items)
     index, stride = t.variable(start.atom), integers.constant(step)
@@ -53,13 +55,17 @@ def _iterate(t: Translator, value: Value, body: Body) -> None:
     t.loop_while(more, advance, reclaims=isinstance(body, Statements))
 
 
-@slot(range, "captured")
+@hooks.captured.register(range)
 def _captured(t: Translator, value: Value) -> Value:
     return kinds.unrolled(range, (t.capture(getattr, value.kind, name) for name in _PARTS))
 
 
+def _part(index: int, t: Translator, value: Value) -> Value:
+    return value.items[index]
+
+
 for _index, _name in enumerate(_PARTS):
-    attribute(range, _name, lambda t, value, index=_index: value.items[index])
+    attribute(range, _name, functools.partial(_part, _index))
 
 
 def range_length(numbers: Any) -> Any:
@@ -77,7 +83,7 @@ def range_contains(numbers: Any, item: Any) -> Any:
     return bool(inside and (item - start) % step == 0)
 
 
-@slot(range, "__len__")
+@special_method(range, "__len__")
 def _length(t: Translator, value: Value) -> Value:
     return kinds.integer(integers.word(t, dispatch.invoke(t, range_length, value)), 0)
 
@@ -87,12 +93,12 @@ def _item(t: Translator, value: Value, index: Value) -> Value:
     return dispatch.invoke(t, range_item, value, kinds.integer(position))
 
 
-slot(range, "__getitem__")(indices.subscript(_item))
-slot(range, "is_sequence")(lambda t, value: True)
-slot(range, "__bool__")(lambda t, value: boolean(t.ne(logic.length(t, value), 0)))
+special_method(range, "__getitem__")(indices.subscript(_item))
+hooks.is_sequence.register(range)(lambda t, value: True)
+special_method(range, "__bool__")(lambda t, value: boolean(t.ne(logic.length(t, value), 0)))
 
 
-@slot(range, "__contains__")
+@special_method(range, "__contains__")
 def _contains(t: Translator, value: Value, item: Value) -> Value:
     is_integer = all(variant.cls is int for variant in item.variants)
     return dispatch.invoke(t, range_contains if is_integer else operators.search_items, value, item)

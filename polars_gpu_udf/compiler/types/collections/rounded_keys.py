@@ -10,7 +10,8 @@ import itertools
 from collections.abc import Iterator
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.stand_ins.registry import function
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import operation
 from polars_gpu_udf.compiler.types.collections import containers, hashing
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Captured, Heap, Kind, Number, Unrolled, Value
@@ -46,9 +47,8 @@ def exact_bits(t: Translator, a: Kind, b: Kind) -> int | None:
     return min(rounded, default=None)
 
 
-@function(splits=False)
+@operation(kernel.hash_alike, splits=False)
 def hash_alike(t: Translator, a: Value, b: Value, /) -> Value:
-    """Whether two values that are equal are also one key."""
     if exact_bits(t, a.kind, b.kind) is None:
         return kinds.TRUE
     return kinds.boolean(t.eq(hashing.of_value(t, a), hashing.of_value(t, b)))

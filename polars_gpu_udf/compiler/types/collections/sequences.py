@@ -11,14 +11,14 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
+from polars_gpu_udf.compiler.interface.hooks import Writer
+from polars_gpu_udf.compiler.interface.registration import method, special_method
 from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic, operators
-from polars_gpu_udf.compiler.protocols.results import Writer
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, method, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import containers, indices, keys, loops, rounded_keys
 from polars_gpu_udf.compiler.types.collections.containers import ColumnList
 from polars_gpu_udf.compiler.types.numbers import floats
@@ -95,7 +95,7 @@ def index(items: Any, wanted: Any, /) -> Any:
     raise ValueError
 
 
-@slot([list, tuple], "__contains__")
+@special_method([list, tuple], "__contains__")
 def _contains(t: Translator, value: Value, wanted: Value) -> Value:
     """A long captured list is looked up by hash, although Python would search it."""
 
@@ -118,7 +118,7 @@ def _contains(t: Translator, value: Value, wanted: Value) -> Value:
     return dispatch.invoke(t, operators.search_items, value, wanted)
 
 
-@registry.comparisons([list, tuple])
+@registration.comparisons([list, tuple])
 def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
     if containers.builtin_class(a) is not containers.builtin_class(b):
         return None
@@ -145,6 +145,8 @@ def register(cls: type, get_item: Callable[..., Value] = item) -> None:
     """Make a class a sequence that can be captured, indexed, iterated and written as a List."""
     containers.CLASSES.add(cls)
     loops.register(cls)
-    slot(cls, "__getitem__")(indices.subscript(get_item, _slice if cls in (list, tuple) else None))
-    slot(cls, "is_sequence")(lambda t, value: True)
-    slot(cls, "write")(write_list)
+    special_method(cls, "__getitem__")(
+        indices.subscript(get_item, _slice if cls in (list, tuple) else None)
+    )
+    hooks.is_sequence.register(cls)(lambda t, value: True)
+    hooks.write.register(cls)(write_list)

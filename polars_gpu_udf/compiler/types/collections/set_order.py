@@ -14,10 +14,11 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission import parameters
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import operation
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import set_tables as rt
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.collections import containers, heaps, python_hashes
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
@@ -29,7 +30,7 @@ def is_followed(t: Translator) -> bool:
     return is_followed in t.inference.items
 
 
-@function()
+@operation(kernel.keeps_order)
 def keeps_order(t: Translator, /) -> Value:
     return const(is_followed(t))
 
@@ -49,25 +50,22 @@ def needs_order(t: Translator, members: Value) -> None:
     t.give_up_if(t.ne(_field(t, members, rt.IS_LOST), 0))
 
 
-@function()
+@operation(kernel.adds_in_order)
 def adds_in_order(t: Translator, members: Value, total: Value, item: Value, /) -> Value:
-    """For a sum over a set, whose order matters unless each addition is exact."""
     if is_own(members) and not {total.cls, item.cls} <= {bool, int, timedelta}:
         needs_order(t, members)
     return NONE
 
 
-@function()
+@operation(kernel.in_any_order)
 def in_any_order(t: Translator, iterable: Value, /) -> Value:
-    """For a caller whose result does not depend on the order. A set gives that of insertion."""
     if isinstance(iterable.kind, Heap) and containers.builtin_class(iterable) is set:
         return heaps.viewed_as(t, iterable, const(containers.Members))
     return iterable
 
 
-@function()
+@operation(kernel.in_followed_order)
 def in_followed_order(t: Translator, iterable: Value, /) -> Value:
-    """For a caller that depends on the order only if the function does."""
     return iterable if is_followed(t) else in_any_order(t, iterable)
 
 
@@ -90,7 +88,7 @@ def iterate(t: Translator, members: Value, body: Body) -> None:
     t.loop_while(more, step, reclaims=isinstance(body, Statements))
 
 
-@function()
+@operation(kernel.empty_set)
 def empty_set(t: Translator, cls: Value, /) -> Value:
     if not is_followed(t):
         return containers.new(t, kinds.known(cls))
@@ -111,7 +109,7 @@ def _resize(t: Translator, members: Value, routine: Callable[..., int], *args: A
     return NONE
 
 
-@function(splits=False)
+@operation(kernel.note_added, splits=False)
 def note_added(
     t: Translator, members: Value, item: Value, index: Value, entries: Value, /
 ) -> Value:
@@ -119,36 +117,35 @@ def note_added(
     return _resize(t, members, rt.add, python_hashes.of(t, item), *places)
 
 
-@function(splits=False)
+@operation(kernel.note_removed, splits=False)
 def note_removed(t: Translator, members: Value, item: Value, index: Value, /) -> Value:
     t.call(rt.remove, _changed(t, members), python_hashes.of(t, item), integers.word(t, index))
     return NONE
 
 
-@function()
+@operation()
 def note_cleared(t: Translator, members: Value, /) -> Value:
     t.call(rt.clear, _changed(t, members))
     return NONE
 
 
-@function()
+@operation(kernel.expect_items)
 def expect_items(t: Translator, members: Value, count: Value, /) -> Value:
     return _resize(t, members, rt.expect, integers.word(t, count))
 
 
-@function()
+@operation(kernel.tidy_table)
 def tidy_table(t: Translator, members: Value, /) -> Value:
     return _resize(t, members, rt.tidy)
 
 
-@function()
+@operation(kernel.lose_order)
 def lose_order(t: Translator, members: Value, /) -> Value:
-    """For rare cases: a row that goes on to depend on this set's order runs again."""
     t.call(p.store, _changed(t, members) + rt.IS_LOST, 1)
     return NONE
 
 
-@function()
+@operation(kernel.is_same_set)
 def is_same_set(t: Translator, a: Value, b: Value, /) -> Value:
     if isinstance(a.kind, Captured) and isinstance(b.kind, Captured):
         return const(t.reads.get(op.is_, a.kind, b.kind))
@@ -156,7 +153,7 @@ def is_same_set(t: Translator, a: Value, b: Value, /) -> Value:
     return kinds.boolean(are_in_memory and t.eq(a.atom, b.atom))
 
 
-@function()
+@operation(kernel.next_to_pop)
 def next_to_pop(t: Translator, members: Value, /) -> Value:
     needs_order(t, members)
     return kinds.size(t.call(rt.next_to_pop, _changed(t, members)))
@@ -174,9 +171,8 @@ def _slots_of(members: Any) -> bytes:
     return np.column_stack([words[1::2], words[::2] != 0]).tobytes()
 
 
-@function()
+@operation(kernel.table_to_copy)
 def table_to_copy(t: Translator, members: Value, other: Value, /) -> Value:
-    """The address of the other set's slots if they are to be copied, or else zero."""
     is_new = t.eq(_field(t, members, rt.FILL), 0)
     if isinstance(other.kind, Captured):
         data = t.reads.objects[read := t.reads.read(_slots_of, other.kind)]
@@ -190,7 +186,7 @@ def table_to_copy(t: Translator, members: Value, other: Value, /) -> Value:
     return kinds.integer(t.select(is_new & t.eq(mask, _field(t, members, rt.MASK)), slots, 0))
 
 
-@function()
+@operation(kernel.copy_table)
 def copy_table(t: Translator, members: Value, slots: Value, /) -> Value:
     t.call(rt.mirror, _changed(t, members), integers.word(t, slots))
     return NONE

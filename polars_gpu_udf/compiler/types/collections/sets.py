@@ -8,11 +8,12 @@ import operator as op
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
+from polars_gpu_udf.compiler.interface.registration import function, method, special_method
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, function, method, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import containers, heaps, keys, loops, set_order
 from polars_gpu_udf.compiler.types.collections.containers import KEYS
 from polars_gpu_udf.compiler.values import kinds
@@ -30,10 +31,10 @@ _METHODS = {
 loops.register(set)
 loops.register(containers.Members)
 registry.reads_like(frozenset, set)
-slot(set, "display")(lambda t, items: dispatch.invoke(t, set, kinds.pack(*items)))
+hooks.display.register(set)(lambda t, items: dispatch.invoke(t, set, kinds.pack(*items)))
 
 
-@slot(set, "__iter__")
+@special_method(set, "__iter__")
 def _iterate(t: Translator, value: Value, body: Body) -> None:
     (set_order.iterate if set_order.is_own(value) else loops.for_each)(t, value, body)
 
@@ -45,14 +46,14 @@ def _in_a_lasting_order(members: frozenset[Any]) -> tuple[Any, ...]:
     )
 
 
-@slot(set, "__contains__")
+@special_method(set, "__contains__")
 def _contains(t: Translator, value: Value, item: Value) -> Value:
     if value.cls is frozenset and containers.is_small_and_captured(t, value):
         value = containers.as_unrolled(t, t.capture(_in_a_lasting_order, value.kind))
     return keys.has(t, value, item)
 
 
-@registry.binary(set, *_METHODS)
+@registration.binary(set, *_METHODS)
 def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
     both = containers.builtin_class(a) is containers.builtin_class(b)
     return dispatch.method(t, a, _METHODS[operator], b) if both else None
@@ -67,10 +68,12 @@ def _in_place(name: str, t: Translator, members: Value, other: Value) -> Value |
 
 for _operator, _name in _METHODS.items():
     _change = "update" if _operator is op.or_ else f"{_name}_update"
-    slot(set, registry.special_name(_operator, "i"))(functools.partial(_in_place, _change))
+    special_method(set, registry.special_name(_operator, "i"))(
+        functools.partial(_in_place, _change)
+    )
 
 
-@registry.binary(KEYS, *_METHODS)
+@registration.binary(KEYS, *_METHODS)
 def combine_keys(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     """An operator with the keys of a dict on one side, or both."""
     classes = [side.kind.stands_for or side.actual for side in (a, b)]
@@ -93,7 +96,7 @@ def _common_keys(keys: Any, other: Any) -> Any:
     return _collect(set, _those(other, keys, True))
 
 
-@registry.comparisons(set)
+@registration.comparisons(set)
 def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
     both = containers.builtin_class(b) is set
     return dispatch.invoke(t, compare_sets, const(relation), a, b) if both else None

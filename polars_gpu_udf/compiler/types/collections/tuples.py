@@ -11,15 +11,16 @@ from typing import Any, cast
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, registration
+from polars_gpu_udf.compiler.interface.hooks import Keywords, Writer
+from polars_gpu_udf.compiler.interface.registration import function, special_method
 from polars_gpu_udf.compiler.ir import dtypes
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, results, unpacking
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.protocols.results import Writer
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
-from polars_gpu_udf.compiler.stand_ins import origins, registry
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, function, slot
+from polars_gpu_udf.compiler.stand_ins import origins
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import containers, indices, sequences
 from polars_gpu_udf.compiler.types.collections.sequences import concatenated
 from polars_gpu_udf.compiler.values import kinds
@@ -29,9 +30,11 @@ _SAMPLE = cast(Any, collections.namedtuple("Sample", "field"))
 _FIELD: Any = type(vars(_SAMPLE)["field"])
 
 sequences.register(tuple)
-slot(tuple, "display")(lambda t, items: kinds.pack(*items))
-slot(tuple, "snapshot")(lambda value: tuple(tuple.__iter__(value)))
-slot(tuple, "adopt")(lambda t, value: value if containers.container_class(value.cls) else None)
+hooks.display.register(tuple)(lambda t, items: kinds.pack(*items))
+hooks.snapshot.register(tuple)(lambda value: tuple(tuple.__iter__(value)))
+hooks.adopt.register(tuple)(
+    lambda t, value: value if containers.container_class(value.cls) else None
+)
 
 
 @function(tuple)
@@ -46,7 +49,7 @@ def _repeated(items: Any, count: Any) -> Any:
     return tuple(list(items) * count)
 
 
-@registry.binary(tuple, op.add, op.mul)
+@registration.binary(tuple, op.add, op.mul)
 def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
     if operands := indices.repetition(operator, tuple, a, b):
         return dispatch.invoke(t, _repeated, *operands)
@@ -64,7 +67,7 @@ def _position_of(field: Any) -> int:
     return int(field.__reduce__()[1][0])
 
 
-@slot(_FIELD, "__get__")
+@special_method(_FIELD, "__get__")
 def _field(t: Translator, field: Value, instance: Value, cls: Value) -> Value:
     index = t.reads.get(_position_of, field.kind)
     if isinstance(instance.kind, Captured) and issubclass(instance.cls, tuple):
@@ -85,7 +88,7 @@ def _defaults(constructor: Any) -> tuple[Any, ...]:
     return constructor.__defaults__ or ()
 
 
-@slot(tuple, "construct")
+@hooks.construct.register(tuple)
 def _construct(t: Translator, cls: Any, args: list[Value], keywords: Keywords) -> Value | None:
     constructor = t.capture(getattr, cls, "__new__")
     if containers.field_names(cls) is None or not t.reads.get(_is_generated, constructor.kind):
@@ -116,15 +119,15 @@ def _named_items(t: Translator, value: Value) -> dict[str, Value]:
     return dict(zip(names, iteration.unroll(t, value), strict=False))
 
 
-@registry.generated(_SAMPLE._asdict)
+@registration.generated(_SAMPLE._asdict)
 def _as_dict(t: Translator, _: Value, args: list[Value], keywords: Keywords) -> Value | None:
     if len(args) != 1 or keywords:
         return None
     items = _named_items(t, *args)
-    return dispatch.display(t, dict, list(map(const, items)), list(items.values()))
+    return dispatch.dict_display(t, list(map(const, items)), list(items.values()))
 
 
-@registry.generated(_SAMPLE._replace)
+@registration.generated(_SAMPLE._replace)
 def _replace(t: Translator, _: Value, args: list[Value], keywords: Keywords) -> Value | None:
     if len(args) != 1 or not set(keywords) <= set(items := _named_items(t, *args)):
         return None
@@ -137,7 +140,7 @@ def _is_same_code(a: Any, b: Any) -> bool:
     return type(a) is types.FunctionType and a.__code__ is b.__code__
 
 
-@registry.generated(_SAMPLE._make)
+@registration.generated(_SAMPLE._make)
 def _make(t: Translator, _: Value, args: list[Value], keywords: Keywords) -> Value | None:
     if len(args) != 2 or keywords or not (names := containers.field_names(kinds.known(args[0]))):
         return None
@@ -145,7 +148,7 @@ def _make(t: Translator, _: Value, args: list[Value], keywords: Keywords) -> Val
         return kinds.unrolled(kinds.known(args[0]), unpacking.unpack(t, args[1], len(names), None))
 
 
-@registry.generated(_SAMPLE.__repr__)
+@registration.generated(_SAMPLE.__repr__)
 def _repr(t: Translator, _: Value, args: list[Value], keywords: Keywords) -> Value | None:
     if len(args) != 1 or keywords:
         return None
@@ -158,7 +161,7 @@ def _repr(t: Translator, _: Value, args: list[Value], keywords: Keywords) -> Val
 # Columns
 
 
-@slot(tuple, "dtype")
+@hooks.dtype.register(tuple)
 def _dtype(t: Translator, value: Value) -> Any:
     kind = containers.as_result(t, value).kind
     if isinstance(kind, Heap):
@@ -171,7 +174,7 @@ def _dtype(t: Translator, value: Value) -> Any:
     )
 
 
-@slot(tuple, "write")
+@hooks.write.register(tuple)
 def _write(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Atom]:
     if node.shape is not Shape.STRUCT:
         return sequences.write_list(t, value, writer, node)

@@ -8,10 +8,10 @@ import sys
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.code import Atom, Var
+from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers, roundings, scaling
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
@@ -22,7 +22,7 @@ def of(t: Translator, value: Value) -> Atom:
     """Any number as a float."""
     if value.cls is float:
         return t.materialise(value).atom
-    if own := registry.own_slot(value.actual, "__float__"):
+    if own := dispatch.own_special(value.actual, "__float__"):
         return own(t, value).atom
     if value.cls not in (int, bool):
         wrong_type(t, value, "a number")

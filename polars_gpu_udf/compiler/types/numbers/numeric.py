@@ -11,18 +11,24 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, registration
+from polars_gpu_udf.compiler.interface.hooks import ColumnPosition, Writer
+from polars_gpu_udf.compiler.interface.registration import (
+    attribute,
+    function,
+    method,
+    special_method,
+)
 from polars_gpu_udf.compiler.ir import columns, dtypes
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node, Shape, integer_range
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
-from polars_gpu_udf.compiler.protocols.arguments import ColumnPosition
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
-from polars_gpu_udf.compiler.protocols.results import Writer
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, attribute, function, method, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.numbers import floats, integers
 from polars_gpu_udf.compiler.types.octets.binary import as_numeral
 from polars_gpu_udf.compiler.types.text import parsing
@@ -72,7 +78,7 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     return integers.ring(t, operator, a, b)
 
 
-@registry.unary(CLASSES)
+@registration.unary(CLASSES)
 def unary(t: Translator, operator: object, value: Value) -> Value:
     """`-`, `+`, `~` and `abs`."""
     if value.cls is float:
@@ -100,8 +106,10 @@ def _register_operators(receivers: tuple[type, ...], operands: tuple[type, ...])
     def accepted(a: Value, b: Value) -> bool:
         return a.actual in operands and b.actual in operands
 
-    registry.binary(receivers)(lambda t, o, a, b: binary(t, o, a, b) if accepted(a, b) else None)
-    registry.comparisons(receivers)(
+    registration.binary(receivers)(
+        lambda t, o, a, b: binary(t, o, a, b) if accepted(a, b) else None
+    )
+    registration.comparisons(receivers)(
         lambda t, r, a, b: compare(t, r, a, b) if accepted(a, b) else None
     )
 
@@ -110,7 +118,7 @@ _register_operators((bool, int), (bool, int))
 _register_operators((float,), CLASSES)
 
 
-@slot(CLASSES, "__bool__")
+@special_method(CLASSES, "__bool__")
 def _is_nonzero(t: Translator, value: Value) -> Value:
     if value.cls is int:
         return compare(t, op.ne, value, const(0))
@@ -121,8 +129,8 @@ def _adopt(exact: Callable[[Any], Any], t: Translator, value: Value) -> Value | 
     return t.capture(exact, value.kind) if isinstance(value.kind, Captured) else None
 
 
-slot(int, "adopt")(functools.partial(_adopt, int.__int__))
-slot(float, "adopt")(functools.partial(_adopt, float.__float__))
+hooks.adopt.register(int)(functools.partial(_adopt, int.__int__))
+hooks.adopt.register(float)(functools.partial(_adopt, float.__float__))
 
 
 # Built-ins and methods
@@ -135,8 +143,8 @@ def int_(t: Translator, value: Value, /, base: Value | None = None) -> Value:
         return parsing.parse_int(t, value, 10 if base is None else kinds.known(base, "`base`"))
     if base is not None:
         wrong_type(t, value, "a string")
-    if own := registry.own_slot(value.actual, "__int__"):
-        return own(t, value)  # type: ignore[no-any-return]
+    if own := dispatch.own_special(value.actual, "__int__"):
+        return own(t, value)
     return (
         floats.to_integer(t, floats.of(t, value)) if value.cls is float else integers.of(t, value)
     )
@@ -148,7 +156,7 @@ def float_(t: Translator, value: Value, /) -> Value:
     return parsing.parse_float(t, value) if value.cls is str else real(floats.of(t, value))
 
 
-@slot(CLASSES, "__round__")
+@special_method(CLASSES, "__round__")
 def round_(t: Translator, number: Value, ndigits: Value = NONE) -> Value:
     if ndigits.is_(NONE):
         if number.cls is not float:
@@ -171,7 +179,7 @@ def round_(t: Translator, number: Value, ndigits: Value = NONE) -> Value:
 @function(round)
 def _round(t: Translator, number: Value, ndigits: Value = NONE) -> Value:
     digits = [] if ndigits.is_(NONE) else [ndigits]
-    return dispatch.special(t, number, "__round__", "a number", *digits)  # type: ignore[no-any-return]
+    return dispatch.special(t, number, "__round__", "a number", *digits)
 
 
 @function(pow, folds=False)
@@ -224,7 +232,7 @@ attribute([int, float], "real", lambda t, value: operators.unary(t, op.pos, valu
 # Columns
 
 
-@slot(CLASSES, "read")
+@hooks.read.register(CLASSES)
 def _read(t: Translator, position: ColumnPosition) -> Value:
     atom, dtype = columns.load_scalar(t, position.node, position.row), position.node.dtype
     if dtype.is_integer():
@@ -232,10 +240,10 @@ def _read(t: Translator, position: ColumnPosition) -> Value:
     return real(atom) if dtype.is_float() else boolean(atom)
 
 
-slot(CLASSES, "dtype")(lambda t, value: dtypes.SCALARS[value.cls])
+hooks.dtype.register(CLASSES)(lambda t, value: dtypes.SCALARS[value.cls])
 
 
-@slot(CLASSES, "write")
+@hooks.write.register(CLASSES)
 def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Atom]:
     dtype = node.dtype
     if node.shape is Shape.BITS and value.cls is bool:

@@ -11,11 +11,13 @@ from typing import Any
 from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.interface import hooks, registration
+from polars_gpu_udf.compiler.interface.hooks import Keywords
+from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, exceptions, matching
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.values.kinds import (
     NONE,
     Captured,
@@ -28,20 +30,20 @@ from polars_gpu_udf.compiler.values.kinds import (
 from polars_gpu_udf.compiler.values.objects import Partial
 
 
-@slot(type, "__call__")
+@special_method(type, "__call__")
 def _instantiate(
     t: Translator, callee: Value, args: list[Value], keywords: Keywords
 ) -> Value | None:
     cls = known(callee)
-    found = registry.find(registry.SLOTS, cls, "construct")
-    return found.entry.implementation(t, cls, args, keywords) if found and found.entry else None
+    found = hooks.construct.find(cls)
+    return found[1](t, cls, args, keywords) if found else None
 
 
-slot(BaseException, "construct")(exceptions.create)
-slot(type, "adopt")(lambda t, value: value)
+hooks.construct.register(BaseException)(exceptions.create)
+hooks.adopt.register(type)(lambda t, value: value)
 
 
-@registry.binary([type, UnionType], op.or_)
+@registration.binary([type, UnionType], op.or_)
 def _union(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     """For `isinstance`."""
     if not all(issubclass(value.actual, type | UnionType | NoneType) for value in (a, b)):
@@ -49,12 +51,12 @@ def _union(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     return const(known(a) | known(b))
 
 
-@slot(staticmethod, "__get__")
+@special_method(staticmethod, "__get__")
 def _static_method(t: Translator, method: Value, instance: Value, cls: Value) -> Value:
     return t.capture(getattr, method.kind, "__func__")
 
 
-@slot(classmethod, "__get__")
+@special_method(classmethod, "__get__")
 def _class_method(t: Translator, method: Value, instance: Value, cls: Value) -> Value:
     function = t.capture(getattr, method.kind, "__func__")
     if function.actual is not types.FunctionType:  # Pythons differ on what it does with others
@@ -62,7 +64,7 @@ def _class_method(t: Translator, method: Value, instance: Value, cls: Value) -> 
     return const(Partial(function, (cls,)))
 
 
-@slot(property, "__get__")
+@special_method(property, "__get__")
 def _property(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
     getter = t.capture(getattr, descriptor.kind, "fget")
     if instance.is_(NONE) or getter.is_(NONE):
@@ -70,7 +72,7 @@ def _property(t: Translator, descriptor: Value, instance: Value, cls: Value) -> 
     return dispatch.invoke(t, getter, instance)
 
 
-@slot(property, "__set__")
+@special_method(property, "__set__")
 def _set_property(t: Translator, descriptor: Value, instance: Value, value: Value) -> Value:
     setter = t.capture(getattr, descriptor.kind, "fset")
     return (
@@ -78,7 +80,7 @@ def _set_property(t: Translator, descriptor: Value, instance: Value, value: Valu
     )
 
 
-@slot(types.GetSetDescriptorType, "__get__")
+@special_method(types.GetSetDescriptorType, "__get__")
 def _built_in_fact(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
     name = t.reads.get(getattr, descriptor.kind, "__name__")
     if name == "__class__" and not instance.is_(NONE):
@@ -99,7 +101,7 @@ def _member(descriptor: Any, instance: Any) -> Any:
         return MISSING
 
 
-@slot(types.MemberDescriptorType, "__get__")
+@special_method(types.MemberDescriptorType, "__get__")
 def _slot_value(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
     name = t.reads.get(getattr, descriptor.kind, "__name__")
     if isinstance(instance.kind, Captured):
@@ -113,7 +115,7 @@ def _slot_value(t: Translator, descriptor: Value, instance: Value, cls: Value) -
     return value
 
 
-@slot(types.MemberDescriptorType, "__set__")
+@special_method(types.MemberDescriptorType, "__set__")
 def _set_slot(t: Translator, descriptor: Value, instance: Value, value: Value) -> Value:
     name, owner = (t.reads.get(getattr, descriptor.kind, n) for n in ("__name__", "__objclass__"))
     if not instances.is_own(t, instance) or owner not in instance.actual.__mro__[:-1]:

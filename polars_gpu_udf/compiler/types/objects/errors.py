@@ -10,10 +10,11 @@ import types
 
 from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import registration
+from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.protocols import conversions, dispatch, exceptions, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import slot
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, TRUE, Value, const
 from polars_gpu_udf.compiler.values.objects import Raised, class_raised
@@ -56,7 +57,7 @@ def _listed(t: Translator, args: Value) -> Value:
     return dispatch.display(t, str, [const("("), *pieces, const(")")])
 
 
-@slot(Raised, "__str__")
+@special_method(Raised, "__str__")
 def _message(t: Translator, error: Value) -> Value:
     if own := _by_own_method(t, error, "__str__"):
         return own
@@ -72,7 +73,7 @@ def _message(t: Translator, error: Value) -> Value:
     return t.cases(word, error.items[0])
 
 
-@slot(Raised, "__repr__")
+@special_method(Raised, "__repr__")
 def _repr(t: Translator, error: Value) -> Value:
     _require(error, "__repr__", BaseException)
     name = t.capture(getattr, class_raised(error), "__name__")
@@ -80,14 +81,14 @@ def _repr(t: Translator, error: Value) -> Value:
     return dispatch.display(t, str, [name, listed])
 
 
-@slot(Raised, "__format__")
+@special_method(Raised, "__format__")
 def _format(t: Translator, error: Value, specification: Value) -> Value:
     _require(error, "__format__", object)
     t.give_up_if(not specification.is_(const("")))
     return conversions.to_str(t, error)
 
 
-@slot(Raised, "__bool__")
+@special_method(Raised, "__bool__")
 def _truth(t: Translator, error: Value) -> Value:
     if any(registry.defines(class_raised(error), name) for name in ("__bool__", "__len__")):
         raise Unsupported(f"the truth of a `{class_raised(error).__name__}`")
@@ -103,6 +104,6 @@ for _cls in (
     RuntimeError,
     ArithmeticError,
 ):
-    registry.function(_cls.__init__, folds=False)(exceptions.set_arguments)
-registry.attribute(Raised, "args", _arguments)
-registry.attribute(Raised, "__class__", lambda t, error: const(class_raised(error)))
+    registration.function(_cls.__init__, folds=False)(exceptions.set_arguments)
+registration.attribute(Raised, "args", _arguments)
+registration.attribute(Raised, "__class__", lambda t, error: const(class_raised(error)))

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.hooks import Keywords
+from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir import externals
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import dispatch, logic
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core.routines import Effect, Routine
-from polars_gpu_udf.compiler.stand_ins.registry import slot
 from polars_gpu_udf.compiler.types.numbers import floats, integers
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value
@@ -35,7 +35,6 @@ def _argument(t: Translator, value: Value, code: str) -> Atom:
     return t.cases(convert, value).atom
 
 
-@slot(externals.External, "__call__")
 def call(
     t: Translator,
     callee: Value,
@@ -68,3 +67,6 @@ def call(
     if code.result == "b":
         return kinds.boolean(t.ne(atom, 0))
     return kinds.real(atom) if result is float else integers.make(atom, 0, *_limits(code.result))
+
+
+special_method(externals.External, "__call__")(call)

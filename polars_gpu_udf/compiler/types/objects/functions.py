@@ -14,11 +14,12 @@ from polars_gpu_udf.compiler.calls import frames, inlining
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.interface import registration
+from polars_gpu_udf.compiler.interface.hooks import Keywords
+from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins, registry
-from polars_gpu_udf.compiler.stand_ins.registry import slot
 from polars_gpu_udf.compiler.types.collections import containers, iterators
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import (
@@ -71,7 +72,7 @@ def _bind(t: Translator, function: Function, args: list[Value], keywords: Keywor
     elif len(args) > count:
         raise mismatch
     if code.co_flags & inspect.CO_VARKEYWORDS:
-        bound[next(stars)] = dispatch.display(t, dict, list(map(const, extra)), [*extra.values()])
+        bound[next(stars)] = dispatch.dict_display(t, list(map(const, extra)), [*extra.values()])
     elif extra:
         raise mismatch
     for index, name in enumerate(names):
@@ -125,15 +126,15 @@ def _function(code: types.CodeType, look: Callable[..., Value], *, is_stand_in: 
     return Function(code, lambda name: require(name, _global_of, name), cells, default, is_stand_in)
 
 
-@slot(types.FunctionType, "__call__")
+@special_method(types.FunctionType, "__call__")
 def _call_function(
     t: Translator, callee: Value, args: list[Value], keywords: Keywords
 ) -> Value | None:
     """A constant is a stand-in. A user's function is captured, with all that it looks at."""
     is_stand_in = isinstance(callee.kind, Static)
     target = known(callee) if is_stand_in else t.object_of(callee)
-    if serve := registry.GENERATED.get(target.__code__):
-        return serve(t, callee, args, keywords)  # type: ignore[no-any-return]
+    if serve := registration.GENERATED.get(target.__code__):
+        return serve(t, callee, args, keywords)
     if not (is_stand_in or t.reads.get(origins.is_readable, callee.kind)):
         return None
 
@@ -144,16 +145,16 @@ def _call_function(
     return inline(t, replace(function, source=callee.kind), args, keywords)
 
 
-@slot(types.FunctionType, "__get__")
+@special_method(types.FunctionType, "__get__")
 def _bind_method(t: Translator, function: Value, instance: Value, cls: Value) -> Value:
     return function if instance.is_(NONE) else const(Partial(function, (instance,)))
 
 
-slot(Function, "__call__")(
+special_method(Function, "__call__")(
     lambda t, callee, args, keywords: inline(t, known(callee), args, keywords)
 )
-slot([Function, Partial], "__bool__")(lambda t, value: TRUE)
-registry.comparisons([Function, Partial])(lambda t, relation, a, b: None)
+special_method([Function, Partial], "__bool__")(lambda t, value: TRUE)
+registration.comparisons([Function, Partial])(lambda t, relation, a, b: None)
 
 
 def _label(name: str, t: Translator, function: Value) -> Value:
@@ -173,20 +174,20 @@ def _label(name: str, t: Translator, function: Value) -> Value:
 
 def register_labels(*classes: type) -> None:
     for name in *_IN_CODE, "__module__", "__doc__":
-        registry.attribute(classes, name, functools.partial(_label, name))
+        registration.attribute(classes, name, functools.partial(_label, name))
 
 
 register_labels(types.FunctionType, types.BuiltinFunctionType, types.MethodDescriptorType)
 register_labels(types.MethodType, Function, Partial)
 
 
-@slot(Partial, "__call__")
+@special_method(Partial, "__call__")
 def _call_partial(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
     target = known(callee)
     return dispatch.apply(t, target.function, [*target.args, *args], target.keywords | keywords)
 
 
-@slot([Method, types.MethodDescriptorType], "__call__")
+@special_method([Method, types.MethodDescriptorType], "__call__")
 def _call_method(
     t: Translator, callee: Value, args: list[Value], keywords: Keywords
 ) -> Value | None:
@@ -211,7 +212,7 @@ def _call_method(
                 real = getattr(served.actual if is_bound else cls, name, None)
                 return dispatch.call_entry(t, found.entry, real, [served, *args[1:]], keywords)
         if is_bound and found and not found.entry and name.startswith("__") and not keywords:
-            return dispatch.call_slot(t, found, name, receiver, *args[1:])  # type: ignore[no-any-return]
+            return dispatch.call_special(t, found, name, receiver, *args[1:])
         raise Unsupported(f"`{receiver.cls.__name__}.{name}`")
 
     return t.cases(call, args[0]) if args else None
@@ -224,7 +225,7 @@ def _is_exactly(value: Value, cls: type, name: str) -> bool:
     return issubclass(value.actual, cls) and containers.builtin_class(value) is cls
 
 
-@slot(types.MethodType, "__call__")
+@special_method(types.MethodType, "__call__")
 def _call_bound(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
     function, receiver = (
         t.capture(getattr, callee.kind, name) for name in ("__func__", "__self__")
@@ -240,7 +241,7 @@ def _is_same_method(bound: Any) -> bool:
     )
 
 
-@slot(types.BuiltinFunctionType, "__call__")
+@special_method(types.BuiltinFunctionType, "__call__")
 def _call_built_in(
     t: Translator, callee: Value, args: list[Value], keywords: Keywords
 ) -> Value | None:

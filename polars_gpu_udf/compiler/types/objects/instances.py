@@ -15,24 +15,24 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, registration
+from polars_gpu_udf.compiler.interface.hooks import Keywords, Writer
+from polars_gpu_udf.compiler.interface.registration import function, special_method
 from polars_gpu_udf.compiler.ir import dtypes
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, results
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.protocols.results import Writer
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import function, plain_slot, slot
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NEVER, NONE, Captured, Value, const
 from polars_gpu_udf.compiler.values.objects import Partial, Super
 from polars_gpu_udf.errors import ResultError
 
-plain_slot("adopt")(lambda t, value: value)
+hooks.adopt.register(object)(lambda t, value: value)
 
 
-@plain_slot("construct")
+@hooks.construct.register(object)
 def _construct(t: Translator, cls: type, args: list[Value], keywords: Keywords) -> Value | None:
     if not instances.is_plain_class(cls):
         return None
@@ -68,7 +68,7 @@ def _set(t: Translator, instance: Value, name: Value, value: Value, /) -> Value:
 function(vars, folds=False)(lambda t, instance, /: attributes.get(t, instance, "__dict__"))
 
 
-@slot(functools.cached_property, "__get__")
+@special_method(functools.cached_property, "__get__")
 def _cached(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
     compute, name = (t.capture(getattr, descriptor.kind, part) for part in ("func", "attrname"))
     if not (instances.is_own(t, instance) and instance.cls.__dictoffset__ and name.cls is str):
@@ -81,7 +81,7 @@ def _cached(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Va
     return value
 
 
-@slot(types.WrapperDescriptorType, "__get__")
+@special_method(types.WrapperDescriptorType, "__get__")
 def _bind(t: Translator, method: Value, instance: Value, cls: Value) -> Value:
     return method if instance.is_(NONE) else const(Partial(method, (instance,)))
 
@@ -99,7 +99,7 @@ class _Sample:
     pass
 
 
-@registry.generated(_Sample.__repr__)
+@registration.generated(_Sample.__repr__)
 def _guarded_repr(t: Translator, wrapper: Value, args: list[Value], keywords: Keywords) -> Value:
     """It only guards against an instance that holds itself, and that recurses too deep here."""
     return dispatch.apply(t, t.capture(getattr, wrapper.kind, "__wrapped__"), args, keywords)
@@ -145,14 +145,14 @@ def _field_dtype(t: Translator, value: Value, name: str) -> Any:
     return dtype
 
 
-@plain_slot("dtype")
+@hooks.dtype.register(object)
 def _dtype(t: Translator, value: Value) -> Any:
     if not (names := field_names(value)):
         return None
     return pl.Struct({name: _field_dtype(t, value, name) for name in names})
 
 
-@plain_slot("write")
+@hooks.write.register(object)
 def _write(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Atom] | None:
     if not (names := field_names(value)):
         return None

@@ -9,9 +9,8 @@ from collections.abc import Sequence
 
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import slot
 from polars_gpu_udf.compiler.values.kinds import Captured, Value, known
 from polars_gpu_udf.compiler.values.objects import Function, Method, Partial
 
@@ -33,32 +32,32 @@ def _optional(function: types.FunctionType) -> int:
     return len(function.__defaults__ or ())
 
 
-@slot(types.FunctionType, "counts")
+@hooks.argument_counts.register(types.FunctionType)
 def _of_function(t: Translator, callee: Value) -> Counts:
     if not isinstance(callee.kind, Captured):
         return None
     return _of_code(t.object_of(callee).__code__, t.reads.get(_optional, callee.kind))
 
 
-@slot(Function, "counts")
+@hooks.argument_counts.register(Function)
 def _of_nested(t: Translator, callee: Value) -> Counts:
     code, default = known(callee).code, known(callee).default
     return _of_code(code, sum(default(~index) is not None for index in range(code.co_argcount)))
 
 
-@slot(Partial, "counts")
+@hooks.argument_counts.register(Partial)
 def _of_bound(t: Translator, callee: Value) -> Counts:
     function, args = known(callee).function, known(callee).args
     if static(function, Method) == Method("format") and (template := static(args[0], str)):
         names = [part[1] for part in string.Formatter().parse(template) if part[1] is not None]
         return [max([names.count(""), *(int(name) + 1 for name in names if name.isdecimal())])]
-    return _after(len(args), dispatch.ask(t, function, "counts"))
+    return _after(len(args), dispatch.ask(t, function, hooks.argument_counts))
 
 
-@slot(type, "counts")
+@hooks.argument_counts.register(type)
 def _of_class(t: Translator, callee: Value) -> Counts:
     cls = known(callee)
-    if own := registry.own_slot(cls, "usual_counts"):
-        return own(t)  # type: ignore[no-any-return]
+    if own := hooks.constructor_counts.get(cls):
+        return own()
     maker = t.capture(getattr, cls, "__new__" if issubclass(cls, tuple) else "__init__")
-    return _after(1, dispatch.ask(t, maker, "counts"))
+    return _after(1, dispatch.ask(t, maker, hooks.argument_counts))

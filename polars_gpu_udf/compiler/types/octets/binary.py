@@ -10,18 +10,19 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission import scratch
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
+from polars_gpu_udf.compiler.interface.hooks import Writer
+from polars_gpu_udf.compiler.interface.registration import operation, special_method
 from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
-from polars_gpu_udf.compiler.protocols.results import Writer
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.strings import binary as rt
 from polars_gpu_udf.compiler.runtime.strings import encodings, text
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, function, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import hashing, indices
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.text import strings
@@ -71,9 +72,8 @@ def as_ascii(t: Translator, value: Value) -> Value:
     return strings.make(t, at, size, size)
 
 
-@function()
+@operation(kernel.ascii_text)
 def ascii_text(t: Translator, value: Value, /) -> Value:
-    """Bytes that are known to be ASCII, as a string."""
     return as_ascii(t, value)
 
 
@@ -110,19 +110,19 @@ def span_or_byte(t: Translator, value: Value) -> Span:
     return Span(t.address_of(bytes(range(256))) + byte(t, value), 1)
 
 
-@function()
+@operation(kernel.one_byte)
 def one_byte(t: Translator, value: Value, /) -> Value:
     t.throw_if(value.actual in (str, bytes, float), TypeError)
     return make(t.address_of(bytes(range(256))) + byte(t, value), 1)
 
 
-slot(bytes, "__len__")(lambda t, value: kinds.size(span(t, value).size))
-slot(bytes, "__hash__")(lambda t, value: hashing.of_span(t, *span(t, value)))
-slot(bytes, "host_hash")(hashing.of_bytes)
-slot(bytes, "is_sequence")(lambda t, value: True)
+special_method(bytes, "__len__")(lambda t, value: kinds.size(span(t, value).size))
+special_method(bytes, "__hash__")(lambda t, value: hashing.of_span(t, *span(t, value)))
+hooks.host_hash.register(bytes)(hashing.of_bytes)
+hooks.is_sequence.register(bytes)(lambda t, value: True)
 
 
-@registry.binary(bytes, op.add, op.mul)
+@registration.binary(bytes, op.add, op.mul)
 def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
     if operator is op.add and a.cls is b.cls:
         return concatenate(t, a, b)
@@ -132,7 +132,7 @@ def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | No
     return None
 
 
-@registry.comparisons(bytes)
+@registration.comparisons(bytes)
 def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
     if b.cls is not bytes:
         return None
@@ -142,12 +142,12 @@ def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | N
     return boolean(relation(t.call(text.compare, *spans), 0))
 
 
-@slot(bytes, "__mod__")
+@special_method(bytes, "__mod__")
 def _formatted(t: Translator, template: Value, values: Value) -> Value:
     raise Unsupported("`%` on `bytes`", advice="format a string, and encode it")
 
 
-@slot(bytes, "__contains__")
+@special_method(bytes, "__contains__")
 def _contains(t: Translator, whole: Value, item: Value) -> Value:
     def search(part: Value) -> Value:
         return boolean(t.call(text.search, *span(t, whole), *span_or_byte(t, part), 1) >= 0)
@@ -155,7 +155,7 @@ def _contains(t: Translator, whole: Value, item: Value) -> Value:
     return t.cases(search, item)
 
 
-@slot(bytes, "__iter__")
+@special_method(bytes, "__iter__")
 def _iterate(t: Translator, value: Value, body: Body) -> None:
     at, size = span(t, value)
     cursor, end = t.variable(at), at + size
@@ -188,13 +188,15 @@ def _slice(t: Translator, value: Value, *bounds: Value) -> Value:
     return make(out, count)
 
 
-slot(bytes, "__getitem__")(indices.subscript(_item, _slice))
+special_method(bytes, "__getitem__")(indices.subscript(_item, _slice))
 
-slot(bytes, "read")(lambda t, position: make(*columns.load_text(t, position.node, position.row)))
-slot(bytes, "dtype")(lambda t, value: pl.Binary())
+hooks.read.register(bytes)(
+    lambda t, position: make(*columns.load_text(t, position.node, position.row))
+)
+hooks.dtype.register(bytes)(lambda t, value: pl.Binary())
 
 
-@slot(bytes, "write")
+@hooks.write.register(bytes)
 def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Atom]:
     t.give_up_if(node.dtype != pl.Binary)
     return columns.text_words(t, node, *span(t, value), t.give_up_if)

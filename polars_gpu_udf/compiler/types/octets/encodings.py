@@ -7,15 +7,15 @@ import string
 from typing import Any, NamedTuple
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.accepted import SmallIndex
+from polars_gpu_udf.compiler.interface.registration import function, method, operation
 from polars_gpu_udf.compiler.ir.code import Atom, Var
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.strings import binary as rt_binary
 from polars_gpu_udf.compiler.runtime.strings import encodings as rt
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, method
 from polars_gpu_udf.compiler.types.numbers import integers
-from polars_gpu_udf.compiler.types.objects.accepted import SmallIndex
 from polars_gpu_udf.compiler.types.octets import binary, code_pages
 from polars_gpu_udf.compiler.types.octets.binary import Span, make, span
 from polars_gpu_udf.compiler.types.text import strings
@@ -205,14 +205,14 @@ def to_hex(t: Translator, value: Value, /) -> Value:
     return strings.make(t, out, 2 * size, 2 * size)
 
 
-@function()
+@operation()
 def hexadecimal(t: Translator, value: Value, /) -> Value:
     return to_hex(t, value)
 
 
 @method(bytes, inlined=True)
 def hex_(data: Any, /, sep: Any = ..., bytes_per_sep: SmallIndex = 1) -> Any:
-    digits = kernel.hexadecimal(data)
+    digits = hexadecimal(data)
     if sep is ...:
         return digits
     if not isinstance(sep, str) or len(sep) != 1 or not sep.isascii():

@@ -8,15 +8,20 @@ from collections.abc import Callable
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.accepted import Flag, Index
+from polars_gpu_udf.compiler.interface.registration import (
+    function,
+    method,
+    operation,
+    special_method,
+)
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import iteration
 from polars_gpu_udf.compiler.runtime.strings import binary as rt
 from polars_gpu_udf.compiler.runtime.strings import text
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, method, slot
 from polars_gpu_udf.compiler.types.collections import indices
 from polars_gpu_udf.compiler.types.numbers import integers
-from polars_gpu_udf.compiler.types.objects.accepted import Flag, Index
 from polars_gpu_udf.compiler.types.octets import binary
 from polars_gpu_udf.compiler.types.octets.binary import Span, make, span
 from polars_gpu_udf.compiler.values import kinds
@@ -95,7 +100,7 @@ def _strip(left: bool, right: bool, t: Translator, value: Value, chosen: Value =
     return make(at + front, size - front - back)
 
 
-@function()
+@operation()
 def bytes_before(t: Translator, value: Value, delimiters: Value, backward: Value, /) -> Value:
     """How many bytes at one end are not among `delimiters`."""
     return kinds.size(
@@ -103,9 +108,8 @@ def bytes_before(t: Translator, value: Value, delimiters: Value, backward: Value
     )
 
 
-@function()
+@operation(kernel.as_bytes)
 def as_bytes(t: Translator, value: Value, /) -> Value:
-    """An argument that must be bytes."""
     span(t, value)
     return value
 
@@ -222,7 +226,7 @@ def _split(data: Any, separator: Any, most: Any, backward: bool) -> Any:
     while separator is not None or (data := data.rstrip() if backward else data.lstrip()):
         part, found = data, False
         if len(parts) != most and separator is None:
-            size = kernel.bytes_before(data, b" \t\n\r\v\f", backward)
+            size = bytes_before(data, b" \t\n\r\v\f", backward)
             rest, found = len(data) - size, True
             part, data = (data[rest:], data[:rest]) if backward else (data[:size], data[size:])
         elif len(parts) != most:
@@ -248,7 +252,7 @@ def rsplit(data: Any, /, sep: Any = None, maxsplit: Index = -1) -> Any:
 def splitlines(data: Any, /, keepends: Flag = False) -> Any:
     lines = []
     while data:
-        size = kernel.bytes_before(data, b"\r\n", False)
+        size = bytes_before(data, b"\r\n", False)
         end = size + 1 + data.startswith(b"\r\n", size)
         lines.append(data[: end if keepends else size])
         data = data[end:]
@@ -283,7 +287,7 @@ def zfill(data: Any, width: Index, /) -> Any:
     return data[:sign] + b"0" * (width - len(data)) + data[sign:]
 
 
-@slot(bytes, "__repr__", "__str__", inlined=True)
+@special_method(bytes, "__repr__", "__str__", inlined=True)
 def _spelt(data: Any) -> Any:
     quote = '"' if b"'" in data and b'"' not in data else "'"
     result = "b" + quote

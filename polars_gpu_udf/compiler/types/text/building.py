@@ -6,10 +6,10 @@ from types import GeneratorType
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.accepted import Index, Text
+from polars_gpu_udf.compiler.interface.registration import method
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import method
-from polars_gpu_udf.compiler.types.objects.accepted import Index, Text
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values.kinds import Unrolled, Value
 

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import function, special_method
 from polars_gpu_udf.compiler.ir.code import Atom, Var
 from polars_gpu_udf.compiler.protocols import conversions, dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.formatting import float_formats, formats, plain_formats
 from polars_gpu_udf.compiler.runtime.formatting import specifications as specs
-from polars_gpu_udf.compiler.stand_ins.registry import function, slot
 from polars_gpu_udf.compiler.types.numbers import floats, integers
 from polars_gpu_udf.compiler.types.text import strings, unicode
 from polars_gpu_udf.compiler.values import kinds
@@ -126,7 +126,7 @@ def _by_computed(t: Translator, value: Value, specification: Value) -> Value:
     )
 
 
-@slot([str, int, float, bool], "__format__")
+@special_method([str, int, float, bool], "__format__")
 def _format(t: Translator, value: Value, specification: Value) -> Value:
     if not is_known(specification):
         return _by_computed(t, value, specification)
@@ -147,14 +147,14 @@ def _format(t: Translator, value: Value, specification: Value) -> Value:
     )
 
 
-@slot([int, float, bool], "__repr__")
+@special_method([int, float, bool], "__repr__")
 def number_text(t: Translator, value: Value) -> Value:
     if value.cls is bool:
         return t.choose(logic.truth(t, value), lambda: const("True"), lambda: const("False"))
     return (_integer if value.cls is int else _float)(t, value, parse(""))
 
 
-@slot(str, "__repr__")
+@special_method(str, "__repr__")
 def _quoted(t: Translator, value: Value) -> Value:
     if value.actual is not str:
         raise Unsupported(f"`repr` of {kinds.describe(value)}")

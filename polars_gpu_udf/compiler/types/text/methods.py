@@ -8,12 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function, method, operation
 from polars_gpu_udf.compiler.ir.abi import Outcome
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import dispatch, iteration
 from polars_gpu_udf.compiler.runtime.strings import text as rt
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, method
 from polars_gpu_udf.compiler.types.collections import containers, indices
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.text import unicode
@@ -206,12 +206,12 @@ def isspace(t: Translator, value: Value, /) -> Value:
     )
 
 
-@function()
+@operation(kernel.continues_identifier)
 def continues_identifier(t: Translator, value: Value, /) -> Value:
     return _all_are("continues_identifier", t, value)
 
 
-@function()
+@operation(kernel.starts_identifier)
 def starts_identifier(t: Translator, value: Value, /) -> Value:
     return _all_are("isidentifier", t, value)
 

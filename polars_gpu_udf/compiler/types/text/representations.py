@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins.registry import slot
 from polars_gpu_udf.compiler.values.kinds import Value, describe
 
 _MAX_DEPTH = 4  # a container may hold itself
@@ -32,7 +32,7 @@ def set_text(items: Any) -> Any:
 _TEXTS = {list: list_text, tuple: tuple_text, dict: dict_text, set: set_text}
 
 
-@slot(list(_TEXTS), "__repr__")
+@special_method(list(_TEXTS), "__repr__")
 def _representation(t: Translator, value: Value) -> Value:
     depth = sum(code is text.__code__ for code in t.frames for text in _TEXTS.values())
     if value.actual not in _TEXTS or depth >= _MAX_DEPTH:

@@ -6,13 +6,13 @@ import functools
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.accepted import Flag, Index
+from polars_gpu_udf.compiler.interface.registration import method, operation
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.runtime.strings import text as rt
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, method
 from polars_gpu_udf.compiler.types.collections import heaps
 from polars_gpu_udf.compiler.types.objects import intrinsics
-from polars_gpu_udf.compiler.types.objects.accepted import Flag, Index
 from polars_gpu_udf.compiler.types.text.strings import Str, Text, cut, make, text
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, const
@@ -68,7 +68,7 @@ def split(t: Translator, value: Value, /, sep: Value = NONE, maxsplit: Value = _
     return heaps.deferred_list(t, Str(), count, each)
 
 
-@function()
+@operation()
 def take_last_word(t: Translator, value: Value, /) -> Value:
     """The text up to the last white space, and the rest."""
     s = text(t, value)
@@ -88,7 +88,7 @@ def rsplit(text: Any, /, sep: Any = None, maxsplit: Index = -1) -> Any:
         if len(parts) == maxsplit:
             part, found = text, False
         elif sep is None:
-            text, part = kernel.take_last_word(text)
+            text, part = take_last_word(text)
         else:
             text, mark, part = text.rpartition(sep)
             found = bool(mark)
@@ -101,12 +101,12 @@ def rsplit(text: Any, /, sep: Any = None, maxsplit: Index = -1) -> Any:
 def splitlines(text: Any, /, keepends: Flag = False) -> Any:
     lines = []
     while text:
-        line, end, text = kernel.take_line(text)
+        line, end, text = take_line(text)
         lines.append(line + end if keepends else line)
     return lines
 
 
-@function()
+@operation()
 def take_line(t: Translator, value: Value, /) -> Value:
     """The first line, what ends it, and the rest."""
     s = text(t, value)

@@ -11,19 +11,19 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission import scratch
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
+from polars_gpu_udf.compiler.interface.hooks import Writer
+from polars_gpu_udf.compiler.interface.registration import function, special_method
 from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.code import Atom, Var
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
-from polars_gpu_udf.compiler.protocols.results import Writer
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.strings import offsets
 from polars_gpu_udf.compiler.runtime.strings import text as rt
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, function, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import hashing, indices
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
@@ -218,23 +218,23 @@ def repeat(t: Translator, value: Value, count: Value) -> Value:
     return make(t, out, s.size * times, s.length * times)
 
 
-slot(str, "display")(lambda t, parts: concatenate(t, *parts))
-slot(str, "adopt")(
+hooks.display.register(str)(lambda t, parts: concatenate(t, *parts))
+hooks.adopt.register(str)(
     lambda t, v: t.capture(str.__str__, v.kind) if isinstance(v.kind, Captured) else None
 )
-slot(str, "__str__")(lambda t, value: value)
-slot(str, "__len__")(lambda t, value: kinds.size(text(t, value).length))
-slot(str, "truth")(lambda t, value: boolean(t.ne(text(t, value).size, 0)))
-slot(str, "host_hash")(lambda key: hashing.of_bytes(utf8(key)))
-slot(str, "is_sequence")(lambda t, value: True)
+special_method(str, "__str__")(lambda t, value: value)
+special_method(str, "__len__")(lambda t, value: kinds.size(text(t, value).length))
+hooks.truth.register(str)(lambda t, value: boolean(t.ne(text(t, value).size, 0)))
+hooks.host_hash.register(str)(lambda key: hashing.of_bytes(utf8(key)))
+hooks.is_sequence.register(str)(lambda t, value: True)
 
 
-@slot(str, "__hash__")
+@special_method(str, "__hash__")
 def _hash(t: Translator, value: Value) -> Value:
     return hashing.of_span(t, *text(t, value).span)
 
 
-@registry.binary(str, op.add, op.mul)
+@registration.binary(str, op.add, op.mul)
 def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
     if operator is op.add and a.cls is b.cls:
         return _append(t, a, b)
@@ -242,7 +242,7 @@ def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | No
     return repeat(t, *operands) if operands else None
 
 
-@registry.comparisons(str)
+@registration.comparisons(str)
 def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
     if b.cls is not str:
         return None
@@ -254,12 +254,12 @@ def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | N
     return boolean(relation(t.call(rt.compare, *spans), 0))
 
 
-@slot(str, "__contains__")
+@special_method(str, "__contains__")
 def _contains(t: Translator, whole: Value, item: Value) -> Value:
     return t.cases(lambda part: boolean(search(t, text(t, whole), text(t, part), 1) >= 0), item)
 
 
-@slot(str, "__iter__")
+@special_method(str, "__iter__")
 def _iterate(t: Translator, value: Value, body: Body) -> None:
     s = text(t, value)
     cursor, end = t.variable(s.at), s.at + s.size
@@ -297,7 +297,7 @@ def _slice(t: Translator, value: Value, *bounds: Value) -> Value:
     return dispatch.invoke(t, _characters_at, value, selection.as_range())
 
 
-slot(str, "__getitem__")(indices.subscript(_character, _slice))
+special_method(str, "__getitem__")(indices.subscript(_character, _slice))
 
 
 @function(ord)
@@ -316,11 +316,13 @@ def chr_(t: Translator, value: Value, /) -> Value:
     return make(t, out, t.call(rt.encode, out, code), 1)
 
 
-slot(str, "read")(lambda t, position: make(t, *columns.load_text(t, position.node, position.row)))
-slot(str, "dtype")(lambda t, value: pl.String())
+hooks.read.register(str)(
+    lambda t, position: make(t, *columns.load_text(t, position.node, position.row))
+)
+hooks.dtype.register(str)(lambda t, value: pl.String())
 
 
-@slot(str, "write")
+@hooks.write.register(str)
 def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Atom]:
     t.give_up_if(node.shape is not Shape.TEXT or node.dtype.to_python() is not str)
     return columns.text_words(t, node, *text(t, value).span, t.give_up_if)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from polars_gpu_udf.compiler.stand_ins.registry import method
-from polars_gpu_udf.compiler.types.objects.accepted import SmallIndex
+from polars_gpu_udf.compiler.interface.accepted import SmallIndex
+from polars_gpu_udf.compiler.interface.registration import method
 
 
 @method(str, inlined=True, grows=True)

@@ -11,6 +11,8 @@ from collections.abc import Callable
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import method, special_method
 from polars_gpu_udf.compiler.protocols import (
     attributes,
     conversions,
@@ -19,8 +21,6 @@ from polars_gpu_udf.compiler.protocols import (
     operators,
 )
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import method, slot
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values.kinds import Value, const, known
 
@@ -82,10 +82,10 @@ def format_map(t: Translator, template: Value, mapping: Value, /) -> Value:
     return _fill_in(t, template, argument)
 
 
-slot(str, "__rmod__")(lambda t, text, other: None)
+special_method(str, "__rmod__")(lambda t, text, other: None)
 
 
-@slot(str, "__mod__", adopts=False)
+@special_method(str, "__mod__", adopts=False)
 def _interpolate(t: Translator, template: Value, operand: Value) -> Value:
     text = known(template, "a format string")
     is_tuple = issubclass(operand.actual, tuple)

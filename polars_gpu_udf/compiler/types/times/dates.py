@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
+from polars_gpu_udf.compiler.interface.registration import attribute, function, method, operation
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import calendar
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, attribute, function, method, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.times import zones
 from polars_gpu_udf.compiler.types.times.durations import ticks
@@ -187,9 +187,9 @@ for _name in _CLOCK:
     attribute([time, datetime], _name, functools.partial(field, _name))
 attribute(datetime, "fold", _fold)
 attribute([time, datetime], "tzinfo", _tzinfo)
-slot(date, "usual_counts")(lambda t: (3,))
-slot(time, "usual_counts")(lambda t: (2, 3))
-slot(datetime, "usual_counts")(lambda t: (3, 5, 6))
+hooks.constructor_counts.register(date)(lambda: (3,))
+hooks.constructor_counts.register(time)(lambda: (2, 3))
+hooks.constructor_counts.register(datetime)(lambda: (3, 5, 6))
 
 
 @method([date, datetime])
@@ -244,12 +244,11 @@ def timetuple(t: Translator, value: Value, /) -> Value:
     return kinds.unrolled(TimeTuple, [*fields, _UNKNOWN_DST if zone_of(value) else const(-1)])
 
 
-slot(TimeTuple, "dtype")(lambda t, fields: pl.List(pl.Int64))
+hooks.dtype.register(TimeTuple)(lambda t, fields: pl.List(pl.Int64))
 
 
-@function()
+@operation(kernel.with_summer_time)
 def with_summer_time(t: Translator, fields: Value, flag: Value, /) -> Value:
-    """With this `tm_isdst`, or for None with one that the function may not look at."""
     return kinds.unrolled(TimeTuple, [*fields.items[:-1], _UNKNOWN_DST if flag.is_(NONE) else flag])
 
 
@@ -300,12 +299,12 @@ def _shift(t: Translator, operator: Operator, moment: Value, by: Value) -> Value
     return Value(DateTime(zone_of(moment)), (wall, False, *moment.parts[2:]))
 
 
-@registry.comparisons([date, datetime, time])
+@registration.comparisons([date, datetime, time])
 def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
     return boolean(_relation(t, relation, a, b)) if a.cls is b.cls else None
 
 
-@registry.binary([date, datetime], op.add, op.sub)
+@registration.binary([date, datetime], op.add, op.sub)
 def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
     if (operator, a.cls) == (op.add, timedelta):
         a, b = b, a

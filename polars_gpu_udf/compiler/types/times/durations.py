@@ -9,11 +9,16 @@ from datetime import timedelta
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
+from polars_gpu_udf.compiler.interface.registration import (
+    attribute,
+    function,
+    method,
+    special_method,
+)
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, attribute, function, method, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.numbers import integers, numeric
 from polars_gpu_udf.compiler.types.times.temporal import Duration, atom_of
 from polars_gpu_udf.compiler.types.times.zones import DAY, SECOND
@@ -55,7 +60,7 @@ def timedelta_(
 _UNITS = "days", "seconds", "microseconds", "milliseconds", "minutes", "hours", "weeks"
 
 
-@slot(timedelta, "from_keywords")
+@hooks.from_keywords.register(timedelta)
 def _from_keywords(amounts: Any) -> Any:
     if any(name not in _UNITS for name in amounts):
         raise TypeError
@@ -112,15 +117,15 @@ for _name, _units in (
     ("microseconds", (SECOND, 1)),
 ):
     attribute(timedelta, _name, functools.partial(_duration_field, *_units))
-slot(timedelta, "__bool__")(lambda t, value: boolean(t.ne(value.atom, 0)))
+special_method(timedelta, "__bool__")(lambda t, value: boolean(t.ne(value.atom, 0)))
 
 
-@registry.unary(timedelta, op.neg, op.pos, abs)
+@registration.unary(timedelta, op.neg, op.pos, abs)
 def _unary(t: Translator, operator: Any, value: Value) -> Value:
     return duration(t, numeric.unary(t, operator, ticks(t, value)))
 
 
-@registry.binary(timedelta, op.add, op.sub, op.mul, op.truediv, op.floordiv, op.mod)
+@registration.binary(timedelta, op.add, op.sub, op.mul, op.truediv, op.floordiv, op.mod)
 def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
     if (operator, b.cls) == (op.mul, timedelta):
         a, b = b, a
@@ -138,12 +143,12 @@ def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | No
     return None
 
 
-@registry.comparisons(timedelta)
+@registration.comparisons(timedelta)
 def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
     return numeric.compare(t, relation, ticks(t, a), ticks(t, b)) if b.cls is timedelta else None
 
 
-@slot(timedelta, "__str__", inlined=True)
+@special_method(timedelta, "__str__", inlined=True)
 def _text(span: Any) -> Any:
     text = f"{span.seconds // 3600}:{span.seconds // 60 % 60:02}:{span.seconds % 60:02}"
     if span.days:

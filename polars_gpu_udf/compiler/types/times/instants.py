@@ -7,11 +7,11 @@ from datetime import UTC, date, datetime, timedelta, timezone
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function, method, operation
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, method
 from polars_gpu_udf.compiler.types.numbers import floats, integers, numeric
 from polars_gpu_udf.compiler.types.times import temporal, zones
 from polars_gpu_udf.compiler.types.times.durations import total_seconds
@@ -69,7 +69,7 @@ def utcfromtimestamp(timestamp: Any, /) -> Any:
     return datetime.fromtimestamp(timestamp, UTC).replace(tzinfo=None)
 
 
-@function()
+@operation(kernel.whole_seconds)
 def whole_seconds(t: Translator, timestamp: Value, /) -> Value:
     if not issubclass(timestamp.actual, float):
         return integers.of_index(t, timestamp)

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from datetime import date, datetime, time
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.formatting import numerals
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.types.times import time_parsing
 from polars_gpu_udf.compiler.values import kinds

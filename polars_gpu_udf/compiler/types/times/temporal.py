@@ -11,16 +11,16 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks
+from polars_gpu_udf.compiler.interface.hooks import ColumnPosition, Writer
+from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir import columns, dtypes
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node
-from polars_gpu_udf.compiler.protocols.arguments import ColumnPosition
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
-from polars_gpu_udf.compiler.protocols.results import Writer
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins.registry import slot
 from polars_gpu_udf.compiler.types.times import zones
 from polars_gpu_udf.compiler.types.times.zones import DAY, EPOCH, MICROSECOND
 from polars_gpu_udf.compiler.values import kinds
@@ -168,7 +168,7 @@ def from_utc(t: Translator, zone: Any, utc: Atom) -> Value:
     return Value(DateTime(zone), (wall, fold))
 
 
-@slot(CLASSES, "__hash__")
+@special_method(CLASSES, "__hash__")
 def _hash(t: Translator, key: Value) -> Value:
     if zone_of(key) is None:
         return kinds.integer(key.atom)
@@ -176,7 +176,7 @@ def _hash(t: Translator, key: Value) -> Value:
     return kinds.integer(utc_of(t, Value(key.kind, (wall, False, *offset))))
 
 
-@slot(CLASSES, "host_hash")
+@hooks.host_hash.register(CLASSES)
 def _host_hash(key: Any) -> int:
     kind = kinds.scalar_kind(key)
     if kind is None:
@@ -188,7 +188,7 @@ def _host_hash(key: Any) -> int:
 # Columns
 
 
-@slot(CLASSES, "read")
+@hooks.read.register(CLASSES)
 def _read(t: Translator, position: ColumnPosition) -> Value:
     dtype = position.node.dtype
     atom = t.select(position.valid, columns.load_scalar(t, position.node, position.row), 0)
@@ -215,11 +215,11 @@ def _zone(name: str) -> zoneinfo.ZoneInfo:
         raise Unsupported(f"the time zone {name!r}") from None
 
 
-slot([date, time, timedelta], "dtype")(lambda t, value: dtypes.SCALARS[value.cls])
-slot(datetime, "dtype")(lambda t, value: dtypes.of_datetime(zone_of(value)))
+hooks.dtype.register([date, time, timedelta])(lambda t, value: dtypes.SCALARS[value.cls])
+hooks.dtype.register(datetime)(lambda t, value: dtypes.of_datetime(zone_of(value)))
 
 
-@slot(CLASSES, "write")
+@hooks.write.register(CLASSES)
 def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Atom]:
     dtype, cls, aware = node.dtype, value.cls, zone_of(value) is not None
     t.give_up_if(cls is not dtype.to_python() or aware != bool(getattr(dtype, "time_zone", None)))

@@ -10,11 +10,11 @@ from datetime import date, datetime, time, timedelta
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.accepted import Text
+from polars_gpu_udf.compiler.interface.registration import method, special_method
 from polars_gpu_udf.compiler.protocols import conversions, dispatch, operators
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import method, slot
-from polars_gpu_udf.compiler.types.objects.accepted import Text
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.types.times import dates, temporal
 from polars_gpu_udf.compiler.values.kinds import Value, const
@@ -102,10 +102,12 @@ def strftime(t: Translator, value: Value, /, format: Value) -> Value:
     return strings.concatenate(t, *pieces)
 
 
-slot([date, datetime, time], "__format__")(lambda t, value, template: strftime(t, value, template))
+special_method([date, datetime, time], "__format__")(
+    lambda t, value, template: strftime(t, value, template)
+)
 
 
-@slot([date, datetime, time], "__str__")
+@special_method([date, datetime, time], "__str__")
 def _text(t: Translator, value: Value) -> Value:
     return dispatch.method(t, value, "isoformat", *[const(" ")] * (value.cls is datetime))
 

@@ -9,13 +9,13 @@ import sys
 import time
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers
 from polars_gpu_udf.compiler.runtime.formatting import numerals
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.text import parsing, strings
 from polars_gpu_udf.compiler.types.times import dates, temporal, time_formats
 from polars_gpu_udf.compiler.types.times.zones import SECOND

@@ -11,15 +11,21 @@ from ipaddress import AddressValueError, IPv4Address, IPv4Network, IPv6Address, 
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
+from polars_gpu_udf.compiler.interface.registration import (
+    attribute,
+    function,
+    method,
+    operation,
+    special_method,
+)
 from polars_gpu_udf.compiler.ir.code import Atom, wrap
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.formatting import ip_addresses as rt
 from polars_gpu_udf.compiler.runtime.strings import binary as rt_binary
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, attribute, function, method, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.octets import binary
 from polars_gpu_udf.compiler.types.text import strings
@@ -114,7 +120,7 @@ def _text(t: Translator, value: Value, *, shortens: bool = True) -> Value:
     return binary.as_ascii(t, binary.written(t, out, end))
 
 
-@slot(_ADDRESSES, "__int__")
+@special_method(_ADDRESSES, "__int__")
 def _number(t: Translator, value: Value) -> Value:
     high, low = _parts(t, value)
     t.give_up_if(high < 0)
@@ -161,7 +167,7 @@ def _mapped(t: Translator, value: Value) -> Value:
     return t.choose(t.eq(high, 0) & t.eq(low >> 32, 0xFFFF), lambda: inner, lambda: NONE)
 
 
-slot(_ADDRESSES, "__str__")(_text)
+special_method(_ADDRESSES, "__str__")(_text)
 attribute(_ADDRESSES, "compressed", _text)
 attribute(_ADDRESSES, "exploded", functools.partial(_text, shortens=False))
 attribute(_ADDRESSES, "packed", _packed)
@@ -170,20 +176,20 @@ for _name in _QUESTIONS:
     attribute(_ADDRESSES, f"is_{_name}", functools.partial(_has_property, f"is_{_name}"))
 
 
-@slot(_ADDRESSES, "__format__")
+@special_method(_ADDRESSES, "__format__")
 def _format(t: Translator, value: Value, specification: Value) -> Value:
     if not specification.is_(const("")):
         raise Unsupported("a format for an IP address")
     return _text(t, value)
 
 
-@slot(IPv4Address, "__add__")
+@special_method(IPv4Address, "__add__")
 def _add(t: Translator, value: Value, step: Value, operator: Operator = op.add) -> Value:
     number = operators.binary(t, operator, _number(t, value), integers.of(t, step))
     return _address([IPv4Address], AddressValueError, t, number)
 
 
-slot(IPv4Address, "__sub__")(functools.partial(_add, operator=op.sub))
+special_method(IPv4Address, "__sub__")(functools.partial(_add, operator=op.sub))
 
 
 # Networks
@@ -193,7 +199,7 @@ def _host_mask(t: Translator, network: Value) -> tuple[Atom, Atom]:
     return t.call(rt.host_mask, _bits(network) - _parts(t, network)[2])  # type: ignore[no-any-return]
 
 
-@function()
+@operation()
 def ip_block(t: Translator, address: Value, prefix: Value, strict: Value, /) -> Value:
     """The network that an address is in. A `prefix` of None is the longest."""
     (high, low), bits = _parts(t, address), _bits(address)
@@ -211,7 +217,7 @@ def _parse_network(parse: Any, text: Any, strict: Any) -> Any:
     address, slash, prefix = text.partition("/")
     if slash and not (len(prefix) < 4 and prefix.encode().isdigit()):
         kernel.give_up()
-    return kernel.ip_block(parse(address), int(prefix) if slash else None, strict)
+    return ip_block(parse(address), int(prefix) if slash else None, strict)
 
 
 def _network(parse: Any, t: Translator, /, address: Value, strict: Value = TRUE) -> Value:
@@ -230,7 +236,7 @@ for _cls in _NETWORKS:
     function(_cls)(functools.partial(_network, _ADDRESS_OF[_cls]))
 
 
-@slot(_NETWORKS, "__contains__")
+@special_method(_NETWORKS, "__contains__")
 def _contains(t: Translator, network: Value, item: Value) -> Value:
     def holds(address: Value) -> Value:
         t.give_up_if(address.cls not in _ADDRESS_OF)
@@ -259,7 +265,7 @@ for _name, _combine in {
     attribute(_NETWORKS, _name, functools.partial(_derived, _combine))
 
 
-@slot(_NETWORKS, "__str__", inlined=True)
+@special_method(_NETWORKS, "__str__", inlined=True)
 def _network_text(network: Any) -> Any:
     return f"{network.network_address}/{network.prefixlen}"
 
@@ -294,11 +300,11 @@ attribute(_NETWORKS, "num_addresses", lambda t, network: dispatch.invoke(t, _siz
 _BOTH = list(_ADDRESS_OF)
 attribute(_BOTH, "version", lambda t, value: const(4 if _bits(value) == 32 else 6))
 attribute(_BOTH, "max_prefixlen", lambda t, value: const(_bits(value)))
-slot(_BOTH, "__hash__")(lambda t, value: kinds.integer(op.xor(*_parts(t, value)[:2])))
-slot(_BOTH, "host_hash")(lambda key: op.xor(*Block(type(key)).parts_of(key)[:2]))
+special_method(_BOTH, "__hash__")(lambda t, value: kinds.integer(op.xor(*_parts(t, value)[:2])))
+hooks.host_hash.register(_BOTH)(lambda key: op.xor(*Block(type(key)).parts_of(key)[:2]))
 
 
-@registry.comparisons(_BOTH)
+@registration.comparisons(_BOTH)
 def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
     if b.cls is not a.cls:
         return None

@@ -11,12 +11,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
+from polars_gpu_udf.compiler.interface.registration import (
+    attribute,
+    function,
+    method,
+    special_method,
+)
 from polars_gpu_udf.compiler.libraries.python.addresses import posixpath
+from polars_gpu_udf.compiler.libraries.python.addresses.posixpath import normal_path, path_text
 from polars_gpu_udf.compiler.protocols import dispatch, operators
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, attribute, function, method, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Kind, Value, const, describe
@@ -42,7 +48,7 @@ def _path(t: Translator, cls: type, text: Value) -> Value:
     return Value(Path(cls), t.materialise(text).parts)
 
 
-@slot(_PATHS, "__str__", "__fspath__")
+@special_method(_PATHS, "__str__", "__fspath__")
 @method(_PATHS, "as_posix")
 def _text(t: Translator, path: Value, /) -> Value:
     if not isinstance(path.kind, Path):
@@ -59,16 +65,16 @@ def _construct(cls: type, t: Translator, /, *segments: Value) -> Value:
 
 for _called, _made in _CLASSES.items():
     function(_called, folds=False)(functools.partial(_construct, _made))
-slot(_PATHS, "captured")(lambda t, path: _path(t, path.cls, t.capture(str, path.kind)))
+hooks.captured.register(_PATHS)(lambda t, path: _path(t, path.cls, t.capture(str, path.kind)))
 method(_PATHS, "joinpath")(lambda t, path, /, *others: _construct(path.cls, t, path, *others))
 
 
-@registry.binary(_PATHS, op.truediv)
+@registration.binary(_PATHS, op.truediv)
 def _divide(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     return _construct(a.cls if a.cls in _PATHS else b.cls, t, a, b)
 
 
-@registry.comparisons(_PATHS)
+@registration.comparisons(_PATHS)
 def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
     if not issubclass(b.cls, pathlib.PurePath):
         return None
@@ -143,7 +149,7 @@ def _with_stem(path: Any, stem: Any) -> Any:
 
 
 def _relative_to(path: Any, other: Any, /) -> Any:
-    base = kernel.normal_path(kernel.path_text(other), False)
+    base = normal_path(path_text(other), False)
     if _root(path) != _root(base):
         raise ValueError
     if base == "." or path == base:

@@ -8,10 +8,10 @@ import posixpath
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function, operation
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.runtime.formatting import locations as rt
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.octets import binary
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values import kinds
@@ -29,12 +29,12 @@ def fspath(t: Translator, /, path: Value) -> Value:
     return t.cases(lambda variant: variant if variant.cls is str else t.give_up(), text)
 
 
-@function()
+@operation()
 def path_text(t: Translator, path: Value, /) -> Value:
     return fspath(t, path)
 
 
-@function()
+@operation()
 def normal_path(t: Translator, path: Value, climbs: Value, /) -> Value:
     at, size = strings.text(t, path).span
     out = t.allocate(size + 1)
@@ -44,21 +44,21 @@ def normal_path(t: Translator, path: Value, climbs: Value, /) -> Value:
 
 @_stands_for(posixpath.normpath)
 def normpath(path: Any) -> Any:
-    if "\0" in (path := kernel.path_text(path)):  # some versions stop there
+    if "\0" in (path := path_text(path)):  # some versions stop there
         kernel.give_up()
-    return kernel.normal_path(path, True)
+    return normal_path(path, True)
 
 
 @_stands_for(posixpath.isabs)
 def isabs(s: Any) -> Any:
-    return kernel.path_text(s).startswith("/")
+    return path_text(s).startswith("/")
 
 
 @_stands_for(posixpath.join)
 def join(a: Any, /, *others: Any) -> Any:
-    path = kernel.path_text(a)
+    path = path_text(a)
     for other in others:
-        if (part := kernel.path_text(other)).startswith("/"):
+        if (part := path_text(other)).startswith("/"):
             path = part
         else:
             path = path + ("/" if path and not path.endswith("/") else "") + part
@@ -67,12 +67,12 @@ def join(a: Any, /, *others: Any) -> Any:
 
 @_stands_for(posixpath.basename)
 def basename(p: Any) -> Any:
-    return kernel.path_text(p).rpartition("/")[2]
+    return path_text(p).rpartition("/")[2]
 
 
 @_stands_for(posixpath.dirname)
 def dirname(p: Any) -> Any:
-    folder = kernel.path_text(p).removesuffix(basename(p))
+    folder = path_text(p).removesuffix(basename(p))
     return folder.rstrip("/") or folder
 
 
@@ -83,7 +83,7 @@ def split(p: Any) -> Any:
 
 @_stands_for(posixpath.splitext)
 def splitext(p: Any) -> Any:
-    path = kernel.path_text(p)
+    path = path_text(p)
     stem, dot, ending = basename(path).lstrip(".").rpartition(".")
     extension = dot + ending if stem else ""
     return path.removesuffix(extension), extension
@@ -94,7 +94,7 @@ def commonprefix(m: Any, /) -> Any:
     if not m:
         return ""
     kernel.reversible(m)
-    paths = [kernel.path_text(path) for path in m]
+    paths = [path_text(path) for path in m]
     first, size = min(paths), 0
     for ours, theirs in zip(first, max(paths)):  # noqa: B905
         if ours != theirs:

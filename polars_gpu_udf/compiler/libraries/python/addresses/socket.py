@@ -6,8 +6,8 @@ import socket
 from ipaddress import IPv4Address
 from typing import Any
 
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function
 
 
 @function(socket.inet_aton, inlined=True)

@@ -6,9 +6,9 @@ import bisect
 import functools
 from typing import Any
 
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
-from polars_gpu_udf.compiler.types.objects.accepted import Index, OptionalIndex
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.accepted import Index, OptionalIndex
+from polars_gpu_udf.compiler.interface.registration import function
 
 _stands_for = functools.partial(function, inlined=True)
 

@@ -7,8 +7,8 @@ import heapq
 from collections.abc import Iterator
 from typing import Any
 
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function
 
 _stands_for = functools.partial(function, inlined=True, folds=False)
 

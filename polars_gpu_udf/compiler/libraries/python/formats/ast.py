@@ -6,8 +6,8 @@ import ast
 import json
 from typing import Any
 
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function
 
 
 def _between_strings(part: Any) -> Any:

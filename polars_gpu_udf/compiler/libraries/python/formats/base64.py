@@ -7,6 +7,7 @@ import binascii
 import string
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.libraries.python.formats.binascii import (
     BASE_64,
     digits_of,
@@ -18,7 +19,6 @@ from polars_gpu_udf.compiler.libraries.python.formats.binascii import (
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.strings import encodings as rt
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.objects import intrinsics
 from polars_gpu_udf.compiler.types.octets import encodings
 from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, Value, known

@@ -7,12 +7,12 @@ import string
 import struct
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import logic
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import digests
 from polars_gpu_udf.compiler.runtime.strings import encodings as rt
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.objects import intrinsics
 from polars_gpu_udf.compiler.types.octets import binary, encodings

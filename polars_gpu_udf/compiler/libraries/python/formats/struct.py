@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function, operation
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.numbers import floats, integers
 from polars_gpu_udf.compiler.types.octets import binary
 from polars_gpu_udf.compiler.values import kinds
@@ -42,14 +42,14 @@ def _fields(template: Any) -> Iterator[tuple[str, int, int, str]]:
             yield from ((letter.replace("d", "f"), at, size, order) for at in places)
 
 
-@function()
+@operation()
 def float_from_bits(t: Translator, bits: Value, size: Value, /) -> Value:
     out = t.allocate(8, aligned=True)
     t.call(p.store, out, integers.word(t, bits))
     return kinds.real(t.call(p.load_f64 if known(size) == 8 else p.load_f32, out))
 
 
-@function()
+@operation()
 def bits_of_float(t: Translator, value: Value, size: Value, /) -> Value:
     x, out = floats.of(t, value), t.allocate(8, aligned=True)
     if known(size) == 8:
@@ -65,7 +65,7 @@ def _read(data: Any, letter: Any, at: Any, size: Any, order: Any) -> Any:
         return part
     number = int.from_bytes(part, order, signed=letter.islower())
     if letter == "f":
-        return kernel.float_from_bits(number, size)
+        return float_from_bits(number, size)
     return number != 0 if letter == "?" else number
 
 
@@ -77,7 +77,7 @@ def _written(value: Any, letter: Any, size: Any, order: Any) -> Any:
         return b"\1" if value else b"\0"
     if not isinstance(value, (int, float) if letter == "f" else int):
         kernel.give_up()
-    number = kernel.bits_of_float(value, size) if letter == "f" else int(value)
+    number = bits_of_float(value, size) if letter == "f" else int(value)
     return number.to_bytes(size, order, signed=letter.islower())
 
 

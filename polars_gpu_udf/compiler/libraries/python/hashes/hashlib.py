@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks
+from polars_gpu_udf.compiler.interface.registration import attribute, function, method
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.hashing import digests
-from polars_gpu_udf.compiler.stand_ins.registry import attribute, function, method, slot
 from polars_gpu_udf.compiler.types.octets import binary, encodings
 from polars_gpu_udf.compiler.types.octets.buffers import Buffer
 from polars_gpu_udf.compiler.values import kinds
@@ -140,7 +141,9 @@ def register(cls: type, prefix: str = "") -> None:
     attribute(cls, "name", lambda t, value: const(prefix + _kind(value).algorithm.name))
     attribute(cls, "digest_size", lambda t, value: const(_kind(value).algorithm.digest_size))
     attribute(cls, "block_size", lambda t, value: const(_kind(value).algorithm.block_size))
-    slot(cls, "captured")(lambda t, value: Value(Foreign(f"a captured {describe(value)} object")))
+    hooks.captured.register(cls)(
+        lambda t, value: Value(Foreign(f"a captured {describe(value)} object"))
+    )
 
 
 def _construct(

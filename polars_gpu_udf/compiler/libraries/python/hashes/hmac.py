@@ -6,10 +6,10 @@ import hmac
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.libraries.python.hashes import hashlib
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.octets import binary
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, const
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel, registration
+from polars_gpu_udf.compiler.interface.registration import attribute, function, special_method
 from polars_gpu_udf.compiler.libraries.python.hashes import hashlib
 from polars_gpu_udf.compiler.protocols import dispatch, operators
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, attribute, function, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.octets import binary, encodings
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Kind, Value, const
@@ -92,7 +92,7 @@ def construct(
     return _stamped(t, dispatch.method(t, binary.make(*data), "translate", NONE), number)
 
 
-@slot(uuid.UUID, "__str__", inlined=True)
+@special_method(uuid.UUID, "__str__", inlined=True)
 def _text(value: Any) -> Any:
     digits = value.hex
     return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
@@ -102,7 +102,7 @@ def _version(value: Any) -> Any:
     return value.bytes[6] >> 4 if value.bytes[8] >> 6 == 2 else None
 
 
-@registry.comparisons(uuid.UUID)
+@registration.comparisons(uuid.UUID)
 def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
     same_class = b.cls is uuid.UUID
     return operators.compare(t, relation, _bytes(t, a), _bytes(t, b)) if same_class else None

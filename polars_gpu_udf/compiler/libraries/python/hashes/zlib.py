@@ -5,9 +5,9 @@ from __future__ import annotations
 import zlib
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.libraries.python.formats import binascii
 from polars_gpu_udf.compiler.runtime.hashing import digests
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.octets import binary
 from polars_gpu_udf.compiler.values import kinds

@@ -6,8 +6,8 @@ import contextlib
 from dataclasses import dataclass
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import function, method
 from polars_gpu_udf.compiler.protocols import exceptions
-from polars_gpu_udf.compiler.stand_ins.registry import function, method
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, const, known
 from polars_gpu_udf.compiler.values.objects import Internal

@@ -6,10 +6,9 @@ import copy
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import function, operation
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value
 
@@ -23,7 +22,7 @@ def shallow(t: Translator, x: Value) -> Value:
     return dispatch.invoke(t, x.kind.stands_for or x.actual, x)
 
 
-@function()
+@operation()
 def unchanging(t: Translator, value: Value, /) -> Value:
     """A deep copy keeps track of what its parts share, so it compiles only if that is nothing."""
     if not kinds.is_scalar_class(value.actual):
@@ -35,6 +34,6 @@ def unchanging(t: Translator, value: Value, /) -> Value:
 def deep(x: Any) -> Any:
     if isinstance(x, (list, tuple, dict)):
         for item in x.values() if isinstance(x, dict) else x:
-            kernel.unchanging(item)
+            unchanging(item)
         return copy.copy(x)
-    return kernel.unchanging(x)
+    return unchanging(x)

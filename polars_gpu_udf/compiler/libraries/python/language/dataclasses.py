@@ -8,11 +8,10 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import function, operation
 from polars_gpu_udf.compiler.protocols import attributes, dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.collections import containers
 from polars_gpu_udf.compiler.types.objects.instances import field_names
 from polars_gpu_udf.compiler.values import kinds
@@ -29,13 +28,11 @@ def _fields(t: Translator, instance: Value) -> dict[str, Value]:
 
 def _copy_items(items: Any, cls: Any, shape: Any) -> Any:
     if cls is dict:
-        return {
-            kernel.unpacked(key, shape): kernel.unpacked(item, shape) for key, item in items.items()
-        }
-    return cls(kernel.unpacked(item, shape) for item in items)
+        return {unpacked(key, shape): unpacked(item, shape) for key, item in items.items()}
+    return cls(unpacked(item, shape) for item in items)
 
 
-@function()
+@operation()
 def unpacked(t: Translator, value: Value, shape: Value, /) -> Value:
     """A deep copy, with a dict or a tuple in place of each dataclass."""
     if kinds.is_scalar_class(value.actual):
@@ -46,10 +43,10 @@ def unpacked(t: Translator, value: Value, shape: Value, /) -> Value:
 
 
 def _unpack(instance: Any, shape: Any) -> Any:
-    return kernel.unpacked_fields(instance, shape)
+    return unpacked_fields(instance, shape)
 
 
-@function()
+@operation()
 def unpacked_fields(t: Translator, instance: Value, shape: Value, /) -> Value:
     if len(t.frames) > _MAX_NESTING:
         raise Unsupported("unpacking dataclasses that are nested this deeply", Reason.LIMIT)
@@ -57,7 +54,7 @@ def unpacked_fields(t: Translator, instance: Value, shape: Value, /) -> Value:
     items = [dispatch.invoke(t, unpacked, item, shape) for item in fields.values()]
     if kinds.known(shape) is tuple:
         return kinds.pack(*items)
-    return dispatch.display(t, dict, list(map(const, fields)), items)
+    return dispatch.dict_display(t, list(map(const, fields)), items)
 
 
 def _unpacker(shape: type) -> Callable[[Translator, Value], Value]:

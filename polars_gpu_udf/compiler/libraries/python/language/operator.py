@@ -7,12 +7,13 @@ import operator as op
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.accepted import Text
+from polars_gpu_udf.compiler.interface.hooks import Keywords
+from polars_gpu_udf.compiler.interface.registration import function, special_method
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic, operators
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, function, slot
-from polars_gpu_udf.compiler.types.objects.accepted import Text
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.values.kinds import Value
 
 
@@ -66,7 +67,7 @@ def _made_with(getter: Any) -> Any:
     return getter.__reduce__()[1]
 
 
-@slot([op.itemgetter, op.attrgetter], "__call__")
+@special_method([op.itemgetter, op.attrgetter], "__call__")
 def _call_getter(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
     parts = iteration.unroll(t, t.capture(_made_with, callee.kind))
     return dispatch.apply(t, dispatch.invoke(t, callee.cls, *parts), args, keywords)

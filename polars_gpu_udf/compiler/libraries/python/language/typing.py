@@ -6,9 +6,9 @@ import typing
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.hooks import Keywords
+from polars_gpu_udf.compiler.interface.registration import function, special_method
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.stand_ins.registry import function, slot
 from polars_gpu_udf.compiler.values.kinds import Value, const
 
 
@@ -21,6 +21,6 @@ def cast(typ: Any, val: Any) -> Any:
     return val
 
 
-@slot(type(_Sample), "__call__")
+@special_method(type(_Sample), "__call__")
 def _typed_dict(t: Translator, cls: Value, args: list[Value], keywords: Keywords) -> Value:
     return dispatch.apply(t, const(dict), args, keywords)

@@ -15,13 +15,13 @@ from random import Random
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function, method, operation
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import twister
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, method
 from polars_gpu_udf.compiler.types.numbers import floats, integers
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Kind, Value, const
@@ -130,7 +130,7 @@ def _under(t: Translator, generator: Value, bound: Value, /) -> Value:
     return integers.make(number, 0, 0, max(min(integers.bounds(bound)[1], 2**64) - 1, 1))
 
 
-@function()
+@operation()
 def swap_spare(t: Translator, generator: Value, new: Value, /) -> Value:
     place = _state(t, generator, "gauss") + twister.SPARE
     old = t.call(p.load_f64, place)
@@ -140,12 +140,12 @@ def swap_spare(t: Translator, generator: Value, new: Value, /) -> Value:
 
 @_in_python
 def gauss(generator: Any, /, mu: Any = 0.0, sigma: Any = 1.0) -> Any:
-    z = kernel.swap_spare(generator, math.nan)
+    z = swap_spare(generator, math.nan)
     if math.isnan(z):
         angle = generator.random() * math.tau
         radius = math.sqrt(-2.0 * math.log(1.0 - generator.random()))
         z = math.cos(angle) * radius
-        kernel.swap_spare(generator, math.sin(angle) * radius)
+        swap_spare(generator, math.sin(angle) * radius)
     return mu + z * sigma
 
 

@@ -8,14 +8,14 @@ import statistics
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function, operation
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import dispatch, iteration
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import exact_sums
 from polars_gpu_udf.compiler.runtime.arithmetic.numbers import EXACT
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.numbers import floats, integers
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, describe
@@ -113,10 +113,10 @@ def harmonic_mean(data: Any) -> Any:
     items = [x if x > 0 else kernel.give_up() for x in data]
     if len(items) < 2:  # it indexes the data
         return items[0] if items and isinstance(data, (list, tuple)) else kernel.give_up()
-    return kernel.inverse_mean(1 / x for x in items)
+    return inverse_mean(1 / x for x in items)
 
 
-@function()
+@operation()
 def inverse_mean(t: Translator, data: Value, /) -> Value:
     sums = _Sums(t, data)
     return sums.quotient(_number(t, sums.count), sums.total)

@@ -6,7 +6,7 @@ import calendar
 import operator as op
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.stand_ins.registry import slot
+from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.types.collections import sequences
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value
@@ -21,5 +21,5 @@ def _captured(t: Translator, table: Value) -> Value:
 
 for _cls in type(calendar.month_name), type(calendar.day_name):
     sequences.register(_cls)
-    slot(_cls, "captured")(_captured)
-    slot(_cls, "snapshot")(list)
+    hooks.captured.register(_cls)(_captured)
+    hooks.snapshot.register(_cls)(list)

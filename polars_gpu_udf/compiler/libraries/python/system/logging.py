@@ -15,8 +15,9 @@ from typing import Any
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.stand_ins import origins, registry
+from polars_gpu_udf.compiler.interface import registration
+from polars_gpu_udf.compiler.interface.hooks import Keywords
+from polars_gpu_udf.compiler.stand_ins import origins
 from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Value, const
 
 _LEVELS = {
@@ -97,7 +98,7 @@ def _register(owner: Any, name: str, serve: Callable[[Translator, Keywords], Val
         return serve(t, given)
 
     if _is_genuine(function := getattr(owner, name), name):
-        registry.generated(function)(call)
+        registration.generated(function)(call)
 
 
 for _name in "log", *_LEVELS:

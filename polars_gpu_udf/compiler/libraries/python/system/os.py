@@ -7,8 +7,8 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.interface.registration import method, special_method
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins.registry import method, slot
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Value, const
 
@@ -41,11 +41,11 @@ def get(t: Translator, environ: Value, /, key: Value, default: Value = NONE) -> 
     return t.cases(lambda name: _look_up(t, environ, name) or default, key)
 
 
-@slot(_ENVIRON, "__getitem__")
+@special_method(_ENVIRON, "__getitem__")
 def _item(t: Translator, environ: Value, key: Value) -> Value:
     return t.cases(lambda name: _look_up(t, environ, name) or t.throw(KeyError), key)
 
 
-@slot(_ENVIRON, "__contains__")
+@special_method(_ENVIRON, "__contains__")
 def _contains(t: Translator, environ: Value, key: Value) -> Value:
     return t.cases(lambda name: const(_look_up(t, environ, name) is not None), key)

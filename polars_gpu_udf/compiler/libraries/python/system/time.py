@@ -9,11 +9,11 @@ from datetime import datetime
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function, operation
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.types.times import time_formats, zones
 from polars_gpu_udf.compiler.types.times.dates import TimeTuple
@@ -23,14 +23,14 @@ from polars_gpu_udf.compiler.values.kinds import Value
 _stands_for = functools.partial(function, inlined=True, folds=False)
 
 
-@function()
+@operation()
 def given_seconds(t: Translator, seconds: Value, /) -> Value:
     zones.local(t)  # its leap seconds would count even in UTC
     t.give_up_if(seconds.is_(kinds.NONE))  # it means now
     return dispatch.invoke(t, kernel.whole_seconds, seconds)
 
 
-@function()
+@operation()
 def naive_moment(t: Translator, fields: Value, /) -> Value:
     """Of a `struct_time` that the function made, whose fields therefore agree."""
     if fields.cls is not TimeTuple:
@@ -38,7 +38,7 @@ def naive_moment(t: Translator, fields: Value, /) -> Value:
     return dispatch.invoke(t, datetime, *fields.items[:6])
 
 
-@function()
+@operation()
 def plain_template(t: Translator, template: Value, /) -> Value:
     """One that means the same here as to `datetime`."""
     text = time_formats.expanded(t, strings.constant(t, template, "the format"))
@@ -49,18 +49,18 @@ def plain_template(t: Translator, template: Value, /) -> Value:
 
 @_stands_for(time.gmtime)
 def gmtime(seconds: Any, /) -> Any:
-    return datetime.utcfromtimestamp(kernel.given_seconds(seconds)).utctimetuple()
+    return datetime.utcfromtimestamp(given_seconds(seconds)).utctimetuple()
 
 
 @_stands_for(time.localtime)
 def localtime(seconds: Any, /) -> Any:
-    moment = datetime.fromtimestamp(kernel.given_seconds(seconds))
+    moment = datetime.fromtimestamp(given_seconds(seconds))
     return kernel.with_summer_time(moment.timetuple(), None)
 
 
 @_stands_for(time.mktime)
 def mktime(fields: Any, /) -> Any:
-    moment = kernel.naive_moment(fields)
+    moment = naive_moment(fields)
     seconds = moment.timestamp()
     if fields.tm_isdst != -1 or seconds != moment.replace(fold=1).timestamp() or seconds == -1:
         kernel.give_up()  # C libraries differ on those
@@ -69,13 +69,13 @@ def mktime(fields: Any, /) -> Any:
 
 @_stands_for(time.strftime)
 def strftime(template: Any, fields: Any, /) -> Any:
-    return kernel.naive_moment(fields).strftime(kernel.plain_template(template))
+    return naive_moment(fields).strftime(plain_template(template))
 
 
 @_stands_for(time.strptime)
 def strptime(text: Any, template: Any, /) -> Any:
     try:
-        moment = datetime.strptime(text, kernel.fitting_template(template))
+        moment = datetime.strptime(text, fitting_template(template))
     except ValueError:
         if "60" in text or "61" in text:  # it takes leap seconds
             kernel.give_up()
@@ -83,7 +83,7 @@ def strptime(text: Any, template: Any, /) -> Any:
     return moment.timetuple()
 
 
-@function()
+@operation()
 def fitting_template(t: Translator, template: Value, /) -> Value:
     """`time.strptime` keeps a weekday that contradicts the date, and 29 February without a year."""
     found = set(re.findall("%(.)", kinds.known(plain_template(t, template))))
@@ -94,7 +94,7 @@ def fitting_template(t: Translator, template: Value, /) -> Value:
 
 @_stands_for(time.asctime)
 def asctime(fields: Any, /) -> Any:
-    moment = kernel.naive_moment(fields)
+    moment = naive_moment(fields)
     return moment.ctime() if moment.year >= 1000 else kernel.give_up()
 
 

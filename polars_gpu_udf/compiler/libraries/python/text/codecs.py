@@ -5,8 +5,8 @@ from __future__ import annotations
 import codecs
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.octets import encodings
 from polars_gpu_udf.compiler.types.octets.encodings import STRICT, UTF_8
 from polars_gpu_udf.compiler.values.kinds import Value

@@ -8,8 +8,8 @@ import re
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.values.kinds import Value, const, is_known, known
 
 

@@ -10,10 +10,11 @@ from urllib import parse
 from urllib.parse import quote, quote_plus, unquote_plus
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function
+from polars_gpu_udf.compiler.libraries.python.addresses.urllib.urls import url_part
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.formatting import locations as rt
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.octets import binary, encodings
 from polars_gpu_udf.compiler.types.octets.encodings import STRICT, UTF_8
 from polars_gpu_udf.compiler.types.text import strings
@@ -108,7 +109,7 @@ def _fields(
 ) -> Iterator[Any]:
     if query is None:
         query = ""
-    query, separator = kernel.url_part(query), kernel.url_part(separator)
+    query, separator = url_part(query), url_part(separator)
     if not separator or (query and most is not None and most <= query.count(separator)):
         raise ValueError
     if most is not None and most < 0:

@@ -10,12 +10,12 @@ from urllib import parse
 from urllib.parse import DefragResult, ParseResult, SplitResult, urlsplit, urlunsplit
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import attribute, function, method, operation
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration, logic, operators
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.formatting import locations as rt
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import attribute, function, method
 from polars_gpu_udf.compiler.types.octets import binary
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values import kinds
@@ -86,7 +86,7 @@ def urlsplit_(
     return kinds.unrolled(SplitResult, _split(t, url, scheme, allow_fragments)[0])
 
 
-@function()
+@operation()
 def url_scheme_in(t: Translator, scheme: Value, name: Value, /) -> Value:
     """Look in one of the library's lists, to which programs may add."""
     return operators.contains(t, t.capture(getattr, parse, kinds.known(name)), scheme)
@@ -166,31 +166,31 @@ def _replace(t: Translator, result: Value, /, **changes: Value) -> Value:
     return kinds.unrolled(result.cls, (changes.get(name, item) for name, item in items))
 
 
-@function()
+@operation()
 def url_part(t: Translator, value: Value, /) -> Value:
     _text(t, value)
     return value
 
 
 def _joined(scheme: Any, location: Any, path: Any, query: Any, fragment: Any) -> Any:
-    scheme, url = kernel.url_part(scheme), kernel.url_part(path)
+    scheme, url = url_part(scheme), url_part(path)
     is_rooted = not url or url.startswith("/")
     if location:
-        url = "//" + kernel.url_part(location) + ("" if is_rooted else "/") + url
+        url = "//" + url_part(location) + ("" if is_rooted else "/") + url
     elif url.startswith("//"):
         kernel.give_up()
-    elif scheme and kernel.url_scheme_in(scheme, "uses_netloc"):
+    elif scheme and url_scheme_in(scheme, "uses_netloc"):
         if not is_rooted:
             kernel.give_up()
         url = "//" + url
     if scheme:
         url = scheme + ":" + url
     if query:
-        url = url + "?" + kernel.url_part(query)
-    return url + "#" + kernel.url_part(fragment) if fragment else url
+        url = url + "?" + url_part(query)
+    return url + "#" + url_part(fragment) if fragment else url
 
 
-@function()
+@operation()
 def url_parts(t: Translator, components: Value, count: Value, /) -> Value:
     """A captured result might say that its empty parts are to be kept."""
     if isinstance(components.kind, kinds.Captured) and components.cls not in (list, tuple):
@@ -205,31 +205,31 @@ _stands_for = functools.partial(function, inlined=True, folds=False)
 @method(SplitResult, "geturl", inlined=True)
 @_stands_for(urlunsplit)
 def urlunsplit_(components: Any) -> Any:
-    scheme, location, path, query, fragment = kernel.url_parts(components, 5)
+    scheme, location, path, query, fragment = url_parts(components, 5)
     return _joined(scheme, location, path, query, fragment)
 
 
 @method(ParseResult, "geturl", inlined=True)
 @_stands_for(parse.urlunparse)
 def urlunparse(components: Any) -> Any:
-    scheme, location, path, params, query, fragment = kernel.url_parts(components, 6)
-    path = kernel.url_part(path) + ";" + kernel.url_part(params) if params else path
+    scheme, location, path, params, query, fragment = url_parts(components, 6)
+    path = url_part(path) + ";" + url_part(params) if params else path
     return _joined(scheme, location, path, query, fragment)
 
 
-@function()
+@operation()
 def defragmented(t: Translator, url: Value, fragment: Value, /) -> Value:
     return kinds.unrolled(DefragResult, [url, fragment])
 
 
 @_stands_for(parse.urldefrag)
 def urldefrag(url: Any) -> Any:
-    if "#" not in kernel.url_part(url):
-        return kernel.defragmented(url, "")
+    if "#" not in url_part(url):
+        return defragmented(url, "")
     scheme, location, path, query, fragment = urlsplit(url)
     if not location or path.endswith(";") or ("?" in url and not query):
         kernel.give_up()
-    return kernel.defragmented(_joined(scheme, location, path, query, ""), fragment)
+    return defragmented(_joined(scheme, location, path, query, ""), fragment)
 
 
 def _resolved(folder: Any, path: Any) -> Any:

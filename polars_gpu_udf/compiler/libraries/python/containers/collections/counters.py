@@ -8,11 +8,16 @@ from collections import Counter
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel, registration
+from polars_gpu_udf.compiler.interface.registration import (
+    function,
+    method,
+    operation,
+    special_method,
+)
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, method, slot
 from polars_gpu_udf.compiler.types.collections import dicts
 from polars_gpu_udf.compiler.values.kinds import Value, const, describe
 
@@ -43,14 +48,14 @@ def counter(iterable: Any = None, /) -> Any:
     return counts
 
 
-@function()
+@operation()
 def is_one(t: Translator, count: Value, /) -> Value:
     return const(count.is_(const(1)))
 
 
 @_of_counters()
 def most_common(counts: Any, /, n: Any = None) -> Any:
-    if kernel.is_one(n):
+    if is_one(n):
         return [max(counts.items(), key=lambda pair: pair[1])] if counts else []
     if isinstance(n, float):  # Python takes 1.0
         kernel.give_up()
@@ -96,7 +101,7 @@ def _combined(operator: Any, a: Any, b: Any) -> Any:
     return result
 
 
-@registry.binary(Counter, op.add, op.sub, op.or_, op.and_)
+@registration.binary(Counter, op.add, op.sub, op.or_, op.and_)
 def _binary(t: Translator, operator: registry.Operator, a: Value, b: Value) -> Value | None:
     if a.actual is not b.actual:
         raise Unsupported(f"an operator between {describe(a)} and {describe(b)}")
@@ -126,14 +131,16 @@ def _in_place(operator: registry.Operator, t: Translator, counts: Value, other: 
 
 
 for _operator in op.add, op.sub, op.or_, op.and_:
-    slot(Counter, registry.special_name(_operator, "i"))(functools.partial(_in_place, _operator))
+    special_method(Counter, registry.special_name(_operator, "i"))(
+        functools.partial(_in_place, _operator)
+    )
 
 
 def _agree(a: Any, b: Any) -> Any:
     return all(b[item] == n for item, n in a.items()) and all(a[item] == n for item, n in b.items())
 
 
-@registry.comparisons(Counter)
+@registration.comparisons(Counter)
 def _compare(t: Translator, relation: registry.Operator, a: Value, b: Value) -> Value | None:
     if a.actual is not b.actual or relation not in (op.eq, op.ne):
         return dicts.compare(t, relation, a, b)
@@ -146,5 +153,5 @@ def delete(counts: Any, item: Any, /) -> None:
     counts.pop(item, None)
 
 
-slot(Counter, "__missing__")(lambda t, counts, key: const(0))
+special_method(Counter, "__missing__")(lambda t, counts, key: const(0))
 registry.reads_like(Counter, dict, apart_from=vars(Counter))

@@ -8,11 +8,11 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
+from polars_gpu_udf.compiler.interface.registration import function, method, special_method
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, method, slot
 from polars_gpu_udf.compiler.types.collections import containers, dicts
 from polars_gpu_udf.compiler.types.collections.dicts import popitem as last_item
 from polars_gpu_udf.compiler.values.kinds import NONE, Heap, Value, describe
@@ -22,8 +22,8 @@ registry.reads_like(defaultdict, dict, apart_from=vars(defaultdict))
 _ALIKE = {"keys", "values", "items", "__iter__", "__setitem__", "__delitem__", "clear", "pop"}
 _ALIKE |= {"setdefault", "update"}
 registry.reads_like(OrderedDict, dict, apart_from=set(vars(OrderedDict)) - _ALIKE)
-slot(OrderedDict, "snapshot")(lambda value: list(OrderedDict.items(value)))
-registry.comparisons(OrderedDict)(dicts.compare)
+hooks.snapshot.register(OrderedDict)(lambda value: list(OrderedDict.items(value)))
+registration.comparisons(OrderedDict)(dicts.compare)
 
 
 @function(OrderedDict, inlined=True, folds=False)
@@ -79,7 +79,7 @@ def defaultdict_(t: Translator, factory: Value = NONE, source: Value | None = No
     return result
 
 
-@slot(defaultdict, "__missing__")
+@special_method(defaultdict, "__missing__")
 def _missing(t: Translator, mapping: Value, key: Value) -> Value:
     sites = mapping.kind.sites if isinstance(mapping.kind, Heap) else ()
     if not sites:

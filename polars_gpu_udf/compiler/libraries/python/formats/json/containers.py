@@ -9,6 +9,9 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, registration
+from polars_gpu_udf.compiler.interface.hooks import Writer
+from polars_gpu_udf.compiler.interface.registration import method, special_method
 from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
@@ -21,11 +24,9 @@ from polars_gpu_udf.compiler.libraries.python.formats.json.cursors import (
     value_at,
 )
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, operators
-from polars_gpu_udf.compiler.protocols.results import Writer
 from polars_gpu_udf.compiler.refusals import Restart, Unsupported, needs_dtype
 from polars_gpu_udf.compiler.runtime.formatting import json_reading as rt
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, method, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import indices, sets
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values import kinds
@@ -67,9 +68,9 @@ def _register(cls: type, item_at: Callable[[Translator, Atom, Atom], Value]) -> 
         t.give_up_if(cls is not JsonList and cursors.stored_count(t, cursor) > rt.MAX_STEPS)
         return kinds.size(cursors.count(t, cursor))
 
-    slot(cls, "__iter__")(iterate)
-    slot(cls, "__len__")(length)
-    slot(cls, "__bool__")(lambda t, cursor: boolean(cursors.stored_count(t, cursor) > 0))
+    special_method(cls, "__iter__")(iterate)
+    special_method(cls, "__len__")(length)
+    special_method(cls, "__bool__")(lambda t, cursor: boolean(cursors.stored_count(t, cursor) > 0))
 
 
 _register(JsonList, value_at)
@@ -82,15 +83,15 @@ for _name, _view in ("keys", JsonKeys), ("values", JsonValues), ("items", JsonIt
     method(JsonDict, _name)(lambda t, cursor, /, kind=_kind: Value(kind, cursor.parts))
 
 
-registry.binary(JsonKeys, op.and_, op.or_, op.sub, op.xor)(sets.combine_keys)
+registration.binary(JsonKeys, op.and_, op.or_, op.sub, op.xor)(sets.combine_keys)
 
 
-@slot([JsonList, JsonDict], "dtype")
+@hooks.dtype.register([JsonList, JsonDict])
 def _dtype(t: Translator, cursor: Value) -> None:
     raise needs_dtype()
 
 
-@registry.comparisons([JsonList, JsonDict])
+@registration.comparisons([JsonList, JsonDict])
 def _compare(t: Translator, relation: Operator, cursor: Value, other: Value) -> Value | None:
     if other.actual in _SCALARS:
         return None
@@ -134,22 +135,22 @@ def _slice(t: Translator, cursor: Value, *bounds: Value) -> Value:
     return dispatch.invoke(t, _items_at, cursor, positions)
 
 
-slot(JsonList, "__getitem__")(indices.subscript(_item, _slice))
-slot(JsonList, "is_sequence")(lambda t, cursor: True)
-slot([JsonList, JsonValues], "__contains__", inlined=True)(operators.search_items)
+special_method(JsonList, "__getitem__")(indices.subscript(_item, _slice))
+hooks.is_sequence.register(JsonList)(lambda t, cursor: True)
+special_method([JsonList, JsonValues], "__contains__", inlined=True)(operators.search_items)
 method(JsonList, "copy")(lambda t, cursor, /: dispatch.invoke(t, list, cursor))
 method(JsonList, "count", inlined=True)(lambda items, wanted, /: list(items).count(wanted))
 method(JsonList, "index", inlined=True)(lambda items, wanted, /: list(items).index(wanted))
 
 
-@registry.binary(JsonList, op.add)
+@registration.binary(JsonList, op.add)
 def _add(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     if {a.actual, b.actual} != {list, JsonList}:
         raise Unsupported(f"`+` between {describe(a)} and {describe(b)}")
     return operators.binary(t, op.add, *(dispatch.invoke(t, list, side) for side in (a, b)))
 
 
-@slot(JsonList, "write")
+@hooks.write.register(JsonList)
 def _write_list(t: Translator, cursor: Value, writer: Writer, node: Node) -> Sequence[Atom]:
     t.give_up_if(node.shape is not Shape.LIST)
     count = cursors.count(t, cursor)
@@ -182,7 +183,7 @@ def _look_up(t: Translator, cursor: Value, key: Value, missing: Callable[[], Val
     return t.cases(look_up, key)
 
 
-slot(JsonDict, "__getitem__")(
+special_method(JsonDict, "__getitem__")(
     lambda t, cursor, key: _look_up(t, cursor, key, lambda: t.throw(KeyError))
 )
 method(JsonDict, "copy", inlined=True)(lambda mapping, /: dict(mapping.items()))
@@ -193,12 +194,12 @@ def get(t: Translator, cursor: Value, key: Value, default: Value = NONE, /) -> V
     return _look_up(t, cursor, key, lambda: default)
 
 
-@slot([JsonDict, JsonKeys], "__contains__")
+@special_method([JsonDict, JsonKeys], "__contains__")
 def _has(t: Translator, cursor: Value, key: Value) -> Value:
     return t.cases(lambda variant: boolean(_find(t, cursor, variant) > 0), key)
 
 
-@registry.binary(JsonDict, op.or_)
+@registration.binary(JsonDict, op.or_)
 def _merge(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     if not {a.actual, b.actual} <= {dict, JsonDict}:
         raise Unsupported(f"`|` between {describe(a)} and {describe(b)}")
@@ -207,7 +208,7 @@ def _merge(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     return result
 
 
-@slot(JsonDict, "write")
+@hooks.write.register(JsonDict)
 def _write_struct(t: Translator, cursor: Value, writer: Writer, node: Node) -> Sequence[Atom]:
     """As in Polars, a struct that was asked for drops the keys that are not its fields."""
     t.give_up_if(node.shape is not Shape.STRUCT)

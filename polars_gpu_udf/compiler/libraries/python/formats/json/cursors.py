@@ -10,10 +10,10 @@ import functools
 from dataclasses import dataclass
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import operation
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.formatting import json_reading as rt
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values import kinds
@@ -105,22 +105,22 @@ def count(t: Translator, cursor: Value) -> Atom:
 # For inlined stand-ins, which hold entries as integers
 
 
-@function()
+@operation()
 def json_entry(t: Translator, cursor: Value, /) -> Value:
     return kinds.integer(cursor.atom)
 
 
-@function()
+@operation()
 def json_after(t: Translator, entry: Value, /) -> Value:
     return kinds.integer(t.call(rt.after, integers.word(t, entry)))
 
 
-@function()
+@operation()
 def json_value(t: Translator, document: Value, entry: Value, /) -> Value:
     """`document` is any cursor into it."""
     return value_at(t, integers.word(t, entry), document.parts[1])
 
 
-@function()
+@operation()
 def json_key(t: Translator, document: Value, entry: Value, /) -> Value:
     return string_at(t, integers.word(t, entry), document.parts[1])

@@ -7,12 +7,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import function, operation
 from polars_gpu_udf.compiler.libraries.python.formats.json import cursors, defaults
+from polars_gpu_udf.compiler.libraries.python.formats.json.cursors import (
+    json_after,
+    json_entry,
+    json_key,
+    json_value,
+)
 from polars_gpu_udf.compiler.protocols import conversions, dispatch, iteration, logic, matching
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.formatting import json_writing as rt
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.numbers import floats
 from polars_gpu_udf.compiler.types.octets import binary
 from polars_gpu_udf.compiler.types.octets.buffers import Buffer
@@ -160,13 +165,13 @@ def _by_key(pairs: Any) -> Any:
     return sorted(pairs, key=lambda pair: pair[0])
 
 
-@function()
+@operation()
 def json_write(t: Translator, encoder: Value, text: Value, /) -> Value:
     known(encoder).write(text)
     return NONE
 
 
-@function(splits=False)
+@operation(splits=False)
 def json_write_scalar(t: Translator, encoder: Value, value: Value, /) -> Value:
     known(encoder).value(value, ())
     return NONE
@@ -177,29 +182,29 @@ def _write_place(
 ) -> None:
     """A part of a document may be of any depth, so what is yet to be written is in a list."""
     # An entry, its depth, whether it is a key's, and what goes before it. Entry 0 ends a container.
-    pending = [(kernel.json_entry(root), depth, False, "")]
+    pending = [(json_entry(root), depth, False, "")]
     while pending:
         entry, depth, is_key, mark = pending.pop()
         line = "" if indent is None or not mark else "\n" + indent * depth
-        kernel.json_write(encoder, mark + line if entry else line + mark)
+        json_write(encoder, mark + line if entry else line + mark)
         if not entry:
             continue
         if is_key:
-            kernel.json_write_scalar(encoder, kernel.json_key(root, entry))
-            kernel.json_write(encoder, colon)
+            json_write_scalar(encoder, json_key(root, entry))
+            json_write(encoder, colon)
             entry += 8
-        value = kernel.json_value(root, entry)
+        value = json_value(root, entry)
         if not isinstance(value, (list, dict)):
-            kernel.json_write_scalar(encoder, value)
+            json_write_scalar(encoder, value)
             continue
         is_dict, entries, entry = isinstance(value, dict), [], entry + 8
         for _ in range(len(value)):
             entries.append(entry)
-            entry = kernel.json_after(entry + 8 * is_dict)
+            entry = json_after(entry + 8 * is_dict)
         if sort_keys and is_dict:
-            entries = sorted(entries, key=lambda at: kernel.json_key(root, at))
+            entries = sorted(entries, key=lambda at: json_key(root, at))
         if not entries:
-            kernel.json_write(encoder, "{}" if is_dict else "[]")
+            json_write(encoder, "{}" if is_dict else "[]")
             continue
         pending.append((0, depth, False, "}" if is_dict else "]"))
         for index in range(len(entries) - 1, -1, -1):

@@ -6,12 +6,12 @@ import json
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.ir.abi import Outcome
 from polars_gpu_udf.compiler.libraries.python.formats.json import cursors, defaults
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.runtime.formatting import json_reading as rt
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values.kinds import TRUE, Value
 

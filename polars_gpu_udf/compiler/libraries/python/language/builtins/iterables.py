@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel
+from polars_gpu_udf.compiler.interface.accepted import Integer
+from polars_gpu_udf.compiler.interface.registration import faithful, function, operation
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import faithful, function, slot
 from polars_gpu_udf.compiler.types.collections import containers, iterators, loops
 from polars_gpu_udf.compiler.types.collections.containers import ITEMS, KEYS, VALUES
 from polars_gpu_udf.compiler.types.collections.iterators import next_in_tuple
-from polars_gpu_udf.compiler.types.objects.accepted import Integer
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, const
 from polars_gpu_udf.compiler.values.objects import Body
@@ -74,10 +74,10 @@ def all_(iterable: Any, /) -> bool:
     return True
 
 
-@function(splits=False)
+@operation(splits=False)
 def comparison_of(t: Translator, key: Value, /) -> Value:
     """In a tuple, the function that `cmp_to_key` made a key of. For another key it is empty."""
-    return kinds.pack(*filter(None, [dispatch.ask(t, key, "comparison")]))
+    return kinds.pack(*filter(None, [dispatch.ask(t, key, hooks.comparison)]))
 
 
 @faithful
@@ -91,7 +91,7 @@ def _extreme(beats: Any, args: Any, key: Any, default: Any) -> Any:
         return best
     items = args[0] if len(args) == 1 else args
     found: Any = None  # the best key, then its item if that is something else
-    compare = kernel.comparison_of(key)
+    compare = comparison_of(key)
     for item in kernel.in_any_order(items) if key is None else items:
         entry = (item,) if key is None or compare else (key(item), item)
         if found is None or (
@@ -157,7 +157,7 @@ def zip_(leading: Any, /, *others: Any, strict: Any = False) -> Iterator[Any]:
     return _zipped(leading, kernel.started(others), strict)
 
 
-@function()
+@operation()
 def places_in(t: Translator, row: Value, /) -> Value:
     """The indices to try. For a tuple, whose items may differ in kind, they are constants."""
     if isinstance(row.kind, kinds.Unrolled) and row.cls is tuple:
@@ -166,7 +166,7 @@ def places_in(t: Translator, row: Value, /) -> Value:
 
 
 def _columns_of(rows: Any) -> Iterator[Any]:
-    for place in (places := kernel.places_in(rows[0])):
+    for place in (places := places_in(rows[0])):
         for row in rows:
             if len(row) <= place:
                 if isinstance(places, tuple):
@@ -175,7 +175,7 @@ def _columns_of(rows: Any) -> Iterator[Any]:
         yield tuple(row[place] for row in rows)
 
 
-@slot(zip, "spread")
+@hooks.from_items.register(zip)
 def _transposed(rows: Any) -> Iterator[Any]:
     if not rows:  # so that the number of columns can be a constant
         kernel.give_up()

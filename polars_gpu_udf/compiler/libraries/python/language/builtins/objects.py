@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.protocols import (
     attributes,
     conversions,
@@ -16,7 +17,6 @@ from polars_gpu_udf.compiler.protocols import (
 )
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, const
 from polars_gpu_udf.compiler.values.objects import Function, Generator, Method, Partial

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.protocols import dispatch, iteration
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, is_known, known
 
@@ -40,7 +40,7 @@ def sorted_(
 ) -> Value:
     """Constants are sorted now if they are needed as such, as for a pattern."""
     reverse = dispatch.invoke(t, kernel.as_flag, reverse)
-    if compare := dispatch.ask(t, key, "comparison"):
+    if compare := dispatch.ask(t, key, hooks.comparison):
         listed = dispatch.invoke(t, list, iterable)
         with t.errors_give_up(), t.effects.scope(), t.effects.early():
             return dispatch.invoke(t, _sort_by_comparison, listed, compare, reverse)

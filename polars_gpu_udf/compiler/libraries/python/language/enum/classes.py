@@ -6,12 +6,12 @@ import enum
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, kernel
+from polars_gpu_udf.compiler.interface.hooks import Keywords
+from polars_gpu_udf.compiler.interface.registration import function, operation, special_method
 from polars_gpu_udf.compiler.libraries.python.language.enum import flags, large
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, slot
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.inference import MAX_VARIANTS
 from polars_gpu_udf.compiler.values.kinds import Value, const, known
@@ -28,7 +28,7 @@ def _members(t: Translator, cls: Value, *, aliases: bool = False) -> dict[str, V
     return {name: attributes.get(t, cls, name) for name in names}
 
 
-@function()
+@operation()
 def members(t: Translator, cls: Value, /) -> Value:
     return kinds.pack(*_members(t, cls).values())
 
@@ -41,7 +41,7 @@ def _has_other_values(cls: Any) -> bool:
 def _by_value(cls: Any, value: Any, otherwise: Any) -> Any:
     if kernel.is_exactly(value, cls):
         return value
-    for member in kernel.members(cls):
+    for member in members(cls):
         if member._value_ == value and kernel.hash_alike(member._value_, value):
             return member
     return otherwise(cls, value)
@@ -70,7 +70,7 @@ def _for_other_values(t: Translator, cls: type) -> Any:
     return _by_hook if t.try_speculation() else _unsure
 
 
-@slot(enum.EnumType, "__call__")
+@special_method(enum.EnumType, "__call__")
 def _look_up(t: Translator, cls: Value, args: list[Value], keywords: Keywords) -> Value | None:
     if len(args) != 1 or keywords:
         return None
@@ -89,7 +89,7 @@ def _by_name(pairs: Any, wanted: Any) -> Any:
     raise KeyError(wanted)
 
 
-@slot(enum.EnumType, "__getitem__")
+@special_method(enum.EnumType, "__getitem__")
 def _named(t: Translator, cls: Value, name: Value) -> Value:
     if not all(variant.actual in (str, type(None)) for variant in name.variants):
         raise Unsupported(f"looking up {kinds.describe(name)} in `{known(cls).__name__}`")
@@ -103,7 +103,9 @@ def _mapping(t: Translator, cls: Value, /) -> Value:
     return kinds.unrolled(dict, found.values(), map(const, found))
 
 
-slot(enum.EnumType, "__len__")(lambda t, cls: const(len(_members(t, cls))))
-slot(enum.EnumType, "__bool__")(lambda t, cls: kinds.TRUE)
-slot(enum.EnumType, "__iter__")(lambda t, cls, body: iteration.iterate(t, members(t, cls), body))
-slot(enum.EnumType, "unroll")(lambda t, cls: members(t, cls).items)
+special_method(enum.EnumType, "__len__")(lambda t, cls: const(len(_members(t, cls))))
+special_method(enum.EnumType, "__bool__")(lambda t, cls: kinds.TRUE)
+special_method(enum.EnumType, "__iter__")(
+    lambda t, cls, body: iteration.iterate(t, members(t, cls), body)
+)
+hooks.unroll.register(enum.EnumType)(lambda t, cls: members(t, cls).items)

@@ -9,10 +9,10 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.interface import registration
+from polars_gpu_udf.compiler.interface.hooks import Keywords
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, operators
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.inference import MAX_VARIANTS
@@ -58,7 +58,7 @@ def of_value(t: Translator, cls: type, value: Value, mask: int | None = None) ->
     return among(*map(sum, itertools.product(*singles)))
 
 
-@registry.generated(enum.Flag.__and__)
+@registration.generated(enum.Flag.__and__)
 def _masked(t: Translator, _: Value, args: list[Value], keywords: Keywords) -> Value | None:
     """The result has no bits but the flag's own, however many flags its class has."""
 

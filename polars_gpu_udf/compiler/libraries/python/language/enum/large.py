@@ -8,11 +8,11 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.interface import hooks, kernel
+from polars_gpu_udf.compiler.interface.registration import operation
 from polars_gpu_udf.compiler.libraries.python.language.enum.members import STORED_AS
 from polars_gpu_udf.compiler.protocols import dispatch, operators
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, slot
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, const, known
@@ -44,14 +44,14 @@ def _held_by_each(cls: Any, name: str) -> Any:
     return held if is_plain and all(map(kinds.is_scalar, held)) else MISSING
 
 
-@function()
+@operation()
 def positions_of_values(t: Translator, cls: Value, /) -> Value:
     if t.reads.get(_held_by_each, known(cls), "_value_") is MISSING:
         raise Unsupported(f"looking through the members of `{known(cls).__name__}`")
     return t.capture(_positions, known(cls))
 
 
-@function()
+@operation()
 def member_at(t: Translator, cls: Value, position: Value, /) -> Value:
     kind = _Position(f"one of the many members of `{known(cls).__name__}`", of=known(cls))
     return Value(kind, (integers.word(t, position),))
@@ -60,11 +60,11 @@ def member_at(t: Translator, cls: Value, position: Value, /) -> Value:
 def by_value(cls: Any, value: Any, otherwise: Any) -> Any:
     if kernel.is_exactly(value, cls):
         return value
-    position = kernel.positions_of_values(cls).get(value)
-    return otherwise(cls, value) if position is None else kernel.member_at(cls, position)
+    position = positions_of_values(cls).get(value)
+    return otherwise(cls, value) if position is None else member_at(cls, position)
 
 
-@slot(_Many, "__getattr__")
+@hooks.get_attribute.register(_Many)
 def _held(t: Translator, member: Value, name: str) -> Value | None:
     assert isinstance(member.kind, _Position)
     table = t.capture(_held_by_each, member.kind.of, name)

@@ -7,10 +7,9 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.interface.registration import function, operation, special_method
 from polars_gpu_udf.compiler.protocols import attributes, dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, slot
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, const, known
 
 STORED_AS = {vars(enum.Enum)[name]: f"_{name}_" for name in ("name", "value")}
@@ -24,7 +23,7 @@ def _member(cls: Any, descriptor: Any) -> Any:
     return cls._member_map_.get(descriptor.name, MISSING)
 
 
-@slot(enum.property, "__get__")
+@special_method(enum.property, "__get__")
 def _get(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
     value = const(MISSING)
     if instance.is_(NONE):  # a member that has such a name, or on Python 3.11 any member
@@ -38,10 +37,10 @@ def _get(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value
 
 @function(enum.Enum.__format__, inlined=True)
 def _format(member: Any, specification: Any) -> Any:
-    return format(kernel.member_text(member), specification)
+    return format(member_text(member), specification)
 
 
-@function()
+@operation()
 def member_text(t: Translator, member: Value, /) -> Value:
     method = attributes.get(t, const(member.actual), "__str__")
     return dispatch.invoke(t, method, member)

@@ -15,13 +15,13 @@ from typing import Any, NoReturn
 
 from polars_gpu_udf.compiler.calls import outcomes
 from polars_gpu_udf.compiler.emission.translator import CONTEXT, Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.hooks import Keywords
+from polars_gpu_udf.compiler.interface.registration import function, operation, special_method
 from polars_gpu_udf.compiler.libraries.python.language.functools import filled
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
 from polars_gpu_udf.compiler.refusals import Reason, Restart, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, slot
 from polars_gpu_udf.compiler.types.collections import containers, dicts
 from polars_gpu_udf.compiler.types.objects import functions
 from polars_gpu_udf.compiler.values import kinds
@@ -72,13 +72,13 @@ def cache(user_function: Any, /) -> Any:
 
 @function(functools.lru_cache, inlined=True, folds=False)
 def lru_cache(maxsize: Any = 128, typed: Any = False) -> Any:
-    if kernel.is_function(maxsize):
+    if is_function(maxsize):
         return _with_memo(maxsize, 128, typed)
     limit = None if maxsize is None else kernel.constant(maxsize)
     return lambda inner: _with_memo(inner, limit, typed)
 
 
-@function()
+@operation()
 def is_function(t: Translator, value: Value, /) -> Value:
     return const(value.cls in (Function, types.FunctionType))
 
@@ -101,7 +101,7 @@ def _check_hashable(t: Translator, argument: Value) -> None:
     for kind in outcomes.within(t, argument.kind):
         if isinstance(kind, Union):
             continue
-        found = registry.find(registry.SLOTS, kind.cls, "__hash__")
+        found = registry.find(registry.SPECIAL_METHODS, kind.cls, "__hash__")
         is_own = isinstance(kind, Unrolled | Heap) and not issubclass(kind.cls, tuple)
         is_sure = bool(found and (found.entry or found.owner is object))
         is_sure |= kinds.is_scalar_class(kind.cls) or issubclass(kind.cls, enum.Enum | frozenset)
@@ -109,7 +109,7 @@ def _check_hashable(t: Translator, argument: Value) -> None:
             raise Unsupported(f"passing {describe(Value(kind))} to a cached function")
 
 
-@slot(_CACHED, "__call__")
+@special_method(_CACHED, "__call__")
 def _call_cached(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
     if not (args or keywords) and t.reads.get(_is_warm, callee.kind):
         return t.capture(_result_of, callee.kind)
@@ -173,6 +173,6 @@ def _remembered(
 functions.register_labels(_CACHED)
 
 
-@slot(_CACHED, "__get__")
+@special_method(_CACHED, "__get__")
 def _bind_cached(t: Translator, cached: Value, instance: Value, cls: Value) -> Value:
     return cached if instance.is_(NONE) else const(Partial(cached, (instance,)))

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks
+from polars_gpu_udf.compiler.interface.hooks import Keywords
+from polars_gpu_udf.compiler.interface.registration import function, special_method
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, unpacking
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
-from polars_gpu_udf.compiler.stand_ins.registry import function, slot
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, const, known
 from polars_gpu_udf.compiler.values.objects import Internal
 
@@ -34,7 +35,7 @@ def partial(func: Any, /, *leading: Any, **named: Any) -> Any:
     return lambda *args, **keywords: func(*leading, *args, **{**named, **keywords})
 
 
-@slot(functools.partial, "__call__")
+@special_method(functools.partial, "__call__")
 def _call_partial(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
     inner, leading, named = (
         t.capture(getattr, callee.kind, n) for n in ("func", "args", "keywords")
@@ -43,7 +44,7 @@ def _call_partial(t: Translator, callee: Value, args: list[Value], keywords: Key
     return dispatch.apply(t, inner, args, unpacking.keywords_of(t, named) | keywords)
 
 
-slot(functools.partial, "__get__")(lambda t, partial, instance, cls: partial)
+special_method(functools.partial, "__get__")(lambda t, partial, instance, cls: partial)
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,10 @@ def cmp_to_key(t: Translator, mycmp: Value) -> Value:
     return const(Comparison(mycmp))
 
 
-slot(Comparison, "comparison")(lambda t, key: known(key).function)
+hooks.comparison.register(Comparison)(lambda t, key: known(key).function)
 
 
-@slot(type(functools.cmp_to_key(max)), "comparison")
+@hooks.comparison.register(type(functools.cmp_to_key(max)))
 def _of_captured(t: Translator, key: Value) -> Value | None:
     compare = t.capture(_compared_by, key.kind)
     return None if compare.is_(NONE) else compare

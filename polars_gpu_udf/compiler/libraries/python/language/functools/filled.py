@@ -21,7 +21,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.guards.contents import Content
 from polars_gpu_udf.compiler.guards.reads import MISSING
-from polars_gpu_udf.compiler.protocols.dispatch import Keywords
+from polars_gpu_udf.compiler.interface.hooks import Keywords
 from polars_gpu_udf.compiler.refusals import Location, Unsupported
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Captured, Kind, Static, Unrolled, Value

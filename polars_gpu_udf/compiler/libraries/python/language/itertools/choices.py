@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
-from polars_gpu_udf.compiler.types.objects.accepted import OptionalInt
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.accepted import OptionalInt
+from polars_gpu_udf.compiler.interface.registration import function, operation
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, const
 
@@ -95,12 +95,12 @@ def permutations(iterable: Any, r: OptionalInt = None) -> Iterator[Any]:
     pool = list(iterable)
     if r is not None and r < 0:
         raise ValueError
-    if kernel.is_few(r):
+    if is_few(r):
         return _choices(pool, (), r)
     return _arrangements(pool, len(pool) if r is None else r)
 
 
-@function()
+@operation()
 def is_few(t: Translator, count: Value, /) -> Value:
     """Whether it is a constant for which nested loops give tuples that stay in variables."""
     return const(count.cls is int and kinds.is_known(count) and 0 <= kinds.known(count) <= 4)

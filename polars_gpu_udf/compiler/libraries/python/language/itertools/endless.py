@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function, operation, special_method
 from polars_gpu_udf.compiler.protocols import dispatch, logic
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, slot
 from polars_gpu_udf.compiler.types.collections import iterators
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, const
@@ -23,13 +23,15 @@ class _Endless:
     """What a function gives for each index, up to a length that no row reaches."""
 
 
-slot(_Endless, "__getitem__")(lambda t, view, index: dispatch.invoke(t, view.items[0], index))
-slot(_Endless, "__len__")(
+special_method(_Endless, "__getitem__")(
+    lambda t, view, index: dispatch.invoke(t, view.items[0], index)
+)
+special_method(_Endless, "__len__")(
     lambda t, view: kinds.size(t.select(logic.truth(t, view.items[1]), kinds.SIZE.high, 0))
 )
 
 
-@function(splits=False)
+@operation(splits=False)
 def indexed_by(t: Translator, iterator: Value, item_at: Value, has_items: Value, /) -> Value:
     sequence = kinds.unrolled(_Endless, [item_at, has_items])
     once = const(dataclasses.replace(kinds.known(iterator), sequence=sequence))
@@ -54,7 +56,7 @@ def count(start: Any = 0, step: Any = 1) -> Any:
         kernel.refuse("`count` with anything but numbers")
     if isinstance(start, bool) or isinstance(step, bool):
         kernel.refuse("`count` with a Boolean")
-    return kernel.indexed_by(_counted(start, step), lambda index: _nth(start, step, index), True)
+    return indexed_by(_counted(start, step), lambda index: _nth(start, step, index), True)
 
 
 def _cycled(items: Any) -> Iterator[Any]:
@@ -66,7 +68,7 @@ def _cycled(items: Any) -> Iterator[Any]:
 @_stands_for(itertools.cycle)
 def cycle(iterable: Any, /) -> Any:
     (items,) = kernel.indexables((iter(iterable),))
-    return kernel.indexed_by(_cycled(items), lambda index: items[index % len(items)], bool(items))
+    return indexed_by(_cycled(items), lambda index: items[index % len(items)], bool(items))
 
 
 def _repeated(item: Any, times: Any) -> Iterator[Any]:
@@ -80,4 +82,4 @@ def repeat(object: Any, *times: Any) -> Any:
         raise TypeError
     if times:
         return _repeated(object, kernel.as_index(times[0]))
-    return kernel.indexed_by(_cycled((object,)), lambda index: object, True)
+    return indexed_by(_cycled((object,)), lambda index: object, True)

@@ -7,10 +7,10 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, slot
+from polars_gpu_udf.compiler.interface import hooks, kernel
+from polars_gpu_udf.compiler.interface.accepted import Index
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.types.collections.iterators import next_in_tuple
-from polars_gpu_udf.compiler.types.objects.accepted import Index
 
 _stands_for = functools.partial(function, inlined=True, folds=False)
 
@@ -24,12 +24,14 @@ def pairwise(iterable: Any, /) -> Iterator[Any]:
         last = (item,)
 
 
-@slot(itertools.chain, "spread")
 @_stands_for(itertools.chain.from_iterable)
 def from_iterable(iterable: Any, /) -> Iterator[Any]:
     for items in iterable:
         for item in items:  # noqa: UP028
             yield item
+
+
+hooks.from_items.register(itertools.chain)(from_iterable)
 
 
 @_stands_for(itertools.chain)

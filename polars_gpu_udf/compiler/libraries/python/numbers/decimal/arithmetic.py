@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import registration
 from polars_gpu_udf.compiler.ir.code import Var
 from polars_gpu_udf.compiler.libraries.python.numbers.decimal import context, conversions, values
 from polars_gpu_udf.compiler.libraries.python.numbers.decimal.values import (
@@ -21,7 +22,6 @@ from polars_gpu_udf.compiler.libraries.python.numbers.decimal.values import (
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.decimal import decimal_arithmetic as rt
 from polars_gpu_udf.compiler.runtime.decimal import decimals
-from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.numbers import floats, integers
 from polars_gpu_udf.compiler.values import kinds
@@ -70,7 +70,7 @@ def _power(t: Translator, base: Value, exponent: Value) -> Value:
     return checked(t, result, None if scale is None or times is None else scale * abs(times))
 
 
-@registry.binary(Decimal, *_ROUTINES, op.pow)
+@registration.binary(Decimal, *_ROUTINES, op.pow)
 def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | None:
     _refuse_lookalikes(a, b)
     if a.cls not in _OPERANDS or b.cls not in _OPERANDS:
@@ -90,7 +90,7 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | Non
     return checked(t, result, _scale(operator, scale_of(a), right))
 
 
-@registry.unary(Decimal, op.neg, op.pos, abs)
+@registration.unary(Decimal, op.neg, op.pos, abs)
 def unary(t: Translator, operator: Any, value: Value) -> Value:
     """Each rounds, as adding to zero does."""
     x = of(t, value)
@@ -100,7 +100,7 @@ def unary(t: Translator, operator: Any, value: Value) -> Value:
     return checked(t, t.call(rt.add, 0, 0, x.exponent, 0, *x, *context.rules(t)), scale_of(value))
 
 
-@registry.comparisons(Decimal)
+@registration.comparisons(Decimal)
 def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | None:
     _refuse_lookalikes(b)
     x = of(t, a)

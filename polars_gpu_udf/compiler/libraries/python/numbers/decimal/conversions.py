@@ -9,6 +9,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks
+from polars_gpu_udf.compiler.interface.registration import function, special_method
 from polars_gpu_udf.compiler.ir.code import Atom, Var
 from polars_gpu_udf.compiler.libraries.python.numbers.decimal import context, values
 from polars_gpu_udf.compiler.libraries.python.numbers.decimal.values import Parts, of
@@ -19,7 +21,6 @@ from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.decimal import decimal_text, decimals
 from polars_gpu_udf.compiler.runtime.formatting import float_formats, numerals
 from polars_gpu_udf.compiler.runtime.formatting import specifications as specs
-from polars_gpu_udf.compiler.stand_ins.registry import function, slot
 from polars_gpu_udf.compiler.types.collections import hashing
 from polars_gpu_udf.compiler.types.numbers import floats, integers
 from polars_gpu_udf.compiler.types.text import formatting, parsing, strings
@@ -112,12 +113,12 @@ def to_integer(t: Translator, value: Value, mode: int) -> Value:
     return integers.narrow(t, integers.make(low, high, kinds.WIDE_MIN, kinds.WIDE_MAX))
 
 
-slot(Decimal, "__int__", "__trunc__")(functools.partial(to_integer, mode=decimals.DOWN))
-slot(Decimal, "__floor__")(functools.partial(to_integer, mode=decimals.FLOOR))
-slot(Decimal, "__ceil__")(functools.partial(to_integer, mode=decimals.CEILING))
+special_method(Decimal, "__int__", "__trunc__")(functools.partial(to_integer, mode=decimals.DOWN))
+special_method(Decimal, "__floor__")(functools.partial(to_integer, mode=decimals.FLOOR))
+special_method(Decimal, "__ceil__")(functools.partial(to_integer, mode=decimals.CEILING))
 
 
-@slot(Decimal, "__float__")
+@special_method(Decimal, "__float__")
 def _to_float(t: Translator, value: Value) -> Value:
     low, high, exponent, sign = of(t, value)
     size = t.call(scaling.to_nearest, low, high, exponent)
@@ -141,7 +142,7 @@ def _constant_spec(t: Translator, text: str) -> formatting.Spec:
     return spec
 
 
-@slot(Decimal, "__format__")
+@special_method(Decimal, "__format__")
 def _format(t: Translator, value: Value, specification: Value) -> Value:
     if is_known(specification):
         spec = _constant_spec(t, known(specification))
@@ -151,7 +152,7 @@ def _format(t: Translator, value: Value, specification: Value) -> Value:
     return formatting.write_number(t, decimal_text.write, *of(t, value), mode, spec=spec)
 
 
-@slot(Decimal, "__hash__")
+@special_method(Decimal, "__hash__")
 def _hash(t: Translator, value: Value) -> Value:
     """That of the nearest float, which is also that of an equal integer."""
     nearest = _to_float(t, value)
@@ -159,18 +160,18 @@ def _hash(t: Translator, value: Value) -> Value:
     return kinds.integer(hashing.of_value(t, nearest))
 
 
-@slot(Decimal, "host_hash")
+@hooks.host_hash.register(Decimal)
 def _host_hash(key: Decimal) -> int:
     if not abs(float(key)) < EXACT:
         raise Unsupported(f"a captured table with the key {key!r}")
     return hashing.of_object(float(key))
 
 
-@slot(Decimal, "__str__")
+@special_method(Decimal, "__str__")
 def _text(t: Translator, value: Value) -> Value:
     return _format(t, value, const(""))
 
 
-@slot(Decimal, "__repr__")
+@special_method(Decimal, "__repr__")
 def _representation(t: Translator, value: Value) -> Value:
     return strings.concatenate(t, const("Decimal('"), _text(t, value), const("')"))

@@ -10,12 +10,13 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from polars_gpu_udf.compiler.emission.translator import CONTEXT, Translator
+from polars_gpu_udf.compiler.interface import hooks
+from polars_gpu_udf.compiler.interface.registration import function, method
 from polars_gpu_udf.compiler.libraries.python.numbers.decimal.context import (
     ROUNDINGS,
     local_settings,
 )
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
-from polars_gpu_udf.compiler.stand_ins.registry import function, method, slot
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, TRUE, Value, const, known
 from polars_gpu_udf.compiler.values.objects import Internal
@@ -70,7 +71,7 @@ def _enter(t: Translator, manager: Value) -> Value:
 method(Manager, "__exit__")(lambda t, manager, *error: _switch(t, known(manager).outer))
 
 
-@slot(Context, "__setattr__")
+@hooks.set_attribute.register(Context)
 def _set(t: Translator, context: Value, name: str, value: Value) -> Value:
     current = t.env[CONTEXT]
     if current.is_(NONE) or not current.items[0].is_(context):

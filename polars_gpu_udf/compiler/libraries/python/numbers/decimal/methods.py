@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import attribute, method, special_method
 from polars_gpu_udf.compiler.ir.code import Atom, Var
 from polars_gpu_udf.compiler.libraries.python.numbers.decimal import (
     arithmetic,
@@ -26,7 +27,6 @@ from polars_gpu_udf.compiler.libraries.python.numbers.decimal.values import (
 )
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
 from polars_gpu_udf.compiler.runtime.decimal import decimal_arithmetic, decimals
-from polars_gpu_udf.compiler.stand_ins.registry import attribute, method, slot
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, boolean, const
@@ -60,7 +60,7 @@ def quantize(t: Translator, value: Value, /, exp: Value, rounding: Value = NONE)
     return _quantized(t, value, of(t, exp).exponent, _mode(t, rounding), scale_of(exp))
 
 
-@slot(Decimal, "__round__")
+@special_method(Decimal, "__round__")
 def _round(t: Translator, value: Value, ndigits: Value = NONE) -> Value:
     if ndigits.is_(NONE):
         return conversions.to_integer(t, value, decimals.HALF_EVEN)

@@ -13,16 +13,16 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks
+from polars_gpu_udf.compiler.interface.hooks import ColumnPosition, Writer
+from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.code import Atom, Var, wrap
 from polars_gpu_udf.compiler.ir.layout import Node
-from polars_gpu_udf.compiler.protocols.arguments import ColumnPosition
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
-from polars_gpu_udf.compiler.protocols.results import Writer
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.decimal import decimals
 from polars_gpu_udf.compiler.runtime.decimal.decimals import DIGITS
-from polars_gpu_udf.compiler.stand_ins.registry import slot
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Kind, Value
@@ -125,18 +125,20 @@ def is_infinite(number: Parts) -> Atom:
     return number.exponent > decimals.MAX_EXPONENT
 
 
-slot(Decimal, "captured")(lambda t, value: value if value.parts else make(of(t, value)))
-slot(Decimal, "parameter")(lambda number: make(Dec().parts_of(number)).kind)
-slot(Decimal, "__bool__")(lambda t, value: kinds.boolean(t.not_(is_zero(t, of(t, value)))))
+hooks.captured.register(Decimal)(lambda t, value: value if value.parts else make(of(t, value)))
+hooks.parameter.register(Decimal)(lambda number: make(Dec().parts_of(number)).kind)
+special_method(Decimal, "__bool__")(
+    lambda t, value: kinds.boolean(t.not_(is_zero(t, of(t, value))))
+)
 
 
-@slot(Decimal, "read")
+@hooks.read.register(Decimal)
 def _read(t: Translator, position: ColumnPosition) -> Value:
     low, high = columns.load_scalar(t, position.node, position.row)
     return make(_from_signed(t, low, high, -position.node.dtype.scale))
 
 
-@slot(Decimal, "dtype")
+@hooks.dtype.register(Decimal)
 def _dtype(t: Translator, value: Value) -> Any:
     scale = scale_of(value)
     if scale is None or scale > DIGITS:
@@ -147,7 +149,7 @@ def _dtype(t: Translator, value: Value) -> Any:
     return pl.Decimal(DIGITS, scale)
 
 
-@slot(Decimal, "write")
+@hooks.write.register(Decimal)
 def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Atom]:
     t.give_up_if(not isinstance(node.dtype, pl.Decimal))
     number, dtype = of(t, value), node.dtype

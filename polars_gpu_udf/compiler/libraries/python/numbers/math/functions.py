@@ -8,13 +8,12 @@ from collections.abc import Callable
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.registration import function, operation
 from polars_gpu_udf.compiler.ir.code import Atom
-from polars_gpu_udf.compiler.protocols import iteration
+from polars_gpu_udf.compiler.protocols import dispatch, iteration
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers, roundings
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.numbers import floats, integers
 from polars_gpu_udf.compiler.types.numbers.floats import is_finite, is_infinite, is_nan, magnitude
 from polars_gpu_udf.compiler.values import kinds
@@ -67,8 +66,8 @@ def _unary(name: str, t: Translator, value: Value, /) -> Value:
 
 
 def _to_whole(name: str, t: Translator, value: Value, /) -> Value:
-    if own := registry.own_slot(value.actual, f"__{name}__"):
-        return own(t, value)  # type: ignore[no-any-return]
+    if own := dispatch.own_special(value.actual, f"__{name}__"):
+        return own(t, value)
     if value.cls is not float and not is_lookalike(value):
         return integers.of(t, value)
     t.give_up_if(name == "trunc" and not issubclass(value.actual, float))
@@ -118,7 +117,7 @@ def pow_(t: Translator, a: Value, b: Value, /) -> Value:
     return real(floats.power(t, floats.of(t, a), floats.of(t, b), as_operator=False))
 
 
-@function()
+@operation()
 def length_of(t: Translator, coordinates: Value, /) -> Value:
     """The length of a vector of floats, rounded once as in every version of CPython."""
     high, low, largest = (t.variable(0.0) for _ in range(3))
@@ -275,4 +274,4 @@ def fsum(iterable: Any, /) -> Any:
 def dist(p: Any, q: Any, /) -> Any:
     p, q = (tuple(point) if kernel.is_iterator(point) else point for point in (p, q))
     pairs = zip(p, q, strict=True)
-    return kernel.length_of(kernel.as_float(a) - kernel.as_float(b) for a, b in pairs)
+    return length_of(kernel.as_float(a) - kernel.as_float(b) for a, b in pairs)

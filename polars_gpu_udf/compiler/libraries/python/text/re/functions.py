@@ -7,11 +7,12 @@ import re
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface.accepted import Index
+from polars_gpu_udf.compiler.interface.registration import function, method, operation
 from polars_gpu_udf.compiler.libraries.python.text.re import matches, subjects, templates
+from polars_gpu_udf.compiler.libraries.python.text.re.patterns import regex_matches
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.stand_ins.registry import KERNEL as kernel
-from polars_gpu_udf.compiler.stand_ins.registry import function, method
-from polars_gpu_udf.compiler.types.objects.accepted import Index
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, known
@@ -22,24 +23,24 @@ _OF_BYTES = re.compile(b"")
 _SPECIAL = "".join(c for c in map(chr, range(128)) if re.escape(c) != c)
 
 
-@function()
+@operation()
 def regex_text(t: Translator, pattern: Value, string: Value, /) -> Value:
     return subjects.to_text(t, known(pattern), string)
 
 
-@function()
+@operation()
 def regex_result(t: Translator, pattern: Value, text: Value, /) -> Value:
     return subjects.from_text(t, known(pattern), text)
 
 
-@function()
+@operation()
 def regex_replacement(t: Translator, pattern: Value, given: Value, /) -> Value:
     """What a function gave. Python checks its type only after the last match."""
     with t.errors_give_up():
         return kinds.const("") if given.is_(kinds.NONE) else regex_text(t, pattern, given)
 
 
-@function()
+@operation()
 def regex_gap(t: Translator, string: Value, offset: Value, match: Value | None = None, /) -> Value:
     """The text from a byte's offset up to a match or the end, and the offset after that."""
     text, skipped = strings.text(t, string), t.materialise(offset).atom
@@ -48,15 +49,15 @@ def regex_gap(t: Translator, string: Value, offset: Value, match: Value | None =
     return kinds.pack(gap, kinds.size(end - text.at))
 
 
-@function()
+@operation()
 def regex_template(t: Translator, pattern: Value, repl: Value, /) -> Value:
     """The pieces of a template, or None for a function."""
-    if dispatch.find_slot(repl, "__call__"):
+    if dispatch.find_special(repl, "__call__"):
         return kinds.NONE
     return kinds.pack(*templates.parse(t, known(pattern), repl))
 
 
-@function()
+@operation()
 def regex_append(t: Translator, head: Value, gap: Value, match: Value, pieces: Value, /) -> Value:
     return strings.concatenate(t, head, gap, *templates.fill(t, match, pieces.items))
 
@@ -72,42 +73,42 @@ def findall(pattern: Any, /, string: Any, *bounds: Any, **named: Any) -> Any:
 
 @_of_patterns
 def split(pattern: Any, /, string: Any, maxsplit: Index = 0) -> Any:
-    text = kernel.regex_text(pattern, string)
+    text = regex_text(pattern, string)
     parts, offset, done = [], 0, 0
     if maxsplit >= 0:
-        for match in kernel.regex_matches(pattern, text):
-            gap, offset = kernel.regex_gap(text, offset, match)
-            parts.append(kernel.regex_result(pattern, gap))
+        for match in regex_matches(pattern, text):
+            gap, offset = regex_gap(text, offset, match)
+            parts.append(regex_result(pattern, gap))
             parts.extend(match.groups())
             done += 1
             if maxsplit and done == maxsplit:
                 break
-    parts.append(kernel.regex_result(pattern, kernel.regex_gap(text, offset)[0]))
+    parts.append(regex_result(pattern, regex_gap(text, offset)[0]))
     return parts
 
 
 @_of_patterns
 def subn(pattern: Any, /, repl: Any, string: Any, count: Index = 0) -> Any:
-    pieces = kernel.regex_template(pattern, repl)
-    text, is_template = kernel.regex_text(pattern, string), pieces is not None
+    pieces = regex_template(pattern, repl)
+    text, is_template = regex_text(pattern, string), pieces is not None
     # A function may use scratch space itself, so that a result could not grow in place.
     result: Any = "" if is_template else []
     offset, done = 0, 0
     if count >= 0:
-        for match in kernel.regex_matches(pattern, text):
-            gap, offset = kernel.regex_gap(text, offset, match)
+        for match in regex_matches(pattern, text):
+            gap, offset = regex_gap(text, offset, match)
             if is_template:
-                result = kernel.regex_append(result, gap, match, pieces)
+                result = regex_append(result, gap, match, pieces)
             else:
                 result.append(gap)
-                result.append(kernel.regex_replacement(pattern, repl(match)))
+                result.append(regex_replacement(pattern, repl(match)))
             done += 1
             if count and done == count:
                 break
     if done == 0:
-        return kernel.regex_result(pattern, text), 0
-    rest = kernel.regex_gap(text, offset)[0]
-    return kernel.regex_result(pattern, (result if is_template else "".join(result)) + rest), done
+        return regex_result(pattern, text), 0
+    rest = regex_gap(text, offset)[0]
+    return regex_result(pattern, (result if is_template else "".join(result)) + rest), done
 
 
 @_of_patterns
@@ -118,11 +119,11 @@ def sub(pattern: Any, /, repl: Any, string: Any, count: Any = 0) -> Any:
 @_stands_for(re.escape)
 def escape(pattern: Any) -> Any:
     result, is_text = "", isinstance(pattern, str)
-    for character in kernel.as_text(pattern) if is_text else kernel.regex_text(_OF_BYTES, pattern):
+    for character in kernel.as_text(pattern) if is_text else regex_text(_OF_BYTES, pattern):
         if character in _SPECIAL:
             result += "\\"
         result += character
-    return result if is_text else kernel.regex_result(_OF_BYTES, result)
+    return result if is_text else regex_result(_OF_BYTES, result)
 
 
 # These only compile the pattern and call its method, though the way there differs by version.

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import registration
+from polars_gpu_udf.compiler.interface.registration import attribute, method, special_method
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.libraries.python.text.re.matcher import UNSET
 from polars_gpu_udf.compiler.libraries.python.text.re.subjects import Pattern, from_text
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.runtime.strings import regex as rt
 from polars_gpu_udf.compiler.runtime.strings import text as utf8
-from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import attribute, method, slot
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.types.text.strings import Text
@@ -125,7 +125,9 @@ def group(t: Translator, value: Value, /, *groups: Value) -> Value:
     return texts[0] if len(texts) == 1 else kinds.pack(*texts)
 
 
-slot(re.Match, "__getitem__")(lambda t, value, key: t.cases(lambda k: _group(t, value, k), key))
+special_method(re.Match, "__getitem__")(
+    lambda t, value, key: t.cases(lambda k: _group(t, value, k), key)
+)
 
 
 @method(re.Match)
@@ -137,7 +139,7 @@ def groups(t: Translator, value: Value, /, default: Value = NONE) -> Value:
 @method(re.Match)
 def groupdict(t: Translator, value: Value, /, default: Value = NONE) -> Value:
     names = list(map(const, found(value).kind.pattern.groupindex))
-    return dispatch.display(t, dict, names, [_group(t, value, name, default) for name in names])
+    return dispatch.dict_display(t, names, [_group(t, value, name, default) for name in names])
 
 
 @method(re.Match)
@@ -186,4 +188,4 @@ _ATTRIBUTES: dict[str, Callable[[Translator, Value], Value]] = {
 }
 for _name, _reader in _ATTRIBUTES.items():
     attribute(re.Match, _name, _reader)
-registry.comparisons(re.Match)(lambda t, relation, value, other: None)
+registration.comparisons(re.Match)(lambda t, relation, value, other: None)

@@ -7,6 +7,8 @@ import operator as op
 import re
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import hooks, registration
+from polars_gpu_udf.compiler.interface.registration import attribute, function, method, operation
 from polars_gpu_udf.compiler.ir.code import Atom
 from polars_gpu_udf.compiler.libraries.python.text.re import searching
 from polars_gpu_udf.compiler.libraries.python.text.re.matches import Window, pattern_value
@@ -14,7 +16,7 @@ from polars_gpu_udf.compiler.libraries.python.text.re.subjects import to_text
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.stand_ins.registry import Operator, attribute, function, method, slot
+from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import iterators
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.text import strings
@@ -24,7 +26,7 @@ from polars_gpu_udf.compiler.values.kinds import Captured, Value, const, is_know
 _NO_FLAGS = const(0)
 
 
-@slot(re.Pattern, "captured")
+@hooks.captured.register(re.Pattern)
 def _captured(t: Translator, value: Value) -> Value:
     source, _ = (t.reads.get(getattr, value.kind, name) for name in ("pattern", "flags"))
     if type(source) not in (str, bytes):
@@ -40,7 +42,7 @@ def _flags(t: Translator, value: Value) -> int:
     return int(known(value, "the flags of a regular expression"))
 
 
-@registry.binary(re.RegexFlag, op.or_)
+@registration.binary(re.RegexFlag, op.or_)
 def _combine(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     return t.capture(re.RegexFlag, _flags(t, a) | _flags(t, b))
 
@@ -133,7 +135,7 @@ def finditer(
     return regex_matches(t, pattern, to_text(t, known(pattern), string), pos, endpos)
 
 
-@function()
+@operation()
 def regex_matches(
     t: Translator,
     pattern: Value,

@@ -7,10 +7,10 @@ import sys
 from re import _parser  # type: ignore[attr-defined]
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import method
 from polars_gpu_udf.compiler.libraries.python.text.re import matches
 from polars_gpu_udf.compiler.libraries.python.text.re.subjects import Pattern, from_text, to_text
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
-from polars_gpu_udf.compiler.stand_ins.registry import method
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values.kinds import Value, const, is_known, known
 

@@ -8,10 +8,10 @@ from array import array
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.ir.abi import Outcome
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.runtime.strings import normal_forms as rt
-from polars_gpu_udf.compiler.stand_ins.registry import function
 from polars_gpu_udf.compiler.types.text import strings, unicode
 from polars_gpu_udf.compiler.values.kinds import Value, known
 
