@@ -8,7 +8,7 @@ from llvmlite import ir
 from polars_gpu_udf.compiler.backend import inlining, intrinsics
 from polars_gpu_udf.compiler.backend.intrinsics import F64, I1, I32, I64
 from polars_gpu_udf.compiler.ir.abi import KERNEL_NAME
-from polars_gpu_udf.compiler.ir.code import Atom, Block, Function, Kernel, Op, Var
+from polars_gpu_udf.compiler.ir.code import Block, Function, Kernel, Op, Operand, Var
 from polars_gpu_udf.compiler.runtime.core.routines import Routine
 
 _SCALARS = {int: I64, float: F64, bool: I1}
@@ -85,12 +85,13 @@ def _operations(block: Block) -> list[Op]:
     return operations
 
 
-def _carried(blocks: Sequence[Block], results: Sequence[Atom]) -> list[Var]:
+def _carried(blocks: Sequence[Block], results: Sequence[Operand]) -> list[Var]:
     """The variables that some block reads without having set them."""
     carried: dict[Var, None] = {}
     for block in blocks:
         known: set[Var] = set()
-        last = Op(None, (block.condition,) if block.targets else tuple(results), ())
+        tested = () if block.condition is None else (block.condition,)
+        last = Op(None, tested if block.targets else tuple(results), ())
         for op in (*_operations(block), last):
             carried |= {a: None for a in op.args if isinstance(a, Var) and a not in known}
             known.update(op.results)
@@ -107,12 +108,12 @@ class _Values:
         for var, cell in self.cells.items():  # a null's payload is read, though it was never set
             builder.store(_SCALARS[var.type](0), cell)
 
-    def get(self, atom: Atom) -> Any:
-        if not isinstance(atom, Var):
-            return _SCALARS[type(atom)](atom)
-        if atom not in self.in_block:
-            self.in_block[atom] = self.builder.load(self.cells[atom])
-        return self.in_block[atom]
+    def get(self, operand: Operand) -> Any:
+        if not isinstance(operand, Var):
+            return _SCALARS[type(operand)](operand)
+        if operand not in self.in_block:
+            self.in_block[operand] = self.builder.load(self.cells[operand])
+        return self.in_block[operand]
 
     def set(self, var: Var, value: Any) -> None:
         self.in_block[var] = value
@@ -124,7 +125,7 @@ def define(
     builder: Any,
     blocks: Sequence[Block],
     arguments: Mapping[Var, Any],
-    results: Sequence[Atom] = (),
+    results: Sequence[Operand] = (),
     *,
     gpu: bool,
 ) -> None:
@@ -138,7 +139,7 @@ def define(
         builder.position_at_end(label)
         values.in_block.clear()
         for op in _operations(block):
-            args = [values.get(atom) for atom in op.args]
+            args = [values.get(operand) for operand in op.args]
             if op.action is None:
                 made: Sequence[Any] = args
             elif not gpu and inlining.looping(op.action):
@@ -155,7 +156,7 @@ def define(
         elif targets:
             builder.branch(*targets)
         else:
-            leave(builder, [values.get(atom) for atom in results])
+            leave(builder, [values.get(operand) for operand in results])
 
 
 def lower(kernel: Kernel, *, gpu: bool) -> str:

@@ -276,7 +276,7 @@ class Frame:
             t.give_up()
         narrowed = left[0]
         if len(left) > 1:
-            parts = (subject.atom, *kinds.pack(*left).parts)
+            parts = (subject.operand, *kinds.pack(*left).parts)
             narrowed = Value(Union(tuple(variant.kind for variant in left)), parts)
         t.env = {key: narrowed if value is subject else value for key, value in t.env.items()}
         return [narrowed if value is subject else value for value in stack]

@@ -16,7 +16,7 @@ from polars_gpu_udf.compiler.calls import outcomes
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir import regions
 from polars_gpu_udf.compiler.ir.abi import Outcome
-from polars_gpu_udf.compiler.ir.code import Atom, Block, Var
+from polars_gpu_udf.compiler.ir.code import Block, Operand, Var
 from polars_gpu_udf.compiler.refusals import Dead, Reason, Unsupported
 from polars_gpu_udf.compiler.values.inference import widen
 from polars_gpu_udf.compiler.values.kinds import NEVER, Value
@@ -36,7 +36,7 @@ class _Call:
 
     before: Block
     after: Block
-    moves: list[tuple[Var, Atom]]
+    moves: list[tuple[Var, Var]]
     floor: Var  # the end of free scratch space
 
 
@@ -68,7 +68,7 @@ class Recursion:
         t.move([(variables, values[key]) for key, variables in made.items()])
         return made
 
-    def _depth_here(self) -> Atom:
+    def _depth_here(self) -> Operand:
         inner = self.t.recursion
         return len(self.t.frames) + (0 if inner is None else inner.depth - inner.frames)
 
@@ -175,8 +175,8 @@ class Recursion:
             t.store_word(start, number)
             for index, var in saved:
                 t.store_word(start + 8 * index, var)
-            for var, atom in (*call.moves, (self.end, start)):
-                t.assign(var, atom)
+            for var, operand in (*call.moves, (self.end, start)):
+                t.assign(var, operand)
             t.jump(entry)
             t.block = rest
         t.jump(t.exit_for(Outcome.RERUN))  # no frame has another number

@@ -6,6 +6,7 @@ kernel, unless it changes its caller's variables or gives more than data.
 
 from __future__ import annotations
 
+import operator as op
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
@@ -173,15 +174,15 @@ def _call(t: Translator, subroutine: _Subroutine, values: list[Value]) -> Value:
     outcome = t.fresh(subroutine.outcome or kinds.NONE.kind)
     if (body := subroutine.body) is not None:
         given = {
-            var: atom
+            var: operand
             for parameter, value in zip(subroutine.parameters, values, strict=True)
-            for var, atom in zip(parameter.parts, t.convert(value, parameter.kind), strict=True)
+            for var, operand in zip(parameter.parts, t.convert(value, parameter.kind), strict=True)
         }
         status = Var(t, int)
         results = status, *outcome.parts, *body.outputs[1 + len(outcome.parts) :]
         t.block.steps.append(Op(body, tuple(given.get(var, var) for var in body.inputs), results))
         for number, target in subroutine.exits.items():
-            t.block.steps.append(Guard(t.eq(status, number), target))
+            t.block.steps.append(Guard(t.binary(op.eq, status, number), target))
     t.scratch.after_call(subroutine.effects.written - subroutine.effects.made)
     if subroutine.outcome is None:
         t.give_up(raises=True)  # the guards have taken every row

@@ -25,8 +25,8 @@ def value_of(t: Translator, index: int) -> Value:
     if reads.is_inscrutable(found):
         return Value(Foreign("a class with this metaclass, or its instance,"))
     if reads.is_parameter(found):
-        atom = t.call(p.bits_float, t.slot(parameters.PARAMETER_BASE + index))
-        return Value(kinds.runtime_kind(kinds.const(found).kind), (atom,))
+        operand = t.call(p.bits_float, t.slot(parameters.PARAMETER_BASE + index))
+        return Value(kinds.runtime_kind(kinds.const(found).kind), (operand,))
     cls = type(found)
     becomes = captured.get(cls)
     if cls in registry.SERVED:

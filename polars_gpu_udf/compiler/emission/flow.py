@@ -12,7 +12,7 @@ from typing import Any, NoReturn, Protocol
 
 from polars_gpu_udf.compiler.emission.attempts import Attempt
 from polars_gpu_udf.compiler.ir.abi import Outcome, Slot
-from polars_gpu_udf.compiler.ir.code import Atom, Block, Builder, Guard, Var
+from polars_gpu_udf.compiler.ir.code import Block, Builder, Guard, Operand, Var, Word
 from polars_gpu_udf.compiler.refusals import Dead, Location, Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives
 from polars_gpu_udf.compiler.values import kinds
@@ -86,7 +86,7 @@ class Flow(Builder):
 
     # Values
 
-    def address_of(self, data: bytes) -> Atom:
+    def address_of(self, data: bytes) -> Word:
         return self.slot(Slot.CONSTANTS) + self.constants.intern(data)
 
     def materialise(self, value: Value) -> Value:
@@ -101,11 +101,11 @@ class Flow(Builder):
         kind = self.inference.current(value.kind)
         return value if kind is value.kind or kind == value.kind else self.fresh(kind)
 
-    def undecided(self) -> Atom:
+    def undecided(self) -> Word:
         """A condition that never holds, though translation follows both of its paths."""
         return self.ne(self.call(primitives.opaque, 0), 0)
 
-    def convert(self, value: Value, kind: Kind) -> tuple[Atom, ...]:
+    def convert(self, value: Value, kind: Kind) -> tuple[Operand, ...]:
         """The parts of `value` as a kind that it was joined into."""
         if value.kind == kind:
             return value.parts
@@ -113,7 +113,7 @@ class Flow(Builder):
             return self.fresh(kind).parts
         if isinstance(kind, Union):
             given = {self.inference.tag(variant.kind): variant for variant in value.variants}
-            parts = [value.atom if isinstance(value.kind, Union) else next(iter(given))]
+            parts = [value.operand if isinstance(value.kind, Union) else next(iter(given))]
             for variant in kind.variants:
                 source = given.get(self.inference.tag(variant))
                 parts += self.convert(source, variant) if source else [t() for t in variant.layout]
@@ -123,8 +123,8 @@ class Flow(Builder):
         parts_ = self.materialise(value).parts
         return parts_ if len(parts_) == len(kind.layout) else (parts_[0], parts_[0] >> 63)
 
-    def is_variant(self, value: Value, variant: Kind) -> Atom:
-        return self.eq(value.atom, self.inference.tag(variant))
+    def is_variant(self, value: Value, variant: Kind) -> Word:
+        return self.eq(value.operand, self.inference.tag(variant))
 
     # Paths
 
@@ -134,7 +134,7 @@ class Flow(Builder):
     def resume(self, edge: Edge) -> None:
         self.block, self.env = edge.block, dict(edge.env)
 
-    def fork(self, condition: Atom) -> tuple[Edge | None, Edge | None]:
+    def fork(self, condition: Operand) -> tuple[Edge | None, Edge | None]:
         """The paths for true and for false. One that cannot be taken is None."""
         if not isinstance(condition, Var):
             return (self.suspend(), None) if condition else (None, self.suspend())
@@ -177,10 +177,13 @@ class Flow(Builder):
             for pair in zip(target.parts, self.convert(source, target.kind), strict=True)
         ]
         targets = {var for var, _ in pairs}
-        pairs = [(var, self.variable(atom) if atom in targets else atom) for var, atom in pairs]
-        for var, atom in pairs:
-            counts = round_loop and isinstance(atom, Var) and atom.type is int
-            self.assign(var, self.call(primitives.opaque, atom) if counts else atom)
+        pairs = [
+            (var, self.variable(operand) if operand in targets else operand)
+            for var, operand in pairs
+        ]
+        for var, operand in pairs:
+            counts = round_loop and isinstance(operand, Var) and operand.type is int
+            self.assign(var, self.call(primitives.opaque, operand) if counts else operand)
 
     def leave(self, edges: list[Edge], value: Value) -> None:
         """Set this path aside with its result, for `collect`."""
@@ -197,7 +200,9 @@ class Flow(Builder):
             with contextlib.suppress(Dead):
                 self.leave(edges, compute())
 
-    def choose(self, condition: Atom, yes: Callable[[], Value], no: Callable[[], Value]) -> Value:
+    def choose(
+        self, condition: Operand, yes: Callable[[], Value], no: Callable[[], Value]
+    ) -> Value:
         edges: list[Edge] = []
         for path, compute in zip(self.fork(condition), (yes, no), strict=True):
             self.follow(path, edges, compute)
@@ -299,7 +304,11 @@ class Flow(Builder):
         return holds
 
     def loop_while(
-        self, condition: Callable[[], Atom], body: Callable[[], object], *, reclaims: bool = False
+        self,
+        condition: Callable[[], Operand],
+        body: Callable[[], object],
+        *,
+        reclaims: bool = False,
     ) -> None:
         done: list[Edge] = []
 
@@ -310,7 +319,7 @@ class Flow(Builder):
         self.loop(step, reclaims=reclaims)
         self.merge(done)
 
-    def go_on_if(self, condition: Atom, others: list[Edge]) -> None:
+    def go_on_if(self, condition: Operand, others: list[Edge]) -> None:
         """Follow the path on which `condition` holds, and add the other one to `others`."""
         yes, no = self.fork(condition)
         others += [no] if no else []
@@ -325,11 +334,11 @@ class Flow(Builder):
         raise Dead
 
     def give_up_if(
-        self, condition: Atom, outcome: Outcome = Outcome.RERUN, protects: Sequence[Atom] = ()
+        self, condition: Operand, outcome: Outcome = Outcome.RERUN, protects: Sequence[Operand] = ()
     ) -> None:
         """With `protects`, the test is made only if one of those values is ever used."""
         if isinstance(condition, Var):
-            owners = tuple(atom for atom in protects if isinstance(atom, Var))
+            owners = tuple(operand for operand in protects if isinstance(operand, Var))
             self.block.steps.append(Guard(condition, self.exit_for(outcome), owners))
         elif condition:
             self.give_up(outcome)
@@ -348,7 +357,7 @@ class Flow(Builder):
         self.catcher.catch(error)
         raise Dead
 
-    def throw_if(self, condition: Atom, error: type[Exception]) -> None:
+    def throw_if(self, condition: Operand, error: type[Exception]) -> None:
         if self.catcher is None and isinstance(condition, Var):
             self.give_up_if(condition, self.uncaught)
         else:

@@ -13,7 +13,7 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.inference import Storage
@@ -116,10 +116,10 @@ def _offset(t: Translator, cls: type, name: str | None) -> int:
     return sum(len(_stored_kind(t, cls, each).layout) for each in before)
 
 
-def _addresses(t: Translator, instance: Value, name: str) -> list[tuple[Atom, type]]:
+def _addresses(t: Translator, instance: Value, name: str) -> list[tuple[Operand, type]]:
     layout = _stored_kind(t, instance.cls, name).layout
     words = enumerate(layout, _offset(t, instance.cls, name))
-    return [(instance.atom + 8 * word, type_) for word, type_ in words]
+    return [(instance.operand + 8 * word, type_) for word, type_ in words]
 
 
 def kind_of(t: Translator, kind: Kind, name: str) -> Kind:
@@ -159,8 +159,8 @@ def put(t: Translator, instance: Value, name: str, value: Value) -> None:
     t.inference.hold(frozenset([(cls, name)]), value.kind)
     parts = t.convert(value, _stored_kind(t, cls, name))
     words = _addresses(t, instance, name)[: 1 if value is ABSENT else None]  # that needs its tag
-    for (address, _), atom in zip(words, parts, strict=False):
-        t.store_word(address, atom)
+    for (address, _), operand in zip(words, parts, strict=False):
+        t.store_word(address, operand)
 
 
 def identical(t: Translator, a: Value, b: Value) -> Value:
@@ -168,7 +168,7 @@ def identical(t: Translator, a: Value, b: Value) -> Value:
     if not (is_own(t, a) and is_own(t, b)):
         return kinds.FALSE
     if isinstance(a.kind, Stored):
-        return kinds.boolean(t.eq(a.atom, b.atom))
+        return kinds.boolean(t.eq(a.operand, b.operand))
     x, y = a.kind, b.kind
     if isinstance(x, Unrolled) and isinstance(y, Unrolled) and x.sites.isdisjoint(y.sites):
         return kinds.FALSE

@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 from typing import TYPE_CHECKING, Any
 
 from polars_gpu_udf.compiler.ir.abi import Slot
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.stand_ins.hook import Hook
 from polars_gpu_udf.compiler.values import kinds
@@ -31,7 +31,7 @@ def _kind_of(scalar: Any) -> kinds.Kind | None:
     return kinds.scalar_kind(scalar) if is_plain else None
 
 
-def run_of(t: Translator, index: int, data: bytes, *sizes: int) -> tuple[Atom, ...]:
+def run_of(t: Translator, index: int, data: bytes, *sizes: int) -> tuple[Operand, ...]:
     """The address of bytes whose number changes with that read, and the sizes that go with them."""
     cells, key = t.outputs.tables, (run_of, index)
     if key not in cells:
@@ -39,7 +39,7 @@ def run_of(t: Translator, index: int, data: bytes, *sizes: int) -> tuple[Atom, .
     return _load(t, cells[key], (int,) * (1 + len(sizes)))
 
 
-def _load(t: Translator, cell: int, layout: kinds.Layout) -> tuple[Atom, ...]:
+def _load(t: Translator, cell: int, layout: kinds.Layout) -> tuple[Operand, ...]:
     start = t.slot(Slot.CONSTANTS) + cell
     words = ((t.call(p.load, start + 8 * place), type_) for place, type_ in enumerate(layout))
     return tuple(t.ne(word, 0) if type_ is bool else word for word, type_ in words)

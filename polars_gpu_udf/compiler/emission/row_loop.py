@@ -9,7 +9,7 @@ from polars_gpu_udf.compiler.emission.attempts import Attempt
 from polars_gpu_udf.compiler.emission.flow import Flow
 from polars_gpu_udf.compiler.emission.schedules import Schedule
 from polars_gpu_udf.compiler.ir.abi import Outcome, Slot
-from polars_gpu_udf.compiler.ir.code import Atom, Block, Var, type_of
+from polars_gpu_udf.compiler.ir.code import Block, Operand, Var, type_of
 from polars_gpu_udf.compiler.ir.passes import reverse_postorder, used
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
@@ -49,16 +49,16 @@ class RowLoop(Flow):
         self._excess = self.variable(self._ticks * TURN_BYTES - _SPARE_BYTES)
         self.give_up_if(self.row >= self.slot(Slot.ROWS), Outcome.NULL)
 
-    def close(self, words: Sequence[Atom] | None, types: kinds.Layout) -> list[Var]:
+    def close(self, words: Sequence[Operand] | None, types: kinds.Layout) -> list[Var]:
         """Bring every path together: with `words` from this one, with zeros from the others."""
         results, tail = [Var(self, type_) for type_ in types], Block()
         if words is not None:
             self._check_barriers(self.block)
-        for block, atoms in (self.block, words), (self._no_result, [type_() for type_ in types]):
-            if atoms is not None:
+        for block, operands in (self.block, words), (self._no_result, [type_() for type_ in types]):
+            if operands is not None:
                 self.block = block
-                for var, atom in zip(results, atoms, strict=True):
-                    self.assign(var, atom)
+                for var, operand in zip(results, operands, strict=True):
+                    self.assign(var, operand)
                 self.jump(tail)
         self.block = tail
         self.schedule.end_row()
@@ -97,10 +97,10 @@ class RowLoop(Flow):
         """All the blocks that `exit_for` has given."""
         return [self._no_result, *self._exits.values()]
 
-    def _sooner(self, a: Atom, b: Atom) -> Atom:
+    def _sooner(self, a: Operand, b: Operand) -> Operand:
         return self.select(a < b, a, b)
 
-    def count_iteration(self, times: Atom = 1) -> None:
+    def count_iteration(self, times: Operand = 1) -> None:
         """Keep the loop within the row's limit, and now and then look for a Ctrl-C."""
 
         def look() -> None:
@@ -119,12 +119,12 @@ class RowLoop(Flow):
         self.assign(self._ticks, self._ticks - 1)
         self.assign(self._alarm, self._alarm - 1)
 
-    def count_work(self, size: Atom) -> None:
+    def count_work(self, size: Operand) -> None:
         """A routine goes through so many bytes, which brings the next look for a Ctrl-C nearer."""
         if isinstance(size, Var):
             self.assign(self._alarm, self._alarm - (size >> 6))
 
-    def count_excess(self, size: Atom) -> None:
+    def count_excess(self, size: Operand) -> None:
         """Bytes of work that CPython is spared. A row that keeps repeating it ends sooner there."""
 
         def count() -> None:
@@ -149,15 +149,15 @@ class RowLoop(Flow):
     def barriers_passed(self) -> int:
         return len(self._barriers)
 
-    def all_threads(self, call: Callable[..., Any], args: Sequence[Atom]) -> Any:
+    def all_threads(self, call: Callable[..., Any], args: Sequence[Operand]) -> Any:
         """Make a call that rows without a result make too, with zeros for arguments."""
         barrier, absent = Block(), Var(self, bool)
         variables = [Var(self, type_of(arg)) for arg in args]
         padding = [var.type() for var in variables]
-        for block, atoms in (self.block, [False, *args]), (self._no_result, [True, *padding]):
+        for block, operands in (self.block, [False, *args]), (self._no_result, [True, *padding]):
             self.block = block
-            for var, atom in zip([absent, *variables], atoms, strict=True):
-                self.assign(var, atom)
+            for var, operand in zip([absent, *variables], operands, strict=True):
+                self.assign(var, operand)
             self.jump(barrier)
         self._barriers.append(barrier)
         self.block, self._exits, self._no_result = barrier, {}, Block()

@@ -17,7 +17,7 @@ from datetime import date, datetime, time, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
 from polars_gpu_udf.compiler.guards import reads
-from polars_gpu_udf.compiler.ir.code import Atom, Block, Op, Var
+from polars_gpu_udf.compiler.ir.code import Block, Op, Operand, Var, Word
 from polars_gpu_udf.compiler.ir.passes import reverse_postorder
 from polars_gpu_udf.compiler.runtime.core import memory
 from polars_gpu_udf.compiler.values import kinds
@@ -32,13 +32,15 @@ _TOLERATED = 256  # bytes of waste, beyond three times what is alive
 class Allocation(NamedTuple):
     """Something in memory that a variable points to, by its first part."""
 
-    is_new: Atom  # whether any of it is above the mark
-    size: Callable[[], Atom]  # what its copy takes, at most; it is asked only if it is new
-    relocate: Callable[[Atom, Atom], tuple[Atom, Atom]]  # as `memory.rescue`, from `out` on
+    is_new: Word  # whether any of it is above the mark
+    size: Callable[[], Word]  # what its copy takes, at most; it is asked only if it is new
+    relocate: Callable[
+        [Operand, Operand], tuple[Operand, Operand]
+    ]  # as `memory.rescue`, from `out` on
 
 
 # By a kind's class: `find(t, value, mark)`, which is None for a value that cannot move
-ALLOCATIONS: dict[type[Kind], Callable[[Translator, Value, Atom], Allocation | None]] = {}
+ALLOCATIONS: dict[type[Kind], Callable[[Translator, Value, Operand], Allocation | None]] = {}
 
 
 def is_flat(kind: Kind) -> bool:
@@ -109,7 +111,7 @@ class Scratch:
         for loop in self.loops[depth:]:
             loop.reclaims = False
 
-    def keep(self, owner: Atom, *, took: bool = False) -> None:
+    def keep(self, owner: Operand, *, took: bool = False) -> None:
         """What is at this address may now point to anything in scratch space.
 
         `took` says that one assignment to the top, just before, was for that.
@@ -154,7 +156,7 @@ class Scratch:
         return takes > self.loops[-1].lasting
 
     def _allocations_in(
-        self, value: Value, is_real: Atom
+        self, value: Value, is_real: Word
     ) -> Iterator[tuple[Var, Allocation] | None]:
         """Each address in a value, with what is there. None stands for one that cannot move."""
         t, finder = self.t, ALLOCATIONS.get(type(value.kind))
@@ -170,7 +172,7 @@ class Scratch:
                 yield from self._allocations_in(item, is_real)
         else:
             found = finder and finder(t, value, self.loops[-1].mark)
-            yield found and (value.atom, found._replace(is_new=is_real & found.is_new))
+            yield found and (value.operand, found._replace(is_new=is_real & found.is_new))
 
     def _forget(self) -> None:
         t = self.t

@@ -18,7 +18,7 @@ from polars_gpu_udf.compiler.emission.row_loop import RowLoop
 from polars_gpu_udf.compiler.emission.scratch import Scratch
 from polars_gpu_udf.compiler.guards.interference import Interference
 from polars_gpu_udf.compiler.ir.abi import Outcome
-from polars_gpu_udf.compiler.ir.code import Atom, Block
+from polars_gpu_udf.compiler.ir.code import Block, Operand, Word
 from polars_gpu_udf.compiler.refusals import Unsupported, patched
 from polars_gpu_udf.compiler.stand_ins import patches
 from polars_gpu_udf.compiler.values import kinds
@@ -69,7 +69,7 @@ class Translator(RowLoop):
             self.choices.wants_constants = True
             self.inference.forget_containers()  # more lists may stay unrolled
 
-    def inexact_if(self, condition: Atom, operation: str) -> None:
+    def inexact_if(self, condition: Operand, operation: str) -> None:
         """In such rows, the last bits of an operation may differ from its library's."""
         if self.options.to_the_bit and not self.options.gpu:
             self.give_up_if(condition)
@@ -88,13 +88,13 @@ class Translator(RowLoop):
     def end_turn(self, head: Block, carried: list[Value]) -> None:
         self.scratch.end_turn(head, carried)
 
-    def grow(self, top: Atom, *, owner: Atom) -> None:
+    def grow(self, top: Operand, *, owner: Operand) -> None:
         """Take the top that a routine gave, or its -1, after making room for what is at `owner`."""
         self.give_up_if(top < 0, Outcome.NO_SCRATCH)
         self.assign(self.top, top)
         self.scratch.keep(owner, took=True)
 
-    def allocate(self, size: Atom, *, aligned: bool = False) -> Atom:
+    def allocate(self, size: Word, *, aligned: bool = False) -> Word:
         """Scratch space, which lasts as `scratch` says. `size` is below 2**62."""
         start = (self.top + 7) & -8 if aligned else self.variable(self.top)
         end = start + size

@@ -18,7 +18,7 @@ from polars_gpu_udf.compiler.emission.captures import captured as captured
 from polars_gpu_udf.compiler.emission.parameters import parameter as parameter
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.contents import snapshot as snapshot
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.ir.layout import Node
 from polars_gpu_udf.compiler.stand_ins.hook import Hook
 from polars_gpu_udf.compiler.values.kinds import Value
@@ -37,8 +37,8 @@ class ColumnPosition(NamedTuple):
     """Where a value is. It is loaded even if it is null, which is harmless and needs no branch."""
 
     node: Node
-    row: Atom
-    valid: Atom
+    row: Operand
+    valid: Word
     nested: bool  # it is inside a list, so that there may be many of it
 
 
@@ -49,10 +49,10 @@ class Writer(Protocol):
     exact: bool  # no integer may be rounded, and no field dropped
     makes_nulls: bool
 
-    def words(self, value: Value, node: Node) -> tuple[Atom, ...]:
+    def words(self, value: Value, node: Node) -> tuple[Operand, ...]:
         """Whether it is valid, and then its payload."""
 
-    def fields(self, names: Sequence[Any], items: Sequence[Value], node: Node) -> list[Atom]:
+    def fields(self, names: Sequence[Any], items: Sequence[Value], node: Node) -> list[Operand]:
         """The payload of a struct. A field that is not among `names` is null."""
 
 
@@ -61,7 +61,7 @@ read: Hook[[Translator, ColumnPosition], Value] = Hook()
 # The dtype of a result. It may use only the value's kind.
 dtype: Hook[[Translator, Value], pl.DataType | None] = Hook()
 # A result's payload. It gives up on a row unless the value certainly fits the node.
-write: Hook[[Translator, Value, Writer, Node], Sequence[Atom] | None] = Hook()
+write: Hook[[Translator, Value, Writer, Node], Sequence[Operand] | None] = Hook()
 
 # Subclasses and attributes
 

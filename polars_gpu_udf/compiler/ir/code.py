@@ -10,12 +10,15 @@ import functools
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast, overload
 
 from polars_gpu_udf.compiler.runtime.core import primitives
 from polars_gpu_udf.compiler.runtime.core.routines import ROUTINES, Effect, Routine
 
-Atom: TypeAlias = Any  # a Var, or an int, float or bool known now
+Operand: TypeAlias = "Var | int | float"  # a variable, or a number known now
+Word: TypeAlias = "Var | int"  # an operand that is an integer or a Boolean, and so has `&` and `>>`
+# An operand of which only a kind or a dtype tells whether it is a word. It passes for either.
+Part: TypeAlias = "Var | Any"
 Operator: TypeAlias = Callable[..., Any]
 
 _ROUTINE_WEIGHT = 12
@@ -28,7 +31,7 @@ def binary_routine(op: Operator, type_: type) -> Routine:
     return Routine(name, (type_, type_), (result or type_,), Effect.NONE)
 
 
-def _infix(op: Operator, *, reflected: bool = False) -> Callable[[Var, Atom], Atom]:
+def _infix(op: Operator, *, reflected: bool = False) -> Callable[[Var, Operand], Part]:
     if reflected:
         return lambda self, other: self.builder.binary(op, other, self)
     return lambda self, other: self.builder.binary(op, self, other)
@@ -47,13 +50,13 @@ class Var:
     def __bool__(self) -> bool:
         raise TypeError("a kernel variable has no value while the kernel is being built")
 
-    def __neg__(self) -> Atom:
+    def __neg__(self) -> Var:
         return self * -1.0 if self.type is float else 0 - self
 
-    def __lshift__(self, count: Atom) -> Atom:
+    def __lshift__(self, count: Word) -> Word:
         return self.builder.call(primitives.shift_left, self, count)
 
-    def __rshift__(self, count: Atom) -> Atom:
+    def __rshift__(self, count: Word) -> Word:
         return self.builder.call(primitives.shift_right, self, count)
 
     __add__, __radd__ = _infix(operator.add), _infix(operator.add, reflected=True)
@@ -67,8 +70,8 @@ class Var:
     __gt__, __ge__ = _infix(operator.gt), _infix(operator.ge)
 
 
-def type_of(atom: Atom) -> type:
-    return atom.type if isinstance(atom, Var) else type(atom)
+def type_of(operand: Operand) -> type:
+    return operand.type if isinstance(operand, Var) else type(operand)
 
 
 def wrap(number: int) -> int:
@@ -81,7 +84,7 @@ class Op:
     """`results = action(*args)`. Without an action it is a copy."""
 
     action: Routine | None
-    args: tuple[Atom, ...]
+    args: tuple[Operand, ...]
     results: tuple[Var, ...]
 
     @property
@@ -160,24 +163,28 @@ class Builder:
         return self.slots[index]
 
     def _emit(
-        self, action: Routine | None, args: tuple[Atom, ...], results: tuple[Var, ...]
+        self, action: Routine | None, args: tuple[Operand, ...], results: tuple[Var, ...]
     ) -> None:
         self.size += 1
         self.weight += _ROUTINE_WEIGHT if action and action.body else 1
         args = tuple(wrap(a) if type(a) is int else a for a in args)
         self.block.steps.append(Op(action, args, results))
 
-    def variable(self, initial: Atom) -> Var:
+    def variable(self, initial: Operand) -> Var:
         """A new variable. Only those made here may be assigned again."""
         var = Var(self, type_of(initial))
         self.assign(var, initial)
         return var
 
-    def assign(self, var: Var, value: Atom) -> None:
+    def assign(self, var: Var, value: Operand) -> None:
         assert var.type is type_of(value), (var.type, value)
         self._emit(None, (value,), (var,))
 
-    def call(self, function: Operator | Routine, *args: Atom) -> Atom:
+    @overload
+    def call(self, function: Callable[..., float], *args: Operand) -> Part: ...
+    @overload
+    def call(self, function: Operator | Routine, *args: Operand) -> Any: ...
+    def call(self, function: Operator | Routine, *args: Operand) -> Any:
         """Call a routine. Several results come back as a tuple."""
         routine = function if isinstance(function, Routine) else ROUTINES[function]
         assert tuple(map(type_of, args)) == routine.parameters, (routine.name, args)
@@ -185,7 +192,7 @@ class Builder:
         self._emit(routine, args, results)
         return results[0] if len(results) == 1 else results
 
-    def binary(self, op: Operator, a: Atom, b: Atom) -> Atom:
+    def binary(self, op: Operator, a: Operand, b: Operand) -> Part:
         type_ = type_of(a)
         assert type_ is type_of(b), (op, a, b)
         if isinstance(a, Var) != isinstance(b, Var) and type_ is not float:
@@ -198,50 +205,50 @@ class Builder:
                 return var
         return self.call(binary_routine(op, type_), a, b)
 
-    def eq(self, a: Atom, b: Atom) -> Atom:
+    def eq(self, a: Operand, b: Operand) -> Word:
         known = not isinstance(a, Var) and not isinstance(b, Var)
         return a == b if known else self.binary(operator.eq, a, b)
 
-    def ne(self, a: Atom, b: Atom) -> Atom:
+    def ne(self, a: Operand, b: Operand) -> Word:
         known = not isinstance(a, Var) and not isinstance(b, Var)
         return a != b if known else self.binary(operator.ne, a, b)
 
-    def not_(self, a: Atom) -> Atom:
+    def not_(self, a: Word) -> Word:
         return a ^ True
 
-    def widen(self, a: Atom) -> Atom:
+    def widen(self, a: Operand) -> Word:
         return self.call(primitives.widen, a) if isinstance(a, Var) else int(a)
 
-    def select(self, condition: Atom, a: Atom, b: Atom) -> Atom:
+    def select(self, condition: Operand, a: Operand, b: Operand) -> Part:
         if not isinstance(condition, Var):
             return a if condition else b
         if a is b:
             return a
         if type_of(a) is bool:
-            return (condition & a) | (self.not_(condition) & b)
+            return (condition & a) | (self.not_(condition) & cast(Word, b))
         choose = primitives.select_float if type_of(a) is float else primitives.select
         return self.call(choose, condition, a, b)
 
-    def load_word(self, address: Atom, type_: type) -> Atom:
+    def load_word(self, address: Operand, type_: type) -> Part:
         word = self.call(primitives.load_f64 if type_ is float else primitives.load, address)
         return self.ne(word, 0) if type_ is bool else word
 
-    def store_word(self, address: Atom, atom: Atom) -> None:
-        word = self.widen(atom) if type_of(atom) is bool else atom
+    def store_word(self, address: Operand, operand: Operand) -> None:
+        word = self.widen(operand) if type_of(operand) is bool else operand
         self.call(
-            primitives.store_f64 if type_of(atom) is float else primitives.store, address, word
+            primitives.store_f64 if type_of(operand) is float else primitives.store, address, word
         )
 
     def jump(self, target: Block) -> None:
         self.block.targets = (target,)
 
-    def branch(self, condition: Var) -> tuple[Block, Block]:
-        """End the block. Returns the blocks for true and for false."""
-        self.block.condition = condition
+    def branch(self, condition: Word) -> tuple[Block, Block]:
+        """End the block on a condition that is not known now. Returns those for true and false."""
+        self.block.condition = cast(Var, condition)
         self.block.targets = yes, no = Block(), Block()
         return yes, no
 
-    def when(self, condition: Var, emit: Callable[[], object]) -> None:
+    def when(self, condition: Word, emit: Callable[[], object]) -> None:
         """Run the straight-line code of `emit` only if `condition` holds."""
         self.block, skipped = self.branch(condition)
         emit()

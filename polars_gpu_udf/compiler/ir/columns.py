@@ -18,7 +18,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.ir import abi
 from polars_gpu_udf.compiler.ir.abi import Field, Outcome, Slot
-from polars_gpu_udf.compiler.ir.code import Atom, Block, Builder, Var
+from polars_gpu_udf.compiler.ir.code import Block, Builder, Operand, Var, Word
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.runtime.core import memory
 from polars_gpu_udf.compiler.runtime.core import primitives as p
@@ -34,22 +34,22 @@ _STORES: dict[str, Any] = {
     **{"u1": p.store_8, "u2": p.store_16, "u4": p.store_32, "f8": p.store_f64},
 }
 
-GiveUpIf = Callable[[Atom, Outcome], Any]  # ends the row so, if the condition holds
+GiveUpIf = Callable[[Operand, Outcome], Any]  # ends the row so, if the condition holds
 
 
-def index_of(b: Builder, root: Node, row: Atom) -> Atom:
+def index_of(b: Builder, root: Node, row: Operand) -> Operand:
     """Where an input has the value for a row."""
     return row * b.slot(root.slot + Field.STEP)
 
 
-def is_valid(b: Builder, node: Node, index: Atom) -> Atom:
+def is_valid(b: Builder, node: Node, index: Operand) -> Word:
     if node.shape is Shape.NULL:
         return False
     bitmap, first = b.slot(node.slot + Field.VALID), b.slot(node.slot + Field.VALID_BIT)
     return b.call(memory.is_set, bitmap, first + index)
 
 
-def load_scalar(b: Builder, node: Node, index: Atom) -> Atom:
+def load_scalar(b: Builder, node: Node, index: Operand) -> Any:
     """A Boolean, or the physical value of a fixed-width dtype. One of 16 bytes is two words."""
     data = b.slot(node.slot + Field.DATA)
     if node.shape is Shape.BITS:
@@ -59,7 +59,7 @@ def load_scalar(b: Builder, node: Node, index: Atom) -> Atom:
     return b.call(_LOADS[node.code], data + index * node.width)
 
 
-def load_text(b: Builder, node: Node, index: Atom) -> tuple[Atom, Atom]:
+def load_text(b: Builder, node: Node, index: Operand) -> tuple[Operand, Operand]:
     """A string's address, and its size in bytes. A null's view may be anything, so it is empty."""
     view = b.slot(node.slot + Field.DATA) + index * 16
     size = b.select(is_valid(b, node, index), b.call(p.load_u32, view), 0)
@@ -69,7 +69,7 @@ def load_text(b: Builder, node: Node, index: Atom) -> tuple[Atom, Atom]:
     return b.select(long, buffer + b.call(p.load_u32, view + 12), view + 4), size
 
 
-def load_items(b: Builder, node: Node, index: Atom) -> tuple[Atom, Atom]:
+def load_items(b: Builder, node: Node, index: Operand) -> tuple[Operand, Operand]:
     """The index of a list's first item in the node's child, and their number."""
     if isinstance(node.dtype, pl.Array):
         return index * node.dtype.size, node.dtype.size
@@ -87,14 +87,16 @@ def word_types(node: Node) -> tuple[type, ...]:
     return (bool, *[scalar] * (2 if node.shape is Shape.TEXT or node.width == 16 else 1))
 
 
-def _reserve(b: Builder, cursor: int, limit: Slot, size: Atom, give_up_if: GiveUpIf) -> Atom:
+def _reserve(b: Builder, cursor: int, limit: Slot, size: Operand, give_up_if: GiveUpIf) -> Word:
     """Room on a heap, as an offset. The cursor counts on, to tell how much was needed."""
     offset = b.call(p.fetch_add, b.slot(Slot.STATUS) + 8 * cursor, size)
     give_up_if(offset + size > b.slot(limit), Outcome.NO_HEAP)
     return offset
 
 
-def text_words(b: Builder, node: Node, at: Atom, size: Atom, give_up_if: GiveUpIf) -> list[Atom]:
+def text_words(
+    b: Builder, node: Node, at: Operand, size: Operand, give_up_if: GiveUpIf
+) -> list[Operand]:
     """The payload for the `size` bytes at an address: their view."""
     size, tail, end = b.variable(size), b.variable(0), Block()
     head = size | b.call(text.pack, at, b.select(size > 4, 4, size)) << 32
@@ -110,7 +112,7 @@ def text_words(b: Builder, node: Node, at: Atom, size: Atom, give_up_if: GiveUpI
     return [head, tail]
 
 
-def _parts(node: Node, words: Iterator[Atom]) -> Iterator[tuple[Node, Atom, list[Atom]]]:
+def _parts(node: Node, words: Iterator[Operand]) -> Iterator[tuple[Node, Operand, list[Operand]]]:
     """Each node that is not inside a list, with its validity and payload."""
     valid, is_struct = next(words), node.shape is Shape.STRUCT
     yield node, valid, [] if is_struct else [next(words) for _ in word_types(node)[1:]]
@@ -118,7 +120,7 @@ def _parts(node: Node, words: Iterator[Atom]) -> Iterator[tuple[Node, Atom, list
         yield from _parts(child, words)
 
 
-def _store_value(b: Builder, node: Node, address: Atom, payload: Sequence[Atom]) -> None:
+def _store_value(b: Builder, node: Node, address: Operand, payload: Sequence[Operand]) -> None:
     store = _STORES.get(node.code, p.store) if node.shape is Shape.FIXED else p.store
     for index, word in enumerate(payload):
         b.call(store, address + 8 * index, b.widen(word) if node.shape is Shape.BITS else word)
@@ -135,14 +137,14 @@ def store_unpacked(b: Builder, node: Node, address: Atom, payload: Sequence[Atom
 class ListWriter:
     """Writes a list of `count` items, which must then all be appended. `words` is its payload."""
 
-    def __init__(self, b: Builder, node: Node, count: Atom, give_up_if: GiveUpIf) -> None:
+    def __init__(self, b: Builder, node: Node, count: Word, give_up_if: GiveUpIf) -> None:
         self._b, self._item = b, node.children[0]
         size = count * (8 * self._item.record_words)
         offset = _reserve(b, abi.ITEMS_CURSOR, Slot.ITEMS_SIZE, size, give_up_if)
         self._cursor = b.variable(b.slot(Slot.ITEMS) + offset)
         self.words = [count << 32 | offset >> 3]
 
-    def append(self, words: Sequence[Atom]) -> None:
+    def append(self, words: Sequence[Operand]) -> None:
         b, at = self._b, 0
         for node, valid, payload in _parts(self._item, iter(words)):
             if node.shape in (Shape.TEXT, Shape.LIST):
@@ -156,12 +158,12 @@ class ListWriter:
 
 
 def store_row(
-    b: Builder, root: Node, row: Atom, words: Sequence[Atom], *, is_scheduled: Var
+    b: Builder, root: Node, row: Word, words: Sequence[Operand], *, is_scheduled: Var
 ) -> None:
     """Write a row's words to their columns. Every row up to `Slot.SPAN` must come here."""
     parts, rows = list(_parts(root, iter(words))), b.slot(Slot.ROWS)
 
-    def put_bit(bitmap: Atom, bit: Atom) -> None:
+    def put_bit(bitmap: Operand, bit: Operand) -> None:
         """A schedule's rows come in any order, into bitmaps that are zero so far."""
         b.when(b.eq(is_scheduled, False), lambda: b.call(p.put_bit, bitmap, row, rows, bit))
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from polars_gpu_udf.compiler.ir.code import Atom, Block, Builder, Guard, Kernel, Op, Var
+from polars_gpu_udf.compiler.ir.code import Block, Builder, Guard, Kernel, Op, Operand, Var
 from polars_gpu_udf.compiler.runtime.core.routines import Effect
 
 Node = TypeVar("Node")
@@ -55,8 +55,8 @@ def used(builder: Builder) -> set[Var]:
 
 
 def _live(blocks: list[Block], results: Iterable[Var]) -> set[Var]:
-    needs: dict[Var, list[Atom]] = defaultdict(list)
-    pending: list[Atom] = [*results, *(block.condition for block in blocks)]
+    needs: dict[Var, list[Operand]] = defaultdict(list)
+    pending: list[Operand | None] = [*results, *(block.condition for block in blocks)]
     for step in (step for block in blocks for step in block.steps):
         inputs = (step.condition,) if isinstance(step, Guard) else step.args
         if (owners := _owners(step)) is None:
@@ -65,9 +65,9 @@ def _live(blocks: list[Block], results: Iterable[Var]) -> set[Var]:
             needs[owner] += inputs
     live: set[Var] = set()
     while pending:
-        if isinstance(atom := pending.pop(), Var) and atom not in live:
-            live.add(atom)
-            pending += needs[atom]
+        if isinstance(operand := pending.pop(), Var) and operand not in live:
+            live.add(operand)
+            pending += needs[operand]
     return live
 
 
@@ -102,7 +102,7 @@ def _join_chains(blocks: list[Block]) -> None:
             following.targets = ()
 
 
-def _as_arm(block: Block) -> tuple[list[Op | Guard], dict[Var, Atom]] | None:
+def _as_arm(block: Block) -> tuple[list[Op | Guard], dict[Var, Operand]] | None:
     """A short, harmless block as its work and then the variables that it sets."""
     copies = [step for step in block.steps if isinstance(step, Op) and step.action is None]
     work, sets = block.steps[: -len(copies)], {op.results[0]: op.args[0] for op in copies}
@@ -110,7 +110,7 @@ def _as_arm(block: Block) -> tuple[list[Op | Guard], dict[Var, Atom]] | None:
         s.target.reruns_row if isinstance(s, Guard) else s.action and s.effect is Effect.NONE
         for s in work
     )
-    independent = not any(isinstance(atom, Var) and atom in sets for atom in sets.values())
+    independent = not any(isinstance(operand, Var) and operand in sets for operand in sets.values())
     short = copies and len(block.steps) <= _MAX_ARM and len(block.targets) == 1
     return (work, sets) if short and harmless and independent else None
 
@@ -134,8 +134,8 @@ def _choose_without_branching(builder: Builder, entry: Block) -> None:
         chosen = [
             (var, builder.select(condition, a, second[1][var])) for var, a in first[1].items()
         ]
-        for var, atom in chosen:
-            builder.assign(var, atom)
+        for var, operand in chosen:
+            builder.assign(var, operand)
 
 
 def _lower_guards(builder: Builder, block: Block) -> None:
@@ -169,12 +169,12 @@ def listing(kernel: Kernel) -> str:
     """The whole kernel as text. Kernels with equal listings compile to the same code."""
     names = {var: f"slot{index}" for index, var in kernel.slots.items()}
 
-    def show(atoms: Iterable[Atom]) -> str:
+    def show(operands: Iterable[Operand]) -> str:
         return ", ".join(
             names.setdefault(a, f"{a.type.__name__[0]}{len(names)}")
             if isinstance(a, Var)
             else repr(a)
-            for a in atoms
+            for a in operands
         )
 
     def body(blocks: Sequence[Block]) -> Iterator[str]:

@@ -9,13 +9,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from polars_gpu_udf.compiler.ir import passes
-from polars_gpu_udf.compiler.ir.code import Atom, Block, Builder, Function, Guard, Op, Var
+from polars_gpu_udf.compiler.ir.code import Block, Builder, Function, Guard, Op, Operand, Var
 from polars_gpu_udf.compiler.ir.passes import reverse_postorder
 from polars_gpu_udf.compiler.runtime.core.routines import Effect
 
 
-def _variables(atoms: Iterable[Atom]) -> set[Var]:
-    return {atom for atom in atoms if isinstance(atom, Var)}
+def _variables(operands: Iterable[Operand | None]) -> set[Var]:
+    return {operand for operand in operands if isinstance(operand, Var)}
 
 
 def in_order(variables: Iterable[Var]) -> list[Var]:
@@ -58,7 +58,7 @@ def outline(
     name: str,
     entry: Block,
     first: int,
-    results: Sequence[Atom] | None,
+    results: Sequence[Operand] | None,
     exits: Sequence[Block],
 ) -> tuple[Function, dict[int, Block]]:
     """Make a function of a region that ends in the current block, or nowhere if `results` is None.
@@ -69,7 +69,7 @@ def outline(
     status, end = Var(builder, int), Block()
     outputs = [status]
     if results is not None:
-        outputs += [builder.variable(atom) for atom in results]
+        outputs += [builder.variable(operand) for operand in results]
         builder.assign(status, 0)
         builder.jump(end)
     stubs = {block: Block(reruns_row=block.reruns_row) for block in exits}
@@ -86,7 +86,7 @@ def outline(
     changed = in_order({var for op in every for var in op.results if var.serial < first})
     outputs += changed
     blocks, _ = passes.tidy(builder, entry, outputs)
-    read = _variables(atom for op in operations(blocks) for atom in op.args)
+    read = _variables(operand for op in operations(blocks) for operand in op.args)
     read |= _variables(block.condition for block in blocks)
     inputs = in_order({var for var in read if var.serial < first}.union(changed))
     takes, gives = (tuple(var.type for var in variables) for variables in (inputs, outputs))

@@ -9,7 +9,7 @@ from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.hooks import ColumnPosition
 from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.abi import Outcome
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.values import kinds
@@ -26,7 +26,7 @@ def read_all(t: Translator, nodes: tuple[Node, ...], *, skip_nulls: bool) -> lis
     return [_argument(t, node, row, skip_nulls) for node, row in zip(nodes, rows, strict=True)]
 
 
-def _argument(t: Translator, node: Node, row: Atom, is_present: bool) -> Value:
+def _argument(t: Translator, node: Node, row: Operand, is_present: bool) -> Value:
     cls = pl.Series if t.options.series and node.shape is Shape.LIST else None
     if is_present:
         return _present(t, ColumnPosition(node, row, True, False), cls)
@@ -39,7 +39,7 @@ def _is_readable(node: Node) -> bool:
 
 
 def read(
-    t: Translator, node: Node, index: Atom, *, nested: bool = False, cls: type | None = None
+    t: Translator, node: Node, index: Operand, *, nested: bool = False, cls: type | None = None
 ) -> Value:
     """A value that may be None, and is otherwise of `cls` or of its dtype's Python class."""
     if node.shape is Shape.NULL:
@@ -50,7 +50,7 @@ def read(
     return or_none(t, valid, _present(t, ColumnPosition(node, index, valid, nested), cls))
 
 
-def or_none(t: Translator, valid: Atom, value: Value) -> Value:
+def or_none(t: Translator, valid: Operand, value: Value) -> Value:
     """The value if it is valid, and else None, without a branch."""
     kind = t.inference.join(value.kind, NONE.kind)
     tag = t.select(valid, t.inference.tag(value.kind), t.inference.tag(NONE.kind))

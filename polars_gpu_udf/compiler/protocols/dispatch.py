@@ -83,7 +83,7 @@ def cannot_call(t: Translator, callee: Value) -> Unsupported:
         return Unsupported(f"calling `{name}`", Reason[reason])
     if isinstance(callee.kind, kinds.Unknown):
         return Unsupported("calling an unknown value", Reason.UNKNOWN_CALLEE)
-    return Unsupported(f"calling {describe(callee)}", Reason.CALL)
+    return Unsupported(f"calling {describe(callee)}", Reason.CALL, advice=Reason.NO_FUNCTION.advice)
 
 
 def _reason_against(function: Any) -> Reason:

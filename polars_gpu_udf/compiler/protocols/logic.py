@@ -11,7 +11,7 @@ from types import NoneType
 from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins
@@ -33,8 +33,8 @@ from polars_gpu_udf.compiler.values.kinds import (
 from polars_gpu_udf.compiler.values.objects import Internal, Test
 
 
-def truth(t: Translator, value: Value) -> Atom:
-    return t.materialise(truth_value(t, value)).atom
+def truth(t: Translator, value: Value) -> Word:
+    return t.materialise(truth_value(t, value)).operand
 
 
 def truth_value(t: Translator, value: Value, /) -> Value:
@@ -42,23 +42,23 @@ def truth_value(t: Translator, value: Value, /) -> Value:
         return value
     if not isinstance(value.kind, Union):
         return boolean(_truth(t, value))
-    truths: dict[kinds.Kind, Atom] = {}
+    truths: dict[kinds.Kind, Operand] = {}
     result = t.cases(lambda v: boolean(truths.setdefault(v.kind, _truth(t, v))), value)
     real = tuple(kind for kind in value.kind.variants if kind != NONE.kind)
     may_be_false = tuple(kind for kind in value.kind.variants if truths.get(kind) is not True)
     return replace(result, origin=Test(value, real, may_be_false))
 
 
-def _truth(t: Translator, value: Value) -> Atom:
+def _truth(t: Translator, value: Value) -> Operand:
     if is_known(value):
         return bool(known(value))
     if isinstance(value.kind, Unknown):
         return t.undecided()
     if found := dispatch.find_special(value, "__bool__"):
         result = dispatch.call_special(t, found, "__bool__", value)
-        return t.materialise(result if found.entry else must_be(t, result, bool)).atom
+        return t.materialise(result if found.entry else must_be(t, result, bool)).operand
     if shortcut := hooks.truth.get(value.actual):
-        return t.materialise(shortcut(t, value)).atom
+        return t.materialise(shortcut(t, value)).operand
     return dispatch.find_special(value, "__len__") is None or t.ne(length(t, value), 0)
 
 
@@ -67,19 +67,19 @@ def must_be(t: Translator, result: Value, cls: type) -> Value:
     return t.cases(lambda value: value if value.actual is cls else t.give_up(), result)
 
 
-def length(t: Translator, value: Value) -> Atom:
+def length(t: Translator, value: Value) -> Word:
     found = dispatch.find_special(value, "__len__")
     result = dispatch.special(t, value, "__len__", "something with a length")
     if found is None or found.entry:
-        return t.materialise(result).atom
+        return t.materialise(result).operand
     count = t.materialise(must_be(t, result, int))
-    t.give_up_if(len(count.parts) != 1 or (count.atom < 0) | (count.atom > kinds.SIZE.high))
-    return count.atom
+    t.give_up_if(len(count.parts) != 1 or (count.operand < 0) | (count.operand > kinds.SIZE.high))
+    return count.operand
 
 
 def negate(t: Translator, value: Value, /) -> Value:
     value = truth_value(t, value)
-    result, test = boolean(t.not_(t.materialise(value).atom)), value.origin
+    result, test = boolean(t.not_(t.materialise(value).operand)), value.origin
     if isinstance(test, Test):
         return replace(result, origin=Test(test.subject, test.if_false, test.if_true))
     return result
@@ -94,8 +94,8 @@ def test_variants(t: Translator, subject: Value, holds: Callable[[Value], bool])
     failing = tuple(variant.kind for variant in variants if variant.kind not in passing)
     if not (passing and failing):
         return const(bool(passing))
-    atom = functools.reduce(op.or_, (t.is_variant(subject, kind) for kind in passing))
-    return replace(boolean(atom), origin=Test(subject, passing, failing))
+    operand = functools.reduce(op.or_, (t.is_variant(subject, kind) for kind in passing))
+    return replace(boolean(operand), origin=Test(subject, passing, failing))
 
 
 def is_none(t: Translator, value: Value) -> Value:

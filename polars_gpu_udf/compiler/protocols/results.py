@@ -13,7 +13,7 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.ir import columns, dtypes
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.ir.layout import Node
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported, needs_dtype
@@ -53,7 +53,7 @@ class ResultWriter:
         self.t, self.exact = t, exact
         self.makes_nulls = False
 
-    def words(self, value: Value, node: Node) -> tuple[Atom, ...]:
+    def words(self, value: Value, node: Node) -> tuple[Operand, ...]:
         kind = kinds.Words(columns.word_types(node))
 
         def encode(variant: Value) -> Value:
@@ -71,7 +71,7 @@ class ResultWriter:
         with self.t.errors_give_up():
             return self.t.cases(encode, value).parts
 
-    def fields(self, names: Sequence[Any], items: Sequence[Value], node: Node) -> list[Atom]:
+    def fields(self, names: Sequence[Any], items: Sequence[Value], node: Node) -> list[Operand]:
         drops = set(names) - {child.name for child in node.children}
         self.t.give_up_if(len(names) != len(items) or (self.exact and bool(drops)))
         given = dict(zip(names, items, strict=True))

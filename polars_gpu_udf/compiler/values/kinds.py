@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from types import NoneType
 from typing import Any
 
-from polars_gpu_udf.compiler.ir.code import Atom, Var, wrap
+from polars_gpu_udf.compiler.ir.code import Operand, Part, Var, wrap
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins
 
@@ -59,7 +59,7 @@ class Kind:
         """The parts of a scalar of this kind, as a table holds them."""
         return (self.cls(scalar),)
 
-    def constant(self, builder: Any, scalar: Any) -> tuple[Atom, ...]:
+    def constant(self, builder: Any, scalar: Any) -> tuple[Operand, ...]:
         """The same within a kernel, where they may point into its constants."""
         return self.parts_of(scalar)
 
@@ -223,7 +223,7 @@ class Value:
     """`origin` may say how it was computed, for those who can make use of that."""
 
     kind: Kind
-    parts: tuple[Atom, ...] = ()
+    parts: tuple[Part, ...] = ()
     origin: Any = None
 
     @property
@@ -235,7 +235,7 @@ class Value:
         return self.kind.actual
 
     @property
-    def atom(self) -> Atom:
+    def operand(self) -> Part:
         return self.parts[0]
 
     @property
@@ -256,7 +256,7 @@ class Value:
         return self is known or (self.kind == known.kind and _same(self.parts, known.parts))
 
 
-def _split(kinds: Iterable[Kind], parts: Sequence[Atom]) -> Iterator[Value]:
+def _split(kinds: Iterable[Kind], parts: Sequence[Operand]) -> Iterator[Value]:
     start = 0
     for kind in kinds:
         end = start + len(kind.layout)
@@ -264,7 +264,7 @@ def _split(kinds: Iterable[Kind], parts: Sequence[Atom]) -> Iterator[Value]:
         start = end
 
 
-def _same(these: Sequence[Atom], those: Sequence[Atom]) -> bool:
+def _same(these: Sequence[Operand], those: Sequence[Operand]) -> bool:
     return all(
         a is b or (not isinstance(a, Var) and repr(a) == repr(b))
         for a, b in zip(these, those, strict=True)
@@ -330,20 +330,20 @@ def pack(*items: Value) -> Value:
     return unrolled(tuple, items)
 
 
-def boolean(atom: Atom) -> Value:
-    return Value(Bool(), (atom,)) if isinstance(atom, Var) else const(atom)
+def boolean(operand: Operand) -> Value:
+    return Value(Bool(), (operand,)) if isinstance(operand, Var) else const(operand)
 
 
-def integer(atom: Atom, low: int = MIN, high: int = MAX) -> Value:
-    return Value(Int(low, high), (atom,)) if isinstance(atom, Var) else const(atom)
+def integer(operand: Operand, low: int = MIN, high: int = MAX) -> Value:
+    return Value(Int(low, high), (operand,)) if isinstance(operand, Var) else const(operand)
 
 
-def size(atom: Atom) -> Value:
-    return integer(atom, SIZE.low, SIZE.high)
+def size(operand: Operand) -> Value:
+    return integer(operand, SIZE.low, SIZE.high)
 
 
-def real(atom: Atom) -> Value:
-    return Value(Float(), (atom,))
+def real(operand: Operand) -> Value:
+    return Value(Float(), (operand,))
 
 
 def is_known(value: Value) -> bool:

@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel, registration
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.numpy import (
     matrices,
     operands,
@@ -86,7 +86,7 @@ def norm(
         if kinds.is_known(ord) and values.option(ord, "ord", 1, 1.0, math.inf) == 1:
             return reductions.sum_(t, sizes)
         # `numpy.inf` is a float from outside, and so is known only when the kernel runs.
-        t.give_up_if(t.ne(operands.atom_of(t, ord, FLOAT64), math.inf) | t.eq(core.length(x), 0))
+        t.give_up_if(t.ne(operands.operand_of(t, ord, FLOAT64), math.inf) | t.eq(core.length(x), 0))
         return reductions.extreme(t, sizes, op.gt)
 
     x = operands.array_or_matrix(t, x)
@@ -172,8 +172,8 @@ def cov(m: Any, y: Any = None, *, bias: Any = False, ddof: Any = None) -> Any:
 
 @routine(np.outer)
 def outer(t: Translator, a: Value, b: Value) -> Value:
-    def row(t: Translator, index: Atom, a: Value, b: Value) -> Value:
-        factor = scalar(t, core.item_at(t, a, index).atom, core.dtype_of(a))
+    def row(t: Translator, index: Operand, a: Value, b: Value) -> Value:
+        factor = scalar(t, core.item_at(t, a, index).operand, core.dtype_of(a))
         return ufuncs.apply(t, np.multiply, factor, b)
 
     a, b = (operands.numbers_of(t, v) for v in (a, b))

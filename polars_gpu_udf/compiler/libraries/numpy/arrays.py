@@ -15,7 +15,7 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks, kernel
 from polars_gpu_udf.compiler.interface.registration import attribute, method, special_method
-from polars_gpu_udf.compiler.ir.code import Atom, Var
+from polars_gpu_udf.compiler.ir.code import Operand, Var
 from polars_gpu_udf.compiler.libraries.numpy import matrices, operands, signals
 from polars_gpu_udf.compiler.libraries.numpy.operands import array_of, scalar
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
@@ -70,19 +70,19 @@ def _flat(array: Value) -> Value:
 def _iterate(t: Translator, array: Value, body: Body) -> None:
     if matrices.is_matrix(array):
         rows = selection.positions(t, np.ndarray, matrices.height(array))
-        values.iterate(t, rows, lambda item: matrices.row_at(t, array, item.atom), body)
+        values.iterate(t, rows, lambda item: matrices.row_at(t, array, item.operand), body)
     else:
-        values.iterate(t, array, lambda item: scalar(t, item.atom, core.dtype_of(array)), body)
+        values.iterate(t, array, lambda item: scalar(t, item.operand, core.dtype_of(array)), body)
 
 
 def _unroll(t: Translator, array: Value) -> list[Value] | None:
-    if isinstance(array.atom, Var) or array.atom > containers.FEW:
+    if isinstance(array.operand, Var) or array.operand > containers.FEW:
         return None
-    return [_at(t, array, const(index)) for index in range(array.atom)]
+    return [_at(t, array, const(index)) for index in range(array.operand)]
 
 
 def _length(t: Translator, array: Value) -> Value:
-    return kinds.size(array.atom)
+    return kinds.size(array.operand)
 
 
 for _name, _own in ("__len__", _length), ("__iter__", _iterate):
@@ -134,10 +134,10 @@ for _name in "size", "ndim", "shape", "dtype", "T":
 def _at(t: Translator, array: Value, index: Value) -> Value:
     if _is_table(array):
         return sequences.item(t, array, index)
-    position = indices.checked_index(t, index, array.atom)
+    position = indices.checked_index(t, index, array.operand)
     if matrices.is_matrix(array):
         return matrices.row_at(t, array, position)
-    return scalar(t, core.item_at(t, array, position).atom, core.dtype_of(array))
+    return scalar(t, core.item_at(t, array, position).operand, core.dtype_of(array))
 
 
 def _selector(t: Translator, array: Value, key: Value) -> Value:
@@ -163,8 +163,8 @@ def _flat_mask(t: Translator, matrix: Value, mask: Value) -> Value:
 def _selected(t: Translator, array: Value, key: Value) -> Value:
     """The items, or the rows of a matrix, that a mask or an array of positions picks."""
 
-    def row(t: Translator, index: Atom, matrix: Value, chosen: Value) -> Value:
-        return matrices.row_at(t, matrix, core.item_at(t, chosen, index).atom)
+    def row(t: Translator, index: Operand, matrix: Value, chosen: Value) -> Value:
+        return matrices.row_at(t, matrix, core.item_at(t, chosen, index).operand)
 
     if not matrices.is_matrix(array):
         chosen = _selector(t, array, key)
@@ -267,8 +267,8 @@ def _assign(t: Translator, target: Value, source: Value, where: Value | None = N
     t.give_up_if(t.ne(core.length(source), count))
     place = where and core.reader(t, core.apart_from(t, where, target), in_order=True)
 
-    def put(index: Atom, item: Item) -> None:
-        core.put(t, target, place(index).atom if place else index, item)
+    def put(index: Operand, item: Item) -> None:
+        core.put(t, target, place(index).operand if place else index, item)
 
     core.each(t, signals.of_result(t, source) if dtype == FLOAT32 else source, put)
 
@@ -317,7 +317,7 @@ def set_item(t: Translator, array: Value, key: Value, value: Value, /) -> Value:
     array = core.changing(t, array)
     if key.cls is int:
         position = indices.checked_index(t, key, core.length(array))
-        core.put(t, array, position, Item(operands.atom_of(t, value, core.dtype_of(array))))
+        core.put(t, array, position, Item(operands.operand_of(t, value, core.dtype_of(array))))
     elif key.cls is slice:
         part = _get_item(t, array, key)
         if core.is_vector(value):  # NumPy copies it first only if the two run opposite ways

@@ -100,7 +100,7 @@ def doubles(t: Translator, a: Value, /) -> Value:
         raise Unsupported(f"this function of an array of `{core.dtype_of(a)}`")
     if core.dtype_of(a).kind == "i":  # it might do some of its sums on the integers, which wrap
         limit = _SMALL if core.dtype_of(a) == INT64 else 2**30 - 1
-        core.each(t, a, lambda _, x: t.give_up_if((x.atom > limit) | (x.atom < -limit)))
+        core.each(t, a, lambda _, x: t.give_up_if((x.operand > limit) | (x.operand < -limit)))
     return core.converted(t, a, FLOAT64)
 
 

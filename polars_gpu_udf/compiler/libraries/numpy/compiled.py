@@ -14,7 +14,7 @@ import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.abi import Slot
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Part
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.types.vectors.elements import Dtype
@@ -37,7 +37,7 @@ def _address(ufunc: Any, types: str, field: str) -> int:
     return int(table[ufunc.types.index(types)]) if table and types in ufunc.types else 0
 
 
-def _loop(t: Translator, ufunc: Any, dtype: Dtype) -> list[Atom]:
+def _loop(t: Translator, ufunc: Any, dtype: Dtype) -> list[Operand]:
     types, cells = f"{dtype.char * ufunc.nin}->{dtype.char}", t.outputs.tables
     addresses = [t.reads.get(_address, ufunc, types, field) for field in ("functions", "data")]
     if not addresses[0]:
@@ -47,14 +47,16 @@ def _loop(t: Translator, ufunc: Any, dtype: Dtype) -> list[Atom]:
     return [t.call(p.load, t.slot(Slot.CONSTANTS) + cells[ufunc, types] + at) for at in (0, 8)]
 
 
-def item(t: Translator, ufunc: Any, dtype: Dtype, *atoms: Atom, by_scalar: bool = False) -> Atom:
-    """`ufunc(*atoms)` for floats. A loop may take a shortcut if its last operand is a scalar."""
-    steps = [dtype.itemsize] * (len(atoms) - by_scalar) + [0] * by_scalar
-    routine = p.ufunc_item(8 * dtype.itemsize, len(atoms))
-    return t.call(routine, *_loop(t, ufunc, dtype), *steps, *atoms)
+def item(
+    t: Translator, ufunc: Any, dtype: Dtype, *operands: Operand, by_scalar: bool = False
+) -> Part:
+    """`ufunc(*operands)` for floats. A loop may take a shortcut if its last operand is a scalar."""
+    steps = [dtype.itemsize] * (len(operands) - by_scalar) + [0] * by_scalar
+    routine = p.ufunc_item(8 * dtype.itemsize, len(operands))
+    return t.call(routine, *_loop(t, ufunc, dtype), *steps, *operands)
 
 
-def in_place(t: Translator, ufunc: Any, dtype: Dtype, address: Atom, count: Atom) -> None:
+def in_place(t: Translator, ufunc: Any, dtype: Dtype, address: Operand, count: Operand) -> None:
     """Replace floats in memory by what a ufunc of one operand makes of them."""
     words = address, address, count, dtype.itemsize, dtype.itemsize
     t.call(p.ufunc_loop(2, 1, 2), *_loop(t, ufunc, dtype), *words)
@@ -63,12 +65,12 @@ def in_place(t: Translator, ufunc: Any, dtype: Dtype, address: Atom, count: Atom
 class Strided(NamedTuple):
     """A matrix in memory, with the items from one row to the next, and one column to the next."""
 
-    address: Atom
-    down: Atom
-    across: Atom
+    address: Operand
+    down: Operand
+    across: Operand
 
 
-def multiply(t: Translator, dtype: Dtype, sizes: Sequence[Atom], *matrices: Strided) -> None:
+def multiply(t: Translator, dtype: Dtype, sizes: Sequence[Operand], *matrices: Strided) -> None:
     """Put the product of the first two in the third. They have `sizes` of (m, n) and (n, p)."""
     addresses = [matrix.address for matrix in matrices]
     steps = [step * dtype.itemsize for matrix in matrices for step in matrix[1:]]

@@ -96,7 +96,7 @@ def select(t: Translator, condlist: Value, choicelist: Value, default: Value = _
         dtype, count = operands.promoted(*options), operands.common_length(t, *masks, *options)
         *vectors, result = (operands.stretched(t, option, count, dtype) for option in options)
         for mask, vector in zip(masks[::-1], vectors[::-1], strict=True):
-            result = core.mapped(t, dtype, lambda t, *atoms: t.select(*atoms), mask, vector, result)
+            result = core.mapped(t, dtype, lambda t, *parts: t.select(*parts), mask, vector, result)
         return result
 
     return t.cases(choose, *tests, *choices, default)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.numpy import compiled
 from polars_gpu_udf.compiler.libraries.python.numbers.math import functions as maths
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -20,11 +20,11 @@ from polars_gpu_udf.compiler.types.numbers import floats
 from polars_gpu_udf.compiler.types.vectors import elements
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT32, FLOAT64, Dtype
 
-Loop = Callable[..., Atom]  # takes the translator, the dtype of the operands, and their atoms
+Loop = Callable[..., Operand]  # takes the translator, the dtype of the operands, and their operands
 
 
 def _machine(operator: Operator, on_booleans: Operator | None = None) -> Loop:
-    def loop(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
+    def loop(t: Translator, dtype: Dtype, a: Operand, b: Operand) -> Operand:
         chosen = (dtype.kind == "b" and on_booleans) or operator
         return elements.arithmetic(t, chosen, dtype, a, b)
 
@@ -32,14 +32,14 @@ def _machine(operator: Operator, on_booleans: Operator | None = None) -> Loop:
 
 
 def _library(name: str) -> Loop:
-    def loop(t: Translator, dtype: Dtype, *atoms: Atom) -> Atom:
+    def loop(t: Translator, dtype: Dtype, *operands: Operand) -> Operand:
         if dtype.kind != "f" and name == "fmod":
             raise Unsupported("`numpy.fmod` of integers")
         if dtype.kind != "f":  # it is whole already
-            return atoms[0]
-        result = maths.evaluate(t, name, *atoms)
+            return operands[0]
+        result = maths.evaluate(t, name, *operands)
         if name == "hypot":  # CUDA's overflows a little early
-            is_finite = floats.is_finite(t, atoms[0]) & floats.is_finite(t, atoms[1])
+            is_finite = floats.is_finite(t, operands[0]) & floats.is_finite(t, operands[1])
             t.give_up_if(floats.is_infinite(t, result) & is_finite)
         return elements.fitted(t, result, dtype)
 
@@ -47,13 +47,19 @@ def _library(name: str) -> Loop:
 
 
 def _own_on_the_cpu(ufunc: Any, on_gpu: Loop) -> Loop:
-    def loop(t: Translator, dtype: Dtype, *atoms: Atom) -> Atom:
-        return on_gpu(t, dtype, *atoms) if t.options.gpu else compiled.item(t, ufunc, dtype, *atoms)
+    def loop(t: Translator, dtype: Dtype, *operands: Operand) -> Operand:
+        return (
+            on_gpu(t, dtype, *operands)
+            if t.options.gpu
+            else compiled.item(t, ufunc, dtype, *operands)
+        )
 
     return loop
 
 
-def power(t: Translator, dtype: Dtype, a: Atom, b: Atom, *, by_scalar: bool = False) -> Atom:
+def power(
+    t: Translator, dtype: Dtype, a: Operand, b: Operand, *, by_scalar: bool = False
+) -> Operand:
     if dtype.kind != "f":
         return elements.power(t, dtype, a, b)
     if not t.options.gpu:
@@ -64,7 +70,7 @@ def power(t: Translator, dtype: Dtype, a: Atom, b: Atom, *, by_scalar: bool = Fa
 
 
 def _division(part: int) -> Loop:
-    def loop(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
+    def loop(t: Translator, dtype: Dtype, a: Operand, b: Operand) -> Operand:
         if dtype.kind != "f":
             return elements.divide(t, dtype, a, b)[part]
         t.give_up_if(t.eq(b, 0.0))
@@ -76,7 +82,7 @@ def _division(part: int) -> Loop:
 
 
 def _extreme(beats: Operator, *, keeps_nan: bool) -> Loop:
-    def loop(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
+    def loop(t: Translator, dtype: Dtype, a: Operand, b: Operand) -> Operand:
         t.give_up_if(elements.are_opposite_zeros(t, dtype, a, b))
         first = elements.is_nan(t, a if keeps_nan else b, dtype)
         return t.select(first | elements.compare(t, beats, dtype, a, b), a, b)
@@ -88,8 +94,10 @@ def _relation(relation: Operator) -> Loop:
     return lambda t, dtype, a, b: elements.compare(t, relation, dtype, a, b)
 
 
-def _logical(operator: Callable[..., Atom]) -> Loop:
-    return lambda t, dtype, *atoms: operator(*(elements.cast(t, x, dtype, BOOL) for x in atoms))
+def _logical(operator: Callable[..., Operand]) -> Loop:
+    return lambda t, dtype, *operands: operator(
+        *(elements.cast(t, x, dtype, BOOL) for x in operands)
+    )
 
 
 def _test(test: maths.Test) -> Loop:
@@ -97,7 +105,7 @@ def _test(test: maths.Test) -> Loop:
 
 
 def _shift(left: bool) -> Loop:
-    def loop(t: Translator, dtype: Dtype, a: Atom, count: Atom) -> Atom:
+    def loop(t: Translator, dtype: Dtype, a: Operand, count: Operand) -> Operand:
         t.give_up_if((count < 0) | (count >= 8 * dtype.itemsize))
         right = p.shift_right if dtype.kind == "i" else p.shift_right_unsigned
         return elements.fitted(t, t.call(p.shift_left if left else right, a, count), dtype)
@@ -105,22 +113,22 @@ def _shift(left: bool) -> Loop:
     return loop
 
 
-def _sign(t: Translator, dtype: Dtype, x: Atom) -> Atom:
+def _sign(t: Translator, dtype: Dtype, x: Operand) -> Operand:
     return elements.sign(t, dtype, x + elements.zero(dtype))  # -0.0 gives 0.0
 
 
-def _sign_bit(t: Translator, dtype: Dtype, x: Atom) -> Atom:
+def _sign_bit(t: Translator, dtype: Dtype, x: Operand) -> Operand:
     t.give_up_if(elements.is_nan(t, x, dtype))  # its sign varies with the processor
     return t.call(p.float_bits, x) < 0
 
 
-def _reciprocal(t: Translator, dtype: Dtype, x: Atom) -> Atom:
+def _reciprocal(t: Translator, dtype: Dtype, x: Operand) -> Operand:
     if dtype.kind != "f":
         raise Unsupported("`numpy.reciprocal` of integers")
     return elements.arithmetic(t, op.truediv, dtype, 1.0, x)
 
 
-def _log_add_exp(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
+def _log_add_exp(t: Translator, dtype: Dtype, a: Operand, b: Operand) -> Operand:
     gap = t.select(t.eq(a, b), 0.0, t.call(p.fabs, a - b))
     rest = maths.evaluate(t, "log1p", maths.evaluate(t, "exp", -gap))
     return elements.fitted(t, t.select(a > b, a, b) + rest, dtype)

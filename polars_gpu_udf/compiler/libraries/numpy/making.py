@@ -9,7 +9,7 @@ import numpy as np
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function, method
-from polars_gpu_udf.compiler.ir.code import Atom, type_of
+from polars_gpu_udf.compiler.ir.code import Operand, Word, type_of
 from polars_gpu_udf.compiler.libraries.numpy import matrices, operands, signals
 from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, routine
 from polars_gpu_udf.compiler.libraries.numpy.operands import array_of, count_of, dtype_named
@@ -111,7 +111,7 @@ _register_filled("ones", _ONE)
 
 @function(np.eye, folds=False)
 def eye(t: Translator, N: Value, M: Value = NONE, k: Value = _ZERO, dtype: Value = NONE) -> Value:
-    def item(t: Translator, index: Atom, columns: Atom, offset: Atom) -> Item:
+    def item(t: Translator, index: Operand, columns: Operand, offset: Operand) -> Item:
         row = t.call(p.divide_unsigned, index, columns)
         return Item(t.eq(index - row * columns, row + offset))
 
@@ -125,7 +125,7 @@ def eye(t: Translator, N: Value, M: Value = NONE, k: Value = _ZERO, dtype: Value
 function(np.identity, folds=False)(lambda t, n, dtype=NONE: eye(t, n, dtype=dtype))
 
 
-def _floats(t: Translator, *numbers: Value) -> list[Atom]:
+def _floats(t: Translator, *numbers: Value) -> list[Operand]:
     for number in numbers:
         if number.actual not in (int, float, np.int64, np.float64):
             values.refuse(t, number, "a number of 64 bits")
@@ -134,7 +134,7 @@ def _floats(t: Translator, *numbers: Value) -> list[Atom]:
     return [floats.of(t, number) for number in numbers]
 
 
-def _stepped(t: Translator, index: Atom, first: Atom, step: Atom) -> Item:
+def _stepped(t: Translator, index: Operand, first: Operand, step: Operand) -> Item:
     if type_of(step) is int:
         return Item(first + index * step)
     return Item(t.select(t.eq(index, 0), first, first + t.call(p.to_float, index) * step))
@@ -160,8 +160,8 @@ def arange(
     wanted = dtype_named(t, dtype)
     if all(bound.cls is int for bound in bounds):
         limit = 2.0**24 if wanted is not None and wanted.itemsize < 8 else 2.0**51
-        for atom in first, last, stride:
-            t.give_up_if(floats.magnitude(t, atom) > limit)
+        for operand in first, last, stride:
+            t.give_up_if(floats.magnitude(t, operand) > limit)
         with t.errors_give_up():
             count = count_of(t, dispatch.invoke(t, len, dispatch.invoke(t, range, *bounds)))
         words = integers.word(t, bounds[0]), integers.word(t, bounds[2])
@@ -192,7 +192,9 @@ def linspace(
     t.give_up_if(t.eq(step, 0.0) & t.ne(last, first))
     signals.of_result(t, kinds.real(step))
 
-    def item(t: Translator, index: Atom, first: Atom, step: Atom, last: Atom, end: Atom) -> Item:
+    def item(
+        t: Translator, index: Operand, first: Operand, step: Operand, last: Operand, end: Operand
+    ) -> Item:
         inner = t.call(p.to_float, index) * step + first
         return Item(t.select(t.eq(index, end) & (index > 0), last, inner))
 
@@ -203,7 +205,8 @@ def _joined(t: Translator, parts: list[Value]) -> Value:
     if not parts:
         raise Unsupported("joining no arrays")
     parts = [operands.numbers_of(t, part) for part in parts]
-    dtype, start = operands.promoted(*parts), 0
+    dtype = operands.promoted(*parts)
+    start: Word = 0
     result = core.allocate(t, np.ndarray, dtype, sum(map(core.length, parts)))
     for part in parts:
         core.fill(t, core.view(result, start, core.length(part)), core.converted(t, part, dtype))
@@ -231,7 +234,7 @@ def _cycled(t: Translator, a: Value, times: Value, *, whole: bool) -> Value:
     a, copies = operands.numbers_of(t, atleast_1d(t, a)), count_of(t, times)
     count = count_of(t, kinds.integer(core.length(a) * copies))
 
-    def item(t: Translator, index: Atom, a: Value, size: Atom) -> Item:
+    def item(t: Translator, index: Operand, a: Value, size: Operand) -> Item:
         turn = t.call(p.divide_unsigned, index, size)
         return core.item_at(t, a, index - turn * size if whole else turn)
 

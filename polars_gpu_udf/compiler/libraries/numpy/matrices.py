@@ -14,7 +14,7 @@ import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.contents import Content
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.types.vectors import core, values
@@ -63,8 +63,8 @@ def is_matrix(value: Value) -> bool:
     return isinstance(value.kind, Matrix)
 
 
-def height(matrix: Value) -> Atom:
-    return matrix.atom
+def height(matrix: Value) -> Word:
+    return matrix.operand
 
 
 def order_of(matrix: Value) -> Order:
@@ -77,7 +77,7 @@ def ordered(matrix: Value, order: Order) -> Value:
     return Value(replace(matrix.kind, order=order), matrix.parts)
 
 
-def _with_rule(count: Atom, order: Order, row: Callable[..., Value], *operands: Value) -> Value:
+def _with_rule(count: Operand, order: Order, row: Callable[..., Value], *operands: Value) -> Value:
     packed = kinds.pack(*operands)
     size = 1 + sum(v.kind.size for v in operands if isinstance(v.kind, Matrix))
     if size > _MAX_RULES:
@@ -86,7 +86,7 @@ def _with_rule(count: Atom, order: Order, row: Callable[..., Value], *operands: 
 
 
 def make(
-    t: Translator, count: Atom, order: Order, row: Callable[..., Value], *operands: Value
+    t: Translator, count: Operand, order: Order, row: Callable[..., Value], *operands: Value
 ) -> Value:
     """Arrays are taken as they are now, since the function may change them later."""
 
@@ -103,7 +103,7 @@ def _operands(matrix: Value) -> list[Value]:
     return Value(matrix.kind.operands, matrix.parts[1:]).items
 
 
-def row_at(t: Translator, matrix: Value, index: Atom) -> Value:
+def row_at(t: Translator, matrix: Value, index: Operand) -> Value:
     assert isinstance(matrix.kind, Matrix)
     row = matrix.kind.row(t, index, *_operands(matrix))
     has_true_stride = is_grid(matrix) or matrix.kind.order is Order.ROWS
@@ -112,7 +112,7 @@ def row_at(t: Translator, matrix: Value, index: Atom) -> Value:
     return row if is_grid(matrix) else core.noting(row, read_only=True)
 
 
-def width(t: Translator, matrix: Value) -> Atom:
+def width(t: Translator, matrix: Value) -> Operand:
     return core.length(row_at(t, matrix, 0))
 
 
@@ -120,11 +120,11 @@ class Grid(NamedTuple):
     """The item of row `i` and column `j` is `items[first + i * down + j * across]`."""
 
     items: Value
-    rows: Atom
-    columns: Atom
-    first: Atom
-    down: Atom
-    across: Atom
+    rows: Operand
+    columns: Operand
+    first: Operand
+    down: Operand
+    across: Operand
     order: Order = Order.ROWS
 
     def matrix(self) -> Value:
@@ -132,8 +132,8 @@ class Grid(NamedTuple):
         return _with_rule(self.rows, self.order, _row_of_grid, self.items, *numbers)
 
 
-def _row_of_grid(t: Translator, index: Atom, items: Value, *numbers: Value) -> Value:
-    columns, first, down, across = (t.materialise(number).atom for number in numbers)
+def _row_of_grid(t: Translator, index: Operand, items: Value, *numbers: Value) -> Value:
+    columns, first, down, across = (t.materialise(number).operand for number in numbers)
     return core.view(items, first + index * down, columns, across)
 
 
@@ -153,11 +153,11 @@ def as_grid(t: Translator, matrix: Value) -> Grid:
             folded(t, items, height(matrix), width(t, matrix)), order_of(matrix).of_copy
         )
     items, *numbers = _operands(matrix)
-    columns, first, down, across = (t.materialise(number).atom for number in numbers)
+    columns, first, down, across = (t.materialise(number).operand for number in numbers)
     return Grid(items, height(matrix), columns, first, down, across, order_of(matrix))
 
 
-def folded(t: Translator, items: Value, rows: Atom, columns: Atom) -> Value:
+def folded(t: Translator, items: Value, rows: Operand, columns: Operand) -> Value:
     """A view of a vector that has one row after another."""
     t.give_up_if(t.eq(rows, 0) | t.eq(columns, 0))
     return Grid(items, rows, columns, 0, columns, 1).matrix()
@@ -183,11 +183,15 @@ def of_captured(t: Translator, array: Value) -> Value:
 
 
 def _gathered(
-    t: Translator, matrix: Value, count: Atom, place: Callable[..., tuple[Atom, Atom]], other: Atom
+    t: Translator,
+    matrix: Value,
+    count: Operand,
+    place: Callable[..., tuple[Operand, Operand]],
+    other: Operand,
 ) -> Value:
     """The vector of the items whose row and column `place(t, index, other)` gives."""
 
-    def item(t: Translator, index: Atom, matrix: Value, other: Atom) -> Item:
+    def item(t: Translator, index: Operand, matrix: Value, other: Operand) -> Item:
         row, column = place(t, index, other)
         return core.item_at(t, row_at(t, matrix, row), column)
 
@@ -197,7 +201,7 @@ def _gathered(
 
 
 def transposed(t: Translator, matrix: Value) -> Value:
-    def column(t: Translator, index: Atom, matrix: Value) -> Value:
+    def column(t: Translator, index: Operand, matrix: Value) -> Value:
         return _gathered(t, matrix, height(matrix), lambda t, row, column: (row, column), index)
 
     if is_grid(matrix):
@@ -207,7 +211,7 @@ def transposed(t: Translator, matrix: Value) -> Value:
 
 
 def flattened(t: Translator, matrix: Value) -> Value:
-    def place(t: Translator, index: Atom, columns: Atom) -> tuple[Atom, Atom]:
+    def place(t: Translator, index: Operand, columns: Operand) -> tuple[Operand, Operand]:
         row = t.call(p.divide_unsigned, index, columns)
         return row, index - row * columns
 
@@ -218,7 +222,7 @@ def flattened(t: Translator, matrix: Value) -> Value:
 def by_rows(t: Translator, compute: Callable[..., Value], *operands: Value) -> Value:
     """The matrix of `compute(t, *operands)`, with a row in place of each matrix."""
 
-    def row(t: Translator, index: Atom, *operands: Value) -> Value:
+    def row(t: Translator, index: Operand, *operands: Value) -> Value:
         return compute(t, *(row_at(t, v, index) if is_matrix(v) else v for v in operands))
 
     is_single = [is_matrix(value) and t.eq(height(value), 1) is True for value in operands]
@@ -239,11 +243,11 @@ def reduce_rows(t: Translator, matrix: Value, reduce: Callable[[Value], Value]) 
     """The array of `reduce(row)`, which is a NumPy scalar."""
     buffer, made = t.allocate(8 * height(matrix), aligned=True), list[Value]()
 
-    def step(index: Atom) -> None:
+    def step(index: Operand) -> None:
         result = t.materialise(reduce(row_at(t, matrix, index)))
         dtype: Dtype = np.dtype(result.actual)
         made.append(core.placed(t, np.ndarray, dtype, height(matrix), buffer))
-        core.put(t, made[0], index, Item(result.atom))
+        core.put(t, made[0], index, Item(result.operand))
 
     core.repeat(t, 0, height(matrix), step)
     return made[0] if made else t.give_up()

@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.libraries.numpy import matrices, signals
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -39,20 +39,20 @@ def is_array_like(value: Value) -> bool:
     return value.actual in (np.ndarray, pl.Series, *_SEQUENCES)
 
 
-def scalar(t: Translator, atom: Atom, dtype: Dtype) -> Value:
+def scalar(t: Translator, part: Operand, dtype: Dtype) -> Value:
     """An item as indexing gives it."""
     if dtype.kind == "O":
-        return values.python(t, Item(atom), dtype)
-    return elements.number(t, atom, dtype, numpy=True)
+        return values.python(t, Item(part), dtype)
+    return elements.number(t, part, dtype, numpy=True)
 
 
-def atom_of(t: Translator, number: Value, dtype: Dtype) -> Atom:
+def operand_of(t: Translator, number: Value, dtype: Dtype) -> Operand:
     if not is_number(number):
         values.refuse(t, number, "a number")
     if kinds.is_lookalike(number) and np.can_cast(number.actual, dtype):
-        return elements.cast(t, t.materialise(number).atom, np.dtype(number.actual), dtype)
-    atom = elements.of_number(t, number, dtype)
-    return signals.of_operation(t, atom, floats.of(t, number)) if dtype == FLOAT32 else atom
+        return elements.cast(t, t.materialise(number).operand, np.dtype(number.actual), dtype)
+    part = elements.of_number(t, number, dtype)
+    return signals.of_operation(t, part, floats.of(t, number)) if dtype == FLOAT32 else part
 
 
 def dtype_named(t: Translator, value: Value) -> Dtype | None:
@@ -71,7 +71,7 @@ def dtype_named(t: Translator, value: Value) -> Dtype | None:
     raise Unsupported("this `dtype`")
 
 
-def count_of(t: Translator, value: Value) -> Atom:
+def count_of(t: Translator, value: Value) -> Operand:
     """The length of a new array, or its shape."""
     if value.cls is tuple and isinstance(value.kind, Unrolled) and len(value.items) == 1:
         value = value.items[0]
@@ -112,7 +112,7 @@ def _of_texts(t: Translator, sequence: Value) -> Value:
     texts = dispatch.invoke(t, _checked_texts, sequence)
     assert isinstance(texts.kind, Heap)
 
-    def item(t: Translator, index: Atom, texts: Value) -> Item:
+    def item(t: Translator, index: Operand, texts: Value) -> Item:
         return Item(containers.address_of(t, texts, index))
 
     dtype = Objects(t.inference.item_of(texts.kind))
@@ -210,8 +210,8 @@ def _of_table(t: Translator, table: Value) -> Value:
     if not isinstance(item_kind, kinds.Number):
         raise Unsupported("computing with this array inside a captured container")
 
-    def item(t: Translator, index: Atom, table: Value) -> Item:
-        return Item(containers.item_at(t, table, index).atom)
+    def item(t: Translator, index: Word, table: Value) -> Item:
+        return Item(containers.item_at(t, table, index).operand)
 
     count, dtype = containers.length(t, table), elements.checked(np.dtype(item_kind.actual))
     return core.noting(core.indexed(t, np.ndarray, dtype, count, item, table), read_only=True)
@@ -278,16 +278,16 @@ def numbers_of(t: Translator, value: Value) -> Value:
 
 
 def stretched(
-    t: Translator, value: Value, count: Atom, dtype: Dtype, cls: type = np.ndarray
+    t: Translator, value: Value, count: Operand, dtype: Dtype, cls: type = np.ndarray
 ) -> Value:
     """A number or a vector, as `count` items of a dtype."""
     if not core.is_vector(value):
-        return core.repeated(t, cls, dtype, count, Item(atom_of(t, value, dtype)))
+        return core.repeated(t, cls, dtype, count, Item(operand_of(t, value, dtype)))
     value = core.converted(t, value, dtype)
     return core.view(value, 0, count, 0) if t.eq(core.length(value), 1) is True else value
 
 
-def common_length(t: Translator, *operands: Value) -> Atom:
+def common_length(t: Translator, *operands: Value) -> Operand:
     """That of the first vector which is not known to have just one item."""
     counts = [core.length(value) for value in operands if core.is_vector(value)]
     return next((count for count in counts if t.eq(count, 1) is not True), 1)

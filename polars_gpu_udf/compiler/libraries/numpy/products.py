@@ -7,7 +7,7 @@ import numpy as np
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.contents import Content
 from polars_gpu_udf.compiler.interface.registration import operation
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.numpy import compiled, matrices, operands, signals
 from polars_gpu_udf.compiler.libraries.numpy.compiled import Strided
 from polars_gpu_udf.compiler.libraries.numpy.matrices import Order
@@ -19,7 +19,9 @@ from polars_gpu_udf.compiler.values.kinds import Value
 _UNLIKE = "a product of NumPy arrays that have been sliced or transposed"
 
 
-def _in_memory(t: Translator, vector: Value, dtype: Dtype, *, reverses: bool) -> tuple[Atom, Atom]:
+def _in_memory(
+    t: Translator, vector: Value, dtype: Dtype, *, reverses: bool
+) -> tuple[Operand, Operand]:
     """An address and a step. BLAS tells only whether items are adjacent, apart, or go backwards.
 
     `reverses` says that NumPy passes a backward array as it is, rather than a copy.
@@ -109,5 +111,5 @@ def moments(t: Translator, x: Value, y: Value, /) -> Value:
     out = core.address_of(buffer)
     places = Strided(out + 32, count, 1), Strided(out + 32, 1, count), Strided(out, 2, 1)
     compiled.multiply(t, FLOAT64, (2, count, 2), *places)
-    sums = (operands.scalar(t, core.item_at(t, buffer, at).atom, FLOAT64) for at in (0, 1, 3))
+    sums = (operands.scalar(t, core.item_at(t, buffer, at).operand, FLOAT64) for at in (0, 1, 3))
     return kinds.pack(*(signals.of_result(t, each) for each in sums))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.libraries.numpy import matrices, operands, signals, ufuncs
 from polars_gpu_udf.compiler.libraries.numpy.calls import routine
 from polars_gpu_udf.compiler.libraries.numpy.loops import LOOPS
@@ -93,7 +93,7 @@ def reduction(
     return register
 
 
-def total(t: Translator, a: Value) -> Atom:
+def total(t: Translator, a: Value) -> Operand:
     """The sum in the array's own dtype. Floats go in lanes and pairs, as in NumPy."""
     dtype = core.dtype_of(a)
     if dtype.kind != "f":
@@ -104,7 +104,7 @@ def total(t: Translator, a: Value) -> Atom:
     if core.kind_of(a).adding is Adding.UNKNOWN:
         t.outputs.inexact.add("a sum over a matrix that has been sliced or transposed")
 
-    def block(start: Atom, stop: Atom) -> Atom:
+    def block(start: Word, stop: Word) -> Operand:
         even = start + ((stop - start) & -_LANES)
         lanes = adding.lanes(start, even, [0.0] * _LANES)
         while len(lanes) > 1:
@@ -150,7 +150,7 @@ def _where_nan(t: Translator, a: Value, filler: float, source: Value | None = No
     )
 
 
-def _numbers_in(t: Translator, a: Value) -> Atom:
+def _numbers_in(t: Translator, a: Value) -> Operand:
     dtype = core.dtype_of(a)
     return folds.fold(t, a, 0, lambda n, x: n + t.widen(t.not_(elements.is_nan(t, x, dtype))))
 
@@ -172,7 +172,7 @@ reduction(np.nansum, series=True)(lambda t, a: sum_(t, _where_nan(t, a, 0.0)))
 reduction(np.nanprod, series=True)(lambda t, a: prod(t, _where_nan(t, a, 1.0)))
 
 
-def _share(t: Translator, a: Value, count: Atom) -> Atom:
+def _share(t: Translator, a: Value, count: Operand) -> Operand:
     return elements.fitted(t, total(t, a) / t.call(p.to_float, count), core.dtype_of(a))
 
 
@@ -188,7 +188,7 @@ def nanmean(t: Translator, a: Value) -> Value:
     return scalar(t, _share(t, _where_nan(t, a, 0.0), _numbers_in(t, a)), core.dtype_of(a))
 
 
-def _variance(t: Translator, a: Value, ddof: Value, *, skips_nan: bool) -> tuple[Atom, Dtype]:
+def _variance(t: Translator, a: Value, ddof: Value, *, skips_nan: bool) -> tuple[Operand, Dtype]:
     a = _inexact(t, a)
     dtype, count = core.dtype_of(a), _numbers_in(t, a) if skips_nan else core.length(a)
     freedom = count - values.whole(t, ddof)
@@ -203,9 +203,11 @@ def _variance(t: Translator, a: Value, ddof: Value, *, skips_nan: bool) -> tuple
 def _register_spread(name: str, *, skips_nan: bool = False) -> None:
     @reduction(getattr(np, name), method="" if skips_nan else name, series=skips_nan)
     def spread(t: Translator, a: Value, *, ddof: Value = _ZERO) -> Value:
-        atom, dtype = _variance(t, a, ddof, skips_nan=skips_nan)
+        operand, dtype = _variance(t, a, ddof, skips_nan=skips_nan)
         return scalar(
-            t, elements.fitted(t, t.call(p.sqrt, atom), dtype) if "std" in name else atom, dtype
+            t,
+            elements.fitted(t, t.call(p.sqrt, operand), dtype) if "std" in name else operand,
+            dtype,
         )
 
 
@@ -219,7 +221,7 @@ def extreme(t: Translator, a: Value, beats: Operator, *, skips_nan: bool = False
     best, dtype = folds.extreme(t, a, beats), core.dtype_of(a)
     t.give_up_if(best.is_either_zero)
     is_nan = dtype.kind == "f" and (best.position < 0 if skips_nan else best.first_nan >= 0)
-    return scalar(t, t.select(is_nan, math.nan, best.atom), dtype)
+    return scalar(t, t.select(is_nan, math.nan, best.operand), dtype)
 
 
 def _register_extremes(name: str, beats: Operator) -> None:
@@ -228,7 +230,7 @@ def _register_extremes(name: str, beats: Operator) -> None:
         if initial is None:
             return extreme(t, a, beats)
         dtype, loop = core.dtype_of(a), LOOPS[getattr(np, f"{name}imum")]
-        start = operands.atom_of(t, initial, dtype)
+        start = operands.operand_of(t, initial, dtype)
         return scalar(t, folds.fold(t, a, start, lambda x, y: loop(t, dtype, x, y)), dtype)
 
     @reduction(getattr(np, f"arg{name}"), method=f"arg{name}", series=True)

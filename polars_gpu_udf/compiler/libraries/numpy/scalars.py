@@ -18,7 +18,7 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks, registration
 from polars_gpu_udf.compiler.interface.registration import function, method, special_method
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.numpy import operands, signals, transforms, ufuncs
 from polars_gpu_udf.compiler.libraries.numpy.loops import LOOPS
 from polars_gpu_udf.compiler.protocols import dispatch, logic
@@ -74,8 +74,8 @@ def _result(t: Translator, value: Value, dtype: Any) -> Value:
     return Value(replace(value.kind, lookalike=dtype.type), value.parts)  # type: ignore[type-var]
 
 
-def _truth(atom: Atom) -> Value:
-    return Value(Bool(lookalike=np.bool_), (atom,))
+def _truth(operand: Operand) -> Value:
+    return Value(Bool(lookalike=np.bool_), (operand,))
 
 
 def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
@@ -84,7 +84,7 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     dtype = _result_dtype(t, operator, a, b)
     a, b = _cast(t, a, dtype), _cast(t, b, dtype)
     if dtype.kind == "f":
-        x, y = a.atom, b.atom
+        x, y = a.operand, b.operand
         if operator is op.pow:
             result = (
                 floats.raw_power(t, x, y) if dtype == FLOAT64 else elements.power(t, dtype, x, y)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.numpy import operands, transforms
 from polars_gpu_udf.compiler.libraries.numpy.calls import routine
 from polars_gpu_udf.compiler.libraries.numpy.operands import array_of, is_number, numbers_of
@@ -43,7 +43,7 @@ def argsort(t: Translator, a: Value, axis: Value = _LAST, kind: Value = NONE) ->
     order = selection.order(t, a)
     if not _is_stable(axis, kind):  # the order of equal items depends on the processor
         starts = selection.starts_of_runs(t, selection.taken(t, a, order))
-        core.each(t, starts, lambda _, differs: t.give_up_if(t.not_(differs.atom)))
+        core.each(t, starts, lambda _, differs: t.give_up_if(t.not_(differs.operand)))
     return order
 
 
@@ -67,9 +67,9 @@ def unique(
     if values.option(return_inverse, "return_inverse"):
         inverse, runs = core.allocate(t, np.ndarray, INT64, core.length(a)), t.variable(-1)
 
-        def place(index: Atom, begins: Item) -> None:
-            t.assign(runs, runs + t.widen(begins.atom))
-            core.put(t, inverse, core.item_at(t, order, index).atom, Item(runs))
+        def place(index: Operand, begins: Item) -> None:
+            t.assign(runs, runs + t.widen(begins.operand))
+            core.put(t, inverse, core.item_at(t, order, index).operand, Item(runs))
 
         core.each(t, selection.starts_of_runs(t, ranked), place)
         results.append(inverse)
@@ -112,21 +112,21 @@ def _sorted(t: Translator, value: Value) -> Value:
         return a
     read, dtype = core.reader(t, a), core.dtype_of(a)
 
-    def check(index: Atom) -> None:
-        pair = read(index - 1).atom, read(index).atom
+    def check(index: Operand) -> None:
+        pair = read(index - 1).operand, read(index).operand
         t.give_up_if(t.not_(elements.compare(t, op.le, dtype, *pair)))
 
     core.repeat(t, 1, core.length(a), check)
     return a
 
 
-def _bisect(t: Translator, a: Value, precedes: Operator, x: Atom) -> Atom:
+def _bisect(t: Translator, a: Value, precedes: Operator, x: Operand) -> Operand:
     """How many items precede `x`."""
     low, high, read = t.variable(0), t.variable(core.length(a)), core.reader(t, a)
 
     def halve() -> None:
         middle = low + high >> 1
-        before = elements.compare_totally(t, precedes, core.dtype_of(a), read(middle).atom, x)
+        before = elements.compare_totally(t, precedes, core.dtype_of(a), read(middle).operand, x)
         t.assign(low, t.select(before, middle + 1, low))
         t.assign(high, t.select(before, high, middle))
 
@@ -135,14 +135,14 @@ def _bisect(t: Translator, a: Value, precedes: Operator, x: Atom) -> Atom:
 
 
 def _for_each(
-    t: Translator, x: Value, dtype: Dtype, result: Dtype, find: Callable[..., Atom], *tables: Any
+    t: Translator, x: Value, dtype: Dtype, result: Dtype, find: Callable[..., Operand], *tables: Any
 ) -> Value:
-    """`find(t, atom, *tables)` for a number, or for the items of an array."""
+    """`find(t, operand, *tables)` for a number, or for the items of an array."""
     if is_number(x):
-        return operands.scalar(t, find(t, operands.atom_of(t, x, dtype), *tables), result)
+        return operands.scalar(t, find(t, operands.operand_of(t, x, dtype), *tables), result)
 
-    def item(t: Translator, index: Atom, x: Value, *tables: Any) -> Item:
-        return Item(find(t, core.item_at(t, x, index).atom, *tables))
+    def item(t: Translator, index: Operand, x: Value, *tables: Any) -> Item:
+        return Item(find(t, core.item_at(t, x, index).operand, *tables))
 
     return core.indexed(
         t, np.ndarray, result, core.length(x), item, core.converted(t, x, dtype), *tables
@@ -164,11 +164,13 @@ def digitize(t: Translator, x: Value, bins: Value, right: Value = FALSE) -> Valu
     return searchsorted(t, bins, x, const("left" if values.option(right, "right") else "right"))
 
 
-def _interpolated(t: Translator, x: Atom, xp: Value, fp: Value, left: Atom, right: Atom) -> Atom:
+def _interpolated(
+    t: Translator, x: Operand, xp: Value, fp: Value, left: Operand, right: Operand
+) -> Operand:
     last, found = core.length(xp) - 1, _bisect(t, xp, op.le, x) - 1
     below = t.select(found < 0, 0, found)
     above = t.select(below < last, below + 1, last)
-    (x0, x1), (y0, y1) = ([core.item_at(t, v, i).atom for i in (below, above)] for v in (xp, fp))
+    (x0, x1), (y0, y1) = ([core.item_at(t, v, i).operand for i in (below, above)] for v in (xp, fp))
     between = t.select(t.eq(x, x0), y0, (y1 - y0) / (x1 - x0) * (x - x0) + y0)
     result = t.select(found < 0, left, t.select(t.eq(found, last) & (x > x0), right, between))
     t.give_up_if(floats.is_nan(t, result) | floats.is_nan(t, x0))
@@ -183,7 +185,9 @@ def interp(
     count = core.length(xp)
     t.give_up_if(t.eq(count, 0) | t.ne(count, core.length(fp)))
     ends = [
-        core.item_at(t, fp, index).atom if end.is_(NONE) else operands.atom_of(t, end, FLOAT64)
+        core.item_at(t, fp, index).operand
+        if end.is_(NONE)
+        else operands.operand_of(t, end, FLOAT64)
         for end, index in ((left, 0), (right, count - 1))
     ]
     return _for_each(t, operands.operand(t, x), FLOAT64, FLOAT64, _interpolated, xp, fp, *ends)

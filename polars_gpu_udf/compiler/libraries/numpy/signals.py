@@ -11,7 +11,7 @@ import warnings
 import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.numpy import matrices
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.numbers import floats
@@ -49,7 +49,7 @@ def are_watched(t: Translator) -> bool:
     return bool(found == "visible")
 
 
-def of_operation(t: Translator, result: Atom, *operands: Atom) -> Atom:
+def of_operation(t: Translator, result: Operand, *operands: Operand) -> Operand:
     """The result of one operation on floats, unless that made a NaN or an infinity."""
     if are_watched(t):
         is_new_nan, is_new_infinity = floats.is_nan(t, result), floats.is_infinite(t, result)
@@ -74,12 +74,12 @@ def computed_now(t: Translator, array: Value) -> Value:
 def of_result(t: Translator, value: Value) -> Value:
     """The result of several operations, unless it has a NaN or an infinity."""
 
-    def check(x: Atom) -> None:
+    def check(x: Operand) -> None:
         t.give_up_if(t.not_(floats.is_finite(t, x)))
 
     if value.cls is float and are_watched(t):
         check(floats.of(t, value))
     is_array = core.is_vector(value) or matrices.is_matrix(value)
     if is_array and are_watched(t) and core.dtype_of(items := _items(t, value)).kind == "f":
-        core.each(t, items, lambda index, item: check(item.atom))
+        core.each(t, items, lambda index, item: check(item.operand))
     return value

@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.numpy import operands, reductions, signals, ufuncs
 from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, routine
 from polars_gpu_udf.compiler.libraries.numpy.operands import scalar
@@ -29,10 +29,10 @@ def _without_nan(t: Translator, a: Value) -> Value:
     return selection.filtered(t, a, is_number)
 
 
-def _or_nan(t: Translator, ranked: Value, atom: Atom) -> Atom:
+def _or_nan(t: Translator, ranked: Value, operand: Operand) -> Operand:
     """A NaN, which is sorted last, spoils the result."""
-    dtype, last = core.dtype_of(ranked), core.item_at(t, ranked, core.length(ranked) - 1).atom
-    return t.select(elements.is_nan(t, last, dtype), last, atom)
+    dtype, last = core.dtype_of(ranked), core.item_at(t, ranked, core.length(ranked) - 1).operand
+    return t.select(elements.is_nan(t, last, dtype), last, operand)
 
 
 @reduction(np.median, series=True)
@@ -41,7 +41,7 @@ def median(t: Translator, a: Value) -> Value:
     t.give_up_if(t.eq(count, 0))
     dtype = FLOAT32 if core.dtype_of(a) == FLOAT32 else FLOAT64
     read = core.reader(t, core.converted(t, ranked, dtype))
-    low, high = read(count - 1 >> 1).atom + 0.0, read(count >> 1).atom
+    low, high = read(count - 1 >> 1).operand + 0.0, read(count >> 1).operand
     middle = elements.fitted(t, elements.fitted(t, low + high, dtype) / 2.0, dtype)
     return scalar(t, _or_nan(t, ranked, t.select(t.eq(count & 1, 1), low, middle)), dtype)
 
@@ -49,13 +49,13 @@ def median(t: Translator, a: Value) -> Value:
 reduction(np.nanmedian, series=True)(lambda t, a: median(t, _without_nan(t, a)))
 
 
-def _quantile(t: Translator, how: str, result: Dtype, ranked: Value, q: Atom) -> Atom:
+def _quantile(t: Translator, how: str, result: Dtype, ranked: Value, q: Operand) -> Operand:
     dtype, last, read = core.dtype_of(ranked), core.length(ranked) - 1, core.reader(t, ranked)
     place = t.call(p.to_float, last) * q
     if rounding := {"lower": p.floor, "higher": p.ceil, "nearest": p.rint}.get(how):
-        return _or_nan(t, ranked, read(t.call(p.to_int, t.call(rounding, place))).atom)
+        return _or_nan(t, ranked, read(t.call(p.to_int, t.call(rounding, place))).operand)
     below = t.call(p.to_int, place)
-    a, b = read(below).atom, read(t.select(below < last, below + 1, last)).atom
+    a, b = read(below).operand, read(t.select(below < last, below + 1, last)).operand
     part = place - t.call(p.floor, place)
     part = t.select(part > 0.0, 0.5, 0.0) if how == "midpoint" else part
     gap = elements.cast(t, elements.fitted(t, b - a, dtype), dtype, result)
@@ -84,16 +84,18 @@ def _register_quantiles(name: str, whole: float) -> None:
             raise Unsupported(f"`numpy.{name}` at an integer", advice="pass a float")
         fractions = ufuncs.apply(t, np.divide, fractions, const(whole))
         core.each(
-            t, fractions, lambda _, x: t.give_up_if(t.not_((x.atom >= 0.0) & (x.atom <= 1.0)))
+            t, fractions, lambda _, x: t.give_up_if(t.not_((x.operand >= 0.0) & (x.operand <= 1.0)))
         )
         ranked = selection.in_order(t, _without_nan(t, a) if "nan" in name else a)
         t.give_up_if(t.eq(core.length(ranked), 0))
 
-        def item(t: Translator, index: Atom, ranked: Value, fractions: Value) -> Item:
-            return Item(_quantile(t, how, result, ranked, core.item_at(t, fractions, index).atom))
+        def item(t: Translator, index: Operand, ranked: Value, fractions: Value) -> Item:
+            return Item(
+                _quantile(t, how, result, ranked, core.item_at(t, fractions, index).operand)
+            )
 
         if is_one:
-            return scalar(t, item(t, 0, ranked, fractions).atom, result)
+            return scalar(t, item(t, 0, ranked, fractions).operand, result)
         return core.indexed(t, np.ndarray, result, core.length(fractions), item, ranked, fractions)
 
     @routine(real)

@@ -11,7 +11,7 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function, method
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.numpy import making, operands, reductions, signals, ufuncs
 from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, routine
 from polars_gpu_udf.compiler.libraries.numpy.loops import LOOPS
@@ -29,10 +29,10 @@ _ZERO, _ONE, _LAST = const(0), const(1), const(-1)
 
 
 def _itemwise(t: Translator, dtype: Dtype, function: Any, *operands_: Value) -> Value:
-    """`function(t, *atoms)` for numbers or arrays, all taken in one dtype."""
+    """`function(t, *parts)` for numbers or arrays, all taken in one dtype."""
     if all(map(is_number, operands_)):
-        atoms = (operands.atom_of(t, value, dtype) for value in operands_)
-        return operands.scalar(t, function(t, *atoms), dtype)
+        parts = (operands.operand_of(t, value, dtype) for value in operands_)
+        return operands.scalar(t, function(t, *parts), dtype)
     count = operands.common_length(t, *operands_)
     return core.mapped(
         t, dtype, function, *(operands.stretched(t, v, count, dtype) for v in operands_)
@@ -51,7 +51,7 @@ def _accumulate(t: Translator, ufunc: Any, a: Value) -> Value:
         )
     else:  # an item changes nothing by meeting itself
         t.give_up_if(t.eq(core.length(a), 0))
-        first = core.item_at(t, a, 0).atom
+        first = core.item_at(t, a, 0).operand
     result = folds.scan(t, a, first, lambda t, x, y: LOOPS[ufunc](t, dtype, x, y))
     return signals.of_result(t, result) if ufunc in (np.add, np.multiply) else result
 
@@ -117,7 +117,7 @@ def roll(t: Translator, a: Value, shift: Value) -> Value:
     count = core.length(a)
     by -= count * t.call(numbers.floor_divide, by, t.select(count > 0, count, 1))
 
-    def item(t: Translator, index: Atom, a: Value, by: Atom) -> Item:
+    def item(t: Translator, index: Operand, a: Value, by: Operand) -> Item:
         return core.item_at(t, a, index - by + t.select(index < by, core.length(a), 0))
 
     return core.indexed(t, np.ndarray, core.dtype_of(a), count, item, a, by)
@@ -144,7 +144,7 @@ def where(t: Translator, condition: Value, /, *choices: Value) -> Value:
     return core.mapped(
         t,
         dtype,
-        lambda t, *atoms: t.select(*atoms),
+        lambda t, *parts: t.select(*parts),
         operands.stretched(t, test, count, BOOL),
         *vectors,
     )
@@ -154,7 +154,7 @@ def _clip(t: Translator, a: Value, low: Value, high: Value) -> Value:
     t.give_up_if(low.is_(NONE) and high.is_(NONE))  # NumPy 2.0 refuses that
     a = operands.operand(t, a)
     a = (
-        operands.scalar(t, operands.atom_of(t, a, operands.promoted(a)), operands.promoted(a))
+        operands.scalar(t, operands.operand_of(t, a, operands.promoted(a)), operands.promoted(a))
         if is_number(a)
         else a
     )
@@ -165,7 +165,7 @@ def _clip(t: Translator, a: Value, low: Value, high: Value) -> Value:
     ]
     dtype, chain = operands.promoted(a, *(v for _, v in limits)), [ufunc for ufunc, _ in limits]
 
-    def clipped(t: Translator, x: Atom, *bounds: Atom) -> Atom:
+    def clipped(t: Translator, x: Operand, *bounds: Operand) -> Operand:
         for ufunc, bound in zip(chain, bounds, strict=True):
             x = LOOPS[ufunc](t, dtype, x, bound)
         return x
@@ -185,7 +185,7 @@ def round_(t: Translator, a: Value, decimals: Value = _ZERO) -> Value:
         raise Unsupported(f"rounding a NumPy `{dtype.name}` to {digits} decimals")
     there, back = (op.truediv, op.mul) if digits < 0 else (op.mul, op.truediv)
 
-    def rounded(t: Translator, x: Atom) -> Atom:
+    def rounded(t: Translator, x: Operand) -> Operand:
         if dtype.kind != "f":
             return x
         unit = elements.fitted(t, scale, dtype)
@@ -209,7 +209,7 @@ def nan_to_num(
     largest = float(np.finfo(dtype).max)
     ends = [const(end) if v.is_(NONE) else v for v, end in ((posinf, largest), (neginf, -largest))]
 
-    def finite(t: Translator, x: Atom, nan: Atom, high: Atom, low: Atom) -> Atom:
+    def finite(t: Translator, x: Operand, nan: Operand, high: Operand, low: Operand) -> Operand:
         end = t.select(x > 0.0, high, low)
         return t.select(floats.is_nan(t, x), nan, t.select(floats.is_infinite(t, x), end, x))
 

@@ -13,7 +13,7 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel, registration
 from polars_gpu_udf.compiler.interface.registration import special_method
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.numpy import compiled, loops, matrices, operands, signals
 from polars_gpu_udf.compiler.libraries.numpy.calls import worked_out
 from polars_gpu_udf.compiler.libraries.numpy.loops import (
@@ -87,26 +87,26 @@ def _dtype_with_series(ufunc: Any, args: list[Value]) -> Dtype:
 
 
 class _Plan(NamedTuple):
-    function: Callable[..., Atom]  # of the translator and atoms
+    function: Callable[..., Operand]  # of the translator and parts
     dtype: Dtype  # of the operands
     result: Dtype
     args: list[Value]  # the operands that it needs
 
 
-def _item(t: Translator, ufunc: Any, dtype: Dtype, exponent: str, *atoms: Atom) -> Atom:
+def _item(t: Translator, ufunc: Any, dtype: Dtype, exponent: str, *parts: Operand) -> Operand:
     """`exponent` says of a power's whether it is a "scalar", and one of the "operator" `**`."""
     if not exponent:
-        result = LOOPS[ufunc](t, dtype, *atoms)
+        result = LOOPS[ufunc](t, dtype, *parts)
     else:
-        result = loops.power(t, dtype, *atoms, by_scalar=True)
+        result = loops.power(t, dtype, *parts, by_scalar=True)
     if exponent == "operator" and dtype.kind == "f":
         for special, instead in (2.0, np.square), (0.5, np.sqrt), (-1.0, np.reciprocal):
-            result = t.select(t.eq(atoms[1], special), LOOPS[instead](t, dtype, atoms[0]), result)
+            result = t.select(t.eq(parts[1], special), LOOPS[instead](t, dtype, parts[0]), result)
     if ufunc in SIGNALLING and dtype.kind == "f":
-        return signals.of_operation(t, result, *atoms)
+        return signals.of_operation(t, result, *parts)
     if ufunc in (np.floor_divide, np.remainder) and signals.are_watched(t):
-        overflows = t.eq(atoms[1], -1) & t.eq(atoms[0], int(np.iinfo(dtype).min))
-        t.give_up_if(t.eq(atoms[1], 0) | overflows)
+        overflows = t.eq(parts[1], -1) & t.eq(parts[0], int(np.iinfo(dtype).min))
+        t.give_up_if(t.eq(parts[1], 0) | overflows)
     return result
 
 
@@ -122,7 +122,7 @@ def _plan(t: Translator, ufunc: Any, args: list[Value], *, is_operator: bool = F
             exponent = "operator" if is_operator else "scalar"
         if ufunc is np.power and dtype.kind == "i":  # it raises whether or not the result is used
             negative = apply(t, np.less, _without_nulls(t, args[1]), kinds.const(0))
-            t.give_up_if(t.materialise(dispatch.invoke(t, np.any, negative)).atom)
+            t.give_up_if(t.materialise(dispatch.invoke(t, np.any, negative)).operand)
     return _Plan(lambda t, *xs: _item(t, ufunc, dtype, exponent, *xs), dtype, result, args)
 
 
@@ -162,8 +162,8 @@ def apply(t: Translator, ufunc: Any, *given: Value, is_operator: bool = False) -
     else:
         plan = _plan(t, ufunc, args, is_operator=is_operator)
         if all(map(is_number, plan.args)):
-            atoms = (operands.atom_of(t, value, plan.dtype) for value in plan.args)
-            return operands.scalar(t, plan.function(t, *atoms), plan.result)
+            parts = (operands.operand_of(t, value, plan.dtype) for value in plan.args)
+            return operands.scalar(t, plan.function(t, *parts), plan.result)
         is_whole = ufunc in TRANSCENDENTAL and ufunc.nin == 1 and not t.options.gpu
         if is_whole and not signals.are_watched(t):
             return _all_at_once(t, ufunc, core.converted(t, args[0], plan.dtype))
@@ -213,18 +213,18 @@ def _into(
     own, count, where = core.dtype_of(target), core.length(target), operands.operand(t, where)
     t.give_up_if(not np.can_cast(result, own, "same_kind") or operands.promoted(where) != BOOL)
 
-    def reader(value: Value, dtype: Dtype) -> Callable[[Atom], Atom]:
+    def reader(value: Value, dtype: Dtype) -> Callable[[Operand], Operand]:
         if not value.is_(target):
             value = operands.stretched(t, core.apart_from(t, value, target), count, dtype)
             t.give_up_if(t.ne(core.length(value), count))
         read = core.reader(t, value, in_order=True)
-        return lambda index: elements.cast(t, read(index).atom, core.dtype_of(value), dtype)
+        return lambda index: elements.cast(t, read(index).operand, core.dtype_of(value), dtype)
 
     mask, readers = reader(where, BOOL), [reader(value, dtype) for value in args]
 
-    def update(index: Atom, old: Item) -> None:
+    def update(index: Operand, old: Item) -> None:
         new = elements.cast(t, function(t, *(read(index) for read in readers)), result, own)
-        core.put(t, target, index, Item(t.select(mask(index), new, old.atom)))
+        core.put(t, target, index, Item(t.select(mask(index), new, old.operand)))
 
     core.each(t, target, update)
     return target if np.can_cast(result, own) else signals.of_result(t, target)

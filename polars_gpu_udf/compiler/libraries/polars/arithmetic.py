@@ -10,7 +10,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import registration
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.polars.operands import (
     SCALARS,
     is_vector,
@@ -34,8 +34,8 @@ _DIVISIONS = (op.truediv, op.floordiv, op.mod)
 
 
 def _of_floats(
-    t: Translator, operator: Operator, dtype: Dtype, a: Atom, b: Atom, *inverse: Atom
-) -> Atom:
+    t: Translator, operator: Operator, dtype: Dtype, a: Operand, b: Operand, *inverse: Operand
+) -> Operand:
     """Polars divides by a scalar by multiplying with its `inverse`."""
     if operator not in _DIVISIONS:
         return elements.arithmetic(t, operator, dtype, a, b)
@@ -53,33 +53,33 @@ def _of_items(
 ) -> Item:
     valid = a.valid & b.valid
     if dtype.kind == "f":
-        atoms = (item.atom for item in (a, b, *inverse))
-        return Item(_of_floats(t, operator, dtype, *atoms), valid)
+        parts = (item.operand for item in (a, b, *inverse))
+        return Item(_of_floats(t, operator, dtype, *parts), valid)
     if operator in _DIVISIONS:
-        result = elements.divide(t, dtype, a.atom, b.atom)[operator is op.mod]
-        return Item(result, valid & t.ne(b.atom, 0))
+        result = elements.divide(t, dtype, a.operand, b.operand)[operator is op.mod]
+        return Item(result, valid & t.ne(b.operand, 0))
     if dtype.kind == "b" and operator is not op.xor:  # one operand can decide, whatever the other
-        x, y = (each.atom ^ (operator is op.and_) for each in (a, b))
+        x, y = (each.operand ^ (operator is op.and_) for each in (a, b))
         valid |= (a.valid & x) | (b.valid & y)
         return Item(((a.valid & x) | (b.valid & y)) ^ (operator is op.and_), valid)
-    return Item(elements.arithmetic(t, operator, dtype, a.atom, b.atom), valid)
+    return Item(elements.arithmetic(t, operator, dtype, a.operand, b.operand), valid)
 
 
 def _with_float(t: Translator, operator: Operator, dtype: Dtype, a: Value, b: Value) -> list[Value]:
     """The operands if one is a scalar, for which Polars has kernels that round differently."""
     s, number = (a, b) if is_vector(a) else (b, a)
-    atom, valid = scalar(t, number, dtype)
-    is_zero, extra = t.eq(atom, 0.0), []
+    part, valid = scalar(t, number, dtype)
+    is_zero, extra = t.eq(part, 0.0), []
     if operator is op.floordiv or (core.dtype_of(s).kind != "f" and operator is not op.truediv):
         # It makes a Series of the scalar, and takes that for one only beside a longer Series.
         differs = operator in _DIVISIONS if number is b else operator is op.sub and is_zero
         t.give_up_if(differs & t.eq(core.length(s), 1))
     if operator in (op.add, op.sub):  # it skips a zero, which keeps the sign of another
-        atom = t.select(is_zero, 0.0 if operator is op.sub and number is b else -0.0, atom)
+        part = t.select(is_zero, 0.0 if operator is op.sub and number is b else -0.0, part)
     elif operator in _DIVISIONS and number is b:
-        extra = [elements.arithmetic(t, op.truediv, dtype, 1.0, atom)]
+        extra = [elements.arithmetic(t, op.truediv, dtype, 1.0, part)]
     others = [
-        core.repeated(t, pl.Series, dtype, core.length(s), Item(x, valid)) for x in (atom, *extra)
+        core.repeated(t, pl.Series, dtype, core.length(s), Item(x, valid)) for x in (part, *extra)
     ]
     s = core.converted(t, s, dtype)
     return [s, *others] if number is b else [*others, s]
@@ -119,7 +119,7 @@ def power(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
             t, dtype, lambda t, x: elements.fitted(t, t.call(p.sqrt, x), dtype), base
         )
     if dtype.kind != "f":
-        count = scalar(t, b, dtype).atom
+        count = scalar(t, b, dtype).operand
         t.give_up_if((count < 0) | (count >= 2**31))
     elif is_vector(b):  # it takes a single item for a scalar
         t.give_up_if(t.eq(core.length(b), 1))
@@ -128,7 +128,7 @@ def power(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     return core.mapped(t, dtype, lambda t, x, y: elements.power(t, dtype, x, y), base, exponent)
 
 
-def _by_scalar(t: Translator, dtype: Dtype, x: Atom, y: Atom) -> Atom:
+def _by_scalar(t: Translator, dtype: Dtype, x: Operand, y: Operand) -> Operand:
     """The same shortcuts, for an exponent that is not known yet."""
     root = elements.fitted(t, t.call(p.sqrt, x), dtype)
     result, product = t.select(t.eq(y, 0.5), root, elements.power(t, dtype, x, y)), x
@@ -138,7 +138,7 @@ def _by_scalar(t: Translator, dtype: Dtype, x: Atom, y: Atom) -> Atom:
     return result
 
 
-def _multiplied(t: Translator, dtype: Dtype, x: Atom, times: int) -> Atom:
+def _multiplied(t: Translator, dtype: Dtype, x: Operand, times: int) -> Operand:
     return functools.reduce(functools.partial(elements.arithmetic, t, op.mul, dtype), [x] * times)
 
 
@@ -159,7 +159,7 @@ def _compare_texts(t: Translator, relation: Operator, s: Value, text: Value) -> 
     if values.polars_dtype(t, dtype) != pl.String or text.actual is not str:
         raise Unsupported(f"comparing this Series with {describe(text)}")
 
-    def item(t: Translator, index: Atom, s: Value, text: Value) -> Item:
+    def item(t: Translator, index: Operand, s: Value, text: Value) -> Item:
         each = core.item_at(t, s, index)
 
         def test(value: Value) -> Value:

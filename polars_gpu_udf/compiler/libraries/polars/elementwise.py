@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Part
 from polars_gpu_udf.compiler.libraries.polars import windows
 from polars_gpu_udf.compiler.libraries.polars.operands import (
     is_vector,
@@ -39,7 +39,7 @@ def _as_floats(t: Translator, s: Value) -> Value:
     return s if core.dtype_of(s).kind == "f" else core.converted(t, s, FLOAT64)
 
 
-def _in_c(t: Translator, name: str, dtype: Dtype, x: Atom) -> Atom:
+def _in_c(t: Translator, name: str, dtype: Dtype, x: Operand) -> Part:
     """Polars calls the C library's function for the dtype. A GPU takes it in double precision."""
     if dtype == elements.FLOAT32 and not (t.options.gpu or hasattr(p, name)):
         return t.call(p.libm_single(name), x)
@@ -77,8 +77,8 @@ _register_test("is_infinite", floats.is_infinite)
 def log(t: Translator, s: Value, base: Value = _E) -> Value:
     dtype = result_dtype(t, pl.Series.log, s, base)
 
-    def logarithm(t: Translator, *atoms: Atom) -> Atom:
-        x, y = (_in_c(t, "log", dtype, atom) for atom in atoms)
+    def logarithm(t: Translator, *operands: Operand) -> Operand:
+        x, y = (_in_c(t, "log", dtype, operand) for operand in operands)
         return elements.fitted(t, x / y, dtype)
 
     if base is _E and dtype == FLOAT64:
@@ -103,7 +103,7 @@ def round_(t: Translator, s: Value, decimals: Value = _ZERO, mode: Value = _HALF
     option(mode, "mode", "half_to_even")
     dtype = core.dtype_of(s)
 
-    def rounded(t: Translator, x: Atom) -> Atom:
+    def rounded(t: Translator, x: Operand) -> Operand:
         result = elements.fitted(t, t.call(p.rint, x * scale) / scale, dtype)
         return t.select(floats.is_finite(t, result), result, x)
 
@@ -117,13 +117,13 @@ def clip(t: Translator, s: Value, lower_bound: Value = NONE, upper_bound: Value 
     for relation, bound in (op.lt, lower_bound), (op.gt, upper_bound):
         if not bound.is_(NONE):
             result_dtype(t, pl.Series.clip, s, bound)
-            limits.append((relation, scalar(t, bound, dtype).atom))
+            limits.append((relation, scalar(t, bound, dtype).operand))
             t.give_up_if(elements.is_nan(t, limits[-1][1], dtype))
     if len(limits) == 2:
         t.give_up_if(elements.compare(t, op.gt, dtype, limits[0][1], limits[1][1]))
 
-    def limited(s: Value, beyond: Any, limit: Atom) -> Value:
-        def pick(t: Translator, x: Atom, y: Atom) -> Atom:
+    def limited(s: Value, beyond: Any, limit: Operand) -> Value:
+        def pick(t: Translator, x: Operand, y: Operand) -> Operand:
             return t.select(elements.compare(t, beyond, dtype, x, y), y, x)
 
         return core.mapped(t, dtype, pick, s, core.repeated(t, s.cls, dtype, count, Item(limit)))
@@ -161,14 +161,14 @@ def is_in(t: Translator, s: Value, other: Value) -> Value:
 
 
 def _replaced(
-    t: Translator, s: Value, filler: Value, name: str, where: Callable[..., Atom]
+    t: Translator, s: Value, filler: Value, name: str, where: Callable[..., Operand]
 ) -> Value:
     filler = series_of(t, filler) if is_vector(filler) else filler
     dtype = result_dtype(t, getattr(pl.Series, name), s, const(1.0) if filler.is_(NONE) else filler)
 
     def item(t: Translator, x: Item, y: Item) -> Item:
         replaces = where(t, x)
-        return Item(t.select(replaces, y.atom, x.atom), t.select(replaces, y.valid, x.valid))
+        return Item(t.select(replaces, y.operand, x.operand), t.select(replaces, y.valid, x.valid))
 
     return without_nulls(
         core.combined(t, dtype, item, *(stretched(t, v, s, dtype) for v in (s, filler)))
@@ -190,7 +190,7 @@ def fill_null(t: Translator, s: Value, value: Value = NONE, strategy: Value = NO
 
 @method(takes="f")
 def fill_nan(t: Translator, s: Value, value: Value) -> Value:
-    return _replaced(t, s, value, "fill_nan", lambda t, x: x.valid & floats.is_nan(t, x.atom))
+    return _replaced(t, s, value, "fill_nan", lambda t, x: x.valid & floats.is_nan(t, x.operand))
 
 
 @method(takes="biuf")
@@ -201,6 +201,6 @@ def zip_with(t: Translator, s: Value, mask: Value, other: Value) -> Value:
         raise Unsupported("`Series.zip_with` for these dtypes")
 
     def item(t: Translator, test: Item, x: Item, y: Item) -> Item:
-        return Item(*(t.select(test.valid & test.atom, a, b) for a, b in zip(x, y, strict=True)))
+        return Item(*(t.select(test.valid & test.operand, a, b) for a, b in zip(x, y, strict=True)))
 
     return without_nulls(core.combined(t, core.dtype_of(s), item, mask, s, other))

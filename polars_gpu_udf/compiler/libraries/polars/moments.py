@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.polars import variances
 from polars_gpu_udf.compiler.libraries.polars.operands import method
 from polars_gpu_udf.compiler.libraries.polars.reductions import statistic
@@ -22,20 +22,20 @@ _LANES = 4  # as Polars' builds for x86 have, for fewer than sixteen items
 _SPARE_BITS = 2**16 - 1  # nearly equal floats that lack these add up exactly, in any order
 
 
-def _total(t: Translator, s: Value) -> Atom:
+def _total(t: Translator, s: Value) -> Operand:
     adding, even = folds.Sum(t, s), core.length(s) & -_LANES
     a, b, c, d = adding.lanes(0, even, [0.0] * _LANES)
     return adding.in_turn(even, core.length(s), (a + c) + (b + d))
 
 
-def _central_sums(t: Translator, s: Value, *powers: int) -> list[Atom]:
+def _central_sums(t: Translator, s: Value, *powers: int) -> list[Operand]:
     """The number of items, then the sums of the squares and other powers of their deviations."""
     s = core.converted(t, s, FLOAT64)
     count, total = folds.count_valid(t, s), _total(t, s)
     weight = t.call(p.to_float, count)
     centre = core.repeated(t, s.cls, FLOAT64, core.length(s), elements.Item(total / weight))
 
-    def summed(power: int) -> Atom:
+    def summed(power: int) -> Operand:
         return _total(
             t,
             core.mapped(
@@ -59,7 +59,7 @@ def _central_sums(t: Translator, s: Value, *powers: int) -> list[Atom]:
     return [weight, squares, *map(summed, powers)]
 
 
-def _variance(t: Translator, s: Value, ddof: Value) -> tuple[Atom, Atom]:
+def _variance(t: Translator, s: Value, ddof: Value) -> tuple[Operand, Operand]:
     """Whether it has one, and the variance."""
     lost = t.call(p.to_float, whole(t, ddof))
     t.give_up_if((lost < 0.0) | (lost > 255.0))
@@ -81,7 +81,7 @@ def std(t: Translator, s: Value, ddof: Value = _ONE) -> Value:
     return statistic(t, s, exists, t.call(p.sqrt, variance))
 
 
-def _standardised(t: Translator, s: Value, power: int) -> tuple[Atom, Atom]:
+def _standardised(t: Translator, s: Value, power: int) -> tuple[Operand, Operand]:
     t.outputs.inexact.add("`Series.skew`" if power == 3 else "`Series.kurtosis`")
     weight, squares, higher = _central_sums(t, s, power)
     spread = squares / weight

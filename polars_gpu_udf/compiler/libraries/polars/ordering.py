@@ -7,7 +7,7 @@ import operator as op
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.libraries.polars.operands import method
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
@@ -20,7 +20,7 @@ from polars_gpu_udf.compiler.values.kinds import FALSE, Value, const
 _AVERAGE = const("average")
 
 
-def _direction(descending: Value, nulls_last: Value) -> tuple[Atom, Atom]:
+def _direction(descending: Value, nulls_last: Value) -> tuple[Operand, Operand]:
     return option(descending, "descending"), option(nulls_last, "nulls_last")
 
 
@@ -42,7 +42,7 @@ def arg_sort(
 def is_first_distinct(t: Translator, s: Value) -> Value:
     order, result = selection.order(t, s), core.allocate(t, pl.Series, BOOL, core.length(s))
     starts = selection.starts_of_runs(t, selection.taken(t, s, order))
-    core.each(t, starts, lambda i, x: core.put(t, result, core.item_at(t, order, i).atom, x))
+    core.each(t, starts, lambda i, x: core.put(t, result, core.item_at(t, order, i).operand, x))
     return result
 
 
@@ -56,7 +56,7 @@ def unique(t: Translator, s: Value, *, maintain_order: Value = FALSE) -> Value:
     return selection.filtered(t, ranked, selection.starts_of_runs(t, ranked))
 
 
-def _falls(t: Translator, s: Value, *direction: Atom) -> Atom:
+def _falls(t: Translator, s: Value, *direction: Operand) -> Word:
     """Whether the items are other than they would be after `sort`."""
     dtype = core.dtype_of(s)
     moved = core.combined(
@@ -93,20 +93,20 @@ def rank(t: Translator, s: Value, method: Value = _AVERAGE, *, descending: Value
     result = core.allocate(t, pl.Series, FLOAT64 if how == "average" else UINT32, count)
     first, runs = t.variable(0), t.variable(0)
 
-    def end_run(stop: Atom) -> None:
-        def put(index: Atom) -> None:
+    def end_run(stop: Operand) -> None:
+        def put(index: Operand) -> None:
             average = t.call(p.to_float, first + 1 + stop) / 2.0
             ranks = {"min": first + 1, "max": stop, "dense": runs + 1, "ordinal": index + 1}
             item = Item(ranks.get(how, average), core.item_at(t, ranked, index).valid)
-            core.put(t, result, core.item_at(t, order, index).atom, item)
+            core.put(t, result, core.item_at(t, order, index).operand, item)
 
         core.repeat(t, first, stop, put)
         t.assign(first, stop)
         t.assign(runs, runs + 1)
 
-    def step(stop: Atom) -> None:
+    def step(stop: Operand) -> None:
         is_last = t.eq(stop, count)
-        t.when(is_last | starts(t.select(is_last, 0, stop)).atom, lambda: end_run(stop))
+        t.when(is_last | starts(t.select(is_last, 0, stop)).operand, lambda: end_run(stop))
 
     core.repeat(t, 1, count + 1, step)
     return result

@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface.registration import special_method
-from polars_gpu_udf.compiler.ir.code import Atom, Var
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.polars import arithmetic
 from polars_gpu_udf.compiler.libraries.polars.operands import SCALARS, method, series_of
 from polars_gpu_udf.compiler.protocols import dispatch
@@ -29,7 +29,7 @@ _LANES = 16
 _IN_CHUNKS = "a sum or product of a Series that has been shifted and filled"
 
 
-def _nulls(t: Translator, s: Value) -> Atom:
+def _nulls(t: Translator, s: Value) -> Operand:
     return core.length(s) - folds.count_valid(t, s)
 
 
@@ -38,7 +38,7 @@ method("null_count")(lambda t, s: kinds.size(_nulls(t, s)))
 method("has_nulls")(lambda t, s: kinds.boolean(_nulls(t, s) > 0))
 
 
-def _total(t: Translator, s: Value) -> Atom:
+def _total(t: Translator, s: Value) -> Operand:
     """Polars adds the odd items at the start in turn, and whole blocks in lanes and pairs."""
     adding, count = folds.Sum(t, s), core.length(s)
     if core.kind_of(s).adding is core.Adding.UNKNOWN:
@@ -46,7 +46,7 @@ def _total(t: Translator, s: Value) -> Atom:
     elif core.kind_of(s).adding:  # it adds each chunk by itself
         t.inexact_if(count >= BLOCK, "a long sum over a Series that has been shifted")
 
-    def block(start: Atom, stop: Atom) -> Atom:
+    def block(start: Operand, stop: Operand) -> Operand:
         lanes = adding.lanes(start, stop, [0.0] * _LANES)
         while half := len(lanes) // 2:
             lanes = list(map(adding.add, lanes[:half], lanes[half:]))
@@ -72,8 +72,8 @@ def product(t: Translator, s: Value) -> Value:
     dtype = dtype if dtype.kind == "f" or dtype == UINT64 else INT64
     if dtype.kind == "f" and core.kind_of(s).adding is core.Adding.UNKNOWN:
         t.outputs.inexact.add(_IN_CHUNKS)
-    atom = folds.reduce(t, core.converted(t, s, dtype), op.mul, elements.one(dtype))
-    return elements.number(t, atom, dtype)
+    operand = folds.reduce(t, core.converted(t, s, dtype), op.mul, elements.one(dtype))
+    return elements.number(t, operand, dtype)
 
 
 @method(takes="iuf")
@@ -92,10 +92,10 @@ def dot(t: Translator, s: Value, other: Value) -> Value:
 special_method(pl.Series, "__matmul__")(lambda t, s, other: dispatch.method(t, s, "dot", other))
 
 
-def statistic(t: Translator, s: Value, exists: Atom, atom: Atom) -> Value:
+def statistic(t: Translator, s: Value, exists: Operand, operand: Operand) -> Value:
     """A statistic, with no more digits than the items have."""
-    atom = t.call(p.to_single, atom) if core.dtype_of(s) == FLOAT32 else atom
-    return values.optional(t, exists, lambda: kinds.real(atom))
+    operand = t.call(p.to_single, operand) if core.dtype_of(s) == FLOAT32 else operand
+    return values.optional(t, exists, lambda: kinds.real(operand))
 
 
 @method(takes="biuf")
@@ -116,11 +116,11 @@ def quantile(t: Translator, s: Value, quantile: Value, interpolation: Value = _N
         read = core.reader(t, core.converted(t, selection.in_order(t, s, False, True), FLOAT64))
         place = t.call(p.to_float, core.length(s) - nulls - 1) * q
         below, above = t.call(p.floor, place), t.call(p.ceil, place)
-        low, high = (read(t.call(p.to_int, index)).atom for index in (below, above))
+        low, high = (read(t.call(p.to_int, index)).operand for index in (below, above))
         between = (low + high) / 2.0 if how == "midpoint" else (place - below) * (high - low) + low
         chosen = {"lower": low, "higher": high, "nearest": t.select(place - below < 0.5, low, high)}
-        atom = chosen.get(how, t.select(t.eq(low, high) | t.eq(below, above), low, between))
-        return statistic(t, s, True, atom)
+        operand = chosen.get(how, t.select(t.eq(low, high) | t.eq(below, above), low, between))
+        return statistic(t, s, True, operand)
 
     return values.optional(t, nulls < core.length(s), find)
 
@@ -137,8 +137,8 @@ def _register_extremes(name: str, beats: Operator) -> None:
         best = folds.extreme(t, s, beats)
         t.give_up_if(best.is_either_zero)
         is_nan = dtype.kind == "f" and (best.first_nan >= 0) & (nan_wins | (best.position < 0))
-        atom = t.select(is_nan, math.nan, best.atom)
-        return values.python(t, elements.Item(atom, is_nan | (best.position >= 0)), dtype)
+        operand = t.select(is_nan, math.nan, best.operand)
+        return values.python(t, elements.Item(operand, is_nan | (best.position >= 0)), dtype)
 
     def position(t: Translator, s: Value) -> Value:
         best = folds.extreme(t, s, beats)
@@ -157,7 +157,7 @@ _register_extremes("max", op.gt)
 def _register_test(name: str, operator: Operator, initial: bool) -> None:
     @method(name, takes="b")
     def test(t: Translator, s: Value, *, ignore_nulls: Value = TRUE) -> Value:
-        result: Var = folds.reduce(t, s, operator, initial)
+        result = folds.reduce(t, s, operator, initial)
         if option(ignore_nulls, "ignore_nulls"):
             return kinds.boolean(result)
         is_decided = (result ^ initial) | t.eq(_nulls(t, s), 0)

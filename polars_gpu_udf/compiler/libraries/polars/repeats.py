@@ -8,7 +8,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel, registration
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.polars.operands import method
 from polars_gpu_udf.compiler.libraries.polars.ordering import is_first_distinct
 from polars_gpu_udf.compiler.types.vectors import core, selection
@@ -44,9 +44,9 @@ def unique_counts(t: Translator, s: Value) -> Value:
     order, counts = selection.order(t, s), core.allocate(t, pl.Series, UINT32, core.length(s))
     start = t.variable(0)
 
-    def count(index: Atom, begins: Item) -> None:
-        t.assign(start, t.select(begins.atom, index, start))
-        core.put(t, counts, core.item_at(t, order, start).atom, Item(index - start + 1))
+    def count(index: Operand, begins: Item) -> None:
+        t.assign(start, t.select(begins.operand, index, start))
+        core.put(t, counts, core.item_at(t, order, start).operand, Item(index - start + 1))
 
     core.each(t, selection.starts_of_runs(t, selection.taken(t, s, order)), count)
     return selection.filtered(t, counts, is_first_distinct(t, s))

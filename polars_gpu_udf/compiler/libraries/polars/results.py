@@ -10,7 +10,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.hooks import Writer
 from polars_gpu_udf.compiler.ir import columns
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.libraries.polars.operands import series_of
 from polars_gpu_udf.compiler.protocols import arguments
@@ -31,7 +31,9 @@ def _has_nanoseconds(root: Node) -> bool:
     return any(dtype == pl.Time or getattr(dtype, "time_unit", None) == "ns" for dtype in dtypes)
 
 
-def _copied(t: Translator, writer: Writer, source: Node, index: Atom, target: Node) -> list[Atom]:
+def _copied(
+    t: Translator, writer: Writer, source: Node, index: Operand, target: Node
+) -> list[Operand]:
     """The words of a value that is in a column."""
     if not _has_nanoseconds(source):
         return list(writer.words(arguments.read(t, source, index, nested=True), target))
@@ -48,7 +50,7 @@ def _copied(t: Translator, writer: Writer, source: Node, index: Atom, target: No
 
 
 @hooks.write.register(pl.Series)
-def _write(t: Translator, s: Value, writer: Writer, node: Node) -> Sequence[Atom]:
+def _write(t: Translator, s: Value, writer: Writer, node: Node) -> Sequence[Operand]:
     s = series_of(t, s)
     source = getattr(core.dtype_of(s), "holder", None)
     if not isinstance(source, Node) or not _has_nanoseconds(source):
@@ -58,10 +60,10 @@ def _write(t: Translator, s: Value, writer: Writer, node: Node) -> Sequence[Atom
     items, (target,) = columns.ListWriter(t, node, core.length(s), t.give_up_if), node.children
     kind = kinds.Words(columns.word_types(target))
 
-    def append(_: Atom, item: Item) -> None:
+    def append(_: Operand, item: Item) -> None:
         words = t.choose(
             item.valid,
-            lambda: Value(kind, tuple(_copied(t, writer, source, item.atom, target))),
+            lambda: Value(kind, tuple(_copied(t, writer, source, item.operand, target))),
             lambda: Value(kind, writer.words(NONE, target)),
         )
         items.append(words.parts)

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom, Var
+from polars_gpu_udf.compiler.ir.code import Operand, Var
 from polars_gpu_udf.compiler.libraries.polars.operands import method, result_dtype
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
@@ -20,7 +20,7 @@ from polars_gpu_udf.compiler.types.vectors.values import option, whole
 from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, Value
 
 # From each window's start and stop in turn, to its value and how many of its items are not null
-Slide = Callable[[Atom, Atom], tuple[Atom, Atom]]
+Slide = Callable[[Operand, Operand], tuple[Operand, Operand]]
 
 
 def _register(name: str, takes: str, begin: Callable[[Translator, Value], Slide]) -> None:
@@ -41,12 +41,12 @@ def _register(name: str, takes: str, begin: Callable[[Translator, Value], Slide]
         slide = begin(t, core.converted(t, s, dtype))
         result = core.allocate(t, pl.Series, dtype, count)
 
-        def step(index: Atom) -> None:
+        def step(index: Operand) -> None:
             start, stop = index + ahead - size, index + ahead
-            atom, present = slide(
+            operand, present = slide(
                 t.select(start < 0, 0, start), t.select(stop > count, count, stop)
             )
-            core.put(t, result, index, Item(atom, present >= fewest))
+            core.put(t, result, index, Item(operand, present >= fewest))
 
         t.count_iteration(count)
         core.repeat(t, 0, count, step)
@@ -59,10 +59,10 @@ def _sums(t: Translator, s: Value, dtype: Dtype) -> Slide:
     first, last, present, rising, falling = (t.variable(0) for _ in range(5))
     total, of_leaving, of_entering = (t.variable(zero) for _ in range(3))
 
-    def minus(a: Atom, b: Atom) -> Atom:
+    def minus(a: Operand, b: Operand) -> Operand:
         return elements.arithmetic(t, op.sub, dtype, a, b)
 
-    def account(index: Atom, sign: int, error: Var) -> None:
+    def account(index: Operand, sign: int, error: Var) -> None:
         x, counts = read(index)
         t.assign(present, present + sign * t.widen(counts))
         if dtype.kind == "f":  # infinities are only counted, and a NaN as one of each sign
@@ -74,7 +74,7 @@ def _sums(t: Translator, s: Value, dtype: Dtype) -> Slide:
         t.assign(error, t.select(counts, minus(minus(after, total), change), error))
         t.assign(total, t.select(counts, after, total))
 
-    def slide(start: Atom, stop: Atom) -> tuple[Atom, Atom]:
+    def slide(start: Operand, stop: Operand) -> tuple[Operand, Operand]:
         core.repeat(t, first, start, lambda index: account(index, -1, of_leaving))
         for variable in total, of_leaving, of_entering:
             t.assign(variable, t.select(start < last, variable, zero))
@@ -92,7 +92,7 @@ def _sums(t: Translator, s: Value, dtype: Dtype) -> Slide:
 def _means(t: Translator, s: Value) -> Slide:
     sums, dtype = _sums(t, s, FLOAT64), core.dtype_of(s)
 
-    def slide(start: Atom, stop: Atom) -> tuple[Atom, Atom]:
+    def slide(start: Operand, stop: Operand) -> tuple[Operand, Operand]:
         total, present = sums(start, stop)
         a, b = (elements.fitted(t, x, dtype) for x in (total, t.call(p.to_float, present)))
         return elements.arithmetic(t, op.truediv, dtype, a, b), present
@@ -101,12 +101,12 @@ def _means(t: Translator, s: Value) -> Slide:
 
 
 def _extremes(t: Translator, s: Value, beats: Operator) -> Slide:
-    def slide(start: Atom, stop: Atom) -> tuple[Atom, Atom]:
+    def slide(start: Operand, stop: Operand) -> tuple[Operand, Operand]:
         window = core.view(s, start, stop - start)
         best = folds.extreme(t, window, beats)
         t.give_up_if(best.is_either_zero)
         has_nan = core.dtype_of(s).kind == "f" and best.first_nan >= 0
-        return t.select(has_nan, math.nan, best.atom), folds.count_valid(t, window)
+        return t.select(has_nan, math.nan, best.operand), folds.count_valid(t, window)
 
     return slide
 

@@ -56,7 +56,7 @@ def _value(t: Translator, s: Value, item: Item) -> Value:
     dtype = core.dtype_of(s)
     node = dtype.holder if isinstance(dtype, Objects) else None
     if isinstance(node, Node) and node.shape is Shape.LIST:
-        place = ColumnPosition(node, item.atom, True, True)
+        place = ColumnPosition(node, item.operand, True, True)
         return values.optional(t, item.valid, lambda: _read(t, place))
     return values.python(t, item, dtype)
 
@@ -208,7 +208,7 @@ def drop_nans(t: Translator, s: Value) -> Value:
     dtype = core.dtype_of(s)
 
     def keeps(t: Translator, x: Item) -> Item:
-        return Item(t.not_(x.valid & elements.is_nan(t, x.atom, dtype)))
+        return Item(t.not_(x.valid & elements.is_nan(t, x.operand, dtype)))
 
     return selection.filtered(t, s, core.combined(t, BOOL, keeps, s))
 

@@ -38,8 +38,10 @@ def field(t: Translator, namespace: Value, name: Value) -> Value:
         raise Unsupported(f"the field {key!r} of this Series")
 
     def item(t: Translator, struct: Item) -> Item:
-        atom, valid = values.in_column(t, pl.Series, node, t.select(struct.valid, struct.atom, 0))
-        return Item(atom, struct.valid & valid)
+        operand, valid = values.in_column(
+            t, pl.Series, node, t.select(struct.valid, struct.operand, 0)
+        )
+        return Item(operand, struct.valid & valid)
 
     return core.combined(t, values.dtype_in(node), item, s)
 

@@ -39,14 +39,14 @@ def _item(t: Translator, value: Value, dtype: Dtype) -> Item:
 
     def convert(variant: Value) -> Value:
         if variant.is_(NONE):
-            atom = elements.zero(dtype)
+            operand = elements.zero(dtype)
         elif dtype is TEXT:
-            atom = t.allocate(8 * len(_STR.layout), aligned=True)
-            containers.store(t, atom, t.convert(variant, _STR), _STR.layout)
+            operand = t.allocate(8 * len(_STR.layout), aligned=True)
+            containers.store(t, operand, t.convert(variant, _STR), _STR.layout)
         else:
-            atom = elements.of_number(t, variant, dtype)
+            operand = elements.of_number(t, variant, dtype)
         words = kinds.Words((type(elements.zero(dtype)), bool))
-        return Value(words, (atom, not variant.is_(NONE)))
+        return Value(words, (operand, not variant.is_(NONE)))
 
     return Item(*t.cases(convert, value).parts)
 
@@ -56,7 +56,7 @@ def _each(t: Translator, s: Value, dtype: Dtype, function: Any, *args: Value) ->
     result, index = core.allocate(t, pl.Series, dtype, core.length(s)), t.variable(0)
 
     def compute(x: Item) -> Value:
-        present = Item(x.atom)
+        present = Item(x.operand)
 
         def apply(value: Value) -> Value:
             return value if value.is_(NONE) else dispatch.invoke(t, function, value, *args)

@@ -17,19 +17,19 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.types.vectors import core, folds, values
 from polars_gpu_udf.compiler.types.vectors.elements import FLOAT64, Item
 from polars_gpu_udf.compiler.values.kinds import Value
 
-Join = Callable[..., Atom]
-Deal = Callable[[Atom, Atom, list[Atom]], Sequence[Atom]]  # as `folds.Sum.lanes` does
+Join = Callable[..., Operand]
+Deal = Callable[[Operand, Operand, list[Operand]], Sequence[Operand]]  # as `folds.Sum.lanes` does
 _JOINS: tuple[Join, ...] = lambda a, b, c, d: a + b + c + d, lambda a, b, c, d: (a + b) + (c + d)
 _CHUNK = 128
 
 
-def _total(deal: Deal, count: Atom, join: Join) -> Atom:
+def _total(deal: Deal, count: Word, join: Join) -> Any:
     """It serves floats and a kernel's variables alike."""
     wide, narrow = count & -16, count & -4
     lanes = deal(0, wide, [0.0] * 16)
@@ -38,7 +38,9 @@ def _total(deal: Deal, count: Atom, join: Join) -> Atom:
     return deal(narrow, count, [(a + c) + (b + d)])[0]
 
 
-def _merged(so_far: Sequence[Atom], weight: Atom, mean: Atom, squares: Atom) -> list[Atom]:
+def _merged(
+    so_far: Sequence[Operand], weight: Operand, mean: Operand, squares: Operand
+) -> list[Operand]:
     """The weight, the mean and the sum of squared deviations, after one more chunk."""
     whole, shift = so_far[0] + weight, mean - so_far[1]
     centre = so_far[1] + shift * (weight / whole)
@@ -73,7 +75,7 @@ def _joins(dtype: Any) -> Sequence[Join] | None:
     return next((joins for joins in pairs if all(_predicts(joins, s) for s in samples)), None)
 
 
-def deviations(t: Translator, s: Value) -> tuple[Atom, Atom] | None:
+def deviations(t: Translator, s: Value) -> tuple[Operand, Operand] | None:
     """The number of items and the sum of their squared deviations, if Polars' order is known."""
     joins = _joins(values.polars_dtype(t, core.dtype_of(s)))
     if joins is None or core.kind_of(s).adding is core.Adding.UNKNOWN:
@@ -81,7 +83,7 @@ def deviations(t: Translator, s: Value) -> tuple[Atom, Atom] | None:
     top, count = t.variable(t.top), t.variable(0)
     present = core.allocate(t, np.ndarray, FLOAT64, core.length(s))
 
-    def keep(_: Atom, item: Item) -> None:
+    def keep(_: Operand, item: Item) -> None:
         core.put(t, present, count, item)
         t.assign(count, count + t.widen(item.valid))
 
@@ -94,13 +96,13 @@ def deviations(t: Translator, s: Value) -> tuple[Atom, Atom] | None:
         chunk, weight = core.view(present, start, size), t.call(p.to_float, size)
         mean = _total(folds.Sum(t, chunk).lanes, size, joins[0]) / weight
 
-        def square(index: Atom, item: Item) -> None:
-            core.put(t, chunk, index, Item((item.atom - mean) * (item.atom - mean)))
+        def square(index: Operand, item: Item) -> None:
+            core.put(t, chunk, index, Item((item.operand - mean) * (item.operand - mean)))
 
         core.each(t, chunk, square)
         squares = _total(folds.Sum(t, chunk).lanes, size, joins[1])
-        for variable, atom in zip(state, _merged(state, weight, mean, squares), strict=True):
-            t.assign(variable, atom)
+        for variable, operand in zip(state, _merged(state, weight, mean, squares), strict=True):
+            t.assign(variable, operand)
         t.assign(start, start + size)
 
     core.repeat_while(t, lambda: start < count, add_chunk)

@@ -12,7 +12,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
-from polars_gpu_udf.compiler.ir.code import Atom, wrap
+from polars_gpu_udf.compiler.ir.code import Operand, wrap
 from polars_gpu_udf.compiler.libraries.polars import arithmetic
 from polars_gpu_udf.compiler.libraries.polars.operands import method, result_dtype, scalar
 from polars_gpu_udf.compiler.protocols import dispatch
@@ -35,7 +35,7 @@ def shift(t: Translator, s: Value, n: Value = _ONE, *, fill_value: Value = NONE)
         dtype = result_dtype(t, lambda s, x: s.shift(fill_value=x), s, fill_value)
         s, filler = core.converted(t, s, dtype), scalar(t, fill_value, dtype)
 
-    def item(t: Translator, index: Atom, s: Value, by: Atom, *filler: Atom) -> Item:
+    def item(t: Translator, index: Operand, s: Value, by: Operand, *filler: Operand) -> Item:
         inside = (index >= by) & (index - by < core.length(s))
         found = core.item_at(t, s, t.select(inside, index - by, index))
         return Item(*(t.select(inside, a, b) for a, b in zip(found, filler, strict=True)))
@@ -96,7 +96,7 @@ def _products(t: Translator, s: Value) -> Value:
 def _extremes(t: Translator, s: Value, beats: Operator) -> Value:
     dtype = core.dtype_of(s)
 
-    def step(t: Translator, best: Atom, x: Atom) -> Atom:
+    def step(t: Translator, best: Operand, x: Operand) -> Operand:
         t.give_up_if(elements.are_opposite_zeros(t, dtype, best, x))
         wins = elements.is_nan(t, best, dtype) | elements.compare(t, beats, dtype, x, best)
         return t.select(wins, x, best)
@@ -124,7 +124,7 @@ def filled(t: Translator, s: Value, *, backward: bool = False) -> Value:
     dtype = core.dtype_of(s)
     latest = folds.scan(t, s, elements.zero(dtype), lambda t, _, x: x)
     result = core.combined(
-        t, dtype, lambda t, x, n: Item(x.atom, n.atom > 0), latest, cum_count(t, s)
+        t, dtype, lambda t, x, n: Item(x.operand, n.operand > 0), latest, cum_count(t, s)
     )
     return core.noting(result, adding=core.Adding.USUAL)
 
@@ -140,14 +140,14 @@ def interpolate(t: Translator, s: Value, method: Value = _LINEAR) -> Value:
     result = core.stored(t, core.converted(t, s, dtype))
     last, low = t.variable(-1), t.variable(0.0)
 
-    def apply(operator: Operator, a: Atom, b: Atom) -> Atom:
+    def apply(operator: Operator, a: Operand, b: Operand) -> Operand:
         return elements.arithmetic(t, operator, dtype, a, b)
 
-    def steps_to(index: Atom) -> Atom:
+    def steps_to(index: Operand) -> Operand:
         return elements.fitted(t, t.call(p.to_float, index - last), dtype)
 
-    def bridge(stop: Atom, high: Atom) -> None:
-        def put(index: Atom) -> None:
+    def bridge(stop: Operand, high: Operand) -> None:
+        def put(index: Operand) -> None:
             slope = apply(op.truediv, apply(op.sub, high, low), steps_to(stop))
             rise = apply(op.mul, steps_to(index), slope)
             core.put(t, result, index, Item(apply(op.add, low, rise)))
@@ -156,7 +156,7 @@ def interpolate(t: Translator, s: Value, method: Value = _LINEAR) -> Value:
         t.assign(last, stop)
         t.assign(low, high)
 
-    core.each(t, result, lambda index, x: t.when(x.valid, lambda: bridge(index, x.atom)))
+    core.each(t, result, lambda index, x: t.when(x.valid, lambda: bridge(index, x.operand)))
     return result
 
 
@@ -184,11 +184,11 @@ def ewm_mean(
         raise Unsupported("`Series.ewm_mean` for the dtype Float32")
     adjusts = option(adjust, "adjust")
 
-    def start(t: Translator, in_order: bool, s: Value, alpha: Atom) -> core.Reader:
+    def start(t: Translator, in_order: bool, s: Value, alpha: Operand) -> core.Reader:
         read, share = core.reader(t, s, in_order=True), 1.0 if adjusts else alpha
         mean, weight, started = t.variable(0.0), t.variable(0.0), t.variable(False)
 
-        def advance(index: Atom) -> Item:
+        def advance(index: Operand) -> Item:
             (x, valid), faded = read(index), weight * (1.0 - alpha)
             moved = t.select(started, mean + (x - mean) * (share / (faded + share)), x)
             t.assign(mean, t.select(valid, moved, mean))

@@ -77,11 +77,11 @@ def _of_series(t: Translator, name: str, formula: Any, s: Value, *others: Value)
         raise Unsupported(f"`{name}` of a Series of other things than 64-bit numbers")
     filled = core.combined(t, core.dtype_of(s), _or_one, s, cls=np.ndarray)
     results = evaluate(t, name, formula, filled, *others)
-    return core.combined(t, FLOAT64, lambda t, x, y: Item(y.atom, x.valid), s, results)
+    return core.combined(t, FLOAT64, lambda t, x, y: Item(y.operand, x.valid), s, results)
 
 
 def _or_one(t: Translator, x: Item) -> Item:
-    return Item(t.select(x.valid, x.atom, type_of(x.atom)(1)))
+    return Item(t.select(x.valid, x.operand, type_of(x.operand)(1)))
 
 
 @in_python(special.softmax)

@@ -17,7 +17,7 @@ from polars_gpu_udf.compiler.guards.contents import Content
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import operation
 from polars_gpu_udf.compiler.ir.abi import Slot
-from polars_gpu_udf.compiler.ir.code import Atom, Var
+from polars_gpu_udf.compiler.ir.code import Operand, Part, Var, Word
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import arguments, dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
@@ -58,7 +58,7 @@ class ColumnList(Kind):
 class Deferred(NamedTuple):
     """The origin of a list that has not been built."""
 
-    size: Atom
+    size: Word
     each: Callable[[Body], None]
     depth: int  # of loops around it
 
@@ -201,7 +201,7 @@ def as_result(t: Translator, value: Value) -> Value:
 # Items
 
 
-def load(t: Translator, address: Atom, kind: Kind) -> Value:
+def load(t: Translator, address: Operand, kind: Kind) -> Value:
     if kind == NEVER:  # nothing was ever stored, so this is never reached
         t.give_up(raises=True)
     parts = []
@@ -211,9 +211,11 @@ def load(t: Translator, address: Atom, kind: Kind) -> Value:
     return Value(kind, tuple(parts))
 
 
-def store(t: Translator, address: Atom, parts: tuple[Atom, ...], layout: kinds.Layout) -> None:
-    for index, (atom, type_) in enumerate(zip(parts, layout, strict=True)):
-        word = t.widen(atom) if type_ is bool else atom
+def store(
+    t: Translator, address: Operand, parts: tuple[Operand, ...], layout: kinds.Layout
+) -> None:
+    for index, (operand, type_) in enumerate(zip(parts, layout, strict=True)):
+        word = t.widen(operand) if type_ is bool else operand
         t.call(p.store_f64 if type_ is float else p.store, address + 8 * index, word)
 
 
@@ -234,14 +236,14 @@ def _build(t: Translator, sites: kinds.Sites) -> None:
             t.choices.deferred[site], t.inference.changed = False, True
 
 
-def address_of(t: Translator, heap: Value, index: Atom) -> Atom:
+def address_of(t: Translator, heap: Value, index: Operand) -> Operand:
     assert isinstance(heap.kind, Heap)
     _build(t, heap.kind.sites)
-    first = t.call(p.load, heap.atom + memory.ITEMS) + 8 * is_hashed(heap)
+    first = t.call(p.load, heap.operand + memory.ITEMS) + 8 * is_hashed(heap)
     return first + index * stride(t, heap)
 
 
-def length(t: Translator, value: Value) -> Atom:
+def length(t: Translator, value: Value) -> Part:
     match value.kind:
         case Unrolled(items=items):
             return len(items)
@@ -256,13 +258,13 @@ def length(t: Translator, value: Value) -> Atom:
         case Heap(sites=sites):
             _build(t, sites)
             t.effects.read(sites)
-    return t.call(p.load, value.atom + memory.LENGTH)
+    return t.call(p.load, value.operand + memory.LENGTH)
 
 
-def item_at(t: Translator, value: Value, index: Atom) -> Value:
+def item_at(t: Translator, value: Value, index: Word) -> Value:
     """An item by a position that is in range. For a dict in memory it is a pair."""
     if isinstance(value.kind, ColumnList):
-        return arguments.read(t, value.kind.node.children[0], value.atom + index, nested=True)
+        return arguments.read(t, value.kind.node.children[0], value.operand + index, nested=True)
     if isinstance(value.kind, Heap):
         t.effects.read(value.kind.sites)
         return load(t, address_of(t, value, index), t.inference.item_of(value.kind))
@@ -316,7 +318,7 @@ def mutable(t: Translator, value: Value, item: Kind = NEVER) -> tuple[Value, Hea
     value = t.refresh(value)
     t.scratch.watched.update(kind.sites, (("shrinking", site) for site in kind.sites))
     if not scratch.is_flat(item) and isinstance(value.kind, Heap):
-        t.scratch.keep(value.atom)
+        t.scratch.keep(value.operand)
     return value, heap
 
 
@@ -336,21 +338,23 @@ def shrinking(t: Translator, value: Value) -> Value:
     return value
 
 
-def put(t: Translator, container: Value, index: Atom, item: Value) -> None:
+def put(t: Translator, container: Value, index: Operand, item: Value) -> None:
     container, heap = mutable(t, container, item.kind)
     kind = t.inference.item_of(heap)
     store(t, address_of(t, container, index), t.convert(item, kind), kind.layout)
 
 
-def make_room(t: Translator, heap: Value, *, at_front: Atom = False) -> None:
+def make_room(t: Translator, heap: Value, *, at_front: Operand = False) -> None:
     """See that a list can take one more item at an end."""
 
-    def field(offset: int) -> Atom:
-        return t.call(p.load, heap.atom + offset)
+    def field(offset: int) -> Operand:
+        return t.call(p.load, heap.operand + offset)
 
     def grow() -> None:
-        top = t.call(memory.make_room, heap.atom, stride(t, heap), t.top, t.scratch_end, at_front)
-        t.grow(top, owner=heap.atom)
+        top = t.call(
+            memory.make_room, heap.operand, stride(t, heap), t.top, t.scratch_end, at_front
+        )
+        t.grow(top, owner=heap.operand)
 
     free = t.select(at_front, field(memory.FRONT), field(memory.CAPACITY) - field(memory.LENGTH))
     t.when(t.eq(free, 0), grow)
@@ -362,10 +366,10 @@ def push(t: Translator, container: Value, item: Value, /) -> Value:
     def push_onto(heap: Value) -> Value:
         assert not is_hashed(heap)
         heap = mutable(t, heap, item.kind)[0]
-        count = t.call(p.load, heap.atom + memory.LENGTH)
+        count = t.call(p.load, heap.operand + memory.LENGTH)
         make_room(t, heap)
         put(t, heap, count, item)
-        t.call(p.store, heap.atom + memory.LENGTH, count + 1)
+        t.call(p.store, heap.operand + memory.LENGTH, count + 1)
         return NONE
 
     return t.cases(push_onto, container)

@@ -23,7 +23,7 @@ from polars_gpu_udf.compiler.interface.registration import (
     operation,
     special_method,
 )
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import arguments, dispatch, logic, results
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -381,7 +381,7 @@ def _dtype(t: Translator, value: Value) -> Any:
 
 
 @hooks.write.register(dict)
-def _write(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Atom]:
+def _write(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Operand]:
     t.give_up_if(node.shape is not Shape.STRUCT)
     value = containers.as_result(t, value)
     if isinstance(value.kind, Heap):

@@ -7,13 +7,13 @@ a key has both halves, as its `host_hash` and `__hash__` slots. They are not Pyt
 from __future__ import annotations
 
 import struct
-from typing import Any
+from typing import Any, cast
 
 from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.registration import special_method
-from polars_gpu_udf.compiler.ir.code import Atom, wrap
+from polars_gpu_udf.compiler.ir.code import Operand, Word, wrap
 from polars_gpu_udf.compiler.protocols import dispatch, iteration
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
@@ -40,7 +40,7 @@ def of_object(key: Any) -> int:
     return found(key) if found else 0
 
 
-def of_value(t: Translator, key: Value) -> Atom:
+def of_value(t: Translator, key: Value) -> Operand:
     def of_variant(variant: Value) -> Value:
         if variant.cls is float:
             return _of_float(t, variant)
@@ -56,7 +56,7 @@ def of_value(t: Translator, key: Value) -> Atom:
     return integers.word(t, t.cases(of_variant, key))
 
 
-def of_span(t: Translator, at: Atom, size: Atom) -> Value:
+def of_span(t: Translator, at: Operand, size: Operand) -> Value:
     t.count_work(size)
     t.count_excess(size)  # CPython remembers the hash of a string or bytes
     return kinds.integer(t.call(hash_text, at, size))
@@ -75,19 +75,19 @@ def of_bytes(data: bytes) -> int:
 # Numbers. One that fits a word is its own hash.
 
 
-def of_halves(low: Atom, high: Atom) -> Atom:
+def of_halves(low: Word, high: Word) -> Word:
     return low + (high - (low >> 63)) * COMBINE
 
 
 @special_method([bool, int], "__hash__")
 def _of_integer(t: Translator, value: Value) -> Value:
     number = integers.of(t, value)
-    return kinds.integer(of_halves(*number.parts) if len(number.parts) == 2 else number.atom)
+    return kinds.integer(of_halves(*number.parts) if len(number.parts) == 2 else number.operand)
 
 
 @special_method(float, "__hash__")
 def _of_float(t: Translator, value: Value) -> Value:
-    def low_word(whole: Atom) -> Atom:
+    def low_word(whole: Operand) -> Word:
         """Of a whole number that a word cannot hold, which is therefore a multiple of 2,048."""
         return t.call(p.to_int, t.call(p.fmod, whole, 2.0**64) * 2.0**-11) << 11
 
@@ -111,7 +111,7 @@ def _of_number(key: Any) -> int:
         raise Unsupported("a captured table with the key nan")
     number = key if isinstance(key, float) else int(key)
     if kinds.WIDE_MIN <= number <= kinds.WIDE_MAX and number == int(number):
-        return wrap(of_halves(wrap(int(number)), int(number) >> 64))
+        return wrap(cast(int, of_halves(wrap(int(number)), int(number) >> 64)))
     too_large = isinstance(number, int) and number.bit_length() > 1023
     return 0 if too_large else int(struct.unpack("q", struct.pack("d", number))[0])
 

@@ -9,7 +9,7 @@ from polars_gpu_udf.compiler.emission import scratch
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import method, operation
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.runtime.core import memory
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import hashed
@@ -29,7 +29,7 @@ from polars_gpu_udf.compiler.values.kinds import NONE, Heap, Kind, Unrolled, Val
 from polars_gpu_udf.compiler.values.objects import Body
 
 
-def deferred_list(t: Translator, item: Kind, size: Atom, each: Callable[[Body], None]) -> Value:
+def deferred_list(t: Translator, item: Kind, size: Word, each: Callable[[Body], None]) -> Value:
     """A list of what `each` gives. It is built only if `each` and `size` are not enough."""
     site = t.site("deferred")
     if not t.choices.deferred.setdefault(site, True):
@@ -44,19 +44,19 @@ def deferred_list(t: Translator, item: Kind, size: Atom, each: Callable[[Body], 
 
 @operation(kernel.truncate)
 def truncate(t: Translator, container: Value, count: Value, /) -> Value:
-    t.call(p.store, shrinking(t, container).atom + memory.LENGTH, integers.word(t, count))
+    t.call(p.store, shrinking(t, container).operand + memory.LENGTH, integers.word(t, count))
     return NONE
 
 
-def _allocation(t: Translator, value: Value, mark: Atom) -> scratch.Allocation | None:
+def _allocation(t: Translator, value: Value, mark: Operand) -> scratch.Allocation | None:
     assert isinstance(value.kind, Heap)
     if value.cls not in (list, tuple) or not scratch.is_flat(t.inference.item_of(value.kind)):
         return None
     size = stride(t, value)
     return scratch.Allocation(
-        (value.atom >= mark) & (value.atom < t.top),
-        lambda: memory.LIST_SIZE + size * t.call(p.load, value.atom + memory.LENGTH),
-        lambda out, drop: t.call(memory.rescue, value.atom, size, out, drop),
+        (value.operand >= mark) & (value.operand < t.top),
+        lambda: memory.LIST_SIZE + size * t.call(p.load, value.operand + memory.LENGTH),
+        lambda out, drop: t.call(memory.rescue, value.operand, size, out, drop),
     )
 
 
@@ -87,7 +87,7 @@ def clear(t: Translator, container: Value, /) -> Value:
     if not is_hashed(container):
         return truncate(t, container, const(0))
     container = shrinking(t, container)
-    t.call(hashed.clear, container.atom, stride(t, container))
+    t.call(hashed.clear, container.operand, stride(t, container))
     return NONE
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.numbers import integers
@@ -15,36 +15,36 @@ from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Unrolled, Value, describe, known
 
 
-def checked_index(t: Translator, index: Value, count: Atom) -> Atom:
+def checked_index(t: Translator, index: Value, count: Operand) -> Word:
     """A position counted from the start, after Python's check."""
     number = integers.narrow(t, integers.of_index(t, index))
-    position = number.atom + t.select(integers.is_negative(number), count, 0)
+    position = number.operand + t.select(integers.is_negative(number), count, 0)
     t.throw_if((integers.is_negative(number) & (position < 0)) | (position >= count), IndexError)
     return position
 
 
-def clamp(t: Translator, bound: Value, count: Atom, default: Atom, low: Atom = 0) -> Atom:
+def clamp(t: Translator, bound: Value, count: Word, default: Word, low: Word = 0) -> Word:
     """One end of a slice, between `low` and `count + low`."""
     if bound.is_(NONE):
         return default
     number = integers.narrow(t, integers.of_index(t, bound))
-    from_end = number.atom + count
-    ahead = t.select(number.atom > count + low, count + low, number.atom)
+    from_end = number.operand + count
+    ahead = t.select(number.operand > count + low, count + low, number.operand)
     return t.select(integers.is_negative(number), t.select(from_end < 0, low, from_end), ahead)
 
 
 class Selection(NamedTuple):
     """The positions that a slice selects, as the arguments of `range`."""
 
-    first: Atom
-    last: Atom
-    stride: Atom
+    first: Operand
+    last: Operand
+    stride: Operand
 
     def as_range(self) -> Value:
         return kinds.unrolled(range, map(kinds.integer, self))
 
 
-def select(t: Translator, count: Atom, start: Value, stop: Value, step: Value) -> Selection:
+def select(t: Translator, count: Word, start: Value, stop: Value, step: Value) -> Selection:
     stride = 1 if step.is_(NONE) else integers.word(t, step)
     t.throw_if(t.eq(stride, 0), ValueError)
     backward = stride < 0

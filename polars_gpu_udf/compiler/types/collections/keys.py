@@ -10,7 +10,7 @@ from polars_gpu_udf.compiler.emission.flow import Edge
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import operation
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, logic, operators
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import memory
@@ -47,7 +47,7 @@ def _is_one_object(value: Value) -> bool:
     return dispatch.is_inherited(found) or bool(found and found.entry and found.owner is not float)
 
 
-def key_at(t: Translator, container: Value, index: Atom) -> Value:
+def key_at(t: Translator, container: Value, index: Word) -> Value:
     item = containers.item_at(t, container, index)
     return item.items[0] if containers.builtin_class(container) in (dict, KEYS) else item
 
@@ -99,24 +99,24 @@ def hashed_as(t: Translator, key: Value, depth: int = 0) -> Value:
     return t.cases(of_variant, key) if _holds_dataclass(key.kind) else key
 
 
-def _same_key(t: Translator, a: Value, b: Value) -> Atom:
+def _same_key(t: Translator, a: Value, b: Value) -> Word:
     is_equal = logic.truth(t, same_item(t, a, b))
     alike = rounded_keys.hash_alike(t, hashed_as(t, a), hashed_as(t, b))
     return is_equal if alike.is_(kinds.TRUE) else is_equal & logic.truth(t, alike)
 
 
-def _tag(t: Translator, key: Value) -> Atom:
+def _tag(t: Translator, key: Value) -> Operand:
     return t.call(hashed.tag_of, hashing.of_value(t, hashed_as(t, key)))
 
 
-def _probe(t: Translator, container: Value, key: Value, tag: Atom) -> Atom:
+def _probe(t: Translator, container: Value, key: Value, tag: Operand) -> Word:
     assert isinstance(container.kind, Heap)
     containers.length(t, container)  # it counts as a look at the container
     index, exits = t.variable(-1), list[Edge]()
 
     def probe() -> None:
         size = containers.stride(t, container)
-        t.assign(index, t.call(hashed.candidate, container.atom, size, tag, index))
+        t.assign(index, t.call(hashed.candidate, container.operand, size, tag, index))
         t.go_on_if(index >= 0, exits)
         t.go_on_if(t.not_(_same_key(t, key_at(t, container, index), key)), exits)
 
@@ -125,7 +125,7 @@ def _probe(t: Translator, container: Value, key: Value, tag: Atom) -> Atom:
     return index
 
 
-def position(t: Translator, container: Value, key: Value) -> Atom:
+def position(t: Translator, container: Value, key: Value) -> Word:
     """Where `key` is among the keys of a dict or set, or of anything `Unrolled`, or -1."""
     key = _hashable(t, key)
     if not isinstance(container.kind, Unrolled):
@@ -134,7 +134,7 @@ def position(t: Translator, container: Value, key: Value) -> Atom:
     if not all(issubclass(cls, Hashable) for cls in classes):
         _tag(t, key)  # which refuses it, as a hashed container would
     is_dict = containers.builtin_class(container) is dict
-    found: Atom = -1
+    found: Word = -1
     for index, other in enumerate(known_keys(container) if is_dict else container.items):
         found = t.select(_same_key(t, other, key), index, found)
     return found
@@ -155,9 +155,9 @@ def place_of(t: Translator, container: Value, item: Value, /) -> Value:
     return t.cases(place_in, container)
 
 
-def _add(t: Translator, heap: Value, item: Value, tag: Atom) -> Value:
+def _add(t: Translator, heap: Value, item: Value, tag: Operand) -> Value:
     heap = containers.mutable(t, heap, item.kind)[0]
-    header, size = heap.atom, containers.stride(t, heap)
+    header, size = heap.operand, containers.stride(t, heap)
     is_full = t.eq(t.call(p.load, header + hashed.USED), t.call(p.load, header + memory.CAPACITY))
     t.when(
         is_full,
@@ -175,14 +175,14 @@ def entry_at(t: Translator, container: Value, index: Value, /) -> Value:
 
 @operation(kernel.last_position)
 def last_position(t: Translator, container: Value, /) -> Value:
-    header = containers.mutable(t, container)[0].atom
+    header = containers.mutable(t, container)[0].operand
     return kinds.integer(t.call(p.load, header + hashed.USED) - 1)
 
 
 @operation(kernel.remove_entry)
 def remove_entry(t: Translator, container: Value, index: Value, /) -> Value:
     heap = containers.shrinking(t, container)
-    t.call(hashed.remove, heap.atom, containers.stride(t, heap), integers.word(t, index))
+    t.call(hashed.remove, heap.operand, containers.stride(t, heap), integers.word(t, index))
     return kinds.NONE
 
 

@@ -81,8 +81,8 @@ def _repeated(t: Translator, items: Value, count: Value) -> Value:
     t.give_up_if(times > _MAX_REPEATS)
     out = t.allocate(length * stride * times, aligned=True)
     t.count_work(length * stride * times)
-    t.call(memory.repeat_items, copy.atom, out, stride, times)
-    t.scratch.keep(copy.atom)
+    t.call(memory.repeat_items, copy.operand, out, stride, times)
+    t.scratch.keep(copy.operand)
     return copy
 
 
@@ -160,7 +160,7 @@ def cut_out(t: Translator, items: Value, index: Value, count: Value, /) -> Value
     heap, position = containers.shrinking(t, items), integers.word(t, index)
     stride, after = containers.stride(t, heap), containers.length(t, heap) - position
     t.count_work(stride * t.select(position < after, position, after))
-    t.call(memory.close_gap, heap.atom, stride, position, integers.word(t, count))
+    t.call(memory.close_gap, heap.operand, stride, position, integers.word(t, count))
     return NONE
 
 
@@ -173,7 +173,7 @@ def put_in(t: Translator, items: Value, index: Value, item: Value, /) -> Value:
         at_front = position < after
         t.count_work(stride * t.select(at_front, position, after))
         containers.make_room(t, heap, at_front=at_front)
-        t.call(memory.open_gap, heap.atom, stride, position, at_front)
+        t.call(memory.open_gap, heap.operand, stride, position, at_front)
         containers.put(t, heap, position, item)
         return NONE
 

@@ -9,7 +9,7 @@ from typing import Any
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.registration import special_method
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.refusals import Restart, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import hashed
@@ -92,15 +92,15 @@ def _loop_over(t: Translator, value: Value, body: Body, part: int | None = None)
     may_change = bool(sites) and containers.is_hashed(value)
     index, count = t.variable(0), length(t, value)
 
-    def more() -> Atom:
+    def more() -> Operand:
         now = length(t, value) if sites else count
         t.give_up_if(may_change and t.ne(now, count))
-        return index < (t.call(p.load, value.atom + hashed.USED) if may_change else now)
+        return index < (t.call(p.load, value.operand + hashed.USED) if may_change else now)
 
     def step() -> None:
         if may_change:
             t.assign(
-                index, t.call(hashed.next_alive, value.atom, containers.stride(t, value), index)
+                index, t.call(hashed.next_alive, value.operand, containers.stride(t, value), index)
             )
         item = item_at(t, value, index)
         t.assign(index, index + 1)
@@ -119,12 +119,12 @@ def for_each_backwards(t: Translator, value: Value, body: Body) -> None:
         return for_each_backwards(t, resolve(t, value), body)
     assert isinstance(value.kind, Heap)
     count, part = length(t, value), {VALUES: 1, ITEMS: None}.get(value.cls, 0)
-    left, index = t.variable(count), t.variable(t.call(p.load, value.atom + hashed.USED))
+    left, index = t.variable(count), t.variable(t.call(p.load, value.operand + hashed.USED))
 
-    def is_removed() -> Atom:
+    def is_removed() -> Operand:
         return t.call(p.load, containers.address_of(t, value, index) - 8) < 0
 
-    def more() -> Atom:
+    def more() -> Operand:
         t.give_up_if(t.ne(length(t, value), count))
         return left > 0
 

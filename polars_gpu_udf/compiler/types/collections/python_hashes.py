@@ -12,7 +12,7 @@ from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.ir.abi import Slot
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
@@ -25,7 +25,7 @@ from polars_gpu_udf.compiler.values.kinds import Value, describe
 _KEY, _OTHER_KEY, _OF_NONE = range(3)
 
 
-def _of_this_process(t: Translator, which: int) -> Atom:
+def _of_this_process(t: Translator, which: int) -> Operand:
     if (sys.hash_info.algorithm, sys.hash_info.cutoff) != ("siphash13", 0):
         raise Unsupported("`hash`, or a set's order, on this build of Python", Reason.SET_ORDER)
     if hash not in t.outputs.tables:
@@ -38,13 +38,13 @@ def _of_date(day: Any) -> int:
     return hash((day.year << 16 | day.month << 8 | day.day).to_bytes(4))
 
 
-def _of_tuple(t: Translator, items: Value) -> Atom:
+def _of_tuple(t: Translator, items: Value) -> Operand:
     total = t.variable(rt.TUPLE_START)
     iteration.iterate(t, items, lambda x: t.assign(total, t.call(rt.with_item, total, of(t, x))))
     return t.call(rt.of_tuple, total, logic.length(t, items))
 
 
-def _of_variant(t: Translator, value: Value) -> Atom:
+def _of_variant(t: Translator, value: Value) -> Operand:
     if value.cls in (bool, int):
         return t.call(rt.of_integer, *integers.halves(integers.of(t, value)))
     if value.cls is float:
@@ -58,7 +58,7 @@ def _of_variant(t: Translator, value: Value) -> Atom:
     if value.cls is NoneType:
         return _of_this_process(t, _OF_NONE)
     if value.cls is date:
-        return dispatch.invoke(t, _of_date, value).atom
+        return dispatch.invoke(t, _of_date, value).operand
     if containers.builtin_class(value) is tuple:
         return _of_tuple(t, value)
     if instances.hashed_fields(value.cls) is not None:
@@ -66,8 +66,10 @@ def _of_variant(t: Translator, value: Value) -> Atom:
     raise Unsupported(f"`hash`, or a set's order, for {describe(value)}", Reason.SET_ORDER)
 
 
-def of(t: Translator, value: Value) -> Atom:
-    code = t.cases(lambda variant: kinds.integer(t.variable(_of_variant(t, variant))), value).atom
+def of(t: Translator, value: Value) -> Operand:
+    code = t.cases(
+        lambda variant: kinds.integer(t.variable(_of_variant(t, variant))), value
+    ).operand
     return t.select(t.eq(code, -1), -2, code)
 
 

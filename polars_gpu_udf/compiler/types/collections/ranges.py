@@ -8,7 +8,7 @@ from typing import Any
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.registration import attribute, function, special_method
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.types.collections import indices
@@ -26,30 +26,30 @@ def range_(
 ) -> Value:
     given = (const(0), first, const(1)) if stop is None else (first, stop, step or const(1))
     items = [integers.narrow(t, integers.of_index(t, value)) for value in given]
-    t.throw_if(t.eq(items[2].atom, 0), ValueError)
+    t.throw_if(t.eq(items[2].operand, 0), ValueError)
     return kinds.unrolled(range, items)
 
 
 @special_method(range, "__iter__")
 def _iterate(t: Translator, value: Value, body: Body) -> None:
     start, stop, step = (integers.narrow(t, item) for item in value.items)
-    index, stride = t.variable(start.atom), integers.constant(step)
+    index, stride = t.variable(start.operand), integers.constant(step)
     (low, high), (stop_low, stop_high) = integers.bounds(start), integers.bounds(stop)
     if integers.bounds(step)[0] >= 0:
         high = max(low, stop_high - 1)
     else:
         low, high = min(low, stop_low), max(high, stop_high)
 
-    def more() -> Atom:
+    def more() -> Operand:
         if stride is not None:
-            return index < stop.atom if stride > 0 else index > stop.atom
-        return t.select(step.atom > 0, index < stop.atom, index > stop.atom)
+            return index < stop.operand if stride > 0 else index > stop.operand
+        return t.select(step.operand > 0, index < stop.operand, index > stop.operand)
 
     def advance() -> None:
         item = kinds.integer(t.variable(index), low, high)
         if stride not in (1, -1):
-            t.give_up_if(t.call(p.add_overflows, index, step.atom))
-        t.assign(index, t.call(p.opaque, index + step.atom))
+            t.give_up_if(t.call(p.add_overflows, index, step.operand))
+        t.assign(index, t.call(p.opaque, index + step.operand))
         body(item)
 
     t.loop_while(more, advance, reclaims=isinstance(body, Statements))

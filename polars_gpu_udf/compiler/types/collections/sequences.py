@@ -15,7 +15,7 @@ from polars_gpu_udf.compiler.interface import hooks, kernel, registration
 from polars_gpu_udf.compiler.interface.hooks import Writer
 from polars_gpu_udf.compiler.interface.registration import method, special_method
 from polars_gpu_udf.compiler.ir import columns
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic, operators
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
@@ -61,7 +61,7 @@ def _slice(t: Translator, value: Value, *bounds: Value) -> Value:
     value = containers.resolve(t, value)
     first, last, stride = selection = indices.select(t, containers.length(t, value), *bounds)
     if t.eq(stride, 1) is True and isinstance(value.kind, ColumnList):
-        return Value(value.kind, (value.atom + first, last - first))
+        return Value(value.kind, (value.operand + first, last - first))
     return dispatch.invoke(t, _selected, const(cls), value, selection.as_range())
 
 
@@ -129,7 +129,7 @@ def _compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value | N
     return dispatch.invoke(t, compare_sequences, const(relation), a, b)
 
 
-def write_list(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Atom]:
+def write_list(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Operand]:
     t.give_up_if(node.shape is not Shape.LIST)
     size = logic.length(t, value)
     if isinstance(node.dtype, pl.Array):

@@ -16,7 +16,7 @@ from polars_gpu_udf.compiler.emission import parameters
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import operation
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import set_tables as rt
 from polars_gpu_udf.compiler.types.collections import containers, heaps, python_hashes
@@ -39,8 +39,8 @@ def is_own(members: Value) -> bool:
     return isinstance(members.kind, Heap) and bool(members.kind.sites)
 
 
-def _field(t: Translator, members: Value, offset: int) -> Atom:
-    return t.call(p.load, members.atom + offset)
+def _field(t: Translator, members: Value, offset: int) -> Operand:
+    return t.call(p.load, members.operand + offset)
 
 
 def needs_order(t: Translator, members: Value) -> None:
@@ -74,14 +74,14 @@ def iterate(t: Translator, members: Value, body: Body) -> None:
     assert isinstance(members.kind, Heap)
     position, count = t.variable(0), containers.length(t, members)
 
-    def more() -> Atom:
+    def more() -> Operand:
         t.give_up_if(t.ne(containers.length(t, members), count))
         needs_order(t, members)
-        t.assign(position, t.call(rt.next_used, members.atom, position))
+        t.assign(position, t.call(rt.next_used, members.operand, position))
         return position <= _field(t, members, rt.MASK)
 
     def step() -> None:
-        item = containers.item_at(t, members, t.call(rt.index_at, members.atom, position))
+        item = containers.item_at(t, members, t.call(rt.index_at, members.operand, position))
         t.assign(position, position + 1)
         body(item)
 
@@ -93,16 +93,16 @@ def empty_set(t: Translator, cls: Value, /) -> Value:
     if not is_followed(t):
         return containers.new(t, kinds.known(cls))
     members = containers.new(t, kinds.known(cls), extra=rt.EXTRA_WORDS)
-    containers.store(t, members.atom + rt.FINGER, (0, 0), (int, int))
-    t.call(rt.clear, members.atom)
+    containers.store(t, members.operand + rt.FINGER, (0, 0), (int, int))
+    t.call(rt.clear, members.operand)
     return members
 
 
-def _changed(t: Translator, members: Value) -> Atom:
-    return containers.mutable(t, members)[0].atom
+def _changed(t: Translator, members: Value) -> Operand:
+    return containers.mutable(t, members)[0].operand
 
 
-def _resize(t: Translator, members: Value, routine: Callable[..., int], *args: Atom) -> Value:
+def _resize(t: Translator, members: Value, routine: Callable[..., int], *args: Operand) -> Value:
     header = _changed(t, members)
     top = t.call(routine, header, *args, t.top, t.scratch_end)
     t.when(t.ne(top, t.top), lambda: t.grow(top, owner=header))
@@ -150,7 +150,7 @@ def is_same_set(t: Translator, a: Value, b: Value, /) -> Value:
     if isinstance(a.kind, Captured) and isinstance(b.kind, Captured):
         return const(t.reads.get(op.is_, a.kind, b.kind))
     are_in_memory = isinstance(a.kind, Heap) and isinstance(b.kind, Heap)
-    return kinds.boolean(are_in_memory and t.eq(a.atom, b.atom))
+    return kinds.boolean(are_in_memory and t.eq(a.operand, b.operand))
 
 
 @operation(kernel.next_to_pop)

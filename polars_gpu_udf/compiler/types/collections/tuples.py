@@ -15,7 +15,7 @@ from polars_gpu_udf.compiler.interface import hooks, registration
 from polars_gpu_udf.compiler.interface.hooks import Keywords, Writer
 from polars_gpu_udf.compiler.interface.registration import function, special_method
 from polars_gpu_udf.compiler.ir import dtypes
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, results, unpacking
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
@@ -175,7 +175,7 @@ def _dtype(t: Translator, value: Value) -> Any:
 
 
 @hooks.write.register(tuple)
-def _write(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Atom]:
+def _write(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Operand]:
     if node.shape is not Shape.STRUCT:
         return sequences.write_list(t, value, writer, node)
     value = containers.as_result(t, value)

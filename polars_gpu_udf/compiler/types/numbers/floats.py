@@ -7,7 +7,7 @@ import operator as op
 import sys
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom, Var
+from polars_gpu_udf.compiler.ir.code import Operand, Part, Var, Word
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers, roundings, scaling
@@ -18,12 +18,12 @@ from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value
 
 
-def of(t: Translator, value: Value) -> Atom:
+def of(t: Translator, value: Value) -> Operand:
     """Any number as a float."""
     if value.cls is float:
-        return t.materialise(value).atom
+        return t.materialise(value).operand
     if own := dispatch.own_special(value.actual, "__float__"):
-        return own(t, value).atom
+        return own(t, value).operand
     if value.cls not in (int, bool):
         wrong_type(t, value, "a number")
     if kinds.is_known(value) and abs(int(kinds.known(value))) < 2**1000:
@@ -31,23 +31,23 @@ def of(t: Translator, value: Value) -> Atom:
     return integers.to_float(t, integers.of(t, value))
 
 
-def magnitude(t: Translator, x: Atom) -> Atom:
+def magnitude(t: Translator, x: Operand) -> Operand:
     return t.call(p.fabs, x) if isinstance(x, Var) else abs(x)
 
 
-def is_nan(t: Translator, x: Atom) -> Atom:
+def is_nan(t: Translator, x: Operand) -> Word:
     return t.ne(x, x)
 
 
-def is_infinite(t: Translator, x: Atom) -> Atom:
+def is_infinite(t: Translator, x: Operand) -> Word:
     return t.eq(magnitude(t, x), math.inf)
 
 
-def is_finite(t: Translator, x: Atom) -> Atom:
+def is_finite(t: Translator, x: Operand) -> Word:
     return magnitude(t, x) < math.inf
 
 
-def to_integer(t: Translator, x: Atom) -> Value:
+def to_integer(t: Translator, x: Operand) -> Value:
     """`int(x)`."""
     t.throw_if(is_nan(t, x), ValueError)
     t.throw_if(is_infinite(t, x), OverflowError)
@@ -55,7 +55,7 @@ def to_integer(t: Translator, x: Atom) -> Value:
     return kinds.integer(t.call(p.to_int, x))
 
 
-def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Atom:
+def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Operand:
     """Compare numbers of which at least one is a float, without rounding the other."""
     test = {op.eq: t.eq, op.ne: t.ne}.get(relation, relation)
     number, other = (b, a) if a.cls is float else (a, b)
@@ -70,13 +70,15 @@ def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Atom:
     return test(of(t, a), of(t, b))
 
 
-def c_power(t: Translator, x: Atom, y: Atom) -> Atom:
+def c_power(t: Translator, x: Operand, y: Operand) -> Operand:
     """C's `pow`."""
     result = t.call(p.libm("pow", 2), x, y)
     return t.call(roundings.snap_power, result, x, y) if t.options.gpu else result
 
 
-def _unless_near_a_tie(t: Translator, rounded: Atom, error: Atom, x: Atom, y: float) -> Atom:
+def _unless_near_a_tie(
+    t: Translator, rounded: Operand, error: Operand, x: Operand, y: float
+) -> Operand:
     """`pow(x, y)`, given the nearest float and how far that is from the truth.
 
     Linux's `pow` is off by under 0.53 ulp in this range, so it differs from that only near a tie.
@@ -87,7 +89,7 @@ def _unless_near_a_tie(t: Translator, rounded: Atom, error: Atom, x: Atom, y: fl
     return result
 
 
-def raw_power(t: Translator, x: Atom, y: Atom) -> Atom:
+def raw_power(t: Translator, x: Operand, y: Operand) -> Operand:
     """`pow`, with quicker ways to a square and a square root. A GPU takes them in every row."""
     if isinstance(y, Var) or y not in (2.0, 0.5):
         return c_power(t, x, y)
@@ -101,7 +103,7 @@ def raw_power(t: Translator, x: Atom, y: Atom) -> Atom:
     return _unless_near_a_tie(t, rounded, error, x, y)
 
 
-def power(t: Translator, x: Atom, y: Atom, *, as_operator: bool = True) -> Atom:
+def power(t: Translator, x: Operand, y: Operand, *, as_operator: bool = True) -> Operand:
     """`x ** y`, or `math.pow(x, y)`. They differ in what they make of impossible powers."""
     exponent = None if isinstance(y, Var) else y
     result = raw_power(t, x, y)
@@ -109,7 +111,7 @@ def power(t: Translator, x: Atom, y: Atom, *, as_operator: bool = True) -> Atom:
     if exponent is None or exponent < 0:
         error = ZeroDivisionError if as_operator else ValueError
         t.throw_if(finite & t.eq(x, 0.0) & (y < 0.0), error)
-    if exponent is None or not exponent.is_integer():
+    if exponent is None or not float(exponent).is_integer():
         if as_operator:
             t.give_up_if(finite & is_nan(t, result))  # Python's result is complex
         else:
@@ -118,7 +120,7 @@ def power(t: Translator, x: Atom, y: Atom, *, as_operator: bool = True) -> Atom:
     return result
 
 
-def arithmetic(t: Translator, operator: Operator, x: Atom, y: Atom) -> Atom:
+def arithmetic(t: Translator, operator: Operator, x: Operand, y: Operand) -> Part:
     if operator is op.pow:
         return power(t, x, y)
     if operator in (op.truediv, op.floordiv, op.mod):
@@ -128,7 +130,7 @@ def arithmetic(t: Translator, operator: Operator, x: Atom, y: Atom) -> Atom:
     return operator(x, y)
 
 
-def round_to(t: Translator, x: Atom, digits: Atom) -> Atom:
+def round_to(t: Translator, x: Operand, digits: Operand) -> Part:
     """`round(x, digits)`."""
     if not isinstance(digits, Var) and 0 <= digits <= 18:
         return t.call(numbers.round_decimal, x, digits)

@@ -9,10 +9,11 @@ from __future__ import annotations
 
 import itertools
 import operator as op
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom, Var, wrap
+from polars_gpu_udf.compiler.ir.code import Operand, Part, Var, Word, wrap
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers
@@ -40,7 +41,7 @@ _MAX_RECIPE = 32
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Derivation:
     operator: Operator
     left: Value
     right: Value
@@ -51,7 +52,7 @@ class Recipe:
 class Long:
     """The origin of a number that was read from any number of digits, such as a hash's."""
 
-    digits: tuple[Atom, ...]  # as `binary.remainder` takes them
+    digits: tuple[Operand, ...]  # as `binary.remainder` takes them
     size: int = 1
 
 
@@ -59,9 +60,9 @@ class Long:
 class Numeral:
     """The origin of a number that was read from decimal text, which may be too long for a word."""
 
-    span: tuple[Atom, ...]
-    word: Atom  # the number, unless it is
-    too_long: Atom
+    span: tuple[Operand, ...]
+    word: Operand  # the number, unless it is
+    too_long: Operand
     size: int = 0
 
 
@@ -71,9 +72,9 @@ def of(t: Translator, value: Value) -> Value:
         raise Unsupported("an integer constant of more than 127 bits")
     value = t.materialise(value)
     if isinstance(value.kind, Bool):
-        if isinstance(value.atom, Var):
-            return Value(Int(0, 1), (t.widen(value.atom),))
-        return of(t, const(int(value.atom)))
+        if isinstance(value.operand, Var):
+            return Value(Int(0, 1), (t.widen(value.operand),))
+        return of(t, const(int(value.operand)))
     if not isinstance(value.kind, Int):
         wrong_type(t, value, "an integer")
     return value if value.kind.lookalike is None else Value(Int(*bounds(value)), value.parts)
@@ -90,14 +91,14 @@ def within(value: Value, low: int, high: int) -> bool:
 
 def constant(value: Value) -> int | None:
     low, high = bounds(value)
-    return low if low == high and not isinstance(value.atom, Var) else None
+    return low if low == high and not isinstance(value.operand, Var) else None
 
 
-def halves(value: Value) -> tuple[Atom, Atom]:
-    return value.atom, value.parts[1] if len(value.parts) == 2 else value.atom >> 63
+def halves(value: Value) -> tuple[Word, Word]:
+    return value.operand, value.parts[1] if len(value.parts) == 2 else value.operand >> 63
 
 
-def make(low: Atom, high: Atom, least: int, most: int) -> Value:
+def make(low: Operand, high: Operand, least: int, most: int) -> Value:
     kind = Int(least, most)
     return Value(kind, (low, 0 if kind.within(0, MAX_UNSIGNED) else high)[: len(kind.layout)])
 
@@ -118,22 +119,22 @@ def of_index(t: Translator, value: Value) -> Value:
     return of(t, value)
 
 
-def word(t: Translator, value: Value) -> Atom:
-    return narrow(t, of_index(t, value)).atom
+def word(t: Translator, value: Value) -> Word:
+    return narrow(t, of_index(t, value)).operand
 
 
-def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Atom:
-    (a_low, a_high), (b_low, b_high) = (a.atom, 0), (b.atom, 0)
-    if len(a.parts) + len(b.parts) > 2:
-        (a_low, a_high), (b_low, b_high) = halves(a), halves(b)
+def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Word:
+    is_wide = len(a.parts) + len(b.parts) > 2
+    (a_low, a_high), (b_low, b_high) = (halves(v) if is_wide else (v.operand, 0) for v in (a, b))
+    if is_wide:
         a_low, b_low = a_low ^ MIN, b_low ^ MIN
     test = {op.eq: t.eq, op.ne: t.ne}.get(relation, relation)
-    if len(a.parts) + len(b.parts) == 2:
+    if not is_wide:
         return test(a_low, b_low)
     return t.select(t.eq(a_high, b_high), test(a_low, b_low), test(a_high, b_high))
 
 
-def outside(t: Translator, value: Value, low: int, high: int) -> Atom:
+def outside(t: Translator, value: Value, low: int, high: int) -> Operand:
     """Whether it is out of a range."""
     least, most = bounds(value)
     if value.origin is not None:  # its bounds hold only once its check has been made
@@ -171,24 +172,27 @@ def ring(t: Translator, operator: Operator, a: Value, b: Value, *, wide: bool = 
     result = make(low, high, min(max(least, floor), ceiling), max(min(most, ceiling), floor))
     size = 1 + sum(value.origin.size for value in (a, b) if value.origin)
     remembers = (checked or size > 1) and size <= _MAX_RECIPE
-    return replace(result, origin=Recipe(operator, a, b, size)) if remembers else result
+    return replace(result, origin=Derivation(operator, a, b, size)) if remembers else result
 
 
-def _scaled(recipe: Recipe | Long | None) -> tuple[Var, int] | None:
+def _scaled(derivation: Derivation | Long | None) -> tuple[Var, int] | None:
     """The `n` and `k` of a word times a constant above one."""
-    if isinstance(recipe, Recipe) and recipe.operator is op.mul:
-        for n, k in (recipe.left, recipe.right), (recipe.right, recipe.left):
-            if len(n.parts) == len(k.parts) == 1 and (constant(k) or 0) > 1:
-                return n.atom, k.atom
+    if isinstance(derivation, Derivation) and derivation.operator is op.mul:
+        for n, k in (derivation.left, derivation.right), (derivation.right, derivation.left):
+            if len(n.parts) == len(k.parts) == 1 and (factor := constant(k) or 0) > 1:
+                return n.operand, factor
     return None
 
 
-def _narrow_ring(t: Translator, operator: Operator, a: Value, b: Value) -> tuple[Atom, ...]:
-    x, y = a.atom, b.atom
+_Checked = tuple[Word, Word, Callable[[], Word]]  # two halves, and the test for an overflow
+
+
+def _narrow_ring(t: Translator, operator: Operator, a: Value, b: Value) -> _Checked:
+    x, y = a.operand, b.operand
     if operator is op.lshift:
         shifted = t.call(p.shift_left, x, y)
         return shifted, 0, lambda: (y > 63) | t.ne(shifted >> y, x)
-    product, c = _scaled(Recipe(operator, a, b, 1)), 0
+    product, c = _scaled(Derivation(operator, a, b, 1)), 0
     if operator is op.add and not isinstance(y, Var):
         product, c = _scaled(a.origin), y
     if product is not None:  # one comparison checks the whole of `n * k + c`
@@ -198,9 +202,9 @@ def _narrow_ring(t: Translator, operator: Operator, a: Value, b: Value) -> tuple
     return operator(x, y), 0, lambda: t.call(_OVERFLOWS[operator], x, y)
 
 
-def _wide_ring(t: Translator, operator: Operator, a: Value, b: Value) -> tuple[Atom, ...]:
+def _wide_ring(t: Translator, operator: Operator, a: Value, b: Value) -> _Checked:
     (a_low, a_high), (b_low, b_high) = halves(a), halves(b)
-    too_far: Atom = False
+    too_far: Word = False
     if operator is op.lshift:
         count = word(t, b)
         bit, too_far = t.call(p.shift_left, 1, count), count > 126
@@ -209,7 +213,7 @@ def _wide_ring(t: Translator, operator: Operator, a: Value, b: Value) -> tuple[A
     if operator is op.mul:
         high = t.call(p.multiply_high, a_low, b_low) + a_low * b_high + a_high * b_low
 
-        def size(low: Atom, high: Atom) -> Atom:
+        def size(low: Word, high: Word) -> Operand:
             sign = high >> 63
             upper = t.call(p.to_float, high ^ sign) * 2.0**64
             return upper + t.call(p.unsigned_to_float, low ^ sign) + 1.0
@@ -226,28 +230,30 @@ def _wide_ring(t: Translator, operator: Operator, a: Value, b: Value) -> tuple[A
 
 def exact(t: Translator, value: Value) -> Value:
     """The same number, computed in two words wherever one might not do."""
-    if not isinstance(recipe := value.origin, Recipe):
+    if not isinstance(derivation := value.origin, Derivation):
         return value
-    return ring(t, recipe.operator, exact(t, recipe.left), exact(t, recipe.right), wide=True)
+    return ring(
+        t, derivation.operator, exact(t, derivation.left), exact(t, derivation.right), wide=True
+    )
 
 
-def _low_word(t: Translator, value: Value) -> Atom:
+def _low_word(t: Translator, value: Value) -> Part:
     """The number modulo 2**64, however large it is."""
-    if not isinstance(recipe := value.origin, Recipe | Long):
-        return value.atom
-    if isinstance(recipe, Long):
-        return t.call(binary.remainder, *recipe.digits, 0)
-    left = _low_word(t, recipe.left)
-    if recipe.operator is op.lshift:
-        count = word(t, recipe.right)
+    if not isinstance(derivation := value.origin, Derivation | Long):
+        return value.operand
+    if isinstance(derivation, Long):
+        return t.call(binary.remainder, *derivation.digits, 0)
+    left = _low_word(t, derivation.left)
+    if derivation.operator is op.lshift:
+        count = word(t, derivation.right)
         return t.select(count > 63, 0, t.call(p.shift_left, left, count))
-    return recipe.operator(left, _low_word(t, recipe.right))
+    return derivation.operator(left, _low_word(t, derivation.right))
 
 
 def bitwise_and(t: Translator, a: Value, b: Value) -> Value:
     for number, mask in ((a, b), (b, a)):
         if mask.origin is None and within(mask, 0, MAX_UNSIGNED):
-            low = _low_word(t, number) & mask.atom
+            low = _low_word(t, number) & mask.operand
             return make(low if isinstance(low, Var) else wrap(low), 0, 0, bounds(mask)[1])
     return ring(t, op.and_, a, b)
 
@@ -256,13 +262,13 @@ def negate(t: Translator, value: Value, *, wide: bool = False) -> Value:
     return ring(t, op.sub, of(t, const(0)), value, wide=wide)
 
 
-def pick(t: Translator, condition: Atom, a: Value, b: Value) -> Value:
+def pick(t: Translator, condition: Operand, a: Value, b: Value) -> Value:
     kind = t.inference.join(a.kind, b.kind)
     pairs = zip(t.convert(a, kind), t.convert(b, kind), strict=True)
     return Value(kind, tuple(t.select(condition, x, y) for x, y in pairs))
 
 
-def is_negative(value: Value) -> Atom:
+def is_negative(value: Value) -> Word:
     return bounds(value)[0] < 0 and value.parts[-1] < 0
 
 
@@ -273,10 +279,10 @@ def absolute(t: Translator, value: Value, *, wide: bool = False) -> Value:
     return make(*halves(result), 0, bounds(result)[1])
 
 
-def unsigned(t: Translator, value: Value) -> Atom:
+def unsigned(t: Translator, value: Value) -> Operand:
     """A number that is not negative as an unsigned word, giving up if it does not fit."""
     t.give_up_if(outside(t, value, WIDE_MIN, MAX_UNSIGNED))
-    return value.atom
+    return value.operand
 
 
 def shift_right(t: Translator, a: Value, count: Value) -> Value:
@@ -286,7 +292,7 @@ def shift_right(t: Translator, a: Value, count: Value) -> Value:
     least, most = least >> fewest, most >> fewest
     least, most = (least, most) if fixed else (min(least, 0), max(most, -1))
     if len(a.parts) == 1:
-        return make(t.call(p.shift_right, a.atom, t.select(n > 63, 63, n)), 0, least, most)
+        return make(t.call(p.shift_right, a.operand, t.select(n > 63, 63, n)), 0, least, most)
     (low, high), n = a.parts, t.select(n > 127, 127, n)
     carried = t.call(p.shift_left, t.call(p.shift_left, high, 1), 63 - n)
     near, far = t.call(p.shift_right_unsigned, low, n) | carried, t.call(p.shift_right, high, n)
@@ -297,7 +303,7 @@ def shift_right(t: Translator, a: Value, count: Value) -> Value:
 def _numeral_remainder(t: Translator, numeral: Numeral, b: Value) -> Value:
     def of_digits() -> Value:
         t.give_up_if(outside(t, b, 1, numerals.MAX_MODULUS))
-        rest = t.call(numerals.remainder, *numeral.span, b.atom)
+        rest = t.call(numerals.remainder, *numeral.span, b.operand)
         return make(rest, 0, 0, min(bounds(b)[1], numerals.MAX_MODULUS) - 1)
 
     word = Value(Int(), (numeral.word,))
@@ -317,7 +323,7 @@ def divide(t: Translator, a: Value, b: Value, *, remainder: bool) -> Value:
     if remainder and isinstance(a.origin, Long) and bounds(b)[1] > 0:
         modulus = narrow(t, b)
         t.give_up_if(is_negative(modulus))
-        rest = t.call(binary.remainder, *a.origin.digits, modulus.atom)
+        rest = t.call(binary.remainder, *a.origin.digits, modulus.operand)
         return make(rest, 0, 0, max(bounds(modulus)[1] - 1, 0))
     was_narrow, a = len(a.parts) == 1, exact(t, a)
     (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
@@ -325,7 +331,7 @@ def divide(t: Translator, a: Value, b: Value, *, remainder: bool) -> Value:
     rest_bounds = min(b_low + 1, 0), max(b_high - 1, 0)
     quotient_bounds = 0 if min(a_low, b_low) >= 0 else -reach, reach
     if len(a.parts) + len(b.parts) == 2:
-        x, y = a.atom, b.atom
+        x, y = a.operand, b.operand
         whole = t.call(p.divide_unsigned if min(a_low, b_low) >= 0 else numbers.floor_divide, x, y)
         if remainder:
             return make(t.select(b_low < 0 and t.eq(y, -1), 0, x - whole * y), 0, *rest_bounds)
@@ -343,7 +349,7 @@ def divide(t: Translator, a: Value, b: Value, *, remainder: bool) -> Value:
     return narrow(t, result) if was_narrow else result
 
 
-def true_divide(t: Translator, a: Value, b: Value) -> Atom:
+def true_divide(t: Translator, a: Value, b: Value) -> Operand:
     t.throw_if(compare(t, op.eq, b, of(t, const(0))), ZeroDivisionError)
     if all(within(value, -numbers.EXACT, numbers.EXACT) for value in (a, b)):
         return to_float(t, a) / to_float(t, b)
@@ -352,7 +358,7 @@ def true_divide(t: Translator, a: Value, b: Value) -> Atom:
     return t.select(is_negative(a) ^ is_negative(b), -quotient, quotient)
 
 
-def to_float(t: Translator, value: Value) -> Atom:
+def to_float(t: Translator, value: Value) -> Operand:
     if (number := constant(value)) is not None:
         return float(number)
     if isinstance(value.origin, Long):
@@ -360,7 +366,7 @@ def to_float(t: Translator, value: Value) -> Atom:
         t.give_up_if(t.call(p.fabs, rounded) > 1e308)
         return rounded
     if len(value.parts) == 1:
-        return t.call(p.to_float, value.atom)
+        return t.call(p.to_float, value.operand)
     size = t.call(p.unsigned_to_float, unsigned(t, absolute(t, value)))
     return t.select(is_negative(value), -size, size)
 
@@ -375,6 +381,6 @@ def power(t: Translator, base: Value, exponent: Value) -> Value:
         return result
     count = word(t, exponent)
     t.give_up_if(count < 0)  # Python's result is a float
-    atom, overflow = t.call(numbers.power, word(t, base), count)
+    operand, overflow = t.call(numbers.power, word(t, base), count)
     t.give_up_if(overflow)
-    return make(atom, 0, 0 if bounds(base)[0] >= 0 else MIN, MAX)
+    return make(operand, 0, 0 if bounds(base)[0] >= 0 else MIN, MAX)

@@ -20,7 +20,7 @@ from polars_gpu_udf.compiler.interface.registration import (
     special_method,
 )
 from polars_gpu_udf.compiler.ir import columns, dtypes
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.ir.layout import Node, Shape, integer_range
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
@@ -55,7 +55,7 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
             t.throw(TypeError)
         return real(floats.arithmetic(t, operator, floats.of(t, a), floats.of(t, b)))
     if a.cls is b.cls is bool and operator in BITWISE:
-        return boolean(operator(t.materialise(a).atom, t.materialise(b).atom))
+        return boolean(operator(t.materialise(a).operand, t.materialise(b).operand))
     divisor = kinds.known(b) if operator is op.truediv and kinds.is_known(b) else 0
     if numbers.EXACT < divisor < 2**1000 and divisor.bit_count() == 1:  # there is one rounding
         return real(floats.of(t, a) / float(divisor))
@@ -122,7 +122,7 @@ _register_operators((float,), CLASSES)
 def _is_nonzero(t: Translator, value: Value) -> Value:
     if value.cls is int:
         return compare(t, op.ne, value, const(0))
-    return boolean(value.atom if value.cls is bool else t.ne(value.atom, 0.0))
+    return boolean(value.operand if value.cls is bool else t.ne(value.operand, 0.0))
 
 
 def _adopt(exact: Callable[[Any], Any], t: Translator, value: Value) -> Value | None:
@@ -189,10 +189,10 @@ def pow_(t: Translator, base: Value, exp: Value, mod: Value = NONE) -> Value:
     if any(map(is_lookalike, (base, exp, mod))):
         t.give_up()
     base, count, modulus = integers.of(t, base), integers.word(t, exp), integers.narrow(t, mod)
-    t.throw_if(t.eq(modulus.atom, 0), ValueError)
-    t.give_up_if((count < 0) | (modulus.atom < 0))
+    t.throw_if(t.eq(modulus.operand, 0), ValueError)
+    t.give_up_if((count < 0) | (modulus.operand < 0))
     reduced = integers.divide(t, base, modulus, remainder=True)
-    return kinds.integer(t.call(numbers.power_modulo, reduced.atom, count, modulus.atom), 0)
+    return kinds.integer(t.call(numbers.power_modulo, reduced.operand, count, modulus.operand), 0)
 
 
 @function(divmod)
@@ -234,17 +234,17 @@ attribute([int, float], "real", lambda t, value: operators.unary(t, op.pos, valu
 
 @hooks.read.register(CLASSES)
 def _read(t: Translator, position: ColumnPosition) -> Value:
-    atom, dtype = columns.load_scalar(t, position.node, position.row), position.node.dtype
+    operand, dtype = columns.load_scalar(t, position.node, position.row), position.node.dtype
     if dtype.is_integer():
-        return integers.make(atom, 0, *integer_range(dtype))
-    return real(atom) if dtype.is_float() else boolean(atom)
+        return integers.make(operand, 0, *integer_range(dtype))
+    return real(operand) if dtype.is_float() else boolean(operand)
 
 
 hooks.dtype.register(CLASSES)(lambda t, value: dtypes.SCALARS[value.cls])
 
 
 @hooks.write.register(CLASSES)
-def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Atom]:
+def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Operand]:
     dtype = node.dtype
     if node.shape is Shape.BITS and value.cls is bool:
         return [logic.truth(t, value)]
@@ -252,7 +252,7 @@ def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Atom
         number = integers.of(t, value)
         number = integers.exact(t, number) if dtype == pl.UInt64 else number
         t.give_up_if(integers.outside(t, number, *integer_range(dtype)))
-        return [number.atom]
+        return [number.operand]
     t.give_up_if(not dtype.is_float())
     if writer.exact and value.cls is int:
         t.give_up_if(integers.outside(t, integers.of(t, value), -numbers.EXACT, numbers.EXACT))

@@ -9,7 +9,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface.hooks import Keywords
 from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir import externals
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core.routines import Effect, Routine
@@ -23,16 +23,16 @@ def _limits(code: str) -> tuple[int, int]:
     return (0, 2**bits - 1) if code[0] == "u" else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
 
 
-def _argument(t: Translator, value: Value, code: str) -> Atom:
+def _argument(t: Translator, value: Value, code: str) -> Operand:
     def convert(variant: Value) -> Value:
         if code[0] == "f":
             return kinds.real(floats.of(t, variant))
         number = integers.of(t, variant if code != "b" else logic.truth_value(t, variant))
         number = integers.exact(t, number) if code == "u64" else number
         t.give_up_if(code != "b" and integers.outside(t, number, *_limits(code)))
-        return Value(kinds.Int(), (number.atom,))
+        return Value(kinds.Int(), (number.operand,))
 
-    return t.cases(convert, value).atom
+    return t.cases(convert, value).operand
 
 
 def call(
@@ -55,18 +55,20 @@ def call(
         )
     if t.outputs.externals.setdefault(code.name, code).digest != code.digest:
         raise Unsupported(f"calling two external functions named `{code.name}`", Reason.CALL)
-    atoms = [_argument(t, value, c) for value, c in zip(args, code.parameters, strict=True)]
+    operands = [_argument(t, value, c) for value, c in zip(args, code.parameters, strict=True)]
     result, *parameters = (float if c[0] == "f" else int for c in (code.result, *code.parameters))
     name = " ".join(("external", code.convention, code.symbol, code.result, *code.parameters))
     routine = Routine(name, tuple(parameters), (int, result), Effect.WRITES)
     if code.cooperative:
-        status, atom = t.all_threads(lambda *given: t.call(routine, *given), atoms)
+        status, operand = t.all_threads(lambda *given: t.call(routine, *given), operands)
     else:
-        status, atom = t.call(routine, *atoms)
+        status, operand = t.call(routine, *operands)
     t.give_up_if(code.convention == "numba" and t.ne(status, 0))
     if code.result == "b":
-        return kinds.boolean(t.ne(atom, 0))
-    return kinds.real(atom) if result is float else integers.make(atom, 0, *_limits(code.result))
+        return kinds.boolean(t.ne(operand, 0))
+    return (
+        kinds.real(operand) if result is float else integers.make(operand, 0, *_limits(code.result))
+    )
 
 
 special_method(externals.External, "__call__")(call)

@@ -19,7 +19,7 @@ from polars_gpu_udf.compiler.interface import hooks, registration
 from polars_gpu_udf.compiler.interface.hooks import Keywords, Writer
 from polars_gpu_udf.compiler.interface.registration import function, special_method
 from polars_gpu_udf.compiler.ir import dtypes
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, results
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
@@ -153,7 +153,7 @@ def _dtype(t: Translator, value: Value) -> Any:
 
 
 @hooks.write.register(object)
-def _write(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Atom] | None:
+def _write(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[Operand] | None:
     if not (names := field_names(value)):
         return None
     t.give_up_if(node.shape is not Shape.STRUCT)

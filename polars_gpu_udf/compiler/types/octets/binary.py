@@ -14,7 +14,7 @@ from polars_gpu_udf.compiler.interface import hooks, kernel, registration
 from polars_gpu_udf.compiler.interface.hooks import Writer
 from polars_gpu_udf.compiler.interface.registration import operation, special_method
 from polars_gpu_udf.compiler.ir import columns
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.ir.layout import Node
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
@@ -36,7 +36,7 @@ class Bytes(Kind):
     cls = bytes
     layout = (int, int)
 
-    def constant(self, builder: Any, scalar: Any) -> tuple[Atom, ...]:
+    def constant(self, builder: Any, scalar: Any) -> tuple[Operand, ...]:
         return builder.address_of(scalar), len(scalar)
 
 
@@ -44,8 +44,8 @@ kinds.SCALARS[bytes] = lambda _: Bytes()
 
 
 class Span(NamedTuple):
-    at: Atom
-    size: Atom
+    at: Word
+    size: Word
 
 
 def span(t: Translator, value: Value) -> Span:
@@ -56,11 +56,11 @@ def span(t: Translator, value: Value) -> Span:
     return Span(*t.materialise(value).parts)
 
 
-def make(at: Atom, size: Atom) -> Value:
+def make(at: Operand, size: Operand) -> Value:
     return Value(Bytes(), (at, size))
 
 
-def written(t: Translator, start: Atom, end: Atom) -> Value:
+def written(t: Translator, start: Operand, end: Operand) -> Value:
     """What a routine wrote into the newest scratch space, of which the rest is given back."""
     t.assign(t.top, end)
     return make(start, end - start)
@@ -77,7 +77,7 @@ def ascii_text(t: Translator, value: Value, /) -> Value:
     return as_ascii(t, value)
 
 
-def _allocation(t: Translator, value: Value, mark: Atom) -> scratch.Allocation | None:
+def _allocation(t: Translator, value: Value, mark: Operand) -> scratch.Allocation | None:
     return scratch.ALLOCATIONS[strings.Str](t, as_ascii(t, value), mark)
 
 
@@ -97,7 +97,7 @@ def concatenate(t: Translator, *values: Value) -> Value:
     return make(*strings.text(t, joined).span)
 
 
-def byte(t: Translator, value: Value) -> Atom:
+def byte(t: Translator, value: Value) -> Word:
     """An integer argument that stands for one byte."""
     number = integers.word(t, value)
     t.throw_if((number < 0) | (number > 255), ValueError)
@@ -197,6 +197,6 @@ hooks.dtype.register(bytes)(lambda t, value: pl.Binary())
 
 
 @hooks.write.register(bytes)
-def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Atom]:
+def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Operand]:
     t.give_up_if(node.dtype != pl.Binary)
     return columns.text_words(t, node, *span(t, value), t.give_up_if)

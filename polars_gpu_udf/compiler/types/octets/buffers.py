@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.strings import binary as rt
 from polars_gpu_udf.compiler.types.octets import binary
@@ -16,10 +16,10 @@ from polars_gpu_udf.compiler.values.kinds import Value
 @dataclass(frozen=True, eq=False)
 class Buffer:
     t: Translator
-    header: Atom  # the address of the words that `runtime.binary` describes
+    header: Operand  # the address of the words that `runtime.binary` describes
 
     @classmethod
-    def holding(cls, t: Translator, at: Atom, size: Atom, capacity: Atom) -> Buffer:
+    def holding(cls, t: Translator, at: Operand, size: Operand, capacity: Operand) -> Buffer:
         """Bytes without room to spare are never written to, so they may be borrowed."""
         header = t.allocate(24, aligned=True)
         for offset, word in (
@@ -34,13 +34,13 @@ class Buffer:
     def empty(cls, t: Translator, capacity: int) -> Buffer:
         return cls.holding(t, t.allocate(capacity), 0, capacity)
 
-    def call(self, routine: Callable[..., int], *args: Atom) -> None:
+    def call(self, routine: Callable[..., int], *args: Operand) -> None:
         """Run a routine that adds to it, and gives the new top of scratch space or -1."""
         t = self.t
         top = t.call(routine, self.header, *args, t.top, t.scratch_end)
         t.when(t.ne(top, t.top), lambda: t.grow(top, owner=self.header))
 
-    def append(self, span: tuple[Atom, Atom]) -> None:
+    def append(self, span: tuple[Operand, Operand]) -> None:
         self.call(rt.append, *span)
 
     def content(self) -> Value:

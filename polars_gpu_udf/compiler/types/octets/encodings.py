@@ -10,7 +10,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.accepted import SmallIndex
 from polars_gpu_udf.compiler.interface.registration import function, method, operation
-from polars_gpu_udf.compiler.ir.code import Atom, Var
+from polars_gpu_udf.compiler.ir.code import Operand, Var, Word
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.strings import binary as rt_binary
@@ -144,7 +144,7 @@ def bytes_(t: Translator, source: Value, *args: Value, **options: Value) -> Valu
 # Integers
 
 
-def _ordered(data: Span, order: Value, *, first: str) -> tuple[Atom, int, Atom]:
+def _ordered(data: Span, order: Value, *, first: str) -> tuple[Operand, int, Operand]:
     """Where to start, the step and the count, to go from the end that comes `first` in an order."""
     if (name := known(order, "`byteorder`")) not in ("big", "little"):
         raise Unsupported(f"the byte order {name!r}")
@@ -184,7 +184,7 @@ def to_bytes(
     number, size = integers.exact(t, integers.of(t, value)), integers.word(t, length)
     t.throw_if(size < 0, ValueError)
     t.give_up_if(
-        (size > kinds.SIZE.high) | (t.eq(size, 0) & t.eq(number.atom, -1))
+        (size > kinds.SIZE.high) | (t.eq(size, 0) & t.eq(number.operand, -1))
     )  # versions differ
     out = Span(t.allocate(size), size)
     places = _ordered(out, byteorder, first="little")
@@ -229,9 +229,9 @@ class Digits(NamedTuple):
     """What a text of digits spells, and what else was in it."""
 
     data: Value
-    digits: Atom
-    pads: Atom
-    has_strays: Atom
+    digits: Word
+    pads: Word
+    has_strays: Word
 
 
 def read_digits(t: Translator, source: Span, bits: int, entries: dict[str, int]) -> Digits:

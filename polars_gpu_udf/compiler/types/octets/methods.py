@@ -16,7 +16,7 @@ from polars_gpu_udf.compiler.interface.registration import (
     operation,
     special_method,
 )
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.protocols import iteration
 from polars_gpu_udf.compiler.runtime.strings import binary as rt
 from polars_gpu_udf.compiler.runtime.strings import text
@@ -32,7 +32,7 @@ _NOTHING, _WHITE_SPACE = const(b""), const(b" \t\n\r\v\f")
 _bind = functools.partial
 
 
-def _window(t: Translator, value: Value, start: Value, end: Value) -> tuple[Span, Atom, Atom]:
+def _window(t: Translator, value: Value, start: Value, end: Value) -> tuple[Span, Word, Word]:
     """The part that `start` and `end` select, its position, and whether it exists."""
     at, size = span(t, value)
     first, last = indices.clamp(t, start, size, 0), indices.clamp(t, end, size, size)
@@ -71,7 +71,7 @@ def _affix_test(at_end: bool) -> Callable[..., Value]:
     ) -> Value:
         (at, size), _, exists = _window(t, value, start, end)
 
-        def has(part: Span) -> Atom:
+        def has(part: Span) -> Operand:
             shared = t.select(part.size > size, size, part.size)
             return t.call(text.equal, at + size - shared if at_end else at, shared, *part)
 
@@ -132,7 +132,7 @@ def _change_case(name: str, t: Translator, value: Value, /) -> Value:
     return translate(t, value, const(getattr(_ALL, name)()))
 
 
-def _count_where(t: Translator, value: Value, name: str) -> Atom:
+def _count_where(t: Translator, value: Value, name: str) -> Operand:
     table = bytes(getattr(bytes([byte]), name)() for byte in _ALL)
     return t.call(rt.count_marked, *span(t, value), t.address_of(table))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface.registration import function, special_method
-from polars_gpu_udf.compiler.ir.code import Atom, Var
+from polars_gpu_udf.compiler.ir.code import Operand, Var, Word
 from polars_gpu_udf.compiler.protocols import conversions, dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.formatting import float_formats, formats, plain_formats
@@ -31,9 +31,9 @@ _SUBJECTS = {str: specs.FOR_TEXT, float: specs.FOR_FLOAT}
 class Spec(NamedTuple):
     """As `runtime.specifications` has it."""
 
-    style: Atom
-    width: Atom
-    precision: Atom
+    style: Word
+    width: Word
+    precision: Operand
 
     def letter(self, shift: int) -> str | None:
         """A character of the style, or None if the specification is computed."""
@@ -59,7 +59,7 @@ def parse(text: str, *, numeric: bool = True) -> Spec:
     return Spec(style, int(found["width"] or 0), int(found["precision"] or -1))
 
 
-def written(t: Translator, routine: Callable[..., int], *args: Atom, is_ascii: bool) -> Value:
+def written(t: Translator, routine: Callable[..., int], *args: Operand, is_ascii: bool) -> Value:
     """The string that a routine with the conventions of `runtime.formats` writes."""
     end = t.call(routine, t.top, t.scratch_end, *args)
     t.give_up_if(t.eq(end, formats.UNSURE))
@@ -67,7 +67,7 @@ def written(t: Translator, routine: Callable[..., int], *args: Atom, is_ascii: b
     return strings.make(t, t.allocate(size), size, size if is_ascii else None)
 
 
-def write_number(t: Translator, routine: Callable[..., int], *args: Atom, spec: Spec) -> Value:
+def write_number(t: Translator, routine: Callable[..., int], *args: Operand, spec: Spec) -> Value:
     fill = spec.letter(specs.FILL)
     return written(t, routine, *args, *spec, is_ascii=fill is not None and fill.isascii())
 
@@ -78,7 +78,7 @@ def _integer(t: Translator, value: Value, spec: Spec) -> Value:
     if fill is not None and spec.style in plain and len(number.parts) == 1:
         capacity = max(spec.width, formats.WORD_DIGITS)
         end = t.allocate(capacity) + capacity
-        start = t.call(plain_formats.integer, end, number.atom, spec.width)
+        start = t.call(plain_formats.integer, end, number.operand, spec.width)
         return strings.make(t, start, end - start, end - start)
     return write_number(t, formats.integer, *integers.halves(number), spec=spec)
 

@@ -11,7 +11,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function, method, operation
 from polars_gpu_udf.compiler.ir.abi import Outcome
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.protocols import dispatch, iteration
 from polars_gpu_udf.compiler.runtime.strings import text as rt
 from polars_gpu_udf.compiler.types.collections import containers, indices
@@ -28,7 +28,7 @@ _FIRST_TO_CHANGE = {"lower": "A", "casefold": "A", "upper": "a"}
 # Searching
 
 
-def _window(t: Translator, s: Text, start: Value, end: Value) -> tuple[Text, Atom, Atom]:
+def _window(t: Translator, s: Text, start: Value, end: Value) -> tuple[Text, Word, Word]:
     """The part that `start` and `end` select, its first position, and whether it exists."""
     if start.is_(NONE) and end.is_(NONE):
         return s, 0, True
@@ -62,7 +62,7 @@ def _find(
     return kinds.integer(index, -1, kinds.SIZE.high)
 
 
-def _matches(t: Translator, s: Text, part: Text) -> Atom:
+def _matches(t: Translator, s: Text, part: Text) -> Word:
     t.count_work(s.size)
     return t.materialise(
         t.choose(
@@ -70,7 +70,7 @@ def _matches(t: Translator, s: Text, part: Text) -> Atom:
             lambda: kinds.size(s.length + 1),
             lambda: kinds.size(t.call(rt.count_matches, *s.span, *part.span)),
         )
-    ).atom
+    ).operand
 
 
 @method(str)
@@ -81,7 +81,7 @@ def count(
     return kinds.size(t.select(exists, _matches(t, s, text(t, sub)), 0))
 
 
-def _has_affix(t: Translator, s: Text, affix: Text, *, at_end: bool) -> Atom:
+def _has_affix(t: Translator, s: Text, affix: Text, *, at_end: bool) -> Operand:
     size = t.select(affix.size > s.size, s.size, affix.size)
     return t.call(rt.equal, s.at + s.size - size if at_end else s.at, size, *affix.span)
 
@@ -169,7 +169,7 @@ def _change_case(
     s, letter = text(t, value), _FIRST_TO_CHANGE.get(first)
     t.count_work(s.size)
     out, limit = t.allocate(0, aligned=bool(letter)), t.scratch_end
-    done = 0
+    done: Word = 0
     if letter:
         done = t.call(rt.change_ascii_case, out, limit, *s.span, ord(letter), tables[0])
     end = t.call(rt.change_case, out + done, limit, s.at + done, s.size - done, *tables, cases)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.formatting import numerals
 from polars_gpu_udf.compiler.runtime.strings import binary
@@ -17,9 +17,9 @@ _PREFIXES = {2: ord("b"), 8: ord("o"), 16: ord("x")}
 
 def reject_if(
     t: Translator,
-    failed: Atom,
+    failed: Operand,
     s: strings.Text,
-    unsure: Atom = False,
+    unsure: Word = False,
     error: type[Exception] = ValueError,
 ) -> None:
     """Raise for text that failed, unless Python's wider rules might accept it."""
@@ -34,7 +34,7 @@ def reject_if(
     t.choose(failed, reject, lambda: kinds.NONE)
 
 
-def _parsed(t: Translator, s: strings.Text, number: Atom, verdict: Atom) -> Atom:
+def _parsed(t: Translator, s: strings.Text, number: Operand, verdict: Operand) -> Operand:
     t.give_up_if(t.eq(verdict, numerals.UNSURE))
     reject_if(t, t.eq(verdict, numerals.INVALID), s)
     return number
@@ -50,7 +50,7 @@ def parse_int(t: Translator, value: Value, base: object) -> Value:
     return _of_hex(t, s, *result) if base == 16 else kinds.integer(_parsed(t, s, *result))
 
 
-def _of_decimal(t: Translator, s: strings.Text, word: Atom, verdict: Atom) -> Value:
+def _of_decimal(t: Translator, s: strings.Text, word: Operand, verdict: Operand) -> Value:
     """An account number is too long for a word, but its check digits are a remainder."""
     too_long = t.eq(verdict, numerals.UNSURE)
     t.give_up_if(too_long & (s.size > numerals.MAX_DIGITS))
@@ -60,7 +60,7 @@ def _of_decimal(t: Translator, s: strings.Text, word: Atom, verdict: Atom) -> Va
     return Value(kinds.Int(), (number,), integers.Numeral(s.span, word, too_long))
 
 
-def _of_hex(t: Translator, s: strings.Text, number: Atom, verdict: Atom) -> Value:
+def _of_hex(t: Translator, s: strings.Text, number: Word, verdict: Operand) -> Value:
     """A digest is too long for a word, but a remainder of it is not."""
     reject_if(t, t.eq(verdict, numerals.INVALID), s)
     origin = integers.Long((s.at, 1, s.size, True))

@@ -9,7 +9,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.accepted import Flag, Index
 from polars_gpu_udf.compiler.interface.registration import method, operation
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.runtime.strings import text as rt
 from polars_gpu_udf.compiler.types.collections import heaps
 from polars_gpu_udf.compiler.types.objects import intrinsics
@@ -21,7 +21,7 @@ from polars_gpu_udf.compiler.values.objects import Body, Statements
 _NO_LIMIT = const(-1)
 
 
-def _each_part(t: Translator, s: Text, separator: Text, most: Atom, body: Body) -> None:
+def _each_part(t: Translator, s: Text, separator: Text, most: Operand, body: Body) -> None:
     cursor, end, splits = t.variable(s.at), s.at + s.size, t.variable(0)
 
     def step() -> None:
@@ -36,10 +36,10 @@ def _each_part(t: Translator, s: Text, separator: Text, most: Atom, body: Body) 
     t.loop_while(lambda: cursor <= end, step, reclaims=isinstance(body, Statements))
 
 
-def _each_word(t: Translator, s: Text, most: Atom, body: Body) -> None:
+def _each_word(t: Translator, s: Text, most: Operand, body: Body) -> None:
     cursor, end, splits = t.variable(s.at), s.at + s.size, t.variable(0)
 
-    def more() -> Atom:
+    def more() -> Operand:
         t.assign(cursor, t.call(rt.past_spaces, cursor, end))
         return cursor < end
 
@@ -55,7 +55,7 @@ def _each_word(t: Translator, s: Text, most: Atom, body: Body) -> None:
 
 @method(str)
 def split(t: Translator, value: Value, /, sep: Value = NONE, maxsplit: Value = _NO_LIMIT) -> Value:
-    s, most = text(t, value), t.materialise(intrinsics.as_index(t, maxsplit)).atom
+    s, most = text(t, value), t.materialise(intrinsics.as_index(t, maxsplit)).operand
     t.count_work(s.size)
     if sep.is_(NONE):
         count, each = t.call(rt.count_words, *s.span), functools.partial(_each_word, t, s, most)

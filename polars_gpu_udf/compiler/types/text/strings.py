@@ -15,7 +15,7 @@ from polars_gpu_udf.compiler.interface import hooks, kernel, registration
 from polars_gpu_udf.compiler.interface.hooks import Writer
 from polars_gpu_udf.compiler.interface.registration import function, special_method
 from polars_gpu_udf.compiler.ir import columns
-from polars_gpu_udf.compiler.ir.code import Atom, Var
+from polars_gpu_udf.compiler.ir.code import Operand, Var, Word
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
@@ -48,7 +48,7 @@ class Str(Kind):
     cls = str
     layout = (int, int, int)
 
-    def constant(self, builder: Any, scalar: Any) -> tuple[Atom, ...]:
+    def constant(self, builder: Any, scalar: Any) -> tuple[Operand, ...]:
         data = utf8(scalar)
         return builder.address_of(data), len(data), len(scalar)
 
@@ -64,12 +64,12 @@ def utf8(text: str) -> bytes:
 
 
 class Text(NamedTuple):
-    at: Atom
-    size: Atom  # in bytes
-    length: Atom  # in characters
+    at: Word
+    size: Word  # in bytes
+    length: Word  # in characters
 
     @property
-    def span(self) -> tuple[Atom, Atom]:
+    def span(self) -> tuple[Word, Word]:
         return self.at, self.size
 
 
@@ -85,19 +85,19 @@ def constant(t: Translator, value: Value, role: str) -> str:
     return found if isinstance(found, str) else wrong_type(t, value, "a string")
 
 
-def make(t: Translator, at: Atom, size: Atom, length: Atom = None) -> Value:
+def make(t: Translator, at: Operand, size: Operand, length: Operand | None = None) -> Value:
     """A string. Counting its characters costs nothing unless the count is used."""
     length = t.call(rt.count_characters, at, size) if length is None else length
     return Value(Str(), (at, size, length))
 
 
-def offset_at(t: Translator, s: Text, index: Atom) -> Atom:
+def offset_at(t: Translator, s: Text, index: Operand) -> Operand:
     if index is s.length:
         return s.size
     if t.eq(index, 0) is True or t.eq(s.size, s.length) is True:
         return index
 
-    def count_walk(is_unindexed: Atom) -> None:
+    def count_walk(is_unindexed: Word) -> None:
         t.count_excess(t.select(is_unindexed & (s.length - index > offsets.NEAR), index, 0))
 
     if not isinstance(index, Var):
@@ -118,14 +118,14 @@ def offset_at(t: Translator, s: Text, index: Atom) -> Atom:
     return offset
 
 
-def search(t: Translator, s: Text, part: Text, step: int) -> Atom:
+def search(t: Translator, s: Text, part: Text, step: int) -> Operand:
     """The byte offset of the first match (`step` 1) or the last (`step` -1), or -1."""
     offset = t.call(rt.search, *s.span, *part.span, step)
     t.count_work(t.select(offset < 0, s.size, offset if step > 0 else s.size - offset))
     return offset
 
 
-def between(t: Translator, s: Text, first: Atom, last: Atom, length: Atom) -> Value:
+def between(t: Translator, s: Text, first: Operand, last: Operand, length: Operand) -> Value:
     """The characters from `first` up to `last`, which are in range and in order."""
     start = offset_at(t, s, first)
     if t.eq(length, 1) is True:
@@ -133,7 +133,7 @@ def between(t: Translator, s: Text, first: Atom, last: Atom, length: Atom) -> Va
     return make(t, s.at + start, offset_at(t, s, last) - start, length)
 
 
-def cut(t: Translator, s: Text, front: Atom, back: Atom) -> Value:
+def cut(t: Translator, s: Text, front: Operand, back: Operand) -> Value:
     """Without some bytes at each end. Only those are counted, so a loop of cuts is linear."""
     size = s.size - front - back
     gone = [
@@ -196,10 +196,10 @@ def _append(t: Translator, value: Value, more: Value) -> Value:
     return Value(Str(), (at, size, s.length + part.length), _Appended(key))
 
 
-def _allocation(t: Translator, value: Value, mark: Atom) -> scratch.Allocation:
+def _allocation(t: Translator, value: Value, mark: Operand) -> scratch.Allocation:
     at, size, _ = value.parts
 
-    def relocate(out: Atom, drop: Atom) -> tuple[Atom, Atom]:
+    def relocate(out: Operand, drop: Operand) -> tuple[Operand, Operand]:
         return out - drop, (t.call(rt.copy, out, at, size) + 7) & -8
 
     return scratch.Allocation((at + size > mark) & (at < t.top), lambda: size + 8, relocate)
@@ -323,6 +323,6 @@ hooks.dtype.register(str)(lambda t, value: pl.String())
 
 
 @hooks.write.register(str)
-def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Atom]:
+def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Operand]:
     t.give_up_if(node.shape is not Shape.TEXT or node.dtype.to_python() is not str)
     return columns.text_words(t, node, *text(t, value).span, t.give_up_if)

@@ -13,7 +13,7 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks, kernel, registration
 from polars_gpu_udf.compiler.interface.registration import attribute, function, method, operation
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Part, Word
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import calendar
@@ -31,10 +31,10 @@ from polars_gpu_udf.compiler.types.times.temporal import (
     Duration,
     Offset,
     Time,
-    atom_of,
     days_of,
     divide,
     offset_of,
+    operand_of,
     out_of_range,
     time_of_day,
     utc_of,
@@ -82,11 +82,11 @@ for _stand_in in IsoCalendarDate, TimeTuple:  # CPython's are tuples, but not ma
 # Constructors
 
 
-def _fields(t: Translator, *values: Value) -> list[Atom]:
-    atoms = [integers.word(t, value) for value in values]
+def _fields(t: Translator, *values: Value) -> list[Word]:
+    operands = [integers.word(t, value) for value in values]
     huge = (integers.outside(t, integers.of(t, value), -(2**31), 2**31 - 1) for value in values)
     t.throw_if(functools.reduce(op.or_, huge), OverflowError)
-    return atoms
+    return operands
 
 
 @function(date)
@@ -105,11 +105,11 @@ def time_(
     second: Value = _ZERO,
     microsecond: Value = _ZERO,
 ) -> Value:
-    total: Atom = 0
-    atoms = _fields(t, hour, minute, second, microsecond)
-    for atom, (unit, limit) in zip(atoms, _CLOCK.values(), strict=True):
-        t.throw_if((atom < 0) | (atom >= limit), ValueError)
-        total += atom * unit
+    total: Operand = 0
+    operands = _fields(t, hour, minute, second, microsecond)
+    for operand, (unit, limit) in zip(operands, _CLOCK.values(), strict=True):
+        t.throw_if((operand < 0) | (operand >= limit), ValueError)
+        total += operand * unit
     return Value(Time(), (total,))
 
 
@@ -131,13 +131,14 @@ def datetime_(
     days, clock = date_(t, year, month, day), time_(t, hour, minute, second, microsecond)
     t.throw_if((folded < 0) | (folded > 1), ValueError)
     return Value(
-        DateTime(zone_in(tzinfo)), (days.atom * DAY + clock.atom, t.eq(folded, 1), *tzinfo.parts)
+        DateTime(zone_in(tzinfo)),
+        (days.operand * DAY + clock.operand, t.eq(folded, 1), *tzinfo.parts),
     )
 
 
 @function(datetime.combine)
 def combine(t: Translator, date: Value, time: Value, tzinfo: Value = NONE) -> Value:
-    clock = atom_of(t, time, dt.time)
+    clock = operand_of(t, time, dt.time)
     return Value(DateTime(zone_in(tzinfo)), (days_of(t, date) * DAY + clock, False, *tzinfo.parts))
 
 
@@ -164,8 +165,8 @@ def fromisocalendar(year: Any, week: Any, day: Any) -> Any:
 
 def field(name: str, t: Translator, value: Value) -> Value:
     if name in _CALENDAR:
-        atom = t.call(calendar.fields_from_days, days_of(t, value))[_CALENDAR.index(name)]
-        return kinds.integer(atom, 1, 9999)
+        operand = t.call(calendar.fields_from_days, days_of(t, value))[_CALENDAR.index(name)]
+        return kinds.integer(operand, 1, 9999)
     unit, limit = _CLOCK[name]
     count = t.call(p.divide_unsigned, time_of_day(t, value), unit)
     return kinds.integer(count - t.call(p.divide_unsigned, count, limit) * limit, 0, limit - 1)
@@ -199,7 +200,7 @@ def weekday(t: Translator, value: Value, /) -> Value:
 
 @method([date, datetime])
 def isoweekday(t: Translator, value: Value, /) -> Value:
-    return kinds.integer(weekday(t, value).atom + 1, 1, 7)
+    return kinds.integer(weekday(t, value).operand + 1, 1, 7)
 
 
 @method([date, datetime])
@@ -207,7 +208,7 @@ def toordinal(t: Translator, value: Value, /) -> Value:
     return kinds.integer(days_of(t, value) + _ORDINAL, 1, LAST_DAY + _ORDINAL)
 
 
-def _year_and_day(t: Translator, days: Atom) -> tuple[Atom, Atom]:
+def _year_and_day(t: Translator, days: Operand) -> tuple[Operand, Operand]:
     year = t.call(calendar.fields_from_days, days)[0]
     return year, days - t.call(calendar.days_from_fields, year, 1, 1)
 
@@ -219,7 +220,7 @@ def _day_of_year(t: Translator, value: Value) -> Value:
 @method([date, datetime], folds=False)
 def isocalendar(t: Translator, value: Value, /) -> Value:
     day = isoweekday(t, value)
-    year, thursday = _year_and_day(t, days_of(t, value) + 4 - day.atom)
+    year, thursday = _year_and_day(t, days_of(t, value) + 4 - day.operand)
     week = kinds.integer(divide(t, thursday, 7)[0] + 1, 1, 53)
     return kinds.unrolled(IsoCalendarDate, [kinds.integer(year, 0, 10_000), week, day])
 
@@ -264,16 +265,16 @@ def clock_part(t: Translator, value: Value) -> Value:
 # Operators
 
 
-def _moments(t: Translator, a: Value, b: Value) -> tuple[Atom, Atom]:
+def _moments(t: Translator, a: Value, b: Value) -> tuple[Operand, Operand]:
     """Numbers to compare or subtract. In one zone, Python goes by the wall clock."""
     if a.cls is not datetime or zone_of(a) == zone_of(b) != OWN_OFFSET:
-        return atom_of(t, a, a.cls), atom_of(t, b, b.cls)
+        return operand_of(t, a, a.cls), operand_of(t, b, b.cls)
     if None in (zone_of(a), zone_of(b)):
         t.throw(TypeError)
     return utc_of(t, a), utc_of(t, b)
 
 
-def _relation(t: Translator, relation: Operator, a: Value, b: Value) -> Atom:
+def _relation(t: Translator, relation: Operator, a: Value, b: Value) -> Part:
     if relation not in (op.eq, op.ne):
         return relation(*_moments(t, a, b))
     if zone_of(a) != zone_of(b):
@@ -281,7 +282,7 @@ def _relation(t: Translator, relation: Operator, a: Value, b: Value) -> Atom:
             return relation is op.ne
         # A time that is skipped or repeated equals none in another zone.
         for value in (value for value in (a, b) if zone_of(value) is not OWN_OFFSET):
-            wall = atom_of(t, value, datetime)
+            wall = operand_of(t, value, datetime)
             offsets = (zones.offset_at_wall(t, zone_of(value), wall, f) for f in (False, True))
             t.give_up_if(t.ne(*offsets))
     return (t.eq if relation is op.eq else t.ne)(*_moments(t, a, b))
@@ -291,10 +292,10 @@ def _shift(t: Translator, operator: Operator, moment: Value, by: Value) -> Value
     amount = ticks(t, by)
     t.throw_if(integers.outside(t, amount, -(2**62), 2**62), OverflowError)
     if moment.cls is date:
-        days = operator(days_of(t, moment), divide(t, amount.atom, DAY)[0])
+        days = operator(days_of(t, moment), divide(t, amount.operand, DAY)[0])
         t.throw_if(out_of_range(days, 1), OverflowError)
         return Value(Date(), (days,))
-    wall = operator(atom_of(t, moment, datetime), amount.atom)
+    wall = operator(operand_of(t, moment, datetime), amount.operand)
     t.throw_if(out_of_range(wall), OverflowError)
     return Value(DateTime(zone_of(moment)), (wall, False, *moment.parts[2:]))
 

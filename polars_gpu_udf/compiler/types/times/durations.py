@@ -20,7 +20,7 @@ from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.numbers import integers, numeric
-from polars_gpu_udf.compiler.types.times.temporal import Duration, atom_of
+from polars_gpu_udf.compiler.types.times.temporal import Duration, operand_of
 from polars_gpu_udf.compiler.types.times.zones import DAY, SECOND
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, boolean, const, is_lookalike
@@ -30,7 +30,7 @@ _ZERO = const(0)
 
 def ticks(t: Translator, value: Value) -> Value:
     """A duration's microseconds."""
-    return integers.of(t, kinds.integer(atom_of(t, value, timedelta)))
+    return integers.of(t, kinds.integer(operand_of(t, value, timedelta)))
 
 
 def duration(t: Translator, microseconds: Value) -> Value:
@@ -117,7 +117,7 @@ for _name, _units in (
     ("microseconds", (SECOND, 1)),
 ):
     attribute(timedelta, _name, functools.partial(_duration_field, *_units))
-special_method(timedelta, "__bool__")(lambda t, value: boolean(t.ne(value.atom, 0)))
+special_method(timedelta, "__bool__")(lambda t, value: boolean(t.ne(value.operand, 0)))
 
 
 @registration.unary(timedelta, op.neg, op.pos, abs)

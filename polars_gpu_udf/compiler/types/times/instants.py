@@ -9,7 +9,7 @@ from typing import Any
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function, method, operation
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.types.numbers import floats, integers, numeric
@@ -20,9 +20,9 @@ from polars_gpu_udf.compiler.types.times.temporal import (
     DateTime,
     Duration,
     Offset,
-    atom_of,
     from_utc,
     offset_of,
+    operand_of,
     utc_of,
     zone_in,
     zone_of,
@@ -32,17 +32,17 @@ from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, const
 
 
-def _seen_in(t: Translator, tzinfo: Value, utc: Atom) -> Value:
+def _seen_in(t: Translator, tzinfo: Value, utc: Operand) -> Value:
     """The instant on a zone's clocks. For None those are the machine's, and it is naive."""
     if (zone := zone_in(tzinfo)) is None:
         return Value(DateTime(), zones.wall_clock(t, zones.local(t), utc))
     if zone is not OWN_OFFSET:
         return from_utc(t, zone, utc)
     t.give_up_if(temporal.out_of_range(utc))
-    return temporal.with_own_offset(t, from_utc(t, None, utc + tzinfo.atom), tzinfo.atom)
+    return temporal.with_own_offset(t, from_utc(t, None, utc + tzinfo.operand), tzinfo.operand)
 
 
-def _utc(t: Translator, value: Value) -> Atom:
+def _utc(t: Translator, value: Value) -> Operand:
     """Python takes a naive one to be local. Its versions differ on a time that is skipped."""
     if zone_of(value) is not None:
         return utc_of(t, value)
@@ -100,7 +100,9 @@ def astimezone(t: Translator, value: Value, /, tz: Value = NONE) -> Value:
     moment = _seen_in(t, tz, utc := _utc(t, value))
     if not tz.is_(NONE):
         return moment
-    return temporal.with_own_offset(t, Value(DateTime(), (moment.atom, False)), moment.atom - utc)
+    return temporal.with_own_offset(
+        t, Value(DateTime(), (moment.operand, False)), moment.operand - utc
+    )
 
 
 @method(datetime)
@@ -131,7 +133,7 @@ def utctimetuple(moment: Any, /) -> Any:
 
 @function(timezone)
 def timezone_(t: Translator, offset: Value) -> Value:
-    ticks = atom_of(t, offset, timedelta)
+    ticks = operand_of(t, offset, timedelta)
     t.throw_if((ticks <= -DAY) | (ticks >= DAY), ValueError)
     return Value(Offset(), (ticks,))
 

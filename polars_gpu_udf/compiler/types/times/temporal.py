@@ -15,7 +15,7 @@ from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.hooks import ColumnPosition, Writer
 from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir import columns, dtypes
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.ir.layout import Node
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -116,13 +116,13 @@ kinds.SCALARS[time] = lambda clock: Time() if clock.tzinfo is None and not clock
 kinds.SCALARS[datetime] = lambda moment: DateTime(moment.tzinfo) if is_zone(moment.tzinfo) else None
 
 
-def atom_of(t: Translator, value: Value, cls: type) -> Atom:
+def operand_of(t: Translator, value: Value, cls: type) -> Operand:
     if value.cls is not cls:
         wrong_type(t, value, f"a `{cls.__name__}`")
-    return t.materialise(value).atom
+    return t.materialise(value).operand
 
 
-def divide(t: Translator, number: Atom, unit: int) -> tuple[Atom, Atom]:
+def divide(t: Translator, number: Operand, unit: int) -> tuple[Operand, Operand]:
     whole = t.call(numbers.floor_divide, number, unit)
     return whole, number - whole * unit
 
@@ -131,38 +131,38 @@ def zone_of(value: Value) -> Any:
     return getattr(kinds.runtime_kind(value.kind), "zone", None)
 
 
-def days_of(t: Translator, value: Value) -> Atom:
+def days_of(t: Translator, value: Value) -> Operand:
     if value.cls is datetime:
-        return divide(t, atom_of(t, value, datetime), DAY)[0]
-    return atom_of(t, value, date)
+        return divide(t, operand_of(t, value, datetime), DAY)[0]
+    return operand_of(t, value, date)
 
 
-def time_of_day(t: Translator, value: Value) -> Atom:
+def time_of_day(t: Translator, value: Value) -> Operand:
     if value.cls is datetime:
-        return divide(t, atom_of(t, value, datetime), DAY)[1]
-    return atom_of(t, value, time)
+        return divide(t, operand_of(t, value, datetime), DAY)[1]
+    return operand_of(t, value, time)
 
 
-def offset_of(t: Translator, value: Value) -> Atom:
+def offset_of(t: Translator, value: Value) -> Operand:
     if zone_of(value) is OWN_OFFSET:
         return value.parts[2]
     return zones.offset_at_wall(t, zone_of(value), *t.materialise(value).parts)
 
 
-def with_own_offset(t: Translator, naive: Value, offset: Atom) -> Value:
+def with_own_offset(t: Translator, naive: Value, offset: Operand) -> Value:
     return Value(DateTime(OWN_OFFSET), (*t.materialise(naive).parts, offset))
 
 
-def utc_of(t: Translator, value: Value) -> Atom:
-    wall = atom_of(t, value, datetime)
+def utc_of(t: Translator, value: Value) -> Operand:
+    wall = operand_of(t, value, datetime)
     return wall if zone_of(value) is None else wall - offset_of(t, value)
 
 
-def out_of_range(moment: Atom, unit: int = DAY) -> Atom:
+def out_of_range(moment: Operand, unit: int = DAY) -> Word:
     return (moment < FIRST_DAY * unit) | (moment >= (LAST_DAY + 1) * unit)
 
 
-def from_utc(t: Translator, zone: Any, utc: Atom) -> Value:
+def from_utc(t: Translator, zone: Any, utc: Operand) -> Value:
     wall, fold = (utc, False) if zone is None else zones.wall_clock(t, zone, utc)
     t.give_up_if(out_of_range(utc) | (wall is not utc and out_of_range(wall)))
     return Value(DateTime(zone), (wall, fold))
@@ -171,7 +171,7 @@ def from_utc(t: Translator, zone: Any, utc: Atom) -> Value:
 @special_method(CLASSES, "__hash__")
 def _hash(t: Translator, key: Value) -> Value:
     if zone_of(key) is None:
-        return kinds.integer(key.atom)
+        return kinds.integer(key.operand)
     wall, _, *offset = key.parts  # within a zone, the two sides of a fold are equal
     return kinds.integer(utc_of(t, Value(key.kind, (wall, False, *offset))))
 
@@ -191,21 +191,21 @@ def _host_hash(key: Any) -> int:
 @hooks.read.register(CLASSES)
 def _read(t: Translator, position: ColumnPosition) -> Value:
     dtype = position.node.dtype
-    atom = t.select(position.valid, columns.load_scalar(t, position.node, position.row), 0)
+    operand = t.select(position.valid, columns.load_scalar(t, position.node, position.row), 0)
     if dtype == pl.Date:
-        t.give_up_if(out_of_range(atom, 1))
-        return Value(Date(), (atom,))
+        t.give_up_if(out_of_range(operand, 1))
+        return Value(Date(), (operand,))
     unit = getattr(dtype, "time_unit", "ns")
     if unit == "ms":
-        t.give_up_if(t.call(p.mul_overflows, atom, 1000))
-        atom *= 1000
+        t.give_up_if(t.call(p.mul_overflows, operand, 1000))
+        operand *= 1000
     elif unit == "ns":  # Polars cuts durations towards zero, and moments towards the past
-        nudge = t.select(atom < 0, 999, 0) if dtype == pl.Duration else 0
-        atom = t.call(numbers.floor_divide, atom + nudge, 1000)
+        nudge = t.select(operand < 0, 999, 0) if dtype == pl.Duration else 0
+        operand = t.call(numbers.floor_divide, operand + nudge, 1000)
     if isinstance(dtype, pl.Datetime):
-        return from_utc(t, dtype.time_zone and _zone(dtype.time_zone), atom)
-    t.give_up_if(dtype == pl.Time and (atom < 0) | (atom >= DAY))
-    return Value(Time() if dtype == pl.Time else Duration(), (atom,))
+        return from_utc(t, dtype.time_zone and _zone(dtype.time_zone), operand)
+    t.give_up_if(dtype == pl.Time and (operand < 0) | (operand >= DAY))
+    return Value(Time() if dtype == pl.Time else Duration(), (operand,))
 
 
 def _zone(name: str) -> zoneinfo.ZoneInfo:
@@ -220,16 +220,16 @@ hooks.dtype.register(datetime)(lambda t, value: dtypes.of_datetime(zone_of(value
 
 
 @hooks.write.register(CLASSES)
-def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Atom]:
+def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Operand]:
     dtype, cls, aware = node.dtype, value.cls, zone_of(value) is not None
     t.give_up_if(cls is not dtype.to_python() or aware != bool(getattr(dtype, "time_zone", None)))
-    atom = utc_of(t, value) if cls is datetime else t.materialise(value).atom
+    operand = utc_of(t, value) if cls is datetime else t.materialise(value).operand
     unit = "ns" if cls is time else getattr(dtype, "time_unit", "us")
     if unit == "ns":
-        t.give_up_if(t.call(p.mul_overflows, atom, 1000))
-        return [atom * 1000]
+        t.give_up_if(t.call(p.mul_overflows, operand, 1000))
+        return [operand * 1000]
     if unit == "ms":
-        whole = t.call(numbers.floor_divide, atom, 1000)
-        t.give_up_if(t.ne(whole * 1000, atom))
+        whole = t.call(numbers.floor_divide, operand, 1000)
+        t.give_up_if(t.ne(whole * 1000, operand))
         return [whole]
-    return [atom]
+    return [operand]

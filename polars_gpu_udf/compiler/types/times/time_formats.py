@@ -70,7 +70,7 @@ def _directive(t: Translator, value: Value, code: str) -> Value:
     if code in _NUMBERS or code in _UNPADDED:
         padding, compute = _NUMBERS[code[-1]]
         number = dispatch.invoke(t, compute, value)
-        t.give_up_if(code in "YG" and number.atom < 1000)  # platforms differ on the padding
+        t.give_up_if(code in "YG" and number.operand < 1000)  # platforms differ on the padding
         return conversions.format_value(t, number, const("" if code in _UNPADDED else padding))
     if code in _NAMES:
         return operators.get_item(

@@ -11,7 +11,7 @@ import time
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Part, Word
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers
@@ -60,17 +60,17 @@ class Scanner:
 
     def __init__(self, t: Translator, text: strings.Text) -> None:
         self.t, self.text = t, text
-        self.at: Atom = 0
-        self.unsure: Atom = False
+        self.at: Operand = 0
+        self.unsure: Word = False
 
-    def after(self, character: str) -> Atom:
+    def after(self, character: str) -> Operand:
         """A small letter matches its capital too."""
         at = self.at
         for byte in character.encode():
             at = self.t.call(numerals.parse_literal, *self.text.span, at, byte)
         return at
 
-    def digits(self, *limits: int) -> Atom:
+    def digits(self, *limits: int) -> Part:
         self.at, number = self.t.call(numerals.parse_field, *self.text.span, self.at, *limits)
         return number
 
@@ -82,7 +82,7 @@ class Scanner:
             self._ignore_case()
         self.at = self.after(character.lower() if character.isascii() else character)
 
-    def number(self, token: str, following: str) -> Atom:
+    def number(self, token: str, following: str) -> Operand:
         t, start, (fewest, most, *_) = self.t, self.at, _NUMBERS[token]
         self.unsure |= self.after(" ") >= 0
         number = self.microseconds() if token == "%f" else self.digits(*_NUMBERS[token])
@@ -94,12 +94,12 @@ class Scanner:
             return t.select(t.eq(number, 0), 6, number - 1)
         return number
 
-    def microseconds(self) -> Atom:
+    def microseconds(self) -> Part:
         start, number = self.at, self.digits(*_NUMBERS["%f"])
         missing = self.t.select(self.at < 0, 0, 6 - (self.at - start))
         return number * self.t.call(numbers.power, 10, missing)[0]
 
-    def name(self, token: str) -> Atom:
+    def name(self, token: str) -> Part:
         if token == "%Z":
             names = self.t.reads.get(_zone_names).split()
         else:
@@ -112,7 +112,7 @@ class Scanner:
         self.at, index = self.t.call(numerals.parse_name, *self.text.span, self.at, table)
         return index + 1 if _FIELDS[token] == "month" else index
 
-    def offset(self) -> Atom:
+    def offset(self) -> Operand:
         """In minutes. One with seconds is left to the interpreter."""
         t, (plus, minus, utc) = self.t, map(self.after, ("+", "-", "Z"))
         self.at = t.select(minus >= 0, minus, plus)
@@ -157,7 +157,7 @@ def _day_in_week(first: dt.datetime, token: str, week: int, weekday: int) -> dt.
     return dt.date.fromordinal(first.toordinal() + days)
 
 
-def with_minutes_ahead(t: Translator, naive: Value, minutes: Atom) -> Value:
+def with_minutes_ahead(t: Translator, naive: Value, minutes: Operand) -> Value:
     t.throw_if((minutes >= 24 * 60) | (minutes <= -24 * 60), ValueError)
     return temporal.with_own_offset(t, naive, minutes * (60 * SECOND))
 
@@ -166,7 +166,7 @@ def with_minutes_ahead(t: Translator, naive: Value, minutes: Atom) -> Value:
 def strptime(t: Translator, value: Value, template: Value, /) -> Value:
     text = strings.text(t, value)
     tokens = _tokens(strings.constant(t, template, "the format"))
-    scanner, found = Scanner(t, text), dict[str, Atom](_DEFAULTS)
+    scanner, found = Scanner(t, text), dict[str, Operand](_DEFAULTS)
     for token, following in itertools.pairwise([*tokens, ""]):
         if token in _NUMBERS:
             found[_FIELDS[token]] = scanner.number(token, following)
@@ -181,7 +181,7 @@ def strptime(t: Translator, value: Value, template: Value, /) -> Value:
         found["hour"] = hour + 12 * found.get("half", 0)
     moment = dispatch.invoke(t, dt.datetime, *(kinds.integer(found[name]) for name in _DEFAULTS))
     if "%j" in tokens:
-        ordinal = dates.toordinal(t, moment).atom + found["day of year"] - 1
+        ordinal = dates.toordinal(t, moment).operand + found["day of year"] - 1
         day = dates.fromordinal(t, kinds.integer(ordinal))
         moment = dates.combine(t, day, dates.clock_part(t, moment))
     if "week" in found and "weekday" in found:

@@ -15,7 +15,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface.registration import function
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.protocols import dispatch, operators
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import calendar
@@ -111,21 +111,21 @@ def fixed_offset(zone: Any) -> int | None:
     return None if offset is None else int(offset // MICROSECOND)
 
 
-def _period(t: Translator, zone: Any, column: Atom, moment: Atom) -> Atom:
+def _period(t: Translator, zone: Any, column: Operand, moment: Operand) -> Operand:
     table = _table(zone)
     period = t.call(calendar.find_period, t.address_of(table.data), table.periods, column, moment)
     t.give_up_if((moment < table.first) | (moment > table.last), protects=[period])
     return period
 
 
-def offset_at_wall(t: Translator, zone: Any, wall: Atom, fold: Atom) -> Atom:
+def offset_at_wall(t: Translator, zone: Any, wall: Operand, fold: Operand) -> Operand:
     if (offset := fixed_offset(zone)) is not None:
         return offset
     column = t.select(fold, calendar.FOLDED_START, calendar.WALL_START)
     return t.call(p.load, _period(t, zone, column, wall) + calendar.OFFSET)
 
 
-def wall_clock(t: Translator, zone: Any, utc: Atom) -> tuple[Atom, Atom]:
+def wall_clock(t: Translator, zone: Any, utc: Operand) -> tuple[Operand, Operand]:
     """The local time, and its `fold`."""
     if (offset := fixed_offset(zone)) is not None:
         return utc + offset, False
@@ -166,7 +166,7 @@ def _seasons(zone: Any) -> tuple[bytes, tuple[str, ...]]:
     return array("q", words).tobytes(), tuple(names)
 
 
-def season_at_wall(t: Translator, zone: Any, wall: Atom, fold: Atom) -> tuple[Atom, Value]:
+def season_at_wall(t: Translator, zone: Any, wall: Operand, fold: Operand) -> tuple[Operand, Value]:
     """A named zone's daylight saving in microseconds, and what it is called then."""
     data, names = _seasons(zone)
     t.give_up_if((wall < _FIRST_DAY * DAY) | (wall >= _LAST_DAY * DAY))

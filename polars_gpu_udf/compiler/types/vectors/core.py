@@ -19,7 +19,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom, Block, Var, type_of
+from polars_gpu_udf.compiler.ir.code import Block, Operand, Part, Var, Word, type_of
 from polars_gpu_udf.compiler.refusals import Dead, Reason, Unsupported
 from polars_gpu_udf.compiler.types.vectors import elements
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, Dtype, Item
@@ -27,7 +27,7 @@ from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.inference import Inference
 from polars_gpu_udf.compiler.values.kinds import Kind, Sites, Value, Words
 
-Reader = Callable[[Atom], Item]  # from an index that is in range
+Reader = Callable[[Operand], Item]  # from an index that is in range
 MAX_LENGTH = 2**24  # of a vector that is made from nothing
 _MAX_RULES = 32  # behind one vector, since each use repeats their code
 _STORED, _CHANGED = "stored", "changed"
@@ -104,15 +104,15 @@ def dtype_of(vector: Value) -> Dtype:
     return kind_of(vector).dtype
 
 
-def length(vector: Value) -> Atom:
+def length(vector: Value) -> Word:
     return vector.parts[0]
 
 
-def step_of(vector: Value) -> Atom:
+def step_of(vector: Value) -> Operand:
     return vector.parts[2]
 
 
-def address_of(vector: Value) -> Atom:
+def address_of(vector: Value) -> Part:
     """Of the first item of a stored vector."""
     assert kind_of(vector).rule is None
     return vector.parts[3] + vector.parts[1] * dtype_of(vector).itemsize
@@ -143,7 +143,7 @@ def repeat_while(t: Translator, condition: Callable[[], Var], body: Callable[[],
     t.block, t.env = done, env
 
 
-def repeat(t: Translator, start: Atom, stop: Atom, body: Callable[[Atom], object]) -> None:
+def repeat(t: Translator, start: Operand, stop: Operand, body: Callable[[Operand], object]) -> None:
     index = t.variable(start)
 
     def step() -> None:
@@ -153,7 +153,7 @@ def repeat(t: Translator, start: Atom, stop: Atom, body: Callable[[Atom], object
     repeat_while(t, lambda: index < stop, step)
 
 
-def each(t: Translator, vector: Value, body: Callable[[Atom, Item], object]) -> None:
+def each(t: Translator, vector: Value, body: Callable[[Operand, Item], object]) -> None:
     read = reader(t, vector, in_order=True)
     t.count_iteration(length(vector))
     repeat(t, 0, length(vector), lambda index: body(index, read(index)))
@@ -168,7 +168,7 @@ def reader(t: Translator, vector: Value, *, in_order: bool = False) -> Reader:
     if kind.rule is None:
         t.effects.read(kind.sites)
 
-        def read(index: Atom) -> Item:
+        def read(index: Operand) -> Item:
             valid = kind.cls is not pl.Series or elements.load(t, source[1], index, BOOL)
             return Item(elements.load(t, source[0], index, kind.dtype), valid)
 
@@ -178,16 +178,16 @@ def reader(t: Translator, vector: Value, *, in_order: bool = False) -> Reader:
             _mark(t.inference, [(_STORED, site) for site in kind.sites])
         operands = Value(kind.rule.operands, tuple(source)).items
         read = kind.rule.start(  # type: ignore[assignment]
-            t, in_order, *(v.atom if isinstance(v.kind, Words) else v for v in operands)
+            t, in_order, *(v.operand if isinstance(v.kind, Words) else v for v in operands)
         )
     return lambda index: read(first + index * stride)
 
 
-def item_at(t: Translator, vector: Value, index: Atom) -> Item:
+def item_at(t: Translator, vector: Value, index: Operand) -> Item:
     return reader(t, vector)(index)
 
 
-def view(vector: Value, start: Atom, count: Atom, step: Atom = 1) -> Value:
+def view(vector: Value, start: Operand, count: Operand, step: Operand = 1) -> Value:
     _, first, stride, *source = vector.parts
     return Value(vector.kind, (count, first + start * stride, stride * step, *source))
 
@@ -211,12 +211,12 @@ def computed(
     t: Translator,
     cls: type,
     dtype: Dtype,
-    count: Atom,
+    count: Operand,
     start: Callable[..., Reader],
     *operands: Any,
     needs_order: bool = False,
 ) -> Value:
-    """A vector with a `Rule`, whose operands are atoms and vectors.
+    """A vector with a `Rule`, whose operands are parts and vectors.
 
     Its items may never be read, so the rule must not be relied on to find errors.
     """
@@ -244,7 +244,12 @@ def _anonymous(vector: Value) -> Value:
 
 
 def indexed(
-    t: Translator, cls: type, dtype: Dtype, count: Atom, item: Callable[..., Item], *operands: Any
+    t: Translator,
+    cls: type,
+    dtype: Dtype,
+    count: Operand,
+    item: Callable[..., Item],
+    *operands: Any,
 ) -> Value:
     """The vector of `item(t, index, *operands)`."""
 
@@ -273,22 +278,22 @@ def combined(
 def mapped(
     t: Translator,
     dtype: Dtype,
-    function: Callable[..., Atom],
+    function: Callable[..., Operand],
     *vectors: Value,
     cls: type | None = None,
 ) -> Value:
-    """The vector of `function(t, *atoms)`, which is null where any of them is."""
+    """The vector of `function(t, *parts)`, which is null where any of them is."""
 
     def item(t: Translator, *items: Item) -> Item:
-        valid: Atom = True
+        valid: Word = True
         for each in items:
             valid &= each.valid
-        return Item(function(t, *(each.atom for each in items)), valid)
+        return Item(function(t, *(each.operand for each in items)), valid)
 
     return combined(t, dtype, item, *vectors, cls=cls)
 
 
-def repeated(t: Translator, cls: type, dtype: Dtype, count: Atom, item: Item) -> Value:
+def repeated(t: Translator, cls: type, dtype: Dtype, count: Operand, item: Item) -> Value:
     return indexed(t, cls, dtype, count, lambda t, index, *item: Item(*item), *item)
 
 
@@ -302,19 +307,19 @@ def converted(t: Translator, vector: Value, dtype: Dtype) -> Value:
         return vector
     if "O" in (source.kind, dtype.kind):
         raise Unsupported("computing with items that are not numbers")
-    return mapped(t, dtype, lambda t, atom: elements.cast(t, atom, source, dtype), vector)
+    return mapped(t, dtype, lambda t, part: elements.cast(t, part, source, dtype), vector)
 
 
 # Storing
 
 
-def allocate(t: Translator, cls: type, dtype: Dtype, count: Atom, site: Hashable = None) -> Value:
+def allocate(t: Translator, cls: type, dtype: Dtype, count: Word, site: Hashable = None) -> Value:
     """A stored vector, whose items have yet to be `put`."""
     return placed(t, cls, dtype, count, t.allocate(count * dtype.itemsize, aligned=True), site)
 
 
 def placed(
-    t: Translator, cls: type, dtype: Dtype, count: Atom, items: Atom, site: Hashable = None
+    t: Translator, cls: type, dtype: Dtype, count: Word, items: Operand, site: Hashable = None
 ) -> Value:
     """The same, in scratch space that is set aside already."""
     site = site or t.site("vector")
@@ -323,9 +328,9 @@ def placed(
     return Value(Vector(cls, dtype, sites=frozenset([site])), (count, 0, 1, items, validity))
 
 
-def put(t: Translator, vector: Value, index: Atom, item: Item) -> None:
+def put(t: Translator, vector: Value, index: Operand, item: Item) -> None:
     _, first, stride, items, validity = vector.parts
-    elements.store(t, items, first + index * stride, dtype_of(vector), item.atom)
+    elements.store(t, items, first + index * stride, dtype_of(vector), item.operand)
     if vector.cls is pl.Series:
         elements.store(t, validity, first + index * stride, BOOL, item.valid)
 
@@ -387,12 +392,12 @@ def apart_from(t: Translator, value: Value, target: Value) -> Value:
     return stored(t, value) if _may_share(value, target) else value
 
 
-def overlap(t: Translator, value: Value, target: Value) -> Atom:
+def overlap(t: Translator, value: Value, target: Value) -> Word:
     """Whether a value is a view that starts before `target` ends, and ends after it starts."""
     if not _may_share(value, target) or kind_of(value).rule:
         return False
 
-    def span(count: Atom, first: Atom, stride: Atom) -> tuple[Atom, Atom]:
+    def span(count: Operand, first: Operand, stride: Operand) -> tuple[Operand, Operand]:
         last = first + (count - 1) * stride
         return t.select(stride < 0, last, first), t.select(stride < 0, first, last)
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Part, Word
 from polars_gpu_udf.compiler.ir.layout import Node
 from polars_gpu_udf.compiler.protocols import logic
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -37,10 +37,10 @@ class Objects:
 
 
 class Item(NamedTuple):
-    """The atom of a null may be anything."""
+    """The operand of a null may be anything."""
 
-    atom: Atom
-    valid: Atom = True
+    operand: Part
+    valid: Word = True
 
 
 def checked(dtype: Dtype) -> Dtype:
@@ -50,61 +50,63 @@ def checked(dtype: Dtype) -> Dtype:
     return dtype
 
 
-def zero(dtype: Dtype) -> Atom:
+def zero(dtype: Dtype) -> Operand:
     return {"b": False, "f": 0.0}.get(dtype.kind, 0)
 
 
-def one(dtype: Dtype) -> Atom:
+def one(dtype: Dtype) -> Operand:
     return {"b": True, "f": 1.0}.get(dtype.kind, 1)
 
 
-def fitted(t: Translator, atom: Atom, dtype: Dtype) -> Atom:
+def fitted(t: Translator, operand: Operand, dtype: Dtype) -> Operand:
     """The result of an operation on words or doubles, wrapped or rounded."""
     if dtype.kind == "b" or dtype.itemsize == 8:
-        return atom
+        return operand
     if dtype.kind == "f":
-        return t.call(p.to_single, atom)
+        return t.call(p.to_single, operand)
     spare = 64 - 8 * dtype.itemsize
     back = p.shift_right if dtype.kind == "i" else p.shift_right_unsigned
-    return t.call(back, t.call(p.shift_left, atom, spare), spare)
+    return t.call(back, t.call(p.shift_left, operand, spare), spare)
 
 
-def arithmetic(t: Translator, operator: Operator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
+def arithmetic(t: Translator, operator: Operator, dtype: Dtype, a: Operand, b: Operand) -> Operand:
     """One of the operators that the machine has."""
     return fitted(t, t.binary(operator, a, b), dtype)
 
 
-def cast(t: Translator, atom: Atom, source: Dtype, target: Dtype) -> Atom:
+def cast(t: Translator, operand: Operand, source: Dtype, target: Dtype) -> Operand:
     """As C converts. A float that the integer cannot hold is left to the interpreter."""
     if source.kind == target.kind and source.itemsize <= target.itemsize:
-        return atom
+        return operand
     if target.kind == "b":
-        return t.ne(atom, zero(source))
-    atom = t.widen(atom) if source.kind == "b" else atom
+        return t.ne(operand, zero(source))
+    operand = t.widen(operand) if source.kind == "b" else operand
     if target.kind == "f" and source.kind != "f":
-        atom = t.call(p.unsigned_to_float if source == UINT64 else p.to_float, atom)
+        operand = t.call(p.unsigned_to_float if source == UINT64 else p.to_float, operand)
         rounds_twice = target.itemsize == 4 and source.itemsize == 8
-        t.give_up_if(rounds_twice and floats.magnitude(t, atom) > float(numbers.EXACT))
+        t.give_up_if(rounds_twice and floats.magnitude(t, operand) > float(numbers.EXACT))
     elif source.kind == "f" and target.kind != "f":
         limits = np.iinfo(target)
-        inside = (atom > limits.min - 1.0) & (atom < min(limits.max + 1.0, 2.0**63))
+        inside = (operand > limits.min - 1.0) & (operand < min(limits.max + 1.0, 2.0**63))
         t.give_up_if(t.not_(inside))
-        return t.call(p.to_int, atom)
-    return fitted(t, atom, target)
+        return t.call(p.to_int, operand)
+    return fitted(t, operand, target)
 
 
-def is_nan(t: Translator, atom: Atom, dtype: Dtype) -> Atom:
-    return dtype.kind == "f" and floats.is_nan(t, atom)
+def is_nan(t: Translator, operand: Operand, dtype: Dtype) -> Word:
+    return dtype.kind == "f" and floats.is_nan(t, operand)
 
 
-def compare(t: Translator, relation: Operator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
+def compare(t: Translator, relation: Operator, dtype: Dtype, a: Operand, b: Operand) -> Word:
     """As the machine does, so that NaN is neither less, greater nor equal."""
     if dtype == UINT64:
-        a, b = (t.binary(op.xor, atom, kinds.MIN) for atom in (a, b))
+        a, b = (t.binary(op.xor, operand, kinds.MIN) for operand in (a, b))
     return t.binary(relation, a, b)
 
 
-def compare_totally(t: Translator, relation: Operator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
+def compare_totally(
+    t: Translator, relation: Operator, dtype: Dtype, a: Operand, b: Operand
+) -> Word:
     """With NaN equal to itself, and above all numbers."""
     plain = compare(t, relation, dtype, a, b)
     if dtype.kind != "f":
@@ -113,32 +115,36 @@ def compare_totally(t: Translator, relation: Operator, dtype: Dtype, a: Atom, b:
     return t.select(first | second, t.binary(relation, first, second), plain)
 
 
-def are_opposite_zeros(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
+def are_opposite_zeros(t: Translator, dtype: Dtype, a: Operand, b: Operand) -> Word:
     """Which of those is the greater varies with the processor, in both libraries."""
     return dtype.kind == "f" and t.eq(a, b) & t.ne(t.call(p.float_bits, a), t.call(p.float_bits, b))
 
 
-def negate(t: Translator, dtype: Dtype, atom: Atom) -> Atom:
-    return fitted(t, -atom, dtype)
+def negate(t: Translator, dtype: Dtype, operand: Operand) -> Operand:
+    return fitted(t, -operand, dtype)
 
 
-def absolute(t: Translator, dtype: Dtype, atom: Atom) -> Atom:
+def absolute(t: Translator, dtype: Dtype, operand: Operand) -> Operand:
     if dtype.kind == "f":
-        return floats.magnitude(t, atom)
-    return t.select(atom < 0, negate(t, dtype, atom), atom) if dtype.kind == "i" else atom
+        return floats.magnitude(t, operand)
+    return (
+        t.select(operand < 0, negate(t, dtype, operand), operand) if dtype.kind == "i" else operand
+    )
 
 
-def sign(t: Translator, dtype: Dtype, atom: Atom) -> Atom:
+def sign(t: Translator, dtype: Dtype, operand: Operand) -> Operand:
     """A zero or a NaN stays as it is."""
-    above, below = (compare(t, relation, dtype, atom, zero(dtype)) for relation in (op.gt, op.lt))
-    return t.select(above, one(dtype), t.select(below, -one(dtype), atom))
+    above, below = (
+        compare(t, relation, dtype, operand, zero(dtype)) for relation in (op.gt, op.lt)
+    )
+    return t.select(above, one(dtype), t.select(below, -one(dtype), operand))
 
 
-def invert(t: Translator, dtype: Dtype, atom: Atom) -> Atom:
-    return t.not_(atom) if dtype.kind == "b" else fitted(t, atom ^ -1, dtype)
+def invert(t: Translator, dtype: Dtype, operand: Word) -> Operand:
+    return t.not_(operand) if dtype.kind == "b" else fitted(t, operand ^ -1, dtype)
 
 
-def divide(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> tuple[Atom, Atom]:
+def divide(t: Translator, dtype: Dtype, a: Operand, b: Operand) -> tuple[Operand, Operand]:
     """`divmod` of integers. Both are zero if `b` is."""
     is_zero, flips = t.eq(b, 0), dtype.kind == "i" and t.eq(b, -1)
     routine = p.divide_unsigned if dtype.kind == "u" else numbers.floor_divide
@@ -146,7 +152,7 @@ def divide(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> tuple[Atom, Atom]:
     return t.select(is_zero, 0, fitted(t, whole, dtype)), t.select(is_zero, 0, a - whole * b)
 
 
-def power(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
+def power(t: Translator, dtype: Dtype, a: Operand, b: Operand) -> Part:
     """For floats it is C's, which a GPU takes in double precision."""
     if dtype == FLOAT32 and not t.options.gpu:
         return t.call(p.libm_single("pow", 2), a, b)
@@ -156,7 +162,7 @@ def power(t: Translator, dtype: Dtype, a: Atom, b: Atom) -> Atom:
     return fitted(t, t.call(numbers.power, a, b)[0], dtype)
 
 
-def of_number(t: Translator, value: Value, dtype: Dtype) -> Atom:
+def of_number(t: Translator, value: Value, dtype: Dtype) -> Operand:
     """A Python number, which must be in range if it becomes an integer."""
     if dtype.kind == "b":
         return logic.truth(t, value)
@@ -169,16 +175,16 @@ def of_number(t: Translator, value: Value, dtype: Dtype) -> Atom:
         return cast(t, floats.of(t, value), FLOAT64, dtype)
     number, limits = integers.of(t, value), np.iinfo(dtype)
     t.give_up_if(integers.outside(t, number, limits.min, limits.max))
-    return number.atom
+    return number.operand
 
 
-def number(t: Translator, atom: Atom, dtype: Dtype, *, numpy: bool = False) -> Value:
+def number(t: Translator, operand: Operand, dtype: Dtype, *, numpy: bool = False) -> Value:
     """As a Python number, or as NumPy's scalar."""
     kind: kinds.Number = kinds.Bool() if dtype.kind == "b" else kinds.Float()
     if dtype.kind in "iu":
         kind = kinds.Int(np.iinfo(dtype).min, np.iinfo(dtype).max)
     return Value(
-        replace(kind, lookalike=dtype.type if numpy else None), (atom, 0)[: len(kind.layout)]
+        replace(kind, lookalike=dtype.type if numpy else None), (operand, 0)[: len(kind.layout)]
     )
 
 
@@ -189,12 +195,14 @@ _LOADS = {
 _STORES = {"f4": p.store_f32, "f8": p.store_f64, 1: p.store_8, 2: p.store_16, 4: p.store_32}
 
 
-def load(t: Translator, start: Atom, index: Atom, dtype: Dtype) -> Atom:
+def load(t: Translator, start: Operand, index: Operand, dtype: Dtype) -> Word:
     routine = _LOADS.get(f"{dtype.kind}{dtype.itemsize}", p.load)
-    atom = t.call(routine, start + index * dtype.itemsize)
-    return t.ne(atom, 0) if dtype.kind == "b" else atom
+    operand = t.call(routine, start + index * dtype.itemsize)
+    return t.ne(operand, 0) if dtype.kind == "b" else operand
 
 
-def store(t: Translator, start: Atom, index: Atom, dtype: Dtype, atom: Atom) -> None:
+def store(t: Translator, start: Operand, index: Operand, dtype: Dtype, operand: Operand) -> None:
     routine = _STORES.get(f"{dtype.kind}{dtype.itemsize}") or _STORES.get(dtype.itemsize, p.store)
-    t.call(routine, start + index * dtype.itemsize, t.widen(atom) if dtype.kind == "b" else atom)
+    t.call(
+        routine, start + index * dtype.itemsize, t.widen(operand) if dtype.kind == "b" else operand
+    )

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import operator as op
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom, Var
+from polars_gpu_udf.compiler.ir.code import Operand, Part, Var, Word
 from polars_gpu_udf.compiler.runtime.arithmetic import vectors as routines
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.vectors import core, elements
@@ -17,33 +17,35 @@ from polars_gpu_udf.compiler.values.kinds import Value
 _MAX_PAIRWISE, _DEPTH = 2**15, 10  # the items of a pairwise sum, and the halves that wait in it
 
 
-def fold(t: Translator, vector: Value, initial: Atom, step: Callable[[Atom, Atom], Atom]) -> Atom:
+def fold(
+    t: Translator, vector: Value, initial: Operand, step: Callable[[Operand, Operand], Operand]
+) -> Word:
     state = t.variable(initial)
     core.each(
-        t, vector, lambda _, x: t.assign(state, t.select(x.valid, step(state, x.atom), state))
+        t, vector, lambda _, x: t.assign(state, t.select(x.valid, step(state, x.operand), state))
     )
     return state
 
 
-def reduce(t: Translator, vector: Value, operator: Operator, initial: Atom) -> Atom:
+def reduce(t: Translator, vector: Value, operator: Operator, initial: Operand) -> Word:
     """From first to last, in the vector's own dtype."""
     dtype = core.dtype_of(vector)
     return fold(t, vector, initial, lambda a, b: elements.arithmetic(t, operator, dtype, a, b))
 
 
-def count_valid(t: Translator, vector: Value) -> Atom:
+def count_valid(t: Translator, vector: Value) -> Operand:
     return fold(t, vector, 0, lambda count, _: count + 1)
 
 
-def scan(t: Translator, vector: Value, initial: Atom, step: Callable[..., Atom]) -> Value:
-    """The states that `step(t, state, atom)` goes through, with the vector's nulls."""
+def scan(t: Translator, vector: Value, initial: Operand, step: Callable[..., Operand]) -> Value:
+    """The states that `step(t, state, operand)` goes through, with the vector's nulls."""
 
-    def start(t: Translator, in_order: bool, vector: Value, initial: Atom) -> core.Reader:
+    def start(t: Translator, in_order: bool, vector: Value, initial: Operand) -> core.Reader:
         read, state = core.reader(t, vector, in_order=True), t.variable(initial)
 
-        def advance(index: Atom) -> Item:
+        def advance(index: Operand) -> Item:
             item = read(index)
-            t.assign(state, t.select(item.valid, step(t, state, item.atom), state))
+            t.assign(state, t.select(item.valid, step(t, state, item.operand), state))
             return Item(t.variable(state), item.valid)
 
         return advance
@@ -52,7 +54,7 @@ def scan(t: Translator, vector: Value, initial: Atom, step: Callable[..., Atom])
     return core.computed(t, *shape, start, vector, initial, needs_order=True)
 
 
-def running(t: Translator, vector: Value, operator: Operator, initial: Atom) -> Value:
+def running(t: Translator, vector: Value, operator: Operator, initial: Operand) -> Value:
     dtype = core.dtype_of(vector)
     return scan(t, vector, initial, lambda t, a, b: elements.arithmetic(t, operator, dtype, a, b))
 
@@ -60,27 +62,29 @@ def running(t: Translator, vector: Value, operator: Operator, initial: Atom) -> 
 class Extreme(NamedTuple):
     """Of the items that are neither null nor NaN. A position is -1 if there is none."""
 
-    atom: Atom
-    position: Atom  # the first
-    first_nan: Atom
-    is_tied: Atom
-    is_either_zero: Atom  # it is tied with the zero of the other sign
+    operand: Part
+    position: Operand  # the first
+    first_nan: Operand
+    is_tied: Word
+    is_either_zero: Word  # it is tied with the zero of the other sign
 
 
 def extreme(t: Translator, vector: Value, beats: Operator) -> Extreme:
     dtype = core.dtype_of(vector)
     best = Extreme(*map(t.variable, (elements.zero(dtype), -1, -1, False, False)))
 
-    def step(index: Atom, item: Item) -> None:
-        is_nan = elements.is_nan(t, item.atom, dtype)
+    def step(index: Operand, item: Item) -> None:
+        is_nan = elements.is_nan(t, item.operand, dtype)
         is_first = (best.position < 0) & t.not_(is_nan)
-        wins = item.valid & (is_first | elements.compare(t, beats, dtype, item.atom, best.atom))
-        opposite = elements.are_opposite_zeros(t, dtype, item.atom, best.atom)
+        wins = item.valid & (
+            is_first | elements.compare(t, beats, dtype, item.operand, best.operand)
+        )
+        opposite = elements.are_opposite_zeros(t, dtype, item.operand, best.operand)
         after = Extreme(
-            t.select(wins, item.atom, best.atom),
+            t.select(wins, item.operand, best.operand),
             t.select(wins, index, best.position),
             t.select(item.valid & is_nan & (best.first_nan < 0), index, best.first_nan),
-            t.not_(wins) & (best.is_tied | (item.valid & t.eq(item.atom, best.atom))),
+            t.not_(wins) & (best.is_tied | (item.valid & t.eq(item.operand, best.operand))),
             t.not_(wins) & (best.is_either_zero | (item.valid & opposite)),
         )
         _assign(t, best, after)
@@ -89,9 +93,11 @@ def extreme(t: Translator, vector: Value, beats: Operator) -> Extreme:
     return best
 
 
-def _assign(t: Translator, variables: Sequence[Var], atoms: Sequence[Atom]) -> None:
-    for variable, atom in zip(variables, [t.variable(atom) for atom in atoms], strict=True):
-        t.assign(variable, atom)
+def _assign(t: Translator, variables: Sequence[Any], operands: Sequence[Operand]) -> None:
+    for variable, operand in zip(
+        variables, [t.variable(operand) for operand in operands], strict=True
+    ):
+        t.assign(variable, operand)
 
 
 class Sum:
@@ -102,25 +108,27 @@ class Sum:
         self._read = core.reader(t, vector, in_order=True)
         t.count_iteration(core.length(vector))
 
-    def add(self, a: Atom, b: Atom) -> Atom:
+    def add(self, a: Operand, b: Operand) -> Operand:
         return elements.arithmetic(self.t, op.add, self.dtype, a, b)
 
-    def lanes(self, start: Atom, stop: Atom, initial: Sequence[Atom]) -> list[Var]:
+    def lanes(self, start: Operand, stop: Operand, initial: Sequence[Operand]) -> list[Part]:
         """Deal the items out in turn. The lanes rotate, so that one copy of the code does it."""
-        lanes = [self.t.variable(atom) for atom in initial]
+        lanes = [self.t.variable(operand) for operand in initial]
 
-        def step(index: Atom) -> None:
+        def step(index: Operand) -> None:
             item = self._read(index)
-            total = self.add(lanes[0], self.t.select(item.valid, item.atom, 0.0))
+            total = self.add(lanes[0], self.t.select(item.valid, item.operand, 0.0))
             _assign(self.t, lanes, [*lanes[1:], total])
 
         core.repeat(self.t, start, stop, step)
         return lanes
 
-    def in_turn(self, start: Atom, stop: Atom, initial: Atom = 0.0) -> Atom:
+    def in_turn(self, start: Operand, stop: Operand, initial: Operand = 0.0) -> Operand:
         return self.lanes(start, stop, [initial])[0]
 
-    def pairwise(self, start: Atom, stop: Atom, grain: int, block: Callable[..., Atom]) -> Atom:
+    def pairwise(
+        self, start: Operand, stop: Operand, grain: int, block: Callable[..., Operand]
+    ) -> Operand:
         """Halve the items at multiples of `grain`, until `block(start, stop)` can take them."""
         t, count = self.t, stop - start
         if not isinstance(count, Var) and count <= routines.BLOCK:
@@ -141,7 +149,7 @@ class Sum:
         return waiting[0]
 
 
-def dot(t: Translator, a: Value, b: Value, dtype: Dtype) -> Atom:
+def dot(t: Translator, a: Value, b: Value, dtype: Dtype) -> Operand:
     """Floats are added as doubles, from first to last."""
     wide = elements.FLOAT64 if dtype.kind == "f" else dtype
     a, b = (core.converted(t, core.converted(t, v, dtype), wide) for v in (a, b))

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import vectors as routines
@@ -33,7 +33,7 @@ def sliced(t: Translator, vector: Value, start: Value, stop: Value, step: Value)
     return core.view(vector, first, count, stride)
 
 
-def positions(t: Translator, cls: type, count: Atom) -> Value:
+def positions(t: Translator, cls: type, count: Operand) -> Value:
     return core.indexed(t, cls, INT64, count, lambda t, index: Item(index))
 
 
@@ -43,15 +43,15 @@ def filtered(t: Translator, vector: Value, mask: Value) -> Value:
     result = core.allocate(t, vector.cls, core.dtype_of(vector), core.length(vector))
     read, count = core.reader(t, vector, in_order=True), t.variable(0)
 
-    def step(index: Atom, keeps: Item) -> None:
+    def step(index: Operand, keeps: Item) -> None:
         core.put(t, result, count, read(index))  # it is overwritten unless it is kept
-        t.assign(count, count + t.widen(keeps.valid & keeps.atom))
+        t.assign(count, count + t.widen(keeps.valid & keeps.operand))
 
     core.each(t, mask, step)
     return core.like(core.view(result, 0, count), vector)
 
 
-def checked_positions(t: Translator, chosen: Value, count: Atom) -> Value:
+def checked_positions(t: Translator, chosen: Value, count: Operand) -> Value:
     """Integers as positions from the start. A row with one out of range raises, in Python."""
     if core.dtype_of(chosen).kind not in "iu":
         raise Unsupported("indexing with items that are not integers")
@@ -60,7 +60,7 @@ def checked_positions(t: Translator, chosen: Value, count: Atom) -> Value:
     core.each(
         t,
         chosen,
-        lambda _, x: t.give_up_if(t.not_(x.valid) | (x.atom < lowest) | (x.atom >= count)),
+        lambda _, x: t.give_up_if(t.not_(x.valid) | (x.operand < lowest) | (x.operand >= count)),
     )
     size = core.repeated(t, chosen.cls, INT64, core.length(chosen), Item(count))
     return core.mapped(t, INT64, lambda t, x, size: t.select(x < 0, x + size, x), chosen, size)
@@ -69,8 +69,8 @@ def checked_positions(t: Translator, chosen: Value, count: Atom) -> Value:
 def taken(t: Translator, vector: Value, chosen: Value) -> Value:
     """The items at positions that are in range."""
 
-    def item(t: Translator, index: Atom, vector: Value, chosen: Value) -> Item:
-        return core.item_at(t, vector, core.item_at(t, chosen, index).atom)
+    def item(t: Translator, index: Operand, vector: Value, chosen: Value) -> Item:
+        return core.item_at(t, vector, core.item_at(t, chosen, index).operand)
 
     shape = vector.cls, core.dtype_of(vector), core.length(chosen)
     return core.noting(core.indexed(t, *shape, item, vector, chosen), adding=core.Adding.USUAL)
@@ -78,24 +78,30 @@ def taken(t: Translator, vector: Value, chosen: Value) -> Value:
 
 def compare_items(
     t: Translator, relation: Callable[..., Any], dtype: Dtype, a: Item, b: Item
-) -> Atom:
+) -> Word:
     """`==` or `!=`, where nulls are equal and so are NaNs."""
     if dtype.kind == "O":
         x, y = (values.python(t, item, dtype) for item in (a, b))
         return logic.truth(t, operators.compare(t, relation, x, y))
-    plain = elements.compare_totally(t, relation, dtype, a.atom, b.atom)
+    plain = elements.compare_totally(t, relation, dtype, a.operand, b.operand)
     return t.select(a.valid & b.valid, plain, t.binary(relation, a.valid, b.valid))
 
 
 # Sorting
 
 
-def _key(t: Translator, atom: Atom, dtype: Dtype) -> Atom:
+def _key(t: Translator, operand: Word, dtype: Dtype) -> Operand:
     """A word that sorts as the item does, with NaN last."""
     if dtype.kind != "f":
-        return t.widen(atom) if dtype.kind == "b" else atom ^ kinds.MIN if dtype == UINT64 else atom
-    bits = t.call(p.float_bits, atom + 0.0)
-    return t.select(elements.is_nan(t, atom, dtype), kinds.MAX, bits ^ (bits >> 63 & kinds.MAX))
+        return (
+            t.widen(operand)
+            if dtype.kind == "b"
+            else operand ^ kinds.MIN
+            if dtype == UINT64
+            else operand
+        )
+    bits = t.call(p.float_bits, operand + 0.0)
+    return t.select(elements.is_nan(t, operand, dtype), kinds.MAX, bits ^ (bits >> 63 & kinds.MAX))
 
 
 def _order_of_objects(items: Any, descending: Any, nulls_last: Any) -> Any:
@@ -106,7 +112,7 @@ def _order_of_objects(items: Any, descending: Any, nulls_last: Any) -> Any:
 
 
 def order(
-    t: Translator, vector: Value, descending: Atom = False, nulls_last: Atom = False
+    t: Translator, vector: Value, descending: Operand = False, nulls_last: Operand = False
 ) -> Value:
     """The positions of the items, as a stable sort would leave them."""
     dtype, count = core.dtype_of(vector), core.length(vector)
@@ -117,13 +123,13 @@ def order(
         return values.of_iterable(t, vector.cls, INT64, ranked)
     pairs = t.allocate(16 * count, aligned=True)
 
-    def fill(index: Atom, item: Item) -> None:
-        key = _key(t, item.atom, dtype) ^ t.select(descending, -1, 0)
+    def fill(index: Operand, item: Item) -> None:
+        key = _key(t, item.operand, dtype) ^ t.select(descending, -1, 0)
         end, apart = t.select(nulls_last, kinds.MAX, kinds.MIN), t.select(nulls_last, 1, -1)
         t.call(p.store, pairs + 16 * index, t.select(item.valid, key, end))
         t.call(p.store, pairs + 16 * index + 8, index + t.select(item.valid, 0, apart * _APART))
 
-    def position(t: Translator, index: Atom, pairs: Atom) -> Item:
+    def position(t: Translator, index: Operand, pairs: Operand) -> Item:
         return Item(t.call(p.load, pairs + 16 * index + 8) & (_APART - 1))
 
     core.each(t, vector, fill)
@@ -135,15 +141,17 @@ def require_plain_zeros(t: Translator, ranked: Value) -> None:
     """The libraries' sorts are unstable, which shows if there are zeros of both signs."""
     dtype = core.dtype_of(ranked)
 
-    def check(index: Atom) -> None:
+    def check(index: Operand) -> None:
         a, b = core.item_at(t, ranked, index - 1), core.item_at(t, ranked, index)
-        t.give_up_if(a.valid & b.valid & elements.are_opposite_zeros(t, dtype, a.atom, b.atom))
+        t.give_up_if(
+            a.valid & b.valid & elements.are_opposite_zeros(t, dtype, a.operand, b.operand)
+        )
 
     if dtype.kind == "f":
         core.repeat(t, 1, core.length(ranked), check)
 
 
-def in_order(t: Translator, vector: Value, *options: Atom) -> Value:
+def in_order(t: Translator, vector: Value, *options: Operand) -> Value:
     """Sorted, with the options of `order`."""
     result = taken(t, vector, order(t, vector, *options))
     require_plain_zeros(t, result)
@@ -153,7 +161,7 @@ def in_order(t: Translator, vector: Value, *options: Atom) -> Value:
 def starts_of_runs(t: Translator, vector: Value) -> Value:
     """A mask of the items that differ from the one before."""
 
-    def item(t: Translator, index: Atom, vector: Value) -> Item:
+    def item(t: Translator, index: Operand, vector: Value) -> Item:
         read, is_first = core.reader(t, vector), t.eq(index, 0)
         pair = read(t.select(is_first, 0, index - 1)), read(index)
         return Item(is_first | compare_items(t, op.ne, core.dtype_of(vector), *pair))
@@ -164,7 +172,7 @@ def starts_of_runs(t: Translator, vector: Value) -> Value:
 def is_among(t: Translator, vector: Value, choices: Value) -> Value:
     """A mask of the items that equal one of `choices`, with the vector's nulls."""
 
-    def item(t: Translator, index: Atom, vector: Value, choices: Value) -> Item:
+    def item(t: Translator, index: Operand, vector: Value, choices: Value) -> Item:
         wanted, found, dtype = (
             core.item_at(t, vector, index),
             t.variable(False),
@@ -172,9 +180,10 @@ def is_among(t: Translator, vector: Value, choices: Value) -> Value:
         )
         equal = elements.compare_totally if vector.cls is pl.Series else elements.compare
 
-        def step(_: Atom, choice: Item) -> None:
+        def step(_: Operand, choice: Item) -> None:
             t.assign(
-                found, found | (choice.valid & equal(t, op.eq, dtype, wanted.atom, choice.atom))
+                found,
+                found | (choice.valid & equal(t, op.eq, dtype, wanted.operand, choice.operand)),
             )
 
         core.each(t, choices, step)

@@ -13,7 +13,7 @@ from polars_gpu_udf.compiler.emission import parameters
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.contents import Content
 from polars_gpu_udf.compiler.ir import columns
-from polars_gpu_udf.compiler.ir.code import Atom, Var
+from polars_gpu_udf.compiler.ir.code import Operand, Var, Word
 from polars_gpu_udf.compiler.ir.layout import Node
 from polars_gpu_udf.compiler.protocols import arguments, iteration, logic, results
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -61,7 +61,7 @@ def refuse(t: Translator, value: Value, wanted: str) -> NoReturn:
     raise Unsupported(f"{describe(value)} in place of {wanted}")
 
 
-def whole(t: Translator, value: Value) -> Atom:
+def whole(t: Translator, value: Value) -> Word:
     """A count or an offset."""
     if value.actual is not int:
         refuse(t, value, "an integer")
@@ -86,28 +86,28 @@ def require_within(t: Translator, vector: Value, target: Dtype) -> None:
     """Give up on a row with an item that does not fit a dtype of integers."""
     source = core.dtype_of(vector)
 
-    def check(_: Atom, x: Item) -> None:
-        atom = t.select(x.valid, x.atom, elements.zero(source))
-        elements.of_number(t, elements.number(t, atom, source), target)
+    def check(_: Operand, x: Item) -> None:
+        operand = t.select(x.valid, x.operand, elements.zero(source))
+        elements.of_number(t, elements.number(t, operand, source), target)
 
     if not np.can_cast(source, target):
         core.each(t, vector, check)
 
 
-def optional(t: Translator, valid: Atom, value: Callable[[], Value]) -> Value:
+def optional(t: Translator, valid: Operand, value: Callable[[], Value]) -> Value:
     return t.choose(valid, value, lambda: NONE)
 
 
 def python(t: Translator, item: Item, dtype: Dtype) -> Value:
     """An item as `tolist` gives it."""
     if not isinstance(dtype, Objects):
-        number = elements.number(t, item.atom, dtype)
+        number = elements.number(t, item.operand, dtype)
         if isinstance(item.valid, Var):
             return arguments.or_none(t, item.valid, number)
         return number if item.valid else NONE
     if isinstance(holder := dtype.holder, Node):
-        return optional(t, item.valid, lambda: arguments.read(t, holder, item.atom, nested=True))
-    return optional(t, item.valid, lambda: containers.load(t, item.atom, holder))
+        return optional(t, item.valid, lambda: arguments.read(t, holder, item.operand, nested=True))
+    return optional(t, item.valid, lambda: containers.load(t, item.operand, holder))
 
 
 def iterate(t: Translator, vector: Value, convert: Callable[[Item], Value], body: Body) -> None:
@@ -132,15 +132,15 @@ def dtype_in(node: Node) -> Dtype:
     return FROM_POLARS.get(node.dtype.base_type(), Objects(node))
 
 
-def in_column(t: Translator, cls: type, node: Node, at: Atom) -> Item:
-    atom = at if dtype_in(node).kind == "O" else columns.load_scalar(t, node, at)
-    return Item(atom, cls is not pl.Series or columns.is_valid(t, node, at))
+def in_column(t: Translator, cls: type, node: Node, at: Operand) -> Item:
+    operand = at if dtype_in(node).kind == "O" else columns.load_scalar(t, node, at)
+    return Item(operand, cls is not pl.Series or columns.is_valid(t, node, at))
 
 
-def of_column(t: Translator, cls: type, node: Node, first: Atom, count: Atom) -> Value:
+def of_column(t: Translator, cls: type, node: Node, first: Operand, count: Operand) -> Value:
     """The items of a List or Array value, where they lie. An array's nulls must be ruled out."""
 
-    def item(t: Translator, index: Atom, first: Atom) -> Item:
+    def item(t: Translator, index: Operand, first: Operand) -> Item:
         return in_column(t, cls, node, first + index)
 
     return core.indexed(t, cls, dtype_in(node), count, item, first)
@@ -155,7 +155,7 @@ def array_of_series(t: Translator, s: Value, *, writable: bool = False) -> Value
         require_valid(t, s)
 
     def item(t: Translator, x: Item) -> Item:
-        return Item(t.select(dtype.kind != "f" or x.valid, x.atom, math.nan))
+        return Item(t.select(dtype.kind != "f" or x.valid, x.operand, math.nan))
 
     return core.noting(core.combined(t, dtype, item, s, cls=np.ndarray), read_only=not writable)
 
@@ -163,23 +163,23 @@ def array_of_series(t: Translator, s: Value, *, writable: bool = False) -> Value
 def _item(t: Translator, cls: type, dtype: Dtype, value: Value, only: Classes) -> Item:
     def convert(variant: Value) -> Value:
         if variant.is_(NONE) and cls is pl.Series:
-            atoms = elements.zero(dtype), False
+            operands = elements.zero(dtype), False
         elif variant.cls in only:
-            atoms = elements.of_number(t, variant, dtype), True
+            operands = elements.of_number(t, variant, dtype), True
         else:
             t.give_up()
-        return Value(kinds.Words((type(elements.zero(dtype)), bool)), atoms)
+        return Value(kinds.Words((type(elements.zero(dtype)), bool)), operands)
 
-    atom, valid = t.cases(convert, value).parts
-    return Item(atom, cls is not pl.Series or valid)
+    operand, valid = t.cases(convert, value).parts
+    return Item(operand, cls is not pl.Series or valid)
 
 
-def _chosen(t: Translator, index: Atom, *atoms: Atom) -> Item:
-    """From an atom and its validity for each item."""
-    result = Item(*atoms[:2])
-    for position in range(1, len(atoms) // 2):
-        here, (atom, valid) = t.eq(index, position), atoms[2 * position : 2 * position + 2]
-        result = Item(t.select(here, atom, result.atom), t.select(here, valid, result.valid))
+def _chosen(t: Translator, index: Operand, *operands: Word) -> Item:
+    """From an operand and its validity for each item."""
+    result = Item(*operands[:2])
+    for position in range(1, len(operands) // 2):
+        here, (operand, valid) = t.eq(index, position), operands[2 * position : 2 * position + 2]
+        result = Item(t.select(here, operand, result.operand), t.select(here, valid, result.valid))
     return result
 
 
@@ -199,11 +199,11 @@ def of_iterable(
     count = logic.length(t, sequence)
     is_short = not isinstance(count, Var) and count <= _FEW
     if is_short and (items := iteration.try_unroll(t, sequence)):
-        atoms = [atom for item in items for atom in _item(t, cls, dtype, item, only)]
-        return core.indexed(t, cls, dtype, count, _chosen, *atoms)
+        operands = [operand for item in items for operand in _item(t, cls, dtype, item, only)]
+        return core.indexed(t, cls, dtype, count, _chosen, *operands)
     if isinstance(sequence.kind, Heap) and not sequence.kind.sites:  # a table cannot change
 
-        def item(t: Translator, index: Atom, table: Value) -> Item:
+        def item(t: Translator, index: Word, table: Value) -> Item:
             return _item(t, cls, dtype, containers.item_at(t, table, index), only)
 
         return core.indexed(t, cls, dtype, count, item, sequence)

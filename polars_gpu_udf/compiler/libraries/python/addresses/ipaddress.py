@@ -19,7 +19,7 @@ from polars_gpu_udf.compiler.interface.registration import (
     operation,
     special_method,
 )
-from polars_gpu_udf.compiler.ir.code import Atom, wrap
+from polars_gpu_udf.compiler.ir.code import Word, wrap
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -70,7 +70,7 @@ def _kind_of(scalar: Any) -> Block | None:
 kinds.SCALARS.update(dict.fromkeys(_ADDRESS_OF, _kind_of))
 
 
-def _parts(t: Translator, value: Value) -> tuple[Atom, ...]:
+def _parts(t: Translator, value: Value) -> tuple[Word, ...]:
     return t.materialise(value).parts
 
 
@@ -195,7 +195,7 @@ special_method(IPv4Address, "__sub__")(functools.partial(_add, operator=op.sub))
 # Networks
 
 
-def _host_mask(t: Translator, network: Value) -> tuple[Atom, Atom]:
+def _host_mask(t: Translator, network: Value) -> tuple[Word, Word]:
     return t.call(rt.host_mask, _bits(network) - _parts(t, network)[2])  # type: ignore[no-any-return]
 
 

@@ -8,7 +8,7 @@ import struct
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface.registration import function
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Word
 from polars_gpu_udf.compiler.protocols import logic
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import digests
@@ -48,7 +48,7 @@ def spell(t: Translator, value: Value, alphabet: str) -> Value:
     return binary.make(out, total)
 
 
-def from_base_64(t: Translator, source: Span, entries: dict[str, int], strict: Atom) -> Value:
+def from_base_64(t: Translator, source: Span, entries: dict[str, int], strict: Word) -> Value:
     found = encodings.read_digits(t, source, 6, entries)
     missing = -found.digits & 3
     t.throw_if(

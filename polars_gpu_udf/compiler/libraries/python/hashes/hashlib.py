@@ -113,12 +113,12 @@ def _kind(value: Value) -> Hash:
 
 def _message(t: Translator, value: Value) -> Value:
     t.effects.read([_STATE])
-    return Buffer(t, value.atom).content()
+    return Buffer(t, value.operand).content()
 
 
 def _update(t: Translator, value: Value, data: Value, /) -> Value:
     t.effects.write([_STATE])
-    Buffer(t, value.atom).append(binary.span(t, data))
+    Buffer(t, value.operand).append(binary.span(t, data))
     return kinds.NONE
 
 

@@ -38,14 +38,16 @@ def _bytes(t: Translator, value: Value) -> Value:
         wrong_type(t, value, "a UUID")
     if isinstance(value.kind, Captured):
         return t.capture(_stored_bytes, value.kind)
-    return binary.make(value.atom, 16)
+    return binary.make(value.operand, 16)
 
 
 def _stamped(t: Translator, data: Value, version: int) -> Value:
     """Mark new bytes with the standard variant and a version."""
     for offset, kept, mark in (6, 0x0F, version << 4), (8, 0x3F, 0x80):
-        t.call(p.store_8, data.atom + offset, t.call(p.load_u8, data.atom + offset) & kept | mark)
-    return Value(Uuid(), (data.atom,))
+        t.call(
+            p.store_8, data.operand + offset, t.call(p.load_u8, data.operand + offset) & kept | mark
+        )
+    return Value(Uuid(), (data.operand,))
 
 
 def _from_name(version: int, algorithm: str) -> Any:

@@ -17,7 +17,7 @@ from typing import Any
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function, method, operation
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import twister
@@ -42,11 +42,11 @@ class Twister(Kind):
     cls = Random
 
 
-def _state(t: Translator, generator: Value, name: str = "random") -> Atom:
+def _state(t: Translator, generator: Value, name: str = "random") -> Operand:
     if not isinstance(generator.kind, Twister):
         raise Unsupported(f"calling `Random.{name}`", Reason.UNREPEATABLE)
     t.effects.write([Random])
-    return generator.atom
+    return generator.operand
 
 
 @function(Random, splits=False, folds=False)
@@ -68,7 +68,7 @@ def float_key(seed: float) -> int:
     return 2**64 - max(size, 2) if seed < 0 else size
 
 
-def _key(t: Translator, value: Value) -> tuple[Atom, Atom]:
+def _key(t: Translator, value: Value) -> tuple[Operand, Operand]:
     """The address and the number of a seed's 32-bit words."""
     if value.actual in (str, bytes):
         at, size = t.materialise(dispatch.invoke(t, text_key, value)).parts
@@ -118,7 +118,7 @@ def getrandbits(t: Translator, generator: Value, k: Value, /) -> Value:
     if most > 127:
         raise Unsupported("a random number of more than 127 bits")
     t.give_up_if(integers.outside(t, count, 0, max(most, 0)))
-    low = t.call(twister.bits, state, 64 if most > 64 else count.atom)
+    low = t.call(twister.bits, state, 64 if most > 64 else count.operand)
     return integers.make(low, t.call(twister.bits, state, max(most - 64, 0)), 0, 2**most - 1)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function, operation
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.protocols import dispatch, iteration
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import exact_sums
@@ -52,7 +52,7 @@ def median(data: Any) -> Any:
 # Exact ones
 
 
-def _number(t: Translator, value: Atom = None) -> Atom:
+def _number(t: Translator, value: Operand | None = None) -> Operand:
     number = t.allocate(exact_sums.SIZE, aligned=True)
     t.call(p.store, number, 0)
     if value is not None:
@@ -88,7 +88,7 @@ class _Sums:
         t.assign(self.count, self.count + 1)
         return NONE
 
-    def quotient(self, numerator: Atom, denominator: Atom) -> Value:
+    def quotient(self, numerator: Operand, denominator: Operand) -> Value:
         """Of integers it is an integer if it can be."""
         t = self.t
         x, is_exact = t.call(exact_sums.quotient, numerator, denominator)
@@ -131,6 +131,7 @@ def _spread(lost: int, is_root: bool, t: Translator, data: Value, centre: Value)
     if centre.is_(NONE):
         sums, numerator = _Sums(t, data, squared=True), _number(t)
         count = t.call(p.to_float, sums.count)
+        assert sums.squares is not None
         t.call(exact_sums.spread, numerator, sums.total, sums.squares, count)
         divisor = sums.count * (sums.count - lost)
     else:

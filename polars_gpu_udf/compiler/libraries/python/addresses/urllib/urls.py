@@ -12,7 +12,7 @@ from urllib.parse import DefragResult, ParseResult, SplitResult, urlsplit, urlun
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import attribute, function, method, operation
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration, logic, operators
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.formatting import locations as rt
@@ -31,7 +31,7 @@ def _text(t: Translator, value: Value) -> strings.Text:
     return strings.text(t, value)
 
 
-def _lower_if(t: Translator, has_capitals: Atom, at: Atom, size: Atom) -> Value:
+def _lower_if(t: Translator, has_capitals: Word, at: Operand, size: Word) -> Value:
     """For ASCII."""
     out = t.variable(at)
 
@@ -43,7 +43,9 @@ def _lower_if(t: Translator, has_capitals: Atom, at: Atom, size: Atom) -> Value:
     return strings.make(t, out, size, size)
 
 
-def _split(t: Translator, url: Value, scheme: Value, fragments: Value) -> tuple[list[Value], Atom]:
+def _split(
+    t: Translator, url: Value, scheme: Value, fragments: Value
+) -> tuple[list[Value], Operand]:
     """The five parts, and the offset in the path of what may start parameters, if not negative."""
     if sys.version_info < (3, 11, 4):
         raise Unsupported("splitting a URL before Python 3.11.4")
@@ -68,7 +70,7 @@ def _split(t: Translator, url: Value, scheme: Value, fragments: Value) -> tuple[
     t.throw_if(t.eq(brackets, rt.OPENING) | t.eq(brackets, rt.CLOSING), ValueError)
     t.give_up_if(t.ne(brackets | seen & rt.UNSURE, 0))
 
-    def part(first: Atom, last: Atom) -> Value:
+    def part(first: Operand, last: Operand) -> Value:
         return strings.make(t, at + first, t.select(last > first, last - first, 0))
 
     def named() -> Value:
@@ -109,7 +111,7 @@ def urlparse(
 # The network location
 
 
-def _host(t: Translator, result: Value) -> tuple[Value, Value, Atom]:
+def _host(t: Translator, result: Value) -> tuple[Value, Value, Word]:
     """The host, the port, and what the scan saw in the host."""
 
     def split(location: Value) -> Value:
@@ -120,7 +122,7 @@ def _host(t: Translator, result: Value) -> tuple[Value, Value, Atom]:
         return kinds.pack(strings.make(t, at + start, end - start), port, kinds.integer(seen))
 
     host, port, seen = t.cases(split, attributes.get(t, result, "netloc")).items
-    return host, port, seen.atom
+    return host, port, seen.operand
 
 
 def _hostname(t: Translator, result: Value) -> Value:

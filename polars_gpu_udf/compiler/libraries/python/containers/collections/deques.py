@@ -61,14 +61,14 @@ def _iterate(t: Translator, value: Value, body: Body) -> None:
 @operation()
 def new_deque(t: Translator, limit: Value, /) -> Value:
     result = containers.new(t, deque, extra=1)
-    t.call(p.store, result.atom + memory.LIST_SIZE, integers.word(t, limit))
+    t.call(p.store, result.operand + memory.LIST_SIZE, integers.word(t, limit))
     return result
 
 
 @operation()
 def limit_of(t: Translator, items: Value, /) -> Value:
     """The `maxlen` of one of the function's own, or -1."""
-    return kinds.integer(t.call(p.load, containers.mutable(t, items)[0].atom + memory.LIST_SIZE))
+    return kinds.integer(t.call(p.load, containers.mutable(t, items)[0].operand + memory.LIST_SIZE))
 
 
 def _maxlen(items: Any) -> Any:

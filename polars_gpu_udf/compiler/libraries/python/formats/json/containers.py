@@ -13,7 +13,7 @@ from polars_gpu_udf.compiler.interface import hooks, registration
 from polars_gpu_udf.compiler.interface.hooks import Writer
 from polars_gpu_udf.compiler.interface.registration import method, special_method
 from polars_gpu_udf.compiler.ir import columns
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.libraries.python.formats.json import cursors
 from polars_gpu_udf.compiler.libraries.python.formats.json.cursors import (
@@ -48,14 +48,14 @@ class JsonItems(Internal):
     pass
 
 
-def _pair_at(t: Translator, entry: Atom, text: Atom) -> Value:
+def _pair_at(t: Translator, entry: Operand, text: Operand) -> Value:
     return kinds.pack(string_at(t, entry, text), value_at(t, entry + 8, text))
 
 
-def _register(cls: type, item_at: Callable[[Translator, Atom, Atom], Value]) -> None:
+def _register(cls: type, item_at: Callable[[Translator, Operand, Operand], Value]) -> None:
     def iterate(t: Translator, cursor: Value, body: Body) -> None:
         cursors.count(t, cursor)
-        following, end = t.variable(cursor.atom + 8), t.call(rt.after, cursor.atom)
+        following, end = t.variable(cursor.operand + 8), t.call(rt.after, cursor.operand)
 
         def step() -> None:
             entry = t.variable(following)
@@ -121,7 +121,9 @@ method(JsonList, "append", "extend", "insert", "remove", "reverse", "sort", spli
 
 def _item(t: Translator, cursor: Value, index: Value) -> Value:
     t.throw_if(index.actual in (str, float), TypeError)
-    entry = t.call(rt.item, cursor.atom, indices.checked_index(t, index, cursors.count(t, cursor)))
+    entry = t.call(
+        rt.item, cursor.operand, indices.checked_index(t, index, cursors.count(t, cursor))
+    )
     t.give_up_if(entry < 0)
     return value_at(t, entry, cursor.parts[1])
 
@@ -151,7 +153,7 @@ def _add(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
 
 
 @hooks.write.register(JsonList)
-def _write_list(t: Translator, cursor: Value, writer: Writer, node: Node) -> Sequence[Atom]:
+def _write_list(t: Translator, cursor: Value, writer: Writer, node: Node) -> Sequence[Operand]:
     t.give_up_if(node.shape is not Shape.LIST)
     count = cursors.count(t, cursor)
     if isinstance(node.dtype, pl.Array):
@@ -164,7 +166,7 @@ def _write_list(t: Translator, cursor: Value, writer: Writer, node: Node) -> Seq
 # Dicts
 
 
-def _find(t: Translator, cursor: Value, key: Value) -> Atom:
+def _find(t: Translator, cursor: Value, key: Value) -> Operand:
     """The entry of a key's value, or 0."""
     if key.actual not in _SCALARS:
         raise Unsupported(f"{describe(key)} as a key")
@@ -209,7 +211,7 @@ def _merge(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
 
 
 @hooks.write.register(JsonDict)
-def _write_struct(t: Translator, cursor: Value, writer: Writer, node: Node) -> Sequence[Atom]:
+def _write_struct(t: Translator, cursor: Value, writer: Writer, node: Node) -> Sequence[Operand]:
     """As in Polars, a struct that was asked for drops the keys that are not its fields."""
     t.give_up_if(node.shape is not Shape.STRUCT)
     names = [child.name for child in node.children]

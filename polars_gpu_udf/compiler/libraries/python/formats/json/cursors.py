@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface.registration import operation
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.formatting import json_reading as rt
 from polars_gpu_udf.compiler.types.numbers import integers
@@ -45,7 +45,7 @@ class JsonCursor(Kind):
 LIST, DICT = JsonCursor(list, JsonList), JsonCursor(dict, JsonDict)
 
 
-def string_at(t: Translator, entry: Atom, text: Atom) -> Value:
+def string_at(t: Translator, entry: Operand, text: Operand) -> Value:
     """The string at an entry. For any other value it is empty."""
     word = t.call(p.load, entry)
     start, length = t.call(rt.span, text, word)
@@ -59,7 +59,7 @@ def string_at(t: Translator, entry: Atom, text: Atom) -> Value:
     return strings.make(t, at, size)
 
 
-def value_at(t: Translator, entry: Atom, text: Atom) -> Value:
+def value_at(t: Translator, entry: Operand, text: Operand) -> Value:
     """A number that a kernel cannot hold matters only if the function goes on to use it."""
     t.choices.is_dynamic = True
     word = t.call(p.load, entry)
@@ -80,19 +80,19 @@ def value_at(t: Translator, entry: Atom, text: Atom) -> Value:
         rt.OBJECT: Value(DICT, (entry, text)),
     }
     union = functools.reduce(t.inference.join, (value.kind for value in by_type.values()))
-    tag: Atom = 0
+    tag: Operand = 0
     for type_, value in by_type.items():
         tag = t.select(t.eq(word & 7, type_), t.inference.tag(value.kind), tag)
     parts = {value.kind: value.parts for value in by_type.values()}
     return Value(union, (tag, *(part for kind in kinds.variants_of(union) for part in parts[kind])))
 
 
-def stored_count(t: Translator, cursor: Value) -> Atom:
+def stored_count(t: Translator, cursor: Value) -> Word:
     """The number of items in the text, where a key may be repeated."""
-    return t.call(p.load, cursor.atom) >> 34
+    return t.call(p.load, cursor.operand) >> 34
 
 
-def count(t: Translator, cursor: Value) -> Atom:
+def count(t: Translator, cursor: Value) -> Word:
     """The number of items. A dict with a repeated key is left to the interpreter."""
     items = stored_count(t, cursor)
     if cursor.kind != LIST:
@@ -107,7 +107,7 @@ def count(t: Translator, cursor: Value) -> Atom:
 
 @operation()
 def json_entry(t: Translator, cursor: Value, /) -> Value:
-    return kinds.integer(cursor.atom)
+    return kinds.integer(cursor.operand)
 
 
 @operation()

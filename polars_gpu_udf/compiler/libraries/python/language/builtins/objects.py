@@ -38,8 +38,8 @@ def str_(t: Translator, /, *args: Value, **options: Value) -> Value:
 
 @function(len)
 def len_(t: Translator, value: Value, /) -> Value:
-    atom = logic.length(t, value)
-    return kinds.integer(atom, 0) if value.cls is range else kinds.size(atom)
+    operand = logic.length(t, value)
+    return kinds.integer(operand, 0) if value.cls is range else kinds.size(operand)
 
 
 @function(type, folds=False)

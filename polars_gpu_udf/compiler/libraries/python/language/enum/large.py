@@ -70,4 +70,4 @@ def _held(t: Translator, member: Value, name: str) -> Value | None:
     table = t.capture(_held_by_each, member.kind.of, name)
     if table.is_(const(MISSING)):
         return None
-    return operators.get_item(t, table, kinds.size(member.atom))
+    return operators.get_item(t, table, kinds.size(member.operand))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import decimal
 import operator as op
 from decimal import Decimal
-from typing import Any
+from typing import Any, cast
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import registration
@@ -44,7 +44,7 @@ def _reciprocal_scale(divisor: Parts) -> int | None:
     if any(isinstance(part, Var) for part in divisor) or divisor.high or divisor.low <= 0:
         return None
     places = next((n for n in range(decimals.DIGITS) if 10**n % divisor.low == 0), None)
-    return None if places is None else max(places + divisor.exponent, 0)
+    return None if places is None else max(places + cast(int, divisor.exponent), 0)
 
 
 def _scale(operator: Operator, a: int | None, b: int | None) -> int | None:
@@ -60,10 +60,10 @@ def _power(t: Translator, base: Value, exponent: Value) -> Value:
         exponent = conversions.to_integer(t, exponent, decimals.ANY_ROUNDING)
     count, scale = integers.narrow(t, exponent), scale_of(base)
     t.give_up_if(
-        is_zero(t, number) & (count.atom <= 0) | integers.outside(t, count, -(2**40), 2**40)
+        is_zero(t, number) & (count.operand <= 0) | integers.outside(t, count, -(2**40), 2**40)
     )
     times = integers.constant(count)
-    result = Parts(*t.call(rt.raise_to, *number, count.atom, *context.rules(t)))
+    result = Parts(*t.call(rt.raise_to, *number, count.operand, *context.rules(t)))
     result = result._replace(exponent=t.select(is_zero(t, number), 0, result.exponent))
     if times is not None and times < 0:
         scale = _reciprocal_scale(number)

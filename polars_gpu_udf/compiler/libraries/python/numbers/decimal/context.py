@@ -11,7 +11,7 @@ import decimal
 from typing import Any, NamedTuple
 
 from polars_gpu_udf.compiler.emission.translator import CONTEXT, Translator
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.decimal import decimals
 from polars_gpu_udf.compiler.values import kinds
@@ -86,7 +86,7 @@ def is_trapped(t: Translator, signal: type[Exception]) -> bool:
     return bool(t.reads.get(_is_trapped, signal))
 
 
-def signal_if(t: Translator, condition: Atom, signal: type[Exception]) -> None:
+def signal_if(t: Translator, condition: Operand, signal: type[Exception]) -> None:
     """Without its trap the result is a NaN or an infinity, which is left to the interpreter."""
     if is_trapped(t, signal):
         t.throw_if(condition, signal)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.registration import function, special_method
-from polars_gpu_udf.compiler.ir.code import Atom, Var
+from polars_gpu_udf.compiler.ir.code import Operand, Var, Word
 from polars_gpu_udf.compiler.libraries.python.numbers.decimal import context, values
 from polars_gpu_udf.compiler.libraries.python.numbers.decimal.values import Parts, of
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -37,10 +37,10 @@ class Shortened(NamedTuple):
     """
 
     parts: Parts
-    too_long: Atom
+    too_long: Word
 
 
-def float_parts(t: Translator, x: Atom) -> Shortened:
+def float_parts(t: Translator, x: Operand) -> Shortened:
     context.rules(t)  # mixing with floats may be trapped
     if not isinstance(x, Var) and not math.isnan(x):
         exact = Decimal.from_float(x)
@@ -96,7 +96,7 @@ def from_float(t: Translator, value: Value, /) -> Value:
     return decimal_(t, value)
 
 
-def rescale(t: Translator, value: Value, exponent: Atom, precision: int, mode: Atom) -> Parts:
+def rescale(t: Translator, value: Value, exponent: Word, precision: int, mode: Operand) -> Parts:
     """With that exponent. `high` may say that there is no result."""
     number = of(t, value)
     if isinstance(value.origin, Shortened):
@@ -156,7 +156,7 @@ def _format(t: Translator, value: Value, specification: Value) -> Value:
 def _hash(t: Translator, value: Value) -> Value:
     """That of the nearest float, which is also that of an equal integer."""
     nearest = _to_float(t, value)
-    t.give_up_if(floats.magnitude(t, nearest.atom) >= float(EXACT))
+    t.give_up_if(floats.magnitude(t, nearest.operand) >= float(EXACT))
     return kinds.integer(hashing.of_value(t, nearest))
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface.registration import attribute, method, special_method
-from polars_gpu_udf.compiler.ir.code import Atom, Var
+from polars_gpu_udf.compiler.ir.code import Operand, Var, Word
 from polars_gpu_udf.compiler.libraries.python.numbers.decimal import (
     arithmetic,
     context,
@@ -34,12 +34,12 @@ from polars_gpu_udf.compiler.values.kinds import NONE, Value, boolean, const
 _of_decimals = method(Decimal, folds=False)
 
 
-def _mode(t: Translator, rounding: Value) -> Atom:
+def _mode(t: Translator, rounding: Value) -> Operand:
     if rounding.is_(NONE):
         return context.rules(t).mode
     if rounding.cls is not str:
         dispatch.wrong_type(t, rounding, "a rounding mode")
-    mode: Atom = -1
+    mode: Operand = -1
     for name, number in context.ROUNDINGS.items():
         is_it = logic.truth(t, operators.compare(t, op.eq, rounding, const(name)))
         mode = t.select(is_it, number, mode)
@@ -47,7 +47,9 @@ def _mode(t: Translator, rounding: Value) -> Atom:
     return mode
 
 
-def _quantized(t: Translator, value: Value, exponent: Atom, mode: Atom, scale: int | None) -> Value:
+def _quantized(
+    t: Translator, value: Value, exponent: Word, mode: Operand, scale: int | None
+) -> Value:
     rules = context.rules(t)
     result = conversions.rescale(t, value, exponent, rules.precision, mode)
     if not rules.mode & decimals.MORE_PRECISION:
@@ -104,7 +106,7 @@ def scaleb(t: Translator, value: Value, /, other: Value) -> Value:
     )
 
 
-def _with_sign(t: Translator, value: Value, sign: Atom) -> Value:
+def _with_sign(t: Translator, value: Value, sign: Word) -> Value:
     return values.make(of(t, value)._replace(sign=sign), scale_of(value))
 
 
@@ -150,7 +152,7 @@ def compare(value: Any, /, other: Any) -> Any:
     return Decimal((value > other) - (value < other))
 
 
-_TESTS: dict[str, Callable[[Translator, Parts], Atom]] = {
+_TESTS: dict[str, Callable[[Translator, Parts], Operand]] = {
     **dict.fromkeys(("is_nan", "is_qnan", "is_snan"), lambda t, x: False),
     "is_zero": is_zero,
     "is_signed": lambda t, x: t.ne(x.sign, 0),

@@ -17,7 +17,7 @@ from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.hooks import ColumnPosition, Writer
 from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir import columns
-from polars_gpu_udf.compiler.ir.code import Atom, Var, wrap
+from polars_gpu_udf.compiler.ir.code import Operand, Var, Word, wrap
 from polars_gpu_udf.compiler.ir.layout import Node
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -34,10 +34,10 @@ _MAX_JOINED_SCALE = 12  # a loop that adds to the scale must settle soon
 class Parts(NamedTuple):
     """As `runtime.decimals` has them."""
 
-    low: Atom
-    high: Atom
-    exponent: Atom
-    sign: Atom
+    low: Word
+    high: Word
+    exponent: Word
+    sign: Word
 
 
 def _parts_of(number: Decimal) -> Parts | None:
@@ -64,7 +64,7 @@ class Dec(Kind):
         return Dec(scale if scale is not None and scale <= _MAX_JOINED_SCALE else None)
 
     def narrowed(self, parts: Any) -> Dec:
-        return Dec(0).join(Dec(-int(Parts(*parts).exponent.min())))
+        return Dec(0).join(Dec(-int(parts[Parts._fields.index("exponent")].min())))
 
     def parts_of(self, scalar: Any) -> tuple[Any, ...]:
         if (parts := _parts_of(scalar)) is None:
@@ -83,12 +83,12 @@ def scale_of(value: Value) -> int | None:
     return value.kind.scale if isinstance(value.kind, Dec) else 0 if value.cls is int else None
 
 
-def make(parts: tuple[Atom, ...], scale: int | None = None) -> Value:
+def make(parts: tuple[Word, ...], scale: int | None = None) -> Value:
     exponent = Parts(*parts).exponent
     return Value(Dec(scale if isinstance(exponent, Var) else max(-exponent, 0)), tuple(parts))
 
 
-def checked(t: Translator, parts: tuple[Atom, ...], scale: int | None = None) -> Value:
+def checked(t: Translator, parts: tuple[Word, ...], scale: int | None = None) -> Value:
     """What a routine gave."""
     t.give_up_if(Parts(*parts).high < 0)
     return make(parts, scale)
@@ -99,7 +99,7 @@ def constant(number: Decimal) -> Value | None:
     return parts and make(parts)
 
 
-def _from_signed(t: Translator, low: Atom, high: Atom, exponent: int) -> Parts:
+def _from_signed(t: Translator, low: Operand, high: Operand, exponent: int) -> Parts:
     sign = t.widen(high < 0)
     return Parts(*t.call(decimals.signed, low, high, sign), exponent, sign)  # type: ignore[call-arg]
 
@@ -117,11 +117,11 @@ def of(t: Translator, value: Value) -> Parts:
     return _from_signed(t, *integers.halves(number), 0)
 
 
-def is_zero(t: Translator, number: Parts) -> Atom:
+def is_zero(t: Translator, number: Parts) -> Word:
     return t.eq(number.low | number.high, 0)
 
 
-def is_infinite(number: Parts) -> Atom:
+def is_infinite(number: Parts) -> Word:
     return number.exponent > decimals.MAX_EXPONENT
 
 
@@ -150,7 +150,7 @@ def _dtype(t: Translator, value: Value) -> Any:
 
 
 @hooks.write.register(Decimal)
-def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Atom]:
+def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Operand]:
     t.give_up_if(not isinstance(node.dtype, pl.Decimal))
     number, dtype = of(t, value), node.dtype
     exactly = dtype.precision or DIGITS, decimals.ANY_ROUNDING

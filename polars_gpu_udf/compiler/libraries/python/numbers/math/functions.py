@@ -10,7 +10,7 @@ from typing import Any
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function, operation
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand, Part
 from polars_gpu_udf.compiler.protocols import dispatch, iteration
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers, roundings
 from polars_gpu_udf.compiler.runtime.core import primitives as p
@@ -19,7 +19,7 @@ from polars_gpu_udf.compiler.types.numbers.floats import is_finite, is_infinite,
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, boolean, is_lookalike, real
 
-Test = Callable[[Translator, Atom], Atom]
+Test = Callable[[Translator, Operand], Operand]
 
 
 # The arguments for which each function raises ValueError
@@ -39,7 +39,7 @@ _MAY_OVERFLOW = {"exp", "exp2", "expm1", "sinh", "cosh"}
 _FACTORS = {"degrees": 180.0 / math.pi, "radians": math.pi / 180.0}
 
 
-def evaluate(t: Translator, name: str, *args: Atom) -> Atom:
+def evaluate(t: Translator, name: str, *args: Operand) -> Part:
     """The function of that name as C has it, with NaN or an infinity for errors."""
     x = args[0]
     if name in _FACTORS:
@@ -103,9 +103,9 @@ def log(t: Translator, value: Value, base: Value | None = None, /) -> Value:
     result = _unary("log", t, value)
     if base is None:
         return result
-    divisor = _unary("log", t, base).atom
+    divisor = _unary("log", t, base).operand
     t.throw_if(t.eq(divisor, 0.0), ZeroDivisionError)
-    quotient = result.atom / divisor
+    quotient = result.operand / divisor
     if t.options.gpu:  # `int(log(x, 10))` hangs on the last bit, which only the host's libm knows
         nearest = t.call(p.rint, quotient)
         t.give_up_if((magnitude(t, quotient - nearest) < 1e-13) & (magnitude(t, nearest) > 1.0))
@@ -144,7 +144,7 @@ def hypot(t: Translator, *values: Value) -> Value:
 
 @function(math.gcd)
 def gcd(t: Translator, *values: Value) -> Value:
-    result: Atom = 0
+    result: Operand = 0
     for value in values:
         size = integers.word(t, integers.absolute(t, integers.of(t, value)))
         result = t.call(numbers.gcd, result, size)

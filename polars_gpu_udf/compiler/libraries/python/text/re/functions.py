@@ -43,7 +43,7 @@ def regex_replacement(t: Translator, pattern: Value, given: Value, /) -> Value:
 @operation()
 def regex_gap(t: Translator, string: Value, offset: Value, match: Value | None = None, /) -> Value:
     """The text from a byte's offset up to a match or the end, and the offset after that."""
-    text, skipped = strings.text(t, string), t.materialise(offset).atom
+    text, skipped = strings.text(t, string), t.materialise(offset).operand
     start, end = matches.found(match).spans[0] if match else (text.at + text.size,) * 2
     gap = strings.make(t, text.at + skipped, start - text.at - skipped)
     return kinds.pack(gap, kinds.size(end - text.at))

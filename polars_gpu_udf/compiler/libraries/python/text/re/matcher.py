@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.abi import Outcome, Slot
-from polars_gpu_udf.compiler.ir.code import Atom, Block, Guard, Var
+from polars_gpu_udf.compiler.ir.code import Block, Guard, Operand, Var, Word
 from polars_gpu_udf.compiler.libraries.python.text.re import assembler, charsets, pruning, tree
 from polars_gpu_udf.compiler.libraries.python.text.re.tree import Mode, Node, Sequence
 from polars_gpu_udf.compiler.runtime.core import primitives as p
@@ -29,7 +29,7 @@ MAX_STEPS, MAX_STEPS_PER_BYTE = 2**20, 256  # of one search, after which the row
 class Matcher:
     """Creating it sets its variables. The text is from `begin` to `end`, and `at` is within it."""
 
-    def __init__(self, t: Translator, groups: int, begin: Atom, end: Atom) -> None:
+    def __init__(self, t: Translator, groups: int, begin: Operand, end: Operand) -> None:
         self.t, self.begin, self.end = t, begin, end
         self.at = t.variable(begin)
         self.spans = {n: (t.variable(UNSET), t.variable(UNSET)) for n in range(1, groups + 1)}
@@ -57,24 +57,24 @@ class Matcher:
         yield self.t.block
         self.t.block = current
 
-    def jump_if(self, condition: Atom, target: Block) -> None:
+    def jump_if(self, condition: Operand, target: Block) -> None:
         if isinstance(condition, Var):
             self.t.block.steps.append(Guard(condition, target))
         elif condition:
             self.t.jump(target)
             self.t.block = Block()
 
-    def _remember(self, value: Atom) -> Var:
+    def _remember(self, value: Operand) -> Var:
         with self.aside(self._prologue):  # or else it would seem to last from row to row
             var = self.t.variable(0)
         self.t.assign(var, value)
         self._choices.append(var)
         return var
 
-    def set_of(self, members: int) -> Atom:
+    def set_of(self, members: int) -> Operand:
         return self.t.address_of(charsets.table(members))
 
-    def _budget(self) -> Atom:
+    def _budget(self) -> Operand:
         return (self.end - self.begin) * MAX_STEPS_PER_BYTE + MAX_STEPS - self._steps
 
     def count_step(self) -> None:
@@ -89,7 +89,7 @@ class Matcher:
         t.assign(self._steps, self._steps + 1)
         t.when(self._steps > self._alarm, look)
 
-    def _move_to(self, address: Atom, fail: Block) -> None:
+    def _move_to(self, address: Operand, fail: Block) -> None:
         self.jump_if(self.t.eq(address, UNSET), fail)
         self.t.assign(self.at, address)
 
@@ -111,11 +111,11 @@ class Matcher:
 
     # A whole pattern, whose match may not end at `refused_end`
 
-    def compile(self, nodes: Sequence, refused_end: Atom, fail: Block) -> None:
+    def compile(self, nodes: Sequence, refused_end: Operand, fail: Block) -> None:
         fail = self._sequence(nodes, fail)
         self.jump_if(isinstance(refused_end, Var) and self.t.eq(self.at, refused_end), fail)
 
-    def interpret(self, nodes: Sequence, refused_end: Atom, fail: Block) -> None:
+    def interpret(self, nodes: Sequence, refused_end: Operand, fail: Block) -> None:
         t, registers = self.t, self._stack
         program = assembler.assemble(nodes, len(self.spans), t.constants)
         floor, results = registers + program.registers, {assembler.LAST_GROUP: self.last_group}
@@ -123,7 +123,8 @@ class Matcher:
             results |= {assembler.span_of(number): start, assembler.span_of(number) + 8: end}
         with self.aside(self._prologue):  # an attempt that fails leaves them as they were
             t.give_up_if(floor > t.scratch_end, Outcome.NO_SCRATCH)
-            for offset, value in {assembler.ZERO: 0, **results}.items():
+            initial: dict[int, Word] = {assembler.ZERO: 0, **results}
+            for offset, value in initial.items():
                 t.call(p.store, registers + offset, value)
         code = t.slot(Slot.CONSTANTS), t.address_of(program.code)
         text = self.begin, self.end, self.at, refused_end
@@ -270,7 +271,7 @@ class Matcher:
         yield
         self._in_loop = outer
 
-    def _is_spent(self, node: tree.Loop, count: Var, began: Var) -> Atom:
+    def _is_spent(self, node: tree.Loop, count: Var, began: Var) -> Operand:
         """There is no turn after the last, nor after an optional one that matched nothing."""
         is_stuck = tree.may_be_empty(node.body) and (count > node.least) & self.t.eq(self.at, began)
         return (node.most != tree.UNBOUNDED and self.t.eq(count, node.most)) | is_stuck

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import registration
 from polars_gpu_udf.compiler.interface.registration import attribute, method, special_method
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.python.text.re.matcher import UNSET
 from polars_gpu_udf.compiler.libraries.python.text.re.subjects import Pattern, from_text
 from polars_gpu_udf.compiler.protocols import dispatch
@@ -43,18 +43,18 @@ class Window(NamedTuple):
     """The part of a text that is searched, by addresses and by positions."""
 
     text: Text
-    start: Atom
-    end: Atom
-    pos: Atom
-    endpos: Atom
+    start: Operand
+    end: Operand
+    pos: Operand
+    endpos: Operand
 
 
 class Found(NamedTuple):
     kind: Match
     window: Window
-    position: Atom  # of the match's first character
-    last_group: Atom  # zero if there is none
-    spans: list[tuple[Atom, Atom]]
+    position: Operand  # of the match's first character
+    last_group: Operand  # zero if there is none
+    spans: Sequence[tuple[Operand, Operand]]
 
     @property
     def value(self) -> Value:
@@ -78,19 +78,19 @@ def pattern_value(pattern: Pattern) -> Value:
 
 
 class Span(NamedTuple):
-    start: Atom
-    end: Atom
-    is_set: Atom
+    start: Operand
+    end: Operand
+    is_set: Operand
 
 
-def _number(t: Translator, pattern: Pattern, group: Value) -> Atom:
+def _number(t: Translator, pattern: Pattern, group: Value) -> Operand:
     """The number of a group that is given by number or by name. It may be out of range."""
     if group.cls is not str:
         t.throw_if(group.cls in (float, type(None)), IndexError)
         return integers.word(t, group)
     if is_known(group):
         return pattern.groupindex.get(known(group), -1)
-    number: Atom = -1
+    number: Operand = -1
     for name, index in pattern.groupindex.items():
         spans = *strings.text(t, group).span, *strings.text(t, const(name)).span
         number = t.select(t.call(utf8.equal, *spans), index, number)
@@ -147,7 +147,7 @@ def span(t: Translator, value: Value, group: Value = _WHOLE, /) -> Value:
     match, (start, end, is_set) = found(value), span_of(t, value, group)
     origin = match.spans[0][0]
 
-    def position(address: Atom) -> Value:
+    def position(address: Operand) -> Value:
         offset = t.call(rt.distance, origin, t.select(is_set, address, origin))
         return kinds.integer(t.select(is_set, match.position + offset, -1), -1, kinds.SIZE.high)
 

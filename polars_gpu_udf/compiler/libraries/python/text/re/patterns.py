@@ -9,7 +9,7 @@ import re
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks, registration
 from polars_gpu_udf.compiler.interface.registration import attribute, function, method, operation
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.python.text.re import searching
 from polars_gpu_udf.compiler.libraries.python.text.re.matches import Window, pattern_value
 from polars_gpu_udf.compiler.libraries.python.text.re.subjects import to_text
@@ -91,7 +91,7 @@ for _name in "pattern", "flags", "groups":
 def _window(t: Translator, subject: Value, pos: Value | None, endpos: Value | None) -> Window:
     text = strings.text(t, subject)
 
-    def clamp(bound: Value | None, index: Atom, offset: Atom) -> tuple[Atom, Atom]:
+    def clamp(bound: Value | None, index: Operand, offset: Operand) -> tuple[Operand, Operand]:
         if bound is not None:
             index = integers.word(t, bound)
             index = t.select(index < 0, 0, t.select(index > text.length, text.length, index))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from polars_gpu_udf.compiler.emission.flow import Edge
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Atom, Block
+from polars_gpu_udf.compiler.ir.code import Block, Operand
 from polars_gpu_udf.compiler.libraries.python.text.re import charsets, matches, pruning, tree
 from polars_gpu_udf.compiler.libraries.python.text.re.matcher import UNSET, Matcher, cost
 from polars_gpu_udf.compiler.libraries.python.text.re.matches import Found, Window
@@ -49,8 +49,8 @@ def _plan(pattern: Pattern, how: str) -> _Plan:
 
 
 def _search(
-    t: Translator, plan: _Plan, window: Window, origin: Atom, must_advance: Atom = False
-) -> tuple[Matcher, Atom, Edge]:
+    t: Translator, plan: _Plan, window: Window, origin: Operand, must_advance: Operand = False
+) -> tuple[Matcher, Operand, Edge]:
     """Go on where there is a match. Returns its groups, its start, and the path without one."""
     matcher = Matcher(t, plan.kind.pattern.groups, window.text.at, window.end)
     start, missed = t.variable(origin), Block()
@@ -71,7 +71,7 @@ def _search(
     return matcher, start, Edge(missed, dict(t.env))
 
 
-def _match(plan: _Plan, window: Window, matcher: Matcher, start: Atom, index: Atom) -> Value:
+def _match(plan: _Plan, window: Window, matcher: Matcher, start: Operand, index: Operand) -> Value:
     t, spans = matcher.t, [(start, matcher.at), *matcher.spans.values()]
     spans = [(t.variable(first), t.variable(last)) for first, last in spans]
     return Found(plan.kind, window, index, t.variable(matcher.last_group), spans).value

@@ -11,7 +11,7 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface.registration import function
-from polars_gpu_udf.compiler.ir.code import Atom
+from polars_gpu_udf.compiler.ir.code import Word
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
@@ -60,13 +60,13 @@ def _tables(read: Property) -> tuple[bytes, bytes]:
     return unicode.table(lambda page: words(_values(read, page))), bytes(text)
 
 
-def _look_up(t: Translator, read: Property, character: Value) -> Atom:
+def _look_up(t: Translator, read: Property, character: Value) -> Word:
     t.throw_if(character.actual in (int, float, bool), TypeError)
-    code = t.materialise(strings.ord_(t, dispatch.plain(t, character))).atom
+    code = t.materialise(strings.ord_(t, dispatch.plain(t, character))).operand
     return t.call(rt.look_up, t.address_of(_tables(read)[0]), code)
 
 
-def _as_text(t: Translator, read: Property, word: Atom) -> Value:
+def _as_text(t: Translator, read: Property, word: Word) -> Value:
     size = word & 0xFF
     return strings.make(t, t.address_of(_tables(read)[1]) + (word >> 8), size, size)
 
