@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any, NoReturn
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.abi import HEADER_SLOTS, Field, Outcome, Slot
 from polars_gpu_udf.compiler.ir.layout import lay_out
 from polars_gpu_udf.compiler.protocols import results
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value
 
@@ -42,29 +42,29 @@ def conversion_to(dtype: Any, *, exact: bool) -> str:
     return name
 
 
-@registry.function(run_again, folds=False)
+@function(run_again, folds=False)
 def _run_again(t: Translator) -> Value:
     t.give_up()
 
 
-@registry.function(refuse, folds=False)
+@function(refuse, folds=False)
 def _refuse(t: Translator) -> Value:
     raise Unsupported("a value that only its column can convert")
 
 
-@registry.function(count_failure, folds=False)
+@function(count_failure, folds=False)
 def _count_failure(t: Translator) -> Value:
     t.call(p.fetch_add, t.slot(Slot.STATUS) + 8 * int(Outcome.FAILED), 1)
     t.counts_failures = True
     return kinds.NONE
 
 
-@registry.function(store, folds=False)
+@function(store, folds=False)
 def _store(t: Translator, result: Value, conversion: Value, width: Value, index: Value) -> Value:
     dtype, exact = _conversions[kinds.known(conversion)]
     (node,) = lay_out([("", dtype)])
-    _, *payload = results.Writer(t, exact=exact).words(result, node)
-    position = t.row * kinds.known(width) + (index.atom if index.parts else kinds.known(index))
+    _, *payload = results.ResultWriter(t, exact=exact).words(result, node)
+    position = t.row * kinds.known(width) + (index.operand if index.parts else kinds.known(index))
     address = t.slot(HEADER_SLOTS + Field.DATA) + position * (node.width or 1)
     columns.store_unpacked(t, node, address, payload)
     return kinds.NONE

@@ -64,8 +64,7 @@ class Schedule:
         b.block = current
 
     def _entry(self) -> Var:
-        entry: Var = self._b.slot(Slot.SCHEDULE) + self._position * _ENTRY_BYTES
-        return entry
+        return self._b.slot(Slot.SCHEDULE) + self._position * _ENTRY_BYTES
 
     def _take_entry(self, when_racing: Callable[[], None]) -> None:
         """A row number past the last leaves the thread idle."""

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterable
 
 from polars_gpu_udf.compiler.ir.abi import WARP
-from polars_gpu_udf.compiler.ir.code import Atom, Block, Builder
+from polars_gpu_udf.compiler.ir.code import Block, Builder, Operand
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.core import warps
 from polars_gpu_udf.compiler.runtime.core.routines import ROUTINES, Routine, reachable
@@ -26,7 +26,7 @@ class Helpers:
     def __bool__(self) -> bool:
         return bool(self._tasks)
 
-    def announce(self, has_helpers: Atom) -> None:
+    def announce(self, has_helpers: Operand) -> None:
         """Each thread must, before its first row. All of a warp's say the same."""
         b = self._b
         b.when(

@@ -126,7 +126,7 @@ def _store_value(b: Builder, node: Node, address: Operand, payload: Sequence[Ope
         b.call(store, address + 8 * index, b.widen(word) if node.shape is Shape.BITS else word)
 
 
-def store_unpacked(b: Builder, node: Node, address: Atom, payload: Sequence[Atom]) -> None:
+def store_unpacked(b: Builder, node: Node, address: Operand, payload: Sequence[Operand]) -> None:
     """A scalar as an array holds it, where a Boolean is a byte."""
     if node.shape is Shape.BITS:
         b.call(p.store_8, address, b.widen(*payload))

@@ -20,7 +20,7 @@ from polars_gpu_udf.compiler.types.numbers import floats
 from polars_gpu_udf.compiler.types.vectors import elements
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT32, FLOAT64, Dtype
 
-Loop = Callable[..., Operand]  # takes the translator, the dtype of the operands, and their operands
+Loop = Callable[..., Operand]  # takes the translator, the dtype of the operands, and those
 
 
 def _machine(operator: Operator, on_booleans: Operator | None = None) -> Loop:

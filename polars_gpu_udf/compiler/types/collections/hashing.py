@@ -1,7 +1,7 @@
 """One hash function, twice: for the keys of a table on the host, and for a key in a kernel.
 
 Keys that are equal in Python hash alike, so 1, 1.0 and True find each other. A class that can be
-a key has both halves, as its `host_hash` and `__hash__` slots. They are not Python's own hash.
+a key has both halves, as its `host_hash` hook and `__hash__`. They are not Python's own hash.
 """
 
 from __future__ import annotations

@@ -216,7 +216,7 @@ def computed(
     *operands: Any,
     needs_order: bool = False,
 ) -> Value:
-    """A vector with a `Rule`, whose operands are parts and vectors.
+    """A vector with a `Rule`, whose operands are machine scalars and vectors.
 
     Its items may never be read, so the rule must not be relied on to find errors.
     """

@@ -19,7 +19,7 @@ from polars_gpu_udf.compiler.values.kinds import Value, const, known
 
 
 class _Many:
-    """Only there to have the slot for attributes."""
+    """Only there to have the hook for attributes."""
 
 
 @dataclass(frozen=True, kw_only=True)
