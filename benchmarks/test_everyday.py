@@ -8,7 +8,7 @@ import pytest
 import polars_gpu_udf as gu
 from benchmarks import workloads
 from benchmarks.conftest import check
-from tests.corpus import CASES
+from tests.samples.corpus import CASES
 
 NAMES = ("next_working_day", "edit_distance")
 ROWS, INTERPRETED_ROWS = 10**7, 10**5

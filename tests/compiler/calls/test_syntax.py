@@ -18,8 +18,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tests.comparisons.odd_arguments import check_each
 from tests.helpers import check
-from tests.odd_arguments import check_each
 
 INTS = [0, 1, 2, 3, 7, -4, 12, 100, None]
 WORDS = ["", "a", "b a b", "é,ü", "12:30", "x=1;y=22", "Hello World", None]

@@ -14,9 +14,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 import polars_gpu_udf as gu
 from polars_gpu_udf.cache import programs
 from polars_gpu_udf.compiler.ir.program import Signature
-from tests.compiler.libraries.vectors import LENGTHS, assert_agree, halves, lists_of, sources
+from tests.comparisons.tables import assert_builds
+from tests.comparisons.vectors import LENGTHS, assert_agree, halves, lists_of, sources
 from tests.helpers import check, sweep
-from tests.tables import assert_builds
 
 special, stats = pytest.importorskip("scipy.special"), pytest.importorskip("scipy.stats")
 

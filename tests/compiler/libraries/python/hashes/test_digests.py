@@ -1,0 +1,91 @@
+"""The digests of `hashlib`, `hmac` and `zlib`, against CPython."""
+
+import hashlib
+import hmac
+import random
+import uuid
+import zlib
+
+import polars as pl
+import pytest
+
+import polars_gpu_udf as gu
+from tests.comparisons.tables import assert_builds, check_all, combined
+from tests.helpers import check
+
+pytestmark = pytest.mark.usefixtures("engine")
+
+NAMES = {"hashlib": hashlib, "hmac": hmac, "uuid": uuid, "zlib": zlib}
+ALGORITHMS = "md5", "sha1", "sha224", "sha256", "sha384", "sha512"
+RANDOM = random.Random(1)
+MESSAGES = ["".join(RANDOM.choices("abc \0\x7f", k=size)) for size in range(270)] + ["café €"]
+DIGESTS = [f"hashlib.{name}(a.encode()).hexdigest()" for name in ALGORITHMS]
+
+
+def test_messages_of_every_length():
+    sources = [*DIGESTS, "zlib.crc32(a.encode())", "zlib.crc32(a.encode(), -len(a))"]
+    sources += ["zlib.adler32(a.encode() * 9)", "hashlib.new('SHA1', usedforsecurity=False).name"]
+    check_all(sources, NAMES, MESSAGES, errors=())
+
+
+def test_a_digest_as_a_number():
+    digest = "hashlib.md5(a.encode())"
+    sources = [f"int({digest}.hexdigest(), 16) % {n}" for n in ("100", "b", "2**32", "10**18")]
+    sources += [f"int({digest}.hexdigest()[:{n}], 16) / 16**{n}" for n in (8, 16)]
+    sources += [
+        f"int({digest}.hexdigest(), 16) / 2**128",
+        f"float(int.from_bytes({digest}.digest()))",
+    ]
+    sources += [f"int.from_bytes({digest}.digest()[:8], 'little') % b"]
+    sources += [f"int.from_bytes({digest}.digest(), 'big') % b", "uuid.uuid5(SPACE, a).int % b"]
+    moduli = [RANDOM.getrandbits(RANDOM.randint(1, 63)) for _ in MESSAGES]
+    names = NAMES | {"SPACE": uuid.NAMESPACE_URL}
+    check_all(sources, names, MESSAGES, moduli, errors=("ZeroDivisionError",))
+
+
+def test_a_number_too_long_for_a_kernel_goes_to_the_interpreter():
+    rows = ["ff", "-0xF_f ", "f" * 16, "1" * 40]
+    check(lambda s: str(int(s, 16) // 7) + str(int(s, 16) % -7), rows, reruns=4)
+    halfway = "20000000000001" + "0" * 9
+    rows += [halfway, halfway[:-1] + "1", "-" + halfway, "-0", "f" * 250]
+    check(lambda s: int(s, 16) * 1.0, rows)
+
+
+def test_updates_and_copies():
+    def chained(text):
+        state = hashlib.sha256(text.encode()[:3])
+        alias, early = state, state.copy()
+        for word in text.split():
+            alias.update(word.upper().encode())
+        late = state.copy()
+        late.update(b"x")
+        state.update(b"y")
+        return f"{state.hexdigest()} {early.hexdigest()} {late.hexdigest()} {text}"
+
+    check(chained, MESSAGES)
+
+
+def test_hmac():
+    sources = ["hmac.new(b'key', a.encode(), hashlib.sha256).hexdigest()"]
+    sources += ["hmac.digest(a.encode(), b'message', 'sha512').hex()"]
+    sources += ["hmac.new(a.encode(), digestmod='md5').copy().hexdigest()"]
+    sources += ["hmac.compare_digest(a[:2], 'ab')", "hmac.compare_digest(a.encode(), b'')"]
+    check_all(sources, NAMES, [*MESSAGES, "é"], errors=("TypeError",))
+
+
+@pytest.mark.parametrize(
+    "source",
+    ["hashlib.sha3_256(a.encode()).hexdigest()", "STARTED.copy().hexdigest()"],
+)
+def test_what_is_not_known_is_refused(source):
+    function = eval(f"lambda a: {source}", NAMES | {"STARTED": hashlib.md5(b"salt")})
+    assert not gu.explain(function, pl.String).compiles
+
+
+def test_a_constructor_may_be_captured():
+    digest, pepper = hashlib.sha256, "k3"
+    check(lambda x: digest((x + pepper).encode()).hexdigest()[:16], ["u-100", "café", "", None])
+
+
+def test_it_builds_for_a_gpu(toolkit):
+    assert_builds(combined([f"int({DIGESTS[0]}, 16) % 10", DIGESTS[3]], NAMES, ()))

@@ -1,0 +1,104 @@
+"""What patterns match, against CPython. One kernel tries many patterns, which keeps that cheap."""
+
+import itertools
+import math
+import random
+import re
+import sys
+
+import polars as pl
+import pytest
+
+import polars_gpu_udf as gu
+from polars_gpu_udf.compiler.libraries.python.text.re import searching, tree
+from polars_gpu_udf.compiler.refusals import Unsupported
+from tests.helpers import run
+from tests.samples import random_patterns
+
+# Where engines are known to differ from each other, or a shortcut could go wrong
+TRICKY = [
+    *(r"(a|ab)(c|bcd)?", r"(?:(a)|b)*", r"(a*)*", r"(a*)+b", r"(a|b*)*?c", r"(?:a?){2,3}?b"),
+    *(r"((a)|(b))+\2", r"(?:(a)|b)(?(1)b|a)", r"(?:a|ab){2}+", r"(ab|a)*+b", r"(?>a*)a|b"),
+    *(r"(?=(a+))a*b\1", r"(?!(a)b)\w", r"(?<=(a))b|(?<!a)a", r"\w+\b ?", r"a*$", r"|a", r"a??"),
+    *(r"(?:(a+)b?)+?$", r"(?:(?:a|b){2}){1,2}b", r"[^b]*?b", r"(?:a+b)*a", r"\B", r"(?!)|a"),
+]
+EVERYTHING = "".join(map(chr, range(sys.maxunicode + 1)))
+
+
+@pytest.fixture(params=["code", "table"])
+def way(request, monkeypatch):
+    """Each way of running a pattern, whatever its size."""
+    monkeypatch.setattr(searching, "MAX_COST", math.inf if request.param == "code" else -1)
+    monkeypatch.setattr(searching, "MAX_OPERATIONS", math.inf)
+    gu.reset()
+
+
+def digest(match):
+    total = match.lastindex or 0
+    for start, end in match.regs:
+        total = (total * 1031 + start * 32 + end + 33) & 0xFF_FFFF_FFFF
+    return total
+
+
+def outcomes(patterns, how):
+    def outcome(pattern, text):
+        if how != "finditer":
+            match = getattr(pattern, how)(text)
+            return digest(match) if match else -1
+        total = 0
+        for match in pattern.finditer(text):
+            total = (total * 31 + digest(match)) & 0xFF_FFFF_FFFF
+        return total
+
+    return lambda text: [outcome(pattern, text) for pattern in patterns]
+
+
+def check_patterns(patterns, how, texts):
+    function, before = outcomes(patterns, how), gu.stats()
+    for text, got in zip(texts, run(function, texts).to_list()):
+        assert dict(zip(patterns, got)) == dict(zip(patterns, function(text))), text
+    assert (gu.stats() - before).rows_python == 0
+
+
+def compiles(pattern):
+    try:
+        tree.parse(pattern)
+    except Unsupported:
+        return False
+    return True
+
+
+def test_tricky_patterns(way, engine):
+    patterns = list(filter(compiles, map(re.compile, TRICKY)))
+    assert len(patterns) >= len(TRICKY) - 2  # possessive repeats were wrong before Python 3.11.5
+    check_patterns(patterns, "finditer", random_patterns.texts(random.Random(0), 150))
+
+
+def test_random_patterns(way, engine, request):
+    for seed in range(max(1, request.config.getoption("--programs") // 30)):
+        rng = random.Random(seed)
+        patterns = list(itertools.islice(filter(compiles, random_patterns.patterns(rng)), 12))
+        how = ["fullmatch", "search", "finditer", "match"][seed % 4]
+        check_patterns(patterns, how, random_patterns.texts(rng, 200))
+
+
+@pytest.mark.parametrize(
+    "source", [r"(?i)[^\Wk-sİ]", r"(?i)[ſµǅ\U00010400-\U00010410]", r"(?ia)[^k\s]"]
+)
+def test_a_set_holds_what_python_accepts(source):
+    (node,) = tree.parse(re.compile(source))
+    accepted = [run.span() for run in re.finditer(f"{source}+", EVERYTHING)]
+    assert [run.span() for run in re.finditer("1+", f"{node.members:b}"[::-1])] == accepted
+
+
+def test_sets_at_every_character(engine):
+    characters = EVERYTHING[:0xD800] + EVERYTHING[0xE000:]
+    texts = [characters[start : start + 500] for start in range(0, len(characters), 500)]
+    patterns = [re.compile(source) for source in (r"\w+", r"\d|\s", "[\x7f-\u0800]{2}")]
+    check_patterns(patterns, "finditer", texts)
+
+
+def test_every_kind_of_node_builds_for_a_gpu(way, toolkit):
+    patterns = list(filter(compiles, map(re.compile, TRICKY[4:14:3])))
+    built = gu.compile(outcomes(patterns, "finditer"), pl.String, arch="sm_90")
+    assert built.cubin.startswith(b"\x7fELF")

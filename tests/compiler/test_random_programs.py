@@ -1,0 +1,21 @@
+"""`--programs N` sets how many are tried."""
+
+import warnings
+
+import polars as pl
+
+from tests.helpers import compare
+from tests.samples import random_programs
+
+
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("seed", range(metafunc.config.getoption("--programs")))
+
+
+def test_agrees_with_cpython(seed, engine):
+    source, names = random_programs.source(seed), {}
+    print(source)
+    with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        exec(source, names)
+    dtypes = pl.Int64, pl.Float64, pl.String, pl.List(pl.Int64)
+    assert compare(names["program"], dtypes, random_programs.rows(seed)) > 0

@@ -1,0 +1,63 @@
+"""Real functions give `map_elements`' answer under `auto`, and nearly all of them compile."""
+
+import warnings
+
+import polars as pl
+import pytest
+
+import polars_gpu_udf as gu
+from tests.helpers import assert_rows, run
+from tests.samples import jobs, wild
+
+CASES = wild.CASES | jobs.CASES
+FALL_BACK = {
+    *("lost_senses", "fixture_object"),  # they return objects
+    *("day_this_year", "age_days"),  # they read the clock
+    *("eval_list", "mc_numpy"),  # `eval`, and NumPy's generators
+    "list_as_text",  # `str` of a Series
+}
+# `str` of a list and of a Series differ, so this one has to say which it means.
+OPTIONS = {"list_as_text": {"lists": "series"}}
+
+
+def options(name):
+    case = CASES[name]
+    return {"return_dtype": case.return_dtype, "skip_nulls": case.skip_nulls} | OPTIONS.get(
+        name, {}
+    )
+
+
+def by_us(function, column, *others, **options):
+    if others:
+        return run(function, column, *others, **options)
+    return column.gpu_udf.map(function, **options)
+
+
+def by_polars(case):
+    function, (column, *others) = case.function, case.columns
+    if others:
+        column = pl.DataFrame(case.columns).to_struct()
+        function = lambda row: case.function(*row.values())
+    if column.dtype == pl.Array:  # Polars would pass an object of its own insides
+        column = column.arr.to_list()
+    return column.map_elements(function, case.return_dtype, skip_nulls=case.skip_nulls)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_gives_the_answer_of_map_elements(name):
+    case = CASES[name]
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        got = by_us(case.function, *case.columns, engine="auto", **options(name))
+    with warnings.catch_warnings(action="ignore"):  # Polars suggests expressions
+        want = by_polars(case)
+    assert_rows(got.to_list(), want.to_list(), case.columns[0], ulps=64)
+    assert [warning.category for warning in caught] == [gu.FallbackWarning] * (name in FALL_BACK)
+
+
+def test_all_others_compile():
+    refused = {
+        name
+        for name, case in CASES.items()
+        if not gu.explain(case.function, *(c.dtype for c in case.columns), **options(name)).compiles
+    }
+    assert refused == FALL_BACK
