@@ -1,18 +1,24 @@
 import gc
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 import polars_gpu_udf as gu
+from polars_gpu_udf.compiler.backend import host_code
 from polars_gpu_udf.compiler.backend import toolkit as cuda_toolkit
 from polars_gpu_udf.execute.device import driver
 from tests import fake_gpu
 
 pytest_plugins = ["pytester"]
 
-gc.set_threshold(20_000)  # at the default, collecting after numba takes about 7% of the run
+# Translating makes millions of objects. At the default, collecting takes about a tenth of the run.
+gc.set_threshold(200_000)
 
+CACHE_VARIABLE = "POLARS_GPU_UDF_CACHE_DIR"
+COMPILER_TESTS = Path(__file__).parent / "compiler"
+SHIPPED_LEVEL = host_code.OPTIMISATION_LEVEL
 ON_GPU = pytest.param("gpu", marks=pytest.mark.gpu)
 
 
@@ -22,7 +28,8 @@ def pytest_addoption(parser):
         "--programs",
         type=int,
         default=30,
-        help="how many random programs to try; more than 30 also widens the other sweeps",
+        help="how many random programs to try; more than 30 also widens the other sweeps, "
+        "and optimises every kernel",
     )
 
 
@@ -39,6 +46,11 @@ def pytest_configure(config):
     settings.load_profile("seeded")
 
 
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()  # the modules and their tables, which no later collection need walk
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         if item.get_closest_marker("slow") and hasattr(item.config, "workerinput"):
@@ -50,10 +62,36 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _never_the_users_cache(tmp_path_factory):
+def _cache_root(tmp_path_factory):
+    """Never the user's own cache."""
     with pytest.MonkeyPatch.context() as patch:
-        if "POLARS_GPU_UDF_CACHE_DIR" not in os.environ:
-            patch.setenv("POLARS_GPU_UDF_CACHE_DIR", str(tmp_path_factory.mktemp("kernels")))
+        if CACHE_VARIABLE not in os.environ:
+            patch.setenv(CACHE_VARIABLE, str(tmp_path_factory.mktemp("kernels")))
+        yield Path(os.environ[CACHE_VARIABLE])
+
+
+def _optimisation_level(test):
+    """LLVM's optimiser takes most of a kernel's time, and the compiler's tests build thousands.
+
+    They check translation and the runtime, so they go without it unless the run is a sweep. Mark
+    a test `optimised` if the optimiser could change its answer, or if it needs a fast kernel.
+    """
+    is_asked_for = test.get_closest_marker("optimised") or test.config.getoption("--programs") > 30
+    return 0 if test.path.is_relative_to(COMPILER_TESTS) and not is_asked_for else SHIPPED_LEVEL
+
+
+@pytest.fixture(autouse=True)
+def _kernels(request, _cache_root):
+    """No cache key holds the level, so the levels share no kernel, in memory or on disk.
+
+    Each module has a folder, since storing a kernel looks at all the others beside it.
+    """
+    level = _optimisation_level(request.node)
+    if level != host_code.OPTIMISATION_LEVEL:
+        host_code.OPTIMISATION_LEVEL = level
+        gu.clear_cache()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(CACHE_VARIABLE, str(_cache_root / f"{request.module.__name__}-O{level}"))
         yield
 
 
@@ -61,7 +99,7 @@ def _never_the_users_cache(tmp_path_factory):
 def cold(tmp_path, monkeypatch):
     """Empty caches, in subprocesses too. The value is the disk cache's folder."""
     folder = tmp_path / "kernels"
-    monkeypatch.setenv("POLARS_GPU_UDF_CACHE_DIR", str(folder))
+    monkeypatch.setenv(CACHE_VARIABLE, str(folder))
     gu.reset()
     return folder
 

@@ -5,6 +5,8 @@ import polars_gpu_udf as gu
 from tests.helpers import assert_rows
 from tests.samples import corpus
 
+pytestmark = pytest.mark.optimised
+
 RETURN_DTYPES = {"uint64_next_id": pl.UInt64, "scale_by_exponent": pl.Float64}
 TRANSCENDENTAL = {"signed_log_np": 8, "haversine": 64, "wind_dict": 8}
 

@@ -3,9 +3,12 @@
 import warnings
 
 import polars as pl
+import pytest
 
 from tests.helpers import compare
 from tests.samples import random_programs
+
+pytestmark = pytest.mark.optimised
 
 
 def pytest_generate_tests(metafunc):

@@ -9,6 +9,8 @@ import polars_gpu_udf as gu
 from tests.helpers import assert_rows, run
 from tests.samples import jobs, wild
 
+pytestmark = pytest.mark.optimised
+
 CASES = wild.CASES | jobs.CASES
 FALL_BACK = {
     *("lost_senses", "fixture_object"),  # they return objects

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import llvmlite.binding as llvm
 
-from polars_gpu_udf.compiler.backend import lowering
-from polars_gpu_udf.compiler.backend.host_code import target_machine
+from polars_gpu_udf.compiler.backend import host_code, lowering
 from polars_gpu_udf.compiler.ir.abi import KERNEL_NAME
 from polars_gpu_udf.compiler.ir.code import Kernel
 from polars_gpu_udf.errors import CompileError
@@ -23,8 +22,9 @@ def compile_kernel(kernel: Kernel, routines: Sequence[str]) -> bytes:
                 symbol.linkage = "internal"
             elif symbol.name.startswith(("_ZN", "numba_", "NRT_")):  # it would be a null pointer
                 raise CompileError(f"a runtime routine needs {symbol.name}; please report this")
-        machine = target_machine()
-        with llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(2)) as builder:
+        machine = host_code.target_machine()
+        tuning = llvm.create_pipeline_tuning_options(host_code.OPTIMISATION_LEVEL)
+        with llvm.create_pass_builder(machine, tuning) as builder:
             passes = builder.getModulePassManager()
             passes.run(module, builder)
             llvm.newpassmanagers.NewPassManager._dispose(passes)  # llvmlite would leak it

@@ -10,6 +10,8 @@ import llvmlite.binding as llvm
 from polars_gpu_udf.compiler.backend import first_use
 from polars_gpu_udf.compiler.ir.abi import KERNEL_NAME
 
+OPTIMISATION_LEVEL = 2  # as in `-O2`
+
 
 @first_use.once
 def processor() -> tuple[str, str, str]:
@@ -23,7 +25,9 @@ def processor() -> tuple[str, str, str]:
 def target_machine() -> Any:
     triple, name, features = processor()
     target = llvm.Target.from_triple(triple)
-    return target.create_target_machine(name, features, opt=2, codemodel="jitdefault", jit=True)
+    return target.create_target_machine(
+        name, features, opt=OPTIMISATION_LEVEL, codemodel="jitdefault", jit=True
+    )
 
 
 @functools.cache

@@ -15,6 +15,8 @@ from polars_gpu_udf.compiler.ir.code import Builder
 from polars_gpu_udf.compiler.runtime.core.primitives import store
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure
 
+pytestmark = pytest.mark.optimised
+
 PRIMES = (2, 3, 5, 7)
 
 

@@ -18,6 +18,8 @@ from tests.comparisons.tables import assert_builds
 from tests.comparisons.vectors import LENGTHS, assert_agree, halves, lists_of, sources
 from tests.helpers import check, sweep
 
+pytestmark = pytest.mark.optimised
+
 special, stats = pytest.importorskip("scipy.special"), pytest.importorskip("scipy.stats")
 
 RANDOM = np.random.default_rng(0)

@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from tests.comparisons.tables import assert_builds, check_all, texts
 from tests.helpers import check, compare_everywhere, run
 
+pytestmark = pytest.mark.optimised
+
 INF, NAN = math.inf, math.nan
 INTS = [0, 1, -1, 2, -2, 3, 7, -7, 10, 63, 64, 2**31, 2**53, 2**53 + 1, -(2**53) - 1, 2**62]
 INTS += [2**63 - 1, -(2**63), -(2**63) + 1]

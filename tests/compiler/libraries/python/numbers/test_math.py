@@ -2,8 +2,12 @@
 
 import math
 
+import pytest
+
 from tests.comparisons.vectors import assert_rejected
 from tests.helpers import check
+
+pytestmark = pytest.mark.optimised
 
 
 def test_powers_and_logarithms_that_must_be_exact(engine):
