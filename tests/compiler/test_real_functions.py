@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import assert_rows, run
+from tests.helpers import assert_rows, run, sweep
 from tests.samples import jobs, wild
 
 pytestmark = pytest.mark.optimised
@@ -18,15 +18,15 @@ FALL_BACK = {
     *("eval_list", "mc_numpy"),  # `eval`, and NumPy's generators
     "list_as_text",  # `str` of a Series
 }
-# `str` of a list and of a Series differ, so this one has to say which it means.
-OPTIONS = {"list_as_text": {"lists": "series"}}
 
 
-def options(name):
-    case = CASES[name]
-    return {"return_dtype": case.return_dtype, "skip_nulls": case.skip_nulls} | OPTIONS.get(
-        name, {}
-    )
+def options(case):
+    return {"return_dtype": case.return_dtype, "skip_nulls": case.skip_nulls}
+
+
+def compiles(case, engine):
+    dtypes = [column.dtype for column in case.columns]
+    return gu.explain(case.function, *dtypes, engine=engine, **options(case)).compiles
 
 
 def by_us(function, column, *others, **options):
@@ -49,17 +49,15 @@ def by_polars(case):
 def test_gives_the_answer_of_map_elements(name):
     case = CASES[name]
     with warnings.catch_warnings(record=True, action="always") as caught:
-        got = by_us(case.function, *case.columns, engine="auto", **options(name))
+        got = by_us(case.function, *case.columns, engine="auto", **options(case))
     with warnings.catch_warnings(action="ignore"):  # Polars suggests expressions
         want = by_polars(case)
     assert_rows(got.to_list(), want.to_list(), case.columns[0], ulps=64)
     assert [warning.category for warning in caught] == [gu.FallbackWarning] * (name in FALL_BACK)
+    assert compiles(case, "cpu") == (name not in FALL_BACK)
 
 
-def test_all_others_compile():
-    refused = {
-        name
-        for name, case in CASES.items()
-        if not gu.explain(case.function, *(c.dtype for c in case.columns), **options(name)).compiles
-    }
-    assert refused == FALL_BACK
+@sweep
+@pytest.mark.parametrize("name", CASES)
+def test_the_same_ones_compile_for_a_gpu(name):
+    assert compiles(CASES[name], "gpu") == (name not in FALL_BACK)

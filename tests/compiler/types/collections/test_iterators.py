@@ -42,20 +42,21 @@ def function_of(body):
     return names["f"]
 
 
-def assert_refused(function):
-    (blocker,) = gu.explain(function, pl.Int64).blockers
+def assert_refused(function, **options):
+    (blocker,) = gu.explain(function, pl.Int64, engine="cpu", **options).blockers
     assert "an iterator depends on it" in blocker.construct
 
 
 @pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
 @pytest.mark.parametrize("iterator", ITERATORS)
 def test_a_change_before_the_first_item_raises(iterator):
+    options = {"return_dtype": pl.Int64, "on_error": "null", "lists": "list"}
     for container, change in CONTAINERS.items():
         function = function_of(f"c = {container}; g = {iterator}; {change}; return len([*g])")
         with pytest.raises(RuntimeError):
             function(5)
-        assert_refused(function)
-        assert run(function, [5], return_dtype=pl.Int64, on_error="null").item() is None, container
+        assert_refused(function, **options)
+        assert run(function, [5], **options).item() is None, container
 
 
 def test_a_change_in_an_earlier_turn_of_a_loop_is_refused():
