@@ -46,11 +46,6 @@ def pytest_configure(config):
     settings.load_profile("seeded")
 
 
-def pytest_collection_finish():
-    gc.collect()
-    gc.freeze()  # the modules and their tables, which no later collection need walk
-
-
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         if item.get_closest_marker("slow") and hasattr(item.config, "workerinput"):
@@ -68,6 +63,14 @@ def _cache_root(tmp_path_factory):
         if CACHE_VARIABLE not in os.environ:
             patch.setenv(CACHE_VARIABLE, str(tmp_path_factory.mktemp("kernels")))
         yield Path(os.environ[CACHE_VARIABLE])
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _small_heap():
+    """What outlives a module stays for good, so no later collection need walk it."""
+    gu.reset()
+    gc.collect()
+    gc.freeze()
 
 
 def _optimisation_level(test):

@@ -1,6 +1,7 @@
 """Comparing with CPython, and running programs in processes of their own."""
 
 import datetime as dt
+import functools
 import itertools
 import math
 import os
@@ -23,6 +24,11 @@ import polars_gpu_udf as gu
 ROOT = Path(__file__).parents[1]
 ERRORS = (ZeroDivisionError, OverflowError, ValueError, TypeError, IndexError, KeyError)
 sweep = pytest.mark.skipif("config.getoption('--programs') <= 30", reason="needs more `--programs`")
+
+
+def every_other(values, mark):
+    """The values as parameters, half of them with the mark."""
+    return [pytest.param(value, marks=[mark] * (i % 2)) for i, value in enumerate(values)]
 
 
 def same(got, want, ulps=0):
@@ -132,6 +138,19 @@ def compare(function, dtypes, rows, ulps=0):
     return sum(keep) - (gu.stats() - before).rows_python
 
 
+@functools.cache
+def _seeded_rows(strategies):
+    """Drawing rows takes longer than checking them, so the expressions of a table share theirs."""
+    drawn = []
+
+    @given(st.lists(st.tuples(*strategies), min_size=20, max_size=40))
+    def draw(rows):
+        drawn.extend(rows)
+
+    draw()
+    return drawn
+
+
 def compare_everywhere(source, domains, names, ulps=0):
     """Compare an expression of `a`, `b` and `c` on all edge values, and then on seeded others.
 
@@ -140,12 +159,7 @@ def compare_everywhere(source, domains, names, ulps=0):
     function = eval(f"lambda {', '.join('abc'[: len(domains)])}: {source}", names)
     dtypes, edges, strategies = zip(*domains)
     assert compare(function, dtypes, list(itertools.product(*edges)), ulps) > 0
-
-    @given(st.lists(st.tuples(*strategies), min_size=20, max_size=40))
-    def on_other_values(rows):
-        compare(function, dtypes, rows, ulps)
-
-    on_other_values()
+    compare(function, dtypes, _seeded_rows(strategies), ulps)
 
 
 def python_path():

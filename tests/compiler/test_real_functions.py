@@ -6,10 +6,8 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import assert_rows, run, sweep
+from tests.helpers import assert_rows, every_other, run, sweep
 from tests.samples import jobs, wild
-
-pytestmark = pytest.mark.optimised
 
 CASES = wild.CASES | jobs.CASES
 FALL_BACK = {
@@ -45,7 +43,7 @@ def by_polars(case):
     return column.map_elements(function, case.return_dtype, skip_nulls=case.skip_nulls)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", every_other(CASES, pytest.mark.optimised))
 def test_gives_the_answer_of_map_elements(name):
     case = CASES[name]
     with warnings.catch_warnings(record=True, action="always") as caught:

@@ -158,7 +158,7 @@ def test_ctrl_c_ends_an_endless_loop(query, engine, runner):
         watchdog = threading.Timer(120, process.kill)
         watchdog.start()
         assert process.stdout.readline() == "started\n"
-        time.sleep(0.7)
+        time.sleep(0.3)
         process.send_signal(signal.SIGINT)
         sent = time.monotonic()
         assert process.stdout.readline() == "interrupted\n"

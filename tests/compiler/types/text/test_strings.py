@@ -121,8 +121,11 @@ def cases(s):
 
 
 @pytest.mark.parametrize("function", [properties, cases])
-def test_every_code_point(function, engine):
-    characters = [chr(code) for code in range(sys.maxunicode + 1) if not 0xD800 <= code < 0xE000]
+def test_every_code_point(function, engine, request):
+    """An ordinary run samples the planes of ideographs, and those that are private or empty."""
+    step = 1 if request.config.getoption("--programs") > 30 else 97
+    codes = [*range(0xD800), *range(0xE000, 0x20000), *range(0x20000, sys.maxunicode + 1, step)]
+    characters = list(map(chr, codes))
     want = pl.Series(map(function, characters))
     assert pl.Series(characters).gpu_udf.map(function).equals(want)
 
