@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # The toolkit to match the driver. Without a GPU, the tests still use it to build cubins.
 CUDA ?= $(shell nvidia-smi 2>/dev/null | grep -q 'CUDA Version: 12' && echo cu12 || echo cu13)
 
-.PHONY: demo test test-gpu sanitize lint bench wheel
+.PHONY: demo test test-gpu sanitize lint docs bench wheel
 
 demo: $(VENV)/installed
 	$(BIN)/python -m benchmarks.demo
@@ -30,6 +30,10 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Always from the start, since a page that is not read again does not warn again
+docs: $(VENV)/installed
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/docs
 
 bench: $(VENV)/installed
 	@$(BIN)/python -c 'import cupy' 2>/dev/null || ! command -v nvidia-smi >/dev/null \

@@ -1,9 +1,14 @@
-"""The docs' examples run, the list of what compiles is true, and the notebooks execute."""
+"""The manual is true: its examples run, its lists match the code, and the notebooks execute."""
 
+import ast
 import collections
+import dataclasses
 import datetime
+import doctest
 import importlib
+import inspect
 import itertools
+import math
 import random
 import re
 import types
@@ -13,41 +18,55 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
+from benchmarks import report, runs, targets
+from polars_gpu_udf import config
 from polars_gpu_udf.api import expressions
 from polars_gpu_udf.compiler import libraries
 from polars_gpu_udf.compiler.stand_ins import origins, registry
 from tests.helpers import ROOT, check, examples_in, python_path, run
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+DOCS = ROOT / "docs"
+PAGES = {
+    page.relative_to(ROOT).as_posix(): page
+    for page in (ROOT / "README.md", *sorted(DOCS.rglob("*.md")))
+}
+PUBLIC = [getattr(gu, name) for name in gu.__all__]
+METHODS = [
+    method
+    for namespace in (expressions.ExprNamespace, expressions.SeriesNamespace)
+    for name, method in inspect.getmembers(namespace, inspect.isfunction)
+    if not name.startswith("_")
+]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, engine, cold):
-    exec(examples_in(page, gpu=engine == "gpu"), {"__name__": "example"})
-    for link in re.findall(r"\]\(([^)#]+)", page.read_text()):
-        assert (page.parent / link).exists()
+@pytest.mark.parametrize("name", [name for name in PAGES if examples_in(PAGES[name], gpu=True)])
+def test_examples_run(name, engine, cold):
+    exec(examples_in(PAGES[name], gpu=engine == "gpu"), {"__name__": "example"})
+
+
+def links_of(page):
+    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text(), flags=re.DOTALL)
+    return {(page.parent / link).resolve() for link in re.findall(r"\]\(([^)#:]+)[)#]", prose)}
+
+
+def test_links_lead_to_files():
+    """Building the site checks the headings that they name."""
+    links = [(name, link) for name, page in PAGES.items() for link in links_of(page)]
+    assert [(name, link) for name, link in links if not link.exists()] == []
+
+
+def test_every_page_is_within_two_links_of_the_readme():
+    near = links_of(ROOT / "README.md") | {ROOT / "README.md"}
+    further = {link for page in near if page.suffix == ".md" for link in links_of(page)}
+    assert set(PAGES.values()) - near - further == set()
 
 
 @pytest.mark.parametrize(
     "owner",
-    [
-        gu.map,
-        gu.compile,
-        gu.explain,
-        gu.persist,
-        gu.accelerate,
-        gu.stats,
-        gu.external,
-        gu.Config,
-        expressions.ExprNamespace.map,
-        expressions.ExprNamespace.rolling_map,
-        expressions.SeriesNamespace.map,
-    ],
+    [owner for owner in (*PUBLIC, *METHODS) if ">>>" in (owner.__doc__ or "")],
+    ids=lambda owner: owner.__qualname__,
 )
 def test_docstring_examples_run(owner):
-    import doctest
-    import math
-
     test = doctest.DocTestParser().get_doctest(
         owner.__doc__, {"gu": gu, "pl": pl, "math": math}, "", None, 0
     )
@@ -55,11 +74,57 @@ def test_docstring_examples_run(owner):
     assert attempted and not failed
 
 
-def rows_under(heading):
-    """The code spans of each table row in a section of the page."""
-    section = (
-        (ROOT / "docs/what-compiles.md").read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
+def test_the_settings_are_those_listed():
+    listed = {row[0] for row in rows_under("Settings", "reference/api.md")}
+    assert listed == {field.name for field in dataclasses.fields(config.Settings)}
+
+
+def texts_in(path):
+    """The strings of a module other than its docstrings. An f-string gives each fixed part."""
+    nodes = list(ast.walk(ast.parse(path.read_text())))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    constants = (node for node in nodes if isinstance(node, ast.Constant))
+    return "\0".join(str(node.value) for node in constants if node not in docstrings)
+
+
+def test_quoted_messages_are_in_the_source():
+    page = (DOCS / "reference/troubleshooting.md").read_text()
+    cells = set(re.findall(r"^\| (.+?) \|", page, re.MULTILINE)) - {"Message"}
+    modules = [texts_in(path) for path in ROOT.glob("polars_gpu_udf/**/*.py")]
+
+    def is_in_source(cell):
+        parts = [part.strip() for part in cell.strip('"').split("…")]
+        return any(all(part in module for part in parts) for module in modules)
+
+    assert cells and [cell for cell in cells if not is_in_source(cell)] == []
+
+
+def test_the_page_on_performance_has_each_section_of_the_report_once():
+    tables = report.FIGURES.finditer((DOCS / "performance.md").read_text())
+    shown = [name for table in tables for name in table[2].split()]
+    assert sorted(shown) == sorted(section.__name__ for section in targets.SECTIONS)
+
+
+def test_a_run_replaces_the_figures_of_a_page_and_brings_no_targets():
+    def speed(run):
+        yield runs.faster("sums", 0.5, (2, "Polars"), 10)
+        yield runs.faster("the worst (sums)", 0.5, (2, "Polars"), 1)
+        yield runs.within("compiling", 1.5, (3, "the limit"), 1)
+
+    page = "<!-- machine -->\n{}\n\nBefore\n\n<!-- figures: speed -->\n{}\nAfter\n"
+    run = types.SimpleNamespace(machine="A new machine")
+    assert report.with_figures(page.format("An old one", "| old |\n"), run, [speed]) == page.format(
+        "A new machine",
+        "| Measure | gpu_udf | Compared with | Ratio |\n"
+        "|---|---|---|---|\n"
+        "| sums | 500 ms | 2 s (Polars) | 4.0× faster |\n"
+        "| compiling | 1.5 s |  |  |\n",
     )
+
+
+def rows_under(heading, page="what-compiles.md"):
+    """The code spans of each table row in a section of the page."""
+    section = (DOCS / page).read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
     rows = (re.findall("`([^`]+)`", line) for line in section.splitlines() if line.startswith("|"))
     return [row for row in rows if row]
 
@@ -131,9 +196,8 @@ def test_listed_names_are_exactly_those_registered():
     for cls, name in [*registry.METHODS, *registry.ATTRIBUTES]:
         if not name.startswith("_") and origins.of(cls) not in optional:
             registered["numpy.generic" if issubclass(cls, np.generic) else name_of(cls)].add(name)
-    listed = {
-        owner: set(names) for owner, *names in rows_under("Functions, methods and attributes")
-    }
+    rows = rows_under("By module and class", "what-compiles/names.md")
+    listed = {owner: set(names) for owner, *names in rows}
     listed["int"] -= set() if hasattr(int, "is_integer") else {"is_integer"}  # new in Python 3.12
     listed["random.Random"] &= set(dir(random.Random))  # and so is `binomialvariate`
     if hasattr(re, "prefixmatch"):  # the name of `match` since Python 3.15
