@@ -159,11 +159,12 @@ class Config:
     cache_limit
         The disk cache's size in bytes. The default is 256 MiB.
     pinned_limit
-        The bytes of pooled memory for results. The default is a quarter of RAM.
+        The bytes of pooled memory for results. Past it they go to ordinary memory, which is
+        slower. The default is a quarter of RAM, or of the cgroup's limit.
     loop_limit
         The loop iterations that compiled code may spend on one row. The default is 2**32.
     native
-        With False, Polars reaches the runner through a Python callback rather than as a plugin.
+        With False, Polars calls compiled code through Python, not as a plugin.
     progress
         With False, long calls show no progress in a terminal or notebook.
     lists

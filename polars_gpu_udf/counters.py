@@ -31,8 +31,46 @@ class _Frozen(dict[Any, "Stats"]):
 class Stats:
     """A snapshot of the counters. Subtract one from another to see what happened in between.
 
-    `contexts` has the same counters for each CUDA context, by the driver's number for it, and
-    `functions` for each function, by its qualified name.
+    It prints as a table. The four times add up to a call's time, less Polars' own work. A compiled
+    function of one Categorical or Enum gets each category once a batch. Those count as its rows.
+
+    Attributes
+    ----------
+    compiles
+        Kernels that were compiled.
+    memory_hits
+        Kernels that were found in memory.
+    disk_hits
+        Kernels that were found in the disk cache.
+    loads
+        Kernels that were loaded into a CUDA context, or into the process for the CPU.
+    translate_seconds
+        Time for reading functions, checking the values that they use, and planning calls.
+    compile_seconds
+        Time for making machine code.
+    load_seconds
+        Time for starting CUDA, and for reading and loading kernels and tables.
+    run_seconds
+        Time during which a call had at least one batch running.
+    rows_gpu
+        Rows that were given to a kernel on the GPU.
+    rows_cpu
+        Rows that were given to a kernel on the CPU.
+    rows_python
+        Rows that were given to the interpreter, including those that ran again.
+    rows_failed
+        Rows that `on_error="null"` made null.
+    bytes_to_device
+        Column data that was sent to the GPU.
+    bytes_from_device
+        Column data that came back.
+    bytes_resident
+        Column data that `persist` is keeping on the GPU now.
+    contexts
+        The same counters for each CUDA context, by the driver's number for it.
+    functions
+        The same counters for each function, by its `__qualname__`. After 1,000 names, new ones
+        share the name "(others)".
     """
 
     compiles: int = 0
@@ -66,9 +104,12 @@ class Stats:
         return {"total": self} | {f"context {key}": stats for key, stats in self.contexts.items()}
 
     def to_frame(self, *, functions: bool = False) -> pl.DataFrame:
-        """A column for each counter, and a row for the total and for each CUDA context.
+        """The counters as a DataFrame, with a row for the total and for each CUDA context.
 
-        With `functions`, there is a row for each function instead.
+        Parameters
+        ----------
+        functions
+            Whether to give a row for each function instead.
         """
         scopes = self.functions if functions else self._scopes()
         columns = {name: [getattr(stats, name) for stats in scopes.values()] for name in NAMES}
@@ -151,7 +192,11 @@ def totals(*names: str) -> dict[str, Any]:
 
 
 def stats() -> Stats:
-    """A snapshot of the counters, which count from import or from `reset_stats`.
+    """Take a snapshot of the counters, which count from import or from `reset_stats`.
+
+    Returns
+    -------
+    Stats
 
     Examples
     --------
@@ -170,7 +215,7 @@ def stats() -> Stats:
 
 
 def reset_stats() -> None:
-    """Zero the counters, but for `bytes_resident`, which tells what is so now."""
+    """Set the counters to zero, except `bytes_resident`, which tells what is on the GPU now."""
     with _lock:
         totals()
         levels = {key: part.get("bytes_resident") for key, part in list(_contexts.items())}

@@ -26,7 +26,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Compiled:
-    """What `compile` made. `ptx` and `cubin` are None if it was made for the CPU."""
+    """What `compile` made. It prints as a short report.
+
+    Attributes
+    ----------
+    return_dtype
+        The result's dtype.
+    ptx
+        The kernel in NVIDIA's assembly language, or None if it was made for the CPU.
+    cubin
+        The kernel's machine code, or None if it was made for the CPU.
+    """
 
     return_dtype: pl.DataType
     ptx: str | None
@@ -52,12 +62,25 @@ def compile(
 ) -> Compiled:
     """Compile a function for some input dtypes now, so that queries find it in the caches.
 
-    It takes the options of `map`. A function that does not compile raises `CompileError`.
-
     Parameters
     ----------
+    function
+        The function that you will pass to `map`.
+    *dtypes
+        The dtype of each argument. For an integer literal, give `pl.Int64`.
     arch
         A GPU architecture, such as "sm_90". With it, no GPU is needed.
+    return_dtype, skip_nulls, engine, on_error, lists
+        As for `map`. Give those that your queries will have.
+
+    Returns
+    -------
+    Compiled
+
+    Raises
+    ------
+    CompileError
+        If the function does not compile.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""`explain`: whether a function compiles, and if not, all the reasons why."""
+"""`explain`: whether a function compiles, and if not, why."""
 
 from __future__ import annotations
 
@@ -24,7 +24,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """What `explain` found. `return_dtype` is None where only a call could tell it."""
+    """What `explain` found. It prints as a report.
+
+    Attributes
+    ----------
+    return_dtype
+        The result's dtype, or None if only a call could tell it.
+    blockers
+        What keeps the function from compiling. Each `Blocker` has `construct`, `filename`,
+        `lineno`, and a `hint` of what to write instead.
+    """
 
     return_dtype: pl.DataType | None
     blockers: list[Blocker]
@@ -33,6 +42,7 @@ class Explanation:
 
     @property
     def compiles(self) -> bool:
+        """Whether the function compiles. A rare branch of it may still need the interpreter."""
         return not self.blockers
 
     def _heading(self) -> str:
@@ -79,8 +89,20 @@ def explain(
 ) -> Explanation:
     """Tell whether a function compiles for some input dtypes, without running or building it.
 
-    It takes the options of `map`. The result prints as a report, and has `compiles`,
-    `return_dtype` and `blockers`, each with `construct`, `filename`, `lineno` and `hint`.
+    One blocker can hide another, so ask again after you have removed some.
+
+    Parameters
+    ----------
+    function
+        The function that you would pass to `map`.
+    *dtypes
+        The dtype of each argument.
+    return_dtype, skip_nulls, engine, on_error, lists
+        As for `map`.
+
+    Returns
+    -------
+    Explanation
 
     Examples
     --------

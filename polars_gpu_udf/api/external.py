@@ -25,7 +25,9 @@ def external(
     include_dirs: Iterable[str | Path] = (),
     python: Callable[..., Any] | None = None,
 ) -> External:
-    """A device function `R name(A...)`, to pass to `map` or to call from a function that is.
+    """Wrap a device function that is written in CUDA C++, or comes as PTX or LTO-IR.
+
+    Pass the result to `map`, or call it from a Python function that you pass to `map`.
 
     Parameters
     ----------
@@ -34,13 +36,14 @@ def external(
     name
         The function's name in `code`.
     arg_dtypes, return_dtype
-        Its C types: integers of up to 64 bits, floats and Boolean.
+        The dtypes of its arguments and its result: integers of up to 64 bits, floats or Boolean.
     cooperative
         Whether it uses a grid-wide barrier.
     include_dirs
         Folders for `#include`.
     python
-        An equivalent, for the CPU engine and for rows that need the interpreter.
+        The same function in Python, for the CPU engine and for rows that need the interpreter.
+        Without it, the function runs only on a GPU.
 
     Examples
     --------

@@ -16,10 +16,20 @@ Data = TypeVar("Data", pl.DataFrame, pl.Series)
 
 
 def persist(data: Data) -> Data:
-    """An equal DataFrame or Series whose columns also stay on the GPU, so `map` uploads nothing.
+    """Keep a copy of the columns on the GPU, so that `map` need not upload them again.
 
-    The copies there are freed with the last reference to each column, and by `reset`. Without a
-    GPU it returns `data` itself.
+    A copy is freed when nothing refers to its column any more, or by `reset`. If a column does not
+    fit on the GPU, you get a warning and all still works.
+
+    Parameters
+    ----------
+    data
+        A DataFrame or a Series.
+
+    Returns
+    -------
+    DataFrame or Series
+        Equal to `data`. Use it in place of `data`. Without a GPU, it is `data` itself.
 
     Examples
     --------

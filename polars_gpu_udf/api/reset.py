@@ -13,7 +13,13 @@ from polars_gpu_udf.execute.device.devices import host
 def clear_cache(disk: bool = False) -> None:
     """Forget compiled and loaded kernels, for expressions that were built earlier too.
 
-    With `disk`, also remove those in the disk cache. Queries that are running are not disturbed.
+    This is for timing a cold call. You never need it to get a right answer. Queries that are
+    running are not disturbed.
+
+    Parameters
+    ----------
+    disk
+        Whether to empty the disk cache too.
     """
     programs.clear()
     kernels.clear()
@@ -23,7 +29,15 @@ def clear_cache(disk: bool = False) -> None:
 
 
 def reset(disk: bool = False) -> None:
-    """`clear_cache` and `reset_stats`, and free pooled memory. Earlier results stay valid."""
+    """Call `clear_cache` and `reset_stats`, and free pooled memory and persisted copies.
+
+    Earlier results stay valid.
+
+    Parameters
+    ----------
+    disk
+        Whether to empty the disk cache too.
+    """
     clear_cache(disk)
     for device in (host(), *context.living()):
         device.release_idle()
