@@ -9,6 +9,7 @@ import polars_gpu_udf as gu
 from polars_gpu_udf.compiler.backend import host_code
 from polars_gpu_udf.compiler.backend import toolkit as cuda_toolkit
 from polars_gpu_udf.execute.device import driver
+from polars_gpu_udf.polars_compat import resolvers
 from tests import fake_gpu
 
 pytest_plugins = ["pytester"]
@@ -121,8 +122,14 @@ def engine(request):
         yield request.param
 
 
+@pytest.fixture
+def _no_batch_is_small(monkeypatch):
+    """A test's few rows would otherwise take the callback, where it means to try the plugin."""
+    monkeypatch.setattr(resolvers, "_SMALL_ROWS", 0)
+
+
 @pytest.fixture(params=["plugin", "callback"])
-def runner(request):
+def runner(request, _no_batch_is_small):
     """Each way into the runner."""
     with gu.Config(native=request.param == "plugin"):
         yield request.param
@@ -134,7 +141,7 @@ def runner(request):
         *(pytest.param(name, marks=pytest.mark.gpu) for name in ("gpu-plugin", "gpu-callback")),
     ]
 )
-def route(request):
+def route(request, _no_batch_is_small):
     """Each engine, by each way into the runner. The value is the engine."""
     place, way = request.param.split("-")
     if place == "fake":

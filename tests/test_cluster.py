@@ -1,4 +1,4 @@
-"""The recipe of `docs/clusters.md`, on two worker processes over loopback."""
+"""The recipe of `docs/guides/clusters.md`, on two worker processes over loopback."""
 
 import concurrent.futures
 import os
@@ -16,7 +16,7 @@ from tests.helpers import ROOT, examples_in
 @pytest.mark.filterwarnings("ignore")
 def test_the_result_is_whole_though_a_worker_is_killed(tmp_path):
     distributed, recipe = pytest.importorskip("distributed"), {"__name__": "__main__"}
-    exec(examples_in(ROOT / "docs/clusters.md"), recipe)
+    exec(examples_in(ROOT / "docs/guides/clusters.md"), recipe)
     sources, out = [tmp_path / f"{part:02}.parquet" for part in range(24)], tmp_path / "out"
     out.mkdir()
     for part, source in enumerate(sources):

@@ -196,7 +196,7 @@ def map_to_device(
     function
         Takes one value from each input.
     *inputs
-        Columns of one length: Series, persisted or not, `DeviceColumn`s, and arrays of PyTorch,
+        Columns of one length: Series, persisted or not, device columns, and arrays of PyTorch,
         CuPy, JAX or NumPy. A row of an array of two dimensions is a Series. After the first, an
         input may also be a scalar, a dict or a set, which every row gets.
     return_dtype, skip_nulls, engine, on_error, lists

@@ -1,4 +1,4 @@
-"""The recipe of docs/caching.md for a cache that root builds and another user runs from."""
+"""The guide to a warm cache, which root builds and another user runs from."""
 
 import os
 import re
@@ -10,7 +10,7 @@ import pytest
 
 from tests.helpers import ROOT, output_of
 
-PAGE = (ROOT / "docs/caching.md").read_text()
+PAGE = (ROOT / "docs/guides/warm-cache.md").read_text()
 WARM = re.search(r"# warm\.py\n(.*?)```", PAGE, re.DOTALL)[1]
 SHARE = re.search(r"RUN python warm\.py && (.*)", PAGE)[1]
 
