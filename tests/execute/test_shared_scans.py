@@ -6,11 +6,11 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
+from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.core import warps
 from polars_gpu_udf.compiler.runtime.strings import shared_scans
 from polars_gpu_udf.compiler.runtime.strings.encodings import UTF_8
-from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.values import kinds
 from tests.helpers import check
 
@@ -53,7 +53,7 @@ def test_it_builds_for_a_gpu(toolkit):
 helped = eval("lambda *arguments: None", {"__name__": shared_scans.__name__})
 
 
-@registry.function(helped, folds=False)
+@function(helped, folds=False)
 def _helped(t, routine, initial, text, part, first):
     box, (at, size, *_) = t.allocate(64, aligned=True), text.parts
     part_at, part_size, *_ = part.parts
