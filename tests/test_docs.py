@@ -176,7 +176,7 @@ def test_listed_names_are_exactly_those_registered():
         "scipy_stats",
     }  # on other pages
     optional |= {"base64", "binascii", "codecs", "hashlib", "hmac", "ipaddress", "json", "pathlib"}
-    optional |= {"ast", "csv", "difflib", "fnmatch", "os", "socket", "struct"}
+    optional |= {"ast", "csv", "difflib", "fnmatch", "io", "os", "socket", "struct"}
     optional |= {"posix", "posixpath", "genericpath", "urllib", "uuid", "zlib", "polars_gpu_udf"}
     for library in libraries.LIBRARIES.keys() - optional:
         importlib.import_module(libraries.LIBRARIES[library])

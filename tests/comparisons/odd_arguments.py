@@ -20,7 +20,7 @@ import polars_gpu_udf as gu
 from tests.helpers import assert_rows, run
 
 _MODULES = """ast base64 binascii bisect codecs collections contextlib copy csv dataclasses fnmatch
-functools hashlib heapq hmac ipaddress itertools json operator os pathlib random re socket struct
+functools hashlib heapq hmac io ipaddress itertools json operator os pathlib random re socket struct
 textwrap time unicodedata uuid zlib"""
 _ERRORS = "TypeError ValueError OverflowError ZeroDivisionError IndexError KeyError AttributeError"
 

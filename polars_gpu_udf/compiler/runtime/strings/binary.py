@@ -6,7 +6,8 @@ from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 from polars_gpu_udf.compiler.runtime.strings.encodings import hex_digit
 from polars_gpu_udf.compiler.runtime.strings.text import copy, search
 
-BUFFER_AT, BUFFER_SIZE, BUFFER_CAPACITY = 0, 8, 16  # a buffer is the address of these words
+# A buffer is the address of these words.
+BUFFER_AT, BUFFER_SIZE, BUFFER_CAPACITY, BUFFER_END = 0, 8, 16, 24
 
 
 @writes

@@ -17,6 +17,7 @@ from polars_gpu_udf.compiler.interface import hooks, kernel, registration
 from polars_gpu_udf.compiler.interface.registration import function, operation, special_method
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic, operators
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
+from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import (
     NONE,
@@ -143,6 +144,8 @@ def is_iterator(t: Translator, value: Value, /) -> Value:
 
 @operation(kernel.iterator)
 def iterator(t: Translator, value: Value, /) -> Value:
+    if dispatch.is_served(value) and registry.defines(value.actual, "__next__"):
+        value = iteration.start(t, value)  # it is its own iterator, as a stream is
     return value if static(value, Generator) else wrong_type(t, value, "an iterator")
 
 

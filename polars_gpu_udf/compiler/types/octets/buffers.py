@@ -19,15 +19,16 @@ class Buffer:
     header: Operand  # the address of the words that `runtime.binary` describes
 
     @classmethod
-    def holding(cls, t: Translator, at: Operand, size: Operand, capacity: Operand) -> Buffer:
-        """Bytes without room to spare are never written to, so they may be borrowed."""
-        header = t.allocate(24, aligned=True)
-        for offset, word in (
-            (rt.BUFFER_AT, at),
-            (rt.BUFFER_SIZE, size),
-            (rt.BUFFER_CAPACITY, capacity),
-        ):
-            t.call(p.store, header + offset, word)
+    def holding(
+        cls, t: Translator, at: Operand, size: Operand, capacity: Operand, *more: Operand
+    ) -> Buffer:
+        """Bytes without room to spare are never appended to, so they may be borrowed.
+
+        `more` are words of its owner's, which follow its own.
+        """
+        header = t.allocate(rt.BUFFER_END + 8 * len(more), aligned=True)
+        for index, word in enumerate((at, size, capacity, *more)):
+            t.call(p.store, header + 8 * index, word)
         return cls(t, header)
 
     @classmethod
