@@ -3,10 +3,13 @@
 from statistics import geometric_mean
 
 from benchmarks import peers, queries, workloads
+from benchmarks.documents import DOCUMENTS
 from benchmarks.runs import duration, faster, within
+from benchmarks.test_documents import ON_THE_CPU
 from benchmarks.test_everyday import NAMES as EVERYDAY
 from benchmarks.test_interpreter import CASES as INTERPRETED
 from benchmarks.test_queries import SKEWED, SMALL
+from benchmarks.test_residents import PERSISTED
 
 LARGE = 10**8
 HEAVY = ("trig", "haversine", "kepler", "collatz")
@@ -175,7 +178,7 @@ def awkward_queries(run):
     hot = run["trig", LARGE, "gpu_udf", "lazy"]
     yield within("the first lazy run", run["first lazy"], (hot, "a hot one"), 2)
     yield within("one expression four times, lazy", run["four uses"], (hot, "once"), 1.3)
-    yield within("three chained calls, lazy", run["chained", 3], (run["chained", 1], "one"), 3)
+    yield within("three chained calls, lazy", run["chained", 3], (run["chained", 1], "one"), 1.25)
     for name in SMALL:
         for form in ("expression", "Series"):
             ours, theirs = (run["small", name, form, who] for who in ("gpu_udf", "map_elements"))
@@ -189,11 +192,43 @@ def auto(run):
 
 
 def residents(run):
-    for name, least in (("haversine", 3.5), ("is_near", 12)):
-        ours, theirs = (run["persist", name, where] for where in ("persisted", "plain"))
-        yield faster(f"{name}, 100M, persisted", ours, (theirs, "plain frame"), least)
+    for (name, mode), least in zip(PERSISTED, (3.5, 12, 8), strict=True):
+        ours, theirs = (run["persist", name, mode, where] for where in ("persisted", "plain"))
+        yield faster(f"{name}, 100M, persisted, {mode}", ours, (theirs, "plain frame"), least)
+    theirs = run["persist", "haversine", "eager", "plain"], "plain frame"
+    yield faster("haversine, 100M, between device columns", run["device columns"], theirs, 25)
     theirs = run.for_rows(10**7, "rolling", "Polars"), "Polars"
     yield faster("drawdown, windows of 50, 10M", run["rolling", "gpu_udf"], theirs, 1000)
+
+
+def documents(run):
+    def time(name, who):
+        return run.for_rows(DOCUMENTS[name].rows, "documents", name, who)
+
+    for name in DOCUMENTS:
+        theirs = time(name, "interpreter"), "map_elements"
+        yield faster(f"{name}, `auto`", time(name, "auto"), theirs, None)
+    texts = [name for name in DOCUMENTS if name != "jaro"]
+    for who, least in (("auto", 250), ("auto, lazy", None)):
+        ours, theirs = (
+            geometric_mean(time(x, each) for x in texts) for each in (who, "interpreter")
+        )
+        yield faster(f"**the eight of texts, {who}**", ours, (theirs, "geometric mean"), least)
+    for name in texts:
+        theirs = time(name, "cpu"), "CPU engine"
+        yield faster(f'{name}, `"gpu"`', time(name, "gpu"), theirs, 0.3)
+    better = {name: min((time(name, who), who) for who in ("gpu", "cpu")) for name in texts}
+    worst = min(texts, key=lambda name: better[name][0] / time(name, "auto"))
+    yield faster(f"`auto` at its worst ({worst})", time(worst, "auto"), better[worst], 0.9)
+    for name in (name for name in texts if DOCUMENTS[name].native is not None):
+        yield faster(f"{name}, `auto`", time(name, "auto"), (time(name, "Polars"), "Polars"), 0.7)
+
+
+def documents_on_the_cpu(run):
+    for name in ON_THE_CPU:
+        peer = "interpreter" if DOCUMENTS[name].native is None else "Polars"
+        ours, theirs = (run["documents on the CPU", name, who] for who in ("cpu", peer))
+        yield faster(name, ours, (theirs, peer.replace("interpreter", "map_elements")), 0.7)
 
 
 def compiling(run):
@@ -221,6 +256,7 @@ def accelerate(run):
 
 
 SECTIONS = (
+    *(documents, documents_on_the_cpu),
     *(columns, text, libraries, everyday, large, shapes, small, residents, awkward_queries, auto),
     *(cpu_engine, libraries_on_the_cpu, interpreter, latency, counters, compiling, accelerate),
 )

@@ -17,15 +17,28 @@ def is_near(lat1, lon1, lat2, lon2):
     return workloads.haversine(lat1, lon1, lat2, lon2) < 500
 
 
-@pytest.mark.parametrize("function", [workloads.haversine, is_near])
+FUNCTIONS = {"haversine": workloads.haversine, "is_near": is_near}
+PERSISTED = [("haversine", "eager"), ("is_near", "eager"), ("is_near", "lazy")]
+
+
+@pytest.mark.parametrize(("name", "mode"), PERSISTED)
 @pytest.mark.parametrize("where", ["plain", "persisted"])
-def test_persist(where, function, benchmark, label):
-    inputs = frame("haversine", 10**8)
+def test_persist(where, name, mode, benchmark, label):
+    function, inputs = FUNCTIONS[name], frame("haversine", 10**8)
     inputs = gu.persist(inputs) if where == "persisted" else inputs
-    query = in_mode("eager", inputs, gu.map(function, *"abcd", engine="gpu"))
+    query = in_mode(mode, inputs, gu.map(function, *"abcd", engine="gpu"))
     check(function, inputs, query())
-    label("persist", function.__name__, where)
+    label("persist", name, mode, where)
     benchmark.pedantic(lambda: query().height, rounds=7, warmup_rounds=2)
+
+
+def test_device_columns(benchmark, label):
+    inputs = frame("haversine", 10**8)
+    columns = [gu.map_to_device(float, column) for column in inputs]
+    query = lambda: gu.map_to_device(workloads.haversine, *columns, engine="gpu")
+    check(workloads.haversine, inputs, query().to_series().to_frame())
+    label("device columns")
+    benchmark.pedantic(lambda: len(query()), rounds=7, warmup_rounds=2)
 
 
 @pytest.mark.parametrize("who", ROLLING_ROWS)

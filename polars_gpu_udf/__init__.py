@@ -22,7 +22,9 @@ if TYPE_CHECKING:
     from polars_gpu_udf.api.explain import Explanation, explain
     from polars_gpu_udf.api.external import external
     from polars_gpu_udf.api.persist import persist
+    from polars_gpu_udf.api.register import register, unregister
     from polars_gpu_udf.api.reset import clear_cache, reset
+    from polars_gpu_udf.api.verify import verify
     from polars_gpu_udf.compiler.refusals import Blocker
 
 __version__ = "0.1.0"
@@ -47,15 +49,19 @@ __all__ = [
     "map",
     "map_to_device",
     "persist",
+    "register",
     "reset",
     "reset_stats",
     "stats",
+    "unregister",
+    "verify",
 ]
 
 # The module of each name that is imported when it is first used
 _LATER = {name: f"api.{name}" for name in ("compile", "explain", "external", "persist", "reset")}
 _LATER |= {"Compiled": "api.compile", "Explanation": "api.explain", "clear_cache": "api.reset"}
 _LATER |= dict.fromkeys(("DeviceColumn", "map_to_device"), "api.device_columns")
+_LATER |= {"register": "api.register", "unregister": "api.register", "verify": "api.verify"}
 _LATER |= {"Blocker": "compiler.refusals"}
 
 if not TYPE_CHECKING:  # or type checkers would take any name

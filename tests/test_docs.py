@@ -8,9 +8,11 @@ import doctest
 import importlib
 import inspect
 import itertools
+import json
 import math
 import random
 import re
+import sys
 import types
 
 import numpy as np
@@ -213,8 +215,23 @@ def test_listed_names_are_exactly_those_registered():
 @pytest.mark.filterwarnings("ignore")
 def test_notebooks_execute(path, cold, monkeypatch):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    if "import torch" in path.read_text():
+        pytest.importorskip("torch")
     monkeypatch.setenv("POLARS_GPU_UDF_ENGINE", "cpu")
     monkeypatch.setenv("PYTHONPATH", python_path())
     notebook = nbclient.NotebookClient(nbformat.read(path, 4), timeout=120).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("text/html" in output.get("data", {}) for output in outputs)
+
+
+def test_the_notebook_for_pytorch_ends_with_a_tensor(engine, monkeypatch):
+    """Without Jupyter. Without PyTorch, NumPy takes the column in the same way."""
+    cells = json.loads((ROOT / "notebooks/to_pytorch.ipynb").read_text())["cells"]
+    code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    if not importlib.util.find_spec("torch"):
+        monkeypatch.setitem(sys.modules, "torch", np)
+        code[-1] = code[-1].rpartition("\n")[0]
+    exec("\n".join(code), names := {})
+    names["folder"].cleanup()
+    assert tuple(names["tensor"].shape) == (names["rows"], 3)
+    assert engine == "cpu" or names["tensor"].is_cuda

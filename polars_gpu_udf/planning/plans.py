@@ -6,7 +6,7 @@ import contextlib
 import time
 import types
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from polars_gpu_udf import counters
@@ -14,6 +14,7 @@ from polars_gpu_udf.compiler.ir import externals
 from polars_gpu_udf.compiler.ir.dtypes import is_complete
 from polars_gpu_udf.compiler.ir.program import Failure, Program, Signature
 from polars_gpu_udf.compiler.refusals import Location, Reason, Unsupported
+from polars_gpu_udf.compiler.stand_ins.replacements import Carried
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import CompileError, DeviceError, GpuUdfError
 from polars_gpu_udf.execute.interpreter import inference
@@ -58,6 +59,7 @@ class Request:
     return_dtype: Any
     options: Options
     settings: Settings
+    replacements: Carried = field(default_factory=Carried)
 
 
 @dataclass(frozen=True)
@@ -119,7 +121,8 @@ def _program(request: Request, *, gpu: bool, assumed: bool) -> tuple[Program, tu
 def _translated(request: Request, signature: Signature) -> tuple[Program, tuple[int, ...]]:
     from polars_gpu_udf.cache import programs  # the compiler takes a while to import
 
-    return programs.program_for(request.function, signature, cache=request.settings.cache)
+    with request.replacements.in_force():
+        return programs.program_for(request.function, signature, cache=request.settings.cache)
 
 
 def _wants_lists(request: Request, signature: Signature) -> bool:

@@ -12,6 +12,7 @@ import polars as pl
 from polars_gpu_udf import config, counters
 from polars_gpu_udf.compiler.ir import dtypes
 from polars_gpu_udf.compiler.ir.program import Failure
+from polars_gpu_udf.compiler.stand_ins.replacements import Carried
 from polars_gpu_udf.config import Engine
 from polars_gpu_udf.errors import CompileError, FallbackWarning, ResultError, log, warn
 from polars_gpu_udf.execute.activity import Activity
@@ -48,7 +49,7 @@ class UserCall:
     ) -> None:
         self.function, self.options, self.name = function, options, failures.name_of(function)
         self.describe = describe  # see `Callee`
-        self.context = BuildersContext()
+        self.context, self.replacements = BuildersContext(), Carried()
         self._warned: set[str] = set()
 
     def in_place_of(self, function: Any, options: Options) -> UserCall:
@@ -85,7 +86,9 @@ class Preparation:
         settings = self._settings = config.current()
         self.engine: Engine = "python" if _baselines else call.options.engine or settings.engine
         input_dtypes = [dtype for _, dtype in inputs]
-        self._request = Request(call.function, input_dtypes, given, call.options, settings)
+        self._request = Request(
+            call.function, input_dtypes, given, call.options, settings, call.replacements
+        )
         self._plan: Plan | None = None
         self.expected: Any = None  # the dtype that the code shows, though it does not compile
 

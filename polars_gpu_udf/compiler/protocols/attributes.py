@@ -15,7 +15,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.interface import hooks, kernel
-from polars_gpu_udf.compiler.protocols import dispatch
+from polars_gpu_udf.compiler.protocols import dispatch, replaced
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported, patched
 from polars_gpu_udf.compiler.stand_ins import patches, registry
 from polars_gpu_udf.compiler.values import kinds
@@ -54,6 +54,8 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
         if t.in_stand_in and t.reads.get(patches.is_replaced, module, name):
             raise patched(f"{module.__name__}.{name}")  # what it stands for would not call that
         return _present(t.capture(getattr, module, name, MISSING), f"{module.__name__}.{name}")
+    if (method := replaced.method(t, owner, name)) and held_by(t, owner, name).is_(_MISSING):
+        return method
     if isinstance(owner.kind, Static) and issubclass(owner.actual, type):
         return _of_class(t, owner, name)
     if owner.cls is Raised and name not in vars(BaseException) and not name.startswith("__"):

@@ -20,6 +20,7 @@ from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.interface import hooks, registration
 from polars_gpu_udf.compiler.interface.hooks import Keywords
+from polars_gpu_udf.compiler.protocols import replaced
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins, registry
 from polars_gpu_udf.compiler.stand_ins.hook import Hook
@@ -59,6 +60,8 @@ def apply(t: Translator, function: Value, args: Sequence[Value], keywords: Keywo
 
 
 def _apply(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
+    if replacement := replaced.function(t, callee):
+        return _apply(t, replacement, args, keywords)
     if isinstance(callee.kind, Static) and (entry := registry.function_entry(callee.kind.value)):
         t.rely_on(callee.kind.value)
         return call_entry(t, entry, callee.kind.value, args, keywords)
