@@ -66,8 +66,7 @@ Column compute_result(Job *job, int64_t use, Column *inputs, Schema *const *sche
     struct Memo *memo = NULL;
     SET(job->state->started, 1);
     *rows = check_inputs(job, inputs, schemas);
-    if (*rows && !has_failed(job) &&
-        !(GET(job->state->uses) > 1 && recall(job, use, inputs, &result, &memo)))
+    if (*rows && !has_failed(job) && !recall(job, use, inputs, &result, &memo))
         result = compute(job, inputs, *rows);
     if (memo) remember(job, memo, &result);
     if (result.rows != *rows) free_column(&result);

@@ -9,7 +9,7 @@
 typedef struct Memo {
     Owner owner;
     Column *inputs, result;
-    int64_t input_count, bytes;
+    int64_t input_count, bytes, asked;
     uint64_t served; /* a bit for each use that has had it */
     bool done;
 } Memo;
@@ -57,18 +57,21 @@ static bool wait_for_answer(Job *job, Memo *memo) {
 /* Another use's answer if there is one. Otherwise `claim` is to be given to `remember`. */
 bool recall(Job *job, int64_t use, const Column *inputs, Column *result, Memo **claim) {
     uint64_t bit = (uint64_t)1 << use % 64;
+    int64_t uses = GET(job->state->uses), copies = MAX(GET(job->state->copies), 1);
     Memo *found = NULL, *spent = NULL;
+    if (uses * copies <= 1) return false;
     lock(&job->remembering);
     for (int64_t i = 0; !found && i < job->memos.count; i++) {
         Memo *memo = job->memos.items[i];
-        if (memo->served & bit || !same_inputs(job, inputs, memo->inputs, true)) continue;
+        if (copies == 1 && memo->served & bit) continue;
+        if (!same_inputs(job, inputs, memo->inputs, true)) continue;
         found = (Memo *)hold(memo), memo->served |= bit;
-        if (__builtin_popcountll(memo->served) >= GET(job->state->uses)) spent = take_out(job, i);
+        if (++memo->asked >= uses * copies) spent = take_out(job, i);
     }
     if (!found) {
         int64_t count = job->layout->input_count;
         *claim = NEW(Memo, 1);
-        **claim = (Memo){{2, destroy_memo}, NEW(Column, count), {{0}, 0}, count, 0, bit, false};
+        **claim = (Memo){{2, destroy_memo}, NEW(Column, count), {{0}, 0}, count, 0, 1, bit, false};
         for (int64_t i = 0; i < count; i++) (*claim)->inputs[i] = share_column(&inputs[i]);
         PUSH(job->memos, *claim);
     }
@@ -80,17 +83,26 @@ bool recall(Job *job, int64_t use, const Column *inputs, Column *result, Memo **
     return hit;
 }
 
+/* The copies of one use ask at once, if there are any. Other uses may come much later. */
 void remember(Job *job, Memo *memo, const Column *result) {
-    int64_t bytes = KIB + column_bytes(result, job->layout->output), total = 0;
-    EACH_INPUT(node, index, job->layout) bytes += column_bytes(&memo->inputs[index], node);
+    int64_t bytes = BUDGET, total = 0, done = 0;
+    if (GET(job->state->uses) > 1) {
+        bytes = KIB + column_bytes(result, job->layout->output);
+        EACH_INPUT(node, index, job->layout) bytes += column_bytes(&memo->inputs[index], node);
+    }
     Owners forgotten = {0};
     memo->result = share_column(result);
     lock(&job->remembering);
     memo->bytes = MAX(bytes, BUDGET / 1024), SET(memo->done, true); /* so searches stay short */
-    EACH(each, job->memos) total += (*each)->bytes;
-    while (total > BUDGET && job->memos.count > job->host->hardware.threads) {
-        total -= job->memos.items[0]->bytes;
-        PUSH(forgotten, &take_out(job, 0)->owner);
+    EACH(each, job->memos) total += (*each)->bytes, done += (*each)->done;
+    for (int64_t i = 0; total > BUDGET && done > job->host->hardware.threads;) {
+        Memo *old = job->memos.items[i];
+        if (old == memo || !old->done) {
+            i++;
+            continue;
+        }
+        total -= old->bytes, done--;
+        PUSH(forgotten, &take_out(job, i)->owner);
     }
     unlock(&job->remembering);
     drop_all(&forgotten), drop(memo);

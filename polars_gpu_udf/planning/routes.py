@@ -126,6 +126,7 @@ def compiled(call: object, args: list[pl.Expr], job: Job) -> pl.Expr:
     # Planning the plugin costs Polars more than a callback costs for one batch.
     if resolvers.is_one_small_batch() or _needs_callback(job, args):
         return in_batches(args, lambda batch: finish(opened.run(batch, use.number), dtype), dtype)
+    opened.state.copies = len(dtype.fields) if type(dtype) is pl.Struct else 1
     raises = Callback(lambda _: opened.raise_failure(), use)
     result = plugins.run(library.PATH, args, opened.token, use.number, raises)
     return result if layout.result_dtype == dtype else result.cast(dtype)

@@ -68,8 +68,9 @@ def _a_condition(unique: pl.Expr) -> Any:
 
 
 def in_batches(args: list[pl.Expr], function: Callable[[Batch], pl.Series], dtype: Any) -> pl.Expr:
-    # For a second input Polars would wake its pool. But it cannot choose between Objects.
-    if len(args) == 1 and args[0].meta.is_column() and type(dtype) is not pl.Object:
+    # For a second input Polars would wake its pool. But it cannot choose between Objects, and it
+    # would choose, and so call, once for each field that is taken from a Struct.
+    if len(args) == 1 and args[0].meta.is_column() and type(dtype) not in (pl.Object, pl.Struct):
         callback = Callback(function)
         mapped = pl.map_batches(args, callback, dtype, is_elementwise=True)
         guarded: pl.Expr = _guard(_a_condition, callback).then(mapped)

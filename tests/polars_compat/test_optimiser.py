@@ -44,6 +44,15 @@ def test_what_is_used_twice_runs_once(build, argument, either):
     assert rows == 1000
 
 
+@pytest.mark.parametrize("engine", ["in-memory", "streaming"])
+@pytest.mark.parametrize("argument", [n, n * 3])
+def test_a_struct_that_is_taken_apart_is_computed_once(argument, engine, either):
+    fields = argument.gpu_udf.map(lambda v: {"a": v, "b": v + 1, "c": -v}).struct.unnest()
+    got, rows = counted(lambda: FRAME.lazy().select(fields).collect(engine=engine))
+    assert_frame_equal(got, FRAME.select(a=argument, b=argument + 1, c=-argument))
+    assert rows == 1000
+
+
 def test_uses_with_other_rows_get_their_own_answers(either):
     used = n.gpu_udf.map(lambda v: str(v))
     frames = [pl.LazyFrame({"n": [1.0, middle, 2.0]}) for middle in (0.0, -0.0, None)]

@@ -128,6 +128,7 @@ class JobState(Structure):
         *_words("may_fall_back"),  # to the host, if the GPU fails
         *_words("may_mix"),  # each slice may go to whichever is faster
         *_words("uses"),  # how often its expression stands in the query
+        *_words("copies"),  # how many Polars may make of each, to take a Struct's fields apart
         # The runner writes these
         *_words("error", "started", "active", "nanoseconds"),
         *_words("rows_cpu", "rows_gpu", "rows_failed", "bytes_to_device", "bytes_from_device"),
