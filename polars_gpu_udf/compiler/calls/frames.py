@@ -17,7 +17,7 @@ from polars_gpu_udf.compiler.protocols import iteration, logic
 from polars_gpu_udf.compiler.refusals import Dead, Location, Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins, registry
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.kinds import NONE, UNBOUND, Union, Unknown, Unrolled, Value
+from polars_gpu_udf.compiler.values.kinds import NONE, UNBOUND, Unknown, Unrolled, Value
 from polars_gpu_udf.compiler.values.objects import (
     Anything,
     Body,
@@ -274,10 +274,7 @@ class Frame:
         ]
         if not left:
             t.give_up()
-        narrowed = left[0]
-        if len(left) > 1:
-            parts = (subject.operand, *kinds.pack(*left).parts)
-            narrowed = Value(Union(tuple(variant.kind for variant in left)), parts)
+        narrowed = kinds.narrowed(subject, left)
         t.env = {key: narrowed if value is subject else value for key, value in t.env.items()}
         return [narrowed if value is subject else value for value in stack]
 

@@ -9,10 +9,11 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
+from functools import partial
 from types import CodeType
 from typing import Any
 
-from polars_gpu_udf.compiler.emission import captures
+from polars_gpu_udf.compiler.emission import captures, fields
 from polars_gpu_udf.compiler.emission.attempts import Attempt
 from polars_gpu_udf.compiler.emission.row_loop import RowLoop
 from polars_gpu_udf.compiler.emission.scratch import Scratch
@@ -36,7 +37,8 @@ class Translator(RowLoop):
         self.env[CONTEXT] = kinds.NONE
         self._attempt = attempt
         self.reads, self.options, self.outputs = attempt.reads, attempt.options, attempt.outputs
-        self.effects, self.scratch = EffectLog(), Scratch(self)
+        self.effects, self.scratch = EffectLog(partial(fields.end_record, self)), Scratch(self)
+        fields.begin_row(self)
         self.frames: list[CodeType] = []  # the code objects being inlined, outermost first
         self.calls: list[Any] = []  # those of them that are calls of the user's; see `calls`
         self.recursion: Any = None  # the innermost `Recursion`

@@ -23,7 +23,10 @@ def read_all(t: Translator, nodes: tuple[Node, ...], *, skip_nulls: bool) -> lis
         if not _is_readable(node):
             raise Unsupported(f"a column of dtype {node.dtype}", Reason.COLUMN_DTYPE)
         t.give_up_if(skip_nulls and t.not_(columns.is_valid(t, node, row)), Outcome.NULL)
-    return [_argument(t, node, row, skip_nulls) for node, row in zip(nodes, rows, strict=True)]
+    size = t.size
+    values = [_argument(t, node, row, skip_nulls) for node, row in zip(nodes, rows, strict=True)]
+    t.size = size  # the fields of a wide struct are no code unless they are used
+    return values
 
 
 def _argument(t: Translator, node: Node, row: Operand, is_present: bool) -> Value:

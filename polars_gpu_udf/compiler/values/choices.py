@@ -25,7 +25,9 @@ class Choices:
     memoised: set[Hashable] = field(default_factory=set)  # cached functions that call themselves
 
     # Containers
-    deferred: dict[Hashable, bool] = field(default_factory=dict)  # whether a list is never built
+    deferred: dict[Hashable, bool] = field(default_factory=dict)  # whether it is never built
+    fields: dict[Hashable, list[str]] = field(default_factory=dict)  # of each dict in `records`
+    made_once: set[Hashable] = field(default_factory=set)  # those of them that are in no loop
     records: dict[Hashable, bool] = field(default_factory=dict)  # by keys: if such a struct changes
     built: set[Hashable] = field(default_factory=set)  # the kinds of JSON container that change
 

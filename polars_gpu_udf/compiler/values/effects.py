@@ -28,7 +28,8 @@ class Effects:
 
 
 class EffectLog:
-    def __init__(self) -> None:
+    def __init__(self, on_write: Callable[[Hashable], object]) -> None:
+        self._on_write = on_write
         self._made: list[Hashable] = []
         self._read: list[Hashable] = []
         self._written: list[Hashable] = []
@@ -48,6 +49,7 @@ class EffectLog:
                 raise _too_late()
             if key in self._watchers:
                 self._watchers[key]()
+            self._on_write(key)
             self._written.append(key)
 
     def watch(self, key: Hashable, on_write: Callable[[], object]) -> None:

@@ -45,6 +45,7 @@ class Inference:
         self._separates_texts = separates_texts  # see `Options`
         self.changed = False  # this pass has learnt something, here or in `Choices`
         self.moved = False  # in this pass a container went to memory, so older values may be stale
+        self.is_too_wide = False  # this pass has joined kinds that the next will keep apart
         self.carried: dict[Hashable, Kind] = {}  # by a loop's site and a variable
         self.items: dict[Hashable, Kind] = {}  # by the site of a container that lives in memory
         self.parameters: dict[Hashable, list[Kind]] = {}  # of each subroutine
@@ -57,6 +58,9 @@ class Inference:
         self._taken: set[Unrolled] = set()
 
     def begin_pass(self) -> None:
+        if self.is_too_wide:
+            self._forget_containers()
+            self._forget_kinds()
         while self.changed and self.moved:
             self.changed = False
             tables: list[Any] = [self.carried, self.items, *filter(None, self._fields.values())]
@@ -67,8 +71,11 @@ class Inference:
 
     def forget_containers(self) -> NoReturn:
         """Start again with none in memory."""
-        self.items, self._peers, self._taken = {}, {}, set()
+        self._forget_containers()
         self.forget_kinds()
+
+    def _forget_containers(self) -> None:
+        self.items, self._peers, self._taken, self.is_too_wide = {}, {}, set(), False
 
     def start_over(self, site: Hashable) -> NoReturn:
         """Put something in memory whose old form no kind may mention any more."""
@@ -76,9 +83,12 @@ class Inference:
         self.forget_kinds()
 
     def forget_kinds(self) -> NoReturn:
+        self._forget_kinds()
+        raise Restart
+
+    def _forget_kinds(self) -> None:
         self.carried, self._fields, self.parameters = {}, {}, {}
         self.items, self.changed = dict.fromkeys(self.items, NEVER), True
-        raise Restart
 
     def store_as(self, cls: type, storage: Storage) -> NoReturn:
         self.storage[cls] = storage

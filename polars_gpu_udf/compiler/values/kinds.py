@@ -271,6 +271,13 @@ def _same(these: Sequence[Operand], those: Sequence[Operand]) -> bool:
     )
 
 
+def narrowed(value: Value, left: Sequence[Value]) -> Value:
+    """A value that is known to be one of these of its variants."""
+    if len(left) == 1:
+        return left[0]
+    return Value(Union(tuple(v.kind for v in left)), (value.operand, *pack(*left).parts))
+
+
 def variants_of(kind: Kind) -> tuple[Kind, ...]:
     return kind.variants if isinstance(kind, Union) else (kind,)
 

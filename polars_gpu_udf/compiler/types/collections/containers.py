@@ -229,8 +229,8 @@ def stride(t: Translator, heap: Value) -> int:
     return 8 * (len(t.inference.item_of(heap.kind).layout) + is_hashed(heap))
 
 
-def _build(t: Translator, sites: kinds.Sites) -> None:
-    """See that the lists from these sites are really in memory."""
+def build(t: Translator, sites: kinds.Sites) -> None:
+    """See that the containers from these sites are really in memory."""
     for site in sites:
         if t.choices.deferred.get(site):
             t.choices.deferred[site], t.inference.changed = False, True
@@ -238,7 +238,7 @@ def _build(t: Translator, sites: kinds.Sites) -> None:
 
 def address_of(t: Translator, heap: Value, index: Operand) -> Operand:
     assert isinstance(heap.kind, Heap)
-    _build(t, heap.kind.sites)
+    build(t, heap.kind.sites)
     first = t.call(p.load, heap.operand + memory.ITEMS) + 8 * is_hashed(heap)
     return first + index * stride(t, heap)
 
@@ -256,7 +256,7 @@ def length(t: Translator, value: Value) -> Part:
         case Heap() if isinstance(value.origin, Deferred):
             return value.origin.size
         case Heap(sites=sites):
-            _build(t, sites)
+            build(t, sites)
             t.effects.read(sites)
     return t.call(p.load, value.operand + memory.LENGTH)
 
@@ -314,7 +314,7 @@ def mutable(t: Translator, value: Value, item: Kind = NEVER) -> tuple[Value, Hea
     t.effects.write(kind.sites)
     heap = t.inference.move_to_memory(kind) if isinstance(kind, Unrolled) else kind
     t.inference.hold(kind.sites, item)
-    _build(t, kind.sites)
+    build(t, kind.sites)
     value = t.refresh(value)
     t.scratch.watched.update(kind.sites, (("shrinking", site) for site in kind.sites))
     if not scratch.is_flat(item) and isinstance(value.kind, Heap):

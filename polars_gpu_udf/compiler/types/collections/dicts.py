@@ -29,7 +29,7 @@ from polars_gpu_udf.compiler.protocols import arguments, dispatch, logic, result
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
-from polars_gpu_udf.compiler.types.collections import containers, keys, loops
+from polars_gpu_udf.compiler.types.collections import containers, keys, loops, records
 from polars_gpu_udf.compiler.types.collections.containers import ITEMS, KEYS, VALUES, known_keys
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.objects import members
@@ -75,9 +75,12 @@ def display(t: Translator, keys: list[Value], values: list[Value]) -> Value:
     site = t.site("dict")
     choices = [each for key in keys for each in key.variants]
     may_choose = t.options.separates_texts and sum(len(key.variants) > 1 for key in keys) == 1
-    if site not in t.inference.items and all(map(_is_plain_key, choices if may_choose else keys)):
+    is_fixed = site not in t.inference.items and site not in t.choices.fields
+    if is_fixed and all(map(_is_plain_key, choices if may_choose else keys)):
         return t.cases(lambda *each: _unrolled_dict([*each], values, frozenset([site])), *keys)
     result = containers.new(t, dict, site)
+    if site in t.choices.fields:
+        records.start(t, site, result)
     for key, value in zip(keys, values, strict=True):
         dispatch.method(t, result, "__setitem__", key, value)
     return result
@@ -85,6 +88,8 @@ def display(t: Translator, keys: list[Value], values: list[Value]) -> Value:
 
 def _merged(t: Translator, target: Value, other: Value, *, may_repeat: bool) -> Value | None:
     """`{**target, **other}`, if the keys of both are known."""
+    if fields := records.unrolled(t, other):
+        return t.cases(lambda each: _merged(t, target, each, may_repeat=may_repeat) or each, fields)
     if containers.is_small_and_captured(t, other):
         other = containers.as_unrolled(t, other)
     if not isinstance(other.kind, Unrolled) or containers.builtin_class(other) is not dict:
@@ -172,6 +177,8 @@ def as_stored(t: Translator, mapping: Value, key: Value, found: Value, /) -> Val
 
 
 def look_up(t: Translator, mapping: Value, key: Value, missing: Callable[[], Value]) -> Value:
+    if field := records.field_of(t, mapping, key):
+        return records.read(*field, missing)
     is_captured = isinstance(mapping.kind, Captured)
     if is_captured and len(key.variants) > 1 and any(map(members.is_member, key.variants)):
         return t.cases(lambda each: look_up(t, mapping, each, missing), key)
@@ -209,6 +216,13 @@ def _subscript(t: Translator, mapping: Value, key: Value) -> Value:
 @method(dict, splits=False)
 def get(t: Translator, mapping: Value, key: Value, default: Value = NONE, /) -> Value:
     return look_up(t, mapping, key, lambda: default)
+
+
+@hooks.truth.register(dict)
+def _has_any(t: Translator, mapping: Value) -> Value:
+    record = records.of(t, mapping)
+    is_certain = record and any(record.has(name).is_(kinds.TRUE) for name in record.names)
+    return kinds.boolean(bool(is_certain) or t.ne(logic.length(t, mapping), 0))
 
 
 def _view(cls: type) -> Callable[[Translator, Value], Value]:
@@ -286,10 +300,15 @@ def put_value(t: Translator, mapping: Value, index: Value, value: Value, /) -> V
     return t.cases(put, mapping)
 
 
-@method(dict, "__setitem__", inlined=True)
-def set_item(mapping: Any, key: Any, value: Any, /) -> None:
+def _store(mapping: Any, key: Any, value: Any, /) -> None:
     kernel.note_field(mapping, key, value)
     kernel.put_value(mapping, kernel.place_of(mapping, (key, value)), value)
+
+
+@method(dict, "__setitem__", splits=False)
+def set_item(t: Translator, mapping: Value, key: Value, value: Value, /) -> Value:
+    records.change(t, mapping, key, value, lambda: dispatch.invoke(t, _store, mapping, key, value))
+    return NONE
 
 
 @method(dict, "update", inlined=True)
@@ -306,11 +325,21 @@ def _update_in_place(t: Translator, mapping: Value, source: Value) -> Value:
     return mapping
 
 
-@_of_dicts
-def setdefault(mapping: Any, key: Any, default: Any = None, /) -> Any:
+def _setdefault(mapping: Any, key: Any, default: Any, /) -> Any:
     kernel.note_field(mapping, key, default)
     index = kernel.place_of(mapping, (key, default))
     return as_stored(mapping, key, kernel.entry_at(mapping, index)[1])
+
+
+@method(dict, splits=False)
+def setdefault(t: Translator, mapping: Value, key: Value, default: Value = NONE, /) -> Value:
+    def add() -> Value:
+        set_item(t, mapping, key, default)
+        return default
+
+    if records.is_field(t, mapping, key):
+        return look_up(t, mapping, key, add)
+    return dispatch.invoke(t, _setdefault, mapping, key, default)
 
 
 @method(dict, "copy", inlined=True)
@@ -323,10 +352,7 @@ def fromkeys(iterable: Any, value: Any = None, /) -> Any:
     return {key: value for key in iterable}  # noqa: C420
 
 
-@method(dict, "pop", inlined=True)
-def pop_key(mapping: Any, key: Any, /, *default: Any) -> Any:
-    if len(default) > 1:
-        raise TypeError
+def _pop(mapping: Any, key: Any, /, *default: Any) -> Any:
     kernel.note_field(mapping, None, None)  # it is no record, since its keys vary
     if (index := kernel.position_of(mapping, key)) >= 0:
         value = kernel.entry_at(mapping, index)[1]
@@ -335,6 +361,18 @@ def pop_key(mapping: Any, key: Any, /, *default: Any) -> Any:
     if not default:
         raise KeyError
     return default[0]
+
+
+@method(dict, "pop", splits=False)
+def pop_key(t: Translator, mapping: Value, key: Value, default: Value | None = None, /) -> Value:
+    def in_memory() -> Value:
+        return dispatch.invoke(t, _pop, mapping, key, *filter(None, [default]))
+
+    if not records.is_field(t, mapping, key):
+        return in_memory()
+    value = look_up(t, mapping, key, lambda: default or t.throw(KeyError))
+    records.change(t, mapping, key, records.ABSENT, in_memory)
+    return value
 
 
 @_of_dicts
@@ -349,7 +387,7 @@ def popitem(mapping: Any, /) -> Any:
 
 @method(dict, "__delitem__", inlined=True)
 def delete_key(mapping: Any, key: Any, /) -> None:
-    pop_key(mapping, key)
+    mapping.pop(key)
 
 
 # Columns
@@ -371,7 +409,11 @@ def _read(t: Translator, position: ColumnPosition) -> Value:
 def _dtype(t: Translator, value: Value) -> Any:
     kind = containers.as_result(t, value).kind
     assert isinstance(kind, Heap | Unrolled)
-    if isinstance(kind, Heap):
+    fields: dict[Any, kinds.Kind] | None
+    if record := records.of(t, value):
+        fields = {name: held.kind for name in record.names if (held := record.present(name))}
+    elif isinstance(kind, Heap):
+        containers.build(t, kind.sites)
         fields = t.inference.fields(kind.sites)
     else:
         fields = {key.value: item for key, item in zip(kind.keys, kind.items, strict=True)}
@@ -387,7 +429,7 @@ def _write(t: Translator, value: Value, writer: Writer, node: Node) -> Sequence[
     if isinstance(value.kind, Heap):
         names = [const(child.name) for child in node.children]
         if writer.exact:
-            present = sum(t.widen(keys.position(t, value, name) >= 0) for name in names)
-            t.give_up_if(t.ne(present, containers.length(t, value)))
+            present = sum(t.widen(logic.truth(t, keys.has(t, value, name))) for name in names)
+            t.give_up_if(t.ne(present, logic.length(t, value)))
         value = kinds.unrolled(dict, [get(t, value, name) for name in names], names)
     return writer.fields([known(key) for key in known_keys(value)], value.items, node)

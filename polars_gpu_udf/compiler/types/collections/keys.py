@@ -16,7 +16,7 @@ from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import memory
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import hashed
-from polars_gpu_udf.compiler.types.collections import containers, hashing, rounded_keys
+from polars_gpu_udf.compiler.types.collections import containers, hashing, records, rounded_keys
 from polars_gpu_udf.compiler.types.collections.containers import KEYS, known_keys
 from polars_gpu_udf.compiler.types.numbers import floats, integers
 from polars_gpu_udf.compiler.types.objects import members
@@ -193,6 +193,8 @@ def position_of(t: Translator, container: Value, key: Value, /) -> Value:
 
 def has(t: Translator, container: Value, item: Value) -> Value:
     def has_key(key: Value) -> Value:
+        if field := records.field_of(t, container, key):
+            return field[0].has(field[1])
         if isinstance(container.kind, kinds.Captured) and members.is_member(key):
             return t.capture(op.contains, container.kind, key.kind)
         return boolean(position(t, containers.resolve(t, container), key) >= 0)

@@ -13,7 +13,7 @@ from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.refusals import Restart, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import hashed
-from polars_gpu_udf.compiler.types.collections import containers
+from polars_gpu_udf.compiler.types.collections import containers, records
 from polars_gpu_udf.compiler.types.collections.containers import (
     FEW,
     ITEMS,
@@ -60,6 +60,8 @@ def for_each(t: Translator, value: Value, body: Body, *, part: int | None = None
     """Iterate. Of the pairs of a dict in memory, `part` picks the key or the value."""
     if isinstance(value.origin, Deferred) and value.origin.depth >= len(t.scratch.loops):
         return value.origin.each(body)
+    if records.for_each(t, value, body, part):
+        return None
     if (items := _known_items(t, value, most_unrolled(t))) is None:
         if isinstance(value.kind, Captured):
             return for_each(t, resolve(t, value), body, part=part)
@@ -139,8 +141,13 @@ def for_each_backwards(t: Translator, value: Value, body: Body) -> None:
         t.loop_while(more, step, reclaims=isinstance(body, Statements))
 
 
+def _length(t: Translator, value: Value) -> Value:
+    record = records.of(t, value)
+    return kinds.size(records.length(record) if record else length(t, value))
+
+
 def register(cls: type, *, part: int | None = None) -> None:
     """Give its length and its iteration to a class that keeps its items as `containers` says."""
-    special_method(cls, "__len__")(lambda t, value: kinds.size(length(t, value)))
+    special_method(cls, "__len__")(_length)
     special_method(cls, "__iter__")(functools.partial(for_each, part=part))
     hooks.unroll.register(cls)(lambda t, value: _known_items(t, value, MAX_UNROLLED))

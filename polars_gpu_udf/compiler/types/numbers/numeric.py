@@ -29,7 +29,7 @@ from polars_gpu_udf.compiler.runtime.arithmetic import numbers
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
-from polars_gpu_udf.compiler.types.numbers import floats, integers
+from polars_gpu_udf.compiler.types.numbers import floats, huge, integers
 from polars_gpu_udf.compiler.types.octets.binary import as_numeral
 from polars_gpu_udf.compiler.types.text import parsing
 from polars_gpu_udf.compiler.values import kinds
@@ -59,6 +59,8 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     divisor = kinds.known(b) if operator is op.truediv and kinds.is_known(b) else 0
     if numbers.EXACT < divisor < 2**1000 and divisor.bit_count() == 1:  # there is one rounding
         return real(floats.of(t, a) / float(divisor))
+    if (result := huge.arithmetic(t, operator, a, b)) is not None:
+        return result
     a, b = integers.of(t, a), integers.of(t, b)
     if operator in (op.lshift, op.rshift):
         t.throw_if(integers.is_negative(b), ValueError)
@@ -95,6 +97,7 @@ def unary(t: Translator, operator: object, value: Value) -> Value:
 
 
 def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value:
+    relation, a, b = huge.within_reach(relation, a, b)
     if float in (a.cls, b.cls):
         return boolean(floats.compare(t, relation, a, b))
     return boolean(integers.compare(t, relation, integers.of(t, a), integers.of(t, b)))
@@ -249,12 +252,14 @@ def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Oper
     if node.shape is Shape.BITS and value.cls is bool:
         return [logic.truth(t, value)]
     if dtype.is_integer() and value.cls is not float:
+        t.give_up_if(huge.is_huge(value))
         number = integers.of(t, value)
         number = integers.exact(t, number) if dtype == pl.UInt64 else number
         t.give_up_if(integers.outside(t, number, *integer_range(dtype)))
         return [number.operand]
     t.give_up_if(not dtype.is_float())
     if writer.exact and value.cls is int:
+        t.give_up_if(huge.is_huge(value))
         t.give_up_if(integers.outside(t, integers.of(t, value), -numbers.EXACT, numbers.EXACT))
     x = floats.of(t, value)
     if dtype == pl.Float32:
