@@ -47,7 +47,7 @@ def fingerprint(routine: Routine) -> str:
     assert routine.body is not None
     code = routine.body.__code__
     reads = [_describe(value, code.co_names) for value in (routine, *routine.scope().values())]
-    facts = code.co_code, code.co_consts, code.co_names, reads, routine.inline
+    facts = code.co_code, code.co_consts, code.co_names, reads, routine.inline, routine.unroll
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 

@@ -21,7 +21,9 @@ def looping(root: Routine) -> list[Routine]:
     return [
         routine
         for routine in reachable([root])
-        if routine.body and any("BACKWARD" in i.opname for i in dis.get_instructions(routine.body))
+        if routine.body
+        and not routine.unroll
+        and any("BACKWARD" in i.opname for i in dis.get_instructions(routine.body))
     ]
 
 

@@ -281,7 +281,13 @@ def _item(bits: str, arity: str) -> Emitter:
     return emit
 
 
+def _host_function(arity: str) -> Emitter:
+    signature = ir.FunctionType(I64, [I64] * int(arity))
+    return lambda b, address, *args: b.call(_pointer(b, address, signature), args)
+
+
 _WITH_OPTIONS: dict[str, Callable[..., Emitter]] = {
+    "host": _host_function,
     "external": _external,
     "libm.single": _single,
     "libm.loop": _loop,

@@ -91,6 +91,8 @@ class _Numba:
         (module,) = state.library.modules
         inner = module.get_global(state.cr.fndesc.llvm_func_name)
         _make_plain(inner)
+        if routine.unroll:
+            _unroll_loops(inner)
 
         outer = lowering.declare(module, routine.name, routine.parameters, routine.results)
         builder = ir.IRBuilder(outer.append_basic_block())
@@ -148,6 +150,19 @@ def _make_plain(function: Any) -> None:
     for variable in function.module.global_values:
         if isinstance(variable, ir.GlobalVariable):
             variable.linkage = "internal"
+
+
+def _unroll_loops(function: Any) -> None:
+    """Put LLVM's hint on each branch that goes back. numba keeps the blocks in bytecode's order."""
+    module, hints = function.module, {}
+    full = module.add_metadata(["llvm.loop.unroll.full"])
+    for position, block in enumerate(function.blocks):
+        for target in block.terminator.operands:
+            if target in function.blocks[: position + 1]:
+                if target not in hints:  # a loop's hint starts with itself
+                    hints[target] = ir.MDValue(module, [], str(len(module.metadata)))
+                    hints[target].operands = hints[target], full
+                block.terminator.set_metadata("llvm.loop", hints[target])
 
 
 @functools.cache

@@ -147,7 +147,12 @@ def libm(name: str, arity: int = 1) -> Routine:
     return Routine(f"libm.{name}", (float,) * arity, (float,), Effect.READS)
 
 
-# These exist on the CPU only. Their names too begin with `libm.`, as do those of all operations
+def host_function(arity: int) -> Routine:
+    """A call of a C function of words, by its address. It exists on the CPU only."""
+    return Routine(f"host {arity}", (int,) * (1 + arity), (int,), Effect.WRITES)
+
+
+# These too exist on the CPU only. Their names begin with `libm.`, as do those of all operations
 # whose last bits are the host's own.
 
 

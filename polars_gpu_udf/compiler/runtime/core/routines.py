@@ -31,6 +31,7 @@ class Routine:
     effect: Effect
     body: Callable[..., Any] | None = None
     inline: bool = True  # whether the compiler may copy the body into its callers
+    unroll: bool = False  # whether it must copy the body of each loop, once for each turn
 
     def scope(self) -> dict[str, Any]:
         """The globals that the body reads, with a `Routine` for each routine among them."""
@@ -89,4 +90,10 @@ def noinline(function: F) -> F:
     A routine that loops needs this only if one copy is slow to compile: see `backend.inlining`.
     """
     ROUTINES[function] = replace(ROUTINES[function], inline=False)
+    return function
+
+
+def unrolled(function: F) -> F:
+    """Unroll every loop of a routine. Each must make a constant number of turns."""
+    ROUTINES[function] = replace(ROUTINES[function], unroll=True)
     return function

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import binascii
+import functools
 import string
 import struct
+from collections.abc import Callable
 
+from polars_gpu_udf.compiler.emission import host_libraries
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.ir.code import Word
 from polars_gpu_udf.compiler.protocols import logic
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.runtime.hashing import digests
+from polars_gpu_udf.compiler.runtime.hashing import checksums
+from polars_gpu_udf.compiler.runtime.hashing.blocks import LOW
 from polars_gpu_udf.compiler.runtime.strings import encodings as rt
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.objects import intrinsics
@@ -23,6 +27,7 @@ from polars_gpu_udf.compiler.values.kinds import FALSE, TRUE, Value, const, know
 
 BASE_64 = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
 _ZERO = const(0)
+_WORTH_A_CALL = 256  # bytes
 
 
 def digits_of(t: Translator, value: Value) -> Span:
@@ -80,9 +85,31 @@ def unhexlify(t: Translator, digits: Value, /) -> Value:
     return encodings.from_hex(t, digits_of(t, digits), encodings.HEX_DIGITS, binascii.Error)
 
 
+def checksum(
+    t: Translator, name: str, routine: Callable[..., int], source: Span, start: Word, *table: Word
+) -> Value:
+    """From zlib's function of that name where a call is worth it, and otherwise from `routine`."""
+    t.count_work(source.size)
+
+    def own() -> Value:
+        return kinds.integer(t.call(routine, *source, start, *table), 0, LOW)
+
+    if (library := host_libraries.function(t, "zlib", name)) is None:
+        return own()
+    return t.choose(
+        source.size < _WORTH_A_CALL,
+        own,
+        lambda: kinds.integer(library(start & LOW, *source) & LOW, 0, LOW),
+    )
+
+
+@functools.cache
+def _remainders() -> bytes:
+    messages = (bytes([byte]) + bytes(zeros) for zeros in range(8) for byte in range(256))
+    return struct.pack("<2048I", *(binascii.crc32(message, -1) ^ LOW for message in messages))
+
+
 @function(binascii.crc32)
 def crc32(t: Translator, data: Value, value: Value = _ZERO, /) -> Value:
-    remainders = (binascii.crc32(bytes([byte]), -1) ^ 0xFFFFFFFF for byte in range(256))
-    table = t.address_of(struct.pack("<256I", *remainders))
-    checksum = t.call(digests.crc32, *span(t, data), integers.word(t, value), table)
-    return kinds.integer(checksum, 0, 2**32 - 1)
+    source, start = span(t, data), integers.word(t, value)
+    return checksum(t, "crc32_z", checksums.crc32, source, start, t.address_of(_remainders()))

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from polars_gpu_udf.compiler.emission import host_libraries
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.registration import attribute, function, method
@@ -21,6 +22,7 @@ from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Foreign, Kind, Value, const, describe, known
 
 _STATE = "the messages of hash objects"  # a key for `EffectLog`
+_CONTEXT_SIZE = 256  # the largest of OpenSSL's, `SHA512_CTX`, has 216 bytes
 EMPTY = const(b"")
 
 
@@ -53,7 +55,7 @@ def _algorithms() -> list[Algorithm]:
     counting = [0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476, 0xC3D2E1F0]
     turns = (7, 12, 17, 22) * 4 + (5, 9, 14, 20) * 4 + (4, 11, 16, 23) * 4 + (6, 10, 15, 21) * 4
     sines = [int(abs(math.sin(i)) * 2**32) | 32 - turn << 32 for i, turn in enumerate(turns, 1)]
-    roots = [math.isqrt(n << 60) for n in (2, 3, 5, 10) for _ in range(20)]
+    roots = [math.isqrt(n << 60) for n in (2, 3, 5, 10)]
     return [
         Algorithm("md5", digests.md5, 16, 64, _table(counting, sines)),
         Algorithm("sha1", digests.sha1, 20, 64, _table(counting, roots)),
@@ -80,7 +82,16 @@ def algorithm_for(choice: Value) -> Algorithm:
 def digest_of(t: Translator, algorithm: Algorithm, message: Value) -> Value:
     source, out = binary.span(t, message), t.allocate(64, aligned=True)
     t.count_work(source.size)
-    t.call(algorithm.routine, out, *source, t.address_of(algorithm.table))
+    names = (f"{algorithm.name.upper()}_{step}" for step in ("Init", "Update", "Final"))
+    begin, update, finish = (host_libraries.function(t, "_hashlib", name) for name in names)
+    if begin and update and finish:  # OpenSSL's calls in one step would each take a lock
+        context = t.allocate(_CONTEXT_SIZE)
+        begin(context)
+        update(context, *source)
+        finish(out, context)
+        t.assign(t.top, context)
+    else:
+        t.call(algorithm.routine, out, *source, t.address_of(algorithm.table))
     return binary.make(out, algorithm.digest_size)
 
 

@@ -7,10 +7,9 @@ import zlib
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.libraries.python.formats import binascii
-from polars_gpu_udf.compiler.runtime.hashing import digests
+from polars_gpu_udf.compiler.runtime.hashing import checksums
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.octets import binary
-from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, const
 
 _ONE = const(1)
@@ -22,4 +21,4 @@ function(zlib.crc32)(binascii.crc32)
 def adler32(t: Translator, data: Value, value: Value = _ONE, /) -> Value:
     source, start = binary.span(t, data), integers.word(t, value)
     t.give_up_if(((start & 0xFFFF) > 65520) | ((start >> 16 & 0xFFFF) > 65520))  # no checksum
-    return kinds.integer(t.call(digests.adler32, *source, start), 0, 2**32 - 1)
+    return binascii.checksum(t, "adler32_z", checksums.adler32, source, start)

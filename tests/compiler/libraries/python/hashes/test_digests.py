@@ -10,8 +10,9 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
+from polars_gpu_udf.compiler.emission import host_libraries
 from tests.comparisons.tables import assert_builds, check_all, combined
-from tests.helpers import check
+from tests.helpers import check, output_of
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -22,10 +23,30 @@ MESSAGES = ["".join(RANDOM.choices("abc \0\x7f", k=size)) for size in range(270)
 DIGESTS = [f"hashlib.{name}(a.encode()).hexdigest()" for name in ALGORITHMS]
 
 
+@pytest.fixture(params=["system", "own"])
+def _routines(request, monkeypatch):
+    """The CPU has the system's libraries if it can find them, and else what a GPU has."""
+    if request.param == "own":
+        monkeypatch.setattr(host_libraries, "address", lambda module, name: 0)
+
+
+@pytest.mark.usefixtures("_routines")
 def test_messages_of_every_length():
     sources = [*DIGESTS, "zlib.crc32(a.encode())", "zlib.crc32(a.encode(), -len(a))"]
     sources += ["zlib.adler32(a.encode() * 9)", "hashlib.new('SHA1', usedforsecurity=False).name"]
-    check_all(sources, NAMES, MESSAGES, errors=())
+    sources += ["zlib.adler32(a.encode()[1:], 65520 * 65537)", "hashlib.sha1(a[3:].encode()).digest()"]
+    check_all(sources, NAMES, [*MESSAGES, "\U0010ffff" * 9000], errors=())
+
+
+@pytest.mark.parametrize("engine", ["cpu"], indirect=True)
+def test_a_kernel_on_disk_finds_the_libraries_of_another_process(cold):
+    program = """
+        import hashlib, zlib
+        both = lambda b: f"{hashlib.sha256(b).hexdigest()} {zlib.crc32(b)}"
+        assert pl.Series([b"a" * 999]).gpu_udf.map(both, engine="cpu")[0] == both(b"a" * 999)
+        print(gu.stats().compiles)
+    """
+    assert [output_of(program), output_of(program)] == ["1", "0"]
 
 
 def test_a_digest_as_a_number():
