@@ -1,10 +1,9 @@
 """Integer and float arithmetic that is too long to emit inline. Wide integers are (low, high)."""
 
+from polars_gpu_udf.compiler.runtime.arithmetic.division import wide_divmod
 from polars_gpu_udf.compiler.runtime.core.primitives import (
-    below,
     bits_float,
     copysign,
-    divide_unsigned,
     fabs,
     float_bits,
     floor,
@@ -22,7 +21,6 @@ from polars_gpu_udf.compiler.runtime.core.routines import pure
 
 EXACT = 2**53  # every integer up to here is a float
 HIDDEN_BIT = 2**52
-LOW_HALF = 2**32 - 1
 TWO_TO_63 = 2.0**63
 
 
@@ -51,50 +49,6 @@ def gcd(a: int, b: int) -> int:
     while b != 0:
         a, b = b, a % b
     return a
-
-
-@pure
-def _divide_half(top: int, digit: int, divisor: int) -> tuple[int, int]:
-    """One 32-bit step of long division by a normalised divisor: the digit and the remainder."""
-    upper, lower = shift_right_unsigned(divisor, 32), divisor & LOW_HALF
-    guess = divide_unsigned(top, upper)
-    rest = top - guess * upper
-    while rest <= LOW_HALF and (guess > LOW_HALF or below(rest << 32 | digit, guess * lower)):
-        guess -= 1
-        rest += upper
-    return guess, (top << 32 | digit) - guess * divisor
-
-
-@pure
-def wide_divmod(low: int, high: int, divisor: int) -> tuple[int, int, int]:
-    """Floor division of a wide integer by an unsigned word: the wide quotient and the remainder."""
-    sign = high >> 63
-    low, high = low ^ sign, high ^ sign  # a // d == ~(~a // d)
-    if high == 0:
-        upper, lower = 0, divide_unsigned(low, divisor)
-    else:
-        upper = divide_unsigned(high, divisor)
-        shift = leading_zeros(divisor)
-        top = shift_left(high - upper * divisor, shift)
-        top |= shift_right_unsigned(shift_right_unsigned(low, 1), 63 - shift)
-        bottom, normal = shift_left(low, shift), shift_left(divisor, shift)
-        first, top = _divide_half(top, shift_right_unsigned(bottom, 32), normal)
-        second, top = _divide_half(top, bottom & LOW_HALF, normal)
-        lower = first << 32 | second
-    rest = low - lower * divisor
-    return lower ^ sign, upper ^ sign, (rest ^ sign) + (divisor & sign)
-
-
-@pure
-def power_modulo(base: int, exponent: int, modulus: int) -> int:
-    """`pow(base, exponent, modulus)` for `0 <= base < modulus`."""
-    result = 1 % modulus
-    while exponent != 0:
-        if exponent & 1:
-            result = wide_divmod(result * base, multiply_high(result, base), modulus)[2]
-        base = wide_divmod(base * base, multiply_high(base, base), modulus)[2]
-        exponent >>= 1
-    return result
 
 
 @pure

@@ -5,12 +5,12 @@ bit is set if anything was cut off. Rounding that again, by two bits or more, is
 once. A large power is known to 116 bits, which leaves about one product in 2**50 in doubt.
 """
 
+from polars_gpu_udf.compiler.runtime.arithmetic.division import wide_divmod
 from polars_gpu_udf.compiler.runtime.arithmetic.numbers import (
     EXACT,
     HIDDEN_BIT,
     power,
     round_decimal,
-    wide_divmod,
 )
 from polars_gpu_udf.compiler.runtime.core.primitives import (
     below,

@@ -1,6 +1,6 @@
 """The numbers of `decimals` to text and from it, and from floats."""
 
-from polars_gpu_udf.compiler.runtime.arithmetic.numbers import wide_divmod
+from polars_gpu_udf.compiler.runtime.arithmetic.division import wide_divmod
 from polars_gpu_udf.compiler.runtime.core.primitives import load_u8, widen
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 from polars_gpu_udf.compiler.runtime.core.words import larger, plus

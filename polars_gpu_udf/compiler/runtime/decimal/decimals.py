@@ -5,7 +5,8 @@ an exponent beyond all others, so that it compares rightly and all else refuses 
 has no result says why in `high`.
 """
 
-from polars_gpu_udf.compiler.runtime.arithmetic.numbers import power, wide_divmod
+from polars_gpu_udf.compiler.runtime.arithmetic.division import wide_divmod
+from polars_gpu_udf.compiler.runtime.arithmetic.numbers import power
 from polars_gpu_udf.compiler.runtime.core.primitives import multiply_high, widen
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure
 from polars_gpu_udf.compiler.runtime.core.words import bit_length, less, minus, plus, smaller, times

@@ -5,7 +5,7 @@ room, and `UNSURE` if only the interpreter can tell. Digits wait just below `lim
 Counters go through `opaque`, since unrolling such short loops only makes compiling slow.
 """
 
-from polars_gpu_udf.compiler.runtime.arithmetic.numbers import wide_divmod
+from polars_gpu_udf.compiler.runtime.arithmetic.division import wide_divmod
 from polars_gpu_udf.compiler.runtime.core.primitives import (
     divide_unsigned,
     leading_zeros,

@@ -59,7 +59,9 @@ def _md5_block(
 def md5(out: int, text: int, size: int, table: int) -> None:
     h0, h1, h2, h3, rest = load(table), load(table + 8), load(table + 16), load(table + 24), size
     while rest >= -8:
-        a, b, c, d = _md5_block(h0, h1, h2, h3, text + size - rest, rest, size, _afresh(table, rest))
+        a, b, c, d = _md5_block(
+            h0, h1, h2, h3, text + size - rest, rest, size, _afresh(table, rest)
+        )
         h0, h1, h2, h3, rest = h0 + a, h1 + b, h2 + c, h3 + d, rest - 64
     store(out, h0 & LOW | h1 << 32)
     store(out + 8, h2 & LOW | h3 << 32)
@@ -97,7 +99,9 @@ def sha1(out: int, text: int, size: int, table: int) -> None:
     h0, h1, h2 = load(table), load(table + 8), load(table + 16)
     h3, h4, rest = load(table + 24), load(table + 32), size
     while rest >= -8:
-        a, b, c, d, e = _sha1_block(h0, h1, h2, h3, h4, text + size - rest, rest, size, _afresh(table, rest))
+        a, b, c, d, e = _sha1_block(
+            h0, h1, h2, h3, h4, text + size - rest, rest, size, _afresh(table, rest)
+        )
         h0, h1, h2, h3, h4, rest = h0 + a, h1 + b, h2 + c, h3 + d, h4 + e, rest - 64
     store(out, swapped(h0) | swapped(h1) << 32)
     store(out + 8, swapped(h2) | swapped(h3) << 32)

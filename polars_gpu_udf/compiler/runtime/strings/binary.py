@@ -1,6 +1,6 @@
 """Bytes that need not be text, and the integers that they spell."""
 
-from polars_gpu_udf.compiler.runtime.arithmetic.numbers import wide_divmod
+from polars_gpu_udf.compiler.runtime.arithmetic.division import wide_divmod
 from polars_gpu_udf.compiler.runtime.core.primitives import load, load_u8, store, store_8, to_float
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 from polars_gpu_udf.compiler.runtime.strings.encodings import hex_digit

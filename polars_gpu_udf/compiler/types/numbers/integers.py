@@ -18,7 +18,6 @@ from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.runtime.formatting import numerals
 from polars_gpu_udf.compiler.runtime.strings import binary
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
@@ -255,6 +254,8 @@ def bitwise_and(t: Translator, a: Value, b: Value) -> Value:
         if mask.origin is None and within(mask, 0, MAX_UNSIGNED):
             low = _low_word(t, number) & mask.operand
             return make(low if isinstance(low, Var) else wrap(low), 0, 0, bounds(mask)[1])
+    if len(a.parts) + len(b.parts) > 2:
+        a, b = exact(t, a), exact(t, b)
     return ring(t, op.and_, a, b)
 
 
@@ -298,55 +299,6 @@ def shift_right(t: Translator, a: Value, count: Value) -> Value:
     near, far = t.call(p.shift_right_unsigned, low, n) | carried, t.call(p.shift_right, high, n)
     result = make(t.select(n < 64, near, far), t.select(n < 64, far, high >> 63), least, most)
     return narrow(t, result) if was_narrow and not within(result, 0, MAX_UNSIGNED) else result
-
-
-def _numeral_remainder(t: Translator, numeral: Numeral, b: Value) -> Value:
-    def of_digits() -> Value:
-        t.give_up_if(outside(t, b, 1, numerals.MAX_MODULUS))
-        rest = t.call(numerals.remainder, *numeral.span, b.operand)
-        return make(rest, 0, 0, min(bounds(b)[1], numerals.MAX_MODULUS) - 1)
-
-    word = Value(Int(), (numeral.word,))
-    return t.choose(numeral.too_long, of_digits, lambda: divide(t, word, b, remainder=True))
-
-
-def divide(t: Translator, a: Value, b: Value, *, remainder: bool) -> Value:
-    """`a // b`, or `a % b`."""
-    t.throw_if(compare(t, op.eq, b, of(t, const(0))), ZeroDivisionError)
-    if remainder and isinstance(a.origin, Numeral) and bounds(b)[1] > 0:
-        return _numeral_remainder(t, a.origin, b)
-    divisor = constant(b)
-    if divisor is not None and divisor > 0 and divisor.bit_count() == 1:
-        if remainder:
-            return bitwise_and(t, a, of(t, const(divisor - 1)))
-        return shift_right(t, a, of(t, const(divisor.bit_length() - 1)))
-    if remainder and isinstance(a.origin, Long) and bounds(b)[1] > 0:
-        modulus = narrow(t, b)
-        t.give_up_if(is_negative(modulus))
-        rest = t.call(binary.remainder, *a.origin.digits, modulus.operand)
-        return make(rest, 0, 0, max(bounds(modulus)[1] - 1, 0))
-    was_narrow, a = len(a.parts) == 1, exact(t, a)
-    (a_low, a_high), (b_low, b_high) = bounds(a), bounds(b)
-    reach = max(a_high, -a_low) // max(b_low, 1) + 1
-    rest_bounds = min(b_low + 1, 0), max(b_high - 1, 0)
-    quotient_bounds = 0 if min(a_low, b_low) >= 0 else -reach, reach
-    if len(a.parts) + len(b.parts) == 2:
-        x, y = a.operand, b.operand
-        whole = t.call(p.divide_unsigned if min(a_low, b_low) >= 0 else numbers.floor_divide, x, y)
-        if remainder:
-            return make(t.select(b_low < 0 and t.eq(y, -1), 0, x - whole * y), 0, *rest_bounds)
-        t.give_up_if((b_low < 0 and t.eq(y, -1)) & t.eq(x, MIN))
-        return make(whole, 0, max(quotient_bounds[0], MIN), min(reach, MAX))
-    flip = is_negative(b)
-    if flip is not False:
-        a = pick(t, flip, negate(t, a, wide=True), a)
-    magnitude = unsigned(t, absolute(t, b, wide=True))
-    low, high, rest = t.call(numbers.wide_divmod, *halves(a), magnitude)
-    if remainder:
-        sign = t.select(flip & t.ne(rest, 0), -1, 0)
-        return make(t.select(flip, -rest, rest), sign, *rest_bounds)
-    result = make(low, high, max(quotient_bounds[0], WIDE_MIN), min(reach, WIDE_MAX))
-    return narrow(t, result) if was_narrow else result
 
 
 def true_divide(t: Translator, a: Value, b: Value) -> Operand:

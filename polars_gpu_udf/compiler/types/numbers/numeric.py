@@ -26,10 +26,11 @@ from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers
+from polars_gpu_udf.compiler.runtime.arithmetic.division import power_modulo
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
-from polars_gpu_udf.compiler.types.numbers import floats, huge, integers
+from polars_gpu_udf.compiler.types.numbers import division, floats, huge, integers
 from polars_gpu_udf.compiler.types.octets.binary import as_numeral
 from polars_gpu_udf.compiler.types.text import parsing
 from polars_gpu_udf.compiler.values import kinds
@@ -68,7 +69,7 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
         case op.truediv:
             return real(integers.true_divide(t, a, b))
         case op.floordiv | op.mod:
-            return integers.divide(t, a, b, remainder=operator is op.mod)
+            return division.divide(t, a, b, remainder=operator is op.mod)
         case op.pow if (integers.constant(b) or 0) < 0:
             return real(floats.power(t, floats.of(t, a), floats.of(t, b)))
         case op.pow:
@@ -194,8 +195,8 @@ def pow_(t: Translator, base: Value, exp: Value, mod: Value = NONE) -> Value:
     base, count, modulus = integers.of(t, base), integers.word(t, exp), integers.narrow(t, mod)
     t.throw_if(t.eq(modulus.operand, 0), ValueError)
     t.give_up_if((count < 0) | (modulus.operand < 0))
-    reduced = integers.divide(t, base, modulus, remainder=True)
-    return kinds.integer(t.call(numbers.power_modulo, reduced.operand, count, modulus.operand), 0)
+    reduced = division.divide(t, base, modulus, remainder=True)
+    return kinds.integer(t.call(power_modulo, reduced.operand, count, modulus.operand), 0)
 
 
 @function(divmod)

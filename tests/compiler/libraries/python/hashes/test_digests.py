@@ -34,7 +34,10 @@ def _routines(request, monkeypatch):
 def test_messages_of_every_length():
     sources = [*DIGESTS, "zlib.crc32(a.encode())", "zlib.crc32(a.encode(), -len(a))"]
     sources += ["zlib.adler32(a.encode() * 9)", "hashlib.new('SHA1', usedforsecurity=False).name"]
-    sources += ["zlib.adler32(a.encode()[1:], 65520 * 65537)", "hashlib.sha1(a[3:].encode()).digest()"]
+    sources += [
+        "zlib.adler32(a.encode()[1:], 65520 * 65537)",
+        "hashlib.sha1(a[3:].encode()).digest()",
+    ]
     check_all(sources, NAMES, [*MESSAGES, "\U0010ffff" * 9000], errors=())
 
 
