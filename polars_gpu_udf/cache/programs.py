@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import weakref
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from polars_gpu_udf import config
 from polars_gpu_udf.cache import history
 from polars_gpu_udf.cache.memory import Lru
 from polars_gpu_udf.compiler.guards import reads
+from polars_gpu_udf.compiler.guards.watch import Watch
 from polars_gpu_udf.compiler.ir.program import Program, Signature
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers
@@ -37,6 +39,7 @@ def _weight(group: Sequence[_Entry]) -> int:
 
 
 _groups: Lru[list[_Entry]] = Lru(_MAX_BYTES, _weight)  # by code and signature, the newest first
+_logs: weakref.WeakKeyDictionary[Program, list[reads.Read]] = weakref.WeakKeyDictionary()
 
 
 def _store(key: Any, entry: _Entry) -> None:
@@ -95,6 +98,8 @@ def _translate(function: Any, signature: Signature, *, cache: bool) -> tuple[_En
         outcome, record = _generalise(outcome, record, signature, changing)
     size = sum(found.size for found in record.objects if issubclass(type(found), reads.Facts))
     size += len(outcome.constants.data) if isinstance(outcome, Program) else 0
+    if isinstance(outcome, Program):
+        _logs[outcome] = record.log
     return _Entry(record.log, outcome, size), record.objects
 
 
@@ -112,6 +117,14 @@ def program_for(
     if isinstance(entry.outcome, Unsupported):
         raise copy.copy(entry.outcome)
     return entry.outcome, entry.outcome.parameter_words(objects)
+
+
+def watch_over(program: Program, parameters: tuple[int, ...], function: Any) -> Watch | None:
+    """None if the program, with these parameters, is no longer the function's."""
+    objects = reads.replay(log := _logs[program], function)
+    return (
+        Watch(log, objects) if objects and program.parameter_words(objects) == parameters else None
+    )
 
 
 def clear() -> None:

@@ -8,11 +8,14 @@ from __future__ import annotations
 
 import enum
 import linecache
+import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     import polars as pl
+
+_OURS = __name__.partition(".")[0]
 
 
 class Reason(enum.Enum):
@@ -36,6 +39,8 @@ class Reason(enum.Enum):
     CLASS_DEFINITION = enum.auto()
     IMPORT = enum.auto()
     ITERATOR = enum.auto()
+    NOT_SET_UP = enum.auto()  # a call in the interpreter would set it up
+    NOT_REACHED = enum.auto()  # it is left out only because no row has needed it yet
     NOT_CONSTANT = enum.auto()  # it may be one of a few constants, each of which would do
     PATCHED = enum.auto()
     RECURSION = enum.auto()
@@ -83,6 +88,7 @@ _CALLS_AND_CHANGES = (
 )
 _IN_PYTHON = "write it as a Python function, or work its result out in a column first"
 _SPLIT = "split the work over several calls of `map`"
+_FOR_ANY_CODE = Reason.PATCHED, Reason.COLUMN_DTYPE, Reason.BUG  # their advice is for the user
 _ADVICE = {
     Reason.NO_FUNCTION: _IN_PYTHON,
     Reason.INPUT_OUTPUT: "do that outside the query",
@@ -96,6 +102,7 @@ _ADVICE = {
     ),
     Reason.CLASS_DEFINITION: "define the class outside the function",
     Reason.IMPORT: "import it at the top of the module",
+    Reason.NOT_SET_UP: "call the function once before you ask",
     Reason.ITERATOR: "keep the items in a list",
     Reason.NOT_CONSTANT: "write it out, or capture it from outside the function",
     Reason.PATCHED: "undo the patch, or put the change in a function of your own",
@@ -129,19 +136,29 @@ class Location(NamedTuple):
 
 @dataclass(frozen=True)
 class Blocker:
-    """One thing that keeps a function from compiling, and what to write instead."""
+    """One thing that keeps a function from compiling, and what to write instead.
+
+    `filename` and `lineno` are in your own code. If it lies in a package that this line calls,
+    `package` names that, and `inside` has the `filename` and `lineno` there.
+    """
 
     construct: str
     filename: str | None
     lineno: int | None
     hint: str
     reason: Reason = Reason.OTHER
+    package: str | None = None
+    inside: Location | None = None
 
     def __str__(self) -> str:
         text = f"{self.construct} is not supported"
         if self.filename is None or self.lineno is None:
             return text
-        return f"{text}, at {Location(self.filename, self.lineno).with_source()}"
+        own = Location(self.filename, self.lineno)
+        places = [f"at {own.with_source()}"] * (own != self.inside)
+        if self.inside is not None:
+            places.append(f"in the package `{self.package}` at {self.inside.with_source()}")
+        return ", ".join([text, *places])
 
 
 class Unsupported(Exception):
@@ -158,13 +175,47 @@ class Unsupported(Exception):
         self.locations: list[Location] = []  # innermost first
         self.others: list[Blocker] = []  # what translation found when it went on past this
         self.return_dtype: pl.DataType | None = None  # if nothing that was refused bears on it
+        self.own: Location | None = None  # the innermost in the user's code
+        self.inside: Location | None = None  # the innermost in a package that `own` calls
+        self.package: str | None = None  # that one's name
+        self.entry = ""  # the function of a package that `own` calls
+        self.is_in_a_branch = False  # some path through a function avoids it
+        self.is_watched = False  # as for `Program.is_watched`, if rows give up on it
+
+    def leave(self, location: Location, library: str | None, function: str) -> None:
+        """It passes out of a function of the user's, or of a library."""
+        self.locations.append(location)
+        if library is None:
+            self.own = self.own or location
+        elif self.own is None and library not in sys.stdlib_module_names and library != _OURS:
+            self.inside, self.package = self.inside or location, self.package or library
+            self.entry = function
 
     @property
     def blocker(self) -> Blocker:
         """It is placed in the user's own code, rather than in a library that this calls."""
-        own = [each for each in self.locations if "site-packages" not in each.filename]
-        filename, lineno = next(iter(own or self.locations), (None, None))
-        return Blocker(self.construct, filename, lineno, self.advice, self.reason)
+        filename, lineno = self.own or self.inside or next(iter(self.locations), (None, None))
+        advice = self.advice
+        if self.package is not None and self.reason not in _FOR_ANY_CODE:
+            advice = f"write what you need of `{self.entry}` in plain Python, for `gu.register`"
+        return Blocker(
+            self.construct, filename, lineno, advice, self.reason, self.package, self.inside
+        )
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether a package may compile once some rows have run, and have set it up."""
+        is_elsewhere = len({each.filename for each in self.locations}) > 1
+        return any(
+            blocker.reason in (Reason.IMPORT, Reason.NOT_SET_UP)
+            or (blocker.package is not None and blocker.reason not in _FOR_ANY_CODE)
+            for blocker in self.blockers
+        ) or (is_elsewhere and self.may_be_a_cache)
+
+    @property
+    def may_be_a_cache(self) -> bool:
+        """Whether only some rows change something outside, as those do that first need a table."""
+        return self.is_in_a_branch and any(b.reason is Reason.OUTSIDE_CHANGE for b in self.blockers)
 
     @property
     def blockers(self) -> list[Blocker]:

@@ -44,14 +44,14 @@ def translate(reads: Reads, signature: Signature, *, speculates: bool = True) ->
     attempt = _attempt(reads, signature, speculates=speculates)
     inputs = lay_out([("", dtype) for dtype in signature.dtypes])
     try:
-        return _settle(attempt, inputs, signature)
+        return _with_fewer_skips(_settle(attempt, inputs, signature), reads, signature)
     except Unsupported as problem:
         if attempt.has_speculated:
             return translate(reads, signature, speculates=False)
         wants_cases = problem.reason is Reason.NOT_CONSTANT
         if wants_cases and (program := _by_cases(reads, inputs, signature)):
             return program
-        if problem.locations and problem.reason is not Reason.TOO_LARGE:
+        if problem.locations and problem.reason is not Reason.TOO_LARGE and not signature.guided:
             found = _find_blockers(problem, attempt, inputs, signature)
             if found and (program := _without_branches(*found, inputs, signature)):
                 return program
@@ -68,6 +68,7 @@ def _attempt(reads: Reads, signature: Signature, **strategy: bool) -> Attempt:
         null_on_error=signature.null_on_error,
         series=signature.series,
         to_the_bit=signature.to_the_bit,
+        guided=signature.guided,
         **strategy,
     )
     return Attempt(reads, options)
@@ -99,6 +100,14 @@ def _by_cases(reads: Reads, inputs: tuple[Node, ...], signature: Signature) -> P
     with contextlib.suppress(Unsupported):
         return _settle(attempt, inputs, signature)
     return None
+
+
+def _with_fewer_skips(program: Program, reads: Reads, signature: Signature) -> Program:
+    def lacking(each: Program) -> int:
+        return sum(blocker.reason is Reason.NOT_CONSTANT for blocker in each.interpreted)
+
+    other = _by_cases(reads, program.inputs, signature) if lacking(program) else None
+    return other if other and lacking(other) < lacking(program) else program
 
 
 def _call(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Value | None:
@@ -147,8 +156,8 @@ def _without_branches(
     attempt = _attempt(interference.reads, signature, skips_branches=True)
     with contextlib.suppress(Unsupported):
         program = _settle(attempt, inputs, signature, dtype)
-        if interference.is_ruled_out() and not (program.cooperative or program.needs_device):
-            return program
+        if interference.is_ruled_out():
+            return replace(program, is_watched=program.is_watched or interference.needs_watching)
     return None
 
 
@@ -158,13 +167,17 @@ def _one_pass(
     result, words = _call(t, inputs, signature), None
     if t.inference.changed:
         return None
+    t.skipped.sort(key=lambda problem: problem.reason is Reason.NOT_REACHED)
     if t.skipped and (result is None or not result.parts):
         raise t.skipped[0]  # all that compiles is a test for the rows that need no work
+    if t.skipped and (t.cooperative or t.outputs.needs_device):
+        raise t.skipped[0]
     dtype = signature.return_dtype or expected
     if dtype is None:
         dtype = pl.Null() if result is None else results.infer(t, result.kind)
         if t.hides_results and dtype == pl.Null:
-            raise Unsupported("a function whose results all need the interpreter")
+            all_hidden = Unsupported("a function whose results all need the interpreter")
+            raise next((problem for problem in t.skipped if problem.is_watched), all_hidden)
     (output,) = lay_out([("", dtype)], end_of(inputs))
     if output.has(Shape.FOREIGN):
         raise Unsupported(f"a result of dtype {dtype}")
@@ -204,6 +217,7 @@ def _one_pass(
         counts_failures=t.counts_failures,
         needs_device=t.outputs.needs_device,
         interpreted=tuple(dict.fromkeys(problem.blocker for problem in t.skipped)),
+        is_watched=t.outputs.is_for_one_thread or any(each.is_watched for each in t.skipped),
         inexact=tuple(sorted(t.outputs.inexact)),
         always_raises=exceptions.failure(*error) if error else None,
     )

@@ -49,6 +49,7 @@ class Job:
         # For a function that stands for others, these take the flagged rows and their numbers.
         self.interpret: Callable[[list[pl.Series], pl.Series], pl.Series] | None = None
         self.describe: Callable[[list[pl.Series], pl.Series], str] | None = None
+        self.is_quiet = False  # whoever interprets its rows warns of their number
         self._rerun_rows, self._rerun_seconds = 0, 0.0
 
     def place(self, inputs: Mapping[int, placed_inputs.Placed]) -> None:
@@ -111,7 +112,8 @@ class Job:
             if self.interpret
             else self.interpreter.run(batch, self.device.id)
         )
-        self._note_reruns(len(rows), time.thread_time() - start)
+        if not self.is_quiet:
+            self._note_reruns(len(rows), time.thread_time() - start)
         return results.rechunk()
 
     def _refusal(self, outcome: Outcome, where: str) -> GpuUdfError:

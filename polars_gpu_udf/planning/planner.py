@@ -27,7 +27,7 @@ class Planner(UserCall):
         given, dtype = self.options.split(resolved)
         inputs = [settled(expr, dtype) for expr, dtype in given]
         args = [expr for expr, _ in inputs]
-        preparation = Preparation(self, inputs, dtype)
+        preparation = Preparation(self, inputs, dtype, sets_up=True)
         if resolvers.purpose() is resolvers.Purpose.SCHEMA:
             dtype = preparation.dtype()
             return resolvers.for_each_batch([x for x, _ in resolved], self, dtype), dtype
@@ -47,7 +47,8 @@ class Planner(UserCall):
         if self.options.names_columns:  # it can only be the Series' own
             both = resolvers.with_dtypes([pl.nth(0), *self.options.extra_inputs()], self)
             return columns[0].to_frame().select(both).to_series()
-        preparation = Preparation(self, inputs, self.options.split(inputs)[1], columns=columns)
+        dtype = self.options.split(inputs)[1]
+        preparation = Preparation(self, inputs, dtype, columns=columns, sets_up=True)
         if not isinstance(work := preparation.work(), Interpreter):
             try:
                 return routes.directly(work)(columns).alias(name)

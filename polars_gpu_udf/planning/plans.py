@@ -7,7 +7,7 @@ import time
 import types
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from polars_gpu_udf import counters
 from polars_gpu_udf.compiler.ir import externals
@@ -23,12 +23,16 @@ from polars_gpu_udf.execute.interpreter.rows import is_list
 from polars_gpu_udf.planning import seen
 from polars_gpu_udf.planning.options import Options
 
+if TYPE_CHECKING:
+    from polars_gpu_udf.compiler.guards.watch import Watch
+
 
 class DoesNotCompile(CompileError):
     """The interpreter could still run it. `dtype` is its results', if that is known even so."""
 
     dtype: Any = None
     needs_dtype = False  # it would compile with a `return_dtype`
+    may_pass = may_be_a_cache = False  # as for `Unsupported`
 
     def public(self, advice: str = "") -> CompileError:
         return CompileError(f"{self}{advice}", blockers=self.blockers).lasting()
@@ -47,7 +51,17 @@ def _refusal(function: Any, problem: Unsupported, *, wants_lists: bool = False) 
         message += ' (it does with lists="list")'
     error = DoesNotCompile(message, blockers=blockers)
     error.dtype, error.needs_dtype = problem.return_dtype, problem.reason is Reason.NEEDS_DTYPE
+    error.may_pass, error.may_be_a_cache = problem.may_pass, problem.may_be_a_cache
     return error
+
+
+def unwatched(function: Any, program: Program) -> DoesNotCompile:
+    """For a call that cannot watch its interpreted rows."""
+    own = Unsupported("reading a `threading.local` in this kind of call").blocker
+    blockers = program.interpreted or [own]
+    return DoesNotCompile(
+        f"`{name_of(function)}` does not compile: {blockers[0]}", blockers=blockers
+    )
 
 
 @dataclass(frozen=True)
@@ -60,6 +74,7 @@ class Request:
     options: Options
     settings: Settings
     replacements: Carried = field(default_factory=Carried)
+    guided: bool = field(default=False, kw_only=True)  # as for `Signature`
 
 
 @dataclass(frozen=True)
@@ -83,8 +98,19 @@ def plan_call(request: Request, *, gpu: bool, guess: Callable[[], Any] | None = 
         dtype = guess() if guess else inference.annotated(request.function)
         if dtype is None or not is_complete(dtype):
             raise
-        guessed = replace(request, return_dtype=dtype)
-        return Plan(*_program(guessed, gpu=gpu, assumed=True), refusal)
+        return replace(plan_assuming(request, dtype, gpu=gpu), guessed=refusal)
+
+
+def plan_assuming(request: Request, dtype: Any, *, gpu: bool) -> Plan:
+    """For a result's dtype that the caller did not ask for, so that nothing is cut to fit it."""
+    return Plan(*_program(replace(request, return_dtype=dtype), gpu=gpu, assumed=True))
+
+
+def watch_over(plan: Plan, request: Request) -> Watch | None:
+    """None if something that the plan rests on has changed already."""
+    from polars_gpu_udf.cache import programs
+
+    return programs.watch_over(plan.program, plan.parameters, request.function)
 
 
 def _program(request: Request, *, gpu: bool, assumed: bool) -> tuple[Program, tuple[int, ...]]:
@@ -94,6 +120,7 @@ def _program(request: Request, *, gpu: bool, assumed: bool) -> tuple[Program, tu
     series = options.as_series(request.settings) and any(map(is_list, request.dtypes))
     facts = options.skip_nulls, options.on_error == "null", gpu, series, assumed
     signature = Signature(tuple(request.dtypes), dtype, *facts, options.to_the_bit and not gpu)
+    signature = replace(signature, guided=True) if request.guided else signature
     start = time.perf_counter()
     try:
         if series and options.pass_name:

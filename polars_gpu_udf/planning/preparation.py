@@ -22,7 +22,7 @@ from polars_gpu_udf.execute.interpreter import failures, inference
 from polars_gpu_udf.execute.interpreter.callee import Callee
 from polars_gpu_udf.execute.interpreter.calls import Interpreter
 from polars_gpu_udf.execute.job import Job
-from polars_gpu_udf.planning import engines
+from polars_gpu_udf.planning import engines, first_use, plans
 from polars_gpu_udf.planning.options import Options
 from polars_gpu_udf.planning.plans import DoesNotCompile, Plan, Request, only_raises, plan_call
 
@@ -39,6 +39,10 @@ def baseline() -> Iterator[None]:
             yield
     finally:
         _baselines.pop()
+
+
+class _MustBeWatched(Exception):
+    """The plan is not one for Polars to run as it is."""
 
 
 class UserCall:
@@ -79,14 +83,19 @@ class Preparation:
         *,
         results_decide: bool = False,
         columns: Sequence[pl.Series] = (),
+        sets_up: bool = False,
     ) -> None:
-        """With `results_decide` no dtype is needed ahead of them. `columns` are the whole input."""
+        """With `results_decide` no dtype is needed ahead of them. `columns` are the whole input.
+
+        With `sets_up`, rows will go through any interpreter that it gives, so a kernel may follow.
+        """
+        self._sets_up, self.warn_once = sets_up, call.warn_once
         self._call, self._inputs, self._given = call, inputs, given
         self._results_decide, self._columns = results_decide or bool(columns), columns
         settings = self._settings = config.current()
         self.engine: Engine = "python" if _baselines else call.options.engine or settings.engine
         input_dtypes = [dtype for _, dtype in inputs]
-        self._request = Request(
+        self.request = Request(
             call.function, input_dtypes, given, call.options, settings, call.replacements
         )
         self._plan: Plan | None = None
@@ -95,7 +104,8 @@ class Preparation:
     @property
     def is_pure(self) -> bool:
         """Whether the function has been seen to compile whole."""
-        return self._plan is not None and not self._plan.program.interpreted
+        program = self._plan and self._plan.program
+        return program is not None and not (program.interpreted or program.is_watched)
 
     def dtype(self) -> Any:
         """The result's, with no GPU started and no kernel built."""
@@ -115,16 +125,52 @@ class Preparation:
                 return self._interpreter(self._given, "python")
             # The dtype must not depend on the engine.
             plan = self._planned(gpu=engine in ("auto", "gpu"))
-            return self._interpreter(plan.program.output.dtype, "python")
+            return self._interpreter(self._dtype_of(plan), "python")
+        except _MustBeWatched:
+            assert self._plan is not None
+            if not self._sets_up:
+                return self._fall_back(plans.unwatched(self._call.function, self._plan.program))
+            decides = self._results_decide and self._given is None
+            self.expected = self._plan.program.output.dtype
+            plain = self._interpreter(None if decides else self._dtype_of(self._plan), "python")
+            return first_use.FirstUse(self, plain, self._plan)
         except DoesNotCompile as refusal:
             return self._fall_back(refusal)
-        except CompileError as error:  # from the back end, as when numba cannot be imported
-            if engine != "auto" or self._plan is None or self._plan.program.externals:
-                raise
-            self._call.warn_once(f"`{self._call.name}` runs in the interpreter: {error}")
+        except CompileError as error:
+            self._report_failed_build(error)
+            assert self._plan is not None
             return self._interpreter(self._plan.program.output.dtype, "python")
         finally:
             counters.planning.reset(token)
+
+    def job_by(self, job_for: Callable[[Device], Job]) -> Job | None:
+        """For a query that is under way. None leaves it to the interpreter."""
+        token = counters.planning.set(self._call.name)
+        try:
+            with self._call.context.lent():
+                return engines.first_job(self.engine, self._settings, job_for)
+        except DoesNotCompile:
+            raise
+        except CompileError as error:
+            self._report_failed_build(error)
+            return None
+        finally:
+            counters.planning.reset(token)
+
+    def _report_failed_build(self, error: CompileError) -> None:
+        """From the back end, as when numba cannot be imported."""
+        if self.engine != "auto" or self._plan is None or self._plan.program.externals:
+            raise error
+        self._call.warn_once(f"`{self._call.name}` runs in the interpreter: {error}")
+
+    def _dtype_of(self, plan: Plan) -> Any:
+        """Code that a package has yet to set up may give floats, where the rest gives integers."""
+        dtype = plan.program.output.dtype
+        is_open = plan.program.is_watched and self._given is None and not self._results_decide
+        if is_open and not first_use.is_settled(plan) and dtype.is_integer():
+            with contextlib.suppress(Exception):
+                return dtypes.common([dtype, self._callee().trial_dtype()])
+        return dtype
 
     def plain_plan(self) -> Plan | None:
         """Its plan, if all of it compiles to a known dtype, so that it may be part of another."""
@@ -133,13 +179,11 @@ class Preparation:
         try:
             with self._call.context.lent():
                 device = engines.choose_device(self.engine, self._settings)
-            plan = self._plan = plan_call(self._request, gpu=device.engine == "gpu")
+            plan = self._plan = plan_call(self.request, gpu=device.engine == "gpu")
         except DoesNotCompile:
             return None
         program = plan.program
-        is_plain = not (
-            plan.guessed or program.interpreted or program.externals or program.always_raises
-        )
+        is_plain = self.is_pure and not (plan.guessed or program.externals or program.always_raises)
         return plan if is_plain else None
 
     def interpreter(self, dtype: Any) -> Interpreter:
@@ -158,7 +202,7 @@ class Preparation:
 
     def _planned(self, *, gpu: bool) -> Plan:
         guess = self._dtype_of_first_results if self._results_decide else None
-        self._plan = plan_call(self._request, gpu=gpu, guess=guess)
+        self._plan = plan_call(self.request, gpu=gpu, guess=guess)
         if (error := self._plan.program.always_raises) is not None:
             self._warn_of_nulls(error)
         return self._plan
@@ -168,7 +212,7 @@ class Preparation:
         if not self._columns or self.engine == "python":
             return None
         try:
-            any_dtype = plan_call(self._request, gpu=False, guess=pl.String)
+            any_dtype = plan_call(self.request, gpu=False, guess=pl.String)
         except DoesNotCompile:
             return None
         first = self._columns[0].is_not_null().arg_max() or 0
@@ -185,7 +229,12 @@ class Preparation:
 
     def _job_for(self, device: Device) -> Job:
         plan = self._planned(gpu=device.engine == "gpu")
-        program, parameters = plan.program, plan.parameters
+        if plan.program.is_watched:
+            raise _MustBeWatched
+        return self.job_of(plan, device)
+
+    def job_of(self, plan: Plan, device: Device) -> Job:
+        self._plan, program, parameters = plan, plan.program, plan.parameters
         interpreter = self._interpreter(program.output.dtype, device.engine)
         return Job(program, parameters, device, self._settings, interpreter, self._call.warn_once)
 
@@ -215,19 +264,44 @@ class Preparation:
         exact, warn = self._given is None, self._warn_of_nulls
         return Interpreter(callee or self._callee(), dtype, activity, exact=exact, warn=warn)
 
-    def _fall_back(self, refusal: DoesNotCompile) -> Interpreter:
-        self._plan, engine = None, self.engine
-        if engine in ("gpu", "cpu"):
+    def report(self, refusal: DoesNotCompile) -> None:
+        """Warn that the function runs in the interpreter, or raise if it may not."""
+        if self.engine in ("gpu", "cpu"):
             advice = '. Rewrite that, or use engine="auto" to run it in the interpreter'
             raise refusal.public(advice) from refusal.__cause__
-        if engine == "auto":
+        if self.engine == "auto":
             message = f"{refusal}. It runs in the interpreter, as with `map_elements`"
             self._call.warn_once(message, blockers=refusal.blockers)
+
+    def _fall_back(self, refusal: DoesNotCompile) -> Interpreter:
+        self._plan = None
+        may_pass = refusal.may_pass or (refusal.may_be_a_cache and self.engine == "auto")
+        if not (may_pass and self._sets_up):
+            self.report(refusal)
         callee, dtype, self.expected = self._callee(), self._given, refusal.dtype
         if dtype is None and not self._results_decide:
             known = [refusal.dtype, inference.annotated(callee.function)]
             dtype = known[0] if known[0] is not None else known[1]
             with contextlib.suppress(ResultError):
                 dtype = dtype if None in known else dtypes.common(known)
-            dtype = callee.trial_dtype() if dtype is None else dtype
-        return self._interpreter(dtype, "python", callee)
+            dtype = self._trial_dtype(callee, may_pass=may_pass) if dtype is None else dtype
+        plain = self._interpreter(dtype, "python", callee)
+        is_staged = may_pass and self._sets_up and self.engine != "python"
+        return first_use.FirstUse(self, plain, refusal) if is_staged else plain
+
+    def _trial_dtype(self, callee: Callee, *, may_pass: bool) -> Any:
+        """The trial call may set a package up, so that its code tells more than one result."""
+        try:
+            dtype = callee.trial_dtype()
+        except ResultError:
+            if not may_pass or (dtype := self._dtype_from_code()) is None:
+                raise
+            return dtype
+        return (may_pass and self._dtype_from_code()) or dtype
+
+    def _dtype_from_code(self) -> Any:
+        try:
+            gpu = self.engine in ("auto", "gpu")
+            return plan_call(self.request, gpu=gpu).program.output.dtype
+        except DoesNotCompile as refusal:
+            return refusal.dtype

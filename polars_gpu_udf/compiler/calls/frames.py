@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from polars_gpu_udf.compiler.bytecode import blocks as bytecode
 from polars_gpu_udf.compiler.bytecode.blocks import Block, Handler, Instruction
 from polars_gpu_udf.compiler.calls import instructions, recovery
+from polars_gpu_udf.compiler.calls.branches import Branches
 from polars_gpu_udf.compiler.emission.flow import Catcher, Edge
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.abi import Outcome
@@ -73,11 +74,8 @@ class Frame:
         self._pending: dict[Block, list[Edge]] = defaultdict(list)
         self._returns: list[Edge] = []
         self._arguments: dict[str, Value] = {}
-        # Whether refusals are placed here, rather than at the call of a library
-        self._library = origins.of_code(function.code)
-        self._is_users = not function.is_stand_in and (
-            not t.frames or self._library in (None, origins.of_code(t.frames[0]))
-        )
+        self._branches = Branches(t, function)
+        self._depth = len(t.callers)  # its place among them
 
     def key(self, variable: Hashable) -> Hashable:
         return self._id, variable
@@ -112,16 +110,20 @@ class Frame:
         t.env[self.key("handling")] = NONE
         self.send(blocks[0], [])
         t.frames.append(code)
+        t.callers += [(code, code.co_firstlineno)] * (not self.function.is_stand_in)
         caller = t.catcher, t.in_stand_in
         try:
             with t.inside(self._id):
                 self._run_blocks(blocks)
         finally:
             t.frames.pop()
+            del t.callers[self._depth :]
             t.catcher, t.in_stand_in = caller
         is_entry = not self.function.is_stand_in and not any(map(origins.of_code, t.frames[-1:]))
-        if t.interference and self._library and is_entry:
-            t.interference.consulted.add(self._library)
+        if t.interference and (library := self._branches.library) and is_entry:
+            t.interference.consulted.add(library)
+        if not self._returns and self.on_yield is None:
+            self._branches.never_returns()
         return t.collect(self._returns)
 
     # Between blocks
@@ -184,8 +186,10 @@ class Frame:
                 t.location if self.function.is_stand_in else last,
             )
             t.give_up(raises=True)  # the interpreter knows best how
+        if self._branches.is_unreached(block):
+            t.give_up()
         instruction = block.instructions[0]
-        goes_on = t.options.finds_blockers and self._is_users and not block.always_raises
+        goes_on = t.options.finds_blockers and self._branches.is_users and not block.always_raises
         step = self._step_past_refusal if goes_on else self._step
         try:
             for instruction in block.instructions:
@@ -197,23 +201,21 @@ class Frame:
                     if step(instruction, block):
                         return
         except Unsupported as problem:
-            if not self.function.is_stand_in:
-                problem.locations.append(Location(self.function.code.co_filename, instruction.line))
+            self._place(problem, instruction)
             # In a block that always raises, perhaps only the exception's message does not compile.
             if problem.reason is Reason.TOO_LARGE or not (
-                block.always_raises or self._skips(block, problem)
+                block.always_raises or self._branches.skips(block, problem)
             ):
                 raise
             t.block, start.steps[length:], start.condition = start, [], None
             t.give_up(raises=block.always_raises)
         self.send(block.following, self.stack)
 
-    def _skips(self, block: Block, problem: Unsupported) -> bool:
-        """Whether to leave the rows that reach a block to the interpreter."""
-        t, code = self.t, self.function.code
-        if skips := t.may_skip_branches and self._is_users and bytecode.is_avoidable(code, block):
-            t.skipped.append(problem)
-        return skips
+    def _place(self, problem: Unsupported, instruction: Instruction) -> None:
+        if not self.function.is_stand_in:
+            code = self.function.code
+            location = Location(code.co_filename, instruction.line)
+            problem.leave(location, self._branches.library, code.co_qualname)
 
     def _step_past_refusal(self, instruction: Instruction, block: Block) -> bool:
         """If the instruction does not compile, note that, and go on with an unknown result."""
@@ -223,7 +225,7 @@ class Frame:
         except Unsupported as problem:
             if problem.reason is Reason.TOO_LARGE:
                 raise
-            problem.locations.append(Location(self.function.code.co_filename, instruction.line))
+            self._place(problem, instruction)
             t.catcher = catcher
             self.stack = recovery.note(t, problem, instruction, stack)
         t.resume(path)
@@ -237,6 +239,7 @@ class Frame:
         t.in_stand_in = self.function.is_stand_in and self.function.code not in registry.FAITHFUL
         if not self.function.is_stand_in:
             t.location = Location(self.function.code.co_filename, instruction.line)
+            t.callers[self._depth] = self.function.code, instruction.line
         if name == "JUMP":
             self.send(block.target, stack)
         elif name == "RETURN_VALUE":

@@ -17,6 +17,7 @@ from polars_gpu_udf.compiler.protocols import (
     conversions,
     dispatch,
     exceptions,
+    imports,
     iteration,
     logic,
     matching,
@@ -130,8 +131,8 @@ def _one_liners() -> dict[str, Step]:
         "MATCH_KEYS": lambda f, i: matching.match_keys(f.t, *f.stack[-2:]),
         "MATCH_CLASS": lambda f, i: matching.match_class(f.t, i.arg, *_pop(f, 3)),
         "RERAISE": lambda f, i: exceptions.throw(f.t, f.stack.pop()),
-        "IMPORT_NAME": lambda f, i: attributes.import_module(f.t, i.value, *_pop(f, 2)),
-        "IMPORT_FROM": lambda f, i: attributes.get(f.t, f.stack[-1], i.value),
+        "IMPORT_NAME": lambda f, i: imports.statement(f.t, f.function, i.value, *_pop(f, 2)),
+        "IMPORT_FROM": lambda f, i: imports.member(f.t, f.stack[-1], i.value),
     }
 
 

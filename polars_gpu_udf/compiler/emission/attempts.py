@@ -23,6 +23,7 @@ class Options:
     null_on_error: bool
     series: bool
     to_the_bit: bool
+    guided: bool
 
     # Those that tell one attempt from another; see `translation`
     speculates: bool = False  # see `Translator.try_speculation`
@@ -41,6 +42,7 @@ class Outputs:
     needs_device: str | None = None  # an external function that has no Python form
     inexact: set[str] = field(default_factory=set)  # see `Program.inexact`
     blockers: list[Blocker] = field(default_factory=list)  # with `Options.finds_blockers`
+    is_for_one_thread: bool = False  # it has read something that each thread has of its own
     # Each is called with the translator once all else has been read.
     final_checks: dict[Hashable, Callable[..., None]] = field(default_factory=dict)
 

@@ -40,11 +40,14 @@ class Translator(RowLoop):
         self.effects, self.scratch = EffectLog(partial(fields.end_record, self)), Scratch(self)
         fields.begin_row(self)
         self.frames: list[CodeType] = []  # the code objects being inlined, outermost first
+        self.callers: list[
+            tuple[CodeType, int]
+        ] = []  # the same but for stand-ins, with their lines
         self.calls: list[Any] = []  # those of them that are calls of the user's; see `calls`
         self.recursion: Any = None  # the innermost `Recursion`
         self.helpers: dict[Hashable, Any] = {}  # see `subroutines`
         self.helper_numbers = itertools.count()
-        self.may_skip_branches = attempt.options.skips_branches
+        self.may_skip_branches = True
         self.skipped: list[Unsupported] = []  # what rows give up on, since it does not compile
         self.interference: Interference | None = None  # while it looks for blockers
         self.in_stand_in = False  # whether the current instruction is this library's own code
@@ -64,6 +67,11 @@ class Translator(RowLoop):
         """
         self._attempt.has_speculated = self.options.speculates
         return self.options.speculates
+
+    @property
+    def is_last_resort(self) -> bool:
+        """Whether a refusal is no fault of speculation, which another attempt would go without."""
+        return not self._attempt.has_speculated
 
     def want_constants(self) -> None:
         """Translate again, once, with what is known now unrolled as far as can be."""

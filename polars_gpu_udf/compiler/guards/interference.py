@@ -1,7 +1,8 @@
 """Whether code that does not compile may run for some rows while a kernel serves the others.
 
 It may if it cannot change what the kernel has read. That is judged from the operands of each
-refused instruction: a library is taken to change only its own state and what it is given.
+refused instruction: a library is taken to change only its own state and what it is given. Where
+its own state is among what the kernel has read, or may be, the interpreted rows are watched.
 """
 
 from __future__ import annotations
@@ -30,18 +31,10 @@ from polars_gpu_udf.compiler.values.kinds import (
 from polars_gpu_udf.compiler.values.objects import Internal, Method, Partial, Raised
 
 # Those that reach into the program, or set what stand-ins read
-_INTRUSIVE_LIBRARIES = {
-    "sys",
-    "os",
-    "posix",
-    "ctypes",
-    "gc",
-    "inspect",
-    "importlib",
-    "locale",
-    "decimal",
-}
-_INTRUSIVE_LIBRARIES |= {"pickle", "runpy", "threading", "thread", "signal", "unittest"}
+_INTRUSIVE_LIBRARIES = {"ctypes", "gc", "locale", "decimal", "runpy", "signal", "unittest"}
+_INTRUSIVE_LIBRARIES |= {"threading", "thread"}
+# Those that can, but are mostly asked questions
+_WATCHED_LIBRARIES = {"sys", "os", "posix", "nt", "inspect", "importlib", "pickle"}
 _INTRUSIVE_FUNCTIONS = (eval, exec, globals, locals, vars, setattr, delattr, getattr, __import__)
 _REBINDS = ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_DEREF", "DELETE_DEREF", "DELETE_ATTR")
 _FUNCTIONS = (types.FunctionType, types.BuiltinFunctionType)
@@ -146,9 +139,13 @@ class Interference:
         reads.get(origins.of, kind)  # the next query may find another library's function here
         return self._is_from_library(thing)
 
+    @property
+    def needs_watching(self) -> bool:
+        return not self.called.isdisjoint(self.consulted | _WATCHED_LIBRARIES)
+
     def is_ruled_out(self) -> bool:
         """Call it once the kernel is complete, so that all that it reads is on record."""
-        if self.is_possible or self.called & self.consulted:
+        if self.is_possible or "logging" in self.called & self.consulted:
             return False
         looks = {
             (read.reader is Content, argument)

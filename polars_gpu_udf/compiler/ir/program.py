@@ -28,6 +28,7 @@ class Signature:
     series: bool = False  # List and Array arguments are Series
     assumed: bool = False  # the caller did not ask for `return_dtype`, so nothing is cut to fit it
     to_the_bit: bool = False  # where only some rows would be inexact, those run again instead
+    guided: bool = False  # code that traced rows did not reach is left to the interpreter
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Program:
     counts_failures: bool = False
     always_raises: Failure | None = None  # if no path returns
     interpreted: tuple[Blocker, ...] = ()  # the rows that reach these are flagged
+    is_watched: bool = False  # what it has read may change as it runs; see `guards.watch`
     inexact: tuple[str, ...] = ()  # what may differ in bits from its library, even on the CPU
 
     def uses(self, slot: int) -> bool:

@@ -17,6 +17,7 @@ _PARTS = {
     "numba": ("numba_cuda",),
     "posixpath": ("genericpath", "posix"),
     "re": ("sre",),
+    "threading": ("thread",),
 }
 _LEVELS_OF_GROUPS = {"python": 2, "scipy": 1, "others": 1}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import operator as op
-import sys
+import threading
 import types
 from collections.abc import Callable
 from typing import Any
@@ -64,9 +64,12 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
             return get(t, record, name)
     if static(owner, Super):
         return _inherited(t, known(owner), name)
-    if not isinstance(owner.kind, Foreign) and (value := _of_instance(t, owner, name)):
+    is_local = issubclass(owner.actual, threading.local)  # its attributes are not in its `__dict__`
+    if not (is_local or isinstance(owner.kind, Foreign)) and (
+        value := _of_instance(t, owner, name)
+    ):
         return value
-    missing = hooks.get_attribute.get(owner.actual)
+    missing = hooks.get_attribute.get(threading.local if is_local else owner.actual)
     if missing and (value := missing(t, owner, name)):
         return value
     construct = f"the attribute `{name}` of {describe(owner)}"
@@ -232,15 +235,3 @@ def put_plainly(t: Translator, instance: Value, name: str, value: Value) -> Valu
     else:
         t.throw(AttributeError)
     return NONE
-
-
-def import_module(t: Translator, name: str, level: Value, names: Value) -> Value:
-    """An `import` of a module that is loaded already, which therefore does nothing."""
-    wanted = name if not names.is_(kinds.NONE) else name.partition(".")[0]
-    if known(level) or t.reads.get(_loaded, name) is MISSING:
-        raise Unsupported(f"importing `{name}` inside the function", Reason.IMPORT)
-    return t.capture(_loaded, wanted)
-
-
-def _loaded(name: str) -> Any:
-    return sys.modules.get(name, MISSING)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import pathlib
 import re
 import sys
 import sysconfig
@@ -91,7 +92,27 @@ def _of_file(filename: str) -> str | None:
     stdlib = re.escape(sysconfig.get_path("stdlib"))
     patterns = r"(?:site|dist)-packages[/\\]_*(\w+)", rf"^(?:{stdlib}[/\\]|<frozen )_*(\w+)"
     found = (re.search(pattern, filename) for pattern in patterns)
-    return next((match[1] for match in found if match), None)
+    return next((match[1] for match in found if match), None) or _installed_elsewhere(filename)
+
+
+def _installed_elsewhere(filename: str) -> str | None:
+    """As by `pip install --target`, which leaves its records beside the package."""
+    path = pathlib.Path(filename)
+    for folder in filter(lambda folder: str(folder) in sys.path, path.parents):
+        if (inside := path.relative_to(folder)).parts[0] in _recorded_in(folder):
+            return inside.parts[0].removesuffix(".py").lstrip("_")
+    return None
+
+
+@functools.lru_cache(maxsize=64)
+def _recorded_in(folder: pathlib.Path) -> set[str]:
+    records = (path.read_text(errors="replace") for path in folder.glob("*.dist-info/RECORD"))
+    return {name for text in records for name in re.findall(r"^[^/,\n]+", text, re.MULTILINE)}
+
+
+def is_third_party(library: str | None) -> bool:
+    """Of a name that `of_code` gave."""
+    return library not in (None, "polars_gpu_udf") and library not in sys.stdlib_module_names
 
 
 def is_installed(library: str) -> bool:

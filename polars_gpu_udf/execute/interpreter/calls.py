@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -49,6 +50,8 @@ class Interpreter:
     `warn` hears of a function that raises for every row, which `on_error="null"` would hide.
     """
 
+    _wraps: tuple[Callable[[Any], Any], ...] = ()
+
     def __init__(
         self,
         callee: Callee,
@@ -59,7 +62,19 @@ class Interpreter:
         warn: Callable[[str], None],
     ) -> None:
         self.callee, self.dtype, self.activity, self.exact = callee, dtype, activity, exact
-        self._warn = warn
+        self.warn = warn
+
+    def around(self, wrap: Callable[[Any], Any] | None) -> Interpreter:
+        """One that calls `wrap(function)` instead."""
+        wrapped = copy.copy(self)
+        wrapped._wraps = (*self._wraps, wrap) if wrap else self._wraps
+        return wrapped
+
+    def joined(self, batch: Sequence[pl.Series], parts: list[pl.Series]) -> pl.Series:
+        """Results that came in parts, which may differ in dtype if it is for them to decide."""
+        if len({part.dtype for part in parts}) > 1:
+            parts = self._alike(_Batch(batch, None), parts)
+        return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=False)
 
     def __call__(self, batch: Sequence[pl.Series], *, return_dtype: Any = None) -> pl.Series:
         run = _Batch(batch[: len(self.callee.inputs)], self.dtype)
@@ -67,7 +82,7 @@ class Interpreter:
             series = self._run(run, None, self.activity.advance)
         error = run.first_error
         if error and series.null_count() == len(series) and self.callee.is_mistake(error):
-            self._warn(f"{type(error).__name__}: {error}")
+            self.warn(f"{type(error).__name__}: {error}")
         return series if self.dtype is None else finish(series, self.dtype)
 
     def run(
@@ -106,6 +121,8 @@ class Interpreter:
     ) -> list[Any]:
         callee, results = self.callee, list[Any]()
         function, skips = callee.adapted(), callee.skip_nulls
+        for wrap in self._wraps:
+            function = wrap(function)
         if batch.copies_results:
             dtype = batch.dtype
             deep = dtype is None or any(part.is_nested() for part in rows.parts_of(dtype))

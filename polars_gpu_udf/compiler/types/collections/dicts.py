@@ -29,7 +29,7 @@ from polars_gpu_udf.compiler.protocols import arguments, dispatch, logic, result
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
-from polars_gpu_udf.compiler.types.collections import containers, keys, loops, records
+from polars_gpu_udf.compiler.types.collections import containers, growing, keys, loops, records
 from polars_gpu_udf.compiler.types.collections.containers import ITEMS, KEYS, VALUES, known_keys
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.objects import members
@@ -179,6 +179,8 @@ def as_stored(t: Translator, mapping: Value, key: Value, found: Value, /) -> Val
 def look_up(t: Translator, mapping: Value, key: Value, missing: Callable[[], Value]) -> Value:
     if field := records.field_of(t, mapping, key):
         return records.read(*field, missing)
+    if hits := growing.hits_of(t, mapping):
+        return look_up(t, hits, key, lambda: growing.miss(t))
     is_captured = isinstance(mapping.kind, Captured)
     if is_captured and len(key.variants) > 1 and any(map(members.is_member, key.variants)):
         return t.cases(lambda each: look_up(t, mapping, each, missing), key)

@@ -16,7 +16,13 @@ from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import memory
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import hashed
-from polars_gpu_udf.compiler.types.collections import containers, hashing, records, rounded_keys
+from polars_gpu_udf.compiler.types.collections import (
+    containers,
+    growing,
+    hashing,
+    records,
+    rounded_keys,
+)
 from polars_gpu_udf.compiler.types.collections.containers import KEYS, known_keys
 from polars_gpu_udf.compiler.types.numbers import floats, integers
 from polars_gpu_udf.compiler.types.objects import members
@@ -199,4 +205,7 @@ def has(t: Translator, container: Value, item: Value) -> Value:
             return t.capture(op.contains, container.kind, key.kind)
         return boolean(position(t, containers.resolve(t, container), key) >= 0)
 
+    if hits := growing.hits_of(t, container):
+        is_hit = logic.truth(t, has(t, hits, item))
+        return t.choose(is_hit, lambda: kinds.TRUE, lambda: growing.miss(t))
     return t.cases(has_key, item)

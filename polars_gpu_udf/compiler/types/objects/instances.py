@@ -73,8 +73,7 @@ def _cached(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Va
     compute, name = (t.capture(getattr, descriptor.kind, part) for part in ("func", "attrname"))
     if not (instances.is_own(t, instance) and instance.cls.__dictoffset__ and name.cls is str):
         raise Unsupported(
-            "a `cached_property` of an object that the function did not make",
-            advice=Reason.OUTSIDE_CHANGE.advice,
+            "a `cached_property` of an object that the function did not make", Reason.NOT_SET_UP
         )
     value = dispatch.invoke(t, compute, instance)
     instances.put(t, instance, kinds.known(name), value)

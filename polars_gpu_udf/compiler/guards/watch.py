@@ -1,0 +1,130 @@
+"""Noticing when a row in the interpreter changes something that a running kernel has read.
+
+A *glance* repeats the reads of variables, attributes and sizes, and is cheap enough to follow each
+such row. `holds` repeats all of them, with the contents of tables.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator as op
+import types
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from polars_gpu_udf.compiler.guards import reads
+from polars_gpu_udf.compiler.guards.reads import Facts, Read
+from polars_gpu_udf.compiler.stand_ins import origins
+from polars_gpu_udf.compiler.values.kinds import Captured
+
+_MOST_GROWING, _SMALL = 256, 64
+_CODE = type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType, property
+_growing: dict[int, Any] = {}  # by identity, the tables that rows have added to
+
+
+def grows(table: Any) -> bool:
+    return id(table) in _growing
+
+
+def hits(table: Any) -> Any:
+    """A reader for a growing table. A running kernel needs only that it loses none of these."""
+    return dict(dict.items(table)) if isinstance(table, dict) else frozenset(set.__iter__(table))
+
+
+def clear() -> None:
+    _growing.clear()
+
+
+def _kept(earlier: Any, table: Any) -> Any:
+    if isinstance(table, dict):
+        now = map(dict.get, [table] * len(earlier), earlier, [reads.MISSING] * len(earlier))
+        return earlier if all(map(op.is_, earlier.values(), now)) else None
+    return earlier if set.issuperset(table, earlier) else None
+
+
+def _is_state(read: Read, found: Any) -> bool:
+    """Whether it is data, rather than code or a fact about code."""
+    is_of_code = str(getattr(read.reader, "__module__", None)).startswith(str(origins.__package__))
+    return not is_of_code and not issubclass(type(found), (Facts, *_CODE))
+
+
+def _sizer(table: Any) -> Callable[[], int] | None:
+    base: Any = next((base for base in (dict, set, list) if issubclass(type(table), base)), None)
+    return base and functools.partial(base.__len__, table)  # type: ignore[no-any-return]
+
+
+class _Glance:
+    def __init__(self, log: list[Read], objects: list[Any]) -> None:
+        self._looks: list[Callable[[], Any]] = []
+        self._found = []
+        lasting = {0}  # the others are copies, which nothing can change
+        for index, (read, found) in enumerate(zip(log, objects[1:], strict=True), 1):
+            if read.reader is hits or issubclass(type(found), Facts):
+                continue
+            if all(each.index in lasting for each in read.args if type(each) is Captured):
+                if not _is_state(read, found):
+                    lasting.add(index)
+                elif read.run(objects) is found:
+                    lasting.add(index)
+                    args = (objects[a.index] if type(a) is Captured else a for a in read.args)
+                    self._looks.append(functools.partial(read.reader, *args))
+                    self._found.append(found)
+        tables = [x for x in self._found if _sizer(x) and not grows(x)]
+        self._sizers: list[Any] = list(map(_sizer, tables))
+        self._sizes = list(map(op.call, self._sizers))
+        self._small = [x for x in tables if type(x) in (dict, set, list) and len(x) <= _SMALL]
+        self._copies = [table.copy() for table in self._small]
+
+    def is_same(self) -> bool:
+        try:
+            return (
+                all(map(op.is_, map(op.call, self._looks), self._found))
+                and list(map(op.call, self._sizers)) == self._sizes
+                and self._small == self._copies
+            )
+        except Exception:  # so much has changed that a look makes no sense
+            return False
+
+
+class Watch:
+    """`objects` are what the reads of `log` find now."""
+
+    def __init__(self, log: list[Read], objects: list[Any]) -> None:
+        self._log, self._objects = log, objects
+        self._glance: _Glance | None = None
+        sizers = ((x, _sizer(x)) for x in objects if issubclass(type(x), dict | set))
+        self._tables = [(table, size, size()) for table, size in sizers if size]
+
+    def begin(self) -> None:
+        """Before a row in the interpreter."""
+        self._glance = self._glance or _Glance(self._log, self._objects)
+
+    def glance(self) -> bool:
+        """After it. If something seems to differ, only `holds` can tell whether that matters."""
+        if self._glance is None or not self._glance.is_same():
+            self._glance = None
+        return self._glance is not None
+
+    def holds(self) -> bool:
+        """Whether the kernel is still right."""
+        log = [
+            replace(read, reader=functools.partial(_kept, found)) if read.reader is hits else read
+            for read, found in zip(self._log, self._objects[1:], strict=True)
+        ]
+        if (objects := reads.replay(log, self._objects[0])) is None:
+            return False
+        pairs = zip(self._objects, objects, strict=True)
+        if any(repr(a) != repr(b) for a, b in pairs if reads.is_parameter(a)):
+            return False
+        self._objects = objects
+        return True
+
+    def has_grown(self) -> bool:
+        return any(size() > earlier for _, size, earlier in self._tables)
+
+    def note_growth(self) -> None:
+        """Have later translations allow for it."""
+        for table, size, earlier in self._tables:
+            if size() > earlier and len(_growing) < _MOST_GROWING:
+                _growing[id(table)] = table

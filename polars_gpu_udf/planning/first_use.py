@@ -1,0 +1,205 @@
+"""Running a function whose packages may set themselves up as its rows run.
+
+The first rows run in the interpreter, and translation comes after them. When the kernel goes stale,
+or leaves many rows that another would not, the function is translated again, a few times at most.
+If the whole of it does not compile, a *guided* translation takes only the lines that rows have run.
+"""
+
+from __future__ import annotations
+
+import threading
+import types
+import weakref
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from polars_gpu_udf.compiler.guards import coverage
+from polars_gpu_udf.compiler.ir.program import Program
+from polars_gpu_udf.compiler.refusals import Reason
+from polars_gpu_udf.errors import ResultError
+from polars_gpu_udf.execute.device.devices import Device
+from polars_gpu_udf.execute.interpreter.calls import Interpreter, row_count
+from polars_gpu_udf.execute.job import Job
+from polars_gpu_udf.planning import plans, watched
+from polars_gpu_udf.planning.plans import DoesNotCompile, Plan
+from polars_gpu_udf.planning.watched import Columns, Ending, sliced
+
+if TYPE_CHECKING:
+    from polars_gpu_udf.planning.preparation import Preparation
+
+MANY_ROWS = 500  # with fewer, one translation is all that it tries
+_MOST_KERNELS, _MOST_STALE, _MOST_REFUSALS = 10, 5, 3  # in one query
+_MOST_RESTLESS = 2  # queries in which a function keeps going stale, before it gets no more kernels
+
+_settled: weakref.WeakSet[Program] = weakref.WeakSet()  # those that were made after some rows
+_guided: weakref.WeakSet[types.CodeType] = weakref.WeakSet()  # the functions that needed it
+_restless: weakref.WeakKeyDictionary[types.CodeType, int] = weakref.WeakKeyDictionary()
+
+
+def is_settled(plan: Plan) -> bool:
+    return plan.program in _settled
+
+
+def _stage_rows(total: int) -> int:
+    """How many the interpreter takes before the next translation."""
+    return max(min(total // 100, 200), min(total // 16, 8), 1)
+
+
+def _code_of(function: Any) -> types.CodeType:
+    """One that stands for it from query to query."""
+    for each in function, getattr(function, "func", None), type(function).__call__:
+        if isinstance(each, types.FunctionType | types.MethodType):
+            return each.__code__
+    return _code_of.__code__
+
+
+class FirstUse(Interpreter):
+    """An interpreter that gives way to a kernel. `first` is what planning found."""
+
+    def __init__(
+        self, preparation: Preparation, plain: Interpreter, first: Plan | DoesNotCompile
+    ) -> None:
+        super().__init__(
+            plain.callee, plain.dtype, plain.activity, exact=plain.exact, warn=plain.warn
+        )
+        self._preparation, self._plain, self._lock = preparation, plain, threading.RLock()
+        self._code = _code_of(plain.callee.function)
+        self._plan = first if isinstance(first, Plan) else None
+        self._refusal = first if isinstance(first, DoesNotCompile) else None
+        self._kernel: watched.Kernel | None = None
+        self._tracer = coverage.Tracer() if self._code in _guided else None
+        self._is_due = bool(self._tracer or (self._plan and is_settled(self._plan)))
+        self._is_over = False
+        self._kernels = self._stale = self._refusals = self._rows = 0
+        self._found: Any = None  # the dtype of the first results
+
+    def __call__(self, batch: Sequence[pl.Series], *, return_dtype: Any = None) -> pl.Series:
+        columns, parts, done = batch[: len(self.callee.inputs)], list[pl.Series](), 0
+        total = row_count(columns)
+        with self._lock, self._preparation.request.replacements.in_force():
+            self._begin(total)
+            while done < total and not self._is_over:
+                parts.append(self._stage(sliced(columns, done, total), total))
+                done += len(parts[-1])
+            if self._refusal is not None and not self._is_over and self._is_due:
+                self._look(is_last=True)
+        if done < total or not parts:
+            parts.append(self._plain(sliced(columns, done, total)))
+        return self._plain.joined(columns, parts)
+
+    def _begin(self, total: int) -> None:
+        self._rows += total
+        if self._kernel is not None and not self._kernel.holds():
+            self._kernel, self._is_due = None, True
+        if self._is_over or self._kernel is not None:
+            return
+        if self._refusal and not (self._refusal.may_pass or self._rows >= MANY_ROWS):
+            self._give_up(self._refusal)
+        elif _restless.get(self._code, 0) >= _MOST_RESTLESS:
+            self._give_up_on_changes()
+
+    def _stage(self, columns: Columns, total: int) -> pl.Series:
+        """The results for at least the first row."""
+        if self._kernel is None and self._is_due:
+            self._look(is_last=self._rows < MANY_ROWS and self._found is not None)
+        if self._kernel is not None:
+            return self._compiled(self._kernel, columns, _stage_rows(total))
+        nulls = self.callee.skip_nulls and max(x.is_not_null().arg_max() or 0 for x in columns)
+        count = nulls + _stage_rows(total) * max(self._refusals, 1)
+        watch = self._plan and plans.watch_over(self._plan, self._preparation.request)
+        around = self._tracer.around if self._tracer and not self._is_over else None
+        results = self._plain.around(around)(sliced(columns, 0, count))
+        if watch:
+            watch.note_growth()
+        if self._found is None or results.count():
+            self._found = results.dtype
+        self._plan, self._is_due = None, True
+        return results
+
+    # Translating
+
+    def _look(self, *, is_last: bool) -> None:
+        self._is_due = False
+        if self._tracer is not None:
+            self._tracer.publish()
+        try:
+            job = self._preparation.job_by(self._job_for)
+        except DoesNotCompile as refusal:
+            self._refusals += 1
+            if self._refusal is None or refusal.blockers[0].reason is not Reason.NOT_REACHED:
+                self._refusal = refusal
+            if is_last or self._refusals >= _MOST_REFUSALS:
+                self._give_up(self._refusal)
+            elif self._tracer is None and coverage.can_trace():
+                self._tracer = coverage.Tracer()
+            return
+        self._refusal, self._kernels = None, self._kernels + 1
+        if job is None:
+            self._is_over = True
+            return
+        assert self._plan is not None
+        _settled.add(job.program)
+        if self._tracer is not None:
+            _guided.add(self._code)
+        if watch := plans.watch_over(self._plan, self._preparation.request):
+            self._kernel = watched.Kernel(job, watch, self._plain)
+        else:  # another thread has changed something meanwhile
+            self._went_stale()
+
+    def _job_for(self, device: Device) -> Job:
+        preparation, gpu = self._preparation, device.engine == "gpu"
+        request = replace(preparation.request, guided=self._tracer is not None)
+        plan = plans.plan_call(request, gpu=gpu, guess=lambda: self.dtype or self._found)
+        if self.dtype not in (None, plan.program.output.dtype):  # the query has its schema
+            plan = plans.plan_assuming(request, self.dtype, gpu=gpu)
+        self._plan = plan
+        return preparation.job_of(plan, device)
+
+    # Running
+
+    def _compiled(self, kernel: watched.Kernel, columns: Columns, patience: int) -> pl.Series:
+        may_improve = self._kernels < _MOST_KERNELS and self._rows >= MANY_ROWS
+        try:
+            results, ending = kernel.run(columns, patience if may_improve else 0, self._tracer)
+        except ResultError:
+            if self.dtype is not None or kernel.program.interpreted:
+                raise
+            self._is_over = True  # the results decide the dtype, and no row has had any effect
+            return self._plain(columns)
+        if ending is not Ending.DONE:
+            kernel.watch.note_growth()
+            self._kernel = self._plan = None
+            self._is_due = ending is not Ending.STALE
+        if ending is Ending.STALE:
+            self._went_stale()
+        elif ending is Ending.MOSTLY_INTERPRETED:
+            if may_improve and self._tracer is None and coverage.can_trace():
+                self._tracer, self._is_due = coverage.Tracer(), False
+            else:
+                reason = kernel.program.interpreted[0]
+                self._give_up(f"for most rows, since {reason}", kernel.program.interpreted[:1])
+        return results
+
+    def _went_stale(self) -> None:
+        self._stale += 1
+        if self._stale >= _MOST_STALE:
+            _restless[self._code] = _restless.get(self._code, 0) + 1
+            self._give_up_on_changes()
+        elif self._rows < MANY_ROWS:
+            self._is_over = True
+
+    def _give_up_on_changes(self) -> None:
+        self._give_up("since its rows keep changing something that it reads")
+
+    def _give_up(self, why: DoesNotCompile | str, blockers: Sequence[Any] = ()) -> None:
+        """If the engine does not allow it, every batch raises."""
+        _guided.discard(self._code)
+        if isinstance(why, DoesNotCompile):
+            self._preparation.report(why)
+        else:
+            message = f"`{self.callee.name}` runs in the interpreter {why}"
+            self._preparation.warn_once(message, blockers=blockers)
+        self._is_over = True
