@@ -6,6 +6,7 @@ compiler does about a refusal, it decides by the reason.
 
 from __future__ import annotations
 
+import copy
 import enum
 import linecache
 import sys
@@ -179,7 +180,8 @@ class Unsupported(Exception):
         self.inside: Location | None = None  # the innermost in a package that `own` calls
         self.package: str | None = None  # that one's name
         self.entry = ""  # the function of a package that `own` calls
-        self.is_in_a_branch = False  # some path through a function avoids it
+        self.call = ""  # names the instruction at `own`
+        self.is_in_a_branch = False  # some path through the user's own code avoids it
         self.is_watched = False  # as for `Program.is_watched`, if rows give up on it
 
     def leave(self, location: Location, library: str | None, function: str) -> None:
@@ -190,6 +192,12 @@ class Unsupported(Exception):
         elif self.own is None and library not in sys.stdlib_module_names and library != _OURS:
             self.inside, self.package = self.inside or location, self.package or library
             self.entry = function
+
+    def again(self) -> Unsupported:
+        """A copy, which can pass out of functions by itself."""
+        other = copy.copy(self)
+        other.locations = list(self.locations)
+        return other
 
     @property
     def blocker(self) -> Blocker:
@@ -207,7 +215,7 @@ class Unsupported(Exception):
         """Whether a package may compile once some rows have run, and have set it up."""
         is_elsewhere = len({each.filename for each in self.locations}) > 1
         return any(
-            blocker.reason in (Reason.IMPORT, Reason.NOT_SET_UP)
+            blocker.reason is Reason.NOT_SET_UP
             or (blocker.package is not None and blocker.reason not in _FOR_ANY_CODE)
             for blocker in self.blockers
         ) or (is_elsewhere and self.may_be_a_cache)

@@ -51,8 +51,10 @@ def translate(reads: Reads, signature: Signature, *, speculates: bool = True) ->
         wants_cases = problem.reason is Reason.NOT_CONSTANT
         if wants_cases and (program := _by_cases(reads, inputs, signature)):
             return program
-        if problem.locations and problem.reason is not Reason.TOO_LARGE and not signature.guided:
+        has_seen_all = problem.is_watched or signature.guided  # its pass went to the end
+        if problem.locations and problem.reason is not Reason.TOO_LARGE and not has_seen_all:
             found = _find_blockers(problem, attempt, inputs, signature)
+            found = found if problem.is_in_a_branch else None
             if found and (program := _without_branches(*found, inputs, signature)):
                 return program
         functions = (each for each in reads.objects if isinstance(each, types.FunctionType))
@@ -132,6 +134,7 @@ def _find_blockers(
         with contextlib.suppress(Exception):
             attempt.inference.begin_pass()
             t = Translator(attempt)
+            t.known_refusal = problem if problem.package else None
             t.interference = Interference(attempt.reads, attempt.inference)
             result, dtype = _call(t, inputs, signature), None
             if result and not t.inference.changed:
@@ -169,15 +172,16 @@ def _one_pass(
         return None
     t.skipped.sort(key=lambda problem: problem.reason is Reason.NOT_REACHED)
     if t.skipped and (result is None or not result.parts):
-        raise t.skipped[0]  # all that compiles is a test for the rows that need no work
+        raise _likeliest(t.skipped)  # all that compiles is a test for the rows that need no work
     if t.skipped and (t.cooperative or t.outputs.needs_device):
         raise t.skipped[0]
     dtype = signature.return_dtype or expected
     if dtype is None:
         dtype = pl.Null() if result is None else results.infer(t, result.kind)
         if t.hides_results and dtype == pl.Null:
-            all_hidden = Unsupported("a function whose results all need the interpreter")
-            raise next((problem for problem in t.skipped if problem.is_watched), all_hidden)
+            if any(problem.is_watched for problem in t.skipped):
+                raise _likeliest(t.skipped)
+            raise Unsupported("a function whose results all need the interpreter")
     (output,) = lay_out([("", dtype)], end_of(inputs))
     if output.has(Shape.FOREIGN):
         raise Unsupported(f"a result of dtype {dtype}")
@@ -221,6 +225,12 @@ def _one_pass(
         inexact=tuple(sorted(t.outputs.inexact)),
         always_raises=exceptions.failure(*error) if error else None,
     )
+
+
+def _likeliest(skipped: list[Unsupported]) -> Unsupported:
+    """The one that most rows would reach. The tests for rare cases tend to come first."""
+    refused = [problem for problem in skipped if problem.reason is not Reason.NOT_REACHED]
+    return (refused or skipped)[-1]
 
 
 def _number_parameters(kernel: Kernel, first: int) -> tuple[Kernel, tuple[int, ...]]:

@@ -104,7 +104,7 @@ class Preparation:
     @property
     def is_pure(self) -> bool:
         """Whether the function has been seen to compile whole."""
-        program = self._plan and self._plan.program
+        program = self._plan.program if self._plan else None
         return program is not None and not (program.interpreted or program.is_watched)
 
     def dtype(self) -> Any:

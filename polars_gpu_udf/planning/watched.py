@@ -51,7 +51,7 @@ def _gathered(columns: Columns, rows: pl.Series) -> Columns:
 
 
 class Reruns:
-    """The calls for one batch's flagged rows. After one that changes something, no more are made."""
+    """The calls for one batch's flagged rows. None follows one that changes something."""
 
     def __init__(self, watch: Watch) -> None:
         self._watch, self._credit = watch, _FREE_SECONDS

@@ -6,7 +6,6 @@ branches are left at once, and its interpreted rows are watched instead: see `gu
 
 from __future__ import annotations
 
-import copy
 import types
 from typing import NoReturn
 
@@ -36,8 +35,8 @@ def give_up(t: Translator, construct: str) -> NoReturn:
 
 def _note(t: Translator, problem: Unsupported, depth: int, *, is_watched: bool) -> None:
     """Say why rows will give up here, and by which of the first `depth` callers they came."""
-    placed = copy.copy(problem)
-    placed.locations, placed.is_watched = list(problem.locations), is_watched
+    placed = problem.again()
+    placed.is_watched = is_watched
     for code, line in reversed(t.callers[:depth]):
         placed.leave(Location(code.co_filename, line), origins.of_code(code), code.co_qualname)
     t.skipped.append(placed)
@@ -78,7 +77,7 @@ class Branches:
         t = self._t
         if not (self.is_users or self._is_watched) or not bytecode.is_avoidable(self._code, block):
             return False
-        problem.is_in_a_branch = True
+        problem.is_in_a_branch |= self.is_users
         is_searched = self.is_users and t.options.skips_branches
         if not (t.may_skip_branches and (is_searched or (self._is_watched and t.is_last_resort))):
             return False
@@ -90,4 +89,4 @@ class Branches:
         """If that is for a refusal, the branch only seemed rare, and the caller's may be."""
         if self._is_watched and self._refused:
             del self._t.skipped[self._earlier :]
-            raise self._refused[0]
+            raise self._refused[-1]  # the tests for rare cases tend to come first

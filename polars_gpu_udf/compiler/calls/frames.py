@@ -13,6 +13,7 @@ from polars_gpu_udf.compiler.calls import instructions, recovery
 from polars_gpu_udf.compiler.calls.branches import Branches
 from polars_gpu_udf.compiler.emission.flow import Catcher, Edge
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards import coverage
 from polars_gpu_udf.compiler.ir.abi import Outcome
 from polars_gpu_udf.compiler.protocols import iteration, logic
 from polars_gpu_udf.compiler.refusals import Dead, Location, Reason, Unsupported
@@ -73,11 +74,13 @@ class Frame:
             self._outer = _GeneratorEdge(t, t.catcher)
         self._pending: dict[Block, list[Edge]] = defaultdict(list)
         self._returns: list[Edge] = []
+        self._variables: set[Hashable] = set()  # all that it has made a key for
         self._arguments: dict[str, Value] = {}
         self._branches = Branches(t, function)
         self._depth = len(t.callers)  # its place among them
 
     def key(self, variable: Hashable) -> Hashable:
+        self._variables.add(variable)
         return self._id, variable
 
     def consumer(self) -> Body:
@@ -130,13 +133,11 @@ class Frame:
 
     def _others(self, keep: frozenset[int] | None = None) -> dict[Hashable, Value]:
         """The environment without this frame's variables, except for the live ones in `keep`."""
-
-        def stays(key: Hashable) -> bool:
-            if not (isinstance(key, tuple) and key[0] is self._id):
-                return True
-            return keep is not None and (key[1] == "handling" or key[1] in keep)
-
-        return {key: value for key, value in self.t.env.items() if stays(key)}
+        env = self.t.env.copy()  # which, unlike a comprehension, hashes no key again
+        for variable in self._variables:
+            if keep is None or not (variable == "handling" or variable in keep):
+                env.pop((self._id, variable), None)
+        return env
 
     def send(self, block: Block | None, stack: list[Value]) -> None:
         """Set the current path aside until it is `block`'s turn."""
@@ -211,16 +212,24 @@ class Frame:
             t.give_up(raises=block.always_raises)
         self.send(block.following, self.stack)
 
+    def _call_at(self, instruction: Instruction) -> str:
+        return f"{coverage.name_of(self.function.code)}:{instruction.offset}"
+
     def _place(self, problem: Unsupported, instruction: Instruction) -> None:
         if not self.function.is_stand_in:
             code = self.function.code
             location = Location(code.co_filename, instruction.line)
+            if problem.own is None and self._branches.library is None:
+                problem.call = self._call_at(instruction)
             problem.leave(location, self._branches.library, code.co_qualname)
 
     def _step_past_refusal(self, instruction: Instruction, block: Block) -> bool:
         """If the instruction does not compile, note that, and go on with an unknown result."""
         t, stack, path, catcher = self.t, list(self.stack), self.t.suspend(), self.t.catcher
         try:
+            known = t.known_refusal
+            if known and known.call == self._call_at(instruction):
+                raise known.again()
             return self._step(instruction, block)
         except Unsupported as problem:
             if problem.reason is Reason.TOO_LARGE:

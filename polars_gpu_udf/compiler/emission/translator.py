@@ -40,9 +40,7 @@ class Translator(RowLoop):
         self.effects, self.scratch = EffectLog(partial(fields.end_record, self)), Scratch(self)
         fields.begin_row(self)
         self.frames: list[CodeType] = []  # the code objects being inlined, outermost first
-        self.callers: list[
-            tuple[CodeType, int]
-        ] = []  # the same but for stand-ins, with their lines
+        self.callers: list[tuple[CodeType, int]] = []  # but for stand-ins, and with their lines
         self.calls: list[Any] = []  # those of them that are calls of the user's; see `calls`
         self.recursion: Any = None  # the innermost `Recursion`
         self.helpers: dict[Hashable, Any] = {}  # see `subroutines`
@@ -50,6 +48,7 @@ class Translator(RowLoop):
         self.may_skip_branches = True
         self.skipped: list[Unsupported] = []  # what rows give up on, since it does not compile
         self.interference: Interference | None = None  # while it looks for blockers
+        self.known_refusal: Unsupported | None = None  # a package's, which a search need not redo
         self.in_stand_in = False  # whether the current instruction is this library's own code
         self.knows_effects = True  # nothing that was refused could change a variable or be caught
         # The outermost of the loops over constants around it, and how often they repeat it

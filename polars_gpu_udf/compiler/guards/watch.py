@@ -51,7 +51,7 @@ def _is_state(read: Read, found: Any) -> bool:
 
 def _sizer(table: Any) -> Callable[[], int] | None:
     base: Any = next((base for base in (dict, set, list) if issubclass(type(table), base)), None)
-    return base and functools.partial(base.__len__, table)  # type: ignore[no-any-return]
+    return base and functools.partial(base.__len__, table)
 
 
 class _Glance:

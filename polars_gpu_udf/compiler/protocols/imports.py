@@ -28,7 +28,8 @@ def _is_absent(name: str) -> bool:
 
 
 def _refusal(name: str) -> Unsupported:
-    return Unsupported(f"importing `{name}` inside the function", Reason.IMPORT)
+    construct = f"importing `{name}` inside the function"
+    return Unsupported(construct, Reason.NOT_SET_UP, advice=Reason.IMPORT.advice)
 
 
 def module(t: Translator, name: str, package: Value = NONE) -> Value:
@@ -39,9 +40,11 @@ def module(t: Translator, name: str, package: Value = NONE) -> Value:
         raise _refusal(name) from None
     if not (found := t.capture(_loaded, name)).is_(const(MISSING)):
         return found
-    if t.catcher is not None and t.reads.get(_is_absent, name):
-        t.throw(ModuleNotFoundError)
-    raise _refusal(name)
+    if not t.reads.get(_is_absent, name):
+        raise _refusal(name)
+    if t.catcher is None:
+        raise Unsupported(f"importing `{name}` inside the function", Reason.IMPORT)
+    t.throw(ModuleNotFoundError)
 
 
 def statement(t: Translator, function: Function, name: str, level: Value, names: Value) -> Value:

@@ -44,9 +44,10 @@ def of(thing: Any) -> str:
     if cls.__name__ == "ufunc":  # SciPy's are objects of NumPy's class, and name no module
         special = getattr(sys.modules.get("scipy.special._ufuncs"), thing.__name__, None)
         module = "scipy.special" if special is thing else module
-    return named(module)
+    return named(module if isinstance(module, str) else None)
 
 
+@functools.lru_cache(maxsize=4096)
 def named(module: str | None) -> str:
     """The library that a module is part of."""
     package, part, *_ = f"{module}.".split(".")
