@@ -32,7 +32,7 @@ class Explanation:
         The result's dtype, or None if only a call could tell it.
     blockers
         What keeps the function from compiling. Each `Blocker` has `construct`, `filename`,
-        `lineno`, and a `hint` of what to write instead.
+        `lineno`, and a `hint` of what to write instead. One inside a package also has `package`.
     """
 
     return_dtype: pl.DataType | None
@@ -55,7 +55,7 @@ class Explanation:
             (
                 f"{b.filename}:{b.lineno}" if b.filename else "",
                 linecache.getline(b.filename or "", b.lineno or 0).strip(),
-                b.construct,
+                ", ".join(filter(None, [b.construct, b.in_package()])),
                 b.hint,
             )
             for b in self.blockers

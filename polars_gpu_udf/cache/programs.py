@@ -15,7 +15,7 @@ from polars_gpu_udf.cache.memory import Lru
 from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.guards.watch import Watch
 from polars_gpu_udf.compiler.ir.program import Program, Signature
-from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers
 from polars_gpu_udf.compiler.runtime.core import primitives
 from polars_gpu_udf.compiler.runtime.core.routines import ROUTINES
@@ -122,9 +122,10 @@ def program_for(
 def watch_over(program: Program, parameters: tuple[int, ...], function: Any) -> Watch | None:
     """None if the program, with these parameters, is no longer the function's."""
     objects = reads.replay(log := _logs[program], function)
-    return (
-        Watch(log, objects) if objects and program.parameter_words(objects) == parameters else None
-    )
+    if objects is None or program.parameter_words(objects) != parameters:
+        return None
+    writes = any(blocker.reason is Reason.OUTSIDE_CHANGE for blocker in program.interpreted)
+    return Watch(log, objects, expects_changes=writes)
 
 
 def clear() -> None:

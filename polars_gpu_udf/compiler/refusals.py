@@ -157,9 +157,12 @@ class Blocker:
             return text
         own = Location(self.filename, self.lineno)
         places = [f"at {own.with_source()}"] * (own != self.inside)
-        if self.inside is not None:
-            places.append(f"in the package `{self.package}` at {self.inside.with_source()}")
-        return ", ".join([text, *places])
+        return ", ".join(filter(None, [text, *places, self.in_package()]))
+
+    def in_package(self) -> str:
+        """Words for where it is in a package, if it is in one."""
+        place = self.inside and self.inside.with_source()
+        return f"in the package `{self.package}` at {place}" if place else ""
 
 
 class Unsupported(Exception):
@@ -213,17 +216,11 @@ class Unsupported(Exception):
     @property
     def may_pass(self) -> bool:
         """Whether a package may compile once some rows have run, and have set it up."""
-        is_elsewhere = len({each.filename for each in self.locations}) > 1
         return any(
             blocker.reason is Reason.NOT_SET_UP
             or (blocker.package is not None and blocker.reason not in _FOR_ANY_CODE)
             for blocker in self.blockers
-        ) or (is_elsewhere and self.may_be_a_cache)
-
-    @property
-    def may_be_a_cache(self) -> bool:
-        """Whether only some rows change something outside, as those do that first need a table."""
-        return self.is_in_a_branch and any(b.reason is Reason.OUTSIDE_CHANGE for b in self.blockers)
+        )
 
     @property
     def blockers(self) -> list[Blocker]:

@@ -8,8 +8,8 @@ If the whole of it does not compile, a *guided* translation takes only the lines
 from __future__ import annotations
 
 import threading
-import types
 import weakref
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.guards import coverage
 from polars_gpu_udf.compiler.ir.program import Program
-from polars_gpu_udf.compiler.refusals import Reason
+from polars_gpu_udf.compiler.refusals import Blocker, Reason
 from polars_gpu_udf.errors import ResultError
 from polars_gpu_udf.execute.device.devices import Device
 from polars_gpu_udf.execute.interpreter.calls import Interpreter, row_count
@@ -30,13 +30,14 @@ from polars_gpu_udf.planning.watched import Columns, Ending, sliced
 if TYPE_CHECKING:
     from polars_gpu_udf.planning.preparation import Preparation
 
-MANY_ROWS = 500  # with fewer, one translation is all that it tries
+_MANY_ROWS = 500  # with fewer, one translation is all that it tries
 _MOST_KERNELS, _MOST_STALE, _MOST_REFUSALS = 10, 5, 3  # in one query
 _MOST_RESTLESS = 2  # queries in which a function keeps going stale, before it gets no more kernels
 
 _settled: weakref.WeakSet[Program] = weakref.WeakSet()  # those that were made after some rows
-_guided: weakref.WeakSet[types.CodeType] = weakref.WeakSet()  # the functions that needed it
-_restless: weakref.WeakKeyDictionary[types.CodeType, int] = weakref.WeakKeyDictionary()
+_Mark = tuple[Blocker, ...]  # what does not compile tells a function from query to query
+_guided: set[_Mark] = set()  # those that a guided translation has served
+_restless: Counter[_Mark] = Counter()
 
 
 def is_settled(plan: Plan) -> bool:
@@ -48,12 +49,8 @@ def _stage_rows(total: int) -> int:
     return max(min(total // 100, 200), min(total // 16, 8), 1)
 
 
-def _code_of(function: Any) -> types.CodeType:
-    """One that stands for it from query to query."""
-    for each in function, getattr(function, "func", None), type(function).__call__:
-        if isinstance(each, types.FunctionType | types.MethodType):
-            return each.__code__
-    return _code_of.__code__
+def _mark_of(outcome: Plan | DoesNotCompile) -> _Mark:
+    return outcome.program.interpreted if isinstance(outcome, Plan) else tuple(outcome.blockers)
 
 
 class FirstUse(Interpreter):
@@ -66,49 +63,68 @@ class FirstUse(Interpreter):
             plain.callee, plain.dtype, plain.activity, exact=plain.exact, warn=plain.warn
         )
         self._preparation, self._plain, self._lock = preparation, plain, threading.RLock()
-        self._code = _code_of(plain.callee.function)
+        self._mark = _mark_of(first)
         self._plan = first if isinstance(first, Plan) else None
         self._refusal = first if isinstance(first, DoesNotCompile) else None
         self._kernel: watched.Kernel | None = None
-        self._tracer = coverage.Tracer() if self._code in _guided else None
+        self._tracer = coverage.Tracer() if self._mark in _guided else None
         self._is_due = bool(self._tracer or (self._plan and is_settled(self._plan)))
         self._is_over = False
-        self._kernels = self._stale = self._refusals = self._rows = 0
+        self._had_few_rows = False  # it is over only until more come
+        self._kernels = self._stale = self._refusals = 0
+        self._arrived: list[int] = []  # the sizes of the batches that wait for their turn
+        self._rows = self._done = 0
         self._found: Any = None  # the dtype of the first results
 
     def __call__(self, batch: Sequence[pl.Series], *, return_dtype: Any = None) -> pl.Series:
         columns, parts, done = batch[: len(self.callee.inputs)], list[pl.Series](), 0
         total = row_count(columns)
+        self._arrived.append(total)
         with self._lock, self._preparation.request.replacements.in_force():
-            self._begin(total)
+            self._begin()
             while done < total and not self._is_over:
-                parts.append(self._stage(sliced(columns, done, total), total))
-                done += len(parts[-1])
+                parts.append(self._stage(sliced(columns, done, total)))
+                done, self._done = done + len(parts[-1]), self._done + len(parts[-1])
             if self._refusal is not None and not self._is_over and self._is_due:
                 self._look(is_last=True)
+            self._done += total - done
         if done < total or not parts:
             parts.append(self._plain(sliced(columns, done, total)))
         return self._plain.joined(columns, parts)
 
-    def _begin(self, total: int) -> None:
-        self._rows += total
-        if self._kernel is not None and not self._kernel.holds():
+    def _known_rows(self) -> int:
+        while self._arrived:
+            self._rows += self._arrived.pop()
+        return self._rows
+
+    def _has_many_rows(self) -> bool:
+        """Polars may cut even a small frame into a batch for each of its threads."""
+        batches = 1 if self._preparation.has_columns else min(pl.thread_pool_size(), 16)
+        return self._known_rows() * batches >= _MANY_ROWS
+
+    def _begin(self) -> None:
+        if self._had_few_rows and self._has_many_rows():
+            self._had_few_rows = self._is_over = False
+        if self._kernel is not None and not self._is_over and not self._kernel.watch.holds():
+            self._kernel.watch.note_growth()
             self._kernel, self._is_due = None, True
+            self._went_stale()
         if self._is_over or self._kernel is not None:
             return
-        if self._refusal and not (self._refusal.may_pass or self._rows >= MANY_ROWS):
+        if self._refusal and not (self._refusal.may_pass or self._has_many_rows()):
             self._give_up(self._refusal)
-        elif _restless.get(self._code, 0) >= _MOST_RESTLESS:
+        elif _restless[self._mark] >= _MOST_RESTLESS:
             self._give_up_on_changes()
 
-    def _stage(self, columns: Columns, total: int) -> pl.Series:
+    def _stage(self, columns: Columns) -> pl.Series:
         """The results for at least the first row."""
         if self._kernel is None and self._is_due:
-            self._look(is_last=self._rows < MANY_ROWS and self._found is not None)
+            self._look(is_last=not self._has_many_rows() and self._found is not None)
+        rows = _stage_rows(self._known_rows())
         if self._kernel is not None:
-            return self._compiled(self._kernel, columns, _stage_rows(total))
+            return self._compiled(self._kernel, columns, rows)
         nulls = self.callee.skip_nulls and max(x.is_not_null().arg_max() or 0 for x in columns)
-        count = nulls + _stage_rows(total) * max(self._refusals, 1)
+        count = nulls + rows * max(self._refusals, 1)
         watch = self._plan and plans.watch_over(self._plan, self._preparation.request)
         around = self._tracer.around if self._tracer and not self._is_over else None
         results = self._plain.around(around)(sliced(columns, 0, count))
@@ -134,7 +150,7 @@ class FirstUse(Interpreter):
             if is_last or self._refusals >= _MOST_REFUSALS:
                 self._give_up(self._refusal)
             elif self._tracer is None and coverage.can_trace():
-                self._tracer = coverage.Tracer()
+                self._tracer, self._mark = coverage.Tracer(), _mark_of(refusal)
             return
         self._refusal, self._kernels = None, self._kernels + 1
         if job is None:
@@ -143,7 +159,7 @@ class FirstUse(Interpreter):
         assert self._plan is not None
         _settled.add(job.program)
         if self._tracer is not None:
-            _guided.add(self._code)
+            _guided.add(self._mark)
         if watch := plans.watch_over(self._plan, self._preparation.request):
             self._kernel = watched.Kernel(job, watch, self._plain)
         else:  # another thread has changed something meanwhile
@@ -161,9 +177,12 @@ class FirstUse(Interpreter):
     # Running
 
     def _compiled(self, kernel: watched.Kernel, columns: Columns, patience: int) -> pl.Series:
-        may_improve = self._kernels < _MOST_KERNELS and self._rows >= MANY_ROWS
+        may_improve = self._kernels < _MOST_KERNELS and self._has_many_rows()
+        outlook = watched.Outlook(
+            patience * may_improve, self._known_rows() - self._done, self._tracer
+        )
         try:
-            results, ending = kernel.run(columns, patience if may_improve else 0, self._tracer)
+            results, ending = kernel.run(columns, outlook)
         except ResultError:
             if self.dtype is not None or kernel.program.interpreted:
                 raise
@@ -178,6 +197,7 @@ class FirstUse(Interpreter):
         elif ending is Ending.MOSTLY_INTERPRETED:
             if may_improve and self._tracer is None and coverage.can_trace():
                 self._tracer, self._is_due = coverage.Tracer(), False
+                self._mark = kernel.program.interpreted
             else:
                 reason = kernel.program.interpreted[0]
                 self._give_up(f"for most rows, since {reason}", kernel.program.interpreted[:1])
@@ -186,20 +206,20 @@ class FirstUse(Interpreter):
     def _went_stale(self) -> None:
         self._stale += 1
         if self._stale >= _MOST_STALE:
-            _restless[self._code] = _restless.get(self._code, 0) + 1
+            _restless[self._mark] += bool(self._mark)
             self._give_up_on_changes()
-        elif self._rows < MANY_ROWS:
-            self._is_over = True
+        elif not self._has_many_rows():
+            self._is_over = self._had_few_rows = True
 
     def _give_up_on_changes(self) -> None:
         self._give_up("since its rows keep changing something that it reads")
 
     def _give_up(self, why: DoesNotCompile | str, blockers: Sequence[Any] = ()) -> None:
         """If the engine does not allow it, every batch raises."""
-        _guided.discard(self._code)
+        _guided.discard(self._mark)
         if isinstance(why, DoesNotCompile):
             self._preparation.report(why)
         else:
             message = f"`{self.callee.name}` runs in the interpreter {why}"
             self._preparation.warn_once(message, blockers=blockers)
-        self._is_over = True
+        self._is_over, self._had_few_rows = True, not self._has_many_rows()

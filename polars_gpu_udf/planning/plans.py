@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from polars_gpu_udf import counters
+from polars_gpu_udf.compiler.bytecode import changes
 from polars_gpu_udf.compiler.ir import externals
 from polars_gpu_udf.compiler.ir.dtypes import is_complete
 from polars_gpu_udf.compiler.ir.program import Failure, Program, Signature
@@ -32,7 +33,8 @@ class DoesNotCompile(CompileError):
 
     dtype: Any = None
     needs_dtype = False  # it would compile with a `return_dtype`
-    may_pass = may_be_a_cache = False  # as for `Unsupported`
+    may_pass = False  # it may compile once some rows have run
+    may_be_a_cache = False  # so may this, where only some rows change something of the user's
 
     def public(self, advice: str = "") -> CompileError:
         return CompileError(f"{self}{advice}", blockers=self.blockers).lasting()
@@ -51,7 +53,9 @@ def _refusal(function: Any, problem: Unsupported, *, wants_lists: bool = False) 
         message += ' (it does with lists="list")'
     error = DoesNotCompile(message, blockers=blockers)
     error.dtype, error.needs_dtype = problem.return_dtype, problem.reason is Reason.NEEDS_DTYPE
-    error.may_pass, error.may_be_a_cache = problem.may_pass, problem.may_be_a_cache
+    error.may_be_a_cache = problem.is_in_a_branch and changes.has_state(function)
+    is_in_a_module = len({each.filename for each in problem.locations}) > 1
+    error.may_pass = problem.may_pass or (error.may_be_a_cache and is_in_a_module)
     return error
 
 

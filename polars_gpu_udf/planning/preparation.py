@@ -102,6 +102,11 @@ class Preparation:
         self.expected: Any = None  # the dtype that the code shows, though it does not compile
 
     @property
+    def has_columns(self) -> bool:
+        """Whether all the rows come in one batch."""
+        return bool(self._columns)
+
+    @property
     def is_pure(self) -> bool:
         """Whether the function has been seen to compile whole."""
         program = self._plan.program if self._plan else None

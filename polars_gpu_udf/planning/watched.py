@@ -9,7 +9,7 @@ from __future__ import annotations
 import enum
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 Columns = Sequence[pl.Series]
 
 _FREE_SECONDS = 0.005  # for checking tables, beyond as much as the flagged rows themselves take
-_FEW_FLAGGED = 32
+_FEW_FLAGGED, _MOST_AT_ONCE = 32, 50_000
+_TOO_MANY = 0.03  # the share of flagged rows at which another translation may be worth its time
 
 
 class Ending(enum.Enum):
@@ -35,6 +36,12 @@ class Ending(enum.Enum):
     STALE = enum.auto()  # a row has changed what the kernel read
     OUTGROWN = enum.auto()  # a new translation would flag fewer rows
     MOSTLY_INTERPRETED = enum.auto()
+
+
+class Outlook(NamedTuple):
+    patience: int  # the flagged rows after which a kernel may give way to another, or 0 for never
+    rows_left: int  # in the query, as far as is known
+    tracer: Tracer | None  # if the translation is guided
 
 
 def sliced(columns: Columns, start: int, stop: int) -> Columns:
@@ -102,59 +109,56 @@ class Kernel:
         if job.program.interpreted:
             job.interpret, job.is_quiet = note, True
         self._run = routes.directly(job)
+        self._rows_seen = self._flagged_seen = self._reruns = 0
 
-    def holds(self) -> bool:
-        return self.watch.holds()
-
-    def run(
-        self, columns: Columns, patience: int, tracer: Tracer | None
-    ) -> tuple[pl.Series, Ending]:
-        """The results for the first rows, or for all, and why it stops there.
-
-        With `patience` it may stop after that many flagged rows, if many more are to come.
-        """
+    def run(self, columns: Columns, outlook: Outlook) -> tuple[pl.Series, Ending]:
+        """The results for the first rows, or for all, and why it stops there."""
         self._flagged.clear()
         compiled = self._run(columns)
+        self._rows_seen += len(compiled)
         if not self._flagged:
             return compiled, Ending.DONE
         flagged = pl.concat(self._flagged).sort()
-        reruns, answers = Reruns(self.watch), list[pl.Series]()
-        ending = self._rerun(columns, flagged, len(compiled), reruns, answers, patience, tracer)
+        self._flagged_seen += len(flagged)
+        reruns, ending, answers = Reruns(self.watch), Ending.DONE, list[pl.Series]()
+        count = max((outlook.patience or _FEW_FLAGGED) - self._reruns, 1)
+        while reruns.calls < len(flagged) and not reruns.is_stale and ending is Ending.DONE:
+            rows = flagged.slice(reruns.calls, count)
+            answers.append(self._rerun(_gathered(columns, rows), reruns, outlook))
+            later = max(outlook.rows_left - len(compiled), 0) * self._share()
+            ending = self._verdict(len(flagged) - reruns.calls + later, outlook)
+            count = min(self._reruns, _MOST_AT_ONCE)
         reruns.check()
         ending = Ending.STALE if reruns.is_stale else ending
-        if ending is not Ending.DONE:
+        if reruns.is_stale or reruns.calls < len(flagged):
             flagged = flagged[: reruns.calls]
             compiled = compiled[: flagged[-1] + 1]
         if reruns.is_in_doubt:
             self._confirm(columns, compiled, flagged[reruns.checked :])
         return self._merged(columns, compiled, flagged, answers), ending
 
-    def _rerun(
-        self,
-        columns: Columns,
-        flagged: pl.Series,
-        total: int,
-        reruns: Reruns,
-        answers: list[pl.Series],
-        patience: int,
-        tracer: Tracer | None,
-    ) -> Ending:
-        many, count = max(total // 25, _FEW_FLAGGED), patience or _FEW_FLAGGED
-        while (done := reruns.calls) < len(flagged) and not reruns.is_stale:
-            if done and (left := len(flagged) - done) > many:
-                if patience and (self.watch.has_grown() or (tracer and tracer.has_news())):
-                    return Ending.OUTGROWN
-                if left > max(total // 2, 3 * _FEW_FLAGGED):
-                    return Ending.MOSTLY_INTERPRETED
-            interpreter = self._interpreter
-            if tracer and patience and not done and len(flagged) > many:
-                interpreter = interpreter.around(tracer.around)
-            rows = flagged.slice(done, count)
-            results = interpreter.around(reruns.around)(_gathered(columns, rows))
-            answers.append(results[: reruns.calls - done])
-            counters.add(None, interpreter.callee.name, rows_python=len(answers[-1]) - len(rows))
-            count = min(2 * count, 50_000)
-        return Ending.DONE
+    def _share(self) -> float:
+        return self._flagged_seen / self._rows_seen
+
+    def _rerun(self, columns: Columns, reruns: Reruns, outlook: Outlook) -> pl.Series:
+        interpreter, before = self._interpreter, reruns.calls
+        if outlook.tracer and self._reruns < outlook.patience and self._share() > _TOO_MANY:
+            interpreter = interpreter.around(outlook.tracer.around)
+        results = interpreter.around(reruns.around)(columns)
+        made = reruns.calls - before
+        self._reruns += made
+        counters.add(None, interpreter.callee.name, rows_python=made - len(results))
+        return results[:made]
+
+    def _verdict(self, to_come: float, outlook: Outlook) -> Ending:
+        """Whether to go on, with so many flagged rows still expected."""
+        if self._reruns < outlook.patience or to_come < _FEW_FLAGGED or self._share() < _TOO_MANY:
+            return Ending.DONE
+        tracer = outlook.tracer
+        if outlook.patience and (self.watch.has_grown() or (tracer and tracer.has_news())):
+            return Ending.OUTGROWN
+        is_most = self._share() > 0.5 and self._flagged_seen > 3 * _FEW_FLAGGED
+        return Ending.MOSTLY_INTERPRETED if is_most else Ending.DONE
 
     def _merged(
         self, columns: Columns, compiled: pl.Series, flagged: pl.Series, answers: list[pl.Series]

@@ -118,6 +118,14 @@ class Frame:
         try:
             with t.inside(self._id):
                 self._run_blocks(blocks)
+            if not self._returns and self.on_yield is None:
+                self._branches.never_returns()
+            result = t.collect(self._returns) if self._returns else None
+        except Unsupported as problem:
+            if not (problem.locations or self.function.is_stand_in):  # as where paths meet
+                location = Location(code.co_filename, t.callers[self._depth][1])
+                problem.leave(location, self._branches.library, code.co_qualname)
+            raise
         finally:
             t.frames.pop()
             del t.callers[self._depth :]
@@ -125,9 +133,9 @@ class Frame:
         is_entry = not self.function.is_stand_in and not any(map(origins.of_code, t.frames[-1:]))
         if t.interference and (library := self._branches.library) and is_entry:
             t.interference.consulted.add(library)
-        if not self._returns and self.on_yield is None:
-            self._branches.never_returns()
-        return t.collect(self._returns)
+        if result is None:
+            raise Dead
+        return result
 
     # Between blocks
 

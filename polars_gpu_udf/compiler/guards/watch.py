@@ -7,10 +7,12 @@ such row. `holds` repeats all of them, with the contents of tables.
 from __future__ import annotations
 
 import functools
+import math
 import operator as op
 import types
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 from polars_gpu_udf.compiler.guards import reads
@@ -18,7 +20,8 @@ from polars_gpu_udf.compiler.guards.reads import Facts, Read
 from polars_gpu_udf.compiler.stand_ins import origins
 from polars_gpu_udf.compiler.values.kinds import Captured
 
-_MOST_GROWING, _SMALL = 256, 64
+_MOST_GROWING = 256
+_MOST_COMPARED = 2000  # the items of tables in a glance, unless a row is known to change some table
 _CODE = type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType, property
 _growing: dict[int, Any] = {}  # by identity, the tables that rows have added to
 
@@ -55,7 +58,7 @@ def _sizer(table: Any) -> Callable[[], int] | None:
 
 
 class _Glance:
-    def __init__(self, log: list[Read], objects: list[Any]) -> None:
+    def __init__(self, log: list[Read], objects: list[Any], most: float) -> None:
         self._looks: list[Callable[[], Any]] = []
         self._found = []
         lasting = {0}  # the others are copies, which nothing can change
@@ -73,7 +76,8 @@ class _Glance:
         tables = [x for x in self._found if _sizer(x) and not grows(x)]
         self._sizers: list[Any] = list(map(_sizer, tables))
         self._sizes = list(map(op.call, self._sizers))
-        self._small = [x for x in tables if type(x) in (dict, set, list) and len(x) <= _SMALL]
+        plain = sorted((x for x in tables if type(x) in (dict, set, list)), key=len)
+        self._small = plain[: sum(total <= most for total in accumulate(map(len, plain)))]
         self._copies = [table.copy() for table in self._small]
 
     def is_same(self) -> bool:
@@ -90,15 +94,16 @@ class _Glance:
 class Watch:
     """`objects` are what the reads of `log` find now."""
 
-    def __init__(self, log: list[Read], objects: list[Any]) -> None:
+    def __init__(self, log: list[Read], objects: list[Any], *, expects_changes: bool) -> None:
         self._log, self._objects = log, objects
+        self._most = math.inf if expects_changes else _MOST_COMPARED
         self._glance: _Glance | None = None
         sizers = ((x, _sizer(x)) for x in objects if issubclass(type(x), dict | set))
         self._tables = [(table, size, size()) for table, size in sizers if size]
 
     def begin(self) -> None:
         """Before a row in the interpreter."""
-        self._glance = self._glance or _Glance(self._log, self._objects)
+        self._glance = self._glance or _Glance(self._log, self._objects, self._most)
 
     def glance(self) -> bool:
         """After it. If something seems to differ, only `holds` can tell whether that matters."""
