@@ -12,6 +12,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler import libraries
 from polars_gpu_udf.compiler import types as built_in_types
+from polars_gpu_udf.compiler.emission import scratch_fields
 from polars_gpu_udf.compiler.emission.attempts import Attempt, Options
 from polars_gpu_udf.compiler.emission.parameters import PARAMETER_BASE
 from polars_gpu_udf.compiler.emission.translator import Translator
@@ -48,7 +49,7 @@ def translate(reads: Reads, signature: Signature, *, speculates: bool = True) ->
     except Unsupported as problem:
         if attempt.has_speculated:
             return translate(reads, signature, speculates=False)
-        wants_cases = problem.reason is Reason.NOT_CONSTANT
+        wants_cases = problem.reason is Reason.NOT_CONSTANT or attempt.outputs.could_unroll
         if wants_cases and (program := _by_cases(reads, inputs, signature)):
             return program
         has_seen_all = problem.is_watched or signature.guided  # its pass went to the end
@@ -116,6 +117,7 @@ def _call(t: Translator, inputs: tuple[Node, ...], signature: Signature) -> Valu
     """The function's result, or None if no path returns."""
     with contextlib.suppress(Dead):
         args = arguments.read_all(t, inputs, skip_nulls=signature.skip_nulls)
+        scratch_fields.begin_row(t)
         return dispatch.apply(t, t.captured(0), args, {})
     return None
 

@@ -40,6 +40,7 @@ class Outputs:
     tables: dict[Hashable, Any] = field(default_factory=dict)  # what is among those, by its source
     externals: dict[str, DeviceCode] = field(default_factory=dict)  # by name
     needs_device: str | None = None  # an external function that has no Python form
+    could_unroll: bool = False  # some objects are rows that are few enough to be code instead
     inexact: set[str] = field(default_factory=set)  # see `Program.inexact`
     blockers: list[Blocker] = field(default_factory=list)  # with `Options.finds_blockers`
     is_for_one_thread: bool = False  # it has read something that each thread has of its own

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from polars_gpu_udf.compiler.emission import parameters
 from polars_gpu_udf.compiler.guards import reads
@@ -17,6 +18,10 @@ if TYPE_CHECKING:
 
 # What an object from outside becomes, from the value that it would be otherwise
 captured: Hook[[Translator, Value], Value] = Hook()
+# These two are for `object`, and answered where tables are laid out: what a reader finds for an
+# object that the data has picked, and what one of `Inference.pooled` becomes.
+column: Hook[[Translator, Value, Callable[..., Any], tuple[Any, ...]], Value] = Hook()
+pooled: Hook[[Translator, Value], Value] = Hook()
 
 
 def value_of(t: Translator, index: int) -> Value:
@@ -37,4 +42,6 @@ def value_of(t: Translator, index: int) -> Value:
     if cls in kinds.SCALARS:  # such as a datetime with a `tzinfo` of unknown behaviour
         return Value(Foreign(f"this `{cls.__name__}`"))
     value = Value(Captured(index, cls))
+    if t.inference.pooled and not (becomes or t.inference.pooled.isdisjoint([cls, value.kind])):
+        becomes = pooled[object]
     return becomes(t, value) if becomes else value

@@ -352,6 +352,7 @@ class Flow(Builder):
         if self.catcher is None:
             if issubclass(class_raised(error), StopIteration):  # it may end an iteration
                 self.give_up()
+            self.give_up_if(not issubclass(class_raised(error), Exception))  # it ends the query
             self.first_error = self.first_error or (error, self.location)
             self.give_up(self.uncaught, raises=self.is_exact)
         self.catcher.catch(error)

@@ -80,10 +80,14 @@ def _names(t: Translator, cls: type) -> list[str]:
     return t.inference.attributes.setdefault(cls, [])
 
 
+def allocate(t: Translator, cls: type) -> Value:
+    return Value(Stored(cls), (t.allocate(8 * _offset(t, cls, None) + 8, aligned=True),))
+
+
 def make(t: Translator, cls: type, initialise: Callable[[Value], object]) -> Value:
     site, storage = t.site("instance"), t.inference.storage.setdefault(cls, Storage.VALUE)
     if storage is Storage.MEMORY:
-        instance = Value(Stored(cls), (t.allocate(8 * _offset(t, cls, None) + 8, aligned=True),))
+        instance = allocate(t, cls)
     else:
         instance, t.env[site] = Value(Local(cls, site)), TRUE
     for name in _names(t, cls):
@@ -131,7 +135,6 @@ def kind_of(t: Translator, kind: Kind, name: str) -> Kind:
 
 
 def get(t: Translator, instance: Value, name: str) -> Value:
-    """For an own instance, or a record from a captured table."""
     kind = instance.kind
     if isinstance(kind, Unrolled):
         names = (key.value for key in kind.keys)

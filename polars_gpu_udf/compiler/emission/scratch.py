@@ -53,7 +53,7 @@ def is_flat(kind: Kind) -> bool:
     if isinstance(kind, Heap):
         return not kind.sites
     is_temporal = kind.cls in (date, datetime, time, timedelta)
-    return is_temporal or isinstance(kind, kinds.Number | kinds.Captured | kinds.Foreign)
+    return is_temporal or isinstance(kind, kinds.Number | kinds.Outside | kinds.Foreign)
 
 
 @dataclass

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
 from functools import partial
 from types import CodeType
-from typing import Any
+from typing import Any, NoReturn
 
 from polars_gpu_udf.compiler.emission import captures, fields
 from polars_gpu_udf.compiler.emission.attempts import Attempt
@@ -24,7 +24,7 @@ from polars_gpu_udf.compiler.refusals import Unsupported, patched
 from polars_gpu_udf.compiler.stand_ins import patches
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.effects import EffectLog
-from polars_gpu_udf.compiler.values.kinds import Captured, Value
+from polars_gpu_udf.compiler.values.kinds import FALSE, TRUE, Captured, Picked, Value
 
 CONTEXT = "context"  # the environment's key for what a `with` block has set for those inside it
 
@@ -42,6 +42,7 @@ class Translator(RowLoop):
         self.frames: list[CodeType] = []  # the code objects being inlined, outermost first
         self.callers: list[tuple[CodeType, int]] = []  # but for stand-ins, and with their lines
         self.calls: list[Any] = []  # those of them that are calls of the user's; see `calls`
+        self.descents = 0  # how many calls have walked down a captured graph
         self.recursion: Any = None  # the innermost `Recursion`
         self.helpers: dict[Hashable, Any] = {}  # see `subroutines`
         self.helper_numbers = itertools.count()
@@ -49,6 +50,8 @@ class Translator(RowLoop):
         self.skipped: list[Unsupported] = []  # what rows give up on, since it does not compile
         self.interference: Interference | None = None  # while it looks for blockers
         self.known_refusal: Unsupported | None = None  # a package's, which a search need not redo
+        # The scratch fields that may be unset where a path is left to the interpreter, unseen
+        self.unset_fields: set[tuple[Captured, str]] = set()
         self.in_stand_in = False  # whether the current instruction is this library's own code
         self.knows_effects = True  # nothing that was refused could change a variable or be caught
         # The outermost of the loops over constants around it, and how often they repeat it
@@ -58,6 +61,19 @@ class Translator(RowLoop):
         """Returns how many all passes of this attempt have run."""
         self._attempt.instructions += 1
         return self._attempt.instructions
+
+    def give_up(self, outcome: Outcome = Outcome.RERUN, *, raises: bool = False) -> NoReturn:
+        is_seen = (
+            raises or self.in_stand_in or (self.options.skips_branches and self._was_searched())
+        )
+        if outcome is Outcome.RERUN and not is_seen:
+            for owner, names in self.choices.scratch_fields.items():
+                unset = (n for n in names if not self.env.get((owner, n), FALSE).is_(TRUE))
+                self.unset_fields.update((owner, name) for name in unset)
+        super().give_up(outcome, raises=raises)
+
+    def _was_searched(self) -> bool:
+        return not any(problem.is_watched for problem in self.skipped)
 
     def try_speculation(self) -> bool:
         """Whether a stand-in should take its more general way, such as giving rarer kinds too.
@@ -121,6 +137,12 @@ class Translator(RowLoop):
     def capture(self, reader: Callable[..., Any], *args: Any) -> Value:
         """The value that `reader(*args)` has each time the query runs."""
         return self.captured(self.reads.read(reader, *args))
+
+    def look(self, reader: Callable[..., Any], subject: Value, *args: Any) -> Value:
+        """As `capture`, for an object from outside that the data may have picked."""
+        if isinstance(subject.kind, Picked):
+            return captures.column[object](self, subject, reader, args)
+        return self.capture(reader, subject.kind, *args)
 
     def captured(self, index: int) -> Value:
         return captures.value_of(self, index)

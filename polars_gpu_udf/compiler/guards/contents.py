@@ -134,7 +134,7 @@ class Content(Facts):
         if pattern == pattern[: tuple.__itemsize__] * len(objects):
             return self._of_one_class(objects, depth)
         distinct = dict(zip(map(id, classes), objects, strict=True)).values()
-        if all(not is_inscrutable(one) and _is_scalar_class(type(one)) for one in distinct):
+        if all(not is_inscrutable(one) and is_scalar_class(type(one)) for one in distinct):
             return _Scalars(objects, map(type, distinct))
         groups: dict[int, list[Any]] = defaultdict(list)
         for cls, value in zip(map(id, classes), objects, strict=True):
@@ -145,7 +145,7 @@ class Content(Facts):
         cls = type(objects[0])
         if is_inscrutable(objects[0]):
             raise TypeError(cls)
-        if _is_scalar_class(cls):
+        if is_scalar_class(cls):
             return _Scalars(objects, [cls])
         base = next((base for base in cls.__mro__ if snapshot.get(base)), cls)
         if base is not dict and base not in _PLAIN:
@@ -164,7 +164,7 @@ class Content(Facts):
         return Same(cls), lengths, [self._of(part, depth + 1) for part in parts]
 
 
-def _is_scalar_class(cls: type) -> bool:
+def is_scalar_class(cls: type) -> bool:
     origins.load_for(cls)
     return kinds.is_scalar_class(cls)
 

@@ -14,6 +14,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from polars_gpu_udf.compiler.guards.census import Look, Outline
 from polars_gpu_udf.compiler.guards.contents import Content
 from polars_gpu_udf.compiler.guards.reads import MISSING, Reads
 from polars_gpu_udf.compiler.stand_ins import origins
@@ -148,7 +149,7 @@ class Interference:
         if self.is_possible or "logging" in self.called & self.consulted:
             return False
         looks = {
-            (read.reader is Content, argument)
+            (read.reader in (Content, Outline, Look), argument)
             for read, found in zip(self.reads.log, self.reads.objects[1:], strict=True)
             if found is not MISSING and read.reader not in (origins.of, op.is_, _holds, _emits)
             for argument in read.args

@@ -47,6 +47,7 @@ class Reads:
         self._changing = changing  # the names of those that should not be
         self._names = [""]
         self.log: list[Read] = []
+        self.shared_fields: set[tuple[type, str]] = set()  # see `scratch_fields`; for all attempts
         self._seen: dict[Hashable, int] = {}
         self.watch(root)
 

@@ -17,7 +17,7 @@ class Constants:
         self.table_size = 0
         self.pointers: list[Any] = []  # arrays of the indices of the tables' words with addresses
         self._fixed = bytearray()
-        self._tables: list[bytes] = []
+        self._tables: list[bytes | bytearray] = []
         self._offsets: dict[bytes, int] = {}
         self._roots: list[int] = []  # the offsets of cells that begin with an address
 
@@ -32,7 +32,7 @@ class Constants:
             self._offsets[data] = self.append(data)
         return self._offsets[data]
 
-    def append_table(self, data: bytes) -> int:
+    def append_table(self, data: bytes | bytearray) -> int:
         """As `append`, but the offset counts from the first table."""
         offset = self.table_size
         self._tables += data, bytes(-len(data) % 8)
@@ -44,6 +44,19 @@ class Constants:
         offset = self.append(struct.pack(f"{len(words)}q", *words))
         self._roots += [offset] * is_root
         return offset
+
+    def fill(self, cell: int, word: int) -> None:
+        struct.pack_into("q", self._fixed, cell, word)
+
+    def take_tables(self, other: "Constants") -> int:
+        """Add the tables of another, and return the offset at which they start."""
+        import numpy as np
+
+        data, start = bytearray().join(other._tables), self.table_size
+        for indices in other.pointers:
+            np.frombuffer(data, np.int64)[indices] += start
+            self.pointers.append(indices + start // 8)
+        return self.append_table(data)
 
     @cached_property
     def data(self) -> bytes:

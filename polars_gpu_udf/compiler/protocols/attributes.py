@@ -9,7 +9,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from polars_gpu_udf.compiler.emission import instances
+from polars_gpu_udf.compiler.emission import instances, scratch_fields
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
@@ -21,19 +21,25 @@ from polars_gpu_udf.compiler.stand_ins import patches, registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import (
     NONE,
-    Captured,
     Foreign,
+    Outside,
+    Picked,
     Static,
-    Unrolled,
     Value,
     const,
     describe,
     known,
 )
-from polars_gpu_udf.compiler.values.objects import Internal, Method, Partial, Raised, Super
+from polars_gpu_udf.compiler.values.objects import (
+    Internal,
+    Method,
+    Overridden,
+    Partial,
+    Raised,
+    Super,
+)
 
 _MISSING = const(MISSING)
-_NOT_OWN = "changing an attribute of an object that the function did not make"
 _OPERATORS = {
     "__getitem__": op.getitem,
     "__contains__": op.contains,
@@ -44,7 +50,17 @@ _NAMES = "__name__", "__qualname__"
 
 
 def get(t: Translator, owner: Value, name: str) -> Value:
+    picked = [variant.cls for variant in owner.variants if isinstance(variant.kind, Picked)]
+    if len(picked) > 1 and not hasattr(None, name):
+        real = (variant for variant in owner.variants if not variant.is_(NONE))
+        if all(isinstance(v.kind, Outside) and _is_method(t, v.cls, name) for v in real):
+            owner = t.cases(lambda v: _get(t, v, name) if v.is_(NONE) else v, owner)
+            return const(Partial(const(Overridden(name)), (owner,)))
     return t.cases(lambda variant: _get(t, variant, name), owner)
+
+
+def _is_method(t: Translator, cls: type, name: str) -> bool:
+    return type(t.reads.get(dispatch.class_attribute, cls, name)) is types.FunctionType
 
 
 def _get(t: Translator, owner: Value, name: str) -> Value:
@@ -142,12 +158,9 @@ def _in_dict(instance: Any, name: str) -> Any:
 
 def held_by(t: Translator, instance: Value, name: str) -> Value:
     """What the instance itself holds under a name, or `MISSING`."""
-    if isinstance(instance.kind, Captured) and instance.actual.__dictoffset__:
-        return t.capture(_in_dict, instance.kind, name)
-    is_record = isinstance(instance.kind, Unrolled) and not dispatch.is_served(instance)
-    return (
-        instances.get(t, instance, name) if is_record or instances.is_own(t, instance) else _MISSING
-    )
+    if isinstance(instance.kind, Outside) and instance.actual.__dictoffset__:
+        return scratch_fields.get(t, instance, name) or t.look(_in_dict, instance, name)
+    return instances.get(t, instance, name) if instances.is_own(t, instance) else _MISSING
 
 
 def _of_own(t: Translator, owner: Value, name: str) -> Value:
@@ -186,11 +199,14 @@ def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
             found = dispatch.class_attribute(cls, hook)
             if found is not MISSING and not hasattr(found, "__objclass__"):
                 return None
+        if isinstance(owner.kind, Picked) and not issubclass(cls, int | float | str):
+            return _of_own(t, owner, name)
         stored = t.capture(dispatch.class_attribute, cls, name)
         if not _is_data_descriptor(stored) and not (own := held_by(t, owner, name)).is_(_MISSING):
-            return own
-        if t.catcher and stored.is_(_MISSING) and instances.is_plain_class(cls):
-            return _of_own(t, owner, name)  # as for `hasattr`
+            return or_else(t, own, t.give_up)
+        may_lack = t.catcher or registry.defines(cls, "__getattr__")  # as for `hasattr`
+        if may_lack and stored.is_(_MISSING) and instances.is_plain_class(cls):
+            return _of_own(t, owner, name)
     if (reader := registry.find(registry.ATTRIBUTES, cls, name)) and reader.entry:
         t.rely_on(reader.owner, name)
         value = t.materialise(dispatch.plain(t, owner))
@@ -212,8 +228,8 @@ def put(t: Translator, owner: Value, name: str, value: Value) -> Value:
     def put_on(instance: Value) -> Value:
         if setter := hooks.set_attribute.get(instance.actual):
             return setter(t, instance, name, value)
-        if not instances.is_own(t, instance):
-            raise Unsupported(_NOT_OWN, Reason.OUTSIDE_CHANGE)
+        if not (instances.is_own(t, instance) or scratch_fields.may_have(instance)):
+            scratch_fields.refuse_change()
         found = dispatch.find_special(instance, "__setattr__")
         if found is None or found.owner in (object, BaseException):
             return put_plainly(t, instance, name, value)
@@ -225,13 +241,13 @@ def put(t: Translator, owner: Value, name: str, value: Value) -> Value:
 
 def put_plainly(t: Translator, instance: Value, name: str, value: Value) -> Value:
     """As `object.__setattr__` does."""
-    if not instances.is_own(t, instance):
-        raise Unsupported(_NOT_OWN, Reason.OUTSIDE_CHANGE)
+    if not ((is_own := instances.is_own(t, instance)) or scratch_fields.may_have(instance)):
+        scratch_fields.refuse_change()
     stored = t.capture(dispatch.class_attribute, instance.actual, name)
     if _is_data_descriptor(stored):
         dispatch.special(t, stored, "__set__", "a descriptor", instance, value)
     elif instance.actual.__dictoffset__:
-        instances.put(t, instance, name, value)
+        (instances.put if is_own else scratch_fields.put)(t, instance, name, value)
     else:
         t.throw(AttributeError)
     return NONE

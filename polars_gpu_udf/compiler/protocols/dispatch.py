@@ -37,7 +37,7 @@ from polars_gpu_udf.compiler.values.kinds import (
     is_known,
     known,
 )
-from polars_gpu_udf.compiler.values.objects import Internal, Method, raised
+from polars_gpu_udf.compiler.values.objects import Internal, Method, Overridden, raised
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -56,12 +56,15 @@ def method(t: Translator, receiver: Value, name: str, /, *args: Value) -> Value:
 
 
 def apply(t: Translator, function: Value, args: Sequence[Value], keywords: Keywords) -> Value:
-    return t.cases(lambda callee: _apply(t, callee, list(args), keywords), function)
+    if any(isinstance(variant.kind, kinds.Picked) for variant in function.variants):
+        function, args = const(Overridden("__call__")), [function, *args]
+    return t.cases(lambda callee: call(t, callee, list(args), keywords), function)
 
 
-def _apply(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
+def call(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
+    """For a callee that is not a union."""
     if replacement := replaced.function(t, callee):
-        return _apply(t, replacement, args, keywords)
+        return call(t, replacement, args, keywords)
     if isinstance(callee.kind, Static) and (entry := registry.function_entry(callee.kind.value)):
         t.rely_on(callee.kind.value)
         return call_entry(t, entry, callee.kind.value, args, keywords)

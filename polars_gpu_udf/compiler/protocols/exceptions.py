@@ -18,14 +18,15 @@ from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Local, Unrolled, Value
 from polars_gpu_udf.compiler.values.objects import Anything, Raised, class_raised, raised
 
-# These pick their own type, or check their arguments.
+# These pick their own type, check their arguments, or mean something to the interpreter.
 _SPECIAL = (OSError, UnicodeError, SyntaxError, BaseExceptionGroup)
+_SPECIAL += SystemExit, KeyboardInterrupt, GeneratorExit  # type: ignore[assignment]
 
 
 def create(t: Translator, cls: type[BaseException], args: list[Value], keywords: Keywords) -> Value:
     bases = [base for base in (*cls.__mro__, *type(cls).__mro__) if reads.can_change(base)]
     own = {name for base in bases for name in vars(base)}
-    is_special = issubclass(cls, _SPECIAL) or not issubclass(cls, Exception)
+    is_special = issubclass(cls, _SPECIAL)
     is_special |= not own.isdisjoint(["__new__", "__call__", "__getattribute__", "__del__"])
     if "__init__" in own and not is_special and (t.catcher or t.uncaught is Outcome.FAILED):
         return _initialised(t, cls, args, keywords)

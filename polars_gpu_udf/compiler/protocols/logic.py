@@ -20,6 +20,7 @@ from polars_gpu_udf.compiler.values.kinds import (
     FALSE,
     NONE,
     Captured,
+    Picked,
     Static,
     Union,
     Unknown,
@@ -124,7 +125,13 @@ def identical(t: Translator, a: Value, b: Value, /) -> Value:
             return boolean(t.not_(truth(t, x) ^ truth(t, y)))
         if isinstance(x.kind, Captured) and isinstance(y.kind, Captured):
             return t.capture(op.is_, x.kind, y.kind)
+        if isinstance(x.kind, Picked) and isinstance(y.kind, Picked):
+            return boolean(t.eq(x.operand, y.operand))
         for own, other in (x, y), (y, x):
+            if isinstance(own.kind, Picked) and isinstance(other.kind, Captured):
+                return t.look(op.is_, own, other.kind)
+            if isinstance(own.kind, Picked) and isinstance(other.kind, Static):
+                return t.look(op.is_, own, known(other))
             if getattr(own.kind, "sites", None) and isinstance(other.kind, Captured):
                 return FALSE  # the function made one of them
         if isinstance(x.kind, Static) and isinstance(y.kind, Static) and not is_known(x):

@@ -18,7 +18,7 @@ from polars_gpu_udf.compiler.ir.layout import Node
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported, needs_dtype
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Kind, Union, Value, describe
+from polars_gpu_udf.compiler.values.kinds import NONE, Kind, Outside, Union, Value, describe
 from polars_gpu_udf.errors import ResultError
 
 
@@ -31,7 +31,7 @@ def infer(t: Translator, kind: Kind) -> Any:
 
 def _as_stored(t: Translator, value: Value) -> Value:
     """Polars takes a member of an `IntEnum` or the like for the scalar that it is."""
-    is_scalar = isinstance(value.kind, Captured) and issubclass(value.actual, int | float | str)
+    is_scalar = isinstance(value.kind, Outside) and issubclass(value.actual, int | float | str)
     return dispatch.plain(t, value) if is_scalar else value
 
 

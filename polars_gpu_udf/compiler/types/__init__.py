@@ -14,5 +14,5 @@ def load() -> None:
     """Register every module here. Any column or constant may need any of them."""
     for module in pkgutil.walk_packages(__path__, f"{__name__}."):
         # These register nothing, and NumPy is slow to import.
-        if not module.name.startswith((f"{__name__}.collections.tables", f"{__name__}.vectors.")):
+        if not module.name.startswith((f"{__name__}.collections.table", f"{__name__}.vectors.")):
             importlib.import_module(module.name)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.values.effects import Effects
+from polars_gpu_udf.compiler.values.kinds import Captured
 
 
 @dataclass
@@ -30,6 +31,9 @@ class Choices:
     made_once: set[Hashable] = field(default_factory=set)  # those of them that are in no loop
     records: dict[Hashable, bool] = field(default_factory=dict)  # by keys: if such a struct changes
     built: set[Hashable] = field(default_factory=set)  # the kinds of JSON container that change
+
+    # By a captured object: the attributes that are set on it, and whether each is read
+    scratch_fields: dict[Captured, dict[str, bool]] = field(default_factory=dict)
 
     # Values that may be of any type, such as a JSON document's
     is_dynamic: bool = False  # there are some

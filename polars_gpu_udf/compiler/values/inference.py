@@ -16,18 +16,23 @@ from typing import Any, NoReturn
 from polars_gpu_udf.compiler.refusals import Restart, Unsupported
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import (
+    MAX_VARIANTS,
     NEVER,
+    Captured,
     Heap,
     Int,
     Kind,
     Local,
+    Picked,
     Sites,
     Union,
     Unrolled,
     runtime_kind,
 )
 
-MAX_VARIANTS = 24
+_NESTING = dict, list, tuple
+_MOST_APART = 8  # captured instances of one class, as variants
+_MOST_CLASSES = 96  # of picked objects, as variants
 
 
 class Storage(enum.IntEnum):
@@ -51,6 +56,11 @@ class Inference:
         self.parameters: dict[Hashable, list[Kind]] = {}  # of each subroutine
         self.storage: dict[type, Storage] = {}  # for each class that the function instantiates
         self.attributes: dict[type, list[str]] = {}  # the names that it sets on their instances
+        # The classes whose captured instances are all rows, and the tables that are tries
+        self.pooled: set[Hashable] = set()
+        self.levels: dict[Kind, tuple[Hashable, int]] = {}  # the table and depth of nested dicts
+        self.tries: dict[Hashable, Kind] = {}  # what the containers of each hold
+        self.traces_texts = False  # whether a string's kind tells which it may be; see `Kind.among`
         self._peers: dict[Hashable, Sites] = {}  # the sites whose containers must hold one kind
         # By a dict's site: what each string key holds, or None if its keys are not all known
         self._fields: dict[Hashable, dict[str, Kind] | None] = {}
@@ -94,6 +104,29 @@ class Inference:
         self.storage[cls] = storage
         self.forget_kinds()
 
+    def pool(self, kinds: Iterable[Kind]) -> None:
+        """Stop telling captured objects apart in the code, since there are too many."""
+        self._pool([kind if issubclass(kind.cls, _NESTING) else kind.cls for kind in kinds])
+
+    def _pool(self, keys: list[Any]) -> None:
+        if not self._separates_texts and (new := set(keys) - self.pooled):
+            self.pooled |= new
+            self.forget_kinds()
+
+    def _watch_for_walks(self, variants: tuple[Kind, ...]) -> None:
+        """A variable that walks down a captured graph would have a variant for each step."""
+        captured: dict[type, list[Captured]] = {}
+        depths: dict[Hashable, int] = {}
+        for kind in variants:
+            if isinstance(kind, Captured):
+                captured.setdefault(kind.cls, []).append(kind)
+            if level := self.levels.get(kind):
+                self._pool([level[0]] * (depths.setdefault(*level) != level[1]))
+        for cls, alike in captured.items():
+            is_container = issubclass(cls, _NESTING)
+            if len(variants) > MAX_VARIANTS or (len(alike) > _MOST_APART and not is_container):
+                self.pool([min(alike, key=lambda kind: kind.index)])
+
     def _let_escape(self, kind: Kind) -> None:
         """Which instance it is will depend on the row, so its attributes cannot be variables."""
         if isinstance(kind, Local):
@@ -110,7 +143,7 @@ class Inference:
         if isinstance(kind, Int):
             family = Int, kind.lookalike
         elif isinstance(kind, Unrolled) and kind.sites and kind.cls in self.storage:
-            family = kind.cls, kind.keys  # it is never a record of a captured table
+            family = kind.cls, kind.keys
         elif isinstance(kind, Unrolled) and (kind.keys or not kind.sites):
             family = kind.cls, len(kind.items), kind.keys
         elif isinstance(kind, Unrolled | Heap) and kind.sites:
@@ -130,15 +163,16 @@ class Inference:
         for variant in kinds.variants_of(a) + kinds.variants_of(b):
             tag = self.tag(variant)
             by_tag[tag] = self._join_family(by_tag.get(tag, variant), variant)
-        if len(by_tag) > MAX_VARIANTS:
-            raise Unsupported("a variable that holds this many different things")
         variants = tuple(by_tag[tag] for tag in sorted(by_tag))
+        if len(variants) > 1:
+            self._watch_for_walks(variants)
+            check_variants(variants)
         return variants[0] if len(variants) == 1 else Union(variants)
 
     def _join_family(self, a: Kind, b: Kind) -> Kind:
         if a == b:
             return a
-        a, b = runtime_kind(a), runtime_kind(b)
+        a, b = self._at_runtime(a), self._at_runtime(b)
         if isinstance(a, Int) and isinstance(b, Int):
             return replace(a, low=min(a.low, b.low), high=max(a.high, b.high))
         if not isinstance(a, Unrolled | Heap) or not isinstance(b, Unrolled | Heap):
@@ -152,6 +186,10 @@ class Inference:
         if not sites <= self._peers.get(next(iter(sites)), frozenset()):
             self.hold(sites, NEVER)
         return Heap(a.cls, sites=sites)
+
+    def _at_runtime(self, kind: Kind) -> Kind:
+        held = runtime_kind(kind)
+        return held.among([kind]) if self.traces_texts and held is not kind else held
 
     def hold(self, sites: Sites, item: Kind) -> None:
         """See that the containers from `sites` are in memory, with one item kind that fits."""
@@ -177,6 +215,8 @@ class Inference:
         return Heap(kind.cls, sites=kind.sites)
 
     def item_of(self, heap: Heap) -> Kind:
+        if heap.trie is not None:
+            return self.tries[heap.trie]
         return heap.item or self.items[next(iter(heap.sites))]
 
     def current(self, kind: Kind) -> Kind:
@@ -217,6 +257,13 @@ class Inference:
         for key, kind in (item for fields in known if fields for item in fields.items()):
             merged[key] = self.join(merged.get(key, NEVER), kind)
         return merged
+
+
+def check_variants(variants: tuple[Kind, ...]) -> None:
+    if len(variants) > MAX_VARIANTS:
+        classes = sum(isinstance(kind, Picked) for kind in variants)
+        if classes > _MOST_CLASSES or len(variants) - classes > MAX_VARIANTS:
+            raise Unsupported("a variable that holds this many different things")
 
 
 def widen(kind: Kind) -> Kind:

@@ -20,6 +20,8 @@ MIN, MAX = -(2**63), 2**63 - 1
 MAX_UNSIGNED = 2**64 - 1
 WIDE_MIN, WIDE_MAX = -(2**127), 2**127 - 1
 
+MAX_VARIANTS = 24
+
 Layout = tuple[type, ...]
 Sites = frozenset[Hashable]  # the places in the code that may have made a container
 
@@ -49,6 +51,10 @@ class Kind:
         return self
 
     def join(self, other: Any) -> Kind:
+        return self
+
+    def among(self, places: Iterable[Hashable]) -> Kind:
+        """The kind of scalars that are constants, or from these places in captured tables."""
         return self
 
     def narrowed(self, parts: Any) -> Kind:
@@ -85,6 +91,26 @@ class Captured(Kind):
     index: int  # in `Reads.objects`
     cls: type
     layout = ()
+
+
+@dataclass(frozen=True)
+class Picked(Kind):
+    """An object from outside that the data has picked, as its row. See `types.objects.rows`."""
+
+    cls: type = field()
+    places: frozenset[Hashable] = frozenset()  # in tables, that it is from; or else any
+    group: Hashable = None  # of a function whose code is known
+
+    @property
+    def family(self) -> Hashable:
+        return Picked, self.cls
+
+    def join(self, other: Any) -> Kind:
+        places = self.places | other.places if self.places and other.places else frozenset()
+        return Picked(self.cls, places, self.group if self.group == other.group else None)
+
+
+Outside = Captured | Picked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,11 +179,13 @@ class Heap(Kind):
 
     With `sites` it is the function's own, in scratch space, and `Inference.item_of` knows what it
     holds, which may be containers from the same sites. Without, it is a captured table of `item`.
+    One of a trie holds its like, so it has the `trie` for which `Inference` knows that instead.
     """
 
     cls: type
     item: Kind | None = None
     sites: Sites = frozenset()
+    trie: Hashable = None
 
 
 @dataclass(frozen=True)

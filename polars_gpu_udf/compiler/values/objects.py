@@ -42,6 +42,8 @@ class Function(Internal):
     default: Callable[[int | str], Value | None] = lambda key: None  # by -1, -2, ... or by name
     is_stand_in: bool = False  # it is this library's code, rather than the user's
     source: Kind | None = None  # the function object, unless translated code made it
+    # If the data has picked it: its row, and how to get the function of another with the same code
+    row: tuple[Value, Callable[[Value], Function]] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,13 @@ class Partial(Internal):
 @dataclass(frozen=True)
 class Method(Internal):
     """A built-in method, found by the type of its first argument."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Overridden(Internal):
+    """A method of its first argument, which the data has picked from objects of several classes."""
 
     name: str
 

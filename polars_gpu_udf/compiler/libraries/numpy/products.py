@@ -26,7 +26,7 @@ def _in_memory(
 
     `reverses` says that NumPy passes a backward array as it is, rather than a copy.
     """
-    captured = (found for found in t.reads.objects if type(found) is Content)
+    captured = (found for found in t.reads.objects if issubclass(type(found), Content))
     if core.kind_of(vector).adding or any(found.has_strides for found in captured):
         t.outputs.inexact.add(_UNLIKE)
     vector = core.converted(t, vector, dtype)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from polars_gpu_udf.compiler.emission import scratch
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
+from polars_gpu_udf.compiler.guards.census import Outline
 from polars_gpu_udf.compiler.guards.contents import Content
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import operation
@@ -38,7 +39,7 @@ class Members:
 
 
 HASHED = (dict, set, KEYS, VALUES, ITEMS, Members)  # in memory they are as `runtime.hashed` says
-MAX_TABLE_ITEMS = 2_000_000
+MAX_TABLE_ITEMS, _MAX_TABLE_BYTES = 2_000_000, 256 * 2**20
 FEW = 8  # up to this many captured items become code, with their floats as parameters
 MAX_UNROLLED = 256
 _MAX_CHOICES = 16  # items of which one may be picked, and then used as a constant
@@ -114,6 +115,13 @@ def check_table_size(items: int) -> None:
         raise Unsupported(f"a captured table of more than {MAX_TABLE_ITEMS:,} items", Reason.LIMIT)
 
 
+def check_room(size: int) -> None:
+    if size > _MAX_TABLE_BYTES:
+        raise Unsupported(
+            f"more than {_MAX_TABLE_BYTES >> 20} MiB of captured tables", Reason.LIMIT
+        )
+
+
 def _count(container: Any) -> int:
     return int(container.size) if hasattr(container, "ndim") else len(container)
 
@@ -168,20 +176,22 @@ def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
     if t.options.separates_texts and t.reads.get(_count, source) <= _MAX_CHOICES:
         with contextlib.suppress(Unsupported):
             return as_unrolled(t, value)
-    if (source, convert) not in t.outputs.tables:
+    key = source, convert, t.inference.traces_texts, source in t.inference.pooled
+    if key not in t.outputs.tables:
         from polars_gpu_udf.compiler.types.collections.tables import Encoder
 
         container = t.object_of(value)
         table: Any
         try:
-            if t.reads.get(Content, source).facts is None:
+            read = t.reads.read(Content if hasattr(container, "ndim") else Outline, source)
+            if t.reads.objects[read].facts is None:
                 raise Unsupported(f"a captured `{value.cls.__name__}` with these items")
-            encoder = Encoder(t.constants, t.inference, t.reads)
-            table = encoder.table(convert(container) if convert else container)
+            encoder = Encoder(t, t.constants, source)
+            table = encoder.table(convert(container) if convert else container, read)
         except (Unsupported, TypeError) as problem:  # a list may hold what a set cannot
             table = problem
-        t.outputs.tables[source, convert] = table
-    table = t.outputs.tables[source, convert]
+        t.outputs.tables[key] = table
+    table = t.outputs.tables[key]
     if not isinstance(table, Exception):
         return Value(table[0], (t.call(p.load, t.slot(Slot.CONSTANTS) + table[1]),))
     if convert is not None:

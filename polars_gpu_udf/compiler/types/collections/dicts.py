@@ -25,11 +25,18 @@ from polars_gpu_udf.compiler.interface.registration import (
 )
 from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
-from polars_gpu_udf.compiler.protocols import arguments, dispatch, logic, results
+from polars_gpu_udf.compiler.protocols import arguments, attributes, dispatch, logic, results
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
-from polars_gpu_udf.compiler.types.collections import containers, growing, keys, loops, records
+from polars_gpu_udf.compiler.types.collections import (
+    containers,
+    growing,
+    keys,
+    loops,
+    records,
+    tries,
+)
 from polars_gpu_udf.compiler.types.collections.containers import ITEMS, KEYS, VALUES, known_keys
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.objects import members
@@ -164,9 +171,15 @@ def _entry(mapping: Any, key: Any) -> Any:
     return mapping.get(key, MISSING)
 
 
+def _entry_for(key: Any, mapping: Any) -> Any:
+    return mapping.get(key, MISSING)
+
+
 @operation(splits=False)
 def as_stored(t: Translator, mapping: Value, key: Value, found: Value, /) -> Value:
     """Of all that a dict holds, only what was ever stored under that key."""
+    if isinstance(mapping.kind, Heap) and mapping.kind.trie is not None:
+        return tries.as_stored(t, mapping.kind, key, found)
     fields = t.inference.fields(mapping.kind.sites) if isinstance(mapping.kind, Heap) else None
     if fields is None or not isinstance(key.kind, Static):
         return found
@@ -184,8 +197,10 @@ def look_up(t: Translator, mapping: Value, key: Value, missing: Callable[[], Val
     is_captured = isinstance(mapping.kind, Captured)
     if is_captured and len(key.variants) > 1 and any(map(members.is_member, key.variants)):
         return t.cases(lambda each: look_up(t, mapping, each, missing), key)
-    if is_captured and (kinds.is_known(key) or members.is_member(key)):
-        found = t.capture(_entry, mapping.kind, key.kind if members.is_member(key) else known(key))
+    if is_captured and members.is_member(key):
+        return attributes.or_else(t, t.look(_entry_for, key, mapping.kind), missing)
+    if is_captured and kinds.is_known(key):
+        found = t.capture(_entry, mapping.kind, known(key))
         return missing() if found.is_(const(MISSING)) else found
     mapping = containers.resolve(t, mapping)
     if isinstance(mapping.kind, Unrolled) and isinstance(key.kind, Static):  # a struct's field

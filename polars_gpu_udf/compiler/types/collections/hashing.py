@@ -9,7 +9,7 @@ from __future__ import annotations
 import struct
 from typing import Any, cast
 
-from polars_gpu_udf.compiler.emission import instances
+from polars_gpu_udf.compiler.emission import captures, instances
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.registration import special_method
@@ -25,6 +25,13 @@ from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, const, describe, is_known, known
 
 COMBINE = 0x5851F42D4C957F2D  # weighs the items of a tuple, and the upper word of an integer
+
+
+def is_by_identity(cls: type) -> bool:
+    """Whether its instances equal only themselves. Such a key from outside hashes as its row."""
+    return instances.is_plain_class(cls) and all(
+        dispatch.class_attribute(cls, name) is vars(object)[name] for name in ("__hash__", "__eq__")
+    )
 
 
 def of_object(key: Any) -> int:
@@ -47,7 +54,9 @@ def of_value(t: Translator, key: Value) -> Operand:
         if is_known(variant) and variant.cls is not tuple:
             return const(of_object(known(variant)))
         if members.is_key_class(variant.cls):
-            return const(of_object(t.reads.get(getattr, variant.kind, "_name_")))
+            return of_variant(t.look(getattr, variant, "_name_"))
+        if isinstance(variant.kind, kinds.Outside) and is_by_identity(variant.cls):
+            return kinds.integer(captures.pooled[object](t, variant).operand)
         found = dispatch.find_special(variant, "__hash__")
         if found is None or found.entry is None:
             raise Unsupported(f"{describe(variant)} as a key")

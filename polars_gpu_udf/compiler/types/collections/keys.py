@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import operator as op
 from collections.abc import Hashable
+from typing import Any
 
-from polars_gpu_udf.compiler.emission import instances
+from polars_gpu_udf.compiler.emission import captures, instances
 from polars_gpu_udf.compiler.emission.flow import Edge
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
@@ -64,6 +65,8 @@ def _hashable(t: Translator, key: Value) -> Value:
             return kinds.unrolled(variant.cls, [_hashable(t, item) for item in variant.items])
         if instances.hashed_fields(variant.cls) is not None:
             _hashable(t, hashed_as(t, variant))
+        elif isinstance(variant.kind, kinds.Outside) and hashing.is_by_identity(variant.cls):
+            return captures.pooled[object](t, variant)
         elif not (_is_key_class(variant.cls) or variant.cls is tuple):
             raise Unsupported(f"{kinds.describe(variant)} as a key")
         return variant
@@ -197,12 +200,16 @@ def position_of(t: Translator, container: Value, key: Value, /) -> Value:
     return t.cases(lambda c: kinds.integer(position(t, containers.resolve(t, c), key)), container)
 
 
+def _is_in(key: Any, container: Any) -> bool:
+    return key in container
+
+
 def has(t: Translator, container: Value, item: Value) -> Value:
     def has_key(key: Value) -> Value:
         if field := records.field_of(t, container, key):
             return field[0].has(field[1])
         if isinstance(container.kind, kinds.Captured) and members.is_member(key):
-            return t.capture(op.contains, container.kind, key.kind)
+            return t.look(_is_in, key, container.kind)
         return boolean(position(t, containers.resolve(t, container), key) >= 0)
 
     if hits := growing.hits_of(t, container):

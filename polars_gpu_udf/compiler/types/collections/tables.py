@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import dataclasses
 import datetime as dt
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from polars_gpu_udf.compiler.guards import reads
-from polars_gpu_udf.compiler.guards.reads import Reads
+from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards import census, reads
 from polars_gpu_udf.compiler.ir.constants import Constants
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
-from polars_gpu_udf.compiler.runtime.hashing.hashed import SPREAD
-from polars_gpu_udf.compiler.runtime.strings.text import HASH_STEP
-from polars_gpu_udf.compiler.types.collections import containers, hashing
+from polars_gpu_udf.compiler.types.collections import containers, hashing, tries
+from polars_gpu_udf.compiler.types.collections.table_hashes import chains, starts_of, text_hashes
+from polars_gpu_udf.compiler.types.objects import population
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.inference import Inference, widen
-from polars_gpu_udf.compiler.values.kinds import Kind
+from polars_gpu_udf.compiler.values.inference import widen
+from polars_gpu_udf.compiler.values.kinds import Captured, Kind, Picked
 
-_MAX_DEPTH, _MAX_FIELDS, _MAX_BYTES = 12, 32, 256 * 2**20
+_MAX_DEPTH, _MAX_FIELDS = 12, 32
 _EPOCH = dt.date(1970, 1, 1).toordinal()
 
 
@@ -40,44 +39,9 @@ def _numbers(values: Any, count: int) -> Any:
     return np.fromiter(values, np.int64, count)
 
 
-def _starts(sizes: Any) -> Any:
-    return np.cumsum(sizes) - sizes
-
-
 def _transposed(rows: Any, width: int) -> list[list[Any]]:
     flat = list(itertools.chain.from_iterable(rows))
     return [flat[index::width] for index in range(width)]
-
-
-def _text_hashes(data: bytes, sizes: Any) -> Any:
-    """`hashing.of_bytes` for each of the strings that lie end to end in `data`."""
-    counts = (sizes + 7) >> 3
-    firsts = _starts(counts)
-    offsets = 8 * (np.arange(counts.sum()) - np.repeat(firsts, counts))
-    anywhere: Any = np.ndarray((len(data) + 1,), "<i8", data + bytes(8), strides=(1,))
-    words = anywhere[np.repeat(_starts(sizes), counts) + offsets]
-    is_ragged = sizes & 7 != 0
-    words[(firsts + counts - 1)[is_ragged]] &= (1 << 8 * (sizes[is_ragged] & 7)) - 1
-    mixed = (words + offsets * HASH_STEP) * SPREAD
-    totals = np.concatenate([[0], np.cumsum(mixed ^ mixed >> 29)])
-    return sizes + totals[firsts + counts] - totals[firsts]
-
-
-def _chains(hashes: Any, lengths: Any, capacities: Any) -> tuple[Any, Any]:
-    """The links of all entries, and the buckets of all containers, as `runtime.hashed` has them."""
-    tags = (hashes ^ hashes >> 32 & 0xFFFFFFFF) * SPREAD >> 33 & 0x7FFFFFFF
-    buckets = np.repeat(_starts(capacities), lengths) + (
-        tags * np.repeat(capacities, lengths) >> 31
-    )
-    ranked = np.sort(buckets << 32 | np.arange(len(tags)))
-    buckets, order = ranked >> 32, ranked & 0xFFFFFFFF
-    numbers = order - np.repeat(_starts(lengths), lengths) + 1  # a container's stay together
-    continues = np.append(buckets[1:] == buckets[:-1], False)[: len(tags)]
-    links, heads = tags << 32, np.zeros(capacities.sum(), np.int32)
-    links[order] |= np.roll(numbers, -1) * continues
-    is_first = ~np.roll(continues, 1)
-    heads[buckets[is_first]] = numbers[is_first]
-    return links, heads
 
 
 def _side_by_side(cls: type, fields: list[Column], names: list[str]) -> Column:
@@ -87,24 +51,83 @@ def _side_by_side(cls: type, fields: list[Column], names: list[str]) -> Column:
     return Column(kind, words, [flag for field in fields for flag in field.pointers])
 
 
-def _is_record(cls: type) -> bool:
-    """Whether it is a dataclass whose instances are no more than their attributes."""
-    return dataclasses.is_dataclass(cls) and all(map(reads.can_change, cls.__mro__[:-1]))
+class _TooDeep(Exception):
+    pass
 
 
 class Encoder:
-    def __init__(self, data: Constants, inference: Inference, record: Reads) -> None:
-        self.data, self.inference, self.reads = data, inference, record
-        self.items = self.depth = 0
+    """Lays out one table in `data`. One that `is_late` has objects of any table."""
 
-    def table(self, container: Any) -> tuple[Kind, int]:
+    def __init__(
+        self, t: Translator, data: Constants, source: Hashable, *, is_late: bool = False
+    ) -> None:
+        self.t, self.data, self.source, self.is_late = t, data, source, is_late
+        self.items = 0
+        self._path: list[Hashable] = []  # to the values that it is at
+        self._trie: tries.Nodes | None = None
+        self._headers = 0  # the offset of those of the trie
+
+    def table(self, container: Any, read: int) -> tuple[Kind, int]:
         """The container's kind, and the offset of the cell that has its address."""
-        column = self._containers([container])
-        return column.kind, self.data.cell([int(column.words[0][0])], is_root=True)
+        if getattr(outline := self.t.reads.objects[read], "met", None):
+            if len(container) <= containers.MAX_UNROLLED:
+                self.t.outputs.could_unroll = True
+                if self.t.options.separates_texts:
+                    raise Unsupported(
+                        "a captured table of objects, each of which needs its own code,"
+                    )
+            population.of(self.t).enter(Captured(read, type(outline)))
+        kind, offset = self.container(container)
+        self.t.inference.levels[self.source] = self.source, 0  # type: ignore[index]
+        return kind, self.data.cell([offset], is_root=True)
+
+    def container(self, container: Any) -> tuple[Kind, int]:
+        column = self._whole([container], self._containers)
+        return column.kind, int(column.words[0][0])
+
+    def by_row(self, found: dict[int, Any]) -> tuple[Kind, int]:
+        """The kind of the values, and the offset at which row 0 would have its own."""
+        column, numbers = self._whole(list(found.values()), self._any), _numbers(found, len(found))
+        first = int(numbers.min())
+        words = [np.zeros(numbers.max() + 1 - first, np.int64) for _ in column.words]
+        for spread, part in zip(words, column.words, strict=True):
+            spread[numbers - first] = part
+        return column.kind, self._store(words, column.pointers) - 8 * len(words) * first
+
+    def _whole(self, values: Sequence[Any], encode: Any) -> Column:
+        try:
+            if self.source not in self.t.inference.pooled:
+                return encode(values)  # type: ignore[no-any-return]
+        except _TooDeep:
+            self._path, self.items = [], 0
+        try:
+            self._lay_out_trie(values)
+            return self._any(values)
+        except _TooDeep:
+            limit = f"a captured table nested more than {_MAX_DEPTH} deep"
+            raise Unsupported(limit, Reason.LIMIT) from None
+
+    def _lay_out_trie(self, values: Sequence[Any]) -> None:
+        """All its nodes are one column, and a reference to one is the address of its header."""
+        if (trie := tries.nodes_in(values)) is None:
+            return
+        words = 5 if containers.container_class(trie.cls) is dict else 2
+        headers = bytearray(8 * words * len(trie.nodes))
+        self._trie, self._headers = trie, self.data.append_table(headers)
+        item, header = self._contents(trie.nodes)
+        headers[:] = np.stack(header, axis=1, dtype=np.int64).tobytes()
+        starts = self._headers // 8 + words * np.arange(len(trie.nodes))
+        self.data.pointers += [starts, starts + 4][: 1 + (words == 5)]
+        tries.register(self.t, self.source, trie, item)
+
+    def _nodes(self, trie: tries.Nodes, values: Sequence[Any]) -> Column:
+        size = 8 * (5 if containers.container_class(trie.cls) is dict else 2)
+        numbers = _numbers(map(trie.numbers.__getitem__, map(id, values)), len(values))
+        kind = kinds.Heap(trie.cls, trie=self.source)
+        return Column(kind, [self._headers + size * numbers], [True])
 
     def _check_room(self, size: int) -> None:
-        if self.data.table_size + size > _MAX_BYTES:
-            raise Unsupported(f"more than {_MAX_BYTES >> 20} MiB of captured tables", Reason.LIMIT)
+        containers.check_room(self.data.table_size + size)
 
     def _append(self, data: bytes) -> int:
         self._check_room(len(data))
@@ -120,46 +143,69 @@ class Encoder:
         self.data.pointers += [rows + index for index, is_one in enumerate(pointers) if is_one]
         return offset
 
-    def _column(self, values: Sequence[Any], keyed: bool = False) -> Column:
-        if self.depth >= _MAX_DEPTH:
-            raise Unsupported(f"a captured table nested more than {_MAX_DEPTH} deep", Reason.LIMIT)
-        self.depth += 1
-        try:
-            classes = set(map(type, values))
-            uniform = len(classes) == 1 and dt.datetime not in classes
-            column = self._uniform(values, keyed) if uniform else self._mixed(values, keyed)
-        finally:
-            self.depth -= 1
+    def _column(self, values: Sequence[Any], place: Hashable, keyed: bool = False) -> Column:
+        if len(self._path) >= _MAX_DEPTH:
+            raise _TooDeep
+        self._path.append(place)
+        column = self._any(values, keyed)
+        self._path.pop()
         if keyed and column.hashes is None:
-            return column._replace(hashes=_numbers(map(hashing.of_object, values), len(values)))
+            return column._replace(hashes=_numbers(map(self._hash, values), len(values)))
         return column
 
-    def _mixed(self, values: Sequence[Any], keyed: bool) -> Column:
+    def _hash(self, key: Any) -> int:
+        if hashing.is_by_identity(type(key)):
+            return population.of(self.t).numbers([key])[0]
+        return hashing.of_object(key)
+
+    def _any(self, values: Sequence[Any], keyed: bool = False) -> Column:
+        classes = set(map(type, values))
+        cls = next(iter(classes))
+        if len(classes) == 1 and cls is not dt.datetime and not census.is_opaque(cls):
+            return self._uniform(values, keyed)
         groups: dict[Any, list[int]] = defaultdict(list)
-        for index, value in enumerate(values):
+        for index, value in enumerate(values) if len(classes) > 1 or cls is dt.datetime else ():
             kind = kinds.scalar_kind(value) if type(value) is dt.datetime else None
             groups[type(value), kind].append(index)
-        variants = {}
-        for rows in groups.values():
-            column = self._uniform([values[row] for row in rows], keyed and len(groups) == 1)
-            variants[self.inference.tag(column.kind)] = rows, column
-        if len(variants) < len(groups):
+        parts: list[tuple[Any, Column]] = []
+        for places in groups.values() or [range(len(values))]:
+            alike = [values[place] for place in places] if groups else values
+            if census.is_opaque(type(alike[0])):
+                parts += [(np.array(places)[at], each) for at, each in self._objects(alike)]
+            else:
+                parts.append((places, self._uniform(alike, keyed and len(groups) == 1)))
+        return parts[0][1] if len(parts) == 1 else self._union(parts, len(values))
+
+    def _union(self, parts: list[tuple[Any, Column]], count: int) -> Column:
+        variants = {self.t.inference.tag(column.kind): (at, column) for at, column in parts}
+        if len(variants) < len(parts):
             raise Unsupported("a captured table with this mix of types")
-        if len(variants) == 1:
-            return column
-        words, pointers = [np.zeros(len(values), np.int64)], [False]
-        for tag, (rows, column) in sorted(variants.items()):
-            words[0][rows] = tag
+        words, pointers = [np.zeros(count, np.int64)], [False]
+        for tag, (places, column) in sorted(variants.items()):
+            words[0][places] = tag
             for part in column.words:
-                words.append(np.zeros(len(values), np.int64))
-                words[-1][rows] = part
+                words.append(np.zeros(count, np.int64))
+                words[-1][places] = part
             pointers += column.pointers
         union = kinds.Union(tuple(variants[tag][1].kind for tag in sorted(variants)))
         return Column(union, words, pointers)
 
+    def _objects(self, values: Sequence[Any]) -> list[tuple[Any, Column]]:
+        """Of one class: the places of those that are rows, and those of each other one."""
+        t, cls = self.t, type(values[0])
+        places = population.places_for(cls, self.source, self._path, is_late=self.is_late)
+        t.reads.watch(values[0])
+        numbers = np.array(population.of(t).numbers(values))
+        apart = population.apart(t, cls, np.unique(numbers).tolist(), is_late=self.is_late)
+        parts = [(numbers == row, Column(kind, [], [])) for row, kind in apart.items()]
+        if (rest := ~np.isin(numbers, list(apart))).any():
+            population.of(t).note(cls, places, numbers[rest].tolist())
+            parts.append((rest, Column(Picked(cls, places), [numbers[rest]], [False])))
+        return parts
+
     def _uniform(self, values: Sequence[Any], keyed: bool) -> Column:
         first = values[0]
-        self.reads.watch(first)
+        self.t.reads.watch(first)
         cls, kind = type(first), kinds.scalar_kind(first)
         if cls is dt.time and not all(map(kinds.scalar_kind, values)):
             raise Unsupported("a captured table with a `time` that has a `tzinfo` or `fold`")
@@ -186,11 +232,8 @@ class Encoder:
         if kind is not None:
             parts = np.array([kind.parts_of(value) for value in values], np.int64)
             return Column(kind.narrowed(parts.T), list(parts.T), [False] * len(kind.layout))
-        if _is_record(cls):
-            states = list(map(reads.stored_attributes, values))
-            names = list(states[0])
-            if all(state.keys() == states[0].keys() for state in states):
-                return self._records(cls, [[state[n] for state in states] for n in names], names)
+        if self._trie and cls is self._trie.cls and self._trie.has_all(values):
+            return self._nodes(self._trie, values)
         may_hide = issubclass(cls, tuple | dict) and reads.can_change(cls)  # by its own attributes
         if may_hide and any(map(reads.stored_attributes, values)):
             raise Unsupported(f"a captured table that holds `{cls.__name__}` objects")
@@ -199,9 +242,15 @@ class Encoder:
                 return self._records(cls, _transposed(values, len(first)), [], keyed)
         elif cls is dict and len(first) <= _MAX_FIELDS and all(type(k) is str for k in first):
             names = list(first)
-            if names and all(list(value) == names for value in values):
-                return self._records(cls, _transposed(map(dict.values, values), len(names)), names)
-        return self._containers(values)
+            if (names or self.is_late) and all(list(value) == names for value in values):
+                columns = _transposed(map(dict.values, values), len(names))
+                return self._level(self._records(cls, columns, names))
+        return self._level(self._containers(values))
+
+    def _level(self, column: Column) -> Column:
+        if issubclass(column.kind.cls, dict):
+            self.t.inference.levels[column.kind] = self.source, len(self._path)
+        return column
 
     def _strings(self, kind: Kind, values: Sequence[Any], keyed: bool) -> Column:
         lengths = sizes = _numbers(map(len, values), len(values))
@@ -209,20 +258,37 @@ class Encoder:
         data = strings.utf8("".join(values)) if kind.cls is str else b"".join(values)
         if len(data) != lengths.sum():
             sizes = _numbers(map(len, map(str.encode, values)), len(values))
-        words = [self._append(data) + _starts(sizes), sizes, lengths][: len(kind.layout)]
+        words = [self._append(data) + starts_of(sizes), sizes, lengths][: len(kind.layout)]
         pointers = [True, False, False][: len(words)]
-        return Column(kind, words, pointers, _text_hashes(data, sizes) if keyed else None)
+        if self.t.inference.traces_texts and kind.cls is str:
+            population.of(self.t).texts[place := (self.source, *self._path)] = values
+            kind = kind.among([place])
+        return Column(kind, words, pointers, text_hashes(data, sizes) if keyed else None)
 
     def _records(
         self, cls: type, columns: list[list[Any]], names: list[str], keyed: bool = False
     ) -> Column:
-        fields = [self._column(values, keyed) for values in columns]
+        fields = [self._column(values, place, keyed) for place, values in enumerate(columns)]
         hashes: Any = None
         for field in fields if keyed else ():
             hashes = (1 if hashes is None else hashes) * hashing.COMBINE + field.hashes
         return _side_by_side(cls, fields, names)._replace(hashes=hashes)
 
     def _containers(self, values: Sequence[Any]) -> Column:
+        distinct, places = values, np.arange(len(values))
+        if census.are_long(values):  # many may share one
+            identities = _numbers(map(id, values), len(values))
+            _, firsts, places = np.unique(identities, return_index=True, return_inverse=True)
+            distinct, places = (
+                [values[at] for at in np.sort(firsts)],
+                firsts.argsort().argsort()[places],
+            )
+        item, header = self._contents(distinct)
+        first = self._store(header, [True, False, False, False, True][: len(header)])
+        return Column(kinds.Heap(type(values[0]), item), [first + 8 * len(header) * places], [True])
+
+    def _contents(self, values: Sequence[Any]) -> tuple[Kind, list[Any]]:
+        """The kind of the items of containers, and the words of their headers."""
         cls = type(values[0])
         shape = containers.container_class(cls)
         if shape is None or (hasattr(cls, "ndim") and not all(value.ndim for value in values)):
@@ -231,18 +297,17 @@ class Encoder:
         self.items += int(lengths.sum())
         containers.check_table_size(self.items)
         keys = list(itertools.chain.from_iterable(values))
-        items = self._column(keys, is_hashed) if keys else Column(kinds.NEVER, [], [], lengths[:0])
+        items = Column(kinds.NEVER, [], [], lengths[:0])
+        items = self._column(keys, "keys", is_hashed) if keys else items
         hashes, rest = items.hashes, []
         if keys and shape is dict:
             contents = list(itertools.chain.from_iterable(value.values() for value in values))
-            items = _side_by_side(tuple, [items, self._column(contents)], [])
+            items = _side_by_side(tuple, [items, self._column(contents, "values")], [])
         words, pointers = items.words, items.pointers
         if is_hashed:
             capacities = 1 << np.ceil(np.log2(lengths + 1)).astype(np.int64)
-            links, heads = _chains(hashes, lengths, capacities)
+            links, heads = chains(hashes, lengths, capacities)
             words, pointers = [links, *words], [False, *pointers]
-            rest = [capacities, lengths, self._append(heads.tobytes()) + 4 * _starts(capacities)]
-        header = [self._store(words, pointers) + 8 * len(words) * _starts(lengths), lengths, *rest]
-        first = self._store(header, [True, False, False, False, True][: len(header)])
-        offsets = first + 8 * len(header) * np.arange(len(values))
-        return Column(kinds.Heap(cls, items.kind), [offsets], [True])
+            rest = [capacities, lengths, self._append(heads.tobytes()) + 4 * starts_of(capacities)]
+        starts = self._store(words, pointers) + 8 * len(words) * starts_of(lengths)
+        return items.kind, [starts, lengths, *rest]

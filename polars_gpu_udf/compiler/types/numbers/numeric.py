@@ -37,7 +37,6 @@ from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import (
     NONE,
     TRUE,
-    Captured,
     Value,
     boolean,
     const,
@@ -130,7 +129,7 @@ def _is_nonzero(t: Translator, value: Value) -> Value:
 
 
 def _adopt(exact: Callable[[Any], Any], t: Translator, value: Value) -> Value | None:
-    return t.capture(exact, value.kind) if isinstance(value.kind, Captured) else None
+    return t.look(exact, value) if isinstance(value.kind, kinds.Outside) else None
 
 
 hooks.adopt.register(int)(functools.partial(_adopt, int.__int__))

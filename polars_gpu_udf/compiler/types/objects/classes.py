@@ -8,7 +8,7 @@ from dataclasses import replace
 from types import NoneType, UnionType
 from typing import Any
 
-from polars_gpu_udf.compiler.emission import instances
+from polars_gpu_udf.compiler.emission import instances, scratch_fields
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.interface import hooks, registration
@@ -20,7 +20,8 @@ from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.values.kinds import (
     NONE,
-    Captured,
+    Outside,
+    Picked,
     Unrolled,
     Value,
     const,
@@ -85,8 +86,9 @@ def _built_in_fact(t: Translator, descriptor: Value, instance: Value, cls: Value
     name = t.reads.get(getattr, descriptor.kind, "__name__")
     if name == "__class__" and not instance.is_(NONE):
         return const(matching.class_of(instance))
-    if name == "__dict__" and isinstance(instance.kind, Captured):
-        return t.capture(vars, instance.kind)
+    if name == "__dict__" and isinstance(instance.kind, Outside):
+        scratch_fields.expose(t, instance.cls)
+        return t.look(vars, instance)
     is_own = instances.is_own(t, instance) and not registry.defines(instance.cls, "__slots__")
     if name == "__dict__" and is_own and isinstance(instance.kind, Unrolled):
         # The instance never changes, and without sites this cannot either.
@@ -94,7 +96,7 @@ def _built_in_fact(t: Translator, descriptor: Value, instance: Value, cls: Value
     raise Unsupported(f"the attribute `{name}` of {describe(instance)}")
 
 
-def _member(descriptor: Any, instance: Any) -> Any:
+def _member(instance: Any, descriptor: Any) -> Any:
     try:
         return descriptor.__get__(instance)
     except AttributeError:
@@ -104,11 +106,11 @@ def _member(descriptor: Any, instance: Any) -> Any:
 @special_method(types.MemberDescriptorType, "__get__")
 def _slot_value(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
     name = t.reads.get(getattr, descriptor.kind, "__name__")
-    if isinstance(instance.kind, Captured):
-        value = t.capture(_member, descriptor.kind, instance.kind)
+    if isinstance(instance.kind, Outside):
+        value = scratch_fields.get(t, instance, name) or t.look(_member, instance, descriptor.kind)
     else:
         value = attributes.held_by(t, instance, name)
-    if instances.is_own(t, instance):
+    if instances.is_own(t, instance) or isinstance(instance.kind, Picked):
         return attributes.or_else(t, value, lambda: t.throw(AttributeError))
     if value.is_(const(MISSING)):
         raise Unsupported(f"the attribute `{name}` of {describe(instance)}")
@@ -118,7 +120,11 @@ def _slot_value(t: Translator, descriptor: Value, instance: Value, cls: Value) -
 @special_method(types.MemberDescriptorType, "__set__")
 def _set_slot(t: Translator, descriptor: Value, instance: Value, value: Value) -> Value:
     name, owner = (t.reads.get(getattr, descriptor.kind, n) for n in ("__name__", "__objclass__"))
-    if not instances.is_own(t, instance) or owner not in instance.actual.__mro__[:-1]:
+    is_own = instances.is_own(t, instance)
+    if (
+        not (is_own or scratch_fields.may_have(instance))
+        or owner not in instance.actual.__mro__[:-1]
+    ):
         raise Unsupported(f"changing the attribute `{name}` of {describe(instance)}", Reason.CHANGE)
-    instances.put(t, instance, name, value)
+    (instances.put if is_own else scratch_fields.put)(t, instance, name, value)
     return NONE

@@ -17,16 +17,19 @@ from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.interface import registration
 from polars_gpu_udf.compiler.interface.hooks import Keywords
 from polars_gpu_udf.compiler.interface.registration import special_method
-from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration
+from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration, logic
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins, registry
 from polars_gpu_udf.compiler.types.collections import containers, iterators
+from polars_gpu_udf.compiler.types.objects import population
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import (
     NONE,
     TRUE,
     Captured,
     Foreign,
+    Outside,
+    Picked,
     Static,
     Value,
     const,
@@ -131,6 +134,8 @@ def _call_function(
     t: Translator, callee: Value, args: list[Value], keywords: Keywords
 ) -> Value | None:
     """A constant is a stand-in. A user's function is captured, with all that it looks at."""
+    if isinstance(callee.kind, Picked):
+        return _call_picked(t, callee, args, keywords)
     is_stand_in = isinstance(callee.kind, Static)
     target = known(callee) if is_stand_in else t.object_of(callee)
     if serve := registration.GENERATED.get(target.__code__):
@@ -143,6 +148,25 @@ def _call_function(
 
     function = _function(target.__code__, look, is_stand_in=is_stand_in)
     return inline(t, replace(function, source=callee.kind), args, keywords)
+
+
+def _call_picked(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
+    """One of a group of functions, which differ only in their cells and defaults."""
+    first = population.of(t).first_of(t, callee)
+    code = t.object_of(first).__code__
+    if code in registration.GENERATED or not t.reads.get(origins.is_readable, first.kind):
+        raise dispatch.cannot_call(t, first)
+
+    def of_row(row: Value) -> Function:
+        def look(reader: Callable[..., Any], key: Any) -> Value:
+            value = t.look(reader, first if reader is _global_of else row, key)
+            is_mixed = isinstance(value.kind, kinds.Union)
+            return attributes.or_else(t, value, t.give_up) if is_mixed else value
+
+        function = _function(code, look, is_stand_in=False)
+        return replace(function, source=callee.kind, row=(row, of_row))
+
+    return inline(t, of_row(callee), args, keywords)
 
 
 @special_method(types.FunctionType, "__get__")
@@ -160,7 +184,9 @@ registration.comparisons([Function, Partial])(lambda t, relation, a, b: None)
 def _label(name: str, t: Translator, function: Value) -> Value:
     """What a function is called, where it is from or what it does. A method has its function's."""
     if function.cls is types.MethodType:
-        return attributes.get(t, t.capture(getattr, function.kind, "__func__"), name)
+        return attributes.get(t, t.look(getattr, function, "__func__"), name)
+    if isinstance(function.kind, Picked):
+        return attributes.or_else(t, t.look(getattr, function, name, MISSING), t.give_up)
     if (bound := static(function, Partial)) and isinstance(bound.function.kind, Captured):
         return attributes.get(t, bound.function, name)
     if (own := static(function, Function)) and not own.is_stand_in and name in _IN_CODE:
@@ -227,29 +253,36 @@ def _is_exactly(value: Value, cls: type, name: str) -> bool:
 
 @special_method(types.MethodType, "__call__")
 def _call_bound(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
-    function, receiver = (
-        t.capture(getattr, callee.kind, name) for name in ("__func__", "__self__")
-    )
+    function, receiver = (t.look(getattr, callee, name) for name in ("__func__", "__self__"))
     return dispatch.apply(t, function, [receiver, *args], keywords)
 
 
 def _is_same_method(bound: Any) -> bool:
     """Whether looking its name up on its object gives it again, as `super()` might not."""
-    stored = dispatch.class_attribute(type(bound.__self__), bound.__name__)
-    return isinstance(bound.__self__, type) or (
-        type(stored) is types.MethodDescriptorType and stored.__get__(bound.__self__) == bound
+    stored = dispatch.class_attribute(cls := type(bound.__self__), bound.__name__)
+    return isinstance(bound.__self__, type) or (  # without the class, `__get__` may crash CPython
+        type(stored) is types.MethodDescriptorType and stored.__get__(bound.__self__, cls) == bound
     )
 
 
-@special_method(types.BuiltinFunctionType, "__call__")
+def _is_method_named(bound: Any, name: str) -> bool:
+    return bound.__name__ == name and _is_same_method(bound)
+
+
+@special_method(population.BUILT_IN_METHODS, "__call__")
 def _call_built_in(
     t: Translator, callee: Value, args: list[Value], keywords: Keywords
 ) -> Value | None:
     """One that is bound to an object or a class."""
-    if not isinstance(callee.kind, Captured) or not t.reads.get(_is_same_method, callee.kind):
+    if not isinstance(callee.kind, Outside):
         return None
-    receiver, name = (t.capture(getattr, callee.kind, part) for part in ("__self__", "__name__"))
-    found = registry.find(registry.METHODS, receiver.actual, known(name))
+    one = population.of(t).first_of(t, callee) if isinstance(callee.kind, Picked) else callee
+    if not t.reads.get(_is_same_method, one.kind):
+        return None
+    name = t.capture(getattr, one.kind, "__name__")
+    t.give_up_if(t.not_(logic.truth(t, t.look(_is_method_named, callee, known(name)))))
+    receiver = t.look(getattr, callee, "__self__")
+    found = registry.find(registry.METHODS, receiver.variants[0].actual, known(name))
     if not (static(receiver, type) or (found and found.entry)):
         return None
     bound = attributes.get(t, receiver, known(name))

@@ -19,10 +19,10 @@ from polars_gpu_udf.compiler.interface import hooks, registration
 from polars_gpu_udf.compiler.interface.hooks import Keywords, Writer
 from polars_gpu_udf.compiler.interface.registration import function, special_method
 from polars_gpu_udf.compiler.ir import dtypes
-from polars_gpu_udf.compiler.ir.code import Operand
+from polars_gpu_udf.compiler.ir.code import Block, Operand
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, results
-from polars_gpu_udf.compiler.refusals import Reason, Unsupported
+from polars_gpu_udf.compiler.refusals import Dead, Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NEVER, NONE, Captured, Value, const
@@ -114,6 +114,14 @@ def field_names(value: Value) -> list[str] | None:
 def _field_kind(t: Translator, value: Value, name: str) -> kinds.Kind:
     if isinstance(value.kind, Captured):
         return attributes.get(t, value, name).kind
+    if isinstance(value.kind, kinds.Picked):  # only its kind is known, so the code is dropped
+        path, t.block = t.suspend(), Block()
+        try:
+            return attributes.get(t, t.fresh(value.kind), name).kind
+        except Dead:
+            return NEVER
+        finally:
+            t.resume(path)
     stored = t.capture(dispatch.class_attribute, value.actual, name)
     is_slot = stored.actual is types.MemberDescriptorType
     if registry.defines(stored.actual, "__get__") and not is_slot:

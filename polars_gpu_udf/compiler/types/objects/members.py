@@ -1,11 +1,11 @@
-"""Members of enums as keys. Each is a captured object, so its variant tells which one it is."""
+"""Members of enums as keys. Each is an object from outside, so Python can look it up beforehand."""
 
 from __future__ import annotations
 
 import enum
 
 from polars_gpu_udf.compiler.protocols.dispatch import class_attribute
-from polars_gpu_udf.compiler.values.kinds import Captured, Value
+from polars_gpu_udf.compiler.values.kinds import Outside, Value
 
 
 def _compares_as(cls: type, *models: type) -> bool:
@@ -22,4 +22,4 @@ def is_key_class(cls: type) -> bool:
 
 def is_member(key: Value) -> bool:
     """Whether it can be looked up in a captured container now, with no code of the user's."""
-    return isinstance(key.kind, Captured) and _compares_as(key.cls, enum.Enum, int, str)
+    return isinstance(key.kind, Outside) and _compares_as(key.cls, enum.Enum, int, str)

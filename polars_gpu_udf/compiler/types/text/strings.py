@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator as op
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -28,7 +28,6 @@ from polars_gpu_udf.compiler.types.collections import hashing, indices
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import (
-    Captured,
     Kind,
     Value,
     boolean,
@@ -45,8 +44,19 @@ _MAX_REPEATS = 2**30
 class Str(Kind):
     """The address of UTF-8, its bytes and its characters."""
 
+    places: frozenset[Hashable] = frozenset()  # those of `among`, if it is known to be from there
     cls = str
     layout = (int, int, int)
+
+    @property
+    def family(self) -> Hashable:
+        return Str
+
+    def join(self, other: Any) -> Kind:
+        return Str(self.places | other.places) if self.places and other.places else Str()
+
+    def among(self, places: Iterable[Hashable]) -> Kind:
+        return Str(frozenset(places))
 
     def constant(self, builder: Any, scalar: Any) -> tuple[Operand, ...]:
         data = utf8(scalar)
@@ -220,7 +230,7 @@ def repeat(t: Translator, value: Value, count: Value) -> Value:
 
 hooks.display.register(str)(lambda t, parts: concatenate(t, *parts))
 hooks.adopt.register(str)(
-    lambda t, v: t.capture(str.__str__, v.kind) if isinstance(v.kind, Captured) else None
+    lambda t, v: t.look(str.__str__, v) if isinstance(v.kind, kinds.Outside) else None
 )
 special_method(str, "__str__")(lambda t, value: value)
 special_method(str, "__len__")(lambda t, value: kinds.size(text(t, value).length))

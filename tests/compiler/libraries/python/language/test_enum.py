@@ -7,7 +7,7 @@ import pytest
 
 from tests.comparisons.tables import assert_builds, check_all
 from tests.compiler.translating import refusal
-from tests.helpers import check
+from tests.helpers import check, run
 
 
 class Colour(enum.StrEnum):
@@ -69,10 +69,16 @@ def test_many_members(engine):
     check(lambda n: [s.phrase for s in [HTTPStatus(n + k) for k in range(n % 3)]], [200, 400])
 
 
-@pytest.mark.parametrize("source", ["{} is {}.OK", "{} == {}.OK", "str({})", "{}", "{} + 1"])
-def test_of_one_among_many_only_the_data_compiles(source):
-    function = eval("lambda n: " + source.format("HTTPStatus(n)", "HTTPStatus"))
-    assert "many members" in str(refusal(function))
+def test_one_among_many_is_a_member_like_any_other():
+    names = {HTTPStatus.OK: "fine", HTTPStatus.GONE: "gone"}
+
+    def describe(n):
+        status = HTTPStatus(n)
+        same = status is HTTPStatus.OK, status == HTTPStatus.GONE, HTTPStatus[status.name] is status
+        return f"{same} {status + 1} {names.get(status)} {status in names}"
+
+    check(describe, [200, 404, 410], engine="cpu")
+    assert run(lambda n: HTTPStatus(n), [200, 404], engine="cpu").to_list() == [200, 404]
 
 
 def test_they_build(toolkit):

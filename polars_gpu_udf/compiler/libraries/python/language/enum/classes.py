@@ -9,12 +9,11 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks, kernel
 from polars_gpu_udf.compiler.interface.hooks import Keywords
 from polars_gpu_udf.compiler.interface.registration import function, operation, special_method
-from polars_gpu_udf.compiler.libraries.python.language.enum import flags, large
-from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration
+from polars_gpu_udf.compiler.libraries.python.language.enum import flags
+from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration, operators
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.inference import MAX_VARIANTS
-from polars_gpu_udf.compiler.values.kinds import Value, const, known
+from polars_gpu_udf.compiler.values.kinds import MAX_VARIANTS, Value, const, known
 
 
 def _names(cls: Any, aliases: bool) -> str:
@@ -45,6 +44,22 @@ def _by_value(cls: Any, value: Any, otherwise: Any) -> Any:
         if member._value_ == value and kernel.hash_alike(member._value_, value):
             return member
     return otherwise(cls, value)
+
+
+def _by_values(cls: Any) -> dict[Any, Any]:
+    return {member._value_: member for member in cls._member_map_.values()}
+
+
+@operation()
+def members_by_value(t: Translator, cls: Value, /) -> Value:
+    return t.capture(_by_values, known(cls))
+
+
+def _from_table(cls: Any, value: Any, otherwise: Any) -> Any:
+    if kernel.is_exactly(value, cls):
+        return value
+    member = members_by_value(cls).get(value)
+    return otherwise(cls, value) if member is None else member
 
 
 def _no_member(cls: Any, value: Any) -> Any:
@@ -78,7 +93,7 @@ def _look_up(t: Translator, cls: Value, args: list[Value], keywords: Keywords) -
         return t.cases(lambda value: flags.of_value(t, known(cls), value), *args)
     otherwise = _for_other_values(t, known(cls))
     is_large = len(_members(t, cls)) > MAX_VARIANTS and not kinds.is_known(*args)
-    find = large.by_value if is_large else _by_value
+    find = _from_table if is_large else _by_value
     return t.cases(lambda value: dispatch.invoke(t, find, cls, value, const(otherwise)), *args)
 
 
@@ -91,6 +106,8 @@ def _by_name(pairs: Any, wanted: Any) -> Any:
 
 @special_method(enum.EnumType, "__getitem__")
 def _named(t: Translator, cls: Value, name: Value) -> Value:
+    if len(_members(t, cls)) > MAX_VARIANTS:
+        return operators.get_item(t, t.capture(getattr, known(cls), "_member_map_"), name)
     if not all(variant.actual in (str, type(None)) for variant in name.variants):
         raise Unsupported(f"looking up {kinds.describe(name)} in `{known(cls).__name__}`")
     pairs = (kinds.pack(const(n), member) for n, member in _members(t, cls, aliases=True).items())

@@ -15,8 +15,7 @@ from polars_gpu_udf.compiler.protocols import attributes, dispatch, operators
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.inference import MAX_VARIANTS
-from polars_gpu_udf.compiler.values.kinds import Value, const, known
+from polars_gpu_udf.compiler.values.kinds import MAX_VARIANTS, Value, const, known
 
 
 def _combination(cls: Any, bits: int) -> Any:

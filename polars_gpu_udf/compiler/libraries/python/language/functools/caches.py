@@ -14,6 +14,7 @@ from collections.abc import Hashable
 from typing import Any, NoReturn
 
 from polars_gpu_udf.compiler.calls import outcomes
+from polars_gpu_udf.compiler.emission import scratch_fields
 from polars_gpu_udf.compiler.emission.translator import CONTEXT, Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.hooks import Keywords
@@ -127,11 +128,13 @@ def _call_cached(t: Translator, callee: Value, args: list[Value], keywords: Keyw
         return _remembered(t, t.env[key], inner, args, keywords)
     t.env[key] = containers.new(t, dict) if key in t.choices.memoised else NONE
     skipped = len(t.skipped)
+    scratch_fields.forget(t)
     try:
         result = dispatch.apply(t, inner, args, keywords)
     finally:
         audit.has_effects |= len(t.skipped) > skipped
     del t.env[key]
+    scratch_fields.forget(t)
     for site in _own_sites(t, result):
         t.effects.watch(site, lambda: key in t.env or _refuse_change())
     return result

@@ -37,9 +37,7 @@ def partial(func: Any, /, *leading: Any, **named: Any) -> Any:
 
 @special_method(functools.partial, "__call__")
 def _call_partial(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
-    inner, leading, named = (
-        t.capture(getattr, callee.kind, n) for n in ("func", "args", "keywords")
-    )
+    inner, leading, named = (t.look(getattr, callee, n) for n in ("func", "args", "keywords"))
     args = [*iteration.unroll(t, leading), *args]
     return dispatch.apply(t, inner, args, unpacking.keywords_of(t, named) | keywords)
 

@@ -10,8 +10,9 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.accepted import Index
 from polars_gpu_udf.compiler.interface.registration import function, method, operation
-from polars_gpu_udf.compiler.libraries.python.text.re import matches, subjects, templates
+from polars_gpu_udf.compiler.libraries.python.text.re import matches, picked, subjects, templates
 from polars_gpu_udf.compiler.libraries.python.text.re.patterns import regex_matches
+from polars_gpu_udf.compiler.libraries.python.text.re.picked_matches import plain_match
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values import kinds
@@ -25,12 +26,12 @@ _SPECIAL = "".join(c for c in map(chr, range(128)) if re.escape(c) != c)
 
 @operation()
 def regex_text(t: Translator, pattern: Value, string: Value, /) -> Value:
-    return subjects.to_text(t, known(pattern), string)
+    return subjects.to_text(t, picked.model_of(pattern), string)
 
 
 @operation()
 def regex_result(t: Translator, pattern: Value, text: Value, /) -> Value:
-    return subjects.from_text(t, known(pattern), text)
+    return subjects.from_text(t, picked.model_of(pattern), text)
 
 
 @operation()
@@ -44,6 +45,7 @@ def regex_replacement(t: Translator, pattern: Value, given: Value, /) -> Value:
 def regex_gap(t: Translator, string: Value, offset: Value, match: Value | None = None, /) -> Value:
     """The text from a byte's offset up to a match or the end, and the offset after that."""
     text, skipped = strings.text(t, string), t.materialise(offset).operand
+    match = match and plain_match(t, match)
     start, end = matches.found(match).spans[0] if match else (text.at + text.size,) * 2
     gap = strings.make(t, text.at + skipped, start - text.at - skipped)
     return kinds.pack(gap, kinds.size(end - text.at))
@@ -54,11 +56,20 @@ def regex_template(t: Translator, pattern: Value, repl: Value, /) -> Value:
     """The pieces of a template, or None for a function."""
     if dispatch.find_special(repl, "__call__"):
         return kinds.NONE
-    return kinds.pack(*templates.parse(t, known(pattern), repl))
+    model, is_picked = picked.model_of(pattern), isinstance(pattern.kind, kinds.Picked)
+    if repl.actual is type(model.pattern) is str and (
+        is_picked and "\\" in known(repl) if kinds.is_known(repl) else True
+    ):
+        return dispatch.invoke(t, templates.pieces_in, pattern, repl)
+    return kinds.pack(*templates.parse(t, model, repl))
 
 
 @operation()
 def regex_append(t: Translator, head: Value, gap: Value, match: Value, pieces: Value, /) -> Value:
+    match = plain_match(t, match)
+    if pieces.cls is list:
+        before = strings.concatenate(t, head, gap)
+        return dispatch.invoke(t, templates.filled, before, match, pieces)
     return strings.concatenate(t, head, gap, *templates.fill(t, match, pieces.items))
 
 

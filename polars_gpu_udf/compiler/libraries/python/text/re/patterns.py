@@ -10,7 +10,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks, registration
 from polars_gpu_udf.compiler.interface.registration import attribute, function, method, operation
 from polars_gpu_udf.compiler.ir.code import Operand
-from polars_gpu_udf.compiler.libraries.python.text.re import searching
+from polars_gpu_udf.compiler.libraries.python.text.re import picked, searching
 from polars_gpu_udf.compiler.libraries.python.text.re.matches import Window, pattern_value
 from polars_gpu_udf.compiler.libraries.python.text.re.subjects import to_text
 from polars_gpu_udf.compiler.protocols import dispatch
@@ -21,7 +21,7 @@ from polars_gpu_udf.compiler.types.collections import iterators
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.kinds import Captured, Value, const, is_known, known
+from polars_gpu_udf.compiler.values.kinds import Captured, Picked, Value, const, is_known, known
 
 _NO_FLAGS = const(0)
 
@@ -57,16 +57,18 @@ def compile_(t: Translator, pattern: Value, flags: Value = _NO_FLAGS) -> Value:
         return pattern
     if pattern.actual not in (str, bytes):
         dispatch.wrong_type(t, pattern, "a regular expression")
+    bits = _flags(t, flags)
+    if bits & re.DEBUG:
+        raise Unsupported("`re.DEBUG`")
     if not is_known(pattern):
+        if pattern.cls is str and (found := picked.compiled(t, pattern, bits)):
+            return found
         t.want_constants()
         raise Unsupported(
             "a regular expression that is not known when the query is planned",
             Reason.NOT_CONSTANT,
             advice="build the pattern outside the function, with `re.compile`",
         )
-    bits = _flags(t, flags)
-    if bits & re.DEBUG:
-        raise Unsupported("`re.DEBUG`")
     try:
         compiled = re.compile(known(pattern), bits)
     except Exception as error:
@@ -74,18 +76,17 @@ def compile_(t: Translator, pattern: Value, flags: Value = _NO_FLAGS) -> Value:
     return pattern_value(compiled)
 
 
-def _group_index(t: Translator, value: Value) -> Value:
-    numbers = known(value).groupindex
-    return kinds.unrolled(dict, map(const, numbers.values()), map(const, numbers))
+def _attribute(name: str, t: Translator, value: Value) -> Value:
+    if isinstance(value.kind, Picked):
+        return picked.attribute_of(t, value, name)
+    found = getattr(known(value), name)
+    if name == "groupindex":
+        return kinds.unrolled(dict, map(const, found.values()), map(const, found))
+    return const(found)
 
 
-def _constant(name: str, t: Translator, value: Value) -> Value:
-    return const(getattr(known(value), name))
-
-
-attribute(re.Pattern, "groupindex", _group_index)
-for _name in "pattern", "flags", "groups":
-    attribute(re.Pattern, _name, functools.partial(_constant, _name))
+for _name in "pattern", "flags", "groups", "groupindex":
+    attribute(re.Pattern, _name, functools.partial(_attribute, _name))
 
 
 def _window(t: Translator, subject: Value, pos: Value | None, endpos: Value | None) -> Window:
@@ -113,7 +114,9 @@ def _first(
     pos: Value | None = None,
     endpos: Value | None = None,
 ) -> Value:
-    window = _window(t, to_text(t, known(pattern), string), pos, endpos)
+    window = _window(t, to_text(t, picked.model_of(pattern), string), pos, endpos)
+    if isinstance(pattern.kind, Picked):
+        return picked.first(t, pattern, how, window)
     return searching.first(t, known(pattern), how, window)
 
 
@@ -132,7 +135,7 @@ def finditer(
     pos: Value | None = None,
     endpos: Value | None = None,
 ) -> Value:
-    return regex_matches(t, pattern, to_text(t, known(pattern), string), pos, endpos)
+    return regex_matches(t, pattern, to_text(t, picked.model_of(pattern), string), pos, endpos)
 
 
 @operation()
@@ -145,4 +148,6 @@ def regex_matches(
     /,
 ) -> Value:
     window = _window(t, text, pos, endpos)
+    if isinstance(pattern.kind, Picked):
+        return iterators.make(t, functools.partial(picked.each, t, pattern, window), text)
     return iterators.make(t, functools.partial(searching.each, t, known(pattern), window), text)

@@ -32,7 +32,7 @@ class _Plan(NamedTuple):
 
 
 @functools.lru_cache(128)
-def _plan(pattern: Pattern, how: str) -> _Plan:
+def plan_of(pattern: Pattern, how: str) -> _Plan:
     nodes = tree.parse(pattern) + (tree.Anchor(rt.END),) * (how == "fullmatch")
     may_be_empty = tree.may_be_empty(nodes)
     # An empty match may be turned down, if it follows another.
@@ -79,7 +79,7 @@ def _match(plan: _Plan, window: Window, matcher: Matcher, start: Operand, index:
 
 def first(t: Translator, pattern: Pattern, how: str, window: Window) -> Value:
     """What `search`, `match` or `fullmatch` gives."""
-    plan, results = _plan(pattern, how), list[Edge]()
+    plan, results = plan_of(pattern, how), list[Edge]()
     matcher, start, missed = _search(t, plan, window, window.start)
     index = window.pos + t.call(utf8.count_characters, window.start, start - window.start)
     t.leave(results, _match(plan, window, matcher, start, index))
@@ -89,7 +89,7 @@ def first(t: Translator, pattern: Pattern, how: str, window: Window) -> Value:
 
 def each(t: Translator, pattern: Pattern, window: Window, body: Body) -> None:
     """Run `body` for each match. An empty one may follow any match but another empty one."""
-    plan, done = _plan(pattern, "finditer"), list[Edge]()
+    plan, done = plan_of(pattern, "finditer"), list[Edge]()
     origin, was_empty = t.variable(window.start), t.variable(False)
     counted, index = t.variable(window.start), t.variable(window.pos)
 

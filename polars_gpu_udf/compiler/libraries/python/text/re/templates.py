@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 import sys
 from re import _parser  # type: ignore[attr-defined]
+from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import method
 from polars_gpu_udf.compiler.libraries.python.text.re import matches
 from polars_gpu_udf.compiler.libraries.python.text.re.subjects import Pattern, from_text, to_text
@@ -16,7 +18,7 @@ from polars_gpu_udf.compiler.values.kinds import Value, const, is_known, known
 
 
 def parse(t: Translator, pattern: Pattern, template: Value) -> list[Value]:
-    """Its pieces: text, and the numbers of groups. Only a constant may have escapes."""
+    """Its pieces: text, and the numbers of groups."""
     template = dispatch.plain(t, template)
     if template.actual is not type(pattern.pattern):
         dispatch.wrong_type(t, template, "a template")
@@ -40,6 +42,40 @@ def fill(t: Translator, match: Value, pieces: list[Value]) -> list[Value]:
         return strings.make(t, start, end - start)
 
     return [piece if piece.cls is str else group(piece) for piece in pieces]
+
+
+# The compiler inlines these two, for a template or a pattern that is not a constant.
+
+
+def pieces_in(pattern: Any, template: Any) -> Any:
+    """Pairs of text and the group after it, or -1. It leaves the rarer escapes, and all errors."""
+    pieces, start = [], 0
+    while (at := template.find("\\", start)) >= 0:
+        code, end, number = template[at + 1 : at + 2], at + 2, -1
+        if code == "g" and template.startswith("<", end) and (last := template.find(">", end)) > 0:
+            name, end = template[end + 1 : last], last + 1
+            is_digit = len(name) == 1 and "0" <= name <= "9"
+            number = (
+                ord(name) - 48 if is_digit else pattern.groupindex.get(name, pattern.groups + 1)
+            )
+        elif "1" <= code <= "9" and not "0" <= template[end : end + 1] <= "9":
+            number = ord(code) - 48
+        elif code != "\\":
+            kernel.give_up()
+        if number > pattern.groups:
+            kernel.give_up()
+        pieces.append((template[start : at + (number < 0)], number))
+        start = end
+    pieces.append((template[start:], -1))
+    return pieces
+
+
+def filled(result: Any, match: Any, pieces: Any) -> Any:
+    for text, number in pieces:
+        result += text
+        if number >= 0:
+            result += match[number] or ""
+    return result
 
 
 @method(re.Match)
