@@ -173,6 +173,7 @@ def test_listed_names_are_exactly_those_registered():
     optional = {
         "dateutil",
         "pandas",
+        "pytz",
         "scipy_spatial",
         "scipy_special",
         "scipy_stats",

@@ -57,7 +57,8 @@ def of_tuple(items: Sequence[Any], names: Sequence[str] | None = None) -> Any:
 
 def of_datetime(zone: dt.tzinfo | None) -> Any:
     """Polars has no fixed offsets, so those become UTC."""
-    return pl.Datetime("us", zone and (getattr(zone, "key", None) or "UTC"))
+    name = getattr(zone, "key", None) or getattr(zone, "zone", None)  # the second is pytz's
+    return pl.Datetime("us", zone and (name or "UTC"))
 
 
 def of_value(value: Any) -> Any:

@@ -316,6 +316,7 @@ SCALARS: dict[type, Callable[[Any], Kind | None]] = {
     int: lambda number: Int(number, number) if WIDE_MIN <= number <= WIDE_MAX else None,
     float: lambda _: Float(),
 }
+DERIVED: dict[type | None, Callable[[Any], Kind | None]] = {}  # the same, by a class's base
 CONSTANTS: set[type] = {NoneType, int}  # classes whose objects are scalars even without a kind
 
 
@@ -324,7 +325,8 @@ def scalar_kind(value: Any) -> Kind | None:
     cls = type(value)
     if cls not in SCALARS:
         origins.load_for(cls)
-    return SCALARS[cls](value) if cls in SCALARS else None
+    find = SCALARS.get(cls) or DERIVED.get(type.__getattribute__(cls, "__base__"))
+    return find(value) if find else None
 
 
 def is_scalar(value: Any) -> bool:

@@ -20,24 +20,24 @@ from polars_gpu_udf.compiler.runtime.arithmetic import calendar
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.numbers import integers
-from polars_gpu_udf.compiler.types.times import zones
 from polars_gpu_udf.compiler.types.times.durations import ticks
 from polars_gpu_udf.compiler.types.times.temporal import (
     FIRST_DAY,
     LAST_DAY,
-    OWN_OFFSET,
     Date,
     DateTime,
     Duration,
-    Offset,
     Time,
     days_of,
     divide,
+    is_same_zone,
     offset_of,
     operand_of,
     out_of_range,
     time_of_day,
+    tzinfo_of,
     utc_of,
+    with_fold,
     zone_in,
     zone_of,
 )
@@ -130,16 +130,18 @@ def datetime_(
     folded = _fields(t, year, month, day, hour, minute, second, microsecond, fold)[-1]
     days, clock = date_(t, year, month, day), time_(t, hour, minute, second, microsecond)
     t.throw_if((folded < 0) | (folded > 1), ValueError)
-    return Value(
-        DateTime(zone_in(tzinfo)),
-        (days.operand * DAY + clock.operand, t.eq(folded, 1), *tzinfo.parts),
-    )
+    return _in_zone(t, days.operand * DAY + clock.operand, t.eq(folded, 1), tzinfo)
+
+
+def _in_zone(t: Translator, wall: Operand, fold: Operand, tzinfo: Value) -> Value:
+    zone, word = zone_in(t, tzinfo)
+    return Value(DateTime(zone), (wall, fold, *word))
 
 
 @function(datetime.combine)
 def combine(t: Translator, date: Value, time: Value, tzinfo: Value = NONE) -> Value:
     clock = operand_of(t, time, dt.time)
-    return Value(DateTime(zone_in(tzinfo)), (days_of(t, date) * DAY + clock, False, *tzinfo.parts))
+    return _in_zone(t, days_of(t, date) * DAY + clock, False, tzinfo)
 
 
 @function(date.fromordinal)
@@ -176,18 +178,12 @@ def _fold(t: Translator, value: Value) -> Value:
     return kinds.integer(t.widen(t.materialise(value).parts[1]), 0, 1)
 
 
-def _tzinfo(t: Translator, value: Value) -> Value:
-    if zone_of(value) is OWN_OFFSET:
-        return Value(Offset(), (offset_of(t, value),))
-    return const(zone_of(value))
-
-
 for _name in _CALENDAR:
     attribute([date, datetime], _name, functools.partial(field, _name))
 for _name in _CLOCK:
     attribute([time, datetime], _name, functools.partial(field, _name))
 attribute(datetime, "fold", _fold)
-attribute([time, datetime], "tzinfo", _tzinfo)
+attribute([time, datetime], "tzinfo", tzinfo_of)
 hooks.constructor_counts.register(date)(lambda: (3,))
 hooks.constructor_counts.register(time)(lambda: (2, 3))
 hooks.constructor_counts.register(datetime)(lambda: (3, 5, 6))
@@ -227,13 +223,16 @@ def isocalendar(t: Translator, value: Value, /) -> Value:
 
 @method([date, datetime, time], "replace")
 def replace(t: Translator, value: Value, /, **changes: Value) -> Value:
+    if value.cls is datetime and changes.keys() == {"tzinfo"}:
+        wall, fold, *_ = t.materialise(value).parts
+        return _in_zone(t, wall, fold, changes["tzinfo"])
     names = [
         *(_CALENDAR if value.cls is not time else ()),
         *(_CLOCK if value.cls is not date else ()),
     ]
     current = {name: field(name, t, value) for name in names}
     if value.cls is datetime:
-        current |= {"tzinfo": _tzinfo(t, value), "fold": _fold(t, value)}
+        current |= {"tzinfo": tzinfo_of(t, value), "fold": _fold(t, value)}
     return dispatch.apply(t, const(value.cls), [], current | changes)
 
 
@@ -265,26 +264,30 @@ def clock_part(t: Translator, value: Value) -> Value:
 # Operators
 
 
+def _in_same_zone(t: Translator, a: Value, b: Value) -> Word:
+    return is_same_zone(t, tzinfo_of(t, a), tzinfo_of(t, b))
+
+
 def _moments(t: Translator, a: Value, b: Value) -> tuple[Operand, Operand]:
     """Numbers to compare or subtract. In one zone, Python goes by the wall clock."""
-    if a.cls is not datetime or zone_of(a) == zone_of(b) != OWN_OFFSET:
-        return operand_of(t, a, a.cls), operand_of(t, b, b.cls)
+    walls = operand_of(t, a, a.cls), operand_of(t, b, b.cls)
+    if (is_same := _in_same_zone(t, a, b)) is True:
+        return walls
     if None in (zone_of(a), zone_of(b)):
         t.throw(TypeError)
-    return utc_of(t, a), utc_of(t, b)
+    return t.select(is_same, walls[0], utc_of(t, a)), t.select(is_same, walls[1], utc_of(t, b))
 
 
 def _relation(t: Translator, relation: Operator, a: Value, b: Value) -> Part:
     if relation not in (op.eq, op.ne):
         return relation(*_moments(t, a, b))
-    if zone_of(a) != zone_of(b):
+    if (is_same := _in_same_zone(t, a, b)) is not True:
         if None in (zone_of(a), zone_of(b)):
             return relation is op.ne
         # A time that is skipped or repeated equals none in another zone.
-        for value in (value for value in (a, b) if zone_of(value) is not OWN_OFFSET):
-            wall = operand_of(t, value, datetime)
-            offsets = (zones.offset_at_wall(t, zone_of(value), wall, f) for f in (False, True))
-            t.give_up_if(t.ne(*offsets))
+        for value in a, b:
+            offsets = (offset_of(t, with_fold(t, value, fold)) for fold in (False, True))
+            t.give_up_if(t.not_(is_same) & t.ne(*offsets))
     return (t.eq if relation is op.eq else t.ne)(*_moments(t, a, b))
 
 
@@ -297,7 +300,7 @@ def _shift(t: Translator, operator: Operator, moment: Value, by: Value) -> Value
         return Value(Date(), (days,))
     wall = operator(operand_of(t, moment, datetime), amount.operand)
     t.throw_if(out_of_range(wall), OverflowError)
-    return Value(DateTime(zone_of(moment)), (wall, False, *moment.parts[2:]))
+    return Value(DateTime(zone_of(moment)), (wall, False, *t.materialise(moment).parts[2:]))
 
 
 @registration.comparisons([date, datetime, time])

@@ -10,16 +10,16 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function, method, operation
 from polars_gpu_udf.compiler.ir.code import Operand
+from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.types.numbers import floats, integers, numeric
 from polars_gpu_udf.compiler.types.times import temporal, zones
 from polars_gpu_udf.compiler.types.times.durations import total_seconds
+from polars_gpu_udf.compiler.types.times.rules import FixedZone, Zone
 from polars_gpu_udf.compiler.types.times.temporal import (
-    OWN_OFFSET,
     DateTime,
     Duration,
-    Offset,
     from_utc,
     offset_of,
     operand_of,
@@ -30,16 +30,15 @@ from polars_gpu_udf.compiler.types.times.temporal import (
 from polars_gpu_udf.compiler.types.times.zones import DAY, SECOND
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, const
+from polars_gpu_udf.compiler.values.objects import Method
 
 
 def _seen_in(t: Translator, tzinfo: Value, utc: Operand) -> Value:
     """The instant on a zone's clocks. For None those are the machine's, and it is naive."""
-    if (zone := zone_in(tzinfo)) is None:
+    zone, word = zone_in(t, tzinfo)
+    if zone is None:
         return Value(DateTime(), zones.wall_clock(t, zones.local(t), utc))
-    if zone is not OWN_OFFSET:
-        return from_utc(t, zone, utc)
-    t.give_up_if(temporal.out_of_range(utc))
-    return temporal.with_own_offset(t, from_utc(t, None, utc + tzinfo.operand), tzinfo.operand)
+    return from_utc(t, zone, utc, *word)
 
 
 def _utc(t: Translator, value: Value) -> Operand:
@@ -95,11 +94,13 @@ def timestamp(t: Translator, value: Value, /) -> Value:
 
 @method(datetime, folds=False)
 def astimezone(t: Translator, value: Value, /, tz: Value = NONE) -> Value:
-    if zone_in(tz) is zone_of(value) and zone_of(value) not in (None, OWN_OFFSET):
-        return value
-    moment = _seen_in(t, tz, utc := _utc(t, value))
     if not tz.is_(NONE):
-        return moment
+        return t.choose(
+            temporal.is_same_zone(t, temporal.tzinfo_of(t, value), tz),
+            lambda: dispatch.apply(t, const(Method("replace")), [value], {"tzinfo": tz}),
+            lambda: _seen_in(t, tz, _utc(t, value)),
+        )
+    moment = _seen_in(t, tz, utc := _utc(t, value))
     return temporal.with_own_offset(
         t, Value(DateTime(), (moment.operand, False)), moment.operand - utc
     )
@@ -112,12 +113,15 @@ def utcoffset(t: Translator, value: Value, /) -> Value:
 
 def _season(t: Translator, value: Value) -> tuple[Value, Value]:
     """What `dst` and `tzname` give."""
-    # Each library names an offset in its own way, and parsed text may only be taken to have none.
-    if (zone := zone_of(value)) is None or zone is OWN_OFFSET:
+    if (zone := zone_of(value)) is None:  # parsed text may only be taken to have none
         raise Unsupported("the name or the daylight saving of a datetime without a constant zone")
-    if zones.fixed_offset(zone) is not None:
-        return const(zone.dst(None)), const(zone.tzname(None))
-    saving, name = zones.season_at_wall(t, zone, *t.materialise(value).parts)
+    if type(zone) is timezone:
+        return NONE, const(zone.tzname(None))
+    tzinfo = t.materialise(temporal.tzinfo_of(t, value))
+    if not isinstance(tzinfo.kind, Zone):
+        raise Unsupported("the name or the daylight saving of this time zone")
+    wall, fold, *_ = t.materialise(value).parts
+    saving, name = tzinfo.kind.rules.season(t, wall, fold, tzinfo.operand)
     return Value(Duration(), (saving,)), name
 
 
@@ -135,10 +139,10 @@ def utctimetuple(moment: Any, /) -> Any:
 def timezone_(t: Translator, offset: Value) -> Value:
     ticks = operand_of(t, offset, timedelta)
     t.throw_if((ticks <= -DAY) | (ticks >= DAY), ValueError)
-    return Value(Offset(), (ticks,))
+    return Value(Zone(), (ticks,))
 
 
-@method(Offset.cls, "utcoffset")
+@method(FixedZone, "utcoffset")
 def _fixed_offset(t: Translator, zone: Value, moment: Value, /) -> Value:
     t.give_up_if(moment.cls is not datetime)
     return Value(Duration(), zone.parts)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import zoneinfo
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -15,16 +16,17 @@ from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.hooks import ColumnPosition, Writer
 from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir import columns, dtypes
-from polars_gpu_udf.compiler.ir.code import Operand, Word
+from polars_gpu_udf.compiler.ir.code import Operand, Part, Word
 from polars_gpu_udf.compiler.ir.layout import Node
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.types.times import zones
+from polars_gpu_udf.compiler.types.times.rules import OWN_OFFSET, Rules, Zone
 from polars_gpu_udf.compiler.types.times.zones import DAY, EPOCH, MICROSECOND
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.kinds import MAX, MIN, Kind, Layout, Value
+from polars_gpu_udf.compiler.values.kinds import MAX, MIN, Kind, Layout, Static, Value
 
 CLASSES = (date, datetime, time, timedelta)
 FIRST_DAY, LAST_DAY = -719_162, 2_932_896  # of the years 1 and 9999
@@ -40,14 +42,14 @@ class Date(Kind):
         return (scalar.toordinal() - EPOCH.toordinal(),)
 
 
-OWN_OFFSET: Any = object()  # the zone of datetimes that each have a fixed offset of their own
-
-
 @dataclass(frozen=True)
 class DateTime(Kind):
-    """Microseconds since 1970 on the wall clock, as Python keeps it, `fold`, and any own offset."""
+    """Microseconds since 1970 on the wall clock, as Python keeps it, and `fold`.
 
-    zone: dt.tzinfo | None = None
+    The `zone` is None, a constant, or `Rules`. With those, a third part is the zone's word.
+    """
+
+    zone: Any = None
     label: str = field(init=False, repr=False)  # two `timezone`s are equal whatever their names
     cls = datetime
 
@@ -57,21 +59,18 @@ class DateTime(Kind):
 
     @property
     def layout(self) -> Layout:
-        return (int, bool, int) if self.zone is OWN_OFFSET else (int, bool)
+        return (int, bool, int) if isinstance(self.zone, Rules) else (int, bool)
+
+    @property
+    def family(self) -> Hashable:
+        return (DateTime, self.zone.cls) if isinstance(self.zone, Rules) else self
+
+    def join(self, other: DateTime) -> Kind:
+        return DateTime(self.zone.join(other.zone)) if isinstance(self.zone, Rules) else self
 
     def parts_of(self, scalar: Any) -> tuple[Any, ...]:
-        return (scalar.replace(tzinfo=None) - EPOCH) // MICROSECOND, bool(scalar.fold)
-
-
-class FixedZone(dt.tzinfo):
-    """It stands for a `timezone`, or another library's like of it, so `type` refuses it."""
-
-
-@dataclass(frozen=True)
-class Offset(Kind):
-    """The `tzinfo` of a datetime with its own offset, in microseconds."""
-
-    cls = FixedZone
+        word = [self.zone.word_of(scalar.tzinfo)] if isinstance(self.zone, Rules) else []
+        return (scalar.replace(tzinfo=None) - EPOCH) // MICROSECOND, bool(scalar.fold), *word
 
 
 @dataclass(frozen=True)
@@ -101,19 +100,26 @@ def is_zone(value: Any) -> bool:
     return value is None or type(value) in zones.CLASSES
 
 
-def zone_in(tzinfo: Value) -> Any:
-    """The zone of datetimes that are given this argument."""
-    if isinstance(tzinfo.kind, Offset):
-        return OWN_OFFSET
-    if not is_zone(zone := kinds.known(tzinfo, "a time zone")):
+def zone_in(t: Translator, tzinfo: Value) -> tuple[Any, tuple[Part, ...]]:
+    """The zone of datetimes that are given this argument, and its word if it has one."""
+    if isinstance(tzinfo.kind, Static) and is_zone(tzinfo.kind.value):
+        return tzinfo.kind.value, ()
+    if not isinstance((tzinfo := t.materialise(tzinfo)).kind, Zone):
         raise Unsupported(f"{kinds.describe(tzinfo)} as a time zone")
-    return zone
+    return tzinfo.kind.rules, tzinfo.parts
+
+
+def _kind_of(moment: datetime) -> DateTime | None:
+    if is_zone(moment.tzinfo):
+        return DateTime(moment.tzinfo)
+    kind = kinds.scalar_kind(moment.tzinfo)
+    return DateTime(kind.rules) if isinstance(kind, Zone) else None
 
 
 kinds.SCALARS[date] = lambda _: Date()
 kinds.SCALARS[timedelta] = lambda _: Duration()
 kinds.SCALARS[time] = lambda clock: Time() if clock.tzinfo is None and not clock.fold else None
-kinds.SCALARS[datetime] = lambda moment: DateTime(moment.tzinfo) if is_zone(moment.tzinfo) else None
+kinds.SCALARS[datetime] = _kind_of
 
 
 def operand_of(t: Translator, value: Value, cls: type) -> Operand:
@@ -144,9 +150,30 @@ def time_of_day(t: Translator, value: Value) -> Operand:
 
 
 def offset_of(t: Translator, value: Value) -> Operand:
-    if zone_of(value) is OWN_OFFSET:
-        return value.parts[2]
-    return zones.offset_at_wall(t, zone_of(value), *t.materialise(value).parts)
+    zone, parts = zone_of(value), t.materialise(value).parts
+    if isinstance(zone, Rules):
+        return zone.offset_at_wall(t, *parts)
+    return zones.offset_at_wall(t, zone, *parts)
+
+
+def with_fold(t: Translator, value: Value, fold: Operand) -> Value:
+    wall, _, *word = (value := t.materialise(value)).parts
+    return Value(value.kind, (wall, fold, *word))
+
+
+def tzinfo_of(t: Translator, value: Value) -> Value:
+    if isinstance(zone := zone_of(value), Rules):
+        return Value(Zone(zone), t.materialise(value).parts[2:])
+    return kinds.const(zone)
+
+
+def is_same_zone(t: Translator, a: Value, b: Value) -> Word:
+    """Whether two `tzinfo`s are one object. With fixed offsets that is neither known nor needed."""
+    if isinstance(a.kind, Static) and isinstance(b.kind, Static) and is_zone(a.kind.value):
+        return bool(a.kind.value == b.kind.value and a.kind == b.kind)
+    a, b = t.materialise(a), t.materialise(b)
+    is_told = isinstance(a.kind, Zone) and a.kind.rules != OWN_OFFSET and a.cls is b.cls
+    return is_told and isinstance(b.kind, Zone) and t.eq(a.operand, b.operand)
 
 
 def with_own_offset(t: Translator, naive: Value, offset: Operand) -> Value:
@@ -162,18 +189,20 @@ def out_of_range(moment: Operand, unit: int = DAY) -> Word:
     return (moment < FIRST_DAY * unit) | (moment >= (LAST_DAY + 1) * unit)
 
 
-def from_utc(t: Translator, zone: Any, utc: Operand) -> Value:
-    wall, fold = (utc, False) if zone is None else zones.wall_clock(t, zone, utc)
-    t.give_up_if(out_of_range(utc) | (wall is not utc and out_of_range(wall)))
-    return Value(DateTime(zone), (wall, fold))
+def from_utc(t: Translator, zone: Any, utc: Operand, *word: Part) -> Value:
+    if isinstance(zone, Rules):
+        parts: tuple[Operand, ...] = zone.from_utc(t, utc, *word)
+    else:
+        parts = (utc, False) if zone is None else zones.wall_clock(t, zone, utc)
+    t.give_up_if(out_of_range(utc) | (parts[0] is not utc and out_of_range(parts[0])))
+    return Value(DateTime(zone), parts)
 
 
 @special_method(CLASSES, "__hash__")
 def _hash(t: Translator, key: Value) -> Value:
     if zone_of(key) is None:
         return kinds.integer(key.operand)
-    wall, _, *offset = key.parts  # within a zone, the two sides of a fold are equal
-    return kinds.integer(utc_of(t, Value(key.kind, (wall, False, *offset))))
+    return kinds.integer(utc_of(t, with_fold(t, key, False)))  # a fold's two sides are equal
 
 
 @hooks.host_hash.register(CLASSES)
@@ -216,7 +245,13 @@ def _zone(name: str) -> zoneinfo.ZoneInfo:
 
 
 hooks.dtype.register([date, time, timedelta])(lambda t, value: dtypes.SCALARS[value.cls])
-hooks.dtype.register(datetime)(lambda t, value: dtypes.of_datetime(zone_of(value)))
+
+
+@hooks.dtype.register(datetime)
+def _dtype(t: Translator, value: Value) -> Any:
+    if isinstance(zone := zone_of(value), Rules):
+        return pl.Datetime("us", zone.column_zone())
+    return dtypes.of_datetime(zone)
 
 
 @hooks.write.register(CLASSES)

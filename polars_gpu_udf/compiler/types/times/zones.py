@@ -8,20 +8,16 @@ import os
 import time
 import zoneinfo
 from array import array
-from bisect import bisect_left
 from typing import Any, NamedTuple
 
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.ir.code import Operand
-from polars_gpu_udf.compiler.protocols import dispatch, operators
-from polars_gpu_udf.compiler.refusals import Reason, Unsupported
+from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import calendar
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.kinds import Value
 
 EPOCH, MICROSECOND = dt.datetime(1970, 1, 1), dt.timedelta(microseconds=1)
 CLASSES = (dt.timezone, zoneinfo.ZoneInfo)
@@ -132,53 +128,3 @@ def wall_clock(t: Translator, zone: Any, utc: Operand) -> tuple[Operand, Operand
     period = _period(t, zone, calendar.UTC_START, utc)
     wall = utc + t.call(p.load, period + calendar.OFFSET)
     return wall, wall < t.call(p.load, period + calendar.WALL_START)
-
-
-# Names and daylight saving, which may change where the offset does not
-
-_FOLDED = 2**60  # added to a time with `fold`, so that one table serves both
-_DST, _NAME = 8, 16  # the columns after a period's start
-
-
-@functools.cache
-def _seasons(zone: Any) -> tuple[bytes, tuple[str, ...]]:
-    """A table of periods on the wall clock, by bisection, and the names that it refers to."""
-    names: dict[str, int] = {}
-    words: list[int] = []
-
-    def season(second: int, fold: int) -> tuple[dt.timedelta, str]:
-        moment = EPOCH + dt.timedelta(0, second)
-        moment = moment.replace(fold=1) if fold else moment
-        return zone.dst(moment), zone.tzname(moment)
-
-    for fold in 0, 1:
-        start, current = _FIRST_DAY * 86_400 - 1, None
-        for end in range(start + 1, _LAST_DAY * 86_400 + 1, 86_400):
-            while season(end, fold) != current:
-                seconds = range(start + 1, end + 1)
-                start = seconds[
-                    bisect_left(seconds, True, key=lambda s: season(s, fold) != current)
-                ]
-                dst, name = current = season(start, fold)
-                index = names.setdefault(name, len(names))
-                words += start * SECOND + fold * _FOLDED, dst // MICROSECOND, index, 0
-            start = end
-    return array("q", words).tobytes(), tuple(names)
-
-
-def season_at_wall(t: Translator, zone: Any, wall: Operand, fold: Operand) -> tuple[Operand, Value]:
-    """A named zone's daylight saving in microseconds, and what it is called then."""
-    data, names = _seasons(zone)
-    t.give_up_if((wall < _FIRST_DAY * DAY) | (wall >= _LAST_DAY * DAY))
-    table = t.address_of(data), len(data) // calendar.PERIOD_SIZE
-    period = t.call(calendar.find_period, *table, 0, wall + t.select(fold, _FOLDED, 0))
-    index = kinds.integer(t.call(p.load, period + _NAME), 0, len(names) - 1)
-    return t.call(p.load, period + _DST), operators.get_item(t, kinds.const(names), index)
-
-
-@function(zoneinfo.ZoneInfo)
-def zone_(t: Translator, key: Value) -> Value:
-    zone = dispatch.fold(t, zoneinfo.ZoneInfo, [key], {}) if kinds.is_known(key) else None
-    if zone is None:
-        raise Unsupported("a time zone that is not a constant", Reason.NOT_CONSTANT)
-    return zone

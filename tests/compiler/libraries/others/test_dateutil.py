@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
+from tests.compiler.libraries.others.written import NO_DATES, garbled, written
 from tests.helpers import check
 
 rd = pytest.importorskip("dateutil.relativedelta")
@@ -44,3 +45,29 @@ def test_parsing_iso_text_with_dateutil(engine):
     others = ["2024-02-03", "20240203", "3 May 2021", "0031-01-02"]
     check(lambda s: parse(s).isoformat(), stamps + others, reruns=3)
     assert not gu.explain(parse, pl.String).compiles  # the rows would decide its dtype
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_parsing_written_dates(engine, request):
+    parser = pytest.importorskip("dateutil.parser")
+
+    def parsed(text, options):
+        try:
+            moment = parser.parse(text, dayfirst=options & 1 > 0, yearfirst=options & 2 > 0)
+            return {"wall": moment.replace(tzinfo=None), "offset": moment.utcoffset()}
+        except parser.ParserError:
+            return None
+        except (ValueError, OverflowError):
+            return {"wall": None, "offset": None}
+
+    rng, count = random.Random(0), 50 * request.config.getoption("--programs")
+    for make, reruns in (written, count // 6), (garbled, None):
+        texts = [make(rng) for _ in range(count)]
+        check(parsed, texts, [rng.randrange(4) for _ in texts], reruns=reruns)
+    check(parsed, NO_DATES, [0] * len(NO_DATES))
+
+
+def test_isoparse():
+    isoparse = pytest.importorskip("dateutil.parser").isoparse
+    texts = ["2024-02-03", "2024-02-03T04:05:06.1234567Z", "0031-01-02 23:59-03:30", "2024-W05"]
+    check(lambda s: isoparse(s).isoformat(), texts, reruns=1, engine="cpu")

@@ -1,53 +1,23 @@
-"""`dateutil`: parsing ISO 8601, and `relativedelta`.
-
-Of a `relativedelta`, all but making one and adding it to a date is the library's own code.
-"""
+"""`relativedelta`. All but making one and adding it to a date is the library's own code."""
 
 from __future__ import annotations
 
 import calendar
-import time
 import types
 from datetime import date, datetime, timedelta
 from typing import Any
 
-from dateutil import parser
 from dateutil.relativedelta import relativedelta, weekday, weekdays
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function, operation
-from polars_gpu_udf.compiler.protocols import dispatch, logic
-from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.types.times import iso_parsing
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, const, known
-
-FROM_BYTECODE = ("dateutil.relativedelta:relativedelta", "dateutil._common:weekday")
 
 _RELATIVE = "years", "months", "days", "leapdays", "hours", "minutes", "seconds", "microseconds"
 _ABSOLUTE = "year", "month", "day", "weekday", "hour", "minute", "second", "microsecond"
 _ATTRIBUTES = (*_RELATIVE, *_ABSOLUTE, "_has_time")
-
-
-def _misnames_utc() -> bool:
-    """`parse` takes the local zone for UTC if it has that name."""
-    return "UTC" in time.tzname and bool(time.timezone or time.altzone)
-
-
-@function(parser.parse, folds=False)
-def parse(t: Translator, timestr: Value) -> Value:
-    """The interpreter reads all other forms, and finds the errors."""
-    if not t.try_speculation() or t.reads.get(_misnames_utc):
-        raise Unsupported(
-            "this use of `parse` (its result may have a time zone or none)",
-            advice="pass a `return_dtype` to return it, or use `strptime`",
-        )
-    t.give_up_if(timestr.actual is not str)
-    with t.errors_give_up():
-        moment = iso_parsing.datetime_from_iso(t, timestr)
-    t.give_up_if(logic.truth(t, dispatch.method(t, timestr, "startswith", const("0"))))
-    return moment
 
 
 @operation(splits=False)

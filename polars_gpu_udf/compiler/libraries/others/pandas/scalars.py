@@ -1,4 +1,4 @@
-"""The functions of pandas that are used on single values."""
+"""Testing for a missing value, and reading a number."""
 
 from __future__ import annotations
 
@@ -19,13 +19,14 @@ from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, boolean, describe
 
 _MISSING = type(None), type(pd.NA), type(pd.NaT)
+_SINGLE = dict, tuple, pd.Timestamp, pd.Timedelta
 _EXACT_DIGITS = 15  # beyond these, pandas' own parser may round otherwise than `float`
 
 
 @function(pd.isna, splits=False, folds=False)
 def isna(t: Translator, obj: Value) -> Value:
     def is_missing(value: Value) -> bool:
-        is_single = kinds.is_scalar_class(value.actual) or value.actual in (*_MISSING, dict, tuple)
+        is_single = kinds.is_scalar_class(value.actual) or value.actual in (*_MISSING, *_SINGLE)
         if not is_single or value.actual is complex:
             raise Unsupported(f"`pandas.isna` of {describe(value)}")
         return value.actual in _MISSING

@@ -1,0 +1,7 @@
+"""`dateutil`."""
+
+from polars_gpu_udf.compiler.libraries.others.dateutil import deltas, parsing, zones
+
+__all__ = ["deltas", "parsing", "zones"]
+
+FROM_BYTECODE = ("dateutil.relativedelta:relativedelta", "dateutil._common:weekday")
