@@ -22,7 +22,7 @@ def _sources(*patterns: str) -> list[str]:
 @functools.cache
 def of_routines(*, gpu: bool) -> str:
     versions = _versions("numba", "llvmlite", *["numba-cuda"] * gpu)
-    sources = _sources("intrinsics.py", "lowering.py", "routines.py")
+    sources = _sources("*intrinsics.py", "lowering.py", "routines.py")
     return "\n".join([sys.platform, platform.machine(), *versions, *sources])
 
 

@@ -1,9 +1,11 @@
-"""LLVM code for `runtime.primitives`. This is all the hand-written lowering there is."""
+"""LLVM code for `runtime.primitives`."""
 
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+
+from polars_gpu_udf.compiler.backend import vector_intrinsics
 
 Emitter = Callable[..., Any]  # (builder, *arguments) -> result
 
@@ -137,6 +139,7 @@ def _float_orderings(hide: Emitter) -> dict[str, Emitter]:
 
 _CPU: dict[str, Emitter] = {
     **_COMMON,
+    **vector_intrinsics.CPU,
     **_float_orderings(_float_function("llvm.arithmetic.fence.f64")),
     **{name: _float_function(f"llvm.{name}.f64") for name in _EXACT},
     "fused": _float_function("llvm.fma.f64"),
@@ -189,6 +192,7 @@ def _gpu_opaque(b: Any, x: Any) -> Any:
 
 _GPU: dict[str, Emitter] = {
     **_COMMON,
+    **vector_intrinsics.GPU,
     **_float_orderings(_gpu_opaque),
     **{name: _float_function(f"__nv_{name}") for name in (*_EXACT, "fmod")},
     "fused": _float_function("__nv_fma"),

@@ -1,6 +1,12 @@
 """Lists in scratch space, and bitmaps."""
 
-from polars_gpu_udf.compiler.runtime.core.primitives import load, load_u8, store
+from polars_gpu_udf.compiler.runtime.core.primitives import (
+    has_vectors,
+    load,
+    load_u8,
+    move_memory,
+    store,
+)
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 
 # A list is the address of these words. CAPACITY counts items from the first one on, and FRONT the
@@ -13,6 +19,9 @@ _MOVED = -1  # the CAPACITY of a list whose new address is in ITEMS
 @writes
 def move(out: int, source: int, size: int) -> None:
     """Copy whole words, which may overlap."""
+    if has_vectors():
+        move_memory(out, source, size)
+        return
     done = 0
     while done < size:
         offset = done if out < source else size - 8 - done

@@ -5,6 +5,8 @@ from polars_gpu_udf.compiler.runtime.core.routines import Effect, Routine, primi
 
 _safe, _reads, _writes = primitive(), primitive(Effect.READS), primitive(Effect.WRITES)
 
+VECTOR = 32  # bytes
+
 
 # fmt: off
 @_reads
@@ -115,6 +117,28 @@ def fused(a: float, b: float, c: float) -> float:
     """`a * b + c`, rounded once."""
 @_reads
 def fmod(a: float, b: float) -> float: ...
+
+@_safe
+def has_vectors() -> bool:
+    """Whether the primitives from here to `move_memory` exist. They take any address."""
+@_reads
+def load_unaligned(address: int) -> int: ...
+@_reads
+def vector_equal(address: int, byte: int) -> int:
+    """A bit for each of `VECTOR` bytes."""
+@_reads
+def vector_differences(a: int, b: int) -> int: ...
+@_reads
+def vector_among(address: int, ranges: int) -> int:
+    """The same for four ranges, whose first and last bytes are those of the word."""
+@_writes
+def vector_copy(out: int, text: int) -> None: ...
+@_writes
+def vector_change_case(out: int, text: int, letter: int) -> None:
+    """Copy, with the other case for the 26 letters from `letter` on."""
+@_writes
+def move_memory(out: int, source: int, size: int) -> None:
+    """C's `memmove`."""
 
 @_safe
 def thread_index() -> int:

@@ -3,23 +3,26 @@
 `parse` writes an entry, which is one word, for each value and each key, in the order of the text.
 Its lowest three bits are a type, and then comes `FLAG`. The other bits are two numbers: a scalar's
 size and offset in the text, or the entries that a container covers and the count of its items.
+After the entries of more than `FEW` items comes room for an index, which `json_items` fills.
 """
 
+from polars_gpu_udf.compiler.runtime.core.octets import byte_ranges, find_byte, next_among
 from polars_gpu_udf.compiler.runtime.core.primitives import load, load_u8, store
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 from polars_gpu_udf.compiler.runtime.formatting import numerals
 from polars_gpu_udf.compiler.runtime.formatting.numerals import parse_float
 from polars_gpu_udf.compiler.runtime.strings.encodings import hex_digit
-from polars_gpu_udf.compiler.runtime.strings.text import decode, encode, equal
+from polars_gpu_udf.compiler.runtime.strings.text import copy, decode, encode
 
 NULL, BOOL, INT, FLOAT, STRING, ARRAY, OBJECT = range(7)
-FLAG = 8  # a Boolean is true, or a string has escapes
+FLAG = 8  # a Boolean is true, a string has escapes, or a container has room for an index
+FEW = 16
 INVALID, UNSURE, NO_CAPACITY = -1, -2, -3
 
 _FIELD = 2**30 - 1
 _MAX_DEPTH = 60
 _MAX_DIGITS = 600  # Python may refuse an integer of more
-MAX_STEPS = 1000  # to reach one item, which takes Python a single step
+_ENDS_PLAIN_TEXT = byte_ranges((0, 31), (34, 34), (92, 92))
 _PARSED = numerals.PARSED
 _NULL, _TRUE, _FALSE, _NAN, _INFINITY = (
     int.from_bytes(word, "little") for word in (b"null", b"true", b"false", b"NaN", b"Infinity")
@@ -76,6 +79,7 @@ def _string(at: int, end: int, lowest: int) -> tuple[int, int]:
     """The address of the closing quote, and the type or a verdict."""
     kind = STRING
     while True:
+        at = next_among(at, end, _ENDS_PLAIN_TEXT)
         byte = _peek(at, end)
         if byte == 34:
             return at, kind
@@ -165,8 +169,13 @@ def parse(text: int, size: int, out: int, limit: int, strict: bool) -> int:
                 continue
             count += 1
         while objects > 1 and following == 93 + 32 * (objects & 1):
-            saved = load(parent)
-            store(parent, ARRAY + (objects & 1) | (out - parent) << 1 | count << 34)
+            saved, kind = load(parent), ARRAY + (objects & 1)
+            if count > FEW:
+                out, kind = out + 8 * count + 8, kind | FLAG
+                if out > limit:
+                    return NO_CAPACITY
+                store(out - 8 * count - 8, 0)
+            store(parent, kind | (out - parent) << 1 | count << 34)
             parent, count, objects = parent - (saved & 2**34 - 1), (saved >> 34) + 1, objects >> 1
             at, following = _next(at + 1, end)
         if objects == 1 or following != 44:
@@ -188,78 +197,16 @@ def after(entry: int) -> int:
 
 
 @pure
-def item(entry: int, index: int) -> int:
-    """The entry of an array's item, which exists, or `UNSURE`."""
-    count = load(entry) >> 34
-    if after(entry) == entry + 8 + 8 * count:
-        return entry + 8 + 8 * index
-    if index > MAX_STEPS:
-        return UNSURE
-    entry, steps = entry + 8, 0
-    while steps < index:
-        entry, steps = after(entry), steps + 1
-    return entry
+def end_of_items(entry: int) -> int:
+    """Of a container. If it has an index, that starts here."""
+    word = load(entry)
+    return after(entry) - (8 * (word >> 34) + 8 if word & FLAG else 0)
 
 
 @pure
-def _character(at: int, end: int) -> tuple[int, int]:
+def character(at: int, end: int) -> tuple[int, int]:
+    """`decode`, inside a string."""
     return _escape(at, end) if load_u8(at) == 92 else decode(at)
-
-
-@noinline
-@pure
-def _spells(at: int, end: int, key: int, key_end: int) -> bool:
-    while at < end and key < key_end:
-        (code, width), (wanted, wanted_width) = _character(at, end), decode(key)
-        if code != wanted:
-            return False
-        at, key = at + width, key + wanted_width
-    return at == end and key == key_end
-
-
-@noinline
-@pure
-def member(entry: int, text: int, key: int, key_size: int) -> int:
-    """The entry of the last value that an object has for a key, or 0, or `UNSURE`."""
-    if load(entry) >> 34 > MAX_STEPS:
-        return UNSURE
-    found, entry, end = 0, entry + 8, after(entry)
-    while entry < end:
-        word = load(entry)
-        at, size = span(text, word)
-        if (
-            _spells(at, at + size, key, key + key_size)
-            if word & FLAG
-            else equal(at, size, key, key_size)
-        ):
-            found = entry + 8
-        entry = after(entry + 8)
-    return found
-
-
-@noinline
-@writes
-def has_distinct_keys(entry: int, text: int, seen: int) -> bool:
-    """False if in doubt. `seen` has room for two words for each key, to hold their hashes."""
-    slots, index = 2 * (load(entry) >> 34), 0
-    while index < slots:
-        store(seen + 8 * index, 0)
-        index += 1
-    entry, end = entry + 8, after(entry)
-    while entry < end:
-        at, size = span(text, load(entry))
-        stop, mixed = at + size, 1
-        while at < stop:
-            code, width = _character(at, stop)
-            mixed, at = (mixed ^ code << 1) * 0x2545F4914F6CDD1D, at + width  # it stays odd
-        index, steps = (mixed >> 32 & 0xFFFFFFFF) * slots >> 32, 0
-        while load(seen + 8 * index) != 0:
-            if load(seen + 8 * index) == mixed or steps > MAX_STEPS:
-                return False
-            index, steps = index + 1 if index + 1 < slots else 0, steps + 1
-        store(seen + 8 * index, mixed)
-        entry = after(entry + 8)
-    return True
 
 
 @noinline
@@ -268,8 +215,14 @@ def unescape(out: int, at: int, size: int) -> int:
     """Returns the size of the result, which is no larger."""
     start, end = out, at + size
     while at < end:
-        code, width = _character(at, end)
-        out, at = out + encode(out, code), at + width
+        if load_u8(at) == 92:
+            code, width = _escape(at, end)
+            out += encode(out, code)
+        else:
+            width = find_byte(at, end - at, 92)
+            width = width if width >= 0 else end - at
+            out = copy(out, at, width)
+        at += width
     return out - start
 
 

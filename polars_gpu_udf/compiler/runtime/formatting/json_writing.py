@@ -1,11 +1,14 @@
 """Strings as JSON spells them."""
 
+from polars_gpu_udf.compiler.runtime.core.octets import byte_ranges, next_among
 from polars_gpu_udf.compiler.runtime.core.primitives import load, store, store_8
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
+from polars_gpu_udf.compiler.runtime.core.words import smaller
 from polars_gpu_udf.compiler.runtime.strings.binary import BUFFER_AT, BUFFER_SIZE, reserve
-from polars_gpu_udf.compiler.runtime.strings.text import decode, encode
+from polars_gpu_udf.compiler.runtime.strings.text import copy, decode, encode
 
 _LETTERS = int.from_bytes(b"btn\0fr", "little")  # for the code points from 8 on
+_MAY_BE_ESCAPED = byte_ranges((0, 31), (34, 34), (92, 92), (127, 255))
 
 
 @pure
@@ -59,6 +62,10 @@ def append_string(buffer: int, text: int, size: int, only_ascii: bool, top: int,
         while text < end and out <= stop:
             code, width = decode(text)
             out, text = _write_character(out, code, only_ascii), text + width
+            if width == 1:
+                width = next_among(text, smaller(end, text + stop - out), _MAY_BE_ESCAPED) - text
+                if width > 0:
+                    out, text = copy(out, text, width), text + width
         store_8(out, 34)
         store(buffer + BUFFER_SIZE, out - start + (1 if text == end else 0))
         if text == end:

@@ -66,10 +66,8 @@ def grow(header: int, stride: int, top: int, limit: int) -> int:
     entry, capacity = load(header + ITEMS), load(header + CAPACITY)
     start, end = entry, entry + load(header + USED) * stride
     if 2 * load(header + LENGTH) >= capacity:
-        if (
-            entry + capacity * (stride + 4) != top
-        ):  # the newest thing in scratch space grows in place
-            start = (top + 7) & -8
+        is_newest = entry + capacity * (stride + 4) == top  # then it grows in place
+        start = start if is_newest else (top + 7) & -8
         capacity = 2 * capacity if capacity > 0 else _FIRST_CAPACITY
         top = start + capacity * (stride + 4)
     if top > limit:
@@ -78,17 +76,21 @@ def grow(header: int, stride: int, top: int, limit: int) -> int:
     while cleared < 4 * capacity:
         store(buckets + cleared, 0)
         cleared += 8
-    store(header + ITEMS, start)
-    store(header + LENGTH, 0)
-    store(header + CAPACITY, capacity)
-    store(header + USED, 0)
-    store(header + BUCKETS, buckets)
+    place, used = start, 0
     while entry < end:
-        if load(entry) >= 0:
-            place = start + link_in(header, stride, load(entry) >> 32) * stride
+        tag = load(entry) >> 32
+        if tag >= 0:
+            bucket, used = buckets + 4 * (tag * capacity >> 31), used + 1
+            store(place, tag << 32 | load_u32(bucket))
+            store_32(bucket, used)
             if place != entry:
                 move(place + 8, entry + 8, stride - 8)
+            place += stride
         entry += stride
+    store(header + ITEMS, start)
+    store(header + CAPACITY, capacity)
+    store(header + USED, used)
+    store(header + BUCKETS, buckets)
     return top
 
 

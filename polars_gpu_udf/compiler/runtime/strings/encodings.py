@@ -1,6 +1,23 @@
 """Between text and bytes: character encodings, and bytes spelt as digits."""
 
-from polars_gpu_udf.compiler.runtime.core.primitives import load_u8, load_u32, store, store_8
+from polars_gpu_udf.compiler.runtime.core.octets import (
+    CONTINUATIONS,
+    LEADS,
+    NOT_ASCII,
+    block_size,
+    byte_ranges,
+    first_mark,
+    marks_among,
+    next_among,
+)
+from polars_gpu_udf.compiler.runtime.core.primitives import (
+    load_u8,
+    load_u32,
+    shift_left,
+    shift_right_unsigned,
+    store,
+    store_8,
+)
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 from polars_gpu_udf.compiler.runtime.core.warps import VALIDATE, ask, is_shared
 from polars_gpu_udf.compiler.runtime.strings.text import copy, decode, encode
@@ -11,6 +28,10 @@ STRICT, IGNORE, REPLACE = 0, 1, 2
 
 # Entries of a table of digits, besides their values. A blank may stand between two bytes.
 STRAY, BLANK, PAD, UNSURE = 64, 65, 66, 67
+
+# First bytes of UTF-8: of longer characters, and those that not every continuation may follow
+_OF_THREE_OR_FOUR = byte_ranges((0xE0, 0xFF))
+_RESTRICTED = byte_ranges((0xC0, 0xC1), (0xE0, 0xE0), (0xED, 0xED), (0xF0, 0xFF))
 
 
 @pure
@@ -37,13 +58,25 @@ def is_text(text: int, size: int, encoding: int) -> bool:
     """Whether the bytes are the UTF-8 of what they mean in an encoding."""
     if is_shared(size):
         return ask(VALIDATE, size, text, size, encoding, 0, 0) != 0
-    end = text + size
+    end, expected = text + size, 0  # the marks of the bytes that must be continuations
     while text < end:
-        width = _sequence(text, end)
-        if width != 1 and (width < 0 or encoding != UTF_8):
-            return False
-        text += width
-    return True
+        block = block_size(text, end - text)
+        if marks_among(text, block, NOT_ASCII) | expected != 0:
+            expected |= marks_among(text, block, LEADS) << 1
+            expected |= marks_among(text, block, _OF_THREE_OR_FOUR) << 2
+            restricted = marks_among(text, block, _RESTRICTED)
+            while restricted != 0:
+                width = _sequence(text + first_mark(restricted), end)
+                if width < 0:
+                    return False
+                expected |= shift_left(restricted & -restricted, width - 1)
+                restricted &= restricted - 1
+            found = marks_among(text, block, CONTINUATIONS)
+            if encoding != UTF_8 or found != expected & shift_left(1, block) - 1:
+                return False
+            expected = shift_right_unsigned(expected, block)
+        text += block
+    return expected == 0
 
 
 @noinline
@@ -52,7 +85,9 @@ def to_text(out: int, text: int, size: int, encoding: int, replaces: bool) -> in
     """Decode, and replace or drop what is broken. Returns the output's end."""
     end = text + size
     while text < end:
-        width = _sequence(text, end) if encoding == UTF_8 else 1 if load_u8(text) < 0x80 else -1
+        width = _sequence(text, end) if encoding == UTF_8 else -1
+        if load_u8(text) < 0x80:
+            width = next_among(text, end, NOT_ASCII) - text
         if width > 0:
             out = copy(out, text, width)
         elif encoding == LATIN_1 or replaces:
@@ -67,9 +102,12 @@ def from_text(out: int, text: int, size: int, encoding: int, errors: int) -> int
     end = text + size
     while text < end:
         code, width = decode(text)
-        if code >= encoding and errors == STRICT:
+        if width == 1:
+            width = next_among(text, end, NOT_ASCII) - text
+            out = copy(out, text, width)
+        elif code >= encoding and errors == STRICT:
             return -1
-        if code < encoding or errors == REPLACE:
+        elif code < encoding or errors == REPLACE:
             store_8(out, code if code < encoding else 63)
             out += 1
         text += width

@@ -4,6 +4,7 @@ A code point's entry in a form's table has its combining class in the low byte, 
 below. From bit 16 on is the size of its full decomposition, or zero, and from bit 24 its offset.
 """
 
+from polars_gpu_udf.compiler.runtime.core.octets import LEADS, block_size, first_mark, marks_among
 from polars_gpu_udf.compiler.runtime.core.primitives import load, load_u8, opaque, store_8
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 from polars_gpu_udf.compiler.runtime.strings.text import copy, decode, encode, look_up, previous
@@ -18,14 +19,17 @@ _MAX_GROWTH = 64  # the bytes that one character may become
 
 
 @pure
-def may_change(text: int, size: int, table: int) -> bool:
-    end = text + size
-    while text < end:
-        code, width = decode(text)
-        if width > 1 and look_up(table, code) & MAY_CHANGE != 0:
-            return True
-        text += width
-    return False
+def next_change(at: int, end: int, table: int) -> int:
+    """The address of the first character that `MAY_CHANGE`, or `end`."""
+    while at < end:
+        block = block_size(at, end - at)
+        starts = marks_among(at, block, LEADS)
+        while starts != 0:
+            if look_up(table, decode(at + first_mark(starts))[0]) & MAY_CHANGE != 0:
+                return at + first_mark(starts)
+            starts &= starts - 1
+        at += block
+    return end
 
 
 @writes
@@ -50,31 +54,10 @@ def insert(begin: int, out: int, text: int, size: int, table: int) -> int:
             at = opaque(previous(at))
             if out - at > _MAX_MARKS:
                 return TOO_MANY_MARKS
-        shift(at, out, width)
+        if at < out:
+            shift(at, out, width)
         copy(at, text, width)
         out += width
-        text += width
-    return out
-
-
-@writes
-def decompose(begin: int, limit: int, text: int, size: int, table: int, pieces: int) -> int:
-    """Returns the end of the output, or why there is none."""
-    out, end = begin, text + size
-    while text < end:
-        if out + _MAX_GROWTH > limit:
-            return NO_CAPACITY
-        code, width = decode(text)
-        if width == 1:
-            store_8(out, code)
-            out += 1
-        else:
-            entry = look_up(table, code)
-            count = entry >> 16 & 0xFF
-            source = pieces + (entry >> 24) if count != 0 else text
-            out = insert(begin, out, source, count if count != 0 else width, table)
-            if out < 0:
-                return out
         text += width
     return out
 
@@ -120,3 +103,40 @@ def compose(text: int, end: int, table: int, pairs: int) -> int:
             out = copy(out, text, width)
         text += width
     return out
+
+
+@writes
+def normalise(
+    out: int, limit: int, text: int, at: int, end: int, table: int, pieces: int, pairs: int
+) -> int:
+    """`at` is the `next_change`, and `pairs` is zero for a form that does not compose.
+
+    Nothing moves or joins across the start of a character that stays. So only each run of the
+    others is rewritten, with the one before it. Returns the output's end, or why there is none.
+    """
+    while True:
+        start = previous(at) if text < at < end and pairs != 0 else at
+        if out + start - text > limit:
+            return NO_CAPACITY
+        out = begin = copy(out, text, start - text)
+        if at == end:
+            return out
+        text = start
+        while text < end:
+            code, width = decode(text)
+            entry = look_up(table, code)
+            if text > at and entry & MAY_CHANGE == 0:
+                break
+            if out + _MAX_GROWTH > limit:
+                return NO_CAPACITY
+            count = entry >> 16 & 0xFF
+            source = pieces + (entry >> 24) if count != 0 else text
+            out = insert(begin, out, source, count if count != 0 else width, table)
+            if out < 0:
+                return out
+            text += width
+        if pairs != 0:
+            out = compose(begin, out, table, pairs)
+            if out < 0:
+                return out
+        at = next_change(text, end, table)

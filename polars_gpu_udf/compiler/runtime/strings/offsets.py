@@ -1,7 +1,17 @@
 """From the index of a character to its byte, in text that is not ASCII."""
 
-from polars_gpu_udf.compiler.runtime.core.octets import continuations, word_at
-from polars_gpu_udf.compiler.runtime.core.primitives import load, load_u8, load_u32, store, store_32
+from polars_gpu_udf.compiler.runtime.core.octets import (
+    CONTINUATIONS,
+    block_size,
+    marks_among,
+)
+from polars_gpu_udf.compiler.runtime.core.primitives import (
+    count_ones,
+    load,
+    load_u32,
+    store,
+    store_32,
+)
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 from polars_gpu_udf.compiler.runtime.strings.text import previous
 
@@ -11,14 +21,11 @@ _SHIFT = 4  # a table has the text's address and size, and the offset of every 1
 
 @pure
 def _walk(text: int, offset: int, count: int) -> int:
-    """From one character to a later one, which exists."""
-    while count >= 8:
-        count -= 8 - continuations(word_at(text + offset + 1, 8))
-        offset += 8
+    """From one character to a later one, which exists. So do the next `count` bytes, then."""
     while count > 0:
-        offset += 1
-        if load_u8(text + offset) & 0xC0 != 0x80:
-            count -= 1
+        block = block_size(text + offset + 1, count)
+        count -= block - count_ones(marks_among(text + offset + 1, block, CONTINUATIONS))
+        offset += block
     return offset
 
 

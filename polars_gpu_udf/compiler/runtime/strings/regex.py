@@ -55,6 +55,15 @@ def take(members: int, at: int, end: int, most: int) -> tuple[int, int]:
 
 
 @pure
+def take_back(members: int, at: int, begin: int, most: int) -> int:
+    """Where at most so many characters of the set start, that end at `at`."""
+    count = 0
+    while at > begin and count != most and size_in(members, previous(at)) != 0:
+        at, count = opaque(previous(at)), count + 1
+    return at
+
+
+@pure
 def find(members: int, at: int, end: int) -> int:
     """The address of the next character of the set, or `end`."""
     while at < end and size_in(members, at) == 0:

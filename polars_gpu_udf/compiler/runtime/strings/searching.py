@@ -1,7 +1,12 @@
 """Finding bytes among bytes, in time that is linear in their number."""
 
-from polars_gpu_udf.compiler.runtime.core.octets import common_prefix, find_byte
-from polars_gpu_udf.compiler.runtime.core.primitives import load_u8
+from polars_gpu_udf.compiler.runtime.core.octets import (
+    block_size,
+    common_prefix,
+    first_mark,
+    marks_of,
+)
+from polars_gpu_udf.compiler.runtime.core.primitives import leading_zeros, load_u8, shift_left
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure
 
 _BASE = 0x2545F4914F6CDD1D
@@ -31,23 +36,23 @@ def _by_rolling_hash(text: int, size: int, part: int, part_size: int, step: int)
 @noinline
 @pure
 def search_any(text: int, size: int, part: int, part_size: int, step: int) -> int:
-    last, tried, compared = size - part_size, 0, 0
+    """Only the places that have the part's first and last byte are compared."""
     if part_size == 0:
         return 0 if step > 0 else size
-    first = load_u8(part)
-    while tried <= last:  # it counts up either way: see `primitives.opaque`
-        if step > 0:
-            gap = find_byte(text + tried, last - tried + 1, first)
-            if gap < 0:
-                break
-            tried += gap
-        offset = tried if step > 0 else last - tried
-        tried += 1
-        if load_u8(text + offset) == first:
-            agreeing = common_prefix(text + offset, part, part_size)
+    first, last = load_u8(part), load_u8(part + part_size - 1)
+    places, tried, compared = size - part_size + 1, 0, 0
+    while tried < places:  # it counts up either way: see `primitives.opaque`
+        block = block_size(text + tried, places - tried)
+        at = text + (tried if step > 0 else places - tried - block)
+        marks = marks_of(at, block, first) & marks_of(at + part_size - 1, block, last)
+        tried += block
+        while marks != 0:
+            index = first_mark(marks) if step > 0 else 63 - leading_zeros(marks)
+            agreeing = common_prefix(at + index, part, part_size)
             if agreeing == part_size:
-                return offset
+                return at + index - text
             compared += agreeing
             if compared > 16 * (tried + part_size):
                 return _by_rolling_hash(text, size, part, part_size, step)
+            marks ^= shift_left(1, index)
     return -1

@@ -1,18 +1,39 @@
 """Reading and writing UTF-8. A string is an address and a size in bytes, and is always valid."""
 
 from polars_gpu_udf.compiler.runtime.core.octets import (
+    CONTINUATIONS,
     HIGH_BITS,
+    LEADS,
     LOW_BITS,
     ONES,
+    block_size,
+    byte_ranges,
     common_prefix,
-    continuations,
     copy_words,
     count_byte,
     find_byte,
-    first_marked,
+    first_mark,
+    is_near_page_end,
+    marks_among,
+    next_among,
     word_at,
 )
-from polars_gpu_udf.compiler.runtime.core.primitives import load, load_i32, load_u8, store, store_8
+from polars_gpu_udf.compiler.runtime.core.primitives import (
+    VECTOR,
+    below,
+    count_ones,
+    has_vectors,
+    load,
+    load_i32,
+    load_u8,
+    move_memory,
+    shift_left,
+    shift_right_unsigned,
+    store,
+    store_8,
+    vector_change_case,
+    vector_differences,
+)
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 from polars_gpu_udf.compiler.runtime.core.warps import (
     CHANGE_CASE,
@@ -29,9 +50,10 @@ from polars_gpu_udf.compiler.runtime.strings.searching import search_any
 HASH_STEP = 0x2545F4914F6CDD1D
 _NEARBY = 128  # bytes
 _LONG = 32  # bytes from which going by words is worth a call
-
-# Entries of the case table
-LOWER, UPPER, TITLE = 1, 2, 3
+_ASCII_SPACES = byte_ranges((9, 13), (28, 32))
+_WIDE_SPACES = byte_ranges((0xC2, 0xC2), (0xE1, 0xE3))  # what they start with, as others do
+_SPACES = byte_ranges((9, 13), (28, 32), (0xC2, 0xC2), (0xE1, 0xE3))
+_LINE_ENDS = byte_ranges((10, 13), (28, 30), (0xC2, 0xC2), (0xE2, 0xE2))
 
 
 @pure
@@ -40,8 +62,9 @@ def count_characters(text: int, size: int) -> int:
         return ask(COUNT_CHARACTERS, 0, text, size, 0, 0, 0)
     count, done = size, 0
     while done < size:
-        count -= continuations(word_at(text + done, size - done))
-        done += 8
+        block = block_size(text + done, size - done)
+        count -= count_ones(marks_among(text + done, block, CONTINUATIONS))
+        done += block
     return count
 
 
@@ -51,12 +74,13 @@ def decode(at: int) -> tuple[int, int]:
     first = load_u8(at)
     if first < 0x80:
         return first, 1
-    size = 2 if first < 0xE0 else 3 if first < 0xF0 else 4
-    code, index = first & (0x7F >> size), 1
-    while index < size:
-        code = code << 6 | load_u8(at + index) & 0x3F
-        index += 1
-    return code, size
+    code = first << 6 | load_u8(at + 1) & 0x3F
+    if first < 0xE0:
+        return code & 0x7FF, 2
+    code = code << 6 | load_u8(at + 2) & 0x3F
+    if first < 0xF0:
+        return code & 0xFFFF, 3
+    return (code << 6 | load_u8(at + 3) & 0x3F) & 0x1FFFFF, 4
 
 
 @writes
@@ -88,11 +112,21 @@ def compare(a: int, a_size: int, b: int, b_size: int) -> int:
     return a_size - b_size if same == size else load_u8(a + same) - load_u8(b + same)
 
 
+@noinline
+@pure
+def _all_agree(a: int, b: int, size: int) -> bool:
+    return common_prefix(a, b, size) == size
+
+
 @pure
 def equal(a: int, a_size: int, b: int, b_size: int) -> bool:
     if a_size != b_size:
         return False
-    return load_u8(a) == load_u8(b) if b_size == 1 else common_prefix(a, b, b_size) == b_size
+    if not has_vectors():
+        return load_u8(a) == load_u8(b) if b_size == 1 else common_prefix(a, b, b_size) == b_size
+    if not below(b_size - 1, VECTOR) or is_near_page_end(a) or is_near_page_end(b):
+        return _all_agree(a, b, b_size)
+    return vector_differences(a, b) & shift_left(1, b_size) - 1 == 0
 
 
 @noinline
@@ -132,13 +166,29 @@ def count_matches(text: int, size: int, part: int, part_size: int) -> int:
 
 
 @pure
-def hash_text(text: int, size: int) -> int:
-    """A sum over its words, which the host can work out for a whole table at once."""
+def _hash_word(text: int, size: int, offset: int) -> int:
+    mixed = (word_at(text + offset, size - offset) + offset * HASH_STEP) * SPREAD
+    return mixed ^ mixed >> 29
+
+
+@noinline
+@pure
+def _hash_words(text: int, size: int) -> int:
     total, done = size, 0
     while done < size:
-        mixed = (word_at(text + done, size - done) + done * HASH_STEP) * SPREAD
-        total += mixed ^ mixed >> 29
+        total += _hash_word(text, size, done)
         done += 8
+    return total
+
+
+@pure
+def hash_text(text: int, size: int) -> int:
+    """A sum over its words, which the host can work out for a whole table at once."""
+    if not below(size - 1, 16):
+        return _hash_words(text, size)
+    total = size + _hash_word(text, size, 0)
+    if has_vectors() or size > 8:  # a CPU would guess wrongly too often
+        total += _hash_word(text, size, (size - 1) & 8) & (8 - size) >> 63
     return total
 
 
@@ -164,42 +214,46 @@ def past_spaces(at: int, end: int) -> int:
 @pure
 def end_of_word(at: int, end: int) -> int:
     """The address of the first white space, or `end`."""
-    while at < end:
-        word = word_at(at, end - at)  # zeros past the end stop it too
-        doubtful = (word & word << 1 | ~((word & LOW_BITS) + 0x5F * ONES | word)) & HIGH_BITS
-        at += first_marked(doubtful)  # at a control, a space or the start of a longer character
-        if doubtful != 0 and at < end:
-            if is_space(decode(at)[0]):
-                break
-            at += 1
-    return at
+    while True:
+        at = next_among(at, end, _SPACES)
+        if at == end or load_u8(at) < 0x80 or is_space(decode(at)[0]):
+            return at
+        at += 1
 
 
 @pure
 def count_words(text: int, size: int) -> int:
     if is_shared(size):
         return ask(COUNT_WORDS, 0, text, size, 0, 0, 0)
-    count, end = 0, text + size
-    while True:
-        text = past_spaces(text, end)
-        if text == end:
-            return count
-        text = end_of_word(text, end)
-        count += 1
+    count, end, after_space = 0, text + size, 1  # marks that are one byte late
+    while text < end:
+        block = block_size(text, end - text)
+        after_space |= marks_among(text, block, _ASCII_SPACES) << 1
+        doubtful = marks_among(text, block, _WIDE_SPACES)
+        while doubtful != 0:
+            code, width = decode(text + first_mark(doubtful))
+            if is_space(code):
+                after_space |= (doubtful & -doubtful) * (shift_left(2, width) - 2)
+            doubtful &= doubtful - 1
+        count += count_ones(after_space & ~after_space >> 1 & shift_left(1, block) - 1)
+        text, after_space = text + block, shift_right_unsigned(after_space, block)
+    return count
 
 
 @pure
 def first_line(text: int, size: int) -> tuple[int, int]:
     """The size of the first line, and of what ends it."""
-    done = 0
-    while done < size:
-        code, width = decode(text + done)
-        if code == 13 and done + 1 < size and load_u8(text + done + 1) == 10:
-            return done, 2
-        if 10 <= code <= 13 or 28 <= code <= 30 or code == 0x85 or code | 1 == 0x2029:
-            return done, width
-        done += width
-    return size, 0
+    at, end = text, text + size
+    while True:
+        at = next_among(at, end, _LINE_ENDS)
+        if at == end:
+            return size, 0
+        code, width = decode(at)
+        if code == 13 and at + 1 < end and load_u8(at + 1) == 10:
+            return at - text, 2
+        if width == 1 or code == 0x85 or code | 1 == 0x2029:
+            return at - text, width
+        at += width
 
 
 @pure
@@ -225,38 +279,13 @@ def look_up(table: int, code: int) -> int:
     return load(table + load_i32(table + (code >> 8) * 4) + (code & 0xFF) * 8)
 
 
-@pure
-def all_in_table(text: int, size: int, table: int) -> bool:
-    end = text + size
-    while text < end:
-        code, width = decode(text)
-        if look_up(table, code) == 0:
-            return False
-        text += width
-    return True
-
-
-@pure
-def has_case(text: int, size: int, cases: int, first: int, later: int) -> bool:
-    """Whether there are cased runs, each with `first` and then only `later` characters."""
-    end, inside, any_cased = text + size, False, False
-    while text < end:
-        code, width = decode(text)
-        case = look_up(cases, code)
-        if case == TITLE and first != later:
-            case = UPPER
-        if case != 0 and case != (later if inside else first):
-            return False
-        inside = case != 0
-        any_cased |= inside
-        text += width
-    return any_cased
-
-
 @writes
 def copy(out: int, text: int, size: int) -> int:
     """Returns the address after the copy."""
     end = out + size
+    if has_vectors():
+        move_memory(out, text, size)
+        return end
     while out < end:
         if size >= _LONG and out & 7 == 0 and end - out >= 8:
             whole = (end - out) & -8
@@ -269,82 +298,41 @@ def copy(out: int, text: int, size: int) -> int:
 
 
 @writes
-def repeat(out: int, text: int, size: int, times: int) -> int:
-    end = out + size * times
-    while out < end:
-        out = copy(out, text, size)
-    return end
+def change_letters(out: int, limit: int, text: int, size: int, letter: int, table: int) -> int:
+    """Change the 26 letters from `letter` on, for as long as `table` leaves all else alone.
 
-
-@writes
-def replace(
-    out: int, text: int, size: int, old: int, old_size: int, new: int, new_size: int, times: int
-) -> None:
-    """Replace the first `times` matches, which all exist."""
-    end = text + size
-    while times > 0:
-        offset = search(text, end - text, old, old_size, 1)
-        out = copy(copy(out, text, offset), new, new_size)
-        text += offset + old_size
-        times -= 1
-        if old_size == 0 and text < end:
-            width = decode(text)[1]
-            out = copy(out, text, width)
-            text += width
-    copy(out, text, end - text)
+    Without vectors, `out` is aligned. Returns how many bytes it has dealt with.
+    """
+    done, step = 0, VECTOR if has_vectors() else 8
+    while done < size and out + done + step <= limit:
+        at, block = text + done, size - done if size - done < step else step
+        starts = marks_among(at, block, LEADS)
+        if not has_vectors():
+            word = word_at(at, block)
+            from_first = (word & LOW_BITS) + (0x80 - letter) * ONES
+            past_last = (word & LOW_BITS) + (0x80 - letter - 26) * ONES
+            letters = from_first & ~past_last & ~word & HIGH_BITS
+            store(out + done, word ^ (letters >> 2 & 0x20 * ONES))
+        elif not is_near_page_end(at) or block == VECTOR:
+            vector_change_case(out + done, at, letter)
+        else:
+            break
+        while starts != 0:
+            if look_up(table, decode(at + first_mark(starts))[0]) != 0:
+                return done + first_mark(starts)
+            starts &= starts - 1
+        done += block
+    while done < size and load_u8(text + done) & 0xC0 == 0x80:
+        done -= 1
+    return done
 
 
 @writes
 def change_ascii_case(out: int, limit: int, text: int, size: int, letter: int, table: int) -> int:
-    """Change the 26 letters from `letter` on, for as long as `table` leaves all else alone.
-
-    `out` is aligned. Returns how many bytes it has dealt with.
-    """
+    """`change_letters`, with a warp's help."""
     if is_shared(size) and out + size + 8 <= limit:
         return ask(CHANGE_CASE, size, text, size, out, letter, table)
-    done = 0
-    while done < size and out + size + 8 <= limit:
-        word = word_at(text + done, size - done)
-        from_first = (word & LOW_BITS) + (0x80 - letter) * ONES
-        past_last = (word & LOW_BITS) + (0x80 - letter - 26) * ONES
-        letters = from_first & ~past_last & ~word & HIGH_BITS
-        store(out + done, word ^ (letters >> 2 & 0x20 * ONES))
-        starts = word & word << 1 & HIGH_BITS
-        while starts != 0:
-            offset = done + first_marked(starts)
-            if look_up(table, decode(text + offset)[0]) != 0:
-                return offset
-            starts &= starts - 1
-        done += 8
-    return done if done < size else size
-
-
-@writes
-def change_case(
-    out: int, limit: int, text: int, size: int, first: int, later: int, cases: int
-) -> int:
-    """Map characters through `first` or, after a cased one, `later`. Returns the output's end.
-
-    Without `cases`, only the very first character takes `first`. The result is -1 for a character
-    whose mapping depends on its neighbours, and -2 if the output would pass `limit`.
-    """
-    end, table = text + size, first
-    while text < end:
-        if out + 8 > limit:
-            return -2
-        code, width = decode(text)
-        mapped = look_up(table, code)  # UTF-8, lowest byte first
-        if mapped < 0:
-            return -1
-        if mapped == 0:
-            out = copy(out, text, width)
-        while mapped != 0:
-            store_8(out, mapped)
-            mapped >>= 8
-            out += 1
-        table = later if cases == 0 or look_up(cases, code) != 0 else first
-        text += width
-    return out
+    return change_letters(out, limit, text, size, letter, table)
 
 
 @pure

@@ -13,6 +13,7 @@ from polars_gpu_udf.compiler.interface.registration import function, method, ope
 from polars_gpu_udf.compiler.ir.abi import Outcome
 from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.protocols import dispatch, iteration
+from polars_gpu_udf.compiler.runtime.strings import letters, rewriting
 from polars_gpu_udf.compiler.runtime.strings import text as rt
 from polars_gpu_udf.compiler.types.collections import containers, indices
 from polars_gpu_udf.compiler.types.numbers import integers
@@ -22,7 +23,7 @@ from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, boolean, const, known
 
 _WHITE_SPACE = (0, -1)
-_FIRST_TO_CHANGE = {"lower": "A", "casefold": "A", "upper": "a"}
+_FIRST_TO_CHANGE = {"lower": ord("A"), "casefold": ord("A"), "upper": ord("a")}
 
 
 # Searching
@@ -152,7 +153,7 @@ def replace(
     def rewritten() -> Value:
         size = s.size + times * (after.size - before.size)
         out = t.allocate(size)
-        t.call(rt.replace, out, *s.span, *before.span, *after.span, times)
+        t.call(rewriting.replace, out, *s.span, *before.span, *after.span, times)
         return make(t, out, size, s.length + times * (after.length - before.length))
 
     return t.choose(times > 0, rewritten, lambda: value)
@@ -166,30 +167,43 @@ def _change_case(
 ) -> Value:
     tables = [t.address_of(unicode.mapping_table(name)) for name in (first, later)]
     cases = t.address_of(unicode.case_table()) if by_word else 0
-    s, letter = text(t, value), _FIRST_TO_CHANGE.get(first)
+    s, letter = text(t, value), _FIRST_TO_CHANGE.get(first, 0)
     t.count_work(s.size)
     out, limit = t.allocate(0, aligned=bool(letter)), t.scratch_end
-    done: Word = 0
-    if letter:
-        done = t.call(rt.change_ascii_case, out, limit, *s.span, ord(letter), tables[0])
-    end = t.call(rt.change_case, out + done, limit, s.at + done, s.size - done, *tables, cases)
-    t.give_up_if(t.eq(end, -1))
-    t.give_up_if(end < 0, Outcome.NO_SCRATCH)
+    done = letter and t.call(rt.change_ascii_case, out, limit, *s.span, letter, tables[0])
+    end = t.variable(out + done)
+
+    def finish() -> None:
+        rest = s.at + done, s.size - done
+        t.assign(end, t.call(letters.change_case, end, limit, *rest, *tables, cases, letter))
+        t.give_up_if(t.eq(end, -1))
+        t.give_up_if(end < 0, Outcome.NO_SCRATCH)
+
+    t.when(done < s.size, finish)
     t.assign(t.top, end)
     return make(t, out, end - out)
 
 
+def _only_character(t: Translator, s: Text) -> Word | None:
+    """The code point of what is known to be one character, as in `for c in s`."""
+    return t.call(rt.decode, s.at)[0] if t.eq(s.length, 1) is True else None
+
+
 def _all_are(name: str, t: Translator, value: Value, /) -> Value:
-    s = text(t, value)
+    s, table = text(t, value), t.address_of(unicode.property_table(name))
+    if (code := _only_character(t, s)) is not None:
+        return boolean(t.ne(t.call(rt.look_up, table, code), 0))
     t.count_work(s.size)
-    holds = t.call(rt.all_in_table, *s.span, t.address_of(unicode.property_table(name)))
+    holds = t.call(letters.all_in_table, *s.span, table)
     return boolean(holds & (name == "isprintable" or s.size > 0))
 
 
 def _has_case(first: int, later: int, t: Translator, value: Value, /) -> Value:
-    cases = t.address_of(unicode.case_table())
-    t.count_work(text(t, value).size)
-    return boolean(t.call(rt.has_case, *text(t, value).span, cases, first, later))
+    s, cases = text(t, value), t.address_of(unicode.case_table())
+    if first == later and (code := _only_character(t, s)) is not None:
+        return boolean(t.eq(t.call(rt.look_up, cases, code), first))
+    t.count_work(s.size)
+    return boolean(t.call(letters.has_case, *s.span, cases, first, later))
 
 
 @method(str)
@@ -201,6 +215,8 @@ def isascii(t: Translator, value: Value, /) -> Value:
 @method(str)
 def isspace(t: Translator, value: Value, /) -> Value:
     s = text(t, value)
+    if (code := _only_character(t, s)) is not None:
+        return boolean(t.call(rt.is_space, code))
     return boolean(
         (s.size > 0) & t.eq(t.call(rt.skip, *s.span, *_WHITE_SPACE, True, False), s.size)
     )
@@ -257,9 +273,9 @@ _METHODS: dict[str, Callable[..., Value]] = {
         name: _bind(_all_are, name)
         for name in ("isalpha", "isalnum", "isdigit", "isdecimal", "isnumeric", "isprintable")
     },
-    "islower": _bind(_has_case, rt.LOWER, rt.LOWER),
-    "isupper": _bind(_has_case, rt.UPPER, rt.UPPER),
-    "istitle": _bind(_has_case, rt.UPPER, rt.LOWER),
+    "islower": _bind(_has_case, letters.LOWER, letters.LOWER),
+    "isupper": _bind(_has_case, letters.UPPER, letters.UPPER),
+    "istitle": _bind(_has_case, letters.UPPER, letters.LOWER),
 }
 for _name, _implementation in _METHODS.items():
     method(str, _name)(_implementation)

@@ -11,7 +11,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission import scratch
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.interface import hooks, kernel, registration
+from polars_gpu_udf.compiler.interface import hooks, registration
 from polars_gpu_udf.compiler.interface.hooks import Writer
 from polars_gpu_udf.compiler.interface.registration import function, special_method
 from polars_gpu_udf.compiler.ir import columns
@@ -21,7 +21,7 @@ from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.runtime.strings import offsets
+from polars_gpu_udf.compiler.runtime.strings import offsets, rewriting
 from polars_gpu_udf.compiler.runtime.strings import text as rt
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import hashing, indices
@@ -200,9 +200,13 @@ def _append(t: Translator, value: Value, more: Value) -> Value:
     t.scratch.loops[-1].lasting += t.in_stand_in  # as in `join`, which keeps all that it makes
     at, moving = t.select(stays, s.at, start), t.select(stays, 0, s.size)
     t.count_work(moving + part.size)
-    t.call(rt.copy, at, s.at, moving)
-    t.assign(end, t.call(rt.copy, at + s.size, *part.span))
+    t.when(t.ne(moving, 0), lambda: t.call(rt.copy, at, s.at, moving))
     t.assign(limit, t.select(stays, extent + lacking, t.top))
+    if is_known(more):
+        t.assign(end, t.call(rt.copy, at + s.size, *part.span))
+    else:
+        free = t.select(t.eq(limit, t.top), t.scratch_end, limit)
+        t.assign(end, t.call(rewriting.copy_over, at + s.size, free, *part.span))
     return Value(Str(), (at, size, s.length + part.length), _Appended(key))
 
 
@@ -224,7 +228,7 @@ def repeat(t: Translator, value: Value, count: Value) -> Value:
     times = t.select(times < 0, 0, times)
     out = t.allocate(s.size * times)
     t.count_work(s.size * times)
-    t.call(rt.repeat, out, *s.span, times)
+    t.call(rewriting.repeat, out, *s.span, times)
     return make(t, out, s.size * times, s.length * times)
 
 
@@ -290,21 +294,20 @@ def _character(t: Translator, value: Value, index: Value) -> Value:
     return between(t, text(t, value), position, position + 1, 1)
 
 
-def _characters_at(whole: Any, positions: Any) -> Any:
-    result = ""
-    for position in positions:
-        result += whole[position]
-        kernel.in_bulk()
-    return result
-
-
 def _slice(t: Translator, value: Value, *bounds: Value) -> Value:
     if all(map(is_known, (value, *bounds))):
         return const(indices.slice_now(t, known(value), *bounds))
-    first, last, stride = selection = indices.select(t, text(t, value).length, *bounds)
+    first, last, stride = indices.select(t, text(t, value).length, *bounds)
     if t.eq(stride, 1) is True:
         return between(t, text(t, value), first, last, last - first)
-    return dispatch.invoke(t, _characters_at, value, selection.as_range())
+    s, distance = text(t, value), t.select(stride < 0, first - last, last - first)
+    distance = t.select(distance < 0, 0, distance)
+    t.count_work(distance)
+    at = s.at + offset_at(t, s, t.select(distance > 0, first, 0))
+    out = t.allocate(t.select(4 * distance < s.size, 4 * distance, s.size))
+    end, length = t.call(rewriting.take_every, out, at, distance, stride, t.eq(s.size, s.length))
+    t.assign(t.top, end)
+    return make(t, out, end - out, length)
 
 
 special_method(str, "__getitem__")(indices.subscript(_character, _slice))

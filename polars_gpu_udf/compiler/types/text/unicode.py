@@ -11,7 +11,7 @@ import sys
 from array import array
 from collections.abc import Callable, Iterable
 
-from polars_gpu_udf.compiler.runtime.strings.text import LOWER, TITLE, UPPER
+from polars_gpu_udf.compiler.runtime.strings.letters import LOWER, TITLE, UPPER
 
 _PAGE = 256
 _BLANK = bytes(_PAGE)

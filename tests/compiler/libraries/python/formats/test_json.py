@@ -139,16 +139,32 @@ def test_the_last_of_a_repeated_key_counts():
     check(lambda text: json.loads(text)["a"], rows, return_dtype=pl.Int64)
 
 
-def test_what_would_take_many_steps_goes_to_the_interpreter():
-    wide, long = {str(n): n for n in range(1500)}, list(range(1500))
-    rows = [
-        json.dumps([mapping, items])
-        for mapping, items in [(wide, long), ({}, [[0], *long]), ({}, long)]
-    ]
-    function = lambda text: len((doc := json.loads(text))[0]) + doc[1][1400]
-    before = gu.stats()
-    check(function, rows, return_dtype=pl.Int64, reruns=None)
-    assert (gu.stats() - before).rows_python == 2
+def test_containers_of_many_items():
+    """Going through all the items to find one, each time, would take minutes."""
+
+    def look_up(text):
+        mapping, items = json.loads(text)
+        total = sum(int(mapping[key][0]) * len(mapping) + (key + "x" in mapping) for key in mapping)
+        return total + sum(int(items[-i - 1][0]) * i for i in range(len(items)))
+
+    rng, rows = random.Random(0), []
+    for size in *range(40), 100_000:
+        mapping = {key + str(n): [n] for n, key in enumerate(texts(rng, CHARACTERS, size, 2))}
+        rows.append(spelt(rng, [mapping, [[n] * (n % 3 + 1) for n in range(size)]]))
+    check(look_up, rows)
+    check(lambda text: json.dumps(json.loads(text)), rows[:-1])
+
+
+def test_the_last_of_a_repeated_key_counts_among_many():
+    keys = ["a", "\\u0061", "\\\\", "\\u005c", *map(str, range(30))]
+    rng = random.Random(0)
+    members = ([f'"{key}": {n}' for n, key in enumerate(rng.choices(keys, k=k))] for k in range(60))
+
+    def look_up(text):
+        doc = json.loads(text)
+        return [int(doc.get(key, -1)) for key in "a\\012345a\\x"]
+
+    check(look_up, ["{" + ", ".join(each) + "}" for each in members])
 
 
 def test_errors_of_a_wrong_shape():

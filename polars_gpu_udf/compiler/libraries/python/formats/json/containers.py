@@ -25,6 +25,7 @@ from polars_gpu_udf.compiler.libraries.python.formats.json.cursors import (
 )
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, operators
 from polars_gpu_udf.compiler.refusals import Restart, Unsupported, needs_dtype
+from polars_gpu_udf.compiler.runtime.formatting import json_items
 from polars_gpu_udf.compiler.runtime.formatting import json_reading as rt
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import indices, sets
@@ -55,7 +56,7 @@ def _pair_at(t: Translator, entry: Operand, text: Operand) -> Value:
 def _register(cls: type, item_at: Callable[[Translator, Operand, Operand], Value]) -> None:
     def iterate(t: Translator, cursor: Value, body: Body) -> None:
         cursors.count(t, cursor)
-        following, end = t.variable(cursor.operand + 8), t.call(rt.after, cursor.operand)
+        following, end = t.variable(cursor.operand + 8), t.call(rt.end_of_items, cursor.operand)
 
         def step() -> None:
             entry = t.variable(following)
@@ -64,12 +65,8 @@ def _register(cls: type, item_at: Callable[[Translator, Operand, Operand], Value
 
         t.loop_while(lambda: following < end, step)
 
-    def length(t: Translator, cursor: Value) -> Value:
-        t.give_up_if(cls is not JsonList and cursors.stored_count(t, cursor) > rt.MAX_STEPS)
-        return kinds.size(cursors.count(t, cursor))
-
     special_method(cls, "__iter__")(iterate)
-    special_method(cls, "__len__")(length)
+    special_method(cls, "__len__")(lambda t, cursor: kinds.size(cursors.count(t, cursor)))
     special_method(cls, "__bool__")(lambda t, cursor: boolean(cursors.stored_count(t, cursor) > 0))
 
 
@@ -121,11 +118,9 @@ method(JsonList, "append", "extend", "insert", "remove", "reverse", "sort", spli
 
 def _item(t: Translator, cursor: Value, index: Value) -> Value:
     t.throw_if(index.actual in (str, float), TypeError)
-    entry = t.call(
-        rt.item, cursor.operand, indices.checked_index(t, index, cursors.count(t, cursor))
-    )
-    t.give_up_if(entry < 0)
-    return value_at(t, entry, cursor.parts[1])
+    position = indices.checked_index(t, index, cursors.count(t, cursor))
+    find = json_items.item_again if t.may_repeat else json_items.item
+    return value_at(t, t.call(find, cursor.operand, position), cursor.parts[1])
 
 
 def _items_at(items: Any, positions: Any) -> Any:
@@ -172,7 +167,8 @@ def _find(t: Translator, cursor: Value, key: Value) -> Operand:
         raise Unsupported(f"{describe(key)} as a key")
     if key.cls is not str:
         return 0
-    entry = t.call(rt.member, *cursor.parts, *strings.text(t, key).span)
+    find = json_items.member_again if t.may_repeat else json_items.member
+    entry = t.call(find, *cursor.parts, *strings.text(t, key).span)
     t.give_up_if(entry < 0)
     return entry
 

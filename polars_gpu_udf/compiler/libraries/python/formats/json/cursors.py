@@ -13,6 +13,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface.registration import operation
 from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.runtime.formatting import json_items
 from polars_gpu_udf.compiler.runtime.formatting import json_reading as rt
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.text import strings
@@ -96,8 +97,8 @@ def count(t: Translator, cursor: Value) -> Word:
     """The number of items. A dict with a repeated key is left to the interpreter."""
     items = stored_count(t, cursor)
     if cursor.kind != LIST:
-        top, seen = t.variable(t.top), t.allocate(16 * items, aligned=True)
-        t.give_up_if(t.not_(t.call(rt.has_distinct_keys, *cursor.parts, seen)))
+        top, seen = t.variable(t.top), t.allocate(8 * rt.FEW, aligned=True)
+        t.give_up_if(t.ne(t.call(json_items.distinct_keys, *cursor.parts, seen), items))
         t.assign(t.top, top)
     return items
 

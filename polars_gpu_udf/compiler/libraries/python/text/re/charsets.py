@@ -91,6 +91,13 @@ def _of(operation: Any, argument: Any, flags: int) -> int:
     return members & ~cased | _of_characters("".join(accepted))
 
 
+def only_member(members: int) -> bytes:
+    """The UTF-8 of the character in a set of one, or nothing."""
+    if members.bit_count() != 1:
+        return b""
+    return chr(members.bit_length() - 1).encode(errors="surrogatepass")
+
+
 def _starting_with(byte: int) -> tuple[int, int, int]:
     """The range of the code points whose UTF-8 starts with this byte, and their size."""
     if byte < 0x80:

@@ -356,6 +356,4 @@ def cost(nodes: Sequence) -> float:
 
 def _literal(node: Node) -> bytes:
     """The UTF-8 of a node that matches just one character, or nothing."""
-    if isinstance(node, tree.Character) and node.members.bit_count() == 1:
-        return chr(node.members.bit_length() - 1).encode(errors="surrogatepass")
-    return b""
+    return charsets.only_member(node.members) if isinstance(node, tree.Character) else b""

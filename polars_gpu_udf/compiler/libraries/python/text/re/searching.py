@@ -7,11 +7,18 @@ from typing import NamedTuple
 
 from polars_gpu_udf.compiler.emission.flow import Edge
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Block, Operand
-from polars_gpu_udf.compiler.libraries.python.text.re import charsets, matches, pruning, tree
+from polars_gpu_udf.compiler.ir.code import Block, Operand, Var
+from polars_gpu_udf.compiler.libraries.python.text.re import (
+    charsets,
+    landmarks,
+    matches,
+    pruning,
+    tree,
+)
 from polars_gpu_udf.compiler.libraries.python.text.re.matcher import UNSET, Matcher, cost
 from polars_gpu_udf.compiler.libraries.python.text.re.matches import Found, Window
 from polars_gpu_udf.compiler.libraries.python.text.re.subjects import Pattern
+from polars_gpu_udf.compiler.runtime.core import octets
 from polars_gpu_udf.compiler.runtime.strings import regex as rt
 from polars_gpu_udf.compiler.runtime.strings import text as utf8
 from polars_gpu_udf.compiler.values.kinds import NONE, Value
@@ -26,6 +33,7 @@ class _Plan(NamedTuple):
     nodes: tree.Sequence
     cost: float
     firsts: int  # what a match can start with
+    landmark: landmarks.Landmark | None
     may_be_empty: bool
     is_anchored: bool
     kind: matches.Match
@@ -38,14 +46,38 @@ def plan_of(pattern: Pattern, how: str) -> _Plan:
     # An empty match may be turned down, if it follows another.
     rest = pruning.ANYTHING if how == "finditer" and may_be_empty else pruning.ACCEPT
     start, pruned = pruning.before(nodes, rest), pruning.prune(nodes, rest)
+    is_anchored = how in ("match", "fullmatch") or nodes[:1] == (tree.Anchor(rt.START),)
     return _Plan(
         pruned,
         cost(pruned),
         charsets.EVERYTHING if start.certain else start.firsts,
+        None if is_anchored else landmarks.best(nodes),
         may_be_empty,
-        how in ("match", "fullmatch") or nodes[:1] == (tree.Anchor(rt.START),),
+        is_anchored,
         matches.Match(pattern, frozenset({0, *tree.certain_groups(nodes)})),
     )
+
+
+def _skip(matcher: Matcher, landmark: landmarks.Landmark, start: Var, missed: Block) -> Block:
+    """Move `start` on to where a match may hold the next landmark. Returns the block that does."""
+    t, end = matcher.t, matcher.end
+    found, attempt = t.variable(UNSET), matcher.label()
+    earliest = start + landmark.least  # a character is a byte or more
+
+    def look() -> None:
+        if landmark.literal:
+            part = t.address_of(landmark.literal), len(landmark.literal)
+            offset = t.call(utf8.search, earliest, end - earliest, *part, 1)
+            matcher.jump_if(offset < 0, missed)
+            t.assign(found, earliest + offset)
+        else:
+            t.assign(found, t.call(octets.next_among, earliest, end, landmark.ranges))
+            matcher.jump_if(found >= end, missed)
+        before = matcher.set_of(landmark.members), found, start, landmark.most
+        t.assign(start, t.call(rt.take_back, *before) if landmark.most else found)
+
+    t.when(found < earliest, look)
+    return attempt
 
 
 def _search(
@@ -56,8 +88,8 @@ def _search(
     start, missed = t.variable(origin), Block()
     fail = missed
     if not plan.is_anchored:
-        attempt = matcher.label()
-        if plan.firsts != charsets.EVERYTHING:
+        attempt = _skip(matcher, plan.landmark, start, missed) if plan.landmark else matcher.label()
+        if not plan.landmark and plan.firsts != charsets.EVERYTHING:
             t.assign(start, t.call(rt.find, matcher.set_of(plan.firsts), start, window.end))
         with matcher.aside() as fail:
             matcher.jump_if(start >= window.end, missed)

@@ -86,19 +86,19 @@ def normalize(t: Translator, form: Value, value: Value, /) -> Value:
     if name not in _DECOMPOSED:
         t.give_up()  # which is no error for an empty string
     table, pieces = map(t.address_of, _tables(name))
+    pairs = t.address_of(_pairs()) if name != _DECOMPOSED[name] else 0
+    stop = text.at + text.size
+    change = t.call(rt.next_change, text.at, stop, table)
 
     def rewritten() -> Value:
-        out = t.allocate(0)
-        end = t.call(rt.decompose, out, t.scratch_end, *text.span, table, pieces)
+        out, tables = t.allocate(0), (table, pieces, pairs)
+        end = t.call(rt.normalise, out, t.scratch_end, text.at, change, stop, *tables)
         t.give_up_if(t.eq(end, rt.NO_CAPACITY), Outcome.NO_SCRATCH)
         t.give_up_if(end < 0)
-        if name != _DECOMPOSED[name]:
-            end = t.call(rt.compose, out, end, table, t.address_of(_pairs()))
-            t.give_up_if(end < 0)
         t.assign(t.top, end)
         return strings.make(t, out, end - out)
 
-    return t.choose(t.call(rt.may_change, *text.span, table), rewritten, lambda: value)
+    return t.choose(change < stop, rewritten, lambda: value)
 
 
 @function(unicodedata.is_normalized, inlined=True)

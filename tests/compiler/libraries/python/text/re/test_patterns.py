@@ -1,5 +1,6 @@
 """What patterns match, against CPython. One kernel tries many patterns, which keeps that cheap."""
 
+import contextlib
 import itertools
 import math
 import random
@@ -10,7 +11,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.compiler.libraries.python.text.re import searching, tree
+from polars_gpu_udf.compiler.libraries.python.text.re import landmarks, searching, tree
 from polars_gpu_udf.compiler.refusals import Unsupported
 from tests.helpers import run
 from tests.samples import random_patterns
@@ -21,6 +22,11 @@ TRICKY = [
     *(r"((a)|(b))+\2", r"(?:(a)|b)(?(1)b|a)", r"(?:a|ab){2}+", r"(ab|a)*+b", r"(?>a*)a|b"),
     *(r"(?=(a+))a*b\1", r"(?!(a)b)\w", r"(?<=(a))b|(?<!a)a", r"\w+\b ?", r"a*$", r"|a", r"a??"),
     *(r"(?:(a+)b?)+?$", r"(?:(?:a|b){2}){1,2}b", r"[^b]*?b", r"(?:a+b)*a", r"\B", r"(?!)|a"),
+]
+# Where a search that skips to a landmark could pass the start of a match
+SKIPPING = [
+    *(r"[ab]+@a", r"\b\d{2}-\d", r"(?:é|ab){1,2}@", r"(a@?)\1-", r".{2,3}?-1", r"(?<=@)a*(?:1|$)"),
+    *(r"(?:a+-){2}@", r"(?i)a?[@k]é", r"(a)?(?(1)@|éé)-", r"[^-]*(?=@)@-{2}"),
 ]
 EVERYTHING = "".join(map(chr, range(sys.maxunicode + 1)))
 
@@ -80,6 +86,29 @@ def test_random_patterns(way, engine, request):
         patterns = list(itertools.islice(filter(compiles, random_patterns.patterns(rng)), 12))
         how = ["fullmatch", "search", "finditer", "match"][seed % 4]
         check_patterns(patterns, how, random_patterns.texts(rng, 200))
+
+
+def test_searches_that_skip(engine, request):
+    """Random patterns stand on either side of something rare."""
+    rng, patterns = random.Random(0), list(map(re.compile, SKIPPING))
+    sides = (side for side in random_patterns.patterns(rng) if not side.groups and compiles(side))
+    while len(patterns) < len(SKIPPING) + request.config.getoption("--programs") // 5:
+        with contextlib.suppress(re.error):
+            before, after, rare = next(sides), next(sides), rng.choice(["@", "[-@é]", "-1", "@+"])
+            source = f"(?:{before.pattern}){rare}(?:{after.pattern})"
+            patterns.append(re.compile(source, before.flags))
+    texts = ["".join(rng.choices("aaab@@--11é\u212a \n", k=k % 30)) for k in range(1500)]
+    for start in range(0, len(patterns), 16):
+        check_patterns(patterns[start : start + 16], "finditer", texts)
+
+
+@pytest.mark.parametrize(
+    ("source", "literal", "least"),
+    [(r"[\w.]+@\w+", b"@", 1), (r"https?://\S+", b"://", 4), (r"(\d{3})-\d+", b"-", 3)],
+)
+def test_the_landmark_is_the_rarest_part(source, literal, least):
+    landmark = landmarks.best(tree.parse(re.compile(source)))
+    assert (landmark.literal, landmark.least) == (literal, least)
 
 
 @pytest.mark.parametrize(
