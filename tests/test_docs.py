@@ -180,6 +180,7 @@ def test_listed_names_are_exactly_those_registered():
     }  # on other pages
     optional |= {"base64", "binascii", "codecs", "hashlib", "hmac", "ipaddress", "json", "pathlib"}
     optional |= {"ast", "csv", "difflib", "fnmatch", "io", "os", "socket", "struct"}
+    optional |= {"blake2", "gzip", "mmh3", "xxhash"}
     optional |= {"posix", "posixpath", "genericpath", "urllib", "uuid", "zlib", "polars_gpu_udf"}
     for library in libraries.LIBRARIES.keys() - optional:
         importlib.import_module(libraries.LIBRARIES[library])

@@ -20,8 +20,8 @@ import polars_gpu_udf as gu
 from tests.helpers import assert_rows, run
 
 _MODULES = """ast base64 binascii bisect codecs collections contextlib copy csv dataclasses fnmatch
-functools hashlib heapq hmac io ipaddress itertools json operator os pathlib random re socket struct
-textwrap time unicodedata uuid zlib"""
+functools gzip hashlib heapq hmac io ipaddress itertools json operator os pathlib random re socket
+struct textwrap time unicodedata uuid zlib"""
 _ERRORS = "TypeError ValueError OverflowError ZeroDivisionError IndexError KeyError AttributeError"
 
 # The variables of a source. The second row has nothing to loop over.
@@ -43,6 +43,7 @@ _ODD = [
     *("None", "True", "-1", "1.0", "'a'", "b'a'", "()", "[]", "x", "s", "b", "n > 0", "-n"),
     *("[n]", "(s, n)", "[(s, n)]", "{s: n}", "{n}", "iter(xs)", "range(n)", "TABLE", "d", "span"),
     *("np.int8(n)", "np.bool_(n)", "np.float32(n)", "np.float64(n)", "Decimal(n)"),
+    "bytearray(b)",
 ]
 
 

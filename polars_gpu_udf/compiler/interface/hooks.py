@@ -81,6 +81,8 @@ lacks: Hook[[Translator, Value, str], None] = Hook()
 unroll: Hook[[Translator, Value], list[Value] | None] = Hook()
 # Whether it has a length, and an item at each index
 is_sequence: Hook[[Translator, Value], bool] = Hook()
+# A copy as `bytes`, for what takes any buffer
+as_bytes: Hook[[Translator, Value], Value] = Hook()
 # Its truth, where that is cheaper than its length
 truth: Hook[[Translator, Value], Value] = Hook()
 # What `[a, b]`, `{a, b}` or the parts of an f-string make

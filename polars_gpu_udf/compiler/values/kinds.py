@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import NoneType
-from typing import Any
+from typing import Any, ClassVar
 
 from polars_gpu_udf.compiler.ir.code import Operand, Part, Var, wrap
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
@@ -30,6 +30,7 @@ class Kind:
     """`cls` is the Python type that the values behave as."""
 
     cls: type = object
+    state: ClassVar[Hashable] = None  # its key for `EffectLog`, if it changes and has no sites
 
     @property
     def stands_for(self) -> type | None:

@@ -24,6 +24,11 @@ def swapped(word: int) -> int:
 
 
 @pure
+def swapped_64(word: int) -> int:
+    return swapped(word) << 32 | swapped(word >> 32)
+
+
+@pure
 def rotate_64(word: int, count: int) -> int:
     """To the right, as `rotate_32`."""
     return shift_right_unsigned(word, count) | shift_left(word, -count)

@@ -17,7 +17,14 @@ from polars_gpu_udf.compiler.runtime.core.primitives import (
     store_32,
 )
 from polars_gpu_udf.compiler.runtime.core.routines import pure, unrolled, writes
-from polars_gpu_udf.compiler.runtime.hashing.blocks import LOW, Eight, block_at, rotate_64, swapped
+from polars_gpu_udf.compiler.runtime.hashing.blocks import (
+    LOW,
+    Eight,
+    block_at,
+    rotate_64,
+    swapped,
+    swapped_64,
+)
 
 _ZEROS = (0,) * 16
 _ONE_BIT = 0x80  # which follows the message
@@ -67,11 +74,6 @@ def md5(out: int, text: int, size: int, table: int) -> None:
     store(out + 8, h2 & LOW | h3 << 32)
 
 
-@pure
-def _reversed(word: int) -> int:
-    return swapped(word) << 32 | swapped(word >> 32)
-
-
 @unrolled
 @pure
 def _sha1_block(
@@ -79,7 +81,7 @@ def _sha1_block(
 ) -> tuple[int, int, int, int, int]:
     block, w, step = block_at(text, rest, _ONE_BIT), _ZEROS, 0
     while step < 8:
-        pair = size << 3 if step == 7 and rest < 56 else _reversed(block[0])
+        pair = size << 3 if step == 7 and rest < 56 else swapped_64(block[0])
         w, block, step = w[2:] + (pair >> 32, pair), block[1:] + block[:1], step + 1
     step = 0
     while step < 80:
@@ -116,7 +118,7 @@ def _sha256_block(
 ) -> Eight:  # fmt: skip
     block, w, step = block_at(text, rest, _ONE_BIT), _ZEROS, 0
     while step < 8:
-        pair = size << 3 if step == 7 and rest < 56 else _reversed(block[0])
+        pair = size << 3 if step == 7 and rest < 56 else swapped_64(block[0])
         w, block, step = w[2:] + (pair >> 32, pair), block[1:] + block[:1], step + 1
     step = 0
     while step < 64:
@@ -139,7 +141,7 @@ def _sha512_block(
 ) -> Eight:  # fmt: skip
     w, step = block_at(text, rest, _ONE_BIT) + block_at(text + 64, rest - 64, _ONE_BIT), 0
     while step < 16:
-        w, step = w[1:] + (size << 3 if step == 15 and rest < 112 else _reversed(w[0]),), step + 1
+        w, step = w[1:] + (size << 3 if step == 15 and rest < 112 else swapped_64(w[0]),), step + 1
     step = 0
     while step < 80:
         early = rotate_64(w[1], 1) ^ rotate_64(w[1], 8) ^ shift_right_unsigned(w[1], 7)
@@ -181,5 +183,5 @@ def sha512(out: int, text: int, size: int, table: int) -> None:
         h, rest = _sum(*h + s), rest - 128
     done = 0
     while done < 64:
-        store(out + done, _reversed(h[0]))
+        store(out + done, swapped_64(h[0]))
         h, done = h[1:] + h[:1], done + 8

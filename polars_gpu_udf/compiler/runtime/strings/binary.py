@@ -36,6 +36,31 @@ def append(buffer: int, text: int, size: int, top: int, limit: int) -> int:
     return top
 
 
+@noinline
+@writes
+def splice(buffer: int, start: int, stop: int, text: int, size: int, top: int, limit: int) -> int:
+    """Put other bytes in the place of some, in a buffer that owns its own. Returns as `reserve`."""
+    more, used = size - (stop - start), load(buffer + BUFFER_SIZE)
+    top = reserve(buffer, more, top, limit)
+    if top < 0:
+        return top
+    at = load(buffer + BUFFER_AT)
+    if start == 0 and more < 0:  # so that a queue takes no longer as it grows
+        at -= more
+        store(buffer + BUFFER_AT, at)
+        store(buffer + BUFFER_CAPACITY, load(buffer + BUFFER_CAPACITY) + more)
+    elif more < 0:
+        copy(at + stop + more, at + stop, used - stop)
+    elif more > 0:
+        last = at + used
+        while last > at + stop:
+            last -= 1
+            store_8(last + more, load_u8(last))
+    copy(at + start, text, size)
+    store(buffer + BUFFER_SIZE, used + more)
+    return top
+
+
 @pure
 def skip(text: int, size: int, chosen: int, chosen_size: int, wanted: bool, backward: bool) -> int:
     """How many bytes at one end are all among `chosen`, or if not `wanted`, all outside it."""

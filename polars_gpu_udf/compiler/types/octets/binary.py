@@ -48,12 +48,17 @@ class Span(NamedTuple):
     size: Word
 
 
+@operation(kernel.as_bytes)
+def as_bytes(t: Translator, value: Value, /) -> Value:
+    """An argument that must be bytes, or another buffer."""
+    if value.cls is bytes:
+        return value
+    t.throw_if(value.actual in (str, int, float, bool), TypeError)
+    return dispatch.ask(t, value, hooks.as_bytes) or wrong_type(t, value, "`bytes`")
+
+
 def span(t: Translator, value: Value) -> Span:
-    """An argument that must be bytes."""
-    if value.cls is not bytes:
-        t.throw_if(value.actual in (str, int, float, bool), TypeError)
-        wrong_type(t, value, "`bytes`")
-    return Span(*t.materialise(value).parts)
+    return Span(*t.materialise(as_bytes(t, value)).parts)
 
 
 def make(at: Operand, size: Operand) -> Value:

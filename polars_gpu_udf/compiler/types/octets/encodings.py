@@ -16,7 +16,7 @@ from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.strings import binary as rt_binary
 from polars_gpu_udf.compiler.runtime.strings import encodings as rt
 from polars_gpu_udf.compiler.types.numbers import integers
-from polars_gpu_udf.compiler.types.octets import binary, code_pages
+from polars_gpu_udf.compiler.types.octets import binary, code_pages, punycode
 from polars_gpu_udf.compiler.types.octets.binary import Span, make, span
 from polars_gpu_udf.compiler.types.text import strings
 from polars_gpu_udf.compiler.values import kinds
@@ -61,6 +61,8 @@ def encode(
     if name in ("utf-8", *code_pages.UTF_16) and handler in _HANDLERS:
         # A kernel's strings have no surrogates, so nothing can go wrong.
         return make(*s.span) if name == "utf-8" else code_pages.to_utf_16(t, s, name)
+    if name in punycode.ENCODERS and handler == "strict":
+        return dispatch.invoke(t, punycode.ENCODERS[name], value)
     if name not in _ENCODINGS and handler in _ERRORS and (page := code_pages.characters_of(name)):
         return code_pages.encode(t, s, page, _ERRORS[handler])
     limit, handling = _codec(encoding, errors)
@@ -97,6 +99,8 @@ def decode(
     name, handler = codec_name(encoding), known(errors, "`errors`")
     if name == "unicode-escape" and handler in _ERRORS:
         return dispatch.invoke(t, _unescaped, value)
+    if name in punycode.DECODERS and handler == "strict":
+        return dispatch.invoke(t, punycode.DECODERS[name], value)
     if name == "utf-8-sig":
         rest = dispatch.method(t, value, "removeprefix", const(codecs.BOM_UTF8))
         return decode(t, rest, UTF_8, errors)
@@ -133,6 +137,8 @@ def bytes_(t: Translator, source: Value, *args: Value, **options: Value) -> Valu
     t.throw_if(has_encoding != (source.cls is str) or source.actual is float, TypeError)
     if has_encoding and len(args) + len(options) <= 2 and set(options) <= {"encoding", "errors"}:
         return encode(t, source, *args, **options)
+    if source.cls is bytearray and not (args or options):
+        return binary.as_bytes(t, source)
     # Other classes may have `__bytes__`, or be buffers.
     if args or options or source.actual not in (bytes, int, list, tuple, range, Generator):
         raise Unsupported(f"`bytes` of {kinds.describe(source)} with these arguments")

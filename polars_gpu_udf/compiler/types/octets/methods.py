@@ -85,6 +85,7 @@ def _affix_test(at_end: bool) -> Callable[..., Value]:
 
 
 def _partition(step: int, t: Translator, value: Value, sep: Value, /) -> Value:
+    t.give_up_if(sep.cls is bytearray)  # it would be the middle part itself
     (at, size), mark = span(t, value), span(t, sep)
     t.throw_if(t.eq(mark.size, 0), ValueError)
     offset = t.call(text.search, at, size, *mark, step)
@@ -108,12 +109,6 @@ def bytes_before(t: Translator, value: Value, delimiters: Value, backward: Value
     )
 
 
-@operation(kernel.as_bytes)
-def as_bytes(t: Translator, value: Value, /) -> Value:
-    span(t, value)
-    return value
-
-
 @method(bytes)
 def translate(t: Translator, value: Value, table: Value, /, delete: Value = _NOTHING) -> Value:
     source, mapping = span(t, value), span(t, const(_ALL) if table.is_(NONE) else table)
@@ -124,7 +119,7 @@ def translate(t: Translator, value: Value, table: Value, /, delete: Value = _NOT
 
 @function(bytes.maketrans)
 def _table(t: Translator, old: Value, new: Value, /) -> Value:
-    given = [known(as_bytes(t, value), "`maketrans`") for value in (old, new)]
+    given = [known(binary.as_bytes(t, value), "`maketrans`") for value in (old, new)]
     return const(bytes.maketrans(*given))
 
 
@@ -220,7 +215,7 @@ def replace(data: Any, old: Any, new: Any, most: Index = -1, /) -> Any:
 
 
 def _split(data: Any, separator: Any, most: Any, backward: bool) -> Any:
-    if separator is not None and not kernel.as_bytes(separator):
+    if separator is not None and not (separator := kernel.as_bytes(separator)):
         raise ValueError
     parts: list[Any] = []
     while separator is not None or (data := data.rstrip() if backward else data.lstrip()):
@@ -262,7 +257,7 @@ def splitlines(data: Any, /, keepends: Flag = False) -> Any:
 def _filling(fill: Any, count: Any) -> Any:
     if len(kernel.as_bytes(fill)) != 1:
         raise TypeError
-    return fill * count
+    return kernel.as_bytes(fill) * count
 
 
 @_of_bytes

@@ -8,7 +8,7 @@ from typing import Any
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function
-from polars_gpu_udf.compiler.libraries.python.hashes import hashlib
+from polars_gpu_udf.compiler.libraries.python.hashes.hashlib import algorithms, objects
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.types.octets import binary
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, const
@@ -16,22 +16,22 @@ from polars_gpu_udf.compiler.values.kinds import NONE, Value, const
 _INNER, _OUTER = (const(bytes(byte ^ pad for byte in range(256))) for pad in (0x36, 0x5C))
 _NO_HASH = const("")
 
-hashlib.register(hmac.HMAC, "hmac-")
+objects.register(hmac.HMAC, "hmac-")
 
 
 @function(hmac.new, hmac.HMAC, folds=False)
 def new(t: Translator, /, key: Value, msg: Value = NONE, digestmod: Value = _NO_HASH) -> Value:
-    algorithm, given = hashlib.algorithm_for(digestmod), key
+    algorithm, given = algorithms.algorithm_for(digestmod), key
     key = t.choose(
         binary.span(t, key).size > algorithm.block_size,
-        lambda: hashlib.digest_of(t, algorithm, given),
+        lambda: algorithm.digest_of(t, given),
         lambda: given,
     )
     key = dispatch.method(t, key, "ljust", const(algorithm.block_size), const(b"\0"))
     outer, inner = (dispatch.method(t, key, "translate", table) for table in (_OUTER, _INNER))
     message = inner if msg.is_(NONE) else binary.concatenate(t, inner, msg)
-    kind = hashlib.Hash(algorithm, hmac.HMAC, is_keyed=True)
-    return hashlib.start(t, kind, message, *binary.span(t, outer))
+    kind = objects.Hash(algorithm, hmac.HMAC, extras=2, is_keyed=True)
+    return objects.start(t, kind, message, *binary.span(t, outer))
 
 
 @function(hmac.digest, folds=False)

@@ -11,7 +11,7 @@ from typing import Any
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel, registration
 from polars_gpu_udf.compiler.interface.registration import attribute, function, special_method
-from polars_gpu_udf.compiler.libraries.python.hashes import hashlib
+from polars_gpu_udf.compiler.libraries.python.hashes.hashlib.algorithms import ALGORITHMS
 from polars_gpu_udf.compiler.protocols import dispatch, operators
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.runtime.core import primitives as p
@@ -57,7 +57,7 @@ def _from_name(version: int, algorithm: str) -> Any:
         if name.cls is not bytes or sys.version_info < (3, 12):
             name = encodings.encode(t, name)
         message = binary.concatenate(t, space, name)
-        return _stamped(t, hashlib.digest_of(t, hashlib.ALGORITHMS[algorithm], message), version)
+        return _stamped(t, ALGORITHMS[algorithm].digest_of(t, message), version)
 
     return make
 
@@ -84,6 +84,7 @@ def construct(
     t.throw_if(hex.is_(NONE) == bytes.is_(NONE), TypeError)
     if bytes.is_(NONE):
         bytes = dispatch.invoke(t, _parsed, hex) if hex.cls is str else wrong_type(t, hex, "text")
+    t.give_up_if(bytes.cls is bytearray)
     with t.errors_give_up():
         data = binary.span(t, bytes)
     t.throw_if(t.ne(data.size, 16), ValueError)

@@ -17,7 +17,7 @@ from polars_gpu_udf.compiler.values.kinds import Value
 def shallow(t: Translator, x: Value) -> Value:
     if kinds.is_scalar_class(x.actual) or x.actual is tuple:
         return x
-    if x.actual not in (list, dict, set) and x.kind.stands_for not in (list, dict):
+    if x.actual not in (list, dict, set, bytearray) and x.kind.stands_for not in (list, dict):
         raise Unsupported(f"copying {kinds.describe(x)}")
     return dispatch.invoke(t, x.kind.stands_for or x.actual, x)
 

@@ -39,7 +39,7 @@ _in_python = method(Random, inlined=True)
 class Twister(Kind):
     """The address of a generator's state, in scratch space."""
 
-    cls = Random
+    cls = state = Random
 
 
 def _state(t: Translator, generator: Value, name: str = "random") -> Operand:

@@ -50,6 +50,7 @@ class Stream(Kind):
 
     cls: type = field()
     newline: str | bytes | None
+    state = _STATE
 
 
 def _kind(stream: Value) -> Stream:

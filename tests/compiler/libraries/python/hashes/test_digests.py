@@ -89,6 +89,22 @@ def test_updates_and_copies():
     check(chained, MESSAGES)
 
 
+def test_blake2_with_every_parameter():
+    sources = [
+        "hashlib.blake2b(a.encode()).digest()",
+        "hashlib.new('blake2s', a.encode()).digest()",
+    ]
+    for name, most in ("blake2b", 64), ("blake2s", 32):
+        sources.append(
+            f"hashlib.{name}(a.encode(), digest_size={most - 3}, key=a[: b % {most + 1}].encode(), "
+            f"salt=a[: b % {most // 4 + 1}].encode(), person=b'me', fanout=b % 256, "
+            f"depth=b % 255 + 1, leaf_size=b % 2**32, node_offset=b, node_depth=b % 251, "
+            f"inner_size=b % {most + 1}, last_node=b % 2 == 0).copy().hexdigest()"
+        )
+    sources += ["hmac.new(a.encode(), b'message', hashlib.blake2s).hexdigest()"]
+    check_all(sources, NAMES, MESSAGES, [RANDOM.getrandbits(48) for _ in MESSAGES])
+
+
 def test_hmac():
     sources = ["hmac.new(b'key', a.encode(), hashlib.sha256).hexdigest()"]
     sources += ["hmac.digest(a.encode(), b'message', 'sha512').hex()"]
@@ -112,4 +128,10 @@ def test_a_constructor_may_be_captured():
 
 
 def test_it_builds_for_a_gpu(toolkit):
-    assert_builds(combined([f"int({DIGESTS[0]}, 16) % 10", DIGESTS[3]], NAMES, ()))
+    assert_builds(
+        combined(
+            [f"int({DIGESTS[0]}, 16) % 10", DIGESTS[3], "hashlib.blake2b(a.encode()).digest()"],
+            NAMES,
+            (),
+        )
+    )

@@ -35,6 +35,7 @@ def _as_bytes(t: Translator, value: Value) -> binary.Span:
 
 
 def _unquoted(t: Translator, value: Value, plus: str) -> Value:
+    t.give_up_if(value.cls is bytearray)  # some versions give one back
     source = _as_bytes(t, value)
     out = t.allocate(source.size)
     return binary.written(t, out, t.call(rt.unquote, out, *source, ord(plus)))

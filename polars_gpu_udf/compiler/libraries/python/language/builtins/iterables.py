@@ -37,7 +37,7 @@ def _corrected(total: Any, error: Any) -> Any:
 @_stands_for(sum)
 @faithful
 def sum_(iterable: Any, /, start: Any = 0) -> Any:
-    if isinstance(start, (str, bytes)):
+    if isinstance(start, (str, bytes, bytearray)):
         raise TypeError
     total, error = start, 0.0
     for item in kernel.in_followed_order(iterable):

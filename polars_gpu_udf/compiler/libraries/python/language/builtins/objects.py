@@ -31,7 +31,7 @@ function(abs)(lambda t, value, /: operators.unary(t, abs, value))
 def str_(t: Translator, /, *args: Value, **options: Value) -> Value:
     if len(args) < 2 and not options:
         return conversions.to_str(t, *args)
-    if not args or args[0].cls is not bytes:
+    if not args or args[0].cls not in (bytes, bytearray):
         raise Unsupported("calling `str` with these arguments", Reason.CALL_OPTIONS)
     return dispatch.apply(t, const(Method("decode")), args, options)
 

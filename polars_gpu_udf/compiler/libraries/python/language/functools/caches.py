@@ -145,9 +145,10 @@ def _refuse_change() -> NoReturn:
 
 
 def _own_sites(t: Translator, value: Value) -> list[Hashable]:
-    held = outcomes.within(t, value.kind)
+    held = list(outcomes.within(t, value.kind))
     containing = (k for k in held if isinstance(k, Unrolled | Heap) and k.cls is not tuple)
-    return [site for kind in containing for site in kind.sites]
+    states = [kind.state for kind in held if kind.state]
+    return [site for kind in containing for site in kind.sites] + states
 
 
 def _in_key(argument: Value) -> Value:

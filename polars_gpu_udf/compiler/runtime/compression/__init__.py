@@ -1,0 +1,1 @@
+"""The size that zlib would compress bytes to."""
