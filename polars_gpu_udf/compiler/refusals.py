@@ -185,6 +185,7 @@ class Unsupported(Exception):
         self.entry = ""  # the function of a package that `own` calls
         self.call = ""  # names the instruction at `own`
         self.is_in_a_branch = False  # some path through the user's own code avoids it
+        self.is_cached = False  # it is in a function that keeps its results
         self.is_watched = False  # as for `Program.is_watched`, if rows give up on it
 
     def leave(self, location: Location, library: str | None, function: str) -> None:
@@ -216,7 +217,7 @@ class Unsupported(Exception):
     @property
     def may_pass(self) -> bool:
         """Whether a package may compile once some rows have run, and have set it up."""
-        return any(
+        return self.is_cached or any(
             blocker.reason is Reason.NOT_SET_UP
             or (blocker.package is not None and blocker.reason not in _FOR_ANY_CODE)
             for blocker in self.blockers

@@ -35,6 +35,7 @@ from polars_gpu_udf.compiler.values.kinds import Value
 
 MAX_SLOTS = 500  # a kernel's parameters must fit in 4 KiB
 _MAX_PASSES, _MAX_SEARCHES = 60, 6
+_LITTLE_WORK = 100  # operations
 
 origins.install(libraries.LIBRARIES)
 built_in_types.load()
@@ -173,7 +174,8 @@ def _one_pass(
     if t.inference.changed:
         return None
     t.skipped.sort(key=lambda problem: problem.reason is Reason.NOT_REACHED)
-    if t.skipped and (result is None or not result.parts):
+    does_work = t.size > _LITTLE_WORK and all(problem.is_watched for problem in t.skipped)
+    if t.skipped and (result is None or not (result.parts or does_work)):
         raise _likeliest(t.skipped)  # all that compiles is a test for the rows that need no work
     if t.skipped and (t.cooperative or t.outputs.needs_device):
         raise t.skipped[0]
@@ -223,7 +225,7 @@ def _one_pass(
         counts_failures=t.counts_failures,
         needs_device=t.outputs.needs_device,
         interpreted=tuple(dict.fromkeys(problem.blocker for problem in t.skipped)),
-        is_watched=t.outputs.is_for_one_thread or any(each.is_watched for each in t.skipped),
+        is_watched=t.outputs.is_watched or any(each.is_watched for each in t.skipped),
         inexact=tuple(sorted(t.outputs.inexact)),
         always_raises=exceptions.failure(*error) if error else None,
     )

@@ -289,20 +289,24 @@ class Preparation:
             dtype = known[0] if known[0] is not None else known[1]
             with contextlib.suppress(ResultError):
                 dtype = dtype if None in known else dtypes.common(known)
-            dtype = self._trial_dtype(callee, may_pass=may_pass) if dtype is None else dtype
+            dtype = (
+                self._trial_dtype(callee, refusal if may_pass else None) if dtype is None else dtype
+            )
         plain = self._interpreter(dtype, "python", callee)
         is_staged = may_pass and self._sets_up and self.engine != "python"
         return first_use.FirstUse(self, plain, refusal) if is_staged else plain
 
-    def _trial_dtype(self, callee: Callee, *, may_pass: bool) -> Any:
+    def _trial_dtype(self, callee: Callee, passing: DoesNotCompile | None) -> Any:
         """The trial call may set a package up, so that its code tells more than one result."""
         try:
             dtype = callee.trial_dtype()
-        except ResultError:
-            if not may_pass or (dtype := self._dtype_from_code()) is None:
-                raise
-            return dtype
-        return (may_pass and self._dtype_from_code()) or dtype
+        except Exception as error:
+            if passing and isinstance(error, ResultError) and (dtype := self._dtype_from_code()):
+                return dtype
+            if passing:
+                self.report(passing)
+            raise
+        return (passing and self._dtype_from_code()) or dtype
 
     def _dtype_from_code(self) -> Any:
         try:

@@ -155,6 +155,57 @@ def test_a_table_that_loads_on_demand_is_never_frozen(install, values):
     assert packages[0].loads == packages[1].loads
 
 
+CACHED = """
+    cache = {{}}
+
+    def remembered(text, times):
+        key = {key}
+        {body}
+
+    def f(n):
+        return remembered(str(n % 1500), 2){more}
+"""
+FILLS = "if key not in cache: cache[key] = text * times\n        return cache[key]"
+
+
+def test_a_cache_made_by_hand_is_computed_instead(install):
+    gets = "if (r := cache.get(key)) is None: r = cache[key] = text * times\n        return r"
+    for key, body in ("text", FILLS), ("text, times", gets):
+        packages = install(CACHED.format(key=key, body=body, more=""))
+        assert interpreted(packages, range(ROWS), eagerly) < 100
+
+
+@pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
+@pytest.mark.parametrize(
+    ("key", "body", "more"),
+    [
+        ("text[:3]", FILLS, ""),
+        ("text", FILLS, " + str(len(cache))"),
+        ("text", FILLS, " + str(str(n - 1) in cache)"),
+        ("text", FILLS, " + remembered(str(n + 1), 3)"),
+        ("text", "r = cache.get(key, 'new'); cache[key] = 'old'; return r", ""),
+        ("text", "if key in cache: return 'old'\n        cache[key] = 1; return 'new'", ""),
+    ],
+)
+def test_a_table_that_is_more_than_a_cache_is_filled(install, key, body, more):
+    assert interpreted(install(CACHED.format(key=key, body=body, more=more)), range(ROWS), eagerly)
+
+
+def test_a_cached_function_that_loads_files_serves_what_it_has(install):
+    packages = install("""
+        import functools, pathlib
+
+        @functools.lru_cache(maxsize=64)
+        def load(size, *, strip=False):
+            return [len(pathlib.Path(__file__).read_text()[:size]), size]
+
+        def f(n):
+            return load(3, strip=True)[n % 2] + load(n % 40 if n > 500 else 1)[0]
+    """)
+    assert interpreted(packages, range(ROWS), eagerly) < 200
+    assert packages[0].load.cache_info().misses == 41
+
+
 def test_small_batches_add_up(install):
     packages = install(PAGES.replace("return -1", "pass"))
     chunks = pl.concat([pl.Series(range(100))] * 40, rechunk=False)

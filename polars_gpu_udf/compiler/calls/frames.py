@@ -113,6 +113,7 @@ class Frame:
         t.env[self.key("handling")] = NONE
         self.send(blocks[0], [])
         t.frames.append(code)
+        t.handling.append(self.key("handling"))
         t.callers += [(code, code.co_firstlineno)] * (not self.function.is_stand_in)
         caller = t.catcher, t.in_stand_in
         try:
@@ -128,6 +129,7 @@ class Frame:
             raise
         finally:
             t.frames.pop()
+            t.handling.pop()
             del t.callers[self._depth :]
             t.catcher, t.in_stand_in = caller
         is_entry = not self.function.is_stand_in and not any(map(origins.of_code, t.frames[-1:]))

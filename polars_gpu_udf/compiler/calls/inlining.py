@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import NoReturn
 
-from polars_gpu_udf.compiler.calls import subroutines
+from polars_gpu_udf.compiler.calls import memos, subroutines
 from polars_gpu_udf.compiler.calls.frames import Frame
 from polars_gpu_udf.compiler.calls.recursion import Recursion
 from polars_gpu_udf.compiler.calls.subroutines import Run
@@ -83,9 +83,8 @@ def run(t: Translator, function: Function, arguments: dict[str, Value]) -> Value
     """Call a function that is no generator."""
 
     def body(arguments: dict[str, Value]) -> Value:
-        return Frame(t, function.row[1](arguments[_ROW]) if function.row else function).run(
-            arguments
-        )
+        picked = function.row[1](arguments[_ROW]) if function.row else function
+        return memos.call(t, picked, arguments, lambda: Frame(t, picked).run(arguments))
 
     if function.row:  # an argument may differ between calls that share a body
         arguments = {**arguments, _ROW: function.row[0]}

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from polars_gpu_udf.compiler.bytecode import blocks, versions
 from polars_gpu_udf.compiler.bytecode.blocks import Instruction
+from polars_gpu_udf.compiler.calls import memos
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.protocols import (
@@ -254,7 +255,7 @@ def _store_item(f: Frame, i: Instruction) -> None:
     variable = blocks.private_stores(f.function.code).get(i.offset)
     if variable is not None and (grown := _with_field(f, container, index, value)):
         f.t.env[f.key(variable)] = grown
-    else:
+    elif not memos.store(f.t, container, index, value):
         dispatch.method(f.t, container, "__setitem__", index, value)
 
 

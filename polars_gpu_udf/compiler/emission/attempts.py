@@ -43,7 +43,7 @@ class Outputs:
     could_unroll: bool = False  # some objects are rows that are few enough to be code instead
     inexact: set[str] = field(default_factory=set)  # see `Program.inexact`
     blockers: list[Blocker] = field(default_factory=list)  # with `Options.finds_blockers`
-    is_for_one_thread: bool = False  # it has read something that each thread has of its own
+    is_watched: bool = False  # see `Program.is_watched`. Rows may give up for that too.
     # Each is called with the translator once all else has been read.
     final_checks: dict[Hashable, Callable[..., None]] = field(default_factory=dict)
 

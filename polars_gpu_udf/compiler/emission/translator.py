@@ -43,6 +43,9 @@ class Translator(RowLoop):
         self.callers: list[tuple[CodeType, int]] = []  # but for stand-ins, and with their lines
         self.calls: list[Any] = []  # those of them that are calls of the user's; see `calls`
         self.descents = 0  # how many calls have walked down a captured graph
+        self.handling: list[Hashable] = []  # the key of each frame's exception in hand
+        self.memo_calls: list[Any] = []  # see `memos`, for these two
+        self.memo_shapes: dict[CodeType, Hashable] = {}
         self.recursion: Any = None  # the innermost `Recursion`
         self.helpers: dict[Hashable, Any] = {}  # see `subroutines`
         self.helper_numbers = itertools.count()

@@ -23,6 +23,9 @@ from polars_gpu_udf.compiler.values.kinds import Captured
 _MOST_GROWING = 256
 _MOST_COMPARED = 2000  # the items of tables in a glance, unless a row is known to change some table
 _CODE = type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType, property
+COSTLY: set[Callable[..., Any]] = set()  # the readers that no glance repeats
+# By their class, for caches that only ever save work: what one holds, as a dict
+CACHES: dict[type, Callable[[Any], dict[Any, Any]]] = {}
 _growing: dict[int, Any] = {}  # by identity, the tables that rows have added to
 
 
@@ -32,6 +35,8 @@ def grows(table: Any) -> bool:
 
 def hits(table: Any) -> Any:
     """A reader for a growing table. A running kernel needs only that it loses none of these."""
+    if type(table) in CACHES:
+        return CACHES[type(table)](table)
     return dict(dict.items(table)) if isinstance(table, dict) else frozenset(set.__iter__(table))
 
 
@@ -40,6 +45,8 @@ def clear() -> None:
 
 
 def _kept(earlier: Any, table: Any) -> Any:
+    if type(table) in CACHES:
+        return earlier
     if isinstance(table, dict):
         now = map(dict.get, [table] * len(earlier), earlier, [reads.MISSING] * len(earlier))
         return earlier if all(map(op.is_, earlier.values(), now)) else None
@@ -63,7 +70,7 @@ class _Glance:
         self._found = []
         lasting = {0}  # the others are copies, which nothing can change
         for index, (read, found) in enumerate(zip(log, objects[1:], strict=True), 1):
-            if read.reader is hits or issubclass(type(found), Facts):
+            if read.reader is hits or read.reader in COSTLY or issubclass(type(found), Facts):
                 continue
             if all(each.index in lasting for each in read.args if type(each) is Captured):
                 if not _is_state(read, found):
@@ -100,6 +107,8 @@ class Watch:
         self._glance: _Glance | None = None
         sizers = ((x, _sizer(x)) for x in objects if issubclass(type(x), dict | set))
         self._tables = [(table, size, size()) for table, size in sizers if size]
+        cached = (objects[read.args[0].index] for read in log if read.reader is hits)
+        self._caches = [(x, x.cache_info().misses) for x in cached if type(x) in CACHES]
 
     def begin(self) -> None:
         """Before a row in the interpreter."""
@@ -126,7 +135,8 @@ class Watch:
         return True
 
     def has_grown(self) -> bool:
-        return any(size() > earlier for _, size, earlier in self._tables)
+        has_missed = any(cache.cache_info().misses > earlier for cache, earlier in self._caches)
+        return has_missed or any(size() > earlier for _, size, earlier in self._tables)
 
     def note_growth(self) -> None:
         """Have later translations allow for it."""

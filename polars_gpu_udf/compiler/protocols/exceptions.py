@@ -16,7 +16,13 @@ from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic
 from polars_gpu_udf.compiler.refusals import Dead, Location, Reason, Unsupported
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Local, Unrolled, Value
-from polars_gpu_udf.compiler.values.objects import Anything, Raised, class_raised, raised
+from polars_gpu_udf.compiler.values.objects import (
+    Annotation,
+    Anything,
+    Raised,
+    class_raised,
+    raised,
+)
 
 # These pick their own type, check their arguments, or mean something to the interpreter.
 _SPECIAL = (OSError, UnicodeError, SyntaxError, BaseExceptionGroup)
@@ -83,7 +89,8 @@ def classes_in(t: Translator, value: Value, *, unions: bool = False) -> tuple[ty
     """The classes in an argument of `isinstance` or `except`."""
     if value.cls is tuple:
         return sum((classes_in(t, item, unions=unions) for item in iteration.unroll(t, value)), ())
-    found = kinds.known(value, "a class")
+    if isinstance(found := kinds.known(value, "a class"), Annotation):
+        raise Unsupported("a generic type in place of a class")
     return found.__args__ if unions and isinstance(found, UnionType) else (found,)
 
 

@@ -4,16 +4,27 @@ from __future__ import annotations
 
 import operator as op
 import re
+import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks, kernel, registration
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.stand_ins import origins, registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
-from polars_gpu_udf.compiler.values.kinds import NOT_IMPLEMENTED, Value, describe, is_known, known
+from polars_gpu_udf.compiler.values.kinds import (
+    NOT_IMPLEMENTED,
+    Captured,
+    Value,
+    const,
+    describe,
+    is_known,
+    known,
+)
+from polars_gpu_udf.compiler.values.objects import Annotation
 
 _MIRRORED = {op.lt: op.gt, op.gt: op.lt, op.le: op.ge, op.ge: op.le}
 _SYMBOL_OF = {operator: symbol for symbol, operator in registry.SYMBOLS.items()}
@@ -159,7 +170,18 @@ def search_items(iterable: Any, wanted: Any) -> bool:
 
 
 def get_item(t: Translator, container: Value, index: Value, /) -> Value:
-    wanted = "something with items"
-    return t.cases(
-        lambda value: dispatch.special(t, value, "__getitem__", wanted, index), container
-    )
+    def item_of(value: Value) -> Value:
+        if _is_generic(value):
+            return const(Annotation())
+        return dispatch.special(t, value, "__getitem__", "something with items", index)
+
+    return t.cases(item_of, container)
+
+
+def _is_generic(value: Value) -> bool:
+    """Whether indexing it only makes a type, as in the annotations of an inner function."""
+    if (cls := static(value, type)) is not None:
+        is_standard = origins.of(cls) in sys.stdlib_module_names
+        is_plain = not registry.defines(type(cls), "__getitem__")
+        return is_standard and is_plain and registry.defines(cls, "__class_getitem__")
+    return isinstance(value.kind, Captured) and origins.of(value.actual) == "typing"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from typing import Any
 
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.values.effects import Effects
@@ -24,6 +25,8 @@ class Choices:
     recursive: dict[Hashable, Effects] = field(default_factory=dict)  # by the outermost call
     catching: set[Hashable] = field(default_factory=set)  # the recursions with a call in `try`
     memoised: set[Hashable] = field(default_factory=set)  # cached functions that call themselves
+    # By the code of a function, the dict that it keeps its results in, or None if that is not so
+    memos: dict[Any, Any] = field(default_factory=dict)
 
     # Containers
     deferred: dict[Hashable, bool] = field(default_factory=dict)  # whether it is never built
@@ -37,4 +40,4 @@ class Choices:
 
     # Values that may be of any type, such as a JSON document's
     is_dynamic: bool = False  # there are some
-    refused: dict[Hashable, Unsupported] = field(default_factory=dict)  # by one variant's code
+    refused: dict[Hashable, Unsupported] = field(default_factory=dict)  # by a variant or a call

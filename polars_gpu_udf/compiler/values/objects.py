@@ -87,6 +87,11 @@ class Super(Internal):
     receiver: Value
 
 
+@dataclass(frozen=True)
+class Annotation(Internal):
+    """Such as `list[int]`. Nothing can be done with it, but to make another."""
+
+
 class Anything(Exception):
     """What code that does not compile may raise, while translation looks for more such code."""
 

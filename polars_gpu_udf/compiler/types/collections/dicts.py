@@ -193,7 +193,7 @@ def look_up(t: Translator, mapping: Value, key: Value, missing: Callable[[], Val
     if field := records.field_of(t, mapping, key):
         return records.read(*field, missing)
     if hits := growing.hits_of(t, mapping):
-        return look_up(t, hits, key, lambda: growing.miss(t))
+        return growing.look_up(t, mapping, key, lambda lacks: look_up(t, hits, key, lacks), missing)
     is_captured = isinstance(mapping.kind, Captured)
     if is_captured and len(key.variants) > 1 and any(map(members.is_member, key.variants)):
         return t.cases(lambda each: look_up(t, mapping, each, missing), key)

@@ -213,6 +213,5 @@ def has(t: Translator, container: Value, item: Value) -> Value:
         return boolean(position(t, containers.resolve(t, container), key) >= 0)
 
     if hits := growing.hits_of(t, container):
-        is_hit = logic.truth(t, has(t, hits, item))
-        return t.choose(is_hit, lambda: kinds.TRUE, lambda: growing.miss(t))
+        return growing.has(t, container, item, logic.truth(t, has(t, hits, item)))
     return t.cases(has_key, item)

@@ -28,7 +28,7 @@ from polars_gpu_udf.compiler.values.kinds import (
     describe,
     known,
 )
-from polars_gpu_udf.compiler.values.objects import Partial
+from polars_gpu_udf.compiler.values.objects import Annotation, Partial
 
 
 @special_method(type, "__call__")
@@ -44,9 +44,11 @@ hooks.construct.register(BaseException)(exceptions.create)
 hooks.adopt.register(type)(lambda t, value: value)
 
 
-@registration.binary([type, UnionType], op.or_)
+@registration.binary([type, UnionType, Annotation], op.or_)
 def _union(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
-    """For `isinstance`."""
+    """For `isinstance`, or an annotation."""
+    if Annotation in (a.actual, b.actual):
+        return const(Annotation())
     if not all(issubclass(value.actual, type | UnionType | NoneType) for value in (a, b)):
         raise Unsupported(f"`|` between {describe(a)} and {describe(b)}")
     return const(known(a) | known(b))

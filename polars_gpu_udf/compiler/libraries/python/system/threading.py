@@ -63,7 +63,7 @@ def _own_attribute(t: Translator, local: Value, name: str) -> Value | None:
     )
     if not (isinstance(local.kind, Captured) and is_plain):
         return None
-    t.outputs.is_for_one_thread = True
+    t.outputs.is_watched = True  # so it is read again on the thread that gets the rows
 
     def of_class() -> Value:
         if stored.is_(const(MISSING)):

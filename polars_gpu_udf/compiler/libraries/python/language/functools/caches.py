@@ -13,16 +13,17 @@ import types
 from collections.abc import Hashable
 from typing import Any, NoReturn
 
-from polars_gpu_udf.compiler.calls import outcomes
+from polars_gpu_udf.compiler.calls import branches, outcomes
 from polars_gpu_udf.compiler.emission import scratch_fields
 from polars_gpu_udf.compiler.emission.translator import CONTEXT, Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.hooks import Keywords
 from polars_gpu_udf.compiler.interface.registration import function, operation, special_method
-from polars_gpu_udf.compiler.libraries.python.language.functools import filled
+from polars_gpu_udf.compiler.libraries.python.language.functools import filled, loaded
+from polars_gpu_udf.compiler.libraries.python.language.functools.filled import CACHED
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Restart, Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.stand_ins import origins, registry
 from polars_gpu_udf.compiler.types.collections import containers, dicts
 from polars_gpu_udf.compiler.types.objects import functions
 from polars_gpu_udf.compiler.values import kinds
@@ -38,7 +39,6 @@ from polars_gpu_udf.compiler.values.kinds import (
 )
 from polars_gpu_udf.compiler.values.objects import Function, Partial
 
-_CACHED: Any = type(functools.cache(abs))
 _STARS = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
 
 
@@ -110,17 +110,55 @@ def _check_hashable(t: Translator, argument: Value) -> None:
             raise Unsupported(f"passing {describe(Value(kind))} to a cached function")
 
 
-@special_method(_CACHED, "__call__")
+@special_method(CACHED, "__call__")
 def _call_cached(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
     if not (args or keywords) and t.reads.get(_is_warm, callee.kind):
         return t.capture(_result_of, callee.kind)
+    is_package, site = t.reads.get(_is_of_a_package, callee.kind), t.site("cached")
+    refusal = t.choices.refused.get(site)
+    if (is_package or refusal) and (found := loaded.for_constants(t, callee, args, keywords)):
+        return found
+    if refusal is not None:
+        is_filled = branches.may_watch(t) or is_package
+        is_filled = is_filled and t.reads.get(_is_filled, callee.kind)
+        if is_filled and (found := loaded.for_the_row(t, callee, args, keywords)):
+            return found
+        raise refusal.again()
+    try:
+        return _computed(t, callee, args, keywords, is_package=is_package)
+    except Unsupported as problem:
+        may_go_away = t.inference.changed or not (t.is_last_resort and t.may_skip_branches)
+        if (
+            may_go_away
+            or not problem.locations
+            or problem.reason in (Reason.TOO_LARGE, Reason.NOT_CONSTANT)
+        ):
+            raise
+        problem.is_cached = True
+        t.outputs.final_checks.pop(callee.kind, None)  # the next pass notes its other calls again
+        t.choices.refused[site], t.inference.changed = problem, True
+        raise Restart from None
+
+
+def _is_of_a_package(cached: Any) -> bool:
+    code = getattr(cached.__wrapped__, "__code__", None)
+    return code is not None and origins.is_third_party(origins.of_code(code))
+
+
+def _is_filled(cached: Any) -> bool:
+    return bool(cached.cache_info().currsize)
+
+
+def _computed(
+    t: Translator, callee: Value, args: list[Value], keywords: Keywords, *, is_package: bool
+) -> Value:
     t.effects.read([CONTEXT])
     if not t.env[CONTEXT].is_(NONE):  # its cache may hold a result from another context
         raise Unsupported("calling a cached function inside `localcontext`", Reason.CALL)
     for argument in (*args, *keywords.values()):
         _check_hashable(t, argument)
     audit = filled.audit_for(t, callee, args, keywords)
-    inner, key = t.capture(getattr, callee.kind, "__wrapped__"), (_CACHED, id(t.object_of(callee)))
+    inner, key = t.capture(getattr, callee.kind, "__wrapped__"), (CACHED, id(t.object_of(callee)))
     if key in t.env:  # it calls itself, and without a memo could take for ever
         if key not in t.choices.memoised:
             t.choices.memoised.add(key)
@@ -133,6 +171,7 @@ def _call_cached(t: Translator, callee: Value, args: list[Value], keywords: Keyw
         result = dispatch.apply(t, inner, args, keywords)
     finally:
         audit.has_effects |= len(t.skipped) > skipped
+        audit.is_trusted = is_package and audit.has_effects
     del t.env[key]
     scratch_fields.forget(t)
     for site in _own_sites(t, result):
@@ -174,9 +213,9 @@ def _remembered(
     return dicts.look_up(t, memo, key, compute)
 
 
-functions.register_labels(_CACHED)
+functions.register_labels(CACHED)
 
 
-@special_method(_CACHED, "__get__")
+@special_method(CACHED, "__get__")
 def _bind_cached(t: Translator, cached: Value, instance: Value, cls: Value) -> Value:
     return cached if instance.is_(NONE) else const(Partial(cached, (instance,)))

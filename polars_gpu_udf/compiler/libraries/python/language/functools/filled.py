@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from polars_gpu_udf.compiler.calls.outcomes import within
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.guards import reads
+from polars_gpu_udf.compiler.guards import reads, watch
 from polars_gpu_udf.compiler.guards.contents import Content
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.interface.hooks import Keywords
@@ -26,6 +26,7 @@ from polars_gpu_udf.compiler.refusals import Location, Unsupported
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Captured, Kind, Static, Unrolled, Value
 
+CACHED: Any = type(functools.cache(abs))
 _SECONDS = 1.0  # of working results out, for one query. The next goes on from there.
 _CHANGED = "a cached function whose cache holds other results than it gives now"
 _UNCHECKED = "a cached function whose cache holds results that cannot be checked"
@@ -41,7 +42,7 @@ class _Call(NamedTuple):
     names: tuple[str, ...]
 
 
-def _entries(cached: Any) -> tuple[Sequence[Any], Sequence[Any]]:
+def entries(cached: Any) -> tuple[Sequence[Any], Sequence[Any]]:
     """Its keys and results. It shows them only to the garbage collector."""
     _, *held = gc.get_referents(cached)
     if cached.cache_parameters()["maxsize"] is None:
@@ -93,7 +94,7 @@ def _arguments(objects: _Objects, call: _Call, key: Any, *, typed: bool) -> list
     return given if is_own_key == (type(key) is not tuple) else None
 
 
-def _is_typed(cached: Any) -> bool:
+def is_typed(cached: Any) -> bool:
     return bool(cached.cache_parameters()["typed"])
 
 
@@ -116,6 +117,7 @@ class _Audit:
 
     def __init__(self, cached: Kind) -> None:
         self.cached, self.has_effects, self.location = cached, False, Location("", 0)
+        self.is_trusted = False  # it is a package's own, and checking it could have effects
         self.calls: dict[_Call, None] = {}
         self._passed: list[Kind] = []  # the captured objects among their arguments
         self._checked = _Checked([])
@@ -126,8 +128,10 @@ class _Audit:
         self._passed = [kind for kind in dict.fromkeys(held) if isinstance(kind, Captured)]
         found = enumerate(t.reads.objects)
         floats = [Captured(at, type(value)) for at, value in found if reads.is_parameter(value)]
-        if self._mixes_numbers() and not t.reads.get(_is_typed, self.cached):
+        if self._mixes_numbers() and not t.reads.get(is_typed, self.cached):
             problem = Unsupported(_MIXED, advice="pass `typed=True` to `lru_cache`")
+        elif self.is_trusted:
+            return
         elif construct := t.reads.get(_Audit.fault, self, self.cached, *self._passed, *floats):
             problem = Unsupported(construct, advice="call its `cache_clear()` first")
         else:
@@ -146,7 +150,7 @@ class _Audit:
         return any(len(found) > 1 for found in classes.values())
 
     def _now(self, cached: Any, objects: _Objects, key: Any) -> list[Any]:
-        results, typed = {}, _is_typed(cached)
+        results, typed = {}, is_typed(cached)
         for call in self.calls:
             given = _arguments(objects, call, key, typed=typed)
             if given is not None and (classes := tuple(map(type, given))) not in results:
@@ -163,7 +167,7 @@ class _Audit:
         given = [*map(reads.Same, (cached, *objects.values())), repr(floats)]
         if (checked := self._checked).given != given:
             checked = self._checked = _Checked(given)
-        keys, held = _entries(cached)
+        keys, held = entries(cached)
         state = list(map(id, keys)), Content(held).facts
         if state == checked.sound and state[1] is not None:
             return None
@@ -183,6 +187,9 @@ class _Audit:
             return _UNCHECKED if old is None else _CHANGED
         self._checked = _Checked(given, {at: known[at] for at in state[0]}, state)
         return None
+
+
+watch.COSTLY.add(_Audit.fault)
 
 
 def audit_for(t: Translator, cached: Value, args: list[Value], keywords: Keywords) -> _Audit:
