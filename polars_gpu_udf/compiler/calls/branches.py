@@ -6,6 +6,7 @@ branches are left at once, and its interpreted rows are watched instead: see `gu
 
 from __future__ import annotations
 
+import sys
 import types
 from typing import NoReturn
 
@@ -19,7 +20,11 @@ from polars_gpu_udf.compiler.values.objects import Function
 
 
 def _is_watched(t: Translator, code: types.CodeType) -> bool:
-    return t.options.guided or origins.is_third_party(origins.of_code(code))
+    """The standard library's code goes by whoever has called it."""
+    codes = code, *(caller for caller, _ in reversed(t.callers))
+    libraries = (origins.of_code(each) for each in codes)
+    nearest = next((each for each in libraries if each not in sys.stdlib_module_names), None)
+    return t.options.guided or origins.is_third_party(nearest)
 
 
 def may_watch(t: Translator) -> bool:
@@ -58,6 +63,8 @@ class Branches:
         self._lines_run = 0
         if t.options.guided and not function.is_stand_in:
             self._lines_run = t.reads.get(coverage.lines_run, coverage.name_of(function.code))
+        # No traced row has called it, as with a callback for what is seldom found.
+        self._is_uncalled = t.options.guided and self._is_watched and not self._lines_run
 
     def is_unreached(self, block: Block) -> bool:
         """Whether rows have been seen in this function, but none of them here."""
@@ -75,7 +82,9 @@ class Branches:
     def skips(self, block: Block, problem: Unsupported) -> bool:
         """Whether to leave the rows that reach a refused block to the interpreter."""
         t = self._t
-        if not (self.is_users or self._is_watched) or not bytecode.is_avoidable(self._code, block):
+        if not (self.is_users or self._is_watched):
+            return False
+        if not (self._is_uncalled or bytecode.is_avoidable(self._code, block)):
             return False
         problem.is_in_a_branch |= self.is_users
         is_searched = self.is_users and t.options.skips_branches
@@ -87,6 +96,6 @@ class Branches:
 
     def never_returns(self) -> None:
         """If that is for a refusal, the branch only seemed rare, and the caller's may be."""
-        if self._is_watched and self._refused:
+        if self._is_watched and self._refused and not self._is_uncalled:
             del self._t.skipped[self._earlier :]
             raise self._refused[-1]  # the tests for rare cases tend to come first

@@ -29,13 +29,14 @@ from polars_gpu_udf.compiler.values.kinds import (
 )
 
 ABSENT = const(reads.MISSING)
+UNNAMED = "(others)"  # holds a dict of the attributes whose names are not known now
 _COMPARISONS = set(map(registry.special_name, registry.RELATIONS.values()))
 
 
-def is_plain_class(cls: type) -> bool:
+def is_plain_class(cls: type, *, but_for_new: bool = False) -> bool:
     """Whether its instances are no more than their attributes, and no stand-in serves them."""
     bases = cls.__mro__[:-1]
-    hooks = {"__new__", "__del__", "__getattribute__"}
+    hooks = {"__del__", "__getattribute__", *["__new__"] * (not but_for_new)}
     return all(
         reads.can_change(base)
         and registry.model_of(base) not in registry.SERVED

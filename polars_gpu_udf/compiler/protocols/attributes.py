@@ -15,7 +15,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.interface import hooks, kernel
-from polars_gpu_udf.compiler.protocols import dispatch, replaced
+from polars_gpu_udf.compiler.protocols import dispatch, logic, replaced
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported, patched
 from polars_gpu_udf.compiler.stand_ins import patches, registry
 from polars_gpu_udf.compiler.values import kinds
@@ -46,6 +46,7 @@ _OPERATORS = {
     "__len__": len,
     "__str__": str,
 }
+_CLOSED = {types.NoneType, bool, int, float, str, bytes, tuple, list, dict, set, frozenset}
 _NAMES = "__name__", "__qualname__"
 
 
@@ -91,6 +92,8 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
     construct = f"the attribute `{name}` of {describe(owner)}"
     if not registry.defines(owner.actual, name):
         dispatch.ask(t, owner, hooks.lacks, construct)
+        if t.catcher and owner.actual in _CLOSED and not owner.kind.stands_for:
+            t.throw(AttributeError)  # as for `hasattr`
     raise Unsupported(construct, Reason.NO_ATTRIBUTE, advice=kinds.reason_for(owner).advice)
 
 
@@ -160,7 +163,20 @@ def held_by(t: Translator, instance: Value, name: str) -> Value:
     """What the instance itself holds under a name, or `MISSING`."""
     if isinstance(instance.kind, Outside) and instance.actual.__dictoffset__:
         return scratch_fields.get(t, instance, name) or t.look(_in_dict, instance, name)
-    return instances.get(t, instance, name) if instances.is_own(t, instance) else _MISSING
+    if not instances.is_own(t, instance):
+        return _MISSING
+    if instances.UNNAMED in t.inference.attributes.get(instance.cls, ()):
+        t.cases(
+            lambda others: _not_among(t, others, name),
+            instances.get(t, instance, instances.UNNAMED),
+        )
+    return instances.get(t, instance, name)
+
+
+def _not_among(t: Translator, others: Value, name: str) -> Value:
+    if not others.is_(_MISSING):
+        t.give_up_if(logic.truth(t, dispatch.invoke(t, op.contains, others, const(name))))
+    return NONE
 
 
 def _of_own(t: Translator, owner: Value, name: str) -> Value:
@@ -177,9 +193,13 @@ def _of_own(t: Translator, owner: Value, name: str) -> Value:
         with t.errors_give_up() if fallback else contextlib.nullcontext():
             return bound(t, stored, owner, owner.actual)
 
-    return (
-        of_class() if _is_data_descriptor(stored) else or_else(t, held_by(t, owner, name), of_class)
-    )
+    if _is_data_descriptor(stored):
+        return of_class()
+    held = held_by(t, owner, name)
+    # `__getattr__` counts on the attributes that it reads, or else would call itself for ever.
+    is_needed = fallback and stored.is_(_MISSING) and not held.is_(_MISSING)
+    is_needed = is_needed and any(code.co_name == "__getattr__" for code in t.frames)
+    return or_else(t, held, t.give_up if is_needed else of_class)
 
 
 def or_else(t: Translator, held: Value, otherwise: Callable[[], Value]) -> Value:
@@ -187,6 +207,10 @@ def or_else(t: Translator, held: Value, otherwise: Callable[[], Value]) -> Value
     if not any(variant.is_(_MISSING) for variant in held.variants):
         return held
     return t.cases(lambda value: otherwise() if value.is_(_MISSING) else value, held)
+
+
+def _is_lazy_module(cls: type) -> bool:
+    return issubclass(cls, types.ModuleType) and registry.defines(cls, "__getattr__")
 
 
 def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
@@ -205,7 +229,8 @@ def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
         if not _is_data_descriptor(stored) and not (own := held_by(t, owner, name)).is_(_MISSING):
             return or_else(t, own, t.give_up)
         may_lack = t.catcher or registry.defines(cls, "__getattr__")  # as for `hasattr`
-        if may_lack and stored.is_(_MISSING) and instances.is_plain_class(cls):
+        is_plain = instances.is_plain_class(cls, but_for_new=True) or _is_lazy_module(cls)
+        if may_lack and stored.is_(_MISSING) and is_plain:
             return _of_own(t, owner, name)
     if (reader := registry.find(registry.ATTRIBUTES, cls, name)) and reader.entry:
         t.rely_on(reader.owner, name)

@@ -240,7 +240,9 @@ def call_special(
     """Call what `find_special` found."""
     if found.entry is None:
         # A stand-in's Python is like the built-in's C only for operands that behave as usual.
-        is_usual = name in _ALWAYS_ASKED and instances.is_plain_class(value.actual)
+        is_usual = name in _ALWAYS_ASKED and instances.is_plain_class(
+            value.actual, but_for_new=True
+        )
         is_usual |= instances.is_generated(value.actual, name)
         may_call = is_usual or name == "__get__" or not t.in_stand_in
         own = _own_function(t, found.owner, name) if may_call else None

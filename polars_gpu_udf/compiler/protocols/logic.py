@@ -31,7 +31,7 @@ from polars_gpu_udf.compiler.values.kinds import (
     is_known,
     known,
 )
-from polars_gpu_udf.compiler.values.objects import Internal, Test
+from polars_gpu_udf.compiler.values.objects import Internal, Partial, Test
 
 
 def truth(t: Translator, value: Value) -> Word:
@@ -135,6 +135,8 @@ def identical(t: Translator, a: Value, b: Value, /) -> Value:
             if getattr(own.kind, "sites", None) and isinstance(other.kind, Captured):
                 return FALSE  # the function made one of them
         if isinstance(x.kind, Static) and isinstance(y.kind, Static) and not is_known(x):
+            # Each look at a method makes another object, though they may be of one kind.
+            t.give_up_if(x.kind == y.kind and x.cls is Partial and x is not y)
             return const(x.kind == y.kind)
         raise Unsupported(f"`is` between two {describe(x)} objects")
 

@@ -15,6 +15,17 @@ from typing import Any
 
 _IMMUTABLE_TYPE = 1 << 8
 
+_IMPURE = {"warnings", "subprocess", "shutil", "tempfile", "secrets", "locale", "http", "ssl"}
+_IMPURE |= {
+    "traceback",
+    "pickle",
+    "platform",
+    "getpass",
+    "asyncio",
+    "concurrent",
+    "frozen_importlib",
+}
+
 _lock = threading.RLock()
 _table: dict[str, str | None] = {}
 _waiting: dict[str, str] = {}
@@ -81,6 +92,12 @@ def is_readable(function: types.FunctionType) -> bool:
             (sysconfig.get_path("stdlib"), "<frozen")
         )
     return library not in _table
+
+
+def may_be_pure(function: types.FunctionType) -> bool:
+    """Whether it is worth inlining a function of the standard library for a package's sake."""
+    library = of(function)
+    return library in sys.stdlib_module_names and library not in _table and library not in _IMPURE
 
 
 def of_code(code: types.CodeType) -> str | None:

@@ -31,6 +31,7 @@ from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import (
     containers,
+    dict_subclasses,
     growing,
     keys,
     loops,
@@ -60,7 +61,9 @@ loops.register(dict, part=0)
 special_method([dict, KEYS], "__contains__")(keys.has)
 hooks.snapshot.register(dict)(lambda value: list(dict.items(value)))
 hooks.adopt.register(dict)(
-    lambda t, value: value if containers.container_class(value.cls) else None
+    lambda t, value: (
+        value if containers.container_class(value.cls) else dict_subclasses.adopted(t, value)
+    )
 )
 
 

@@ -23,6 +23,7 @@ from polars_gpu_udf.compiler.stand_ins import origins
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import containers, indices, sequences
 from polars_gpu_udf.compiler.types.collections.sequences import concatenated
+from polars_gpu_udf.compiler.types.objects import making
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Captured, Heap, Unrolled, Value, const, describe
 
@@ -91,8 +92,10 @@ def _defaults(constructor: Any) -> tuple[Any, ...]:
 @hooks.construct.register(tuple)
 def _construct(t: Translator, cls: Any, args: list[Value], keywords: Keywords) -> Value | None:
     constructor = t.capture(getattr, cls, "__new__")
-    if containers.field_names(cls) is None or not t.reads.get(_is_generated, constructor.kind):
+    if containers.field_names(cls) is None:
         return None
+    if not t.reads.get(_is_generated, constructor.kind):
+        return making.by_own_new(t, cls, args, keywords)
     code = t.object_of(constructor).__code__
     names, defaults = code.co_varnames[1 : code.co_argcount], t.capture(_defaults, constructor.kind)
     values = dict(zip(names, args, strict=False))

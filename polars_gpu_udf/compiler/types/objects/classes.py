@@ -18,6 +18,7 @@ from polars_gpu_udf.compiler.protocols import attributes, dispatch, exceptions, 
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
+from polars_gpu_udf.compiler.types.objects.namespaces import Namespace
 from polars_gpu_udf.compiler.values.kinds import (
     NONE,
     Outside,
@@ -92,6 +93,9 @@ def _built_in_fact(t: Translator, descriptor: Value, instance: Value, cls: Value
         scratch_fields.expose(t, instance.cls)
         return t.look(vars, instance)
     is_own = instances.is_own(t, instance) and not registry.defines(instance.cls, "__slots__")
+    is_named = is_own and instances.get(t, instance, instances.UNNAMED).is_(instances.ABSENT)
+    if name == "__dict__" and is_own and not (isinstance(instance.kind, Unrolled) and is_named):
+        return const(Namespace(instance))
     if name == "__dict__" and is_own and isinstance(instance.kind, Unrolled):
         # The instance never changes, and without sites this cannot either.
         return Value(replace(instance.kind, cls=dict, sites=frozenset()), instance.parts)

@@ -29,13 +29,13 @@ def _require(error: Value, name: str, *owners: type) -> type:
     raise Unsupported(f"`{cls.__name__}.{name}`")
 
 
-def _by_own_method(t: Translator, error: Value, name: str) -> Value | None:
+def _by_own_method(t: Translator, error: Value, name: str, gives: type = str) -> Value | None:
     record = error.items[1]
     method = dispatch.class_attribute(class_raised(error), name)
     if type(method) is not types.FunctionType or not instances.is_own(t, record):
         return None
     function = t.capture(dispatch.class_attribute, class_raised(error), name)
-    return logic.must_be(t, dispatch.invoke(t, function, record), str)
+    return logic.must_be(t, dispatch.invoke(t, function, record), gives)
 
 
 def _some_text(t: Translator) -> Value:
@@ -90,6 +90,8 @@ def _format(t: Translator, error: Value, specification: Value) -> Value:
 
 @special_method(Raised, "__bool__")
 def _truth(t: Translator, error: Value) -> Value:
+    if own := _by_own_method(t, error, "__bool__", bool):
+        return own
     if any(registry.defines(class_raised(error), name) for name in ("__bool__", "__len__")):
         raise Unsupported(f"the truth of a `{class_raised(error).__name__}`")
     return TRUE

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from polars_gpu_udf.compiler.calls import frames, inlining
+from polars_gpu_udf.compiler.calls import branches, frames, inlining
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
@@ -140,7 +140,10 @@ def _call_function(
     target = known(callee) if is_stand_in else t.object_of(callee)
     if serve := registration.GENERATED.get(target.__code__):
         return serve(t, callee, args, keywords)
-    if not (is_stand_in or t.reads.get(origins.is_readable, callee.kind)):
+    is_readable = is_stand_in or t.reads.get(origins.is_readable, callee.kind)
+    if not (
+        is_readable or (branches.may_watch(t) and t.reads.get(origins.may_be_pure, callee.kind))
+    ):
         return None
 
     def look(reader: Callable[..., Any], key: Any) -> Value:
@@ -171,7 +174,13 @@ def _call_picked(t: Translator, callee: Value, args: list[Value], keywords: Keyw
 
 @special_method(types.FunctionType, "__get__")
 def _bind_method(t: Translator, function: Value, instance: Value, cls: Value) -> Value:
-    return function if instance.is_(NONE) else const(Partial(function, (instance,)))
+    if instance.is_(NONE):
+        return function
+    made = const(Partial(function, (instance,)))
+    if isinstance(function.kind, Captured) and isinstance(instance.kind, Captured):
+        key = types.MethodType, function.kind, instance.kind  # a list of such is of one kind
+        return Value(t.outputs.tables.setdefault(key, made.kind))
+    return made
 
 
 special_method(Function, "__call__")(
@@ -237,6 +246,10 @@ def _call_method(
             if is_bound or _is_exactly(served, cls, name):
                 real = getattr(served.actual if is_bound else cls, name, None)
                 return dispatch.call_entry(t, found.entry, real, [served, *args[1:]], keywords)
+        if cls is dict and name in ("__contains__", "__getitem__") and len(args) == 2:
+            served = dispatch.plain(t, receiver)  # as a subclass calls the method that it overrides
+            if not (is_bound or keywords) and _is_exactly(served, cls, name):
+                return dispatch.special(t, served, name, "a dict", args[1])
         if is_bound and found and not found.entry and name.startswith("__") and not keywords:
             return dispatch.call_special(t, found, name, receiver, *args[1:])
         raise Unsupported(f"`{receiver.cls.__name__}.{name}`")

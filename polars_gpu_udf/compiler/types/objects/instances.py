@@ -24,6 +24,7 @@ from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, results
 from polars_gpu_udf.compiler.refusals import Dead, Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.types.objects import making
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NEVER, NONE, Captured, Value, const
 from polars_gpu_udf.compiler.values.objects import Partial, Super
@@ -35,18 +36,13 @@ hooks.adopt.register(object)(lambda t, value: value)
 @hooks.construct.register(object)
 def _construct(t: Translator, cls: type, args: list[Value], keywords: Keywords) -> Value | None:
     if not instances.is_plain_class(cls):
-        return None
+        is_plain = instances.is_plain_class(cls, but_for_new=True)
+        return making.by_own_new(t, cls, args, keywords) if is_plain else None
     initialiser = t.capture(dispatch.class_attribute, cls, "__init__")
     is_inherited = initialiser.is_(const(object.__init__))
     if inspect.isabstract(cls) or (is_inherited and (args or keywords)):
         t.throw(TypeError)
-
-    def initialise(instance: Value) -> None:
-        method = attributes.bound(t, initialiser, instance, cls)
-        result = dispatch.apply(t, method, args, keywords)
-        t.cases(lambda value: value if value.is_(NONE) else t.throw(TypeError), result)
-
-    return instances.make(t, cls, initialise)
+    return instances.make(t, cls, lambda instance: making.initialise(t, instance, args, keywords))
 
 
 @function(object.__init__, folds=False)
