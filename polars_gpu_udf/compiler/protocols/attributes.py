@@ -223,7 +223,7 @@ def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
             found = dispatch.class_attribute(cls, hook)
             if found is not MISSING and not hasattr(found, "__objclass__"):
                 return None
-        if isinstance(owner.kind, Picked) and not issubclass(cls, int | float | str):
+        if isinstance(owner.kind, Picked) and not issubclass(cls, int | float | str | dict):
             return _of_own(t, owner, name)
         stored = t.capture(dispatch.class_attribute, cls, name)
         if not _is_data_descriptor(stored) and not (own := held_by(t, owner, name)).is_(_MISSING):

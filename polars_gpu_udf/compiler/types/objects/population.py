@@ -37,6 +37,8 @@ def _may_be_row(member: Any, count: int, *, is_late: bool) -> bool:
         return type(member.pattern) is str and (is_late or count > _FEW_PATTERNS)
     if issubclass(cls, enum.Enum):
         return count > kinds.MAX_VARIANTS and not issubclass(cls, enum.Flag)
+    if issubclass(cls, dict):
+        return count > kinds.MAX_VARIANTS
     return cls in CALLABLES and count > 1 and not reads.is_fixed_object(member)
 
 

@@ -6,7 +6,7 @@ import collections
 import operator as op
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
@@ -15,7 +15,8 @@ from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Foreign, Value, const
 from polars_gpu_udf.compiler.values.objects import class_raised
 
-_VersionInfo: Any = collections.namedtuple("_VersionInfo", "major minor micro releaselevel serial")
+_FIELDS = "major minor micro releaselevel serial"
+_VersionInfo = cast(Any, collections.namedtuple("_VersionInfo", _FIELDS))
 _VersionInfo.__name__, _VersionInfo.__module__ = "sys.version_info", "sys"  # as it prints
 
 
