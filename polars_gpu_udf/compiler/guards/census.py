@@ -19,7 +19,7 @@ from typing import Any
 from polars_gpu_udf.compiler.guards import contents
 from polars_gpu_udf.compiler.guards.contents import Content, Objects
 from polars_gpu_udf.compiler.guards.reads import Facts, Same, can_change, is_inscrutable
-from polars_gpu_udf.compiler.stand_ins import origins
+from polars_gpu_udf.compiler.stand_ins import origins, registry
 
 _SHALLOW, _DEEP = 3, 16  # levels of containers
 _OF_PATTERNS = "pattern", "flags"
@@ -28,7 +28,7 @@ _LONG = 16  # items, in a container of the mean size
 
 def is_opaque(cls: type) -> bool:
     """Whether its instances are objects to a table, rather than scalars or containers."""
-    if contents.is_scalar_class(cls):
+    if contents.is_scalar_class(cls) or registry.model_of(cls) is dict:
         return False
     if issubclass(cls, enum.Enum) or not any("__len__" in vars(base) for base in cls.__mro__):
         return True
