@@ -19,6 +19,7 @@ class Choices:
     wants_constants: bool = False  # what is known now is unrolled as far as can be
     rolled: set[Hashable] = field(default_factory=set)  # the iterations that are not unrolled
     resumed: set[Hashable] = field(default_factory=set)  # the iterators used more than once
+    ordered: set[Hashable] = field(default_factory=set)  # see `set_order.for_extreme`
 
     # Calls
     inlined: set[Hashable] = field(default_factory=set)  # those that cannot have a subroutine

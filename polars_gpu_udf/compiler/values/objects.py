@@ -77,6 +77,8 @@ class Generator(Internal):
     unused: Hashable  # a key of the environment, true until then; None if it can be resumed
     sequence: Value | None = None  # the same items by index, if it has no end
     site: Hashable = None  # its name in `Choices.resumed`, if it could be made resumable
+    # For a generator expression over a set: the same, with the set's items in any order
+    unordered: Callable[[Body], None] | None = None
 
 
 @dataclass(frozen=True)

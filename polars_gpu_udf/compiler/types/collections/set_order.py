@@ -9,10 +9,12 @@ from __future__ import annotations
 import ctypes
 import operator as op
 from collections.abc import Callable
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 from polars_gpu_udf.compiler.emission import parameters
+from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import operation
@@ -23,7 +25,7 @@ from polars_gpu_udf.compiler.types.collections import containers, heaps, python_
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Heap, Value, const
-from polars_gpu_udf.compiler.values.objects import Body, Statements
+from polars_gpu_udf.compiler.values.objects import Body, Generator, Statements
 
 
 def is_followed(t: Translator) -> bool:
@@ -62,6 +64,33 @@ def in_any_order(t: Translator, iterable: Value, /) -> Value:
     if isinstance(iterable.kind, Heap) and containers.builtin_class(iterable) is set:
         return heaps.viewed_as(t, iterable, const(containers.Members))
     return iterable
+
+
+@operation()
+def for_extreme(t: Translator, iterable: Value, /) -> Value:
+    """For `min` and `max`, which take every item. As `in_any_order`, or for `f(x) for x in a_set`.
+
+    That needs no order if it changes nothing, no handler could tell its errors apart, and its items
+    are of one class whose equal objects are alike.
+    """
+    generator, site = static(iterable, Generator), t.site("extreme")
+    if not (generator and generator.unordered) or t.catcher or site in t.choices.ordered:
+        return in_any_order(t, iterable)
+
+    def run(body: Body) -> None:
+        mark, classes = t.effects.mark(), set[type]()
+
+        def take(item: Value) -> None:
+            classes.update(variant.actual for variant in item.variants)
+            body(item)
+
+        generator.unordered(Statements(take) if isinstance(body, Statements) else take)
+        effects = t.effects.since(mark)
+        if effects.written - effects.made or classes not in ({int}, {str}):
+            t.choices.ordered.add(site)
+            t.inference.changed = True
+
+    return const(replace(generator, run=run))
 
 
 @operation(kernel.in_followed_order)

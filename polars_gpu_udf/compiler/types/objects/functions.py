@@ -14,7 +14,7 @@ from polars_gpu_udf.compiler.calls import branches, frames, inlining
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.reads import MISSING
-from polars_gpu_udf.compiler.interface import registration
+from polars_gpu_udf.compiler.interface import kernel, registration
 from polars_gpu_udf.compiler.interface.hooks import Keywords
 from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration, logic
@@ -51,14 +51,21 @@ def inline(t: Translator, function: Function, args: list[Value], keywords: Keywo
     if function.is_stand_in and "iterable" in arguments:  # built-ins check it before any item
         arguments["iterable"] = iteration.start(t, arguments["iterable"])
 
-    def run(body: Body) -> None:
+    def run(body: Body, arguments: Keywords = arguments) -> None:
         with t.effects.scope():
             frames.Frame(t, function, body).run(arguments)
 
     if not (function.is_stand_in or code.co_name == "<genexpr>"):
         return iterators.make(t, run, None)
     source = arguments.get("iterable") or arguments.get(".0")
-    return iterators.make(t, run, source, started=kinds.pack(*arguments.values()))
+    made = iterators.make(t, run, source, started=kinds.pack(*arguments.values()))
+    if ".0" not in arguments or arguments[".0"].cls not in (set, frozenset):
+        return made
+
+    def unordered(body: Body) -> None:
+        run(body, {".0": dispatch.invoke(t, kernel.in_any_order, arguments[".0"])})
+
+    return const(replace(known(made), unordered=unordered)) if known(made).unused else made
 
 
 def _bind(t: Translator, function: Function, args: list[Value], keywords: Keywords) -> Keywords:

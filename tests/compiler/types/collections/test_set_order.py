@@ -116,6 +116,29 @@ def test_functions_that_depend_on_the_order(engine):
     check(lambda xs: str(set(zip(xs, reversed(xs), strict=True))), STEPS)
 
 
+def test_the_extreme_of_an_expression_follows_the_order_only_where_it_could_tell(engine):
+    def counting(xs):
+        count = 0
+        return min((x % 99 + (count := count + 1) for x in set(xs)), default=0)
+
+    def tied(xs):
+        return str(max((1.0 if x % 2 else 1 for x in set(xs)), default=0))
+
+    def failing(xs):
+        try:
+            return max(1 // (x % 3) + xs[x % 3 * 99 % 198] for x in set(xs))
+        except ZeroDivisionError:
+            return -1
+        except (IndexError, ValueError):
+            return -2
+
+    for function in counting, tied, failing:
+        check(function, STEPS)
+    # The order of datetimes is not followed, so this compiles only without one.
+    days = [dt.datetime(2024, 2, day) for day in range(1, 9)]
+    check(lambda d: min(each.day * 5 % 7 for each in {d, d + dt.timedelta(1)}), days)
+
+
 def test_a_sum_follows_the_order_unless_it_is_exact(engine):
     check(lambda xs: sum({x - 500_000 for x in xs}, 0.1), STEPS)
     assert not gu.explain(lambda n: str(sum({Decimal(n) / 7, Decimal(1)})), pl.Int64).compiles

@@ -18,6 +18,7 @@ from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.types.collections import containers, iterators, loops
 from polars_gpu_udf.compiler.types.collections.containers import ITEMS, KEYS, VALUES
 from polars_gpu_udf.compiler.types.collections.iterators import next_in_tuple
+from polars_gpu_udf.compiler.types.collections.set_order import for_extreme
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, const
 from polars_gpu_udf.compiler.values.objects import Body
@@ -92,7 +93,7 @@ def _extreme(beats: Any, args: Any, key: Any, default: Any) -> Any:
     items = args[0] if len(args) == 1 else args
     found: Any = None  # the best key, then its item if that is something else
     compare = comparison_of(key)
-    for item in kernel.in_any_order(items) if key is None else items:
+    for item in for_extreme(items) if key is None else items:
         entry = (item,) if key is None or compare else (key(item), item)
         if found is None or (
             beats(compare[0](item, found[0]), 0) if compare else beats(entry[0], found[0])
