@@ -103,6 +103,14 @@ def make(t: Translator, cls: type, initialise: Callable[[Value], object]) -> Val
     return kinds.unrolled(cls, held.values(), map(const, held), frozenset([site]))
 
 
+def with_attributes(t: Translator, cls: type, attributes: dict[str, Value]) -> Value:
+    def fill(instance: Value) -> None:
+        for name, value in attributes.items():
+            put(t, instance, name, value)
+
+    return make(t, cls, fill)
+
+
 def _key(t: Translator, instance: Value, name: str) -> Hashable:
     """An attribute's key in the environment."""
     if not isinstance(instance.kind, Local) or instance.kind.site not in t.env:

@@ -9,6 +9,8 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+import polars as pl
+
 from polars_gpu_udf.compiler.emission import instances, scratch_fields
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
@@ -46,7 +48,6 @@ _OPERATORS = {
     "__len__": len,
     "__str__": str,
 }
-_CLOSED = {types.NoneType, bool, int, float, str, bytes, tuple, list, dict, set, frozenset}
 _NAMES = "__name__", "__qualname__"
 
 
@@ -89,12 +90,37 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
     missing = hooks.get_attribute.get(threading.local if is_local else owner.actual)
     if missing and (value := missing(t, owner, name)):
         return value
+    if name == "__class__" and (cls := closed_class(owner)):
+        return const(cls)
+    t.throw_if(t.catcher is not None and _lacks(t, owner, name), AttributeError)
     construct = f"the attribute `{name}` of {describe(owner)}"
     if not registry.defines(owner.actual, name):
         dispatch.ask(t, owner, hooks.lacks, construct)
-        if t.catcher and owner.actual in _CLOSED and not owner.kind.stands_for:
-            t.throw(AttributeError)  # as for `hasattr`
     raise Unsupported(construct, Reason.NO_ATTRIBUTE, advice=kinds.reason_for(owner).advice)
+
+
+def closed_class(value: Value) -> type | None:
+    """Its class, if it has no attributes but those that this defines, as with a number."""
+    cls = value.kind.stands_for or value.actual
+    is_data = kinds.is_scalar_class(cls) or cls in (list, tuple, dict, set, frozenset)
+    is_closed = not (reads.can_change(cls) or cls.__dictoffset__)
+    return cls if is_data and is_closed else None
+
+
+def _is_no_part_of_series(name: str) -> bool:
+    try:
+        getattr(pl.Series(), name)
+    except AttributeError as error:
+        return type(error) is AttributeError
+    return False
+
+
+def _lacks(t: Translator, value: Value, name: str) -> bool:
+    """Whether Python is certain to find no such attribute on a value that has stand-ins."""
+    if value.actual is pl.Series and not registry.defines(pl.Series, name):
+        return not isinstance(value.kind, Outside) and t.reads.get(_is_no_part_of_series, name)
+    cls = closed_class(value)
+    return bool(cls and not any(registry.defines(cls, each) for each in (name, "__getattr__")))
 
 
 def name_in(name: Value) -> str:
@@ -256,7 +282,7 @@ def put(t: Translator, owner: Value, name: str, value: Value) -> Value:
         if not (instances.is_own(t, instance) or scratch_fields.may_have(instance)):
             scratch_fields.refuse_change()
         found = dispatch.find_special(instance, "__setattr__")
-        if found is None or found.owner in (object, BaseException):
+        if found is None or found.owner in (object, BaseException, types.SimpleNamespace):
             return put_plainly(t, instance, name, value)
         dispatch.call_special(t, found, "__setattr__", instance, const(name), value)
         return NONE

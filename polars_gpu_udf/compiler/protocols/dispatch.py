@@ -7,6 +7,7 @@ class, and a subclass only as far as the class's `adopt` hook allows.
 from __future__ import annotations
 
 import contextlib
+import datetime
 import functools
 import inspect
 import sys
@@ -42,6 +43,7 @@ from polars_gpu_udf.compiler.values.objects import Internal, Method, Overridden,
 P = ParamSpec("P")
 R = TypeVar("R")
 _SMALL = 4096
+_PLAIN_SCALARS = bool, int, float, str, datetime.date, datetime.datetime, datetime.timedelta
 _WRITING, _UNREPEATABLE = ("logging", "warnings"), ("random", "secrets", "uuid", "time", "os")
 _ALWAYS_ASKED = "__iter__", "__str__", "__repr__", "__format__"  # no built-in has a way round these
 
@@ -266,6 +268,7 @@ def special(t: Translator, value: Value, name: str, wanted: str, *args: Value) -
     """Call a special method that the value must have, to be `wanted`."""
     found = find_special(value, name)
     if found is None or found.owner is object:
+        t.throw_if(t.catcher is not None and value.actual in _PLAIN_SCALARS, TypeError)
         wrong_type(t, value, wanted)
     return call_special(t, found, name, value, *args)
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import Any
+
+from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
@@ -45,11 +49,30 @@ def start(t: Translator, iterable: Value) -> Value:
         if is_built_in(value):
             return value
         made = dispatch.special(t, value, "__iter__", "an iterable")
-        return t.cases(lambda v: v if v.cls is Generator else wrong_type(t, v, "an iterator"), made)
+        return t.cases(lambda each: as_iterator(t, each), made)
 
     if all(map(is_built_in, iterable.variants)):
         return iterable
     return t.cases(start_variant, iterable)
+
+
+def _stepping(iterator: Any) -> Iterator[Any]:
+    """The compiler inlines it."""
+    while True:
+        try:
+            item = type(iterator).__next__(iterator)
+        except StopIteration:
+            return
+        yield item
+
+
+def as_iterator(t: Translator, value: Value) -> Value:
+    """A generator, for one or for an instance of a user's class with `__next__`."""
+    if value.cls is Generator:
+        return value
+    if not (instances.is_own(t, value) and registry.defines(value.actual, "__next__")):
+        wrong_type(t, value, "an iterator")
+    return dispatch.invoke(t, _stepping, value)
 
 
 def _use_up(t: Translator, generator: Generator) -> None:

@@ -138,6 +138,10 @@ def identical(t: Translator, a: Value, b: Value, /) -> Value:
             # Each look at a method makes another object, though they may be of one kind.
             t.give_up_if(x.kind == y.kind and x.cls is Partial and x is not y)
             return const(x.kind == y.kind)
+        if x.cls is y.cls is float:  # as for `x is np.nan`
+            first, second = t.materialise(x).operand, t.materialise(y).operand
+            t.give_up_if(t.eq(first, second) | t.ne(first, first) & t.ne(second, second))
+            return FALSE
         raise Unsupported(f"`is` between two {describe(x)} objects")
 
     return t.cases(same, a, b)

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
+from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks, kernel, registration
@@ -27,6 +28,7 @@ from polars_gpu_udf.compiler.values.kinds import (
 from polars_gpu_udf.compiler.values.objects import Annotation
 
 _MIRRORED = {op.lt: op.gt, op.gt: op.lt, op.le: op.ge, op.ge: op.le}
+_IN_PLACE = {registry.special_name(operator, "i") for operator in registry.ARITHMETIC}
 _SYMBOL_OF = {operator: symbol for symbol, operator in registry.SYMBOLS.items()}
 
 Attempt = tuple[Value, str, Value]  # the receiver, its method's name and the other operand
@@ -46,7 +48,9 @@ def _attempt(t: Translator, receiver: Value, name: str, other: Value) -> Value |
     if found is None or found.owner is object:
         return None
     argument = dispatch.plain(t, other) if found.entry and found.entry.adopts else other
-    return dispatch.call_special(t, found, name, receiver, argument)
+    result = dispatch.call_special(t, found, name, receiver, argument)
+    is_in_place = found.entry and name in _IN_PLACE and instances.is_own(t, receiver)
+    return receiver if is_in_place else result  # rather than the container that it holds
 
 
 def _first_answer(t: Translator, attempts: list[Attempt], otherwise: Callable[[], Value]) -> Value:

@@ -7,7 +7,7 @@ import operator as op
 import types
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 from polars_gpu_udf.compiler.stand_ins import origins
@@ -24,6 +24,7 @@ SYMBOLS["@"] = op.matmul
 RELATIONS: dict[str, Operator] = {
     **{"<": op.lt, "<=": op.le, ">": op.gt, ">=": op.ge, "==": op.eq, "!=": op.ne},
 }
+_CACHED = type(cache(abs))
 UNARY = (op.neg, op.pos, op.invert, abs)
 
 
@@ -115,6 +116,8 @@ def function_entry(target: Any) -> Entry | None:
     cls = type(target)
     if not callable(target) or not isinstance(cls.__hash__, types.WrapperDescriptorType):
         return None
+    if cls is _CACHED:  # such as `urlsplit`
+        origins.load_for(getattr(target, "__wrapped__", None))
     # What a user has patched into a library is from elsewhere, so is not taken for the real thing.
     plain = cls in (type, types.BuiltinFunctionType)
     genuine = origins.load_for(target) or plain or origins.of(target) == origins.of(find)

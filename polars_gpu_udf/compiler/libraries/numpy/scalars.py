@@ -115,6 +115,8 @@ def compare(t: Translator, relation: Operator, a: Value, b: Value) -> Value:
 def _conversion(name: str, t: Translator, value: Value, /) -> Value:
     if operands.is_array_like(value):
         return dispatch.invoke(t, np.asarray, value, const(name))
+    if value.actual is str and name != "bool_":
+        value = dispatch.invoke(t, float if name.startswith("float") else int, value)
     if value.cls not in numeric.CLASSES:
         values.refuse(t, value, "a number")
     return _result(t, value, np.dtype(name))

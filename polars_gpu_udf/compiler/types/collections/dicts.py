@@ -31,7 +31,6 @@ from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import (
     containers,
-    dict_subclasses,
     growing,
     keys,
     loops,
@@ -60,11 +59,6 @@ _of_dicts = method(dict, inlined=True)
 loops.register(dict, part=0)
 special_method([dict, KEYS], "__contains__")(keys.has)
 hooks.snapshot.register(dict)(lambda value: list(dict.items(value)))
-hooks.adopt.register(dict)(
-    lambda t, value: (
-        value if containers.container_class(value.cls) else dict_subclasses.adopted(t, value)
-    )
-)
 
 
 def _unrolled_dict(keys: list[Value], values: list[Value], sites: kinds.Sites) -> Value:

@@ -10,13 +10,13 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.row_loop import TURN_BYTES
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks, kernel, registration
 from polars_gpu_udf.compiler.interface.registration import function, operation, special_method
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic, operators
-from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import (
@@ -100,6 +100,8 @@ def _guarded(kind: Kind) -> Iterator[Hashable]:
 
 @function(iter, splits=False, folds=False)
 def iter_(t: Translator, iterable: Value, /) -> Value:
+    if instances.is_own(t, iterable) and registry.defines(iterable.actual, "__next__"):
+        return dispatch.special(t, iterable, "__iter__", "an iterable")
     if static(started := iteration.start(t, iterable), Generator):
         return started
     once = make(t, lambda body: iteration.iterate(t, started, body), None, started)
@@ -146,7 +148,7 @@ def is_iterator(t: Translator, value: Value, /) -> Value:
 def iterator(t: Translator, value: Value, /) -> Value:
     if dispatch.is_served(value) and registry.defines(value.actual, "__next__"):
         value = iteration.start(t, value)  # it is its own iterator, as a stream is
-    return value if static(value, Generator) else wrong_type(t, value, "an iterator")
+    return iteration.as_iterator(t, value)
 
 
 @operation(kernel.started, splits=False)

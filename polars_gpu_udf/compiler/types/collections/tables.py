@@ -211,7 +211,7 @@ class Encoder:
             raise Unsupported("a captured table with a `time` that has a `tzinfo` or `fold`")
         if first is None:
             return Column(kinds.NONE.kind, [], [])
-        if kind is not None and cls in (str, bytes):
+        if kind is not None and kind.cls in (str, bytes):
             return self._strings(kind, values, keyed)
         if isinstance(kind, kinds.Float):
             return Column(kind, [np.array(values, np.float64).view(np.int64)], [False])

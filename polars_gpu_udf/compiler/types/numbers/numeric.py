@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator as op
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import polars as pl
 
+from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks, registration
 from polars_gpu_udf.compiler.interface.hooks import ColumnPosition, Writer
@@ -46,6 +48,7 @@ from polars_gpu_udf.compiler.values.kinds import (
 )
 
 CLASSES = (bool, int, float)
+_NO_NUMBERS = list, tuple, dict, set, date, datetime, timedelta
 BITWISE = (op.and_, op.or_, op.xor)
 
 
@@ -139,6 +142,16 @@ hooks.adopt.register(float)(functools.partial(_adopt, float.__float__))
 # Built-ins and methods
 
 
+def _converted(t: Translator, value: Value, cls: type) -> Value | None:
+    """By a user's own `__int__` or `__float__`."""
+    t.throw_if(t.catcher is not None and value.actual in _NO_NUMBERS, TypeError)
+    name = f"__{cls.__name__}__"
+    is_users = instances.is_plain_class(value.actual, but_for_new=True)
+    if not (is_users and registry.defines(value.actual, name)):
+        return None
+    return logic.must_be(t, dispatch.special(t, value, name, "a number"), cls)
+
+
 @function(int)
 def int_(t: Translator, value: Value, /, base: Value | None = None) -> Value:
     value = as_numeral(t, value)
@@ -148,6 +161,8 @@ def int_(t: Translator, value: Value, /, base: Value | None = None) -> Value:
         wrong_type(t, value, "a string")
     if own := dispatch.own_special(value.actual, "__int__"):
         return own(t, value)
+    if converted := _converted(t, value, int):
+        return converted
     return (
         floats.to_integer(t, floats.of(t, value)) if value.cls is float else integers.of(t, value)
     )
@@ -156,7 +171,9 @@ def int_(t: Translator, value: Value, /, base: Value | None = None) -> Value:
 @function(float)
 def float_(t: Translator, value: Value, /) -> Value:
     value = as_numeral(t, value)
-    return parsing.parse_float(t, value) if value.cls is str else real(floats.of(t, value))
+    if value.cls is str:
+        return parsing.parse_float(t, value)
+    return _converted(t, value, float) or real(floats.of(t, value))
 
 
 @special_method(CLASSES, "__round__")
@@ -215,6 +232,14 @@ def is_integer(t: Translator, value: Value, /) -> Value:
     return boolean(floats.is_finite(t, x) & t.eq(t.call(p.floor, x), x))
 
 
+@method(float, inlined=True)
+def as_integer_ratio(x: Any, /) -> Any:
+    below = 1
+    while x != math.floor(x):
+        x, below = x * 2, below * 2
+    return int(x), below
+
+
 @method(int)
 def bit_length(t: Translator, value: Value, /) -> Value:
     size = integers.unsigned(t, integers.absolute(t, integers.of(t, value), wide=True))
@@ -229,6 +254,8 @@ def bit_count(t: Translator, value: Value, /) -> Value:
 
 if hasattr(int, "is_integer"):
     method(int, "is_integer")(lambda t, value, /: TRUE)
+attribute(int, "numerator", lambda t, value: operators.unary(t, op.pos, value))
+attribute(int, "denominator", lambda t, value: const(1))
 attribute([int, float], "real", lambda t, value: operators.unary(t, op.pos, value))
 
 

@@ -93,6 +93,7 @@ def _built_in_fact(t: Translator, descriptor: Value, instance: Value, cls: Value
         scratch_fields.expose(t, instance.cls)
         return t.look(vars, instance)
     is_own = instances.is_own(t, instance) and not registry.defines(instance.cls, "__slots__")
+    is_own &= not issubclass(instance.cls, list | dict)
     is_named = is_own and instances.get(t, instance, instances.UNNAMED).is_(instances.ABSENT)
     if name == "__dict__" and is_own and not (isinstance(instance.kind, Unrolled) and is_named):
         return const(Namespace(instance))

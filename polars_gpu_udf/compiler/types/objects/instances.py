@@ -45,6 +45,11 @@ def _construct(t: Translator, cls: type, args: list[Value], keywords: Keywords) 
     return instances.make(t, cls, lambda instance: making.initialise(t, instance, args, keywords))
 
 
+@function(types.SimpleNamespace, splits=False, folds=False)
+def _namespace(t: Translator, /, **fields: Value) -> Value:
+    return instances.with_attributes(t, types.SimpleNamespace, fields)
+
+
 @function(object.__init__, folds=False)
 def _initialise(t: Translator, instance: Value, /) -> Value:
     return NONE
@@ -76,7 +81,7 @@ def _cached(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Va
     return value
 
 
-@special_method(types.WrapperDescriptorType, "__get__")
+@special_method([types.WrapperDescriptorType, types.MethodDescriptorType], "__get__")
 def _bind(t: Translator, method: Value, instance: Value, cls: Value) -> Value:
     return method if instance.is_(NONE) else const(Partial(method, (instance,)))
 

@@ -162,6 +162,16 @@ def fromisocalendar(year: Any, week: Any, day: Any) -> Any:
     return date.fromordinal(fourth.toordinal() - fourth.isoweekday() + 7 * (week - 1) + day)
 
 
+function(datetime.fromordinal, inlined=True)(
+    lambda n, /: datetime.combine(date.fromordinal(n), time())
+)
+
+
+@function(datetime.fromisocalendar, inlined=True)
+def midnight_in_week(year: Any, week: Any, day: Any) -> Any:
+    return datetime.combine(date.fromisocalendar(year, week, day), time())
+
+
 # Fields and methods
 
 

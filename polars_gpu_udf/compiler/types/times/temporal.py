@@ -256,8 +256,12 @@ def _dtype(t: Translator, value: Value) -> Any:
 
 @hooks.write.register(CLASSES)
 def _write(t: Translator, value: Value, writer: Writer, node: Node) -> list[Operand]:
-    dtype, cls, aware = node.dtype, value.cls, zone_of(value) is not None
-    t.give_up_if(cls is not dtype.to_python() or aware != bool(getattr(dtype, "time_zone", None)))
+    dtype, cls = node.dtype, value.cls
+    zone = getattr(dtype, "time_zone", None)
+    # For a `return_dtype`, Polars takes a column without a zone to be in UTC.
+    is_converted = not writer.exact and zone in (None, "UTC")
+    fits = is_converted or (zone_of(value) is None) == (zone is None)
+    t.give_up_if(cls is not dtype.to_python() or not fits)
     operand = utc_of(t, value) if cls is datetime else t.materialise(value).operand
     unit = "ns" if cls is time else getattr(dtype, "time_unit", "us")
     if unit == "ns":

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
+from time import mktime
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
@@ -29,6 +30,9 @@ _NUMBERS: dict[str, tuple[str, Callable[[datetime], int]]] = {
     "j": ("03", lambda d: d.timetuple().tm_yday),
     "H": ("02", lambda d: d.hour),
     "I": ("02", lambda d: (d.hour + 11) % 12 + 1),
+    "k": ("2", lambda d: d.hour),
+    "l": ("2", lambda d: (d.hour + 11) % 12 + 1),
+    "g": ("02", lambda d: d.isocalendar().year % 100),
     "M": ("02", lambda d: d.minute),
     "S": ("02", lambda d: d.second),
     "f": ("06", lambda d: d.microsecond),
@@ -45,8 +49,8 @@ _NAMES: dict[str, tuple[list[datetime], Callable[[datetime], int]]] = {
     **dict.fromkeys("bB", ([datetime(2024, n, 1) for n in range(1, 13)], lambda d: d.month - 1)),
     "p": ([datetime(2024, 1, 1, hour) for hour in (0, 12)], lambda d: d.hour // 12),
 }
-_SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%D": "%m/%d/%y", "%R": "%H:%M"}
-_UNPADDED = [f"-{letter}" for letter in "mdjHIMS"] if sys.platform == "linux" else []
+_SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%D": "%m/%d/%y", "%R": "%H:%M", "%h": "%b"}
+_UNPADDED = [f"-{letter}" for letter in "mdejHIklMSyUWV"] if sys.platform == "linux" else []
 
 
 def names(t: Translator, letter: str) -> tuple[str, ...]:
@@ -66,6 +70,10 @@ def expanded(t: Translator, template: str) -> str:
     return template
 
 
+def _seconds_text(moment: Any) -> Any:
+    return str(int(mktime(moment.timetuple())))
+
+
 def _directive(t: Translator, value: Value, code: str) -> Value:
     if code in _NUMBERS or code in _UNPADDED:
         padding, compute = _NUMBERS[code[-1]]
@@ -76,6 +84,8 @@ def _directive(t: Translator, value: Value, code: str) -> Value:
         return operators.get_item(
             t, const(names(t, code)), dispatch.invoke(t, _NAMES[code][1], value)
         )
+    if code == "s" and sys.platform == "linux" and temporal.zone_of(value) is None:
+        return dispatch.invoke(t, _seconds_text, value)
     if code == "z":
         return dispatch.invoke(t, offset_text, value, const(""))
     if code == "Z":

@@ -37,3 +37,26 @@ def test_to_numeric(engine):
     check(coerced, ["12", "-7", "0.50", "-.5", "n/a", "", "-", "1,000"])
     check(coerced, [1.5, None], skip_nulls=False)
     check(lambda s: pd.to_numeric(s) / 2, ["12", "-0.25", ""])
+
+
+def test_a_captured_series_or_frame_is_a_table(engine):
+    frame = pd.DataFrame({"rate": [0.5, 2.0], "name": ["Oslo", "Bonn"]}, index=["no", "de"])
+    counts = pd.Series([3, 3, 9]).value_counts()
+
+    def look_up(code, n):
+        name = frame.loc[code, "name"] if code in frame.index else None
+        try:
+            rate = frame.at[code, "rate"] * counts[n]
+        except KeyError:
+            rate = frame["rate"].get(code, -1.0)
+        return name, rate, n in counts, counts.get(n), counts.loc[3]
+
+    columns = ["no", "de", "fr"], [3, 0, 9]
+    check(look_up, *columns)
+    frame.loc["de", "rate"], counts[0] = 7.0, 5
+    check(look_up, *columns)
+
+
+def test_a_label_that_repeats_falls_back():
+    twice = pd.Series([1, 2], index=["a", "a"])
+    assert not gu.explain(lambda s: twice[s] + 1, str).compiles

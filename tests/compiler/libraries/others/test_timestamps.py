@@ -32,6 +32,7 @@ EXPRESSIONS = {
         abs(a - b) > GRACE, dt.timedelta(n) < GRACE, n * GRACE, -GRACE - dt.timedelta(n), bool(n * GRACE),
         (a.floor("s") - CUTOFF) / pd.Timedelta(1, "D"), (a - b) // GRACE, (a - b) % GRACE, str(a - b),
         pd.to_timedelta(n, unit="h"), pd.to_timedelta(f"{n % 3} days 0{n % 9}:10:59"),
+        pd.to_datetime(20200100 + n % 28 + 1, format="%Y%m%d"), b.date() + pd.DateOffset(weeks=n),
         a + pd.DateOffset(months=n), b - pd.DateOffset(years=1, days=n)
     """,
     "zones": """

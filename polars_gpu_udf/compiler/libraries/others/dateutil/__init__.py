@@ -4,4 +4,8 @@ from polars_gpu_udf.compiler.libraries.others.dateutil import deltas, parsing, z
 
 __all__ = ["deltas", "parsing", "zones"]
 
-FROM_BYTECODE = ("dateutil.relativedelta:relativedelta", "dateutil._common:weekday")
+FROM_BYTECODE = (
+    "dateutil.easter",
+    "dateutil.relativedelta:relativedelta",
+    "dateutil._common:weekday",
+)

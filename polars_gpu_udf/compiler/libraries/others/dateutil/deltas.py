@@ -9,11 +9,11 @@ from typing import Any
 
 from dateutil.relativedelta import relativedelta, weekday, weekdays
 
+from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function, operation
-from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.kinds import Value, const, known
+from polars_gpu_udf.compiler.values.kinds import Value, known
 
 _RELATIVE = "years", "months", "days", "leapdays", "hours", "minutes", "seconds", "microseconds"
 _ABSOLUTE = "year", "month", "day", "weekday", "hour", "minute", "second", "microsecond"
@@ -23,7 +23,9 @@ _ATTRIBUTES = (*_RELATIVE, *_ABSOLUTE, "_has_time")
 @operation(splits=False)
 def dateutil_object(t: Translator, cls: Value, names: Value, values: Value, /) -> Value:
     t.reads.watch(known(cls))
-    return kinds.unrolled(known(cls), values.items, map(const, known(names)))
+    return instances.with_attributes(
+        t, known(cls), dict(zip(known(names), values.items, strict=True))
+    )
 
 
 @function(weekday, inlined=True, folds=False)

@@ -236,7 +236,9 @@ def _to_datetime(
     zone = UTC if utc else None
     if not isinstance(arg, str):
         if format is not None and not isinstance(arg, date):
-            kernel.give_up()
+            if not kernel.is_exactly(arg, int) or arg < 1000 or unit is not None:
+                kernel.give_up()
+            return wrapped(_formatted(str(arg), format, zone) or kernel.give_up())
         return pd.NaT if _is_missing(arg) else wrapped(_from_value(arg, unit, zone))
     if unit is not None:
         kernel.give_up()

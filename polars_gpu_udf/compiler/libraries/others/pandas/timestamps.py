@@ -5,7 +5,7 @@ from __future__ import annotations
 import calendar
 import functools
 import operator as op
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 import pandas as pd
@@ -315,7 +315,11 @@ def _offset_by(stamp: Any, offset: Any, sign: Any) -> Any:
 
 
 def _as_stamp(moment: Any) -> Any:
-    return wrapped(moment) if isinstance(moment := plain(moment), datetime) else unserved(moment)
+    if isinstance(moment := plain(moment), datetime):
+        return wrapped(moment)
+    return (
+        wrapped(datetime.combine(moment, time())) if isinstance(moment, date) else unserved(moment)
+    )
 
 
 times.serves(pd.DateOffset, "__add__", "__radd__")(

@@ -35,6 +35,7 @@ for _operator in registry.RELATIONS.values():
     function(_operator, splits=False)(functools.partial(_compare, _operator))
 for _sign in registry.UNARY:
     function(getattr(op, _sign.__name__))(functools.partial(_unary, _sign))
+function(op.index, inlined=True)(lambda a, /: kernel.whole(a))
 function(op.truth, splits=False)(logic.truth_value)
 function(op.not_, splits=False)(logic.negate)
 function(op.is_, splits=False, folds=False)(logic.identical)

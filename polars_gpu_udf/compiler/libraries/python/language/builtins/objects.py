@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import abc
+import ast
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
@@ -59,6 +61,12 @@ def isinstance_(t: Translator, value: Value, wanted: Value, /) -> Value:
     )
 
 
+@function(eval, inlined=True, folds=False)
+def eval_(source: Any, /) -> Any:
+    """People read lists and dicts with it. The interpreter runs all other text."""
+    return ast.literal_eval(source)
+
+
 @function(callable, folds=False)
 def callable_(t: Translator, value: Value, /) -> Value:
     if issubclass(value.cls, Function | Partial):
@@ -85,8 +93,27 @@ def getattr_(t: Translator, owner: Value, name: Value, default: Value | None = N
     return dispatch.invoke(t, _attribute_or, owner, name, default)
 
 
-@function(hasattr, inlined=True)
-def hasattr_(owner: Any, name: Any, /) -> bool:
+@function(issubclass, folds=False)
+def issubclass_(t: Translator, cls: Value, wanted: Value, /) -> Value:
+    classes = kinds.known(cls, "a class"), *exceptions.classes_in(t, wanted, unions=True)
+    if not all(type(each) in (type, abc.ABCMeta) for each in classes):
+        raise Unsupported("`issubclass` with something other than plain classes")
+    return const(any(t.reads.get(issubclass, classes[0], base) for base in classes[1:]))
+
+
+@function(hasattr, splits=False)
+def hasattr_(t: Translator, owner: Value, name: Value, /) -> Value:
+    if (
+        name.cls is str
+        and kinds.is_known(name)
+        and all(map(attributes.closed_class, owner.variants))
+    ):
+        text = kinds.known(name)
+        return logic.test_variants(t, owner, lambda v: registry.defines(matching.class_of(v), text))
+    return dispatch.invoke(t, _has_attribute, owner, name)
+
+
+def _has_attribute(owner: Any, name: Any, /) -> bool:
     try:
         getattr(owner, name)
     except AttributeError:

@@ -75,6 +75,7 @@ def _to_whole(name: str, t: Translator, value: Value, /) -> Value:
 
 
 def _predicate(test: Test, t: Translator, value: Value, /) -> Value:
+    t.throw_if(t.catcher is not None and value.actual is str, TypeError)
     return boolean(test(t, floats.of(t, value)))
 
 
