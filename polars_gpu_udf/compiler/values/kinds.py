@@ -321,12 +321,16 @@ DERIVED: dict[type | None, Callable[[Any], Kind | None]] = {}  # the same, by a 
 CONSTANTS: set[type] = {NoneType, int}  # classes whose objects are scalars even without a kind
 
 
+def _base_of(cls: type) -> Any:
+    return type.__getattribute__(cls, "__base__")  # no code of a metaclass runs
+
+
 def scalar_kind(value: Any) -> Kind | None:
     """The kind that holds this object while a kernel runs, if it is a scalar that has one."""
     cls = type(value)
     if cls not in SCALARS:
         origins.load_for(cls)
-    find = SCALARS.get(cls) or DERIVED.get(type.__getattribute__(cls, "__base__"))
+    find = SCALARS.get(cls) or DERIVED.get(_base_of(cls))
     return find(value) if find else None
 
 
@@ -336,7 +340,7 @@ def is_scalar(value: Any) -> bool:
 
 
 def is_scalar_class(cls: type) -> bool:
-    return cls in SCALARS or cls is NoneType
+    return cls in SCALARS or cls is NoneType or _base_of(cls) in DERIVED
 
 
 def identify(value: Any) -> Any:

@@ -1,6 +1,5 @@
 """A branch that does not compile costs only the rows that reach it, where that is safe."""
 
-import fractions
 import logging
 import random
 import shlex
@@ -54,12 +53,12 @@ def test_an_unknown_result_needs_a_dtype(engine):
             return float(text)
         except ValueError:
             try:
-                return float(fractions.Fraction(text))
+                return float.fromhex(text)
             except ValueError:
                 return None
 
-    check(number, ["1.5", "3/4", "x"], return_dtype=pl.Float64, engine=engine, reruns=2)
-    assert "Fraction" in str(refusal(number, pl.String()))
+    check(number, ["1.5", "0x1.8", "x"], return_dtype=pl.Float64, engine=engine, reruns=2)
+    assert "fromhex" in str(refusal(number, pl.String()))
 
 
 def test_rows_may_be_collected_in_a_list_that_none_reads(engine):

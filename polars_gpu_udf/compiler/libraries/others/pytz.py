@@ -97,19 +97,15 @@ registration.comparisons(_NAMED + _FIXED)(named_zones.compare)
 attribute(PytzZone, "zone", named_zones.name_of)
 special_method(PytzZone, "__str__")(named_zones.name_of)
 
-for _names in "all_timezones", "common_timezones":  # these fill themselves when they are first used
-    hooks.captured.register(type(getattr(pytz, _names)))(lambda t, v: t.capture(_listed, v.kind))
-    hooks.captured.register(type(getattr(pytz, f"{_names}_set")))(
-        lambda t, v: t.capture(_members, v.kind)
-    )
+
+def _take_as(cls: type, *lazy: Any) -> None:
+    for names in lazy:
+        len(names)  # it fills itself, and takes the methods that do so out of its class
+        hooks.captured.register(type(names))(lambda t, value: t.capture(cls, value.kind))
 
 
-def _listed(names: Any) -> list[str]:
-    return list(iter(names))
-
-
-def _members(names: Any) -> set[str]:
-    return set(iter(names))
+_take_as(list, pytz.all_timezones, pytz.common_timezones)
+_take_as(set, pytz.all_timezones_set, pytz.common_timezones_set)
 
 
 # Making zones

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -23,6 +24,7 @@ from polars_gpu_udf.compiler.values.inference import widen
 from polars_gpu_udf.compiler.values.kinds import Captured, Kind, Picked
 
 _MAX_DEPTH, _MAX_FIELDS = 12, 32
+_ZONED = dt.datetime, dt.tzinfo  # their kinds differ by the zone
 _EPOCH = dt.date(1970, 1, 1).toordinal()
 
 
@@ -161,12 +163,13 @@ class Encoder:
     def _any(self, values: Sequence[Any], keyed: bool = False) -> Column:
         classes = set(map(type, values))
         cls = next(iter(classes))
-        if len(classes) == 1 and cls is not dt.datetime and not census.is_opaque(cls):
+        is_zoned = issubclass(cls, _ZONED)
+        if len(classes) == 1 and not is_zoned and not census.is_opaque(cls):
             return self._uniform(values, keyed)
         groups: dict[Any, list[int]] = defaultdict(list)
-        for index, value in enumerate(values) if len(classes) > 1 or cls is dt.datetime else ():
-            kind = kinds.scalar_kind(value) if type(value) is dt.datetime else None
-            groups[type(value), kind].append(index)
+        for index, value in enumerate(values) if len(classes) > 1 or is_zoned else ():
+            kind = kinds.scalar_kind(value) if issubclass(type(value), _ZONED) else None
+            groups[kind.family if kind else type(value)].append(index)
         parts: list[tuple[Any, Column]] = []
         for places in groups.values() or [range(len(values))]:
             alike = [values[place] for place in places] if groups else values
@@ -229,6 +232,10 @@ class Encoder:
         if kind is not None and cls is dt.date:
             days = _numbers(map(dt.date.toordinal, values), len(values)) - _EPOCH
             return Column(kind, [days], [False], days)
+        if kind is not None and issubclass(cls, _ZONED):
+            kind = functools.reduce(
+                self.t.inference.join, {kinds.scalar_kind(v) or kind for v in values}
+            )
         if kind is not None:
             parts = np.array([kind.parts_of(value) for value in values], np.int64)
             return Column(kind.narrowed(parts.T), list(parts.T), [False] * len(kind.layout))

@@ -122,6 +122,19 @@ def test_pytz_constants(rows, engine):
     assert check(convert, *rows).dtype.fields[0].dtype.time_zone == "America/Chicago"
 
 
+def test_tables_of_zones():
+    names = pytz.common_timezones[::12]
+    finders = pytz.timezone, zoneinfo.ZoneInfo, tz.gettz
+    zones = {name: tuple(find(name) for find in finders) for name in names}
+    noons = {name: dt.datetime(2021, 7, 1, 12, tzinfo=tz.gettz(name)) for name in names}
+    start = dt.datetime(2021, 1, 1, tzinfo=dt.UTC)
+
+    def clocks(name):
+        return [start.astimezone(zone).hour for zone in zones[name]], noons[name] - start
+
+    check(clocks, names, engine="cpu")
+
+
 def test_missing_fields():
     def hour(row):
         try:
