@@ -41,7 +41,7 @@ def crc32(text: int, size: int, value: int, table: int) -> int:
 
 @pure
 def _reduced(total: int) -> int:
-    return total - divide_unsigned(total, ADLER_BASE) * ADLER_BASE
+    return total if total < ADLER_BASE else total - divide_unsigned(total, ADLER_BASE) * ADLER_BASE
 
 
 @pure

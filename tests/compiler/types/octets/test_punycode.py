@@ -5,6 +5,7 @@ import random
 import polars as pl
 
 from tests.comparisons.tables import assert_builds, check_all, texts
+from tests.helpers import sweep
 
 RANDOM = random.Random(1)
 ERRORS = ("UnicodeError",)
@@ -27,6 +28,7 @@ def test_names(engine):
     check_all(["a.encode('idna')", "b.decode('idna')"], {}, names, encoded, errors=())
 
 
+@sweep
 def test_what_is_malformed_or_rare_is_left_to_the_interpreter():
     pieces = [
         "xn--",
