@@ -53,6 +53,10 @@ def translate(reads: Reads, signature: Signature, *, speculates: bool = True) ->
         wants_cases = problem.reason is Reason.NOT_CONSTANT or attempt.outputs.could_unroll
         if wants_cases and (program := _by_cases(reads, inputs, signature)):
             return program
+        is_typed = attempt.choices.is_dynamic or problem.reason.holds_for_any_type
+        wants_types = attempt.outputs.has_mixed_tables and not is_typed
+        if wants_types and (program := _by_types(reads, inputs, signature)):
+            return program
         has_seen_all = problem.is_watched or signature.guided  # its pass went to the end
         if problem.locations and problem.reason is not Reason.TOO_LARGE and not has_seen_all:
             found = _find_blockers(problem, attempt, inputs, signature)
@@ -101,6 +105,15 @@ def _settle(
 def _by_cases(reads: Reads, inputs: tuple[Node, ...], signature: Signature) -> Program | None:
     """A program with code for each constant, where a row picks its pattern or format of a few."""
     attempt = _attempt(reads, signature, separates_texts=True)
+    with contextlib.suppress(Unsupported):
+        return _settle(attempt, inputs, signature)
+    return None
+
+
+def _by_types(reads: Reads, inputs: tuple[Node, ...], signature: Signature) -> Program | None:
+    """A program for a table such as one of rules, where an operator meets only some operands."""
+    attempt = _attempt(reads, signature)
+    attempt.choices.is_dynamic = True
     with contextlib.suppress(Unsupported):
         return _settle(attempt, inputs, signature)
     return None

@@ -132,7 +132,7 @@ def _translate(
     caller, barriers, mark = t.suspend(), t.barriers_passed, t.effects.mark()
     first, entry, allowed = t.variable_count, Block(), t.may_skip_branches
     t.block, t.may_skip_branches = entry, allowed and not is_loose
-    origins = []
+    origins, missed, is_in_a_loop = [], t.scratch.missed_memos, bool(t.scratch.loops)
 
     def body() -> Value:
         result = run(parameters)
@@ -144,6 +144,8 @@ def _translate(
             outcome = outcomes.of(t, body, catches=t.catcher is not None)
         assert t.barriers_passed == barriers, "a body with a barrier has a key for each call"
         effects = t.effects.since(mark)
+        if is_in_a_loop and t.scratch.missed_memos > missed:
+            return None
         if not effects.written.isdisjoint(caller.env) or (function.is_stand_in and any(origins)):
             return None
         if outcome is not None and not (

@@ -73,6 +73,7 @@ class Scratch:
         self.t: Translator = t
         self.loops: list[Loop] = []  # those around the current instruction, outermost first
         self.watched: set[Hashable] = set()  # the sites whose every change comes with `keep`
+        self.missed_memos = 0  # places in shared code that could use a `memo` of the caller's loop
         self._is_shared = False
 
     @property

@@ -13,12 +13,12 @@ import sys
 import types
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import repeat
+from itertools import count, repeat
 from typing import Any
 
 from polars_gpu_udf.compiler.guards import contents
 from polars_gpu_udf.compiler.guards.contents import Content, Objects
-from polars_gpu_udf.compiler.guards.reads import Facts, Same, can_change, is_inscrutable
+from polars_gpu_udf.compiler.guards.reads import MISSING, Facts, Same, can_change, is_inscrutable
 from polars_gpu_udf.compiler.stand_ins import origins, registry
 
 _SHALLOW, _DEEP = 3, 16  # levels of containers
@@ -55,6 +55,7 @@ class Outline(Content):
 
     def __init__(self, container: Any) -> None:
         self.met: list[Objects] = []  # each of one class
+        self.has_objects = False  # those, or patterns
         self._numbers: dict[int, int] = {}
         self._kept: list[Objects] = []  # so that no number goes to another object
         self._postponed: list[Objects] = []
@@ -78,6 +79,7 @@ class Outline(Content):
         cls = type(objects[0])
         if is_inscrutable(objects[0]) or contents.is_scalar_class(cls):
             return super()._of_one_class(objects, depth)
+        self.has_objects |= is_opaque(cls)
         if cls is re.Pattern:
             return [self._of(tuple(map(getattr, objects, repeat(n))), depth) for n in _OF_PATTERNS]
         if is_opaque(cls):
@@ -113,13 +115,14 @@ class Census(Facts):
         """Number some objects of one class. Returns the facts of that."""
         cls = type(objects[0])
         members, numbers = self.members[cls], self.numbers[cls]
-        rows = _numbered(numbers, objects)
-        if len(numbers) - len(members) == len(objects):
+        new = dict(zip(map(id, objects), count(len(members)), strict=False))
+        rows: Any = len(objects)  # as is usual in a tree, each takes the next row
+        if len(new) == rows and new.keys().isdisjoint(numbers):
+            numbers.update(new)
             members += objects
         else:
-            members += {
-                r: o for r, o in zip(rows, objects, strict=True) if r >= len(members)
-            }.values()
+            rows, known = _numbered(numbers, objects), len(members)
+            members += {r: o for r, o in zip(rows, objects, strict=True) if r >= known}.values()
         if cls is not types.FunctionType:
             return rows
         scopes = _numbered(self._scopes, [function.__globals__ for function in objects])
@@ -133,13 +136,20 @@ class Entry(Facts):
         self.facts = list(map(census.enter, found.met if type(found) is Outline else [(found,)]))
 
 
+def held_by(instance: Any, name: str) -> Any:
+    """A reader, for an instance whose class leaves `__dict__` and `__getattribute__` alone."""
+    return dict.get(vars(instance), name, MISSING)
+
+
 class Look(Outline):
     """A reader for `reader(member, *args)` of the members in these rows, which are packed words."""
 
     def __init__(
         self, census: Census, cls: type, rows: bytes, reader: Callable[..., Any], *args: Any
     ) -> None:
-        members = map(census.members[cls].__getitem__, memoryview(rows).cast("q"))
+        members: Any = map(census.members[cls].__getitem__, memoryview(rows).cast("q"))
+        if reader is held_by:  # the commonest, without a call of Python for each member
+            reader, members, args = dict.get, map(vars, members), (*args, MISSING)
         self.found = tuple(map(reader, members, *map(repeat, args)))
         super().__init__(self.found)
         self.facts = self.facts and (self.facts, list(map(census.enter, self.met)))

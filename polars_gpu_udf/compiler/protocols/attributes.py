@@ -14,7 +14,7 @@ import polars as pl
 from polars_gpu_udf.compiler.emission import instances, scratch_fields
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.guards import reads
+from polars_gpu_udf.compiler.guards import census, reads
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.interface import hooks, kernel
 from polars_gpu_udf.compiler.protocols import dispatch, logic, replaced
@@ -188,7 +188,8 @@ def _in_dict(instance: Any, name: str) -> Any:
 def held_by(t: Translator, instance: Value, name: str) -> Value:
     """What the instance itself holds under a name, or `MISSING`."""
     if isinstance(instance.kind, Outside) and instance.actual.__dictoffset__:
-        return scratch_fields.get(t, instance, name) or t.look(_in_dict, instance, name)
+        reader = census.held_by if isinstance(instance.kind, Picked) else _in_dict
+        return scratch_fields.get(t, instance, name) or t.look(reader, instance, name)
     if not instances.is_own(t, instance):
         return _MISSING
     if instances.UNNAMED in t.inference.attributes.get(instance.cls, ()):
@@ -239,6 +240,10 @@ def _is_lazy_module(cls: type) -> bool:
     return issubclass(cls, types.ModuleType) and registry.defines(cls, "__getattr__")
 
 
+def _is_built_in(cls: type, name: str) -> bool:
+    return any(name in vars(base) for base in cls.__mro__[:-1] if not reads.can_change(base))
+
+
 def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
     cls, stored = owner.actual, _MISSING
     if instances.is_own(t, owner):
@@ -249,7 +254,7 @@ def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
             found = dispatch.class_attribute(cls, hook)
             if found is not MISSING and not hasattr(found, "__objclass__"):
                 return None
-        if isinstance(owner.kind, Picked) and not issubclass(cls, int | float | str | dict):
+        if isinstance(owner.kind, Picked) and not _is_built_in(cls, name):
             return _of_own(t, owner, name)
         stored = t.capture(dispatch.class_attribute, cls, name)
         if not _is_data_descriptor(stored) and not (own := held_by(t, owner, name)).is_(_MISSING):

@@ -26,7 +26,7 @@ from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins, registry
 from polars_gpu_udf.compiler.stand_ins.hook import Hook
 from polars_gpu_udf.compiler.stand_ins.registry import Entry
-from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values import kinds, texts
 from polars_gpu_udf.compiler.values.kinds import (
     NONE,
     Captured,
@@ -125,6 +125,14 @@ def call_entry(
     t: Translator, entry: Entry, real: Any, args: list[Value], keywords: Keywords
 ) -> Value:
     """Call the stand-in for `real`, or `real` itself if all arguments are known."""
+    result = _call_entry(t, entry, real, args, keywords)
+    may_trace = t.inference.traces_texts and entry.folds and not (keywords or entry.grows)
+    return texts.made(result, real, args) if may_trace else result
+
+
+def _call_entry(
+    t: Translator, entry: Entry, real: Any, args: list[Value], keywords: Keywords
+) -> Value:
     values = [*args, *keywords.values()]
     foldable = entry.folds and all(map(is_known, values))
     if foldable and not (entry.grows and any(map(is_large, values))):
@@ -304,7 +312,12 @@ def ask(
 
 def display(t: Translator, cls: type, items: list[Value]) -> Value:
     """What `[a, b]`, `{a, b}` or the parts of an f-string make."""
-    return hooks.display[cls](t, items)
+    result = hooks.display[cls](t, items)
+    return texts.made(result, _joined, items) if t.inference.traces_texts else result
+
+
+def _joined(*parts: str) -> str:
+    return "".join(parts)
 
 
 def dict_display(t: Translator, keys: list[Value], values: list[Value]) -> Value:

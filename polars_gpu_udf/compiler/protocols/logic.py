@@ -31,7 +31,7 @@ from polars_gpu_udf.compiler.values.kinds import (
     is_known,
     known,
 )
-from polars_gpu_udf.compiler.values.objects import Internal, Partial, Test
+from polars_gpu_udf.compiler.values.objects import Internal, Kept, Partial, Test
 
 
 def truth(t: Translator, value: Value) -> Word:
@@ -117,6 +117,8 @@ def identical(t: Translator, a: Value, b: Value, /) -> Value:
     def same(x: Value, y: Value) -> Value:
         if isinstance(x.kind, kinds.Foreign) or isinstance(y.kind, kinds.Foreign):
             raise Unsupported(f"`is` between {describe(x)} and {describe(y)}")
+        if Kept in (x.cls, y.cls):
+            t.give_up()
         if x.actual is not y.actual and not (_may_be(x, y) or _may_be(y, x)):
             return FALSE
         if instances.is_own(t, x) or instances.is_own(t, y):

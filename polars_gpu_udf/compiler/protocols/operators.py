@@ -16,6 +16,7 @@ from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins import origins, registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
+from polars_gpu_udf.compiler.values import texts
 from polars_gpu_udf.compiler.values.kinds import (
     NOT_IMPLEMENTED,
     Captured,
@@ -123,7 +124,9 @@ def binary(
         (a, forward, b), (b, reflected, a), comparing=False
     )
     construct = f"`{_SYMBOL_OF[operator]}` between {describe(a)} and {describe(b)}"
-    return _first_answer(t, attempts, lambda: _type_error(t, construct, a, b))
+    result = _first_answer(t, attempts, lambda: _type_error(t, construct, a, b))
+    may_trace = t.inference.traces_texts and operator in (op.add, op.mod)
+    return texts.made(result, operator, [a, b]) if may_trace else result
 
 
 def unary(t: Translator, operator: Any, operand: Value, /) -> Value:

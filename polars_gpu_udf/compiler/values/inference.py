@@ -14,7 +14,7 @@ from functools import reduce
 from typing import Any, NoReturn
 
 from polars_gpu_udf.compiler.refusals import Restart, Unsupported
-from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.values import kinds, objects
 from polars_gpu_udf.compiler.values.kinds import (
     MAX_VARIANTS,
     NEVER,
@@ -205,7 +205,7 @@ class Inference:
             self.changed = True
 
     def move_to_memory(self, kind: Unrolled) -> Heap:
-        items: Iterable[Kind] = kind.items
+        items: Iterable[Kind] = map(objects.lasting, kind.items)
         if kind.keys:
             pairs = list(zip(kind.keys, kind.items, strict=True))
             items = (Unrolled(tuple, pair) for pair in pairs)

@@ -4,9 +4,18 @@ from __future__ import annotations
 
 import types
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from polars_gpu_udf.compiler.values.kinds import NONE, Kind, Unrolled, Value, const, unrolled
+from polars_gpu_udf.compiler.values.kinds import (
+    NONE,
+    Kind,
+    Static,
+    Union,
+    Unrolled,
+    Value,
+    const,
+    unrolled,
+)
 
 Body = Callable[[Value], object]  # runs for each item of an iteration
 
@@ -111,6 +120,23 @@ class Test:
     subject: Value
     if_true: tuple[Kind, ...]
     if_false: tuple[Kind, ...]
+
+
+@dataclass(frozen=True)
+class Kept(Internal):
+    """A closure in a list in memory. A kernel can tell that it is there, but not call it."""
+
+
+KEPT = const(Kept()).kind
+
+
+def lasting(kind: Kind) -> Kind:
+    """With `KEPT` for each closure, which is a new kind in every pass and so would never settle."""
+    if isinstance(kind, Static) and isinstance(kind.value, Function):
+        return KEPT
+    if isinstance(kind, Unrolled):
+        return replace(kind, items=tuple(map(lasting, kind.items)))
+    return Union(tuple(map(lasting, kind.variants))) if isinstance(kind, Union) else kind
 
 
 def raised(cls: type[BaseException], args: Value = NONE, record: Value = NONE) -> Value:

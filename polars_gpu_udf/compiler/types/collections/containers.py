@@ -7,7 +7,7 @@ import functools
 import operator as op
 import typing
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from polars_gpu_udf.compiler.emission import scratch
@@ -28,7 +28,7 @@ from polars_gpu_udf.compiler.runtime.hashing import hashed
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NEVER, NONE, Captured, Heap, Kind, Unrolled, Value
-from polars_gpu_udf.compiler.values.objects import Body
+from polars_gpu_udf.compiler.values.objects import Body, lasting
 
 _DICT: dict[Any, Any] = {}
 KEYS, VALUES, ITEMS = type(_DICT.keys()), type(_DICT.values()), type(_DICT.items())
@@ -42,7 +42,7 @@ HASHED = (dict, set, KEYS, VALUES, ITEMS, Members)  # in memory they are as `run
 MAX_TABLE_ITEMS, _MAX_TABLE_BYTES = 2_000_000, 256 * 2**20
 FEW = 8  # up to this many captured items become code, with their floats as parameters
 MAX_UNROLLED = 256
-_MAX_CHOICES = 16  # items of which one may be picked, and then used as a constant
+MAX_CHOICES = 16  # items of which one may be picked, and then used as a constant
 
 CLASSES: set[type] = {list, tuple, set, dict}  # and those that `sequences.register` adds
 
@@ -173,7 +173,7 @@ def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
     if container_class(value.cls) is None:
         raise Unsupported(f"looking inside a captured `{value.cls.__name__}`")
     check_table_size(t.reads.get(_size_class, source))
-    if t.options.separates_texts and t.reads.get(_count, source) <= _MAX_CHOICES:
+    if t.options.separates_texts and t.reads.get(_count, source) <= MAX_CHOICES:
         with contextlib.suppress(Unsupported):
             return as_unrolled(t, value)
     key = source, convert, t.inference.traces_texts, source in t.inference.pooled
@@ -348,7 +348,21 @@ def shrinking(t: Translator, value: Value) -> Value:
     return value
 
 
+def as_kept(t: Translator, item: Value) -> Value:
+    """As memory can hold it."""
+
+    def kept(value: Value) -> Value:
+        if isinstance(value.kind, Unrolled):
+            items = [as_kept(t, each) for each in value.items]
+            kind = replace(value.kind, items=tuple(each.kind for each in items))
+            return Value(kind, kinds.pack(*items).parts)
+        return Value(lasting(value.kind), value.parts)
+
+    return item if lasting(item.kind) == item.kind else t.cases(kept, item)
+
+
 def put(t: Translator, container: Value, index: Operand, item: Value) -> None:
+    item = as_kept(t, item)
     container, heap = mutable(t, container, item.kind)
     kind = t.inference.item_of(heap)
     store(t, address_of(t, container, index), t.convert(item, kind), kind.layout)
@@ -375,7 +389,7 @@ def push(t: Translator, container: Value, item: Value, /) -> Value:
 
     def push_onto(heap: Value) -> Value:
         assert not is_hashed(heap)
-        heap = mutable(t, heap, item.kind)[0]
+        heap = mutable(t, heap, lasting(item.kind))[0]
         count = t.call(p.load, heap.operand + memory.LENGTH)
         make_room(t, heap)
         put(t, heap, count, item)

@@ -241,7 +241,7 @@ def _has_any(t: Translator, mapping: Value) -> Value:
 
 def _view(cls: type) -> Callable[[Translator, Value], Value]:
     def view(t: Translator, mapping: Value, /) -> Value:
-        most = loops.most_unrolled(t)
+        most = loops.most_unrolled(t, mapping)
         if isinstance(mapping.kind, Captured) and containers.has_at_most(t, mapping, most):
             with contextlib.suppress(Unsupported):
                 mapping = containers.as_unrolled(t, mapping)

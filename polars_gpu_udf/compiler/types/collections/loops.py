@@ -7,6 +7,7 @@ import functools
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards.census import Outline
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir.code import Operand
@@ -32,8 +33,11 @@ from polars_gpu_udf.compiler.values.objects import Body, Statements
 _MAX_COPIES = 256  # of a body, by nested loops over constants
 
 
-def most_unrolled(t: Translator) -> int:
-    return MAX_UNROLLED if t.choices.wants_constants else FEW
+def most_unrolled(t: Translator, value: Value) -> int:
+    """Where code needs constants, each object of a table has a turn of its own."""
+    may_be_apart = t.options.separates_texts and isinstance(value.kind, Captured)
+    has_objects = may_be_apart and t.reads.get(Outline, value.kind).has_objects
+    return MAX_UNROLLED if t.choices.wants_constants or has_objects else FEW
 
 
 def _is_all_text(members: Any) -> bool:
@@ -62,7 +66,7 @@ def for_each(t: Translator, value: Value, body: Body, *, part: int | None = None
         return value.origin.each(body)
     if records.for_each(t, value, body, part):
         return None
-    if (items := _known_items(t, value, most_unrolled(t))) is None:
+    if (items := _known_items(t, value, most_unrolled(t, value))) is None:
         if isinstance(value.kind, Captured):
             return for_each(t, resolve(t, value), body, part=part)
         return _loop_over(t, value, body, part)
@@ -115,7 +119,7 @@ def _loop_over(t: Translator, value: Value, body: Body, part: int | None = None)
 
 def for_each_backwards(t: Translator, value: Value, body: Body) -> None:
     """Iterate over a dict, or a view of one, from its newest entry."""
-    if (items := _known_items(t, value, most_unrolled(t))) is not None:
+    if (items := _known_items(t, value, most_unrolled(t, value))) is not None:
         return _repeat(t, items[::-1], body)
     if isinstance(value.kind, Captured):
         return for_each_backwards(t, resolve(t, value), body)

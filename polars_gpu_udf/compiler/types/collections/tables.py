@@ -71,13 +71,10 @@ class Encoder:
 
     def table(self, container: Any, read: int) -> tuple[Kind, int]:
         """The container's kind, and the offset of the cell that has its address."""
-        if getattr(outline := self.t.reads.objects[read], "met", None):
-            if len(container) <= containers.MAX_UNROLLED:
-                self.t.outputs.could_unroll = True
-                if self.t.options.separates_texts:
-                    raise Unsupported(
-                        "a captured table of objects, each of which needs its own code,"
-                    )
+        if getattr(outline := self.t.reads.objects[read], "has_objects", False):
+            self.t.outputs.could_unroll |= len(container) <= containers.MAX_UNROLLED
+            if self.t.options.separates_texts and len(container) <= kinds.MAX_VARIANTS:
+                raise Unsupported("a captured table of objects, each of which needs its own code,")
             population.of(self.t).enter(Captured(read, type(outline)))
         kind, offset = self.container(container)
         self.t.inference.levels[self.source] = self.source, 0  # type: ignore[index]
@@ -164,8 +161,6 @@ class Encoder:
         classes = set(map(type, values))
         cls = next(iter(classes))
         is_zoned = issubclass(cls, _ZONED)
-        if len(classes) == 1 and not is_zoned and not census.is_opaque(cls):
-            return self._uniform(values, keyed)
         groups: dict[Any, list[int]] = defaultdict(list)
         for index, value in enumerate(values) if len(classes) > 1 or is_zoned else ():
             kind = kinds.scalar_kind(value) if issubclass(type(value), _ZONED) else None
@@ -173,16 +168,19 @@ class Encoder:
         parts: list[tuple[Any, Column]] = []
         for places in groups.values() or [range(len(values))]:
             alike = [values[place] for place in places] if groups else values
-            if census.is_opaque(type(alike[0])):
-                parts += [(np.array(places)[at], each) for at, each in self._objects(alike)]
+            is_opaque = census.is_opaque(type(alike[0]))
+            if found := self._objects(alike) if is_opaque else not keyed and self._choices(alike):
+                parts += [(np.array(places)[at], each) for at, each in found]
             else:
-                parts.append((places, self._uniform(alike, keyed and len(groups) == 1)))
+                parts.append((places, self._uniform(alike, keyed and len(groups) < 2)))
         return parts[0][1] if len(parts) == 1 else self._union(parts, len(values))
 
     def _union(self, parts: list[tuple[Any, Column]], count: int) -> Column:
         variants = {self.t.inference.tag(column.kind): (at, column) for at, column in parts}
         if len(variants) < len(parts):
             raise Unsupported("a captured table with this mix of types")
+        classes = {column.kind.cls for _, column in parts} - {type(None)}
+        self.t.outputs.has_mixed_tables |= len(classes) > 1
         words, pointers = [np.zeros(count, np.int64)], [False]
         for tag, (places, column) in sorted(variants.items()):
             words[0][places] = tag
@@ -253,6 +251,14 @@ class Encoder:
                 columns = _transposed(map(dict.values, values), len(names))
                 return self._level(self._records(cls, columns, names))
         return self._level(self._containers(values))
+
+    def _choices(self, values: Sequence[Any]) -> list[tuple[Any, Column]]:
+        """Where code needs constants, each of the few strings in a column is a variant."""
+        if not (self.is_late and self.t.options.separates_texts and type(values[0]) is str):
+            return []
+        texts, every = dict.fromkeys(values), np.array(values, object)
+        chosen = texts if len(texts) <= containers.MAX_CHOICES else ()
+        return [(every == np.array(s, object), Column(kinds.const(s).kind, [], [])) for s in chosen]
 
     def _level(self, column: Column) -> Column:
         if issubclass(column.kind.cls, dict):

@@ -32,7 +32,7 @@ def _shape_of(cls: type) -> type | None:
 
 
 def nodes_in(values: Sequence[Any]) -> Nodes | None:
-    """All containers within, of the class that is most often met among dicts, or else at all."""
+    """All containers within, of the outermost class that there are several of. Dicts come first."""
     pending, seen, shapes = list(values), set(), dict[type, type | None]()
     found: dict[type, list[Any]] = {}
     for value in pending:
@@ -44,7 +44,8 @@ def nodes_in(values: Sequence[Any]) -> Nodes | None:
             pending += value.values() if shapes[cls] is dict else value
     if not found:
         return None
-    cls = max(found, key=lambda cls: (shapes[cls] is dict and len(found[cls]) > 1, len(found[cls])))
+    nesting = [cls for cls in found if len(found[cls]) > 1] or list(found)
+    cls = next((cls for cls in nesting if shapes[cls] is dict), nesting[0])
     return Nodes(cls, found[cls], {id(node): at for at, node in enumerate(found[cls])}, {})
 
 

@@ -35,7 +35,15 @@ from polars_gpu_udf.compiler.values.kinds import (
     const,
     known,
 )
-from polars_gpu_udf.compiler.values.objects import Body, Cell, Function, Internal, Method, Partial
+from polars_gpu_udf.compiler.values.objects import (
+    Body,
+    Cell,
+    Function,
+    Internal,
+    Kept,
+    Method,
+    Partial,
+)
 
 _IN_CODE = {"__name__": "co_name", "__qualname__": "co_qualname"}
 
@@ -193,7 +201,17 @@ def _bind_method(t: Translator, function: Value, instance: Value, cls: Value) ->
 special_method(Function, "__call__")(
     lambda t, callee, args, keywords: inline(t, known(callee), args, keywords)
 )
-special_method([Function, Partial], "__bool__")(lambda t, value: TRUE)
+
+
+@special_method(Kept, "__call__")
+def _call_kept(t: Translator, callee: Value, args: list[Value], keywords: Keywords) -> Value:
+    construct = "calling a function that was made here and kept in a list which changes"
+    if branches.may_watch(t):
+        branches.give_up(t, construct)
+    raise Unsupported(construct, Reason.CALL, advice="keep them in a tuple")
+
+
+special_method([Function, Partial, Kept], "__bool__")(lambda t, value: TRUE)
 registration.comparisons([Function, Partial])(lambda t, relation, a, b: None)
 
 

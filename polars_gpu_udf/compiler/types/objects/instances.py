@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import functools
 import inspect
+import re
 import types
 import typing
 from collections.abc import Sequence
@@ -23,7 +24,7 @@ from polars_gpu_udf.compiler.ir.code import Block, Operand
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, results
 from polars_gpu_udf.compiler.refusals import Dead, Reason, Unsupported
-from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.stand_ins import origins, registry
 from polars_gpu_udf.compiler.types.objects import making
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NEVER, NONE, Captured, Value, const
@@ -72,6 +73,11 @@ function(vars, folds=False)(lambda t, instance, /: attributes.get(t, instance, "
 @special_method(functools.cached_property, "__get__")
 def _cached(t: Translator, descriptor: Value, instance: Value, cls: Value) -> Value:
     compute, name = (t.capture(getattr, descriptor.kind, part) for part in ("func", "attrname"))
+    if isinstance(instance.kind, kinds.Picked) and origins.is_third_party(origins.of(instance.cls)):
+        # A package's table fills these row by row, and a kernel would go stale with each.
+        value = dispatch.invoke(t, compute, instance)
+        if all(kinds.is_scalar_class(v.cls) or v.cls is re.Pattern for v in value.variants):
+            return value
     if not (instances.is_own(t, instance) and instance.cls.__dictoffset__ and name.cls is str):
         raise Unsupported(
             "a `cached_property` of an object that the function did not make", Reason.NOT_SET_UP

@@ -18,23 +18,24 @@ from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Captured, Kind, Picked, Value
 
-_FEW_PATTERNS = 8
+_FEW_PATTERNS = 8  # in a table, which each have code of their own
 BUILT_IN_METHODS = types.BuiltinMethodType, type(re.compile("").match)
 CALLABLES = types.FunctionType, types.MethodType, functools.partial, *BUILT_IN_METHODS
 
 
 def is_plain(cls: type) -> bool:
-    """Whether all that its instances do is in their attributes and in the Python of their class."""
-    bases = cls.__mro__[:-1]
+    """Whether all that its instances do is in their attributes, their entries and their class."""
+    bases = [base for base in cls.__mro__[:-1] if base is not dict or cls is dict]
     is_own = all(reads.can_change(b) and registry.model_of(b) not in registry.SERVED for b in bases)
     return cls is types.SimpleNamespace or (is_own and not issubclass(cls, enum.Enum))
 
 
-def _may_be_row(member: Any, count: int, *, is_late: bool) -> bool:
+def _may_be_row(t: Translator, member: Any, count: int, *, is_late: bool) -> bool:
     """As one of so many of its class."""
     cls = type(member)
-    if cls is re.Pattern:  # a few are worth code of their own
-        return type(member.pattern) is str and (is_late or count > _FEW_PATTERNS)
+    if cls is re.Pattern:
+        is_few = not is_late and count <= _FEW_PATTERNS and t.try_speculation()
+        return type(member.pattern) is str and not is_few
     if issubclass(cls, enum.Enum):
         return count > kinds.MAX_VARIANTS and not issubclass(cls, enum.Flag)
     if issubclass(cls, dict):
@@ -74,7 +75,9 @@ def apart(t: Translator, cls: type, numbers: list[int], *, is_late: bool) -> dic
     members = of(t).members(cls)
     if is_plain(cls) and cls is not object:
         return {}
-    alone = [row for row in numbers if not _may_be_row(members[row], len(numbers), is_late=is_late)]
+    alone = [
+        row for row in numbers if not _may_be_row(t, members[row], len(numbers), is_late=is_late)
+    ]
     values = [of(t).captured(t, cls, row) for row in alone[: kinds.MAX_VARIANTS]]
     if len(values) < len(alone) or any(value.parts for value in values):
         raise Unsupported(f"a captured table that holds `{cls.__name__}` objects")

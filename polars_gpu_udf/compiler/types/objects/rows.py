@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from array import array
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,7 @@ from polars_gpu_udf.compiler.refusals import Restart, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.types.collections import containers, dicts
 from polars_gpu_udf.compiler.types.objects import population
+from polars_gpu_udf.compiler.values import texts
 from polars_gpu_udf.compiler.values.kinds import Captured, Kind, Picked, Static, Value
 
 if TYPE_CHECKING:
@@ -77,8 +78,12 @@ class Rows:
 
     def _catch_up(self) -> None:
         """Read on until no column leads to an object that another lacks."""
-        while any([self._extend(column) for column in self._columns.values()]):  # noqa: C419
-            pass
+        is_behind = True
+        while is_behind:
+            is_behind = False
+            for column in self._columns.values():
+                while self._extend(column):  # the others can then take a long chain at once
+                    is_behind = True
 
     def _extend(self, column: _Column) -> bool:
         cls, rows = column.kind.cls, self.population.of(column.kind)[column.seen :]
@@ -186,22 +191,20 @@ def for_text(t: Translator, text: Value, reader: Reader, *args: Any) -> Value | 
     if not t.inference.traces_texts:
         t.inference.traces_texts = True
         t.inference.forget_containers()
-    if not (places := getattr(text.kind, "places", None)):
+    if not (sources := texts.sources_of(text.kind)):
         return None
-    known = population.of(t)
+    held = population.of(t).texts
+    places: list[Any] = [source for source in sources if not isinstance(source, Static)]
 
-    def texts() -> list[Sequence[str]]:
-        return [[each.value] if isinstance(each, Static) else known.texts[each] for each in places]
+    def count() -> int:
+        return sum(len(held[place]) for place in places)
 
     def build(encoder: Encoder) -> tuple[Kind, int]:
-        encoder.is_late = any(
-            not isinstance(each, Static) and not isinstance(each[0], Captured) for each in places
-        )
-        return encoder.container(
-            {each: reader(each, *args) for each in sorted(set().union(*texts()))}
-        )
+        encoder.is_late = not all(isinstance(place[0], Captured) for place in places)
+        candidates = sorted(texts.candidates(text.kind, held))
+        return encoder.container({each: reader(each, *args) for each in candidates})
 
-    kind, address = of(t).late(t, (text.kind, reader, args), lambda: sum(map(len, texts())), build)
+    kind, address = of(t).late(t, (text.kind, reader, args), count, build)
     return dicts.look_up(t, Value(kind, (address,)), text, t.give_up)
 
 

@@ -1,6 +1,7 @@
 """Objects, functions and graphs that the data picks from captured tables."""
 
 import dataclasses
+import datetime as dt
 import functools
 import operator as op
 import random
@@ -11,7 +12,8 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.compiler.translating import translate
+from tests.comparisons.tables import assert_builds
+from tests.compiler.translating import refusal, translate
 from tests.helpers import check, with_outcome
 
 cpu = functools.partial(check, engine="cpu")
@@ -306,3 +308,55 @@ def test_a_picked_object_cannot_be_changed():
 
     with pytest.raises(gu.CompileError, match="did not make"):
         gu.compile(f, pl.Int64, engine="cpu")
+
+
+def test_a_few_strings_in_a_large_table_can_be_constants():
+    table = [Rule(("%Y", "%d.%m.", "%j")[i % 3]) for i in range(300)]
+    cpu(lambda n: dt.date(2024, 2, n % 28 + 1).strftime(table[n].limit), range(0, 300, 7))
+
+
+def test_a_trie_of_a_subclass_of_dict():
+    class Node(dict):
+        size = 0
+
+    root = Node()
+    for word in [*WORDS, *map(str, range(99))]:
+        node = root
+        for letter in word:
+            node = node.setdefault(letter, Node())
+        node.size = len(word)
+
+    def longest(text):
+        node, found = root, 0
+        for letter in text:
+            if letter not in node:
+                break
+            node = node.get(letter)
+            found = len(node) + 100 * node.size
+        return found
+
+    cpu(longest, [*WORDS, "", "77", "ants"])
+
+
+def test_a_closure_in_a_list_that_changes_is_not_called():
+    def f(n):
+        adders = [(lambda k: lambda: k)(i) for i in range(n)]
+        return adders[0]()
+
+    assert "kept in a list" in str(refusal(f))
+
+
+def test_rules_whose_operands_suit_only_their_own_operators():
+    operators = {">": op.gt, "==": op.eq, "in": lambda a, b: a in b}
+    tests = [("n", ">", 3), ("s", "in", ("x", "y")), ("s", "==", "z"), ("n", ">", 0.5)]
+    table = [types.SimpleNamespace(field=f, test=t, value=v) for f, t, v in tests * 70]
+
+    def passed(row):
+        return sum(operators[rule.test](row[rule.field], rule.value) for rule in table)
+
+    cpu(passed, [{"n": 1, "s": "x"}, {"n": 4, "s": "z"}])
+
+
+def test_they_build(toolkit):
+    table = rules(30)
+    assert_builds(lambda n: table[n].allows(n) and table[n].then is table[0], pl.Int64)

@@ -1,4 +1,4 @@
-"""`fnmatch`, through the regular expression that it makes of a constant pattern."""
+"""`fnmatch`, through the regular expression that it makes of a pattern."""
 
 from __future__ import annotations
 
@@ -10,12 +10,15 @@ from typing import Any
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function
+from polars_gpu_udf.compiler.types.objects import rows
 from polars_gpu_udf.compiler.values.kinds import Value, const, is_known, known
 
 
 @function(fnmatch.translate)
 def translate(t: Translator, pat: Value) -> Value:
     if not is_known(pat):
+        if pat.cls is str and (found := rows.for_text(t, pat, fnmatch.translate)):
+            return found
         t.want_constants()
     return const(fnmatch.translate(known(pat, "the pattern")))
 

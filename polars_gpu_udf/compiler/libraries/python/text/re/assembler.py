@@ -7,7 +7,7 @@ from array import array
 from typing import NamedTuple
 
 from polars_gpu_udf.compiler.ir.constants import Constants
-from polars_gpu_udf.compiler.libraries.python.text.re import charsets, pruning, tree
+from polars_gpu_udf.compiler.libraries.python.text.re import charsets, factoring, pruning, tree
 from polars_gpu_udf.compiler.libraries.python.text.re.tree import Mode, Node, Sequence
 from polars_gpu_udf.compiler.runtime.strings import regex_machine as m
 
@@ -79,6 +79,8 @@ class _Assembler:
                 self._once((tree.Loop((tree.Atomic(body),), least, most, Mode.GREEDY),))
             case tree.Loop():
                 self._loop(node)
+            case tree.Branch(options) if len(options) >= factoring.MANY:
+                self._branch(factoring.factored(options))
             case tree.Branch():
                 self._branch(node)
             case tree.Group(body, number):

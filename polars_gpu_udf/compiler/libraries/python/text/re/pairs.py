@@ -10,7 +10,7 @@ from polars_gpu_udf.compiler.libraries.python.text.re.tree import Node, Sequence
 from polars_gpu_udf.compiler.runtime.strings import regex as rt
 from polars_gpu_udf.compiler.runtime.strings.regex_tables import EDGE, FOLD, bit_of
 
-_MOST_MASKS = 64
+_MOST_MASKS = 1024
 _ASCII = (1 << 128) - 1
 
 _Way = tuple[int, int | None]  # through the nodes so far: its mask, and its last byte if known
@@ -63,7 +63,9 @@ def _after_node(node: Node, ways: set[_Way]) -> set[_Way]:
             return _broken(_with(EDGE | FOLD, ways))
         case tree.Anchor() | tree.Look():
             return ways
-        case tree.Branch(options) if not tree.may_be_empty((node,)):
+        case tree.Branch(options) if len(ways) * len(options) <= _MOST_MASKS:
+            if tree.may_be_empty((node,)):
+                return _broken(ways)
             either = set().union(*(_after(option, ways) for option in options))
             if len(either) <= _MOST_MASKS:
                 return either

@@ -136,8 +136,9 @@ def _search(
     """Go on where there is a match. `position` gives the index of its first character."""
     assert isinstance(pattern.kind, Picked)
     groups, record = rows.summary(t, pattern.kind, _most_groups), _record_for(t, pattern, how)
-    if t.scratch.loops and how in ("search", "finditer"):
-        t.go_on_if(_may_match(t, record, window), missed)
+    if how in ("search", "finditer"):
+        t.scratch.missed_memos += not t.scratch.loops
+        t.go_on_if(not t.scratch.loops or _may_match(t, record, window), missed)
     registers = t.variable((t.top + 7) & -8)
     room = registers, registers + assembler.span_of(groups + 1), t.scratch_end
     text = window.text.at, window.end, origin, refused_end

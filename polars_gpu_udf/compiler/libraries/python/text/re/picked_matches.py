@@ -22,6 +22,7 @@ from polars_gpu_udf.compiler.interface.registration import (
 from polars_gpu_udf.compiler.libraries.python.text.re import (
     matches,
 )
+from polars_gpu_udf.compiler.libraries.python.text.re.templates import filled, pieces_in
 from polars_gpu_udf.compiler.protocols import attributes, dispatch
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Kind, Picked, Value, const
@@ -108,6 +109,15 @@ def end(match: Any, group: Any = 0, /) -> Any:
     return match.span(group)[1]
 
 
+def _spans(match: Any) -> Any:
+    return plain_match(match).regs[: match.re.groups + 1]
+
+
+@method(_PickedMatch, inlined=True)
+def expand(match: Any, /, template: Any) -> Any:
+    return filled("", plain_match(match), pieces_in(match.re, kernel.as_text(template)))
+
+
 def _last_name(match: Any) -> Any:
     for name, number in match.re.groupindex.items():
         if number == match.lastindex:
@@ -123,6 +133,7 @@ special_method(_PickedMatch, "__getitem__")(
     lambda t, match, key: t.cases(lambda each: group(t, match, each), key)
 )
 attribute(_PickedMatch, "re", _pattern_of)
+attribute(_PickedMatch, "regs", lambda t, match: dispatch.invoke(t, _spans, match))
 attribute(_PickedMatch, "lastgroup", lambda t, match: dispatch.invoke(t, _last_name, match))
 for _name in "string", "pos", "endpos", "lastindex":
     attribute(_PickedMatch, _name, functools.partial(_of_plain, _name))

@@ -13,6 +13,7 @@ import pytest
 import polars_gpu_udf as gu
 from polars_gpu_udf.compiler.libraries.python.text.re import landmarks, searching, tree
 from polars_gpu_udf.compiler.refusals import Unsupported
+from polars_gpu_udf.compiler.types.collections import loops
 from tests.helpers import run
 from tests.samples import random_patterns
 
@@ -31,11 +32,12 @@ SKIPPING = [
 EVERYTHING = "".join(map(chr, range(sys.maxunicode + 1)))
 
 
-@pytest.fixture(params=["code", "table"])
+@pytest.fixture(params=["code", "table", "picked"])
 def way(request, monkeypatch):
     """Each way of running a pattern, whatever its size."""
     monkeypatch.setattr(searching, "MAX_COST", math.inf if request.param == "code" else -1)
     monkeypatch.setattr(searching, "MAX_OPERATIONS", math.inf)
+    monkeypatch.setattr(loops, "FEW", 0 if request.param == "picked" else loops.MAX_UNROLLED)
     gu.reset()
 
 
@@ -88,8 +90,9 @@ def test_random_patterns(way, engine, request):
         check_patterns(patterns, how, random_patterns.texts(rng, 200))
 
 
-def test_searches_that_skip(engine, request):
+def test_searches_that_skip(engine, request, monkeypatch):
     """Random patterns stand on either side of something rare."""
+    monkeypatch.setattr(loops, "FEW", loops.MAX_UNROLLED)
     rng, patterns = random.Random(0), list(map(re.compile, SKIPPING))
     sides = (side for side in random_patterns.patterns(rng) if not side.groups and compiles(side))
     while len(patterns) < len(SKIPPING) + request.config.getoption("--programs") // 5:

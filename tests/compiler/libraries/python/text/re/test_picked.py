@@ -1,5 +1,6 @@
 """Patterns and templates that the data picks from a table."""
 
+import fnmatch
 import random
 import re
 import types
@@ -65,6 +66,18 @@ def test_random_patterns(engine, request):
     check(spans, rows, [row % 3 for row in range(90)], engine=engine)
 
 
+def test_choices_among_many_words():
+    chance = random.Random(2)
+    pieces = ["a", "b", "c", "ab", "[ab]", "(?i:a)", "k?", "é"]
+
+    def words():
+        return "|".join(texts(chance, pieces, chance.randint(6, 40), most=4))
+
+    table = [re.compile(f"({words()})({words()})[1c]") for _ in range(40)]
+    rows = texts(chance, [*"abcA1é"], 60, most=12)
+    check(lambda s: [m and m[1] for p in table for m in [p.search(s)]], rows, engine="cpu")
+
+
 RULES = [(rf"(?P<stem>\w+?){ending}$", rf"\g<stem>-{n}\\") for n, ending in enumerate("abcdefghij")]
 RULES += [(r"(x)(y)?", r"\2\1\g<0>"), ("z", "plain"), ("q", r"\n"), ("w", r"\3"), ("(", "")]
 
@@ -87,7 +100,12 @@ def test_groups_by_number_and_name():
 
     def describe(i, group):
         match = table[i].match("7x")
-        named = match.groupdict().get("n1"), match.lastgroup, match.re.pattern, match.re.groups
+        named = (
+            match.groupdict().get("n1"),
+            match.lastgroup,
+            match.re.pattern,
+            match.expand(r"<\1>"),
+        )
         return f"{named} {match[group]} {match.end(group)} {match.group('n0')}"
 
     rows = [(i, group) for i in range(12) for group in range(-1, 4)]
@@ -105,6 +123,23 @@ def test_patterns_in_objects_and_bound_methods():
     check(parse, ["aa1a2", "b", "lx l3"], engine="cpu")
     regions["b"].text = "(b)"
     check(parse, ["aa1a2", "b", "lx l3"], engine="cpu")
+
+
+def test_patterns_that_are_built_from_the_strings_of_a_table():
+    words = [f"w.{i}" for i in range(300)]
+
+    def count(text):
+        escaped = sum(bool(re.search(rf"\b{re.escape(word)}\b", text)) for word in words)
+        added = sum(bool(re.match("(?i)%s" % word + "$", text)) for word in words)  # noqa: UP031
+        return escaped, added, sum(fnmatch.fnmatchcase(text, f"*{word}?") for word in words)
+
+    check(count, ["a w.7 w.299", "Wx12", "w.12", ""], engine="cpu")
+
+
+def test_a_long_table_of_few_patterns():
+    texts, data = ["a", "b+"] * 6, [re.compile(b"a"), re.compile(b"b+")] * 6
+    check(lambda s: sum(m.end() for p in texts for m in re.finditer(p, s)), ["abb"], engine="cpu")
+    check(lambda s: sum(m.end() for p in data for m in p.finditer(s)), [b"abb"], engine="cpu")
 
 
 def test_one_kernel_serves_any_table():
