@@ -155,6 +155,26 @@ def test_containers_of_many_items():
     check(lambda text: json.dumps(json.loads(text)), rows[:-1])
 
 
+def test_a_long_string_that_a_loop_keeps_reading():
+    def quoted(lines):
+        found = ""
+        for line in lines.splitlines():
+            doc = json.loads(line)
+            for start in doc["starts"]:
+                found += str(doc["ab"[int(start) % 7 // 6]])[int(start) :][:2].upper()
+        return found
+
+    rng, pieces = random.Random(0), [*CHARACTERS[:6], "plain"]
+    words = (
+        text.replace('"', "") if len(text) % 2 else text for text in texts(rng, pieces, 240, 400)
+    )
+    lines = [
+        json.dumps({"a": a, "b": next(words), "starts": [*range(20)]}, ensure_ascii=False)
+        for a in words
+    ]
+    check(quoted, ["\n".join(lines[start : start + 6]) for start in range(0, len(lines), 6)])
+
+
 def test_the_last_of_a_repeated_key_counts_among_many():
     keys = ["a", "\\u0061", "\\\\", "\\u005c", *map(str, range(30))]
     rng = random.Random(0)

@@ -44,10 +44,10 @@ class JsonCursor(Kind):
 
 
 LIST, DICT = JsonCursor(list, JsonList), JsonCursor(dict, JsonDict)
+_WORTH_KEEPING = 256  # bytes
 
 
-def string_at(t: Translator, entry: Operand, text: Operand) -> Value:
-    """The string at an entry. For any other value it is empty."""
+def _read_string(t: Translator, entry: Operand, text: Operand) -> Value:
     word = t.call(p.load, entry)
     start, length = t.call(rt.span, text, word)
     at, size = t.variable(start), t.variable(t.select(t.eq(word & 7, rt.STRING), length, 0))
@@ -55,9 +55,33 @@ def string_at(t: Translator, entry: Operand, text: Operand) -> Value:
     def unescape() -> None:
         t.assign(at, t.allocate(length))
         t.assign(size, t.call(rt.unescape, at, start, length))
+        t.assign(t.top, at + size)
 
     t.when(t.eq(word & 15, rt.STRING | rt.FLAG), unescape)
     return strings.make(t, at, size)
+
+
+def string_at(t: Translator, entry: Operand, text: Operand) -> Value:
+    """The string at an entry. For any other value it is empty.
+
+    A place in a loop keeps one that it reads twice running, since unescaping and counting it each
+    time would make `doc["text"][start:end]` take as long as the whole text.
+    """
+    if not t.scratch.loops:
+        return _read_string(t, entry, text)
+    newest, last_entry, *parts = t.scratch.memo(t.site("string"), 5)
+    is_again = t.eq(entry, last_entry)
+
+    def read() -> None:
+        for variable, part in zip(parts, _read_string(t, entry, text).parts, strict=True):
+            t.assign(variable, part)
+        keeps, is_copy = is_again & (parts[1] > _WORTH_KEEPING), t.eq(parts[0] + parts[1], t.top)
+        t.assign(newest, t.select(keeps, t.select(is_copy, parts[0], entry), 0))
+        t.assign(last_entry, entry)
+        t.when(keeps & is_copy, lambda: t.scratch.keep(entry))
+
+    t.when(t.not_(is_again) | t.eq(newest, 0), read)
+    return strings.make(t, *map(t.variable, parts))
 
 
 def value_at(t: Translator, entry: Operand, text: Operand) -> Value:
