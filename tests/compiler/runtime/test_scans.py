@@ -39,6 +39,7 @@ def scans(text, part):
     return {
         "found": [text.find(part), text.rfind(part), text.count(part), text.count("a")],
         "counts": [len(text), len(text.split()), len(set(words)), words.count(part)],
+        "words": [f"{len(word)}{word}" for word in words[1:]],
         "parts": [*text.splitlines(), *NUMBER.findall(text), MAILBOX.sub("", text)],
         "cases": [text.lower(), text.upper(), unicodedata.normalize("NFKC", text)],
         "built": [part[:2].join(words), text[len(part) :: -2], text[2::3], part * 5],

@@ -55,8 +55,10 @@ def make_room(header: int, item_size: int, top: int, limit: int, at_front: bool)
     is_newest = load(header + ITEMS) + length * item_size == top  # then it grows in place
     if at_front or not is_newest or load(header + FRONT) > length + 1:
         return _rearrange(header, item_size, top, limit, at_front)
-    store(header + CAPACITY, length + 1)
-    return top + item_size if top + item_size <= limit else -1
+    more = 4 + (length >> 3)
+    more = more if top + more * item_size <= limit else 1
+    store(header + CAPACITY, length + more)
+    return top + more * item_size if top + item_size <= limit else -1
 
 
 @writes

@@ -16,11 +16,12 @@ from polars_gpu_udf.compiler.runtime.core.primitives import (
 )
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 
-# The header goes on from a list's. CAPACITY is zero or a power of two, and counts the buckets too.
+# The header goes on from a list's. CAPACITY counts the buckets, and is zero or a power of two.
 USED, BUCKETS = 24, 32
 HEADER_SIZE = 40
 SPREAD = 0x9E3779B97F4A7C15 - 2**64
-_FIRST_CAPACITY = 4
+SPARSENESS = 4  # buckets for each entry that there is room for, so that few keys share one
+_FIRST_ROOM = 4
 
 
 @pure
@@ -63,16 +64,16 @@ def link_in(header: int, stride: int, tag: int) -> int:
 @writes
 def grow(header: int, stride: int, top: int, limit: int) -> int:
     """Let a full container take more entries. Returns the new top of scratch space, or -1."""
-    entry, capacity = load(header + ITEMS), load(header + CAPACITY)
-    start, end = entry, entry + load(header + USED) * stride
-    if 2 * load(header + LENGTH) >= capacity:
-        is_newest = entry + capacity * (stride + 4) == top  # then it grows in place
+    entry, room = load(header + ITEMS), load(header + USED)
+    start, end = entry, entry + room * stride
+    if 2 * load(header + LENGTH) >= room:
+        is_newest = end + 4 * SPARSENESS * room == top  # then it grows in place
         start = start if is_newest else (top + 7) & -8
-        capacity = 2 * capacity if capacity > 0 else _FIRST_CAPACITY
-        top = start + capacity * (stride + 4)
+        room = 2 * room if room > 0 else _FIRST_ROOM
+        top = start + room * (stride + 4 * SPARSENESS)
     if top > limit:
         return -1
-    buckets, cleared = start + capacity * stride, 0
+    buckets, capacity, cleared = start + room * stride, SPARSENESS * room, 0
     while cleared < 4 * capacity:
         store(buckets + cleared, 0)
         cleared += 8

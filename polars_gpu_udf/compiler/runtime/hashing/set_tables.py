@@ -1,18 +1,39 @@
 """A set's table as CPython would have it, which decides the order of its items.
 
 It follows the header of `hashed`. A slot is a hash, and a mark: zero if it was never used, -1 if
-its item has been removed, or else one more than the index of the item's entry.
+its item has been removed, or else one more than the index of the item's entry. After the slots
+comes a bit for each, which says whether it has an item: most have none.
 """
 
 from polars_gpu_udf.compiler.runtime.core.memory import LENGTH
-from polars_gpu_udf.compiler.runtime.core.primitives import load, shift_right_unsigned, store
+from polars_gpu_udf.compiler.runtime.core.octets import first_mark
+from polars_gpu_udf.compiler.runtime.core.primitives import (
+    load,
+    shift_left,
+    shift_right_unsigned,
+    store,
+)
 from polars_gpu_udf.compiler.runtime.core.routines import noinline, pure, writes
 from polars_gpu_udf.compiler.runtime.hashing.hashed import HEADER_SIZE
 
 # FILL counts the slots that have been used. FINGER is where `pop` goes on looking.
 SLOTS, MASK, FILL, FINGER, IS_LOST, _FIRST_SLOTS = range(HEADER_SIZE, HEADER_SIZE + 48, 8)
 _FIRST_SIZE, _NEIGHBOURS = 8, 9
-EXTRA_WORDS = 5 + 2 * _FIRST_SIZE
+EXTRA_WORDS = 6 + 2 * _FIRST_SIZE
+
+
+@pure
+def _bits(slots: int, mask: int, position: int) -> int:
+    """The address of the word with a slot's bit."""
+    return slots + 16 * (mask + 1) + 8 * (position >> 6)
+
+
+@writes
+def _mark(header: int, slot: int, mark: int) -> None:
+    position = (slot - load(header + SLOTS)) >> 4
+    bits, bit = _bits(load(header + SLOTS), load(header + MASK), position), shift_left(1, position)
+    store(slot + 8, mark)
+    store(bits, load(bits) | bit if mark > 0 else load(bits) & ~bit)
 
 
 @writes
@@ -20,9 +41,10 @@ def _start(header: int, slots: int, size: int) -> None:
     store(header + SLOTS, slots)
     store(header + MASK, size - 1)
     store(header + FILL, 0)
-    while size > 0:
-        size -= 1
-        store(slots + 16 * size + 8, 0)
+    end = _bits(slots, size - 1, size + 63)
+    while slots < end:
+        store(slots, 0)
+        slots += 8
 
 
 @writes
@@ -57,7 +79,7 @@ def _put(header: int, code: int, mark: int) -> bool:
     slot = _probe(header, code, 0)
     is_fresh = load(slot + 8) == 0
     store(slot, code)
-    store(slot + 8, mark)
+    _mark(header, slot, mark)
     store(header + FILL, load(header + FILL) + (1 if is_fresh else 0))
     return is_fresh
 
@@ -69,7 +91,8 @@ def _resize(header: int, items: int, top: int, limit: int) -> int:
     size, start = _FIRST_SIZE, (top + 7) & -8
     while size <= items:
         size *= 2
-    if start + 16 * size > limit:
+    top = _bits(start, size - 1, size + 63)
+    if top > limit:
         return -1
     slot = load(header + SLOTS)
     last = slot + 16 * load(header + MASK)
@@ -78,7 +101,7 @@ def _resize(header: int, items: int, top: int, limit: int) -> int:
         if load(slot + 8) > 0:
             _put(header, load(slot), load(slot + 8))
         slot += 16
-    return start + 16 * size
+    return top
 
 
 @writes
@@ -131,7 +154,7 @@ def expect(header: int, more: int, top: int, limit: int) -> int:
 
 @writes
 def remove(header: int, code: int, index: int) -> None:
-    store(_probe(header, code, index + 1) + 8, -1)
+    _mark(header, _probe(header, code, index + 1), -1)
 
 
 @writes
@@ -149,28 +172,33 @@ def mirror(header: int, slots: int) -> None:
         is_used = load(slots + offset + 8) != 0
         count += 1 if is_used else 0
         store(own + offset, load(slots + offset))
-        store(own + offset + 8, count if is_used else 0)
+        _mark(header, own + offset, count if is_used else 0)
         offset += 16
 
 
 @pure
-def next_used(header: int, position: int) -> int:
-    """The first slot from this one on that has an item, or the size of the table."""
-    while position <= load(header + MASK) and index_at(header, position) < 0:
-        position += 1
-    return position
+def next_used(slots: int, mask: int, position: int) -> tuple[int, int]:
+    """Skip empty words. Gives the position and the bits from there on, or none at the end."""
+    while position <= mask:
+        bits = shift_right_unsigned(load(_bits(slots, mask, position)), position)
+        if bits != 0:
+            return position, bits
+        position = (position | 63) + 1
+    return position, 0
 
 
 @pure
-def index_at(header: int, position: int) -> int:
-    return load(load(header + SLOTS) + 16 * position + 8) - 1
+def index_at(slots: int, position: int) -> int:
+    return load(slots + 16 * position + 8) - 1
 
 
 @writes
 def next_to_pop(header: int) -> int:
     """The index of an entry, of which there must be one."""
-    position = next_used(header, load(header + FINGER) & load(header + MASK))
-    if position > load(header + MASK):
-        position = next_used(header, 0)
+    slots, mask = load(header + SLOTS), load(header + MASK)
+    position, bits = next_used(slots, mask, load(header + FINGER) & mask)
+    if bits == 0:
+        position, bits = next_used(slots, mask, 0)
+    position += first_mark(bits)
     store(header + FINGER, position + 1)
-    return index_at(header, position)
+    return index_at(slots, position)

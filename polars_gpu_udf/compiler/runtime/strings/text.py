@@ -15,7 +15,6 @@ from polars_gpu_udf.compiler.runtime.core.octets import (
     first_mark,
     is_near_page_end,
     marks_among,
-    next_among,
     word_at,
 )
 from polars_gpu_udf.compiler.runtime.core.primitives import (
@@ -52,8 +51,6 @@ _NEARBY = 128  # bytes
 _LONG = 32  # bytes from which going by words is worth a call
 _ASCII_SPACES = byte_ranges((9, 13), (28, 32))
 _WIDE_SPACES = byte_ranges((0xC2, 0xC2), (0xE1, 0xE3))  # what they start with, as others do
-_SPACES = byte_ranges((9, 13), (28, 32), (0xC2, 0xC2), (0xE1, 0xE3))
-_LINE_ENDS = byte_ranges((10, 13), (28, 30), (0xC2, 0xC2), (0xE2, 0xE2))
 
 
 @pure
@@ -122,8 +119,10 @@ def _all_agree(a: int, b: int, size: int) -> bool:
 def equal(a: int, a_size: int, b: int, b_size: int) -> bool:
     if a_size != b_size:
         return False
+    if b_size == 1:
+        return load_u8(a) == load_u8(b)
     if not has_vectors():
-        return load_u8(a) == load_u8(b) if b_size == 1 else common_prefix(a, b, b_size) == b_size
+        return common_prefix(a, b, b_size) == b_size
     if not below(b_size - 1, VECTOR) or is_near_page_end(a) or is_near_page_end(b):
         return _all_agree(a, b, b_size)
     return vector_differences(a, b) & shift_left(1, b_size) - 1 == 0
@@ -202,23 +201,16 @@ def is_space(code: int) -> bool:
 
 
 @pure
-def past_spaces(at: int, end: int) -> int:
-    while at < end:
-        code, width = decode(at)
-        if not is_space(code):
-            break
-        at += width
-    return at
-
-
-@pure
-def end_of_word(at: int, end: int) -> int:
-    """The address of the first white space, or `end`."""
-    while True:
-        at = next_among(at, end, _SPACES)
-        if at == end or load_u8(at) < 0x80 or is_space(decode(at)[0]):
-            return at
-        at += 1
+def marks_of_spaces(text: int, block: int) -> int:
+    """Of every byte of the white space that starts in a block, even if it reaches past the end."""
+    spaces = marks_among(text, block, _ASCII_SPACES)
+    doubtful = marks_among(text, block, _WIDE_SPACES)
+    while doubtful != 0:
+        code, width = decode(text + first_mark(doubtful))
+        if is_space(code):
+            spaces |= (doubtful & -doubtful) * (shift_left(1, width) - 1)
+        doubtful &= doubtful - 1
+    return spaces
 
 
 @pure
@@ -228,32 +220,10 @@ def count_words(text: int, size: int) -> int:
     count, end, after_space = 0, text + size, 1  # marks that are one byte late
     while text < end:
         block = block_size(text, end - text)
-        after_space |= marks_among(text, block, _ASCII_SPACES) << 1
-        doubtful = marks_among(text, block, _WIDE_SPACES)
-        while doubtful != 0:
-            code, width = decode(text + first_mark(doubtful))
-            if is_space(code):
-                after_space |= (doubtful & -doubtful) * (shift_left(2, width) - 2)
-            doubtful &= doubtful - 1
+        after_space |= marks_of_spaces(text, block) << 1
         count += count_ones(after_space & ~after_space >> 1 & shift_left(1, block) - 1)
         text, after_space = text + block, shift_right_unsigned(after_space, block)
     return count
-
-
-@pure
-def first_line(text: int, size: int) -> tuple[int, int]:
-    """The size of the first line, and of what ends it."""
-    at, end = text, text + size
-    while True:
-        at = next_among(at, end, _LINE_ENDS)
-        if at == end:
-            return size, 0
-        code, width = decode(at)
-        if code == 13 and at + 1 < end and load_u8(at + 1) == 10:
-            return at - text, 2
-        if width == 1 or code == 0x85 or code | 1 == 0x2029:
-            return at - text, width
-        at += width
 
 
 @pure

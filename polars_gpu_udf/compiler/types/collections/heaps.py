@@ -13,8 +13,10 @@ from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.runtime.core import memory
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import hashed
+from polars_gpu_udf.compiler.runtime.strings import text
 from polars_gpu_udf.compiler.types.collections.containers import (
     Deferred,
+    address_of,
     is_hashed,
     mutable,
     new,
@@ -40,6 +42,25 @@ def deferred_list(t: Translator, item: Kind, size: Word, each: Callable[[Body], 
     t.inference.items.setdefault(site, item)
     origin = Deferred(size, each, len(t.scratch.loops))
     return Value(Heap(list, sites=frozenset([site])), (t.variable(0),), origin)
+
+
+def part_of(
+    t: Translator, source: Value, cls: type, first: Operand, count: Operand
+) -> Value | None:
+    """Some of its items, copied all at once, if the new sequence keeps them as the old does."""
+    if not isinstance(source.kind, Heap):
+        return None
+    item = t.inference.item_of(source.kind)
+    result, kind = mutable(t, new(t, cls, t.site("part")), item)
+    t.effects.read(source.kind.sites)
+    if t.inference.item_of(kind) != item:
+        return None
+    size = t.variable(count) * stride(t, source)
+    t.count_work(size)
+    t.call(text.copy, t.allocate(size), address_of(t, source, first), size)
+    for field in memory.LENGTH, memory.CAPACITY:
+        t.call(p.store, result.operand + field, count)
+    return result
 
 
 @operation(kernel.truncate)

@@ -167,7 +167,8 @@ def place_of(t: Translator, container: Value, item: Value, /) -> Value:
 def _add(t: Translator, heap: Value, item: Value, tag: Operand) -> Value:
     heap = containers.mutable(t, heap, item.kind)[0]
     header, size = heap.operand, containers.stride(t, heap)
-    is_full = t.eq(t.call(p.load, header + hashed.USED), t.call(p.load, header + memory.CAPACITY))
+    used = t.call(p.load, header + hashed.USED)
+    is_full = t.eq(used * hashed.SPARSENESS, t.call(p.load, header + memory.CAPACITY))
     t.when(
         is_full,
         lambda: t.grow(t.call(hashed.grow, header, size, t.top, t.scratch_end), owner=header),

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.census import Outline
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.registration import special_method
-from polars_gpu_udf.compiler.ir.code import Operand
+from polars_gpu_udf.compiler.ir.code import Operand, Var, Word
 from polars_gpu_udf.compiler.refusals import Restart, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import hashed
@@ -93,28 +94,64 @@ def _repeat(t: Translator, items: list[Value], body: Body) -> None:
             body(item)
 
 
+class Walk:
+    """A loop over a container in memory, which keeps what it needs of the header in variables.
+
+    They are loaded again only after a turn that may change the container.
+    """
+
+    def __init__(self, t: Translator, value: Value, *, is_rigid: bool) -> None:
+        """A rigid container must keep its length."""
+        assert isinstance(value.kind, Heap)
+        self._t, self._value, self._kind, self._is_rigid = t, value, value.kind, is_rigid
+        self._kept: list[tuple[Var, Callable[[], Operand]]] = []
+        self._first = self.keep(lambda: containers.address_of(t, value, 0))
+        self.count = self.keep(lambda: length(t, value))
+
+    def keep(self, compute: Callable[[], Operand]) -> Var:
+        self._kept.append((self._t.variable(compute()), compute))
+        return self._kept[-1][0]
+
+    def field(self, offset: int) -> Var:
+        return self.keep(lambda: self._t.call(p.load, self._value.operand + offset))
+
+    def item_at(self, index: Word) -> Value:
+        t = self._t
+        t.effects.read(self._kind.sites)
+        address = self._first + index * containers.stride(t, self._value)
+        return containers.load(t, address, t.inference.item_of(self._kind))
+
+    def take_turn(self, body: Body, item: Value) -> None:
+        t, mark = self._t, self._t.effects.mark()
+        body(item)
+        if t.effects.since(mark).written & self._kind.sites:
+            t.give_up_if(self._is_rigid and t.ne(length(t, self._value), self.count))
+            for variable, compute in self._kept:
+                t.assign(variable, compute())
+
+
 def _loop_over(t: Translator, value: Value, body: Body, part: int | None = None) -> None:
     sites = value.kind.sites if isinstance(value.kind, Heap) else frozenset()
-    may_change = bool(sites) and containers.is_hashed(value)
-    index, count = t.variable(0), length(t, value)
+    may_have_gaps = bool(sites) and containers.is_hashed(value)
+    walk = Walk(t, value, is_rigid=may_have_gaps) if isinstance(value.kind, Heap) else None
+    index, count = t.variable(0), walk.count if walk else length(t, value)
+    stop = walk.field(hashed.USED) if walk and may_have_gaps else count
 
-    def more() -> Operand:
-        now = length(t, value) if sites else count
-        t.give_up_if(may_change and t.ne(now, count))
-        return index < (t.call(p.load, value.operand + hashed.USED) if may_change else now)
+    def skip_gap() -> None:
+        size = containers.stride(t, value)
+        t.assign(index, t.call(hashed.next_alive, value.operand, size, index))
 
     def step() -> None:
-        if may_change:
-            t.assign(
-                index, t.call(hashed.next_alive, value.operand, containers.stride(t, value), index)
-            )
-        item = item_at(t, value, index)
+        if may_have_gaps:
+            t.when(t.ne(stop, count), skip_gap)
+        item = walk.item_at(index) if walk else item_at(t, value, index)
+        item = item if part is None else item.items[part]
         t.assign(index, index + 1)
-        body(item if part is None else item.items[part])
+        (functools.partial(walk.take_turn, body) if walk else body)(item)
 
     # Python raises if a dict loses a key meanwhile, even if it gains another.
-    with t.effects.scope(("shrinking", site) for site in sites if may_change):
-        t.loop_while(more, step, reclaims=isinstance(body, Statements))
+    with t.effects.scope(("shrinking", site) for site in sites if may_have_gaps):
+        t.loop_while(lambda: index < stop, step, reclaims=isinstance(body, Statements))
 
 
 def for_each_backwards(t: Translator, value: Value, body: Body) -> None:

@@ -19,7 +19,14 @@ from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic, operators
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
-from polars_gpu_udf.compiler.types.collections import containers, indices, keys, loops, rounded_keys
+from polars_gpu_udf.compiler.types.collections import (
+    containers,
+    heaps,
+    indices,
+    keys,
+    loops,
+    rounded_keys,
+)
 from polars_gpu_udf.compiler.types.collections.containers import ColumnList
 from polars_gpu_udf.compiler.types.numbers import floats
 from polars_gpu_udf.compiler.values import kinds
@@ -62,6 +69,8 @@ def _slice(t: Translator, value: Value, *bounds: Value) -> Value:
     first, last, stride = selection = indices.select(t, containers.length(t, value), *bounds)
     if t.eq(stride, 1) is True and isinstance(value.kind, ColumnList):
         return Value(value.kind, (value.operand + first, last - first))
+    if t.eq(stride, 1) is True and (part := heaps.part_of(t, value, cls, first, last - first)):
+        return part
     return dispatch.invoke(t, _selected, const(cls), value, selection.as_range())
 
 

@@ -19,9 +19,10 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import operation
 from polars_gpu_udf.compiler.ir.code import Operand
+from polars_gpu_udf.compiler.runtime.core import octets
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.runtime.hashing import set_tables as rt
-from polars_gpu_udf.compiler.types.collections import containers, heaps, python_hashes
+from polars_gpu_udf.compiler.types.collections import containers, heaps, loops, python_hashes
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Heap, Value, const
@@ -99,20 +100,29 @@ def in_followed_order(t: Translator, iterable: Value, /) -> Value:
 
 
 def iterate(t: Translator, members: Value, body: Body) -> None:
+    def none_ahead() -> Operand:
+        needs_order(t, members)
+        return 0
+
     needs_order(t, members)
-    assert isinstance(members.kind, Heap)
-    position, count = t.variable(0), containers.length(t, members)
+    walk, position = loops.Walk(t, members, is_rigid=True), t.variable(0)
+    slots, mask, ahead = walk.field(rt.SLOTS), walk.field(rt.MASK), walk.keep(none_ahead)
+
+    def look_ahead() -> None:
+        found = t.call(rt.next_used, slots, mask, position)
+        for variable, word in zip((position, ahead), found, strict=True):
+            t.assign(variable, word)
 
     def more() -> Operand:
-        t.give_up_if(t.ne(containers.length(t, members), count))
-        needs_order(t, members)
-        t.assign(position, t.call(rt.next_used, members.operand, position))
-        return position <= _field(t, members, rt.MASK)
+        t.when(t.eq(ahead, 0), look_ahead)
+        return t.ne(ahead, 0)
 
     def step() -> None:
-        item = containers.item_at(t, members, t.call(rt.index_at, members.operand, position))
-        t.assign(position, position + 1)
-        body(item)
+        gap = t.call(octets.first_mark, ahead)
+        item = walk.item_at(t.call(rt.index_at, slots, position + gap))
+        t.assign(position, position + gap + 1)
+        t.assign(ahead, t.call(p.shift_right_unsigned, ahead, gap) >> 1 & 2**63 - 1)
+        walk.take_turn(body, item)
 
     t.loop_while(more, step, reclaims=isinstance(body, Statements))
 

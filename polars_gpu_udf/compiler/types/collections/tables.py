@@ -15,6 +15,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import census, reads
 from polars_gpu_udf.compiler.ir.constants import Constants
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
+from polars_gpu_udf.compiler.runtime.hashing.hashed import SPARSENESS
 from polars_gpu_udf.compiler.types.collections import containers, hashing, tries
 from polars_gpu_udf.compiler.types.collections.table_hashes import chains, starts_of, text_hashes
 from polars_gpu_udf.compiler.types.objects import population
@@ -318,7 +319,8 @@ class Encoder:
             items = _side_by_side(tuple, [items, self._column(contents, "values")], [])
         words, pointers = items.words, items.pointers
         if is_hashed:
-            capacities = 1 << np.ceil(np.log2(lengths + 1)).astype(np.int64)
+            spare = 1 + np.minimum((SPARSENESS - 1) * lengths, 1024)  # buckets
+            capacities = 1 << np.ceil(np.log2(lengths + spare)).astype(np.int64)
             links, heads = chains(hashes, lengths, capacities)
             words, pointers = [links, *words], [False, *pointers]
             rest = [capacities, lengths, self._append(heads.tobytes()) + 4 * starts_of(capacities)]

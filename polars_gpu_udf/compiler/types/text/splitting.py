@@ -10,6 +10,8 @@ from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.accepted import Flag, Index
 from polars_gpu_udf.compiler.interface.registration import method, operation
 from polars_gpu_udf.compiler.ir.code import Operand
+from polars_gpu_udf.compiler.runtime.core import primitives as p
+from polars_gpu_udf.compiler.runtime.strings import separators
 from polars_gpu_udf.compiler.runtime.strings import text as rt
 from polars_gpu_udf.compiler.types.collections import heaps
 from polars_gpu_udf.compiler.types.objects import intrinsics
@@ -38,17 +40,37 @@ def _each_part(t: Translator, s: Text, separator: Text, most: Operand, body: Bod
 
 def _each_word(t: Translator, s: Text, most: Operand, body: Body) -> None:
     cursor, end, splits = t.variable(s.at), s.at + s.size, t.variable(0)
+    start, length, window, edges, inside = (t.variable(0) for _ in range(5))
+    is_unlimited = t.eq(most, -1) is True
+
+    def look_ahead() -> None:
+        found, continuations = t.call(separators.words_ahead, cursor, end)
+        for variable, word in (window, cursor), (edges, found), (inside, continuations):
+            t.assign(variable, word)
+
+    def take_word() -> Value:
+        first, stop, count, later = t.call(separators.take_word, edges, inside)
+        t.assign(start, window + first)
+        t.assign(cursor, window + stop)
+        t.assign(length, count)
+        t.assign(edges, later)
+        return NONE
+
+    def find_word() -> Value:
+        t.assign(start, t.call(separators.past_spaces, cursor, end))
+        is_last = not is_unlimited and t.eq(splits, most)
+        t.assign(cursor, t.select(is_last, end, t.call(separators.end_of_word, start, end)))
+        t.assign(length, t.call(rt.count_characters, start, cursor - start))
+        t.assign(splits, splits + 1)
+        return NONE
 
     def more() -> Operand:
-        t.assign(cursor, t.call(rt.past_spaces, cursor, end))
-        return cursor < end
+        t.when(is_unlimited and t.call(p.has_vectors) & t.eq(edges, 0) & (cursor < end), look_ahead)
+        t.choose(is_unlimited and t.call(p.has_vectors) & t.ne(edges, 0), take_word, find_word)
+        return start < end
 
     def step() -> None:
-        at = t.variable(cursor)
-        is_last = t.eq(most, -1) is not True and t.eq(splits, most)
-        t.assign(cursor, t.select(is_last, end, t.call(rt.end_of_word, at, end)))
-        t.assign(splits, splits + 1)
-        body(make(t, at, cursor - at))
+        body(make(t, t.variable(start), cursor - start, t.variable(length)))
 
     t.loop_while(more, step, reclaims=isinstance(body, Statements))
 
@@ -110,6 +132,6 @@ def splitlines(text: Any, /, keepends: Flag = False) -> Any:
 def take_line(t: Translator, value: Value, /) -> Value:
     """The first line, what ends it, and the rest."""
     s = text(t, value)
-    size, ending = t.call(rt.first_line, *s.span)
+    size, ending = t.call(separators.first_line, *s.span)
     rest = cut(t, s, size + ending, 0)
     return kinds.pack(make(t, s.at, size), make(t, s.at + size, ending), rest)

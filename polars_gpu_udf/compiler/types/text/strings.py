@@ -192,21 +192,33 @@ def _append(t: Translator, value: Value, more: Value) -> Value:
     if key is None:
         return concatenate(t, value, more)
     s, part, (limit, end) = text(t, value), text(t, more), t.scratch.memo(key, 2)
-    tail, size = s.at + s.size, s.size + part.size
-    extent = t.select(t.eq(tail, end) & (limit > tail), limit, tail)
-    lacking = t.select(s.at + size > extent, s.at + size - extent, 0)
-    stays = t.eq(lacking, 0) | t.eq(extent, t.top)
-    start = t.allocate(t.select(stays, lacking, 2 * size))
-    t.scratch.loops[-1].lasting += t.in_stand_in  # as in `join`, which keeps all that it makes
-    at, moving = t.select(stays, s.at, start), t.select(stays, 0, s.size)
-    t.count_work(moving + part.size)
-    t.when(t.ne(moving, 0), lambda: t.call(rt.copy, at, s.at, moving))
-    t.assign(limit, t.select(stays, extent + lacking, t.top))
+    at, size = t.variable(t.select(t.eq(s.size, 0), t.top, s.at)), s.size + part.size
+    tail, free = at + s.size, t.variable(t.scratch_end)
+
+    def in_place() -> Value:
+        t.allocate(part.size)
+        return kinds.NONE
+
+    def find_room() -> Value:
+        extent = t.select(t.eq(tail, end) & (limit > tail), limit, tail)
+        lacking = t.select(at + size > extent, at + size - extent, 0)
+        stays = t.eq(lacking, 0) | t.eq(extent, t.top)
+        start, moving = t.allocate(t.select(stays, lacking, 2 * size)), t.select(stays, 0, s.size)
+        t.count_work(moving)
+        t.when(t.ne(moving, 0), lambda: t.call(rt.copy, start, at, moving))
+        t.assign(at, t.select(stays, at, start))
+        t.assign(limit, t.select(stays, extent + lacking, t.top))
+        t.assign(end, at + size)
+        t.assign(free, t.select(t.eq(limit, t.top), free, limit))
+        return kinds.NONE
+
+    t.choose(t.eq(tail, t.top), in_place, find_room)
+    t.scratch.loops[-1].lasting += 2 * t.in_stand_in  # as in `join`, which keeps all that it makes
+    t.count_work(part.size)
     if is_known(more):
-        t.assign(end, t.call(rt.copy, at + s.size, *part.span))
+        t.call(rt.copy, at + s.size, *part.span)
     else:
-        free = t.select(t.eq(limit, t.top), t.scratch_end, limit)
-        t.assign(end, t.call(rewriting.copy_over, at + s.size, free, *part.span))
+        t.call(rewriting.copy_over, at + s.size, free, *part.span)
     return Value(Str(), (at, size, s.length + part.length), _Appended(key))
 
 
