@@ -20,23 +20,25 @@ class Acceleration(Report):
                 methods.replace(patches.STAND_INS)
             if self not in sites.reports:
                 sites.reports.append(self)
+                self._resume()
         return self
 
     def __exit__(self, *exception: object) -> None:
         with _lock:
             if self in sites.reports:
                 sites.reports.remove(self)
+                self._pause()
                 if not sites.reports:
                     methods.restore()
-                    sites.policies.clear()
+                    sites.forget()
 
 
 def accelerate() -> Acceleration:
     """Send Polars' `map_elements`, `map_rows` and `rolling_map` through this library.
 
     It holds in every thread, from now on or for a `with` block. Values, dtypes and exception types
-    stay Polars' own, and a call site is compiled only once its time in the interpreter would pay
-    for that. The result prints as a table of call sites, and has `to_frame()`.
+    stay Polars' own. A call that takes long enough is compiled in the background, while its rows
+    go on in Python. The result prints as a table of call sites, and has `to_frame()`.
 
     Examples
     --------

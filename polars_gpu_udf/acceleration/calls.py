@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import abc
 import contextlib
-import functools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -16,23 +15,13 @@ from polars_gpu_udf.acceleration import guards
 from polars_gpu_udf.compiler.ir import dtypes
 from polars_gpu_udf.execute.interpreter import snapshots
 from polars_gpu_udf.planning.options import Options, parse_dtype
-from polars_gpu_udf.polars_compat import resolvers
-from polars_gpu_udf.polars_compat import series as cores
 
 if TYPE_CHECKING:
-    from polars_gpu_udf.planning.planner import Planner
+    from polars_gpu_udf.acceleration.runners import Runner
 
 PROBE_ROWS, _SPLIT_ROWS, _STAGE_ROWS = 16, 500, 4096  # the fewest for which each pays
 ROW_SECONDS = 100e-9  # what Polars spends on a row, beside the function
 _SETTLED = {int, float, str, bool}  # the first such result fixes the dtype
-
-
-class MayHaveEffects(Exception):
-    """These branches do not compile. A compiled call repeats rows, so it must have no effects."""
-
-
-class Inexact(Exception):
-    """These operations may differ in the last bits, so answers would depend on the frame's size."""
 
 
 @dataclass(frozen=True)
@@ -41,14 +30,25 @@ class CompileRequest:
 
     function: Any
     options: Options
+    check: guards.Check | None = None  # the one that `function` makes of its results
 
 
 def _dtype_of(result: Any) -> Any:
     return result.dtype if isinstance(result, pl.Series) else result.dtypes[0]
 
 
+def joined(parts: list[Any]) -> Any:
+    """In one chunk, as Polars leaves it, since a sum of floats depends on that."""
+    return parts[0] if len(parts) == 1 else pl.concat(parts, rechunk=True)
+
+
 class Call(abc.ABC):
     """However it goes on after `probe`, the function's effects happen once for each row."""
+
+    # Whether it can stop after any row and go on, compiled or not, and never repeats one
+    is_resumable = False
+    is_final = False  # it has raised what Polars would, so nothing may be tried in its place
+    rerun = 0  # the rows that compiled code has left to Polars
 
     def __init__(self, function: Any, rows: int, inputs: list[Any], return_dtype: Any) -> None:
         self.function, self.rows, self.inputs = function, rows, inputs
@@ -71,8 +71,19 @@ class Call(abc.ABC):
         """After `probe`. `from_code` gives the dtype of `unchecked`. Raises `NoCheck`."""
 
     @abc.abstractmethod
-    def compiled(self, planner: Planner) -> Any:
+    def compiled(self, planner: Runner) -> Any:
         """The result, or any exception if Polars' own method must give it."""
+
+    def identity(self) -> Hashable | None:
+        """Equal for calls of one site that `kernel` treats alike whatever their rows, or None.
+
+        It may go by the function's `id`, since whoever compares it keeps the function alive.
+        """
+        return None
+
+    def go_on(self, count: int, runner: Runner | None = None) -> bool:
+        """Do so many more rows, compiled if there is a runner. False if it cannot stop there."""
+        return False
 
     def without_data(self) -> Call:
         """As much as `unchecked` needs, for a report to keep."""
@@ -107,12 +118,14 @@ class Call(abc.ABC):
         """Take a large call a stage further if it can be, since its first rows may be cheap."""
         if self.rows < _STAGE_ROWS or 2 * self.done > self.rows:
             return False
-        count = self.rows // (64 if self.done <= PROBE_ROWS else 8)
+        self._interpret(self.rows // (64 if self.done <= PROBE_ROWS else 8))
+        return True
+
+    def _interpret(self, count: int) -> None:
         if self._splits():
             self._continue(count)
         else:
             self._record(count)
-        return True
 
     def _splits(self) -> bool:
         """Whether Polars gives the same for the rows in parts, which spares them the replay."""
@@ -149,7 +162,7 @@ class Call(abc.ABC):
             function, self.done = self._replaying() if self._results else self.function, self.rows
             return self.by_polars(function, None, self.return_dtype)
         self._continue(self.rows - self.done)
-        return functools.reduce(lambda whole, part: whole.extend(part), self._parts)
+        return joined(self._parts)
 
     def _first(self) -> Any:
         return next((result for result in self._results if result is not None), None)
@@ -160,7 +173,7 @@ class Call(abc.ABC):
             return parse_dtype(self.return_dtype, "`return_dtype`")
         if (head := self._of_head()) is not None:
             dtype = _dtype_of(head)
-        elif (dtype := from_code()).is_nested():
+        elif (dtype := from_code()).is_nested() or dtype.is_decimal():
             dtype = pl.Null()
         if not dtypes.is_complete(dtype):
             raise guards.NoCheck("first results that leave the dtype open")
@@ -170,66 +183,3 @@ class Call(abc.ABC):
         if self.return_dtype is None and result.null_count() == len(result):
             raise guards.NoCheck("results that are all None")
         return result
-
-
-class Elements(Call):
-    """`map_elements`, on a Series or on one batch of an expression."""
-
-    def __init__(self, series: pl.Series, function: Any, dtype: Any, skip_nulls: bool) -> None:
-        super().__init__(function, len(series), [series.dtype], dtype)
-        self._data, self._skip_nulls = series, skip_nulls
-
-    def by_polars(self, function: Any, rows: tuple[int, int] | None, dtype: Any) -> pl.Series:
-        series = self._data if rows is None else self._data.slice(*rows)
-        return cores.map_elements(series, function, dtype, self._skip_nulls)
-
-    def unchecked(self) -> CompileRequest:
-        if type(self.inputs[0]) is pl.Array:
-            raise guards.NoCheck("an Array column, whose values Polars passes in a private class")
-        return CompileRequest(
-            self.function, Options(None, self._skip_nulls, None, "raise", "series")
-        )
-
-    def kernel(self, from_code: Callable[[], Any]) -> CompileRequest:
-        options, dtype = self.unchecked().options, self._dtype(from_code)
-        function = guards.checked(self.function, guards.for_result(dtype, self._first()))
-        return CompileRequest(function, options._replace(return_dtype=dtype))
-
-    def compiled(self, planner: Planner) -> pl.Series:
-        return self._with_a_dtype(planner.on_series(self._data))
-
-
-class Rows(Call):
-    """`map_rows`. `method` is Polars' own."""
-
-    def __init__(
-        self, method: Any, frame: pl.DataFrame, function: Any, dtype: Any, inference_size: int
-    ) -> None:
-        super().__init__(function, frame.height, frame.dtypes, dtype)
-        self._method, self._data, self._inference_size = method, frame, inference_size
-        self._gives_frame = False
-
-    def by_polars(self, function: Any, rows: tuple[int, int] | None, dtype: Any) -> Any:
-        frame = self._data if rows is None else self._data.slice(*rows)
-        return self._method(frame, function, dtype, inference_size=self._inference_size)
-
-    def unchecked(self) -> CompileRequest:
-        function = guards.checked(self.function, lambda result: None, packs=True)
-        return CompileRequest(function, Options(None, False, None, "raise", "list"))
-
-    def kernel(self, from_code: Callable[[], Any]) -> CompileRequest:
-        self._gives_frame = self.return_dtype is None and isinstance(self._first(), tuple)
-        if not self._gives_frame:
-            check = guards.for_dtype(dtype := self._dtype(from_code))
-        elif (head := self._of_head()) is not None and self._inference_size >= self._head:
-            check, dtype = guards.for_row(head.dtypes), pl.Struct(head.schema)
-        else:
-            raise guards.NoCheck("first results that leave the dtypes open")
-        function = guards.checked(self.function, check, packs=True)
-        return CompileRequest(function, self.unchecked().options._replace(return_dtype=dtype))
-
-    def compiled(self, planner: Planner) -> pl.DataFrame:
-        columns = [pl.nth(index) for index in range(self._data.width)]
-        result = self._data.select(resolvers.with_dtypes(columns, planner)).to_series()
-        result = self._with_a_dtype(result)
-        return result.struct.unnest() if self._gives_frame else result.to_frame("map")

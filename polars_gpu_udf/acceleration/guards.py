@@ -7,6 +7,7 @@ check costs nothing where the result's type is known, and raises where Polars' o
 from __future__ import annotations
 
 import datetime as dt
+import decimal
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,9 +19,10 @@ from polars_gpu_udf.execute.interpreter.failures import name_of
 Check = Callable[[Any], None]
 
 _CLASSES: dict[Any, type] = {pl.Float64: float, pl.Boolean: bool, pl.Binary: bytes}
-_CLASSES |= {pl.String: str, pl.Categorical: str, pl.Enum: str, pl.Date: dt.date, pl.Time: dt.time}
+_CLASSES |= {pl.String: str, pl.Categorical: str, pl.Date: dt.date, pl.Time: dt.time}
 _CLASSES |= {pl.Datetime: dt.datetime, pl.Duration: dt.timedelta}
 _NUMPY = {float: ("float64", "float32"), int: ("int64", "int32"), bool: ("bool_",)}
+_DECIMAL_ZEROS = 18  # Polars writes out a positive exponent, even a zero's
 
 
 class NoCheck(Exception):
@@ -36,6 +38,28 @@ def _scalar(classes: tuple[type, ...]) -> Check:
     def check(result: Any) -> None:
         if result is not None and type(result) not in classes:
             raise TypeError
+
+    return check
+
+
+def _member(names: frozenset[str]) -> Check:
+    def check(result: Any) -> None:
+        if result is not None and (type(result) is not str or result not in names):
+            raise TypeError
+
+    return check
+
+
+def _decimal(scale: int) -> Check:
+    """Polars goes by the digits as they are written, so it refuses 1.500 for two places."""
+    cls: Any = decimal.Decimal
+
+    def check(result: Any) -> None:
+        if result is not None:
+            if type(result) is not cls:
+                raise TypeError
+            if not -scale <= result.as_tuple()[2] <= _DECIMAL_ZEROS:
+                raise TypeError
 
     return check
 
@@ -84,6 +108,10 @@ def for_dtype(dtype: Any, *, in_list: bool = False) -> Check:
         return _items(for_dtype(dtype.inner, in_list=True))
     if base is pl.Struct and dtype.fields:
         return _record(dict, [(field.name, for_dtype(field.dtype)) for field in dtype.fields])
+    if base is pl.Decimal:
+        return _decimal(dtype.scale)
+    if base is pl.Enum:
+        return _member(frozenset(dtype.categories))
     cls = int if dtype.is_integer() else _CLASSES.get(base)
     if in_list and base is pl.Float32:  # Polars casts a list's items, and nothing else
         cls = float

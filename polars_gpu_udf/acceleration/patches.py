@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.acceleration import calls, sites, windows
+from polars_gpu_udf.acceleration import rows, sites, windows
 from polars_gpu_udf.compiler.bytecode import changes
 from polars_gpu_udf.polars_compat import methods, resolvers
 from polars_gpu_udf.polars_compat import series as cores
@@ -24,7 +24,7 @@ def _batch(
 ) -> Any:
     if return_dtype is None:  # Polars' trial call, to find the dtype
         return cores.map_elements(series, function, None, skip_nulls)
-    return sites.run(calls.Elements(series, function, return_dtype, skip_nulls), place)
+    return sites.run(rows.Elements(series, function, return_dtype, skip_nulls), place)
 
 
 def _expr_map_elements(
@@ -88,7 +88,7 @@ def _series_map_elements(
     if type(self) is not pl.Series or not rest.keys() <= {cores.NO_ADVICE}:
         original = methods.original(pl.Series, "map_elements")
         return original(self, function, return_dtype, skip_nulls=skip_nulls, **rest)
-    call = calls.Elements(self, function, return_dtype, skip_nulls)
+    call = rows.Elements(self, function, return_dtype, skip_nulls)
     return sites.run(call, sites.caller(function))
 
 
@@ -98,7 +98,7 @@ def _map_rows(
     original = methods.original(pl.DataFrame, "map_rows")
     if type(self) is not pl.DataFrame:
         return original(self, function, return_dtype, inference_size=inference_size)
-    call = calls.Rows(original, self, function, return_dtype, inference_size)
+    call = rows.Rows(original, self, function, return_dtype, inference_size)
     return sites.run(call, sites.caller(function))
 
 

@@ -1,10 +1,11 @@
-"""What `accelerate` did at each call site."""
+"""What `accelerate` did at each call site, and where the time went."""
 
 from __future__ import annotations
 
 import collections
 import os
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,63 +13,155 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf import display
+from polars_gpu_udf.acceleration.policy import SitePolicy
 
 _SCHEMA: dict[str, Any] = {
     **{"site": pl.String, "function": pl.String, "calls": pl.Int64, "rows": pl.Int64},
     **{"seconds": pl.Float64, "engine": pl.String, "blockers": pl.List(pl.String)},
 }
+_DETAILS: dict[str, Any] = {"rows_python": pl.Int64, "compile_seconds": pl.Float64}
+_HEADINGS = ["site", "function", "calls", "rows", "in Python", "engine", "seconds", "compiling"]
+_EXAMINING = 0.2  # the seconds after which a report translates no further function
 
 
 @dataclass
 class Site:
-    """Its blockers are found when the report is read, since a small call has no time for that."""
+    """`examine` finds the blockers of one whose calls were too brief to be translated."""
 
     filename: str
     lineno: int
     function: str
-    blockers: Callable[[], list[str]]
+    examine: Callable[[], list[str]] | None
+    policies: dict[SitePolicy, None] = field(default_factory=dict)  # one for each set of dtypes
+    found: list[str] = field(default_factory=list)  # by `examine`
     calls: int = 0
     seconds: float = 0.0
+    compile_seconds: float = 0.0
     rows: collections.Counter[str] = field(default_factory=collections.Counter)  # by engine
+
+    @property
+    def is_unknown(self) -> bool:
+        return self.examine is not None and not any(each.prospects for each in self.policies)
+
+    @property
+    def engine(self) -> str:
+        return max(self.rows, key=self.rows.__getitem__, default="python")
+
+    @property
+    def blockers(self) -> list[str]:
+        known = (each.prospects.obstacles for each in tuple(self.policies) if each.prospects)
+        return list(dict.fromkeys(why for reasons in known for why in reasons)) or self.found
+
+    @property
+    def label(self) -> str:
+        return f"{os.path.basename(self.filename)}:{self.lineno}"
 
 
 class Report:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._sites: dict[Any, Site] = {}
+        self._elapsed = 0.0
+        self._since: float | None = None
 
-    def _add(self, key: Any, make: Callable[[], Site], engine: str, rows: int, time: float) -> None:
+    def _resume(self) -> None:
+        self._since = time.perf_counter()
+
+    def _pause(self) -> None:
+        self._elapsed, self._since = self._seconds(), None
+
+    def _seconds(self) -> float:
+        return self._elapsed + (0 if self._since is None else time.perf_counter() - self._since)
+
+    def _add(
+        self,
+        key: Any,
+        make: Callable[[], Site],
+        policy: SitePolicy,
+        rows: dict[str, int],
+        seconds: float,
+        compile_seconds: float,
+    ) -> None:
         with self._lock:
             site = self._sites.get(key) or self._sites.setdefault(key, make())
+            site.policies[policy] = None
             site.calls += 1
-            site.seconds += time
-            site.rows[engine] += rows
+            site.seconds += seconds
+            site.compile_seconds += compile_seconds
+            for engine, count in rows.items():
+                site.rows[engine] += count
 
-    def to_frame(self) -> pl.DataFrame:
-        """A row for each call site, slowest first. `engine` is the one that ran most rows."""
+    def _slowest_first(self) -> list[Site]:
         with self._lock:
             sites = sorted(self._sites.values(), key=lambda site: -site.seconds)
+        deadline = None
+        for site in sites:
+            if deadline is not None and time.thread_time() > deadline:
+                break
+            if site.is_unknown and site.examine is not None:
+                site.found, site.examine = site.examine(), None
+                # From here, since the first has imported the compiler
+                deadline = deadline or time.thread_time() + _EXAMINING
+        return sites
+
+    def to_frame(self, *, details: bool = False) -> pl.DataFrame:
+        """A row for each call site, slowest first. `engine` is the one that ran most rows.
+
+        `details` adds `rows_python`, and `compile_seconds`, which are no part of `seconds`.
+        """
         rows = [
             (
                 *(f"{site.filename}:{site.lineno}", site.function, site.calls, site.rows.total()),
-                *(site.seconds, site.rows.most_common(1)[0][0], site.blockers()),
+                *(site.seconds, site.engine, site.blockers),
+                *(site.rows["python"], site.compile_seconds),
             )
-            for site in sites
+            for site in self._slowest_first()
         ]
-        return pl.DataFrame(rows, schema=_SCHEMA, orient="row")
+        frame = pl.DataFrame(rows, schema=_SCHEMA | _DETAILS, orient="row")
+        return frame if details else frame.drop(*_DETAILS)
 
-    def _tables(self) -> tuple[list[list[str]], list[str]]:
-        table, notes = [list(_SCHEMA)[:-1]], []
-        for path, function, calls, rows, seconds, engine, blockers in self.to_frame().rows():
-            site = os.path.basename(path)
-            table.append([site, function, f"{calls:,}", f"{rows:,}", f"{seconds:.3f}", engine])
-            notes += [f"{site}: {blocker}." for blocker in blockers]
+    def _parts(self) -> tuple[list[list[str]], list[str]]:
+        whole = self._seconds()
+        sites, table = self._slowest_first(), [_HEADINGS]
+        for site in sites:
+            counts = (f"{n:,}" for n in (site.calls, site.rows.total(), site.rows["python"]))
+            times = (f"{seconds:.3f}" for seconds in (site.seconds, site.compile_seconds))
+            table.append([site.label, site.function, *counts, site.engine, *times])
+        notes = [_summary(sites, whole), *_advice(sites)]
+        notes += [f"{site.label}: {blocker}." for site in sites for blocker in site.blockers]
         return table, notes
 
     def __repr__(self) -> str:
-        table, notes = self._tables()
+        table, notes = self._parts()
         return "\n\n".join([display.as_text(table, align=">"), *map(display.printable, notes)])
 
     def _repr_html_(self) -> str:
-        table, notes = self._tables()
+        table, notes = self._parts()
         return "".join([display.as_html(table, align="right"), *map(display.paragraph, notes)])
+
+
+def _summary(sites: list[Site], whole: float) -> str:
+    in_python = sum(site.seconds for site in sites if site.engine == "python")
+    compiled = sum(site.seconds for site in sites) - in_python
+    compiling = sum(site.compile_seconds for site in sites)
+    rest = max(whole - in_python - compiled - compiling, 0)
+    builds = {build for site in sites for policy in site.policies for build in policy.builds}
+    background = sum(build.seconds for build in builds)
+    return (
+        f"Of {whole:.2f} s, calls in Python took {in_python:.2f}, compiled calls {compiled:.2f}, "
+        f"compiling {compiling:.2f}, and Polars and the rest of the program {rest:.2f}."
+        + (f" Builds took another {background:.2f} s in the background." if background else "")
+    )
+
+
+def _advice(sites: list[Site]) -> list[str]:
+    def in_python(site: Site) -> float:
+        return site.seconds * (site.rows["python"] > site.rows.total() // 20)
+
+    worst = max((site for site in sites if site.blockers), key=in_python, default=None)
+    advice = []
+    if worst is not None and in_python(worst):
+        advice.append(f"Fix `{worst.function}` at {worst.label} first: {worst.seconds:.2f} s.")
+    if count := sum(site.is_unknown for site in sites):
+        advice.append(f"Of the briefest sites, {count} were not examined; `explain` does that.")
+    return advice

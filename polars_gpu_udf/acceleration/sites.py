@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf import config, counters
-from polars_gpu_udf.acceleration import clock, policy
+from polars_gpu_udf.acceleration import clock, obstacles, policy
 from polars_gpu_udf.acceleration.calls import Call
 from polars_gpu_udf.acceleration.report import Report, Site
 from polars_gpu_udf.execute.interpreter.failures import name_of
@@ -39,30 +39,43 @@ def run(call: Call, place: CallSite) -> Any:
     site = place, code if isinstance(code, types.CodeType) else name
     key = site, *call.inputs, str(call.return_dtype)
     site_policy = policies.get(key) or policies.setdefault(key, policy.SitePolicy())
-    engine, start = "python", clock.start()
+    tally, span = policy.Tally(), clock.Span()
     try:
-        result, engine = site_policy.run(call)
-        return result
+        with span:
+            return site_policy.run(call, tally)
     finally:
-        seconds = clock.stop(start)
-        if engine == "python":
-            counters.add(None, name, rows_python=call.rows, run_seconds=seconds)
+        rows, compiling = tally.rows, tally.compiling.seconds
+        if in_python := call.rows - sum(rows.values()):
+            seconds = 0 if rows else span.seconds
+            counters.add(None, name, rows_python=in_python - call.rerun, run_seconds=seconds)
+            rows["python"] = in_python
 
         def describe() -> Site:
-            return Site(
-                *place, name, functools.partial(_blockers, site_policy, call.without_data())
-            )
+            return Site(*place, name, functools.partial(_blockers, call.without_data()))
 
         for report in tuple(reports):
-            report._add(site, describe, engine, call.rows, seconds)
+            report._add(site, describe, site_policy, rows, span.seconds, compiling)
 
 
-def _blockers(site_policy: policy.SitePolicy, call: Call) -> list[str]:
-    from polars_gpu_udf.acceleration import compiled
+def forget() -> None:
+    """The last block has ended. Builds that are under way go on, for the next."""
+    for site_policy in tuple(policies.values()):
+        site_policy.release()
+    policies.clear()
+    policy.forget_totals()
+    if (background := sys.modules.get("polars_gpu_udf.cache.background")) is not None:
+        background.dismiss()
+
+
+def _blockers(call: Call) -> list[str]:
+    from polars_gpu_udf.acceleration import compiled, runners
 
     try:
         kernel = call.unchecked() if call.return_dtype is None else call.kernel(pl.Null)
-        compiled.translate(call, kernel, config.current())
+        request = runners.request_for(kernel, call.inputs, config.current())
+        program = compiled.plan_for(call, request, gpu=False).program
+        if program.inexact and not compiled.find_gpu(request.settings):
+            raise obstacles.Inexact(*program.inexact)
     except Exception as problem:
-        return policy.describe(problem)
-    return site_policy.obstacles
+        return obstacles.describe(problem)
+    return obstacles.of_branches(program.interpreted)

@@ -2,57 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
-from typing import NamedTuple
 
 from polars_gpu_udf import counters
-from polars_gpu_udf.cache import disk, routines, toolchain
+from polars_gpu_udf.cache import building, disk
+from polars_gpu_udf.cache.building import Binary, is_gpu
 from polars_gpu_udf.cache.memory import Memo
-from polars_gpu_udf.compiler.backend import first_use
 from polars_gpu_udf.compiler.ir.program import Program
 from polars_gpu_udf.config import Settings
 
-
-class Binary(NamedTuple):
-    code: bytes  # a cubin, or an object file for the host
-    ptx: str = ""
-
-    def packed(self) -> bytes:
-        return len(self.code).to_bytes(8, "little") + self.code + self.ptx.encode()
-
-    @classmethod
-    def unpacked(cls, data: bytes) -> Binary:
-        end = 8 + int.from_bytes(data[:8], "little")
-        return cls(data[8:end], data[end:].decode())
-
-
 _binaries: Memo[Binary] = Memo(256)
 _log = logging.getLogger("polars_gpu_udf")
-
-
-def _is_gpu(target: str) -> bool:
-    return target.startswith("sm_")
-
-
-def _compile(program: Program, target: str) -> Binary:
-    if not _is_gpu(target):
-        with first_use.lock:
-            from polars_gpu_udf.compiler.backend import cpu
-
-        library = routines.modules_for(program.kernel, gpu=False)
-        return Binary(cpu.compile_kernel(program.kernel, library))
-    with first_use.lock:
-        from polars_gpu_udf.compiler.backend import toolkit
-
-        toolkit.load()
-        from polars_gpu_udf.compiler.backend import cubin
-
-    return Binary(*cubin.build(program, routines.modules_for(program.kernel, gpu=True), target))
+_compile = building.build
 
 
 def _key(program: Program, target: str) -> str:
-    called = map(routines.fingerprint, routines.used_by(program.kernel))
-    return disk.key_of(program.digest, target, toolchain.of_kernels(gpu=_is_gpu(target)), *called)
+    return building.key_of(program.digest, program.kernel, target)
 
 
 def binary_for(program: Program, target: str, settings: Settings, context: int | None) -> Binary:
@@ -62,7 +28,7 @@ def binary_for(program: Program, target: str, settings: Settings, context: int |
     def compile_now(reason: str) -> Binary:
         nonlocal source
         source = "compiles"
-        engine = target if _is_gpu(target) else "the CPU"
+        engine = target if is_gpu(target) else "the CPU"
         _log.info("compiling %s for %s: %s", counters.planning.get(), engine, reason)
         with counters.timing(context, "compile_seconds"):
             return _compile(program, target)
@@ -97,6 +63,13 @@ def is_cached(program: Program, target: str, settings: Settings) -> bool:
         return bool(in_memory or disk.load(settings.cache_folder, _key(program, target)))
     except OSError:
         return False
+
+
+def keep(program: Program, target: str, key: str, packed: bytes, settings: Settings) -> None:
+    """Take in what a worker has built."""
+    _binaries.get((program.digest, target), lambda: Binary.unpacked(packed))
+    with contextlib.suppress(Warning):  # where warnings are errors, no query is here to fail
+        disk.write(settings.cache_folder, key, packed, settings.cache_limit)
 
 
 def clear() -> None:

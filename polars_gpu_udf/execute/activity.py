@@ -95,6 +95,10 @@ class Activity:
             unfinished = sum(map(len, list(self._interpreting.values())))
             return self.rows + unfinished if self._batches else None
 
+    def is_undisturbed(self) -> bool:
+        """Whether it has neither failed nor been there for a Ctrl-C, so that it may serve again."""
+        return not self.stopped and runner.gu_interrupts(False) == self.interrupts
+
     def fail(self, error: BaseException) -> None:
         with self._lock:
             self._error = self._error or error

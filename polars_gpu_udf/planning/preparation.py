@@ -62,6 +62,9 @@ class UserCall:
         call.function, call.options, call.name = function, options, failures.name_of(function)
         return call
 
+    def plan(self, request: Request, *, gpu: bool, guess: Callable[[], Any] | None) -> Plan:
+        return plan_call(request, gpu=gpu, guess=guess)
+
     def warn_once(self, message: str, category: Any = FallbackWarning, **details: Any) -> None:
         if message not in self._warned:
             self._warned.add(message)
@@ -207,7 +210,7 @@ class Preparation:
 
     def _planned(self, *, gpu: bool) -> Plan:
         guess = self._dtype_of_first_results if self._results_decide else None
-        self._plan = plan_call(self.request, gpu=gpu, guess=guess)
+        self._plan = self._call.plan(self.request, gpu=gpu, guess=guess)
         if (error := self._plan.program.always_raises) is not None:
             self._warn_of_nulls(error)
         return self._plan

@@ -12,5 +12,5 @@ def note(function: Any) -> None:
         _translated.add(function.__code__)
 
 
-def was_translated(function: Any) -> bool:
+def is_known(function: Any) -> bool:
     return type(function) is types.FunctionType and function.__code__ in _translated

@@ -23,13 +23,6 @@ FRAME = pl.DataFrame({"n": [None, *range(199)], "s": ["a b", "c"] * 100})
 FRAME = FRAME.with_columns(xs=pl.concat_list("n", 2))
 
 
-@pytest.fixture
-def eager(monkeypatch):
-    """Compiling is taken to be free."""
-    for name in ("PLAN", "TRANSLATE", "FIRST_TRANSLATE", "START_GPU", "COMPILE", "FIRST_COMPILE"):
-        monkeypatch.setattr(policy, name, 0)
-
-
 def outcome(call):
     try:
         result = call()

@@ -140,6 +140,11 @@ def _of_program(program: Program, placed: frozenset[int]) -> KernelLayout:
         counts_failures=program.counts_failures and uses(Slot.STATUS),
         reads_in_order=all(node.shape not in (Shape.TEXT, Shape.LIST) for node in read),
     )
-    calls_libm = any(action.name.startswith("libm.") for action in program.kernel.actions())
-    layout.is_exact = not program.externals and not calls_libm
+    layout.is_exact = is_exact(program)
     return layout
+
+
+def is_exact(program: Program) -> bool:
+    """Whether its results are the same to the bit on a GPU and on the host."""
+    calls_libm = any(action.name.startswith("libm.") for action in program.kernel.actions())
+    return not program.externals and not calls_libm

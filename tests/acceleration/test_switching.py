@@ -1,0 +1,186 @@
+"""A call that changes engines, or leaves some rows to Polars, is still Polars' own call."""
+
+import decimal
+import itertools
+import math
+import random
+import time
+from decimal import Decimal
+
+import polars as pl
+import pytest
+
+import polars_gpu_udf as gu
+from polars_gpu_udf.acceleration import policy
+from polars_gpu_udf.cache import programs
+from tests.acceleration.test_accelerate import engines_of_the_same, outcome
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::polars.exceptions.PolarsInefficientMapWarning"),
+    pytest.mark.usefixtures("eager", "on_the_cpu"),
+]
+
+COLUMN = pl.Series("n", [None if n % 97 == 5 else n for n in range(700)])
+
+
+@pytest.fixture
+def on_the_cpu():
+    with gu.Config(engine="cpu"):
+        yield
+
+
+def ways(function, dtype):
+    yield lambda: COLUMN.map_elements(function)
+    yield lambda: COLUMN.head(300).map_elements(function, dtype)
+    yield lambda: COLUMN.to_frame().select(pl.col("n").map_elements(function, dtype))
+
+
+@pytest.mark.parametrize(
+    ("wrap", "dtype"), [(lambda n: n * 2, pl.Int64), (lambda n: [n], pl.List(pl.Int64))]
+)
+def test_a_branch_with_effects_has_them_once_and_in_order(wrap, dtype, capsys):
+    odd = {-1.0: 0}  # a table, so that one kernel serves every case
+
+    def function(n):
+        if n % 100 in (1, 50):
+            print(n)
+            if odd.get(float(n)) == 1:
+                return "text"
+        return wrap(n if odd.get(float(n)) != 2 else n // 0)
+
+    for trouble in {}, {250.0: 1}, {260.0: 2}, {250.0: 1, 280.0: 2}:
+        odd = {-1.0: 0} | trouble
+        for call in ways(function, dtype):
+            want = outcome(call), capsys.readouterr().out
+            with gu.accelerate() as report:
+                assert (outcome(call), capsys.readouterr().out) == want
+            site = report.to_frame(details=True).row(0, named=True)
+            assert trouble or (site["engine"] == "cpu" and site["rows_python"] <= 30)
+            assert "print" in site["blockers"][0] or trouble
+
+
+def test_rows_of_a_frame_with_effects(capsys):
+    def function(row):
+        if row[0] % 100 == 50:
+            print(row)
+        return row[0] / 2, row[1]
+
+    frame = pl.DataFrame({"n": range(300), "s": pl.Series(["a", "b"] * 150, dtype=pl.Categorical)})
+    assert engines_of_the_same(lambda: frame.map_rows(function)) == {"cpu"}
+    assert capsys.readouterr().out == "(50, 'a')\n(150, 'a')\n(250, 'a')\n" * 2
+
+
+def test_polars_converts_only_the_results_that_a_kernel_cannot():
+    function = lambda n: {"a": n} if n % 100 == 99 else {"a": n, "b": "x"}
+    dtype = pl.Struct({"a": pl.Int64, "b": pl.Enum(["x"])})
+    assert engines_of_the_same(lambda: COLUMN.map_elements(function, dtype)) == {"cpu"}
+
+
+def test_a_refused_result_does_not_spare_the_later_rows_their_call():
+    column, seen = pl.Series(range(5000)), []
+    with gu.accelerate(), pytest.raises(ZeroDivisionError):
+        column.map_elements(lambda n: seen.append(n) or (0.5 if n == 20 else 1 // (n - 4990)))
+    assert seen == list(range(4991))
+
+
+def test_decimals_go_by_polars_rules():
+    texts = ["1.5", "2.25", "-0.00", "1E+2", "9999.99", "99999", "1.500", "1.255", "0E+50", "7"]
+    choose = random.Random(0)
+    cents = pl.Decimal(6, 2)
+    shapes = [
+        (lambda s: Decimal(s), cents),
+        (lambda s: Decimal(s), None),
+        (lambda s: {"d": Decimal(s), "all": [Decimal(s)]}, pl.Struct({"d": cents, "all": pl.List(cents)})),
+    ]  # fmt: skip
+    for function, dtype in shapes:
+        for rare in texts:
+            column = pl.Series([*choose.choices(texts[:5], k=200), rare, None])
+            engines = engines_of_the_same(lambda: column.map_elements(function, dtype))  # noqa: B023
+            assert engines == {"cpu"} or rare in texts[5:]
+    rounded = lambda n: (Decimal(n) / 7).quantize(Decimal("0.01"), decimal.ROUND_HALF_UP)
+    assert engines_of_the_same(
+        lambda: COLUMN.to_frame().select(pl.all().map_elements(rounded))
+    ) == {"cpu"}
+
+
+def test_the_first_rows_are_not_run_again_in_the_state_that_they_left():
+    def numbered():
+        is_first = True
+
+        def function(n):
+            nonlocal is_first
+            if is_first:
+                is_first = False
+                return -1
+            return n
+
+        return function
+
+    assert engines_of_the_same(lambda: COLUMN.map_elements(numbered())) == {"cpu"}
+
+
+def test_a_refusal_is_not_final(monkeypatch):
+    monkeypatch.setattr(policy, "_SHARE", 1e6)
+    monkeypatch.setattr(policy, "_STAGE", 0.0004)
+    factor = None
+
+    def function(n):
+        nonlocal factor
+        if factor is None:
+            factor = 3 if n >= 40 else None
+            return 0
+        return n * factor
+
+    with gu.accelerate() as report:
+        got = pl.Series(range(100_000)).map_elements(function, pl.Int64)
+    assert got.to_list() == [0] * 41 + [3 * n for n in range(41, 100_000)]
+    assert report.to_frame().select("engine", "blockers").row(0) == ("cpu", [])
+
+
+def test_small_chunks_share_a_plan_but_each_sees_changes(monkeypatch):
+    monkeypatch.setattr(policy, "_MOST_LOSS", 1e6)
+    rates = {"a": 2}
+    function = lambda n: n * rates["a"]
+    frame = pl.concat([pl.DataFrame({"n": range(50)})] * 200, rechunk=False)
+    with gu.accelerate() as report:
+        for rates["a"] in 2, 2, 5:
+            got = frame.select(pl.col("n").map_elements(function, pl.Int64))
+            assert got.equals(frame * rates["a"])
+        before = gu.stats()
+        frame.select(pl.col("n").map_elements(function, pl.Int64))
+    assert (gu.stats() - before).memory_hits < 50  # each job that is opened is one
+    assert set(report.to_frame()["engine"]) == {"cpu"}
+
+
+def test_a_site_that_is_slower_compiled_goes_back(monkeypatch):
+    monkeypatch.setattr(policy, "_MOST_LOSS", 0.0)
+    function = lambda n: n + 1
+    with gu.accelerate() as report:
+        for _ in range(20):
+            COLUMN.head(20).map_elements(function, pl.Int64)
+    assert "no faster" in report.to_frame()["blockers"][0][0]
+
+
+def test_an_inexact_gpu_answers_for_the_whole_column(fake):
+    with gu.Config(engine="gpu"), gu.accelerate() as report:
+        COLUMN.map_elements(lambda n: math.sin(n))
+    assert report.to_frame(details=True).select("engine", "rows_python").row(0) == ("gpu", 0)
+
+
+def test_the_report_adds_up_and_says_what_to_fix(monkeypatch):
+    def inner(n):
+        time.sleep(0.001)
+        return n
+
+    outer = lambda n: pl.Series(range(10)).map_elements(inner).sum()
+    start = time.perf_counter()
+    with gu.accelerate() as report:
+        pl.Series(range(5)).map_elements(outer)
+        COLUMN.map_elements(lambda n: n + 1)
+    took = time.perf_counter() - start
+    monkeypatch.setattr(programs, "program_for", None)  # all is known by now
+    frame = report.to_frame(details=True)
+    assert frame["function"][0].endswith("inner") and frame["seconds"][0] >= 0.05
+    assert frame["seconds"].sum() + frame["compile_seconds"].sum() <= took
+    assert all(itertools.starmap(int.__ge__, frame.select("rows", "rows_python").rows()))
+    assert "inner` at test_switching.py" in str(report) and "rest of the program" in str(report)
