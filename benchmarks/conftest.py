@@ -20,6 +20,10 @@ from polars_gpu_udf.execute.device import driver
 from pytest_polars_gpu_udf import gpu_udf_benchmark  # noqa: F401 - for a checkout not installed
 
 
+def pytest_addoption(parser):
+    parser.addoption("--scale", type=float, default=1.0, help="the size of the whole programs")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         try:
@@ -63,7 +67,7 @@ def in_mode(mode, inputs, expr):
 
 def run_script(source, who, folder, *args):
     """The script's output and the process's seconds, with `folder` as its kernel cache."""
-    (folder / "script.py").write_text(source)
+    (folder / "script.py").write_text(source, "utf-8")
     path = [str(Path(gu.__file__).parents[1]), os.environ.get("PYTHONPATH", "")]
     env = os.environ | {
         "PYTHONPATH": os.pathsep.join(path),
