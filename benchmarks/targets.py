@@ -255,8 +255,21 @@ def accelerate(run):
     yield faster("a script of one large call", ours, (theirs, "plain"), 10)
 
 
+def programs(run):
+    whole = {key[1]: info["seconds"] for key, info in run.info.items() if key[0] == "program"}
+    if not whole:
+        raise KeyError("program")
+    plain = geometric_mean(seconds["plain"] for seconds in whole.values()), "geometric mean"
+    for how, words, least in ("cold", "empty cache", 3), ("cached", "second run", 8):
+        for name, seconds in whole.items():
+            yield faster(f"{name}, {words}", seconds[how], (seconds["plain"], "plain"), 0.9)
+        ours = geometric_mean(seconds[how] for seconds in whole.values())
+        yield faster(f"**all programs, {words}**", ours, plain, least)
+
+
 SECTIONS = (
     *(documents, documents_on_the_cpu),
     *(columns, text, libraries, everyday, large, shapes, small, residents, awkward_queries, auto),
     *(cpu_engine, libraries_on_the_cpu, interpreter, latency, counters, compiling, accelerate),
+    programs,
 )

@@ -35,8 +35,12 @@ def _numpy(*names: str) -> tuple[type, ...]:
 
 
 def _scalar(classes: tuple[type, ...]) -> Check:
+    """Each call checks what this captures again, which for a tuple would take far longer."""
+    first, second, third = (*classes, *classes, *classes)[:3]
+
     def check(result: Any) -> None:
-        if result is not None and type(result) not in classes:
+        cls = type(result)
+        if not (result is None or cls is first or cls is second or cls is third):
             raise TypeError
 
     return check
@@ -150,4 +154,9 @@ def checked(function: Any, check: Check, *, packs: bool = False) -> Callable[...
 
     wrapper = several if packs else one
     wrapper.__qualname__ = name_of(function)
+    # The caches go by code, and would otherwise take all checked functions for one that changes.
+    label = (
+        f"{wrapper.__qualname__}:{getattr(getattr(function, '__code__', 0), 'co_firstlineno', 0)}"
+    )
+    wrapper.__code__ = wrapper.__code__.replace(co_name=label, co_qualname=label)
     return wrapper

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -111,7 +112,11 @@ class Runner(Planner):
         job = Preparation(self, inputs, self._request.return_dtype, columns=columns).work()
         if not isinstance(job, Job) or job.program.interpreted != self.program.interpreted:
             raise CompileError("its kernel could not be loaded")
-        return _OpenJob(job, routes.directly(job), now + _JOB_SECONDS)
+        layout = kernel_layouts.for_program(job.program)
+        if [*layout.input_dtypes, layout.result_dtype] != [*self._request.dtypes, self.dtype]:
+            return _OpenJob(job, routes.directly(job), now + _JOB_SECONDS)
+        # With nothing to cast, no call need ask for its dtypes, which for a Struct is slow.
+        return _OpenJob(job, functools.partial(job.open().run, use=0), now + _JOB_SECONDS)
 
     def column_of(self, results: list[Any]) -> pl.Series:
         """Of results that have passed the check."""
