@@ -14,6 +14,7 @@ class Allowance(NamedTuple):
     """What a site's `seconds` in the interpreter pay for."""
 
     seconds: float
+    translating: float  # for how long, if no cache has the answer
     builds: bool
     in_background: bool
     starts_gpu: bool

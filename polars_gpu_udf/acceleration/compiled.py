@@ -14,7 +14,8 @@ from polars_gpu_udf.acceleration.accounts import Allowance, Prospects
 from polars_gpu_udf.acceleration.calls import Call, CompileRequest
 from polars_gpu_udf.acceleration.obstacles import BuildFailed, Inexact, MayHaveEffects
 from polars_gpu_udf.acceleration.runners import Runner
-from polars_gpu_udf.cache import kernels
+from polars_gpu_udf.cache import kernels, programs
+from polars_gpu_udf.compiler.refusals import Overdue
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import GpuUdfError, log
 from polars_gpu_udf.execute.device import context
@@ -79,21 +80,28 @@ class Search:
 
     def run(self) -> Prospects:
         """Raises whatever keeps the call in the interpreter."""
-        call, allowance = self._call, self._allowance
+        call = self._call
         token = counters.planning.set(name_of(call.function))
+        hook = programs.on_translating.set(self._on_translating)
         try:
-            if allowance.builds and allowance.in_background and not seen.is_known(call.function):
-                from polars_gpu_udf.cache import background
-
-                background.prepare(cores())
             self._kernel = kernel_for(call, self._settings)
             self._request = runners.request_for(self._kernel, call.inputs, self._settings)
             plan = self._choose()
         finally:
             counters.planning.reset(token)
+            programs.on_translating.reset(hook)
         runner = None if self._must_wait else self._runner
         branches = obstacles.of_branches(plan.program.interpreted)
         return Prospects(runner, call.identity(), tuple(self._pending), self._must_wait, branches)
+
+    def _on_translating(self) -> float:
+        if not (seconds := self._allowance.translating):
+            raise Overdue
+        if self._allowance.builds and self._allowance.in_background and self._settings.cache:
+            from polars_gpu_udf.cache import background
+
+            background.prepare(cores())
+        return seconds
 
     def _choose(self) -> Plan:
         engine = self._settings.engine

@@ -154,9 +154,4 @@ def checked(function: Any, check: Check, *, packs: bool = False) -> Callable[...
 
     wrapper = several if packs else one
     wrapper.__qualname__ = name_of(function)
-    # The caches go by code, and would otherwise take all checked functions for one that changes.
-    label = (
-        f"{wrapper.__qualname__}:{getattr(getattr(function, '__code__', 0), 'co_firstlineno', 0)}"
-    )
-    wrapper.__code__ = wrapper.__code__.replace(co_name=label, co_qualname=label)
     return wrapper

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from polars_gpu_udf.acceleration.guards import NoCheck
 from polars_gpu_udf.errors import CompileError, DeviceError
 
+OVERDUE = "translating it takes longer than this call could repay; `gu.compile` does it beforehand"
 NO_FASTER = "compiled, it was no faster, as when each call must check a large table again"
 
 

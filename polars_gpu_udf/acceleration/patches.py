@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.acceleration import rows, sites, windows
+from polars_gpu_udf.acceleration import chunks, rows, sites, windows
 from polars_gpu_udf.compiler.bytecode import changes
 from polars_gpu_udf.polars_compat import methods, resolvers
 from polars_gpu_udf.polars_compat import series as cores
@@ -37,7 +37,7 @@ def _expr_map_elements(
     batch = functools.partial(_batch, function, skip_nulls, sites.caller(function))
     plain = self.map_batches(batch, return_dtype, is_elementwise=True)
     if not changes.has_state(function):
-        return plain
+        return chunks.noted(plain)
     # Polars would run its batches side by side.
     if self.meta.has_multiple_outputs():  # `dtype_of` takes one column
         return resolvers.with_dtypes(
@@ -132,6 +132,7 @@ def _resolve_windows(batch: functools.partial[Any], resolved: Any) -> Any:
 
 
 STAND_INS: dict[tuple[type, str], Any] = {
+    **chunks.STAND_INS,
     (pl.Expr, "map_elements"): _expr_map_elements,
     (pl.Expr, "rolling_map"): _rolling_map,
     (pl.Series, "map_elements"): _series_map_elements,

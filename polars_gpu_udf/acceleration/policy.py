@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from polars_gpu_udf import config, counters
 from polars_gpu_udf.acceleration import clock, obstacles
 from polars_gpu_udf.acceleration.accounts import Allowance, Prospects
 from polars_gpu_udf.acceleration.calls import ROW_SECONDS, Call
+from polars_gpu_udf.compiler.refusals import Overdue
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import log
 from polars_gpu_udf.planning import seen
@@ -19,11 +21,13 @@ from polars_gpu_udf.planning import seen
 if TYPE_CHECKING:
     from polars_gpu_udf.acceleration.runners import Runner
     from polars_gpu_udf.cache.background import Build
+    from polars_gpu_udf.cache.costs import Cost
 
 # The interpreter's seconds that pay for each step
 PLAN = 0.0003  # of one call; or a third of it, if calls can share their plan
 FIRST_TRANSLATE = 0.3  # of a site, whatever the others take
 TRANSLATE = 0.05  # of a site, in a program whose other sites can afford it
+RECALL = 0.015  # of a site that paid in an earlier run, whose kernel is likely to be on disk
 START_GPU = 0.8
 FIRST_COMPILE = 1.2  # for a build that the query must wait for
 
@@ -31,7 +35,9 @@ FIRST_COMPILE = 1.2  # for a build that the query must wait for
 COMPILE, _START_WORKER, _TRANSLATING = 0.5, 0.1, 0.15
 
 _SHARE = 0.15  # of the interpreter's time, that may go to trying
+_LEAST_PATIENCE = 2.5  # the seconds that any translation may take
 _STAGE = 0.02  # the seconds between two glances at a build
+_BLIND_ROWS = 10_000
 _MOST_LOSS = 0.1  # the seconds by which compiled calls may be slower, before they stop
 
 
@@ -57,6 +63,7 @@ class Tally:
     def __init__(self) -> None:
         self.rows: dict[str, int] = {}
         self.compiling = clock.Span()
+        self.start = 0.0  # the thread's time when its present compiled step began
 
 
 class SitePolicy:
@@ -70,6 +77,9 @@ class SitePolicy:
         self._loss = 0.0  # on running one
         self._looked_at = 0.0  # `_seconds` at the last look
         self._next_look = 0.0  # after an obstacle, in `_timed_seconds`
+        self._overdue = 0.0  # the seconds after which a translation was stopped
+        self._earlier: Cost | None = None  # in an earlier run
+        self._has_recalled, self._noted = False, 0.0
         self.prospects: Prospects | None = None
         self.builds: list[Build] = []
 
@@ -77,12 +87,20 @@ class SitePolicy:
         settings = config.current()
         if settings.engine == "python":
             return call.interpreted()
+        result = self._run(call, settings, tally)
+        if self._seconds > 2 * self._noted and settings.cache and self._pays():
+            self._note(call, settings)
+        return result
+
+    def _run(self, call: Call, settings: Settings, tally: Tally) -> Any:
         least = PLAN if call.identity() is None else PLAN / 3
         if self._rate is None or (call.rows * self._rate >= _STAGE and not self._kept(call)):
             rate = call.probe()
             self._rate = self._rate or rate
         counted = 0.0
         while True:
+            if not self._has_recalled:
+                self._recall(call, settings)
             # It counts at once, so that batches which run side by side all count.
             counted += self._count(self._expected(call.rows) - counted)
             if counted >= least and (runner := self._runner(call, settings, tally)):
@@ -128,7 +146,42 @@ class SitePolicy:
     def _pays(self) -> bool:
         """Whether the site is worth translating, and so building."""
         is_affordable = _shared.wasted + _TRANSLATING <= _SHARE * _shared.seconds
-        return self._seconds >= (TRANSLATE if is_affordable else FIRST_TRANSLATE)
+        if self._seconds >= (TRANSLATE if is_affordable else FIRST_TRANSLATE):
+            return True
+        # The first look imports the runner.
+        is_started = _shared.seconds >= 2 * TRANSLATE or f"{__package__}.compiled" in sys.modules
+        return self._earlier is not None and self._seconds >= RECALL and is_started
+
+    def _recall(self, call: Call, settings: Settings) -> None:
+        """A call that cannot be timed on a few rows has only this to go by."""
+        is_blind = self._rate is None and call.rows >= _BLIND_ROWS
+        if settings.cache and (is_blind or self._seconds + self._expected(call.rows) >= RECALL):
+            from polars_gpu_udf.cache import costs
+
+            self._has_recalled, self._earlier = True, costs.recall(call.function, settings)
+            if self._earlier is not None:
+                self._rate, self._overdue = self._rate or self._earlier.rate, self._earlier.overdue
+
+    def _note(self, call: Call, settings: Settings) -> None:
+        from polars_gpu_udf.cache import costs
+
+        earlier, self._noted = self._earlier, self._seconds
+        if (
+            earlier is None
+            or self._seconds > 1.5 * earlier.seconds
+            or self._overdue != earlier.overdue
+        ):
+            seconds = max(self._seconds, earlier.seconds if earlier else 0)
+            costs.note(
+                call.function, costs.Cost(self._expected(1), seconds, self._overdue), settings
+            )
+
+    def _patience(self) -> float:
+        """For a translation. One that is kept on disk may take as long as it saves a later run."""
+        seconds = max(
+            _LEAST_PATIENCE, self._seconds / 4, self._earlier.seconds if self._earlier else 0
+        )
+        return seconds if seconds >= 2 * self._overdue else 0.0
 
     # Finding a runner
 
@@ -149,9 +202,8 @@ class SitePolicy:
         return is_due and self._pays() and self._wasted <= _SHARE * self._seconds
 
     def _runner(self, call: Call, settings: Settings, tally: Tally) -> Runner | None:
-        start = time.thread_time()
+        tally.start = start = time.thread_time()
         if (runner := self._kept(call)) is not None and runner.holds(settings):
-            self._loss += time.thread_time() - start
             return runner
         if not self._may_look(call):
             return None
@@ -162,10 +214,9 @@ class SitePolicy:
                 return None
             had_runner = self.prospects is not None and self.prospects.runner is not None
             runner = self._look(call, settings).runner
-        if had_runner and runner is not None:
-            self._loss += time.thread_time() - start
-        else:
-            self._waste(time.thread_time() - start)
+        if not had_runner or runner is None:
+            tally.start = time.thread_time()
+            self._waste(tally.start - start)
         return runner
 
     def _look(self, call: Call, settings: Settings) -> Prospects:
@@ -174,6 +225,7 @@ class SitePolicy:
         before, seconds = self.prospects, self._seconds
         allowance = Allowance(
             seconds,
+            translating=self._patience(),
             builds=self._pays(),
             in_background=COMPILE > _START_WORKER,
             starts_gpu=seconds >= START_GPU,
@@ -182,6 +234,9 @@ class SitePolicy:
         )
         try:
             found = compiled.Search(call, settings, allowance, self.builds).run()
+        except Overdue:
+            self._overdue, self._noted = max(self._overdue, allowance.translating), 0.0
+            return self._give_up([obstacles.OVERDUE])
         except Exception as problem:
             return self._give_up(obstacles.describe(problem))
         self.prospects = found
@@ -235,7 +290,7 @@ class SitePolicy:
 
     def _compiled(self, call: Call, runner: Runner, tally: Tally) -> Any:
         """The call's result, or None after a stage of it."""
-        done, rerun, start = call.done, call.rerun, time.thread_time()
+        done, rerun, start = call.done, call.rerun, tally.start
         on_gpu = runner.is_on_gpu and counters.totals("rows_gpu")
         # A better kernel may come: the GPU's, or one for what the first reruns have set up.
         may_improve = bool(self.prospects and self.prospects.pending)

@@ -11,6 +11,7 @@ import polars as pl
 
 from polars_gpu_udf import counters
 from polars_gpu_udf.acceleration.calls import CompileRequest
+from polars_gpu_udf.cache import programs
 from polars_gpu_udf.compiler.bytecode import changes
 from polars_gpu_udf.config import Engine, Settings
 from polars_gpu_udf.errors import CompileError, FallbackWarning, log
@@ -66,11 +67,7 @@ class Runner(Planner):
         """Whether all that the plan rests on is as it was."""
         if settings is not self._request.settings and settings != self._request.settings:
             return False
-        try:
-            now = plan(self._request, gpu=self.is_on_gpu)
-        except CompileError:
-            return False
-        return now.program is self.program and now.parameters == self._plan.parameters
+        return programs.holds(self.program, self._plan.parameters, self._request.function)
 
     def plan(self, request: Request, *, gpu: bool, guess: Callable[[], Any] | None) -> Plan:
         ours = self._request

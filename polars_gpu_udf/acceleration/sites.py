@@ -10,12 +10,15 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf import config, counters
-from polars_gpu_udf.acceleration import clock, obstacles, policy
+from polars_gpu_udf.acceleration import chunks, clock, obstacles, policy
 from polars_gpu_udf.acceleration.calls import Call
 from polars_gpu_udf.acceleration.report import Report, Site
+from polars_gpu_udf.compiler.refusals import Overdue
 from polars_gpu_udf.execute.interpreter.failures import name_of
 
 CallSite = tuple[str, int]
+
+_EXAMINING = 1.0  # the seconds for which a report may translate one function
 
 reports: list[Report] = []
 policies: dict[Any, policy.SitePolicy] = {}
@@ -62,6 +65,7 @@ def forget() -> None:
     for site_policy in tuple(policies.values()):
         site_policy.release()
     policies.clear()
+    chunks.forget()
     policy.forget_totals()
     if (background := sys.modules.get("polars_gpu_udf.cache.background")) is not None:
         background.dismiss()
@@ -69,13 +73,19 @@ def forget() -> None:
 
 def _blockers(call: Call) -> list[str]:
     from polars_gpu_udf.acceleration import compiled, runners
+    from polars_gpu_udf.cache import programs
 
+    hook = programs.on_translating.set(lambda: _EXAMINING)
     try:
         kernel = call.unchecked() if call.return_dtype is None else call.kernel(pl.Null)
         request = runners.request_for(kernel, call.inputs, config.current())
         program = compiled.plan_for(call, request, gpu=False).program
         if program.inexact and not compiled.find_gpu(request.settings):
             raise obstacles.Inexact(*program.inexact)
+    except Overdue:
+        return [obstacles.OVERDUE]
     except Exception as problem:
         return obstacles.describe(problem)
+    finally:
+        programs.on_translating.reset(hook)
     return obstacles.of_branches(program.interpreted)

@@ -49,11 +49,12 @@ def _toolkit() -> Iterator[Line]:
 
 def _cache() -> Line:
     folder = config.current().cache_folder
-    sizes = [size for _, size, _ in disk.entries(folder)]
+    kernels = len(disk.entries(folder, disk.KERNEL))
+    size = sum(size for _, size, _ in disk.entries(folder, disk.KERNEL, disk.NOTE))
     existing = next(path for path in (folder, *folder.parents) if path.exists())
     writable = existing.is_dir() and os.access(existing, os.W_OK)
     advice = "" if writable else "; not writable, so set POLARS_GPU_UDF_CACHE_DIR"
-    return "disk cache", f"{folder}: {len(sizes)} kernels, {sum(sizes) / 2**20:.1f} MiB{advice}"
+    return "disk cache", f"{folder}: {kernels} kernels, {size / 2**20:.1f} MiB{advice}"
 
 
 def _trial(engine: config.Engine) -> Line:

@@ -33,7 +33,7 @@ class Build:
     def __init__(self, program: Program, target: str, settings: Settings, context: int | None):
         self.program, self.target, self.settings, self.context = program, target, settings, context
         self.name = counters.planning.get()
-        key = building.key_of(program.digest, program.kernel, target)
+        key = kernels.key_of(program, target)
         folder = os.fspath(settings.cache_folder)
         self.order: Any = key, program.digest, listings.listed(program.kernel), target, folder
         self.ended = threading.Event()

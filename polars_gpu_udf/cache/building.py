@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from polars_gpu_udf.cache import disk, routines, toolchain
+from polars_gpu_udf.cache import disk, toolchain
 from polars_gpu_udf.compiler.backend import first_use
-from polars_gpu_udf.compiler.ir.code import Kernel
+
+if TYPE_CHECKING:
+    from polars_gpu_udf.compiler.ir.code import Kernel
+    from polars_gpu_udf.compiler.ir.externals import DeviceCode
 
 
 class Binary(NamedTuple):
@@ -26,22 +30,29 @@ def is_gpu(target: str) -> bool:
     return target.startswith("sm_")
 
 
-def key_of(digest: str, kernel: Kernel, target: str) -> str:
-    called = map(routines.fingerprint, routines.used_by(kernel))
-    return disk.key_of(digest, target, toolchain.of_kernels(gpu=is_gpu(target)), *called)
+def routines_digest(kernel: Kernel) -> str:
+    from polars_gpu_udf.cache import routines
+
+    return disk.key_of(*map(routines.fingerprint, routines.used_by(kernel)))
 
 
-def build(program: Any, target: str) -> Binary:
+def key_of(digest: str, routines: str, target: str) -> str:
+    """From the digests of a program and of its routines."""
+    return disk.key_of(digest, routines, target, toolchain.of_kernels(gpu=is_gpu(target)))
+
+
+def build(kernel: Kernel, target: str, externals: Sequence[DeviceCode] = ()) -> Binary:
+    from polars_gpu_udf.cache import routines
+
     if not is_gpu(target):
         with first_use.lock:
             from polars_gpu_udf.compiler.backend import cpu
 
-        library = routines.modules_for(program.kernel, gpu=False)
-        return Binary(cpu.compile_kernel(program.kernel, library))
+        return Binary(cpu.compile_kernel(kernel, routines.modules_for(kernel, gpu=False)))
     with first_use.lock:
         from polars_gpu_udf.compiler.backend import toolkit
 
         toolkit.load()
         from polars_gpu_udf.compiler.backend import cubin
 
-    return Binary(*cubin.build(program, routines.modules_for(program.kernel, gpu=True), target))
+    return Binary(*cubin.build(kernel, externals, routines.modules_for(kernel, gpu=True), target))

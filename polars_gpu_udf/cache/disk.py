@@ -1,4 +1,4 @@
-"""The disk tier: a file for each kernel, which processes may share.
+"""The disk tier: a file for each kernel or translation, which processes may share.
 
 An entry is a SHA-256 of its key and content, then the content. Whatever fails that check is a miss.
 `cuda.core` has a file cache, but the CPU engine needs one where no CUDA package is installed.
@@ -7,6 +7,7 @@ An entry is a SHA-256 of its key and content, then the content. Whatever fails t
 import contextlib
 import errno
 import hashlib
+import json
 import logging
 import os
 import stat
@@ -14,9 +15,12 @@ import tempfile
 import time
 import warnings
 from pathlib import Path
+from typing import Any
 
-_SUFFIX, _PARTIAL = ".kernel", ".kernel-partial"
+KERNEL, NOTE, _PARTIAL = ".kernel", ".note", ".kernel-partial"  # a note is any other entry
 _ABANDONED_AFTER = 3600  # seconds, for the file of a writer that was killed
+_COUNT_AFTER = 10  # seconds, since other processes add to a folder too
+_sizes: dict[Path, tuple[int, float]] = {}  # at most, and when the files were last counted
 _warned: set[Path] = set()
 _log = logging.getLogger("polars_gpu_udf")
 
@@ -44,9 +48,9 @@ def _warn_once(folder: Path, message: str) -> None:
         warnings.warn(message, RuntimeWarning, stacklevel=2)
 
 
-def load(folder: Path, key: str) -> bytes:
+def load(folder: Path, key: str, suffix: str = KERNEL) -> bytes:
     """An entry's content. The reason for a miss is the `strerror` of an `OSError`."""
-    path = folder / f"{key}{_SUFFIX}"
+    path = folder / f"{key}{suffix}"
     with path.open("rb") as file:
         if reason := _distrust(os.fstat(file.fileno())):
             raise PermissionError(errno.EPERM, reason)
@@ -76,7 +80,15 @@ def read(folder: Path, key: str) -> bytes | None:
     return None
 
 
-def store(folder: Path, key: str, content: bytes, limit: int, *, private: bool = True) -> None:
+def store(
+    folder: Path,
+    key: str,
+    content: bytes,
+    limit: int,
+    suffix: str = KERNEL,
+    *,
+    private: bool = True,
+) -> None:
     """Add an entry, whole or not at all, and keep the folder within `limit`."""
     folder.mkdir(mode=0o700 if private else 0o755, parents=True, exist_ok=True)
     descriptor, partial = tempfile.mkstemp(_PARTIAL, dir=folder)
@@ -85,10 +97,26 @@ def store(folder: Path, key: str, content: bytes, limit: int, *, private: bool =
             file.write(_checksum(key, content) + content)
         if not private:
             os.chmod(partial, 0o644)
-        os.replace(partial, folder / f"{key}{_SUFFIX}")
+        os.replace(partial, folder / f"{key}{suffix}")
     finally:
         Path(partial).unlink(missing_ok=True)
-    shrink(folder, limit)
+    size, counted = _sizes.get(folder, (limit, 0.0))
+    _sizes[folder] = size + len(content) + 32, counted
+    if _sizes[folder][0] > limit or time.monotonic() > counted + _COUNT_AFTER:
+        shrink(folder, limit)
+
+
+def load_note(folder: Path, key: str) -> Any:
+    """A small entry of JSON, or None."""
+    with contextlib.suppress(OSError):
+        return json.loads(load(folder, key, NOTE))
+    return None
+
+
+def store_note(folder: Path, key: str, note: Any, limit: int) -> None:
+    """A failure is silent, since the kernel's own entry will tell of it."""
+    with contextlib.suppress(OSError):
+        store(folder, key, json.dumps(note).encode(), limit, NOTE)
 
 
 def write(folder: Path, key: str, content: bytes, limit: int) -> None:
@@ -103,13 +131,16 @@ def write(folder: Path, key: str, content: bytes, limit: int) -> None:
         )
 
 
-def entries(folder: Path, suffix: str = _SUFFIX) -> list[tuple[float, int, Path]]:
+def entries(folder: Path, *suffixes: str) -> list[tuple[float, int, str]]:
     """The time of last use, the size and the path of each, newest first."""
     found = []
-    with contextlib.suppress(OSError):
-        for path in folder.glob(f"{'?' * 64 if suffix == _SUFFIX else '*'}{suffix}"):
-            with contextlib.suppress(OSError):  # another process may have removed it
-                found.append((path.stat().st_mtime, path.stat().st_size, path))
+    with contextlib.suppress(OSError), os.scandir(folder) as files:
+        for file in files:
+            if file.name.endswith(suffixes) and (
+                _PARTIAL in suffixes or file.name[64:] in suffixes
+            ):
+                with contextlib.suppress(OSError):  # another process may have removed it
+                    found.append((file.stat().st_mtime, file.stat().st_size, file.path))
     return sorted(found, reverse=True)
 
 
@@ -118,9 +149,11 @@ def shrink(folder: Path, limit: int) -> None:
     doomed = [
         p for used, _, p in entries(folder, _PARTIAL) if used < time.time() - _ABANDONED_AFTER
     ]
-    for _, size, path in entries(folder):
-        limit -= max(size, 1)
-        doomed += [path] * (limit < 0)
+    total = 0
+    for _, size, path in entries(folder, KERNEL, NOTE):
+        total += max(size, 1)
+        doomed += [path] * (total > limit)
     for path in doomed:
         with contextlib.suppress(OSError):
-            path.unlink()
+            os.unlink(path)
+    _sizes[folder] = total, time.monotonic()

@@ -6,12 +6,7 @@ travels beside the code. Only speed depends on what is noted here, and never an 
 
 from __future__ import annotations
 
-import contextlib
-import json
-import os
-import types
-
-from polars_gpu_udf.cache import disk
+from polars_gpu_udf.cache import disk, lineage
 from polars_gpu_udf.cache.memory import Lru
 from polars_gpu_udf.compiler.guards.reads import Reads
 from polars_gpu_udf.compiler.values import kinds
@@ -23,31 +18,15 @@ _CHANGES = ""  # in place of a value's digest
 _notes: Lru[dict[str, str]] = Lru(_MAX_FUNCTIONS)  # by function, and then by a read's name
 
 
-def _key(record: Reads) -> str:
-    """The same for a function in any process."""
-    functions = (found for found in record.objects if type(found) is types.FunctionType)
-    if (function := next(functions, None)) is None:
-        return disk.key_of("history", type(record.objects[0]).__qualname__)
-    code = function.__code__
-    place = os.path.basename(code.co_filename), code.co_firstlineno, code.co_qualname
-    return disk.key_of("history", ascii((place, code.co_names, code.co_freevars, code.co_code)))
-
-
-def _stored(key: str, settings: Settings) -> dict[str, str]:
-    with contextlib.suppress(OSError):
-        return dict(json.loads(disk.load(settings.cache_folder, key)))
-    return {}
-
-
 def changing(record: Reads, settings: Settings) -> frozenset[str]:
     """Note the values that a translation took for constants. Names those that change."""
     if not record.scalars:
         return frozenset()
-    key, seen = _key(record), {}
+    key, seen = disk.key_of("history", lineage.place_of(record.objects[0])), {}
     for index in record.scalars:
         value = kinds.identify(record.objects[index])[1]
         seen[record.name(index)] = disk.key_of(ascii(value))[:16]
-    before = _notes.get(key) or _stored(key, settings)
+    before = _notes.get(key) or disk.load_note(settings.cache_folder, key) or {}
 
     def with_seen(latest: dict[str, str] | None) -> dict[str, str]:
         known = latest or before
@@ -55,8 +34,7 @@ def changing(record: Reads, settings: Settings) -> frozenset[str]:
         return (known if len(known) < _MAX_NOTES else {}) | news
 
     if (notes := _notes.update(key, with_seen)) != before:
-        with contextlib.suppress(OSError):
-            disk.store(settings.cache_folder, key, json.dumps(notes).encode(), settings.cache_limit)
+        disk.store_note(settings.cache_folder, key, notes, settings.cache_limit)
     return frozenset(name for name in seen if notes[name] == _CHANGES)
 
 

@@ -14,11 +14,16 @@ from polars_gpu_udf.config import Settings
 
 _binaries: Memo[Binary] = Memo(256)
 _log = logging.getLogger("polars_gpu_udf")
-_compile = building.build
 
 
-def _key(program: Program, target: str) -> str:
-    return building.key_of(program.digest, program.kernel, target)
+def _compile(program: Program, target: str) -> Binary:
+    return building.build(program.kernel, target, program.externals)
+
+
+def key_of(program: Program, target: str) -> str:
+    # One from the disk knows it, and so need not import the routines.
+    routines = getattr(program, "routines_digest", None) or building.routines_digest(program.kernel)
+    return building.key_of(program.digest, routines, target)
 
 
 def binary_for(program: Program, target: str, settings: Settings, context: int | None) -> Binary:
@@ -36,7 +41,7 @@ def binary_for(program: Program, target: str, settings: Settings, context: int |
     def fetch() -> Binary:
         nonlocal source
         with counters.timing(context, "load_seconds"):
-            key, folder = _key(program, target), settings.cache_folder
+            key, folder = key_of(program, target), settings.cache_folder
             stored = disk.read(folder, key)
         if stored is not None:
             source = "disk_hits"
@@ -60,7 +65,7 @@ def is_cached(program: Program, target: str, settings: Settings) -> bool:
         return False
     try:
         in_memory = _binaries.peek((program.digest, target))
-        return bool(in_memory or disk.load(settings.cache_folder, _key(program, target)))
+        return bool(in_memory or disk.load(settings.cache_folder, key_of(program, target)))
     except OSError:
         return False
 

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from polars_gpu_udf.compiler import runtime
-from polars_gpu_udf.compiler.ir.code import Atom, Block, Builder, Function, Kernel, Op, Var
+from polars_gpu_udf.compiler.ir.code import Block, Builder, Function, Kernel, Op, Operand, Var
 from polars_gpu_udf.compiler.runtime.core.routines import ROUTINES, Effect, Routine
 
 _FORMATS: dict[type, str] = {int: "q", float: "d", bool: "?"}
@@ -33,15 +33,15 @@ class _Writer:
         self.actions: list[Any] = [None]  # each after those that it calls
         self._numbers: dict[str, int] = {}
 
-    def atom(self, atom: Atom) -> int:
-        if isinstance(atom, Var):
-            return self.variables.setdefault(atom, len(self.variables))
-        letter = _FORMATS[type(atom)]
-        text = letter + struct.pack(letter, atom).hex()
+    def operand(self, operand: Operand) -> int:
+        if isinstance(operand, Var):
+            return self.variables.setdefault(operand, len(self.variables))
+        letter = _FORMATS[type(operand)]
+        text = letter + struct.pack(letter, operand).hex()
         return self.constants.setdefault(text, ~len(self.constants))
 
-    def atoms(self, atoms: Iterable[Atom]) -> list[int]:
-        return list(map(self.atom, atoms))
+    def operands(self, operands: Iterable[Operand]) -> list[int]:
+        return list(map(self.operand, operands))
 
     def action(self, action: Routine | None) -> int:
         if action is None:
@@ -53,21 +53,21 @@ class _Writer:
             if isinstance(action, Function):
                 parts += (
                     self.blocks(action.blocks),
-                    *map(self.atoms, (action.inputs, action.outputs)),
+                    *map(self.operands, (action.inputs, action.outputs)),
                 )
             self._numbers[action.name] = len(self.actions)
             self.actions.append(parts)
         return self._numbers[action.name]
 
     def step(self, op: Any) -> list[Any]:
-        return [self.action(op.action), self.atoms(op.args), self.atoms(op.results)]
+        return [self.action(op.action), self.operands(op.args), self.operands(op.results)]
 
     def blocks(self, blocks: Sequence[Block]) -> list[Any]:
         labels = {block: index for index, block in enumerate(blocks)}
         return [
             [
                 list(map(self.step, block.steps)),
-                None if block.condition is None else self.atom(block.condition),
+                None if block.condition is None else self.operand(block.condition),
                 [labels[target] for target in block.targets],
             ]
             for block in blocks
@@ -76,7 +76,7 @@ class _Writer:
 
 def listed(kernel: Kernel) -> list[Any]:
     writer = _Writer()
-    slots = [[int(index), writer.atom(var)] for index, var in kernel.slots.items()]
+    slots = [[int(index), writer.operand(var)] for index, var in kernel.slots.items()]
     blocks = writer.blocks(kernel.blocks)
     variables = _letters(var.type for var in writer.variables)
     return [variables, list(writer.constants), writer.actions, blocks, slots]
@@ -90,18 +90,18 @@ def _routine(name: str) -> Routine:
 def restored(listing: Sequence[Any]) -> Kernel:
     variables, constants, listed_actions, listed_blocks, slots = listing
     builder = Builder()
-    atoms: list[Any] = [Var(builder, type_) for type_ in _types(variables)]
-    atoms += (struct.unpack(text[0], bytes.fromhex(text[1:]))[0] for text in reversed(constants))
+    operands: list[Any] = [Var(builder, type_) for type_ in _types(variables)]
+    operands += (struct.unpack(text[0], bytes.fromhex(text[1:]))[0] for text in reversed(constants))
     actions: list[Routine | None] = [None]
 
     def pick(numbers: Sequence[int]) -> list[Any]:
-        return [atoms[number] for number in numbers]
+        return [operands[number] for number in numbers]
 
     def blocks_of(parts: Sequence[Any]) -> list[Block]:
         blocks = [Block() for _ in parts]
         for block, (steps, condition, targets) in zip(blocks, parts, strict=True):
             block.steps = [Op(actions[n], (*pick(args),), (*pick(to),)) for n, args, to in steps]
-            block.condition = None if condition is None else atoms[condition]
+            block.condition = None if condition is None else operands[condition]
             block.targets = tuple(blocks[target] for target in targets)
         return blocks
 
@@ -115,4 +115,4 @@ def restored(listing: Sequence[Any]) -> Kernel:
             actions.append(Function(*head, blocks=blocks, inputs=inputs, outputs=outputs))
         else:
             actions.append(Routine(*head))
-    return Kernel(blocks_of(listed_blocks), {index: atoms[number] for index, number in slots})
+    return Kernel(blocks_of(listed_blocks), {index: operands[number] for index, number in slots})

@@ -11,7 +11,6 @@ import os
 import queue
 import sys
 import threading
-import types
 from typing import IO, Any
 
 BUILT, FAILED, FOREIGN = "built", "failed", "foreign"
@@ -62,11 +61,10 @@ def _answer(
 
     try:
         kernel = listings.restored(listing)
-        if building.key_of(digest, kernel, target) != key:
+        if building.key_of(digest, building.routines_digest(kernel), target) != key:
             return FOREIGN, "the installation has changed since this process began"
-        program = types.SimpleNamespace(kernel=kernel, externals=(), cooperative=False)
         with config.Config(cache=True, cache_dir=folder):
-            return BUILT, building.build(program, target).packed()
+            return BUILT, building.build(kernel, target).packed()
     except Exception as error:
         return FAILED, f"{type(error).__name__}: {error}"
 
@@ -78,7 +76,11 @@ def main() -> None:
         threading.Thread(target=_listen, args=(incoming, orders), daemon=True).start()
         sys.path[:] = orders.get()
         _enter_package()
-        for module in "cache.building", "compiler.backend.cpu":  # while the parent translates
+        for module in (
+            "cache.routines",
+            "cache.listings",
+            "compiler.backend.cpu",
+        ):  # while the parent translates
             importlib.import_module(f"polars_gpu_udf.{module}")
         send(outgoing, None)
         while True:

@@ -240,6 +240,10 @@ class Restart(Exception):
     """An assumption turned out too narrow. The next pass knows better."""
 
 
+class Overdue(BaseException):
+    """Translation has taken longer than its caller allows. Nothing in the compiler catches it."""
+
+
 def patched(name: str) -> Unsupported:
     return Unsupported(f"a library whose `{name}` has been replaced", Reason.PATCHED)
 

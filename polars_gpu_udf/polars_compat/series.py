@@ -73,6 +73,13 @@ def build(values: list[Any], dtype: Any) -> pl.Series:
     return pl.Series._from_pyseries(Core.new_from_any_values_and_dtype("", values, dtype, True))
 
 
+def from_stream(offer: Any) -> pl.Series:
+    """`pl.Series(offer)` for an object with `__arrow_c_stream__`, without its preliminaries."""
+    if not hasattr(Core, "from_arrow_c_stream"):
+        return pl.Series(offer)
+    return pl.Series._from_pyseries(Core.from_arrow_c_stream(offer))
+
+
 def frozen(series: pl.Series) -> Any:
     """A copy that later changes do not reach. It may be a core, which takes an eighth the time."""
     return series.clone() if Core is None else series._s.clone()

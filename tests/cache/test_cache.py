@@ -166,7 +166,8 @@ def test_a_disk_hit_in_a_new_process_needs_no_numba(cold, engine):
 
 def test_entries_are_private(cold):
     run(abs, [1])
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (cold, *cold.iterdir())] == [0o700, 0o600]
+    assert stat.S_IMODE(cold.stat().st_mode) == 0o700
+    assert {stat.S_IMODE(path.stat().st_mode) for path in cold.iterdir()} == {0o600}
 
 
 @pytest.mark.parametrize(
@@ -179,7 +180,7 @@ def test_entries_are_private(cold):
 )
 def test_a_damaged_entry_is_a_miss(damage, cold):
     run(abs, [1])
-    damage(next(cold.iterdir()))
+    damage(next(cold.glob("*.kernel")))
     gu.clear_cache()
     assert counted(lambda: check(abs, [-1])) == (1, 0, 0, 1)
     gu.clear_cache()
@@ -201,12 +202,13 @@ def test_a_refused_entry_costs_one_warning(reason, cold):
 
 def test_the_disk_tier_is_capped(cold):
     run(lambda x: x + 1, [1])
-    (oldest,) = cold.iterdir()
-    os.utime(oldest, (0, 0))
-    with gu.Config(cache_limit=int(2.5 * oldest.stat().st_size)):
+    (oldest,) = cold.glob("*.kernel")
+    for path in cold.iterdir():
+        os.utime(path, (0, 0))
+    with gu.Config(cache_limit=(limit := int(2.5 * oldest.stat().st_size))):
         run(lambda x: x + 2, [1]), run(lambda x: x + 3, [1])
-    assert len(list(cold.iterdir())) == 2
-    assert not oldest.exists()
+    assert not oldest.exists() and any(cold.glob("*.kernel"))
+    assert sum(path.stat().st_size for path in cold.iterdir()) <= limit
 
 
 @pytest.mark.parametrize("fault", ["unwritable", "full"])

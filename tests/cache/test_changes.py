@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.cache import programs
+from polars_gpu_udf.cache import translating
 from tests.helpers import check, output_of, run
 
 DAYS = [dt.date(2024, 1, day) for day in range(1, 6)]
@@ -156,8 +156,10 @@ class Box:
 
 def test_every_change_inside_a_table_is_seen(monkeypatch):
     table = {i: Pair([i, 0.0], Counter(a=Box(0.0))) for i in range(20)}
-    translations, translate = [], programs.translate
-    monkeypatch.setattr(programs, "translate", lambda *a: translations.append(1) or translate(*a))
+    translations, translate = [], translating.translate
+    monkeypatch.setattr(
+        translating, "translate", lambda *a: translations.append(1) or translate(*a)
+    )
 
     def query():
         check(lambda n: str(table[n].left[1]) + str(table[n].left[0]) + labels(n), [3])

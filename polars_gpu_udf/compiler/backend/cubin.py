@@ -1,4 +1,4 @@
-"""A program to a cubin: its kernel's PTX, linked with any external device code.
+"""A kernel to a cubin: its PTX, linked with any external device code.
 
 Import it only after `toolkit.load`.
 """
@@ -16,14 +16,14 @@ from polars_gpu_udf.compiler.backend import (
     signatures,
     toolkit,
 )
+from polars_gpu_udf.compiler.ir.code import Kernel
 from polars_gpu_udf.compiler.ir.externals import DeviceCode, Source
-from polars_gpu_udf.compiler.ir.program import Program
 from polars_gpu_udf.errors import CompileError, UnusableGpu
 
 
-def _externals(program: Program, arch: str) -> list[linker.Input]:
+def _externals(externals: Sequence[DeviceCode], arch: str) -> list[linker.Input]:
     users: dict[Source, list[DeviceCode]] = defaultdict(list)  # a shared file is linked once
-    for code in program.externals:
+    for code in externals:
         for source in code.sources:
             users[source].append(code)
     inputs = []
@@ -36,20 +36,22 @@ def _externals(program: Program, arch: str) -> list[linker.Input]:
         for code in functions if source.kind == "ptx" else ():
             signatures.check_ptx(code, source.data)
         inputs.append(linker.Input(source.kind, source.data, name))
-    if program.cooperative and (archive := installed.device_runtime()):
+    if any(code.cooperative for code in externals) and (archive := installed.device_runtime()):
         inputs.append(linker.Input("library", archive.read_bytes(), archive.name))
     return inputs
 
 
-def build(program: Program, routines: Sequence[str], arch: str) -> tuple[bytes, str]:
+def build(
+    kernel: Kernel, externals: Sequence[DeviceCode], routines: Sequence[str], arch: str
+) -> tuple[bytes, str]:
     """The cubin, and the kernel's own PTX."""
-    names = ", ".join(f"`{code.name}`" for code in program.externals)
+    names = ", ".join(f"`{code.name}`" for code in externals)
     try:
-        ptx = gpu.to_ptx([lowering.lower(program.kernel, gpu=True), *routines], arch)
-        kernel = linker.Input("ptx", ptx.encode(), "kernel")
-        cubin, log = linker.link([kernel, *_externals(program, arch)], arch)
+        ptx = gpu.to_ptx([lowering.lower(kernel, gpu=True), *routines], arch)
+        own = linker.Input("ptx", ptx.encode(), "kernel")
+        cubin, log = linker.link([own, *_externals(externals, arch)], arch)
         # After bad PTX, nvJitLink 12.4 reports a missing function neither by status nor by log.
-        if missing := {code.symbol for code in program.externals} & {*linker.undefined_in(cubin)}:
+        if missing := {code.symbol for code in externals} & {*linker.undefined_in(cubin)}:
             raise CompileError(f"Undefined reference to {min(missing)!r}")
     except CompileError as error:
         toolkit.try_empty_kernel(arch)  # if that fails too, the toolkit is to blame

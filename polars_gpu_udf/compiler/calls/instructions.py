@@ -12,6 +12,7 @@ from polars_gpu_udf.compiler.bytecode import blocks, versions
 from polars_gpu_udf.compiler.bytecode.blocks import Instruction
 from polars_gpu_udf.compiler.calls import memos
 from polars_gpu_udf.compiler.emission.flow import static
+from polars_gpu_udf.compiler.guards import readers
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.protocols import (
     attributes,
@@ -146,12 +147,8 @@ _STEPS.update(_one_liners())
 @_step("LOAD_CONST")
 def _load_const(f: Frame, i: Instruction) -> Value:
     if type(i.value) is frozenset or (type(i.value) is tuple and len(i.value) > 64):
-        return f.t.capture(_itself, i.value)  # a table, rather than code
+        return f.t.capture(readers.itself, i.value)  # a table, rather than code
     return const(i.value)
-
-
-def _itself(value: object) -> object:
-    return value
 
 
 def _bound(f: Frame, value: Value) -> Value:

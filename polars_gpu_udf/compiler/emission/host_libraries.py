@@ -13,6 +13,7 @@ import importlib
 from collections.abc import Callable
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards.checks import OfThisProcess
 from polars_gpu_udf.compiler.ir.abi import Slot
 from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.runtime.core import primitives as p
@@ -33,16 +34,22 @@ def address(module: str, name: str) -> int:
     return 0
 
 
+def _found(module: str, name: str) -> OfThisProcess:
+    return OfThisProcess(address(module, name))
+
+
 def function(t: Translator, module: str, name: str) -> Callable[..., Word] | None:
     """What emits a call of a function of integers and pointers, if this kernel can have it.
 
     Only as many bits of the result are right as C's type has.
     """
-    if t.options.gpu or not (found := t.reads.get(address, module, name)):
+    if t.options.gpu or not any(t.reads.get(_found, module, name).facts):
         return None
     cells, key = t.outputs.tables, (address, module, name)
     if key not in cells:
-        cells[key] = t.constants.cell([found])
+        cells[key] = t.constants.local_cell(
+            [address(module, name)], t.reads.read(_found, module, name)
+        )
 
     def call(*args: Operand) -> Word:
         target = t.call(p.load, t.slot(Slot.CONSTANTS) + cells[key])

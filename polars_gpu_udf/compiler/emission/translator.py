@@ -63,6 +63,8 @@ class Translator(RowLoop):
     def count_instruction(self) -> int:
         """Returns how many all passes of this attempt have run."""
         self._attempt.instructions += 1
+        if not self._attempt.instructions % 64:
+            self.reads.check_time()
         return self._attempt.instructions
 
     def give_up(self, outcome: Outcome = Outcome.RERUN, *, raises: bool = False) -> NoReturn:

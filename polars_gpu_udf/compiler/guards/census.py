@@ -17,9 +17,10 @@ from itertools import count, repeat
 from typing import Any
 
 from polars_gpu_udf.compiler.guards import contents
+from polars_gpu_udf.compiler.guards.checks import MISSING, Facts, Same, is_inscrutable
 from polars_gpu_udf.compiler.guards.contents import Content, Objects
-from polars_gpu_udf.compiler.guards.reads import MISSING, Facts, Same, can_change, is_inscrutable
 from polars_gpu_udf.compiler.stand_ins import origins, registry
+from polars_gpu_udf.compiler.stand_ins.origins import can_change
 
 _SHALLOW, _DEEP = 3, 16  # levels of containers
 _OF_PATTERNS = "pattern", "flags"
@@ -28,7 +29,9 @@ _LONG = 16  # items, in a container of the mean size
 
 def is_opaque(cls: type) -> bool:
     """Whether its instances are objects to a table, rather than scalars or containers."""
-    if contents.is_scalar_class(cls) or registry.model_of(cls) is dict:
+    if contents.is_scalar_class(cls) or (
+        not contents.is_users(cls) and registry.model_of(cls) is dict
+    ):
         return False
     if issubclass(cls, enum.Enum) or not any("__len__" in vars(base) for base in cls.__mro__):
         return True
@@ -53,7 +56,8 @@ class Outline(Content):
     Containers may be shared, nest to any depth and hold themselves.
     """
 
-    def __init__(self, container: Any) -> None:
+    def __init__(self, container: Any, *, sorts_sets: bool = False) -> None:
+        self._sorts_sets = sorts_sets
         self.met: list[Objects] = []  # each of one class
         self.has_objects = False  # those, or patterns
         self._numbers: dict[int, int] = {}
@@ -66,6 +70,12 @@ class Outline(Content):
             self.facts = self.facts and (self.facts, rest, self.has_strides)
         except Exception:
             self.facts = None
+
+    def for_disk(self, *args: Any, keeps_set_order: bool) -> Any:
+        """A set of strings has another order in each process, which no lookup minds."""
+        if keeps_set_order or not self._has_sets:
+            return self.facts
+        return Outline(args[0], sorts_sets=True).facts
 
     def _of(self, objects: Objects, depth: int) -> Any:
         if self._level == _DEEP:
@@ -153,6 +163,11 @@ class Look(Outline):
         self.found = tuple(map(reader, members, *map(repeat, args)))
         super().__init__(self.found)
         self.facts = self.facts and (self.facts, list(map(census.enter, self.met)))
+
+    def for_disk(self, *args: Any, keeps_set_order: bool) -> Any:
+        if keeps_set_order or not (self._has_sets and self.facts):
+            return self.facts
+        return Outline(self.found, sorts_sets=True).facts, self.facts[1]
 
 
 def member(census: Census, cls: type, row: int) -> Any:

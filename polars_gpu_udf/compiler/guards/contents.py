@@ -7,8 +7,9 @@ scalars are kept, and are unchanged if the same objects are still in the same pl
 from __future__ import annotations
 
 import ctypes
+import functools
 import io
-import pickle
+import sys
 import types
 import weakref
 from collections import defaultdict
@@ -17,20 +18,23 @@ from datetime import date, timedelta
 from itertools import chain
 from typing import Any
 
-from polars_gpu_udf.compiler.guards.reads import (
+from polars_gpu_udf.compiler.guards import checks
+from polars_gpu_udf.compiler.guards.checks import (
     Facts,
+    Lasting,
     Same,
-    can_change,
     is_inscrutable,
     stored_attributes,
 )
-from polars_gpu_udf.compiler.stand_ins import origins, registry
+from polars_gpu_udf.compiler.stand_ins import origins
 from polars_gpu_udf.compiler.stand_ins.hook import Hook
-from polars_gpu_udf.compiler.values import kinds
+from polars_gpu_udf.compiler.stand_ins.origins import can_change
 
 _MAX_DEPTH, _MAX_OBJECTS = 32, 2**24  # well past what any table may hold
 _PLAIN = (list, tuple, set, frozenset)
-_EXACT = {types.NoneType, bool, int, str, bytes, date, timedelta}  # equal ones are the same
+_BUILT_IN = checks.EXACT | {float}
+_EXACT = checks.EXACT | {date, timedelta}
+_LARGE_DICT = 256  # which is never an instance's, whose changes its version may miss
 
 Objects = tuple[Any, ...]
 
@@ -38,11 +42,20 @@ Objects = tuple[Any, ...]
 snapshot: Hook[[Any], object] = Hook()
 
 
+@functools.cache
+def _kinds() -> Any:
+    """The usual tables do without it, and so without the compiler."""
+    origins.load_compiler()
+    from polars_gpu_udf.compiler.values import kinds
+
+    return kinds
+
+
 def _addresses(objects: Objects) -> bytes:
     return ctypes.string_at(id(objects) + tuple.__basicsize__, tuple.__itemsize__ * len(objects))
 
 
-class _Scalars:
+class _Scalars(Lasting):
     """Equal for scalars of the same classes and bits. It keeps them, and so their addresses."""
 
     def __init__(self, values: Objects, classes: Iterable[type]) -> None:
@@ -57,7 +70,15 @@ class _Scalars:
         if len(self.classes) == 1 and self.classes == other.classes <= _EXACT:
             return self.values == other.values
         pairs = zip(self.values, other.values, strict=True)
-        return all(a is b or kinds.identify(a) == kinds.identify(b) for a, b in pairs)
+        identify = _kinds().identify
+        return all(a is b or identify(a) == identify(b) for a, b in pairs)
+
+    def lasting(self) -> Any:
+        checks.within_reason(self.values)
+        if self.classes <= _BUILT_IN:
+            return self.values
+        names = {cls: f"{cls.__module__}.{cls.__qualname__}" for cls in self.classes}
+        return [names[type(value)] + repr(value) for value in self.values]
 
 
 # Finding the very same objects here spares a look at the class of each.
@@ -68,6 +89,34 @@ def _sample_of(values: Objects) -> tuple[int, ...]:
     return len(values), id(values[0]), id(values[len(values) // 2]), id(values[-1])
 
 
+class _Dict(Lasting):
+    """The facts of a large dict of things that cannot change. They hold while its version does."""
+
+    def __init__(self, facts: Any, version: int) -> None:
+        self.facts, self.version = facts, version
+        _by_version[version] = self
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, _Dict):
+            return bool(self.facts == other)
+        if is_equal := self.facts == other.facts:  # so whichever lasts will serve for both
+            _by_version[other.version], _by_version[self.version] = self, other
+        return bool(is_equal)
+
+    def lasting(self) -> Any:
+        return self.facts
+
+
+_by_version: weakref.WeakValueDictionary[int, _Dict] = weakref.WeakValueDictionary()
+
+
+def _version_of(container: Any) -> int | None:
+    """Up to Python 3.13, each change gives a dict a number that no dict has had."""
+    if type(container) is not dict or len(container) < _LARGE_DICT or sys.version_info >= (3, 14):
+        return None
+    return ctypes.c_uint64.from_address(id(container) + object.__basicsize__ + 8).value
+
+
 def _snapshot_for(value: Any) -> Callable[[Any], Any] | None:
     """A class's own pickling may leave things out, so it is trusted only if the class is fixed.
 
@@ -75,14 +124,18 @@ def _snapshot_for(value: Any) -> Callable[[Any], Any] | None:
     """
     cls = type(value)
     if is_inscrutable(value):
-        raise pickle.PicklingError(cls)
+        raise TypeError(cls)
+    is_scalar = _kinds().is_scalar(value)
     items = next(filter(None, (snapshot.get(base) for base in cls.__mro__)), None)
-    if not can_change(cls) or kinds.is_scalar(value):
+    if not can_change(cls) or is_scalar:
         return (lambda value: (cls, items(value))) if items else None
     return lambda value: (cls, items and items(value), stored_attributes(value))
 
 
 def _pickled(objects: Objects) -> tuple[bytes, list[Same]]:
+    """Only ever to compare."""
+    import pickle
+
     others: list[Same] = []
     snapshots: dict[int, Callable[[Any], Any] | None] = {}
 
@@ -106,6 +159,8 @@ def _pickled(objects: Objects) -> tuple[bytes, list[Same]]:
 
 class Content(Facts):
     """A reader for all that a container holds. Without `facts`, it cannot be a table."""
+
+    _sorts_sets = _has_sets = False
 
     def __init__(self, container: Any) -> None:
         self.size = self._objects = 0  # `size` is about how many bytes the facts take
@@ -133,13 +188,15 @@ class Content(Facts):
         pattern = _addresses(classes)
         if pattern == pattern[: tuple.__itemsize__] * len(objects):
             return self._of_one_class(objects, depth)
-        distinct = dict(zip(map(id, classes), objects, strict=True)).values()
-        if all(not is_inscrutable(one) and is_scalar_class(type(one)) for one in distinct):
-            return _Scalars(objects, map(type, distinct))
+        distinct = dict(zip(map(id, classes), objects, strict=True))
+        if all(not is_inscrutable(one) and is_scalar_class(type(one)) for one in distinct.values()):
+            return _Scalars(objects, map(type, distinct.values()))
+        numbers = {cls: number for number, cls in enumerate(distinct)}
+        order = list(map(numbers.__getitem__, map(id, classes)))
         groups: dict[int, list[Any]] = defaultdict(list)
-        for cls, value in zip(map(id, classes), objects, strict=True):
-            groups[cls].append(value)
-        return pattern, [self._of_one_class(tuple(group), depth) for group in groups.values()]
+        for number, value in zip(order, objects, strict=True):
+            groups[number].append(value)
+        return order, [self._of_one_class(tuple(group), depth) for group in groups.values()]
 
     def _of_one_class(self, objects: Objects, depth: int) -> Any:
         cls = type(objects[0])
@@ -147,26 +204,81 @@ class Content(Facts):
             raise TypeError(cls)
         if is_scalar_class(cls):
             return _Scalars(objects, [cls])
-        base = next((base for base in cls.__mro__ if snapshot.get(base)), cls)
-        if base is not dict and base not in _PLAIN:
-            if _is_array(cls):
-                self._count(sum(value.size for value in objects))
-                self.has_strides |= not all(value.flags.c_contiguous for value in objects)
-            pickled = _pickled(objects)
-            self.size += len(pickled[0])
-            return Same(cls), pickled
-        lengths = list(map(base.__len__, objects))
+        if issubclass(cls, type) or cls is types.FunctionType:
+            return list(map(Same, objects))
+        if len(objects) == 1 and (version := _version_of(objects[0])) is not None:
+            return self._of_a_large_dict(objects[0], version, depth)
+        if (base := _base_of(cls)) is dict or base in _PLAIN:
+            return self._of_containers(objects, base, depth)
+        if _is_array(cls):
+            self._count(sum(value.size for value in objects))
+            self.has_strides |= not all(value.flags.c_contiguous for value in objects)
+        pickled = _pickled(objects)
+        self.size += len(pickled[0])
+        return Same(cls), pickled
+
+    def _of_containers(self, objects: Objects, base: Any, depth: int) -> Any:
+        cls, lengths = type(objects[0]), list(map(base.__len__, objects))
         self._count(sum(lengths))
-        views = (dict.keys, dict.values) if base is dict else (base.__iter__,)
+        views: Any = (dict.keys, dict.values) if base is dict else (base.__iter__,)
+        if base is set or base is frozenset:
+            self._has_sets, views = True, (_sorted,) if self._sorts_sets else views
         parts = [_joined(view, objects) for view in views]
         if can_change(cls) and (cls.__dictoffset__ or base is not tuple):
             parts.append(tuple(map(stored_attributes, objects)))
         return Same(cls), lengths, [self._of(part, depth + 1) for part in parts]
 
+    def _of_a_large_dict(self, table: Any, version: int, depth: int) -> Any:
+        if (known := _by_version.get(version)) is not None:
+            self._count(len(table))
+            return known
+        facts = self._of_containers((table,), dict, depth)
+        is_lasting = all(map(_is_flat, facts[2])) and _version_of(table) == version
+        return _Dict(facts, version) if is_lasting else facts
+
+
+def is_users(cls: type) -> bool:
+    """Whether no stand-in can be for it, or for any base but a built-in container."""
+    return all(
+        base in (object, dict, *_PLAIN) or not origins.is_known(origins.of(base))
+        for base in cls.__mro__
+    )
+
 
 def is_scalar_class(cls: type) -> bool:
+    if cls in _BUILT_IN or cls in _EXACT:
+        return True
+    if cls is type or cls is types.FunctionType or is_users(cls):
+        return False
+    kinds = _kinds()
     origins.load_for(cls)
-    return kinds.is_scalar_class(cls)
+    return bool(kinds.is_scalar_class(cls))
+
+
+def _base_of(cls: type) -> type:
+    """The one whose items it has."""
+    if is_users(cls):
+        return next((base for base in cls.__mro__ if base is dict or base in _PLAIN), cls)
+    origins.load_compiler()
+    return next((base for base in cls.__mro__ if snapshot.get(base)), cls)
+
+
+def _is_flat(facts: Any) -> bool:
+    """Whether they are of nothing but scalars, and tuples of those."""
+    match facts:
+        case _Scalars() | []:
+            return True
+        case (Same(value=cls), list(), list() as parts) if cls is tuple:
+            return all(map(_is_flat, parts))
+    return False
+
+
+def _sorted(members: Any) -> Iterable[Any]:
+    """A set of objects stays as it is, since they are numbered in the order in which they come."""
+    items = tuple((set if isinstance(members, set) else frozenset).__iter__(members))
+    parts = chain.from_iterable(item if type(item) is tuple else [item] for item in items)
+    are_scalars = all(map(is_scalar_class, set(map(type, parts))))
+    return checks.in_a_lasting_order(items) if are_scalars else items
 
 
 def _joined(view: Callable[[Any], Any], containers: Objects) -> Objects:
@@ -176,4 +288,4 @@ def _joined(view: Callable[[Any], Any], containers: Objects) -> Objects:
 
 
 def _is_array(cls: type) -> bool:
-    return not can_change(cls) and registry.defines(cls, "ndim")
+    return not can_change(cls) and any("ndim" in vars(base) for base in cls.__mro__)

@@ -10,58 +10,67 @@ on, translation may freely inspect its bases, its special methods and its descri
 from __future__ import annotations
 
 import hashlib
+import math
+import time
 import types
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Any
 
+from polars_gpu_udf.compiler.guards import checks
+from polars_gpu_udf.compiler.guards.checks import MISSING as MISSING
+from polars_gpu_udf.compiler.guards.checks import ClassFacts, Facts, Log, Read
+from polars_gpu_udf.compiler.guards.checks import Same as Same
+from polars_gpu_udf.compiler.guards.checks import is_inscrutable as is_inscrutable
+from polars_gpu_udf.compiler.guards.checks import stored_attributes as stored_attributes
 from polars_gpu_udf.compiler.ir.externals import DeviceCode
-from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.refusals import Overdue
+from polars_gpu_udf.compiler.stand_ins import origins, registry
 from polars_gpu_udf.compiler.stand_ins.origins import can_change as can_change
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Captured
-
-MISSING = object()  # what a reader gives for something that is not there
-_MATCH_FLAGS = 1 << 5 | 1 << 6
-_MADE_ON_DEMAND = frozenset(["__slotnames__", "__annotations__"])
-
-
-@dataclass(frozen=True)
-class Read:
-    """`reader(*args)` gave this fingerprint. Arguments that are `Captured` are earlier reads."""
-
-    reader: Callable[..., Any]
-    args: tuple[Any, ...]
-    fingerprint: Any
-
-    def run(self, objects: list[Any]) -> Any:
-        return self.reader(*[objects[a.index] if type(a) is Captured else a for a in self.args])
 
 
 class Reads:
     """The record of one translation. Object 0 is the user's callable."""
 
-    def __init__(self, root: Any, changing: frozenset[str] = frozenset()) -> None:
+    def __init__(
+        self, root: Any, changing: frozenset[str] = frozenset(), deadline: float = math.inf
+    ) -> None:
+        """`deadline` is by this thread's processor time."""
         self.objects: list[Any] = [root]
         self.scalars: set[int] = set()  # the reads whose values need not be part of the code
         self._changing = changing  # the names of those that should not be
         self._names = [""]
         self.log: list[Read] = []
         self.shared_fields: set[tuple[type, str]] = set()  # see `scratch_fields`; for all attempts
+        view = _view_for(root)
+        self.whole = Log(view, view(root), self.log)
+        self.keeps_set_order = False  # the kernel may go by the order of a set in a table
+        self.deadline = deadline
         self._seen: dict[Hashable, int] = {}
         self.watch(root)
 
     def read(self, reader: Callable[..., Any], *args: Any) -> int:
-        """Look, unless that was done before. Returns the object's index."""
+        """Look, unless that was done before. Returns the object's index.
+
+        Arguments that are `Captured` stand for what earlier reads found.
+        """
         key = (reader, *(a if type(a) is Captured else _key(a) for a in args))
         if key not in self._seen:
-            found = Read(reader, args, None).run(self.objects)
+            earlier = tuple((place, a.index) for place, a in enumerate(args) if type(a) is Captured)
+            found = reader(*[self.objects[a.index] if type(a) is Captured else a for a in args])
+            view = _view_for(found)
             self._seen[key] = len(self.objects)
             self.objects.append(found)
-            self.log.append(Read(reader, args, fingerprint(found)))
+            self.log.append(Read(reader, args, earlier, view, view(found)))
             if not issubclass(type(found), Facts):
                 self.watch(found)
         return self._seen[key]
+
+    def check_time(self) -> None:
+        if self.deadline < math.inf and time.thread_time() > self.deadline:
+            raise Overdue
 
     def watch(self, found: Any) -> None:
         """Record the facts of an object's class, and of the object if it is a class."""
@@ -93,32 +102,9 @@ def _label(thing: Any) -> Any:
     return thing.__qualname__ if is_named else None
 
 
-def replay(log: list[Read], root: Any) -> list[Any] | None:
-    """The objects that the same looks find from `root` now, or None if one matters and differs."""
-    objects = [root]
-    for read in log:
-        try:
-            found = read.run(objects)
-        except Exception:  # so much has changed that the look makes no sense
-            return None
-        if fingerprint(found) != read.fingerprint:
-            return None
-        objects.append(found)
-    return objects
-
-
 def is_parameter(value: Any) -> bool:
     """Floats reach the kernel as parameters, so that their values are no part of its code."""
     return isinstance(value, float) and kinds.is_scalar(value)
-
-
-def is_inscrutable(value: Any) -> bool:
-    """Whether a metaclass answers for the identity or the attributes of it or its class."""
-    meta = type(value) if issubclass(type(value), type) else type(type(value))
-    if meta is type:
-        return False
-    names = "__eq__", "__hash__", "__getattribute__", "__mro__", "__dict__"
-    return any(name in vars(base) for base in meta.__mro__ if can_change(base) for name in names)
 
 
 def _key(argument: Any) -> Any:
@@ -135,47 +121,9 @@ def is_fixed_object(value: Any) -> bool:
     return value is MISSING or value is NotImplemented or registry.function_entry(value) is not None
 
 
-class Same:
-    """Equal only for one object, which it keeps alive so that no other can take its address."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Same) and other.value is self.value
-
-    def __hash__(self) -> int:
-        return id(self.value)
-
-
-class Facts:
-    """A reader that looks at many things at once. Its `facts` must stay equal."""
-
-    facts: Any
-    size = 0  # about how many bytes they take, if that can be many
-
-
-class ClassFacts(Facts):
-    """A reader for what decides how a class behaves. Plain attributes are read one by one."""
-
-    def __init__(self, cls: type) -> None:
-        self.facts = [cls.__flags__ & _MATCH_FLAGS]
-        for base in (*cls.__mro__, *type(cls).__mro__):
-            self.facts.append(Same(base))
-            for name, value in vars(base).items() if can_change(base) else ():
-                if name not in _MADE_ON_DEMAND:
-                    decides = name.startswith("_") and not kinds.is_scalar_class(type(value))
-                    self.facts += (
-                        name,
-                        Same(value if decides or hasattr(type(value), "__get__") else type(value)),
-                    )
-
-
 def fingerprint(value: Any) -> Any:
     """As much of an object as translation may rely on without a further read."""
     cls = type(value)
-    if issubclass(cls, Facts):
-        return value.facts
     if cls is DeviceCode:
         return value.digest
     if is_inscrutable(value):
@@ -185,12 +133,26 @@ def fingerprint(value: Any) -> Any:
     if is_fixed_object(value):
         return Same(value)
     if cls is types.FunctionType:
-        return value.__code__  # code compares by content, and constants by type and bits
+        return checks.code_of(value)
     return kinds.identify(value) if kinds.is_scalar(value) else cls
 
 
-def stored_attributes(instance: Any) -> dict[str, Any]:
-    """What an instance holds in its `__dict__` and its slots. None of its own code runs."""
-    state: Any = object.__getstate__(instance)
-    parts = state if type(state) is tuple else [state]
-    return {name: value for part in parts for name, value in (part or {}).items()}
+def _view_for(value: Any) -> checks.View:
+    """`fingerprint`, or for the usual objects something as strict that needs no compiler."""
+    cls = type(value)
+    if issubclass(cls, Facts):
+        return checks.facts_of
+    if cls is DeviceCode or is_inscrutable(value):
+        return fingerprint
+    if cls in checks.EXACT or cls in (date, timedelta):
+        return checks.value_of
+    if is_fixed_object(value):
+        # Only the registry can tell `random.random` from that method of another generator.
+        is_plain = not callable(value) or issubclass(cls, type) or checks.name_of(value)
+        return Same if is_plain else fingerprint
+    may_be_fixed = callable(value) and origins.is_known(origins.of(value))
+    if cls is types.FunctionType:
+        return fingerprint if may_be_fixed else checks.code_of
+    may_be_fixed |= callable(value) and not can_change(cls)
+    may_be_scalar = cls is not float and (kinds.is_scalar(value) or cls in kinds.SCALARS)
+    return fingerprint if may_be_fixed or may_be_scalar else checks.class_of

@@ -11,14 +11,11 @@ import math
 import operator as op
 import types
 from collections.abc import Callable
-from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
-from polars_gpu_udf.compiler.guards import reads
-from polars_gpu_udf.compiler.guards.reads import Facts, Read
+from polars_gpu_udf.compiler.guards.checks import MISSING, Facts, Log, Read
 from polars_gpu_udf.compiler.stand_ins import origins
-from polars_gpu_udf.compiler.values.kinds import Captured
 
 _MOST_GROWING = 256
 _MOST_COMPARED = 2000  # the items of tables in a glance, unless a row is known to change some table
@@ -48,7 +45,7 @@ def _kept(earlier: Any, table: Any) -> Any:
     if type(table) in CACHES:
         return earlier
     if isinstance(table, dict):
-        now = map(dict.get, [table] * len(earlier), earlier, [reads.MISSING] * len(earlier))
+        now = map(dict.get, [table] * len(earlier), earlier, [MISSING] * len(earlier))
         return earlier if all(map(op.is_, earlier.values(), now)) else None
     return earlier if set.issuperset(table, earlier) else None
 
@@ -72,12 +69,11 @@ class _Glance:
         for index, (read, found) in enumerate(zip(log, objects[1:], strict=True), 1):
             if read.reader is hits or read.reader in COSTLY or issubclass(type(found), Facts):
                 continue
-            if all(each.index in lasting for each in read.args if type(each) is Captured):
+            if all(earlier in lasting for _, earlier in read.earlier):
                 if not _is_state(read, found):
                     lasting.add(index)
-                elif read.run(objects) is found:
+                elif read.reader(*(args := read.arguments(objects))) is found:
                     lasting.add(index)
-                    args = (objects[a.index] if type(a) is Captured else a for a in read.args)
                     self._looks.append(functools.partial(read.reader, *args))
                     self._found.append(found)
         tables = [x for x in self._found if _sizer(x) and not grows(x)]
@@ -101,18 +97,18 @@ class _Glance:
 class Watch:
     """`objects` are what the reads of `log` find now."""
 
-    def __init__(self, log: list[Read], objects: list[Any], *, expects_changes: bool) -> None:
+    def __init__(self, log: Log, objects: list[Any], *, expects_changes: bool) -> None:
         self._log, self._objects = log, objects
         self._most = math.inf if expects_changes else _MOST_COMPARED
         self._glance: _Glance | None = None
         sizers = ((x, _sizer(x)) for x in objects if issubclass(type(x), dict | set))
         self._tables = [(table, size, size()) for table, size in sizers if size]
-        cached = (objects[read.args[0].index] for read in log if read.reader is hits)
+        cached = (read.arguments(objects)[0] for read in log.reads if read.reader is hits)
         self._caches = [(x, x.cache_info().misses) for x in cached if type(x) in CACHES]
 
     def begin(self) -> None:
         """Before a row in the interpreter."""
-        self._glance = self._glance or _Glance(self._log, self._objects, self._most)
+        self._glance = self._glance or _Glance(self._log.reads, self._objects, self._most)
 
     def glance(self) -> bool:
         """After it. If something seems to differ, only `holds` can tell whether that matters."""
@@ -122,14 +118,14 @@ class Watch:
 
     def holds(self) -> bool:
         """Whether the kernel is still right."""
-        log = [
-            replace(read, reader=functools.partial(_kept, found)) if read.reader is hits else read
-            for read, found in zip(self._log, self._objects[1:], strict=True)
+        reads = [
+            read._replace(reader=functools.partial(_kept, found)) if read.reader is hits else read
+            for read, found in zip(self._log.reads, self._objects[1:], strict=True)
         ]
-        if (objects := reads.replay(log, self._objects[0])) is None:
+        if (objects := self._log._replace(reads=reads).replay(self._objects[0])) is None:
             return False
         pairs = zip(self._objects, objects, strict=True)
-        if any(repr(a) != repr(b) for a, b in pairs if reads.is_parameter(a)):
+        if any(float.hex(a) != float.hex(b) for a, b in pairs if issubclass(type(a), float)):
             return False
         self._objects = objects
         return True

@@ -1,9 +1,16 @@
 """The read-only bytes that travel with a kernel: strings, lookup tables and changing scalars."""
 
+from __future__ import annotations
+
+import itertools
 import struct
+from array import array
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
+
+_SIZES = struct.Struct("4q")
+_MANY_POINTERS = 20_000  # for which it pays to import NumPy
 
 
 class Constants:
@@ -20,6 +27,7 @@ class Constants:
         self._tables: list[bytes | bytearray] = []
         self._offsets: dict[bytes, int] = {}
         self._roots: list[int] = []  # the offsets of cells that begin with an address
+        self._local: list[tuple[int, int, int]] = []  # the offset, words and read of such cells
 
     def append(self, data: bytes) -> int:
         """Add bytes at a multiple of eight, and return their offset."""
@@ -48,7 +56,7 @@ class Constants:
     def fill(self, cell: int, word: int) -> None:
         struct.pack_into("q", self._fixed, cell, word)
 
-    def take_tables(self, other: "Constants") -> int:
+    def take_tables(self, other: Constants) -> int:
         """Add the tables of another, and return the offset at which they start."""
         import numpy as np
 
@@ -57,6 +65,11 @@ class Constants:
             np.frombuffer(data, np.int64)[indices] += start
             self.pointers.append(indices + start // 8)
         return self.append_table(data)
+
+    def local_cell(self, words: Sequence[int], read: int) -> int:
+        """A cell for what that read found, an `OfThisProcess`. Another process puts in its own."""
+        self._local.append((offset := self.cell(words), len(words), read))
+        return offset
 
     @cached_property
     def data(self) -> bytes:
@@ -70,10 +83,38 @@ class Constants:
         for root in self._roots:
             (offset,) = struct.unpack_from("q", data, root)
             struct.pack_into("q", data, root, address + start + offset)
-        if self.pointers:
+        if sum(map(len, self.pointers)) < _MANY_POINTERS:
+            with memoryview(data)[start:].cast("q") as cells:
+                for index in itertools.chain.from_iterable(each.tolist() for each in self.pointers):
+                    cells[index] += address + start
+        else:
             import numpy as np
 
             words = np.frombuffer(data, np.int64, offset=start)
             for indices in self.pointers:
-                words[indices] += address + start
+                words[np.asarray(indices)] += address + start
         return data
+
+    def packed(self) -> bytes:
+        """For the disk, without the local cells' words."""
+        data = bytearray(self.data)
+        for offset, count, _ in self._local:
+            data[offset : offset + 8 * count] = bytes(8 * count)
+        local = itertools.chain.from_iterable(self._local)
+        lists = [array("q", self._roots).tobytes(), array("q", local).tobytes()]
+        lists.append(b"".join(each.astype("q").tobytes() for each in self.pointers))
+        return b"".join([_SIZES.pack(len(self._fixed), *map(len, lists)), *lists, data])
+
+    @classmethod
+    def unpacked(cls, packed: bytes, objects: Sequence[Any]) -> Constants:
+        """`objects` are what the reads find in this process."""
+        fixed, *sizes = _SIZES.unpack_from(packed)
+        ends = list(itertools.accumulate(sizes, initial=_SIZES.size))
+        roots, local, pointers = (array("q", packed[a:b]) for a, b in itertools.pairwise(ends))
+        data = bytearray(packed[ends[-1] :])
+        for offset, count, read in zip(local[::3], local[1::3], local[2::3], strict=True):
+            struct.pack_into(f"{count}q", data, offset, *objects[read].facts)
+        constants = cls()
+        constants._fixed, constants._roots = data[:fixed], roots.tolist()
+        constants.pointers, constants.data = [pointers], bytes(data)
+        return constants

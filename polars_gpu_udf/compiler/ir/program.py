@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import struct
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from polars_gpu_udf.compiler.ir.abi import NODE_SLOTS
-from polars_gpu_udf.compiler.ir.code import Kernel
 from polars_gpu_udf.compiler.ir.constants import Constants
 from polars_gpu_udf.compiler.ir.layout import Node
 from polars_gpu_udf.compiler.refusals import Blocker, Location
 
 if TYPE_CHECKING:
+    from polars_gpu_udf.compiler.ir.code import Kernel
     from polars_gpu_udf.compiler.ir.externals import DeviceCode
 
 
@@ -64,8 +65,20 @@ class Program:
     is_watched: bool = False  # what it has read may change as it runs; see `guards.watch`
     inexact: tuple[str, ...] = ()  # what may differ in bits from its library, even on the CPU
 
+    # All that running it asks of the kernel, which a program from the disk has not at hand
+    DERIVED: ClassVar = "slots", "calls_libm"
+
+    @cached_property
+    def slots(self) -> tuple[int, ...]:
+        """Those of the table that the kernel reads."""
+        return tuple(map(int, self.kernel.slots))
+
+    @cached_property
+    def calls_libm(self) -> bool:
+        return any(action.name.startswith("libm.") for action in self.kernel.actions())
+
     def uses(self, slot: int) -> bool:
-        return slot in self.kernel.slots
+        return slot in self.slots
 
     def reads(self, node: Node) -> bool:
         """Whether the kernel looks at an input node, or anything inside it."""

@@ -14,7 +14,7 @@ import polars as pl
 from polars_gpu_udf.compiler.emission import instances, scratch_fields
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.guards import census, reads
+from polars_gpu_udf.compiler.guards import census, readers, reads
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.interface import hooks, kernel
 from polars_gpu_udf.compiler.protocols import dispatch, logic, replaced
@@ -181,14 +181,10 @@ def _of_class(t: Translator, owner: Value, name: str) -> Value:
     return bound(t, stored, NONE, cls)
 
 
-def _in_dict(instance: Any, name: str) -> Any:
-    return object.__getattribute__(instance, "__dict__").get(name, MISSING)
-
-
 def held_by(t: Translator, instance: Value, name: str) -> Value:
     """What the instance itself holds under a name, or `MISSING`."""
     if isinstance(instance.kind, Outside) and instance.actual.__dictoffset__:
-        reader = census.held_by if isinstance(instance.kind, Picked) else _in_dict
+        reader = census.held_by if isinstance(instance.kind, Picked) else readers.in_dict
         return scratch_fields.get(t, instance, name) or t.look(reader, instance, name)
     if not instances.is_own(t, instance):
         return _MISSING

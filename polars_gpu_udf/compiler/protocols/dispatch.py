@@ -18,7 +18,7 @@ from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
 from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
-from polars_gpu_udf.compiler.guards.reads import MISSING
+from polars_gpu_udf.compiler.guards.readers import class_attribute as class_attribute
 from polars_gpu_udf.compiler.interface import hooks, registration
 from polars_gpu_udf.compiler.interface.hooks import Keywords
 from polars_gpu_udf.compiler.protocols import replaced
@@ -238,10 +238,6 @@ def _own_function(t: Translator, cls: type, name: str) -> Value | None:
     if not reads.can_change(cls) or type(vars(cls)[name]) is not types.FunctionType:
         return None
     return t.capture(class_attribute, cls, name)
-
-
-def class_attribute(cls: type, name: str) -> Any:
-    return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), MISSING)
 
 
 def call_special(

@@ -13,6 +13,7 @@ import types
 from collections.abc import Mapping
 from typing import Any
 
+_KINDS = "polars_gpu_udf.compiler.values.kinds"
 _IMMUTABLE_TYPE = 1 << 8
 
 _IMPURE = {"warnings", "subprocess", "shutil", "tempfile", "secrets", "locale", "http", "ssl"}
@@ -43,6 +44,26 @@ def install(table: Mapping[str, str | None]) -> None:
     _waiting.update({library: module for library, module in table.items() if module})
 
 
+def load_compiler() -> None:
+    """For a reader that needs the stand-ins, when no translation has imported them."""
+    importlib.import_module("polars_gpu_udf.compiler.translation")
+
+
+def is_standard(module: str) -> bool:
+    package = module.partition(".")[0]
+    return not sys.stdlib_module_names.isdisjoint([package, f"_{package}"])
+
+
+def is_known(library: str) -> bool:
+    """Whether a name that `of` gave has stand-ins, or is one of the standard library's."""
+    return library in sys.stdlib_module_names or library in (_table or _libraries())
+
+
+def _libraries() -> Any:
+    """Their names alone, which takes none of their modules."""
+    return importlib.import_module("polars_gpu_udf.compiler.libraries").LIBRARIES
+
+
 def of(thing: Any) -> str:
     """The top-level package that defined a function, a class, or an object's class."""
     cls = type(thing)
@@ -68,6 +89,8 @@ def named(module: str | None) -> str:
 def load_for(thing: Any) -> bool:
     """Load the stand-ins of the library that `thing` is from. Returns whether it has any."""
     library = of(thing)
+    if not _table and _KINDS not in sys.modules:  # a stored read asks, and no import is under way
+        load_compiler()
     if library in _waiting:
         with _lock:  # no thread may see half of a library
             if library in _waiting and library not in _loading:
@@ -138,4 +161,4 @@ def is_installed(library: str) -> bool:
     module = sys.modules.get("scipy" if library.startswith("scipy_") else library)
     if filename := getattr(module, "__file__", None):
         return _of_file(filename) is not None
-    return not sys.stdlib_module_names.isdisjoint([library, f"_{library}"])
+    return is_standard(library)

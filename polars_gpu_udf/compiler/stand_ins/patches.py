@@ -80,10 +80,6 @@ def _is_in_c(module: Any) -> bool:
     return loader is BuiltinImporter or isinstance(loader, ExtensionFileLoader)
 
 
-def _is_standard(library: str) -> bool:
-    return not sys.stdlib_module_names.isdisjoint([library, f"_{library}"])
-
-
 def _is_foreign(thing: Any, home: str) -> bool:
     """Whether a library could not have put it there."""
     cls = thing if isinstance(thing, type) else type(thing)
@@ -92,8 +88,8 @@ def _is_foreign(thing: Any, home: str) -> bool:
     origin = origins.of(thing)
     if origin in (home, _OURS) or origin.startswith(("namedtuple_", "cython_")):
         return False
-    if origin in _MOCKS or _is_standard(home):
-        return origin in _MOCKS or not _is_standard(origin)
+    if origin in _MOCKS or origins.is_standard(home):
+        return origin in _MOCKS or not origins.is_standard(origin)
     return not (origin.startswith(("numpy", "scipy_")) or origins.is_installed(origin))
 
 
@@ -135,7 +131,7 @@ class _Search:
     def __init__(self, root: Any, name: str) -> None:
         self.home = origins.of(root)
         # Beyond the standard library it keeps to one module, or there would be no end.
-        self.module = None if _is_standard(self.home) else getattr(root, "__module__", None)
+        self.module = None if origins.is_standard(self.home) else getattr(root, "__module__", None)
         self.owners: list[Any] = []
         self.names: dict[str, None] = {name: None}
         self.found: dict[tuple[Any, str], Any] = {}
@@ -204,11 +200,18 @@ def may_be_patched(root: Any) -> bool:
     return is_open and origins.of(root) != _OURS
 
 
+def _is_of_a_known_library(root: Any) -> bool:
+    if origins.is_standard(origins.of(root)):
+        return True
+    origins.load_compiler()
+    return origins.load_for(root)
+
+
 def behind(root: Any, name: str) -> str | None:
     """What has been replaced among all that a function, a class or its attribute relies on."""
     verdict = _verdicts.get((root, name))
     if verdict is None or not verdict.holds():
-        if not (origins.load_for(root) or _is_standard(origins.of(root))):
+        if not _is_of_a_known_library(root):
             # It had the library's place when the stand-ins were loaded.
             return str(root.__name__)
         search = _Search(root, name)

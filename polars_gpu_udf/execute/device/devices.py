@@ -14,7 +14,8 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf import counters
-from polars_gpu_udf.compiler.backend import first_use
+from polars_gpu_udf.cache import toolchain
+from polars_gpu_udf.compiler.backend import first_use, object_files
 from polars_gpu_udf.compiler.ir.constants import Constants
 from polars_gpu_udf.execute.native import interface
 from polars_gpu_udf.execute.native.library import runner
@@ -64,10 +65,11 @@ class Device:
     def target(self) -> str:
         """What its machine code is specific to."""
         with counters.timing(None, "load_seconds"):
-            return " ".join(_host_code().processor())
+            listed = toolchain.processor()  # which takes no LLVM
+            return listed if "flags" in listed else " ".join(_host_code().processor())
 
     def load(self, binary: bytes) -> Loaded:
-        kernel = _host_code().HostKernel(binary)
+        kernel = object_files.load(binary) or _host_code().HostKernel(binary)
         return Loaded(kernel.address, kernel)
 
     def upload(self, constants: Constants) -> Memory:

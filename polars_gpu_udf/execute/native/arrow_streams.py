@@ -10,6 +10,7 @@ import polars as pl
 
 from polars_gpu_udf.errors import GpuUdfError
 from polars_gpu_udf.execute.native.library import runner
+from polars_gpu_udf.polars_compat import series as cores
 
 _NAME = ctypes.c_char_p(b"arrow_array_stream")  # a capsule does not copy its name
 _open_capsule = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -47,7 +48,7 @@ class _Offer:
 
 def imported(address: int) -> pl.Series:
     """The stream's content. Its structure stays the caller's to free."""
-    return pl.Series(_Offer(address))
+    return cores.from_stream(_Offer(address))
 
 
 class Schema:

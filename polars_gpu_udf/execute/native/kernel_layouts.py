@@ -120,7 +120,7 @@ def _of_program(program: Program, placed: frozenset[int]) -> KernelLayout:
     else:
         input_dtypes = [_without_categories(dtype) for dtype in input_dtypes]
     read = [node for root in inputs for node in root.walk() if program.reads(node)]
-    slots, uses = program.kernel.slots, program.uses
+    slots, uses = program.slots, program.uses
     layout = KernelLayout(
         input_dtypes,
         result_dtype,
@@ -146,5 +146,4 @@ def _of_program(program: Program, placed: frozenset[int]) -> KernelLayout:
 
 def is_exact(program: Program) -> bool:
     """Whether its results are the same to the bit on a GPU and on the host."""
-    calls_libm = any(action.name.startswith("libm.") for action in program.kernel.actions())
-    return not program.externals and not calls_libm
+    return not program.externals and not program.calls_libm

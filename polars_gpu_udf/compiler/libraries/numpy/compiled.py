@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards.checks import OfThisProcess
 from polars_gpu_udf.compiler.ir.abi import Slot
 from polars_gpu_udf.compiler.ir.code import Operand, Part
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -31,19 +32,21 @@ class _Ufunc(ctypes.Structure):
     )
 
 
-def _address(ufunc: Any, types: str, field: str) -> int:
-    """Of the first loop for those types, as NumPy takes it, or of its data. 0 if there is none."""
-    table = getattr(_Ufunc.from_address(id(ufunc)), field)
-    return int(table[ufunc.types.index(types)]) if table and types in ufunc.types else 0
+def _addresses(ufunc: Any, types: str) -> OfThisProcess:
+    """Of the first loop for those types, as NumPy takes it, and of its data. 0 if there is none."""
+    start = _Ufunc.from_address(id(ufunc))
+    index = ufunc.types.index(types) if types in ufunc.types else None
+    tables = start.functions, start.data
+    return OfThisProcess(*(table[index] if table and index is not None else 0 for table in tables))
 
 
 def _loop(t: Translator, ufunc: Any, dtype: Dtype) -> list[Operand]:
     types, cells = f"{dtype.char * ufunc.nin}->{dtype.char}", t.outputs.tables
-    addresses = [t.reads.get(_address, ufunc, types, field) for field in ("functions", "data")]
+    addresses = t.reads.objects[read := t.reads.read(_addresses, ufunc, types)].facts
     if not addresses[0]:
         raise Unsupported(f"`{ufunc.__name__}` of `{dtype}` in this version of its library")
     if (ufunc, types) not in cells:
-        cells[ufunc, types] = t.constants.cell(addresses)
+        cells[ufunc, types] = t.constants.local_cell(addresses, read)
     return [t.call(p.load, t.slot(Slot.CONSTANTS) + cells[ufunc, types] + at) for at in (0, 8)]
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from polars_gpu_udf.compiler.emission import scratch
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.guards import reads
+from polars_gpu_udf.compiler.guards import readers, reads
 from polars_gpu_udf.compiler.guards.census import Outline
 from polars_gpu_udf.compiler.guards.contents import Content
 from polars_gpu_udf.compiler.interface import kernel
@@ -122,30 +122,21 @@ def check_room(size: int) -> None:
         )
 
 
-def _count(container: Any) -> int:
-    return int(container.size) if hasattr(container, "ndim") else len(container)
-
-
-def _size_class(container: Any) -> int:
+def _size_class(t: Translator, container: Kind) -> int:
     """How big it is, as far as that decides what it becomes."""
-    count = _count(container)
-    return next((size for size in (FEW, MAX_UNROLLED, MAX_TABLE_ITEMS) if count <= size), count)
+    return int(t.reads.get(readers.size_class, container, FEW, MAX_UNROLLED, MAX_TABLE_ITEMS))
 
 
 def has_at_most(t: Translator, value: Value, items: int) -> bool:
     """One whose size changes between queries never has few, so that one kernel serves it."""
-    if t.reads.get(_size_class, value.kind) > items:
+    if _size_class(t, value.kind) > items:
         return False
-    return items != FEW or not t.reads.changes(t.reads.read(_count, value.kind))
+    return items != FEW or not t.reads.changes(t.reads.read(readers.count, value.kind))
 
 
 def is_small_and_captured(t: Translator, value: Value) -> bool:
     captured = isinstance(value.kind, Captured) and container_class(value.cls)
     return bool(captured) and has_at_most(t, value, FEW)
-
-
-def _values_of(mapping: Any) -> tuple[Any, ...]:
-    return tuple(mapping.values())
 
 
 def as_unrolled(t: Translator, value: Value) -> Value:
@@ -162,7 +153,7 @@ def as_unrolled(t: Translator, value: Value) -> Value:
     keys = items(tuple)
     if not all(isinstance(key.kind, kinds.Static) for key in keys):
         raise Unsupported("a captured dict with these keys")
-    return kinds.unrolled(value.cls, items(_values_of), keys)
+    return kinds.unrolled(value.cls, items(readers.values_of), keys)
 
 
 def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
@@ -172,8 +163,8 @@ def resolve(t: Translator, value: Value, convert: Any = None) -> Value:
         return value
     if container_class(value.cls) is None:
         raise Unsupported(f"looking inside a captured `{value.cls.__name__}`")
-    check_table_size(t.reads.get(_size_class, source))
-    if t.options.separates_texts and t.reads.get(_count, source) <= MAX_CHOICES:
+    check_table_size(_size_class(t, source))
+    if t.options.separates_texts and t.reads.get(readers.count, source) <= MAX_CHOICES:
         with contextlib.suppress(Unsupported):
             return as_unrolled(t, value)
     key = source, convert, t.inference.traces_texts, source in t.inference.pooled
@@ -248,6 +239,8 @@ def build(t: Translator, sites: kinds.Sites) -> None:
 
 def address_of(t: Translator, heap: Value, index: Operand) -> Operand:
     assert isinstance(heap.kind, Heap)
+    if not heap.kind.sites and builtin_class(heap) is set:
+        t.reads.keeps_set_order = True
     build(t, heap.kind.sites)
     first = t.call(p.load, heap.operand + memory.ITEMS) + 8 * is_hashed(heap)
     return first + index * stride(t, heap)

@@ -14,6 +14,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards import readers
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.interface import hooks, kernel, registration
 from polars_gpu_udf.compiler.interface.hooks import ColumnPosition, Keywords, Writer
@@ -164,10 +165,6 @@ def _union(t: Translator, operator: Operator, a: Value, b: Value) -> Value | Non
 # Reading
 
 
-def _entry(mapping: Any, key: Any) -> Any:
-    return mapping.get(key, MISSING)
-
-
 def _entry_for(key: Any, mapping: Any) -> Any:
     return mapping.get(key, MISSING)
 
@@ -197,7 +194,7 @@ def look_up(t: Translator, mapping: Value, key: Value, missing: Callable[[], Val
     if is_captured and members.is_member(key):
         return attributes.or_else(t, t.look(_entry_for, key, mapping.kind), missing)
     if is_captured and kinds.is_known(key):
-        found = t.capture(_entry, mapping.kind, known(key))
+        found = t.capture(readers.entry, mapping.kind, known(key))
         return missing() if found.is_(const(MISSING)) else found
     mapping = containers.resolve(t, mapping)
     if isinstance(mapping.kind, Unrolled) and isinstance(key.kind, Static):  # a struct's field

@@ -54,8 +54,11 @@ def _is_one_object(value: Value) -> bool:
     return dispatch.is_inherited(found) or bool(found and found.entry and found.owner is not float)
 
 
-def key_at(t: Translator, container: Value, index: Word) -> Value:
+def _key_at(t: Translator, container: Value, index: Word) -> Value:
+    """For a lookup by hash, which finds the same whatever a set's order is."""
+    before = t.reads.keeps_set_order
     item = containers.item_at(t, container, index)
+    t.reads.keeps_set_order = before
     return item.items[0] if containers.builtin_class(container) in (dict, KEYS) else item
 
 
@@ -127,7 +130,7 @@ def _probe(t: Translator, container: Value, key: Value, tag: Operand) -> Word:
         size = containers.stride(t, container)
         t.assign(index, t.call(hashed.candidate, container.operand, size, tag, index))
         t.go_on_if(index >= 0, exits)
-        t.go_on_if(t.not_(_same_key(t, key_at(t, container, index), key)), exits)
+        t.go_on_if(t.not_(_same_key(t, _key_at(t, container, index), key)), exits)
 
     t.loop(probe)
     t.merge(exits)

@@ -10,6 +10,7 @@ from typing import Any
 
 from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards.checks import OfThisProcess
 from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.ir.abi import Slot
 from polars_gpu_udf.compiler.ir.code import Operand
@@ -25,12 +26,17 @@ from polars_gpu_udf.compiler.values.kinds import Value, describe
 _KEY, _OTHER_KEY, _OF_NONE = range(3)
 
 
+def _secret() -> OfThisProcess:
+    key = (ctypes.c_int64 * 2).in_dll(ctypes.pythonapi, "_Py_HashSecret")
+    return OfThisProcess(*key, hash(None))
+
+
 def _of_this_process(t: Translator, which: int) -> Operand:
     if (sys.hash_info.algorithm, sys.hash_info.cutoff) != ("siphash13", 0):
         raise Unsupported("`hash`, or a set's order, on this build of Python", Reason.SET_ORDER)
     if hash not in t.outputs.tables:
-        secret = (ctypes.c_int64 * 2).in_dll(ctypes.pythonapi, "_Py_HashSecret")
-        t.outputs.tables[hash] = t.constants.cell([*secret, hash(None)])
+        read = t.reads.read(_secret)
+        t.outputs.tables[hash] = t.constants.local_cell(t.reads.objects[read].facts, read)
     return t.call(p.load, t.slot(Slot.CONSTANTS) + t.outputs.tables[hash] + 8 * which)
 
 

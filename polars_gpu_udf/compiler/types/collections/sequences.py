@@ -10,6 +10,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards import readers
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.interface import hooks, kernel, registration
 from polars_gpu_udf.compiler.interface.hooks import Writer
@@ -41,15 +42,11 @@ from polars_gpu_udf.compiler.values.kinds import (
 )
 
 
-def _item_of(sequence: Any, index: int) -> Any:
-    return sequence[index] if -len(sequence) <= index < len(sequence) else MISSING
-
-
 def item(t: Translator, value: Value, index: Value) -> Value:
     if is_known(value) and is_known(index):
         return dispatch.fold(t, op.getitem, [value, index], {}) or t.give_up()
     if isinstance(value.kind, Captured) and index.cls is int and is_known(index):
-        found = t.capture(_item_of, value.kind, known(index))
+        found = t.capture(readers.item_of, value.kind, known(index))
         return t.throw(IndexError) if found.is_(const(MISSING)) else found
     value = containers.resolve(t, value)
     return containers.item_at(

@@ -8,6 +8,7 @@ import operator as op
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards import checks
 from polars_gpu_udf.compiler.interface import hooks, kernel, registration
 from polars_gpu_udf.compiler.interface.registration import function, method, special_method
 from polars_gpu_udf.compiler.protocols import dispatch
@@ -39,17 +40,10 @@ def _iterate(t: Translator, value: Value, body: Body) -> None:
     (set_order.iterate if set_order.is_own(value) else loops.for_each)(t, value, body)
 
 
-def _in_a_lasting_order(members: frozenset[Any]) -> tuple[Any, ...]:
-    """So that every process makes the same kernel."""
-    return tuple(
-        sorted(members, key=lambda member: repr(member) if kinds.is_scalar(member) else "")
-    )
-
-
 @special_method(set, "__contains__")
 def _contains(t: Translator, value: Value, item: Value) -> Value:
     if value.cls is frozenset and containers.is_small_and_captured(t, value):
-        value = containers.as_unrolled(t, t.capture(_in_a_lasting_order, value.kind))
+        value = containers.as_unrolled(t, t.capture(checks.in_a_lasting_order, value.kind))
     return keys.has(t, value, item)
 
 

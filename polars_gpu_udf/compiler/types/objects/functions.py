@@ -13,6 +13,7 @@ from typing import Any
 from polars_gpu_udf.compiler.calls import branches, frames, inlining
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards import readers
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.interface import kernel, registration
 from polars_gpu_udf.compiler.interface.hooks import Keywords
@@ -105,25 +106,6 @@ def _bind(t: Translator, function: Function, args: list[Value], keywords: Keywor
     return bound
 
 
-def _global_of(function: Any, name: str) -> Any:
-    found = function.__globals__.get(name, MISSING)
-    return function.__builtins__.get(name, MISSING) if found is MISSING else found
-
-
-def _cell_of(function: Any, index: int) -> Any:
-    try:
-        return function.__closure__[index].cell_contents
-    except ValueError:
-        return MISSING
-
-
-def _default_of(function: types.FunctionType, key: int | str) -> Any:
-    if isinstance(key, str):
-        return (function.__kwdefaults__ or {}).get(key, MISSING)
-    defaults = function.__defaults__ or ()
-    return defaults[key] if -key <= len(defaults) else MISSING
-
-
 def _function(code: types.CodeType, look: Callable[..., Value], *, is_stand_in: bool) -> Function:
     """A function whose surroundings are seen through `look(reader, key)`."""
 
@@ -134,14 +116,16 @@ def _function(code: types.CodeType, look: Callable[..., Value], *, is_stand_in: 
         return value
 
     def default(key: int | str) -> Value | None:
-        value = look(_default_of, key)
+        value = look(readers.default_of, key)
         return None if value.is_(const(MISSING)) else value
 
     cells = tuple(
-        const(Cell(functools.partial(require, name, _cell_of, index)))
+        const(Cell(functools.partial(require, name, readers.cell_of, index)))
         for index, name in enumerate(code.co_freevars)
     )
-    return Function(code, lambda name: require(name, _global_of, name), cells, default, is_stand_in)
+    return Function(
+        code, lambda name: require(name, readers.global_of, name), cells, default, is_stand_in
+    )
 
 
 @special_method(types.FunctionType, "__call__")
@@ -155,7 +139,9 @@ def _call_function(
     target = known(callee) if is_stand_in else t.object_of(callee)
     if serve := registration.GENERATED.get(target.__code__):
         return serve(t, callee, args, keywords)
-    is_readable = is_stand_in or t.reads.get(origins.is_readable, callee.kind)
+    # Its fingerprint has its module, which is all that counts unless that is a library's.
+    needs_asking = not is_stand_in and origins.is_known(origins.of(target))
+    is_readable = not needs_asking or t.reads.get(origins.is_readable, callee.kind)
     if not (
         is_readable or (branches.may_watch(t) and t.reads.get(origins.may_be_pure, callee.kind))
     ):
@@ -177,7 +163,7 @@ def _call_picked(t: Translator, callee: Value, args: list[Value], keywords: Keyw
 
     def of_row(row: Value) -> Function:
         def look(reader: Callable[..., Any], key: Any) -> Value:
-            value = t.look(reader, first if reader is _global_of else row, key)
+            value = t.look(reader, first if reader is readers.global_of else row, key)
             is_mixed = isinstance(value.kind, kinds.Union)
             return attributes.or_else(t, value, t.give_up) if is_mixed else value
 

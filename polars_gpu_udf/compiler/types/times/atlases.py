@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards import readers
 from polars_gpu_udf.compiler.ir.code import Operand, Part, Word
 from polars_gpu_udf.compiler.refusals import Unsupported, needs_dtype
 from polars_gpu_udf.compiler.runtime.arithmetic import atlases as rt
@@ -184,6 +185,7 @@ class Atlas(Rules):
 
     def _row(self, t: Translator, word: Part) -> tuple[Operand, Operand]:
         """The addresses of the atlas, and of the zone's row."""
+        t.reads.read(readers.zone_files)
         table = _table(self.library, self.names, t.reads.get(self.library.facts))
         if table is None:
             raise self.library.unlike()

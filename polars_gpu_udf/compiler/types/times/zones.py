@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards import readers
 from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import calendar
@@ -108,6 +109,7 @@ def fixed_offset(zone: Any) -> int | None:
 
 
 def _period(t: Translator, zone: Any, column: Operand, moment: Operand) -> Operand:
+    t.reads.read(readers.zone_files)
     table = _table(zone)
     period = t.call(calendar.find_period, t.address_of(table.data), table.periods, column, moment)
     t.give_up_if((moment < table.first) | (moment > table.last), protects=[period])

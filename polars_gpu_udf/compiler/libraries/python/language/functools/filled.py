@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 from polars_gpu_udf.compiler.calls.outcomes import within
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads, watch
+from polars_gpu_udf.compiler.guards.checks import Remade
 from polars_gpu_udf.compiler.guards.contents import Content
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.interface.hooks import Keywords
@@ -112,15 +113,24 @@ class _Checked:
     sound: Any = None  # the keys and the facts of the results, when all last agreed
 
 
-class _Audit:
+class _Audit(Remade):
     """The calls of one cached function in one translation."""
 
-    def __init__(self, cached: Kind) -> None:
-        self.cached, self.has_effects, self.location = cached, False, Location("", 0)
+    def __init__(
+        self,
+        cached: Kind,
+        calls: Sequence[_Call] = (),
+        passed: Sequence[Kind] = (),
+        has_effects: bool = False,
+    ) -> None:
+        self.cached, self.has_effects, self.location = cached, has_effects, Location("", 0)
         self.is_trusted = False  # it is a package's own, and checking it could have effects
-        self.calls: dict[_Call, None] = {}
-        self._passed: list[Kind] = []  # the captured objects among their arguments
+        self.calls = dict.fromkeys(calls)
+        self._passed = list(passed)  # the captured objects among their arguments
         self._checked = _Checked([])
+
+    def recipe(self) -> tuple[Any, ...]:
+        return self.cached, list(self.calls), self._passed, self.has_effects
 
     def __call__(self, t: Translator) -> None:
         """Floats are the only things that the function may find changed, in the same program."""
