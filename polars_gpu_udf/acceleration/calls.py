@@ -72,7 +72,10 @@ class Call(abc.ABC):
 
     @abc.abstractmethod
     def compiled(self, planner: Runner) -> Any:
-        """The result, or any exception if Polars' own method must give it."""
+        """The result, or any exception if Polars' own method must give it.
+
+        A resumable call may give None instead, if its kernel has gone stale on the way.
+        """
 
     def identity(self) -> Hashable | None:
         """Equal for calls of one site that `kernel` treats alike whatever their rows, or None.

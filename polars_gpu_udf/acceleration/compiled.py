@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 from polars_gpu_udf import counters
 from polars_gpu_udf.acceleration import obstacles, runners
-from polars_gpu_udf.acceleration.accounts import Allowance, Prospects
 from polars_gpu_udf.acceleration.calls import Call, CompileRequest
 from polars_gpu_udf.acceleration.obstacles import BuildFailed, Inexact, MayHaveEffects
+from polars_gpu_udf.acceleration.prospects import Allowance, Guide, Prospects
 from polars_gpu_udf.acceleration.runners import Runner
 from polars_gpu_udf.cache import kernels, programs
 from polars_gpu_udf.compiler.refusals import Overdue
@@ -22,7 +22,7 @@ from polars_gpu_udf.execute.device import context
 from polars_gpu_udf.execute.device.builders import BuildersContext
 from polars_gpu_udf.execute.device.devices import Device, cores, host
 from polars_gpu_udf.execute.interpreter.failures import name_of
-from polars_gpu_udf.planning import engines, seen
+from polars_gpu_udf.planning import engines, plans, seen
 from polars_gpu_udf.planning.plans import Plan, Request
 
 if TYPE_CHECKING:
@@ -31,9 +31,9 @@ if TYPE_CHECKING:
 _CPU_SPEEDUP = 10  # of one core over the interpreter, at a cautious guess
 
 
-def kernel_for(call: Call, settings: Settings) -> CompileRequest:
+def kernel_for(call: Call, settings: Settings, *, guided: bool) -> CompileRequest:
     def from_code() -> object:
-        request = runners.request_for(call.unchecked(), call.inputs, settings)
+        request = runners.request_for(call.unchecked(), call.inputs, settings, guided=guided)
         return runners.plan(request, gpu=False).program.output.dtype
 
     return call.kernel(from_code)
@@ -41,6 +41,8 @@ def kernel_for(call: Call, settings: Settings) -> CompileRequest:
 
 def plan_for(call: Call, request: Request, *, gpu: bool) -> Plan:
     plan = runners.plan(request, gpu=gpu)
+    if plan.program.is_watched and not call.is_resumable:
+        raise plans.unwatched(call.function, plan.program)
     if plan.program.interpreted and not call.is_resumable:
         raise MayHaveEffects(*plan.program.interpreted)
     return plan
@@ -70,10 +72,15 @@ class Search:
     """One look for a call's kernel. `builds` are the site's, which it adds to."""
 
     def __init__(
-        self, call: Call, settings: Settings, allowance: Allowance, builds: list[Build]
+        self,
+        call: Call,
+        settings: Settings,
+        allowance: Allowance,
+        guide: Guide,
+        builds: list[Build],
     ) -> None:
         self._call, self._settings, self._allowance = call, settings, allowance
-        self._builds = builds
+        self._guide, self._builds = guide, builds
         self._runner: Runner | None = None
         self._pending: list[threading.Event] = []
         self._must_wait = False
@@ -84,8 +91,11 @@ class Search:
         token = counters.planning.set(name_of(call.function))
         hook = programs.on_translating.set(self._on_translating)
         try:
-            self._kernel = kernel_for(call, self._settings)
-            self._request = runners.request_for(self._kernel, call.inputs, self._settings)
+            guided = self._guide.tracer is not None
+            self._kernel = kernel_for(call, self._settings, guided=guided)
+            self._request = runners.request_for(
+                self._kernel, call.inputs, self._settings, guided=guided
+            )
             plan = self._choose()
         finally:
             counters.planning.reset(token)
@@ -154,7 +164,7 @@ class Search:
     def _take(self, plan: Plan, device: Device, worth: float) -> None:
         is_ready = self._is_ready(plan, device)
         if is_ready or (self._allowance.builds and self._build(plan, device, worth)):
-            self._runner = Runner(self._kernel, self._request, plan, device)
+            self._runner = Runner(self._kernel, self._request, plan, device, self._guide.tracer)
 
     def _build(self, plan: Plan, device: Device, worth: float) -> bool:
         """Whether it may run now. If not, it may be on its way."""

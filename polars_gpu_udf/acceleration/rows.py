@@ -84,7 +84,9 @@ class _RowByRow(Call):
             self._parts.append(self.by_polars(self._replaying(), (0, self._head), dtype))
         if dtype is not None or self._splits():
             self._continue_compiled(planner, self.rows - self.done)
-            return joined(self._parts)
+            return joined(self._parts) if self.done == self.rows else None
+        if planner.program.is_watched:
+            raise guards.NoCheck("results without a `return_dtype`, while a package sets itself up")
         for result in self._results:
             planner.check(result)
         rest = self._run(planner, self.rows - self.done, self._noting)
@@ -97,13 +99,32 @@ class _RowByRow(Call):
     def _continue_compiled(self, runner: Runner, count: int) -> None:
         before = self.rerun
         try:
-            self._parts.append(self._as_result(self._run(runner, count, self._deciding)))
+            if runner.program.is_watched:
+                results = self._run_watched(runner, count)
+            else:
+                results = self._run(runner, count, self._deciding)
         except Exception as error:
-            if self.is_final and isinstance(error, pl.exceptions.PolarsError):
+            if (
+                self.is_final
+                and isinstance(error, pl.exceptions.PolarsError)
+                and not runner.program.is_watched
+            ):
                 self._call_the_rest(error, self.done + count)
             self.is_final |= self.rerun > before and not runner.is_pure
             raise
-        self.done += count
+        self._parts.append(self._as_result(results))
+        self.done += len(results)
+
+    def _run_watched(self, runner: Runner, count: int) -> pl.Series:
+        def counted(value: Any) -> Any:
+            self.rerun += 1
+            return self.function(value)
+
+        def by_polars(columns: Columns, function: Any) -> pl.Series:
+            return self._decide(runner, self._as_data(columns), function)
+
+        columns = self._columns(self._data.slice(self.done, count))
+        return runner.run_watched(columns, counted, by_polars)
 
     def _run(self, runner: Runner, count: int, again: Callable[..., pl.Series]) -> pl.Series:
         def rerun(columns: Columns, rows: pl.Series) -> pl.Series:
@@ -114,8 +135,11 @@ class _RowByRow(Call):
         return runner.run(self._columns(data), rerun)
 
     def _deciding(self, runner: Runner, data: Any, rows: pl.Series) -> pl.Series:
+        return self._decide(runner, data, self.function)
+
+    def _decide(self, runner: Runner, data: Any, function: Any) -> pl.Series:
         self.is_final = True
-        results = self._columns(self._over(data, self.function, runner.dtype))[0]
+        results = self._columns(self._over(data, function, runner.dtype))[0]
         self.is_final = False
         return results
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from polars_gpu_udf import config, counters
 from polars_gpu_udf.acceleration import chunks, clock, obstacles, policy
+from polars_gpu_udf.acceleration.accounts import everyone
 from polars_gpu_udf.acceleration.calls import Call
 from polars_gpu_udf.acceleration.report import Report, Site
 from polars_gpu_udf.compiler.refusals import Overdue
@@ -66,7 +67,7 @@ def forget() -> None:
         site_policy.release()
     policies.clear()
     chunks.forget()
-    policy.forget_totals()
+    everyone.seconds = everyone.wasted = 0.0
     if (background := sys.modules.get("polars_gpu_udf.cache.background")) is not None:
         background.dismiss()
 
