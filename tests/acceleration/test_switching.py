@@ -5,6 +5,7 @@ import itertools
 import math
 import random
 import time
+import urllib.parse
 from decimal import Decimal
 
 import polars as pl
@@ -12,8 +13,9 @@ import pytest
 
 import polars_gpu_udf as gu
 from polars_gpu_udf.acceleration import policy
-from polars_gpu_udf.cache import programs
+from polars_gpu_udf.cache import programs, translating
 from tests.acceleration.test_accelerate import engines_of_the_same, outcome
+from tests.planning.test_first_use import install  # noqa: F401
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::polars.exceptions.PolarsInefficientMapWarning"),
@@ -184,3 +186,57 @@ def test_the_report_adds_up_and_says_what_to_fix(monkeypatch):
     assert frame["seconds"].sum() + frame["compile_seconds"].sum() <= took
     assert all(itertools.starmap(int.__ge__, frame.select("rows", "rows_python").rows()))
     assert "inner` at test_switching.py" in str(report) and "rest of the program" in str(report)
+
+
+def test_a_frame_of_many_chunks_is_one_call_where_nothing_could_tell():
+    frame = pl.concat(
+        [pl.DataFrame({"x": [0.1 * k, 0.7], "y": k}) for k in range(40)], rechunk=False
+    )
+    inverse = lambda: pl.struct("x", "y").map_elements(lambda p: p["x"] / (p["y"] - 50), pl.Float64)
+    queries = {
+        lambda: frame.with_columns(inverse().alias("a"), b=inverse()): 2,
+        lambda: frame.select("y", z=inverse()): 1,
+        lambda: frame.select(pl.when(pl.col("y") >= 0).then(inverse())): 40,
+    }
+    for query, calls in queries.items():
+        want = query()
+        with gu.accelerate() as report:
+            got = query()
+        assert got.equals(want) and got.n_chunks("all") == want.n_chunks("all")
+        assert report.to_frame()["calls"].sum() == calls or pl.thread_pool_size() == 1
+
+
+PACKAGE = """
+    import os
+    _pages, loaded = {}, []
+
+    def page_of(n):
+        if n < 0:
+            return os.getcwd()
+        if (number := n // 3000) not in _pages:
+            loaded.append(n)
+            _pages[number] = 10 * len(loaded)
+        return _pages[number] + n
+"""
+
+
+def test_a_package_that_loads_on_demand_compiles_and_is_never_frozen(install, monkeypatch):  # noqa: F811
+    ours, theirs = install(PACKAGE)
+    monkeypatch.setattr(policy, "_LEAST_PATIENCE", 1e6)
+    monkeypatch.setattr(policy, "_MOST_LOSS", 1e6)
+    column = pl.Series([*range(7000), *range(5000)])
+    with gu.accelerate() as report:
+        got = column.map_elements(lambda n: ours.page_of(n), pl.Int64)
+    assert got.to_list() == list(map(theirs.page_of, column)) and ours.loaded == [0, 3000, 6000]
+    assert report.to_frame()["engine"].item() == "cpu"
+
+
+def test_a_translation_that_cannot_pay_is_stopped_and_not_tried_again(cold, monkeypatch):
+    monkeypatch.setattr(policy, "_LEAST_PATIENCE", 0.004)
+    monkeypatch.setattr(policy, "RECALL", 0)
+    function = lambda n: len(urllib.parse.urljoin("http://a/b", f"{n:05}").title().split("/"))
+    for is_first in True, False:
+        monkeypatch.setattr(translating, "run", translating.run if is_first else None)
+        with gu.accelerate() as report:
+            COLUMN.head(20).map_elements(function, pl.Int64)
+        assert "takes longer" in report.to_frame()["blockers"][0][0]
