@@ -22,6 +22,7 @@ _MEASURABLE = 0.0003  # seconds
 class Totals:
     seconds: float = 0.0  # what all calls would take in Polars, those under way included
     wasted: float = 0.0  # on looking for kernels
+    saved: float = 0.0  # by running them
 
 
 everyone = Totals()

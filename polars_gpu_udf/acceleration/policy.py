@@ -110,7 +110,7 @@ class SitePolicy:
     def _pays(self) -> bool:
         """Whether the site is worth translating, and so building."""
         seconds = self._account.seconds
-        is_affordable = everyone.wasted + _TRANSLATING <= _SHARE * everyone.seconds
+        is_affordable = everyone.wasted + _TRANSLATING <= _SHARE * everyone.seconds + everyone.saved
         if seconds >= (TRANSLATE if is_affordable else FIRST_TRANSLATE):
             return True
         # The first look imports the runner.
@@ -227,7 +227,7 @@ class SitePolicy:
 
         account = self._account
         left, count = account.expected(call.rows - call.done), int(_STAGE / account.expected(1)) + 1
-        if left < _STAGE and not found.must_wait:
+        if left < (PLAN if found.must_wait else _STAGE):
             return False
         with tally.compiling, _translating:
             is_in_the_way = left >= 10 * COMPILE and compiled.has_no_spare_core()
@@ -272,6 +272,7 @@ class SitePolicy:
         """Its first run includes loading it."""
         self._loss = max(self._loss + took * runner.has_run - expected, 0.0)
         runner.has_run = True
+        everyone.saved += max(expected - took, 0.0)
         if self._loss > _MOST_LOSS + _SHARE * expected:
             self._account.waste(self._loss)
             self._loss = 0.0

@@ -36,7 +36,7 @@ class Prospects(NamedTuple):
     obstacles: Sequence[str] = ()
 
     def has_news(self) -> bool:
-        return any(map(threading.Event.is_set, self.pending))
+        return any(event.is_set() for event in self.pending)
 
 
 class Guide:

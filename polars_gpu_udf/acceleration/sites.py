@@ -67,7 +67,7 @@ def forget() -> None:
         site_policy.release()
     policies.clear()
     chunks.forget()
-    everyone.seconds = everyone.wasted = 0.0
+    everyone.seconds = everyone.wasted = everyone.saved = 0.0
     if (background := sys.modules.get("polars_gpu_udf.cache.background")) is not None:
         background.dismiss()
 

@@ -2,6 +2,7 @@
 
 import decimal
 import json
+import math
 import os
 import signal
 import subprocess
@@ -12,8 +13,9 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from polars_gpu_udf.acceleration import policy
-from polars_gpu_udf.cache import background, listings, programs
+from polars_gpu_udf import config
+from polars_gpu_udf.acceleration import policy, runners
+from polars_gpu_udf.cache import background, kernels, listings, programs
 from polars_gpu_udf.compiler.backend import lowering
 from polars_gpu_udf.compiler.ir.program import Signature
 from tests.helpers import output_of, script
@@ -161,3 +163,54 @@ def test_a_listing_is_the_same_kernel():
         twin = listings.restored(json.loads(json.dumps(listings.listed(kernel))))
         assert kernel.functions
         assert lowering.lower(twin, gpu=gpu) == lowering.lower(kernel, gpu=gpu)
+
+
+def test_a_worker_builds_for_a_gpu_what_this_process_would(pool, toolkit):
+    signature = Signature((pl.Int64(),), None, True, False, True)
+    program, settings = programs.program_for(slow, signature, cache=True)[0], config.current()
+    build = background.start(program, "sm_90", settings, None, 1)
+    assert build.ended.wait(200) and build.problem is None
+    assert kernels.binary_for(program, "sm_90", settings, None) == kernels._compile(
+        program, "sm_90"
+    )
+
+
+@pytest.mark.parametrize("is_exact", [True, False])
+def test_the_cpu_serves_until_the_gpu_can_unless_that_changes_bits(
+    is_exact, fake, cold, monkeypatch
+):
+    def start(program, target, settings, *_):
+        """The GPU's kernel is there when it is waited for, or asked for the fifth time."""
+        build = background.Build(program, target, settings, None)
+        build.ended.wait = lambda *_: bool(kernels.binary_for(program, target, settings, None))
+        targets.append(target)
+        if target != "sm_11" or targets.count(target) == 5:
+            build.ended.wait(), build.ended.set()
+        return build
+
+    targets, ran, run = [], [], runners.Runner.run
+
+    def noted(runner, columns, rerun):
+        ran.append((runner.is_on_gpu, len(columns[0])))
+        return run(runner, columns, rerun)
+
+    monkeypatch.setattr(runners.Runner, "run", noted)
+    monkeypatch.setattr(background, "start", start)
+    monkeypatch.setattr(background, "prepare", lambda most: None)
+    monkeypatch.setattr(policy, "FIRST_COMPILE", 0)
+    function = slow if is_exact else lambda n: slow(n) + int(math.sin(n) > 2)
+    with gu.Config(engine="auto"), gu.accelerate():
+        assert COLUMN.head(40_000).map_elements(function).equals(COLUMN.head(40_000) + 3000)
+    if is_exact:
+        assert not ran[0][0] and ran[-1][0] and sum(rows for _, rows in ran) < 40_000
+    else:
+        assert ran == [(True, 40_000)]
+
+
+@pytest.mark.gpu
+def test_a_long_call_ends_up_on_the_gpu(pool):
+    with gu.Config(engine="auto"), gu.accelerate():
+        deadline = time.monotonic() + 120
+        while not gu.stats().rows_gpu and time.monotonic() < deadline:
+            assert COLUMN.map_elements(slow).equals(COLUMN + 3000)
+    assert gu.stats().rows_gpu

@@ -6,115 +6,30 @@ scalars are kept, and are unchanged if the same objects are still in the same pl
 
 from __future__ import annotations
 
-import ctypes
-import functools
 import io
-import sys
 import types
-import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from datetime import date, timedelta
 from itertools import chain
 from typing import Any
 
-from polars_gpu_udf.compiler.guards import checks
+from polars_gpu_udf.compiler.guards import checks, immutables
 from polars_gpu_udf.compiler.guards.checks import (
     Facts,
-    Lasting,
     Same,
     is_inscrutable,
     stored_attributes,
 )
+from polars_gpu_udf.compiler.guards.immutables import Objects as Objects
 from polars_gpu_udf.compiler.stand_ins import origins
 from polars_gpu_udf.compiler.stand_ins.hook import Hook
 from polars_gpu_udf.compiler.stand_ins.origins import can_change
 
 _MAX_DEPTH, _MAX_OBJECTS = 32, 2**24  # well past what any table may hold
 _PLAIN = (list, tuple, set, frozenset)
-_BUILT_IN = checks.EXACT | {float}
-_EXACT = checks.EXACT | {date, timedelta}
-_LARGE_DICT = 256  # which is never an instance's, whose changes its version may miss
-
-Objects = tuple[Any, ...]
 
 # The items of a captured container, in a built-in one
 snapshot: Hook[[Any], object] = Hook()
-
-
-@functools.cache
-def _kinds() -> Any:
-    """The usual tables do without it, and so without the compiler."""
-    origins.load_compiler()
-    from polars_gpu_udf.compiler.values import kinds
-
-    return kinds
-
-
-def _addresses(objects: Objects) -> bytes:
-    return ctypes.string_at(id(objects) + tuple.__basicsize__, tuple.__itemsize__ * len(objects))
-
-
-class _Scalars(Lasting):
-    """Equal for scalars of the same classes and bits. It keeps them, and so their addresses."""
-
-    def __init__(self, values: Objects, classes: Iterable[type]) -> None:
-        self.values, self.addresses, self.classes = values, _addresses(values), set(classes)
-        _recent.setdefault(_sample_of(values), self)
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, _Scalars) or len(self.values) != len(other.values):
-            return False
-        if self.addresses == other.addresses:
-            return True
-        if len(self.classes) == 1 and self.classes == other.classes <= _EXACT:
-            return self.values == other.values
-        pairs = zip(self.values, other.values, strict=True)
-        identify = _kinds().identify
-        return all(a is b or identify(a) == identify(b) for a, b in pairs)
-
-    def lasting(self) -> Any:
-        checks.within_reason(self.values)
-        if self.classes <= _BUILT_IN:
-            return self.values
-        names = {cls: f"{cls.__module__}.{cls.__qualname__}" for cls in self.classes}
-        return [names[type(value)] + repr(value) for value in self.values]
-
-
-# Finding the very same objects here spares a look at the class of each.
-_recent: weakref.WeakValueDictionary[tuple[int, ...], _Scalars] = weakref.WeakValueDictionary()
-
-
-def _sample_of(values: Objects) -> tuple[int, ...]:
-    return len(values), id(values[0]), id(values[len(values) // 2]), id(values[-1])
-
-
-class _Dict(Lasting):
-    """The facts of a large dict of things that cannot change. They hold while its version does."""
-
-    def __init__(self, facts: Any, version: int) -> None:
-        self.facts, self.version = facts, version
-        _by_version[version] = self
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, _Dict):
-            return bool(self.facts == other)
-        if is_equal := self.facts == other.facts:  # so whichever lasts will serve for both
-            _by_version[other.version], _by_version[self.version] = self, other
-        return bool(is_equal)
-
-    def lasting(self) -> Any:
-        return self.facts
-
-
-_by_version: weakref.WeakValueDictionary[int, _Dict] = weakref.WeakValueDictionary()
-
-
-def _version_of(container: Any) -> int | None:
-    """Up to Python 3.13, each change gives a dict a number that no dict has had."""
-    if type(container) is not dict or len(container) < _LARGE_DICT or sys.version_info >= (3, 14):
-        return None
-    return ctypes.c_uint64.from_address(id(container) + object.__basicsize__ + 8).value
 
 
 def _snapshot_for(value: Any) -> Callable[[Any], Any] | None:
@@ -125,7 +40,7 @@ def _snapshot_for(value: Any) -> Callable[[Any], Any] | None:
     cls = type(value)
     if is_inscrutable(value):
         raise TypeError(cls)
-    is_scalar = _kinds().is_scalar(value)
+    is_scalar = immutables.kinds_module().is_scalar(value)
     items = next(filter(None, (snapshot.get(base) for base in cls.__mro__)), None)
     if not can_change(cls) or is_scalar:
         return (lambda value: (cls, items(value))) if items else None
@@ -181,16 +96,15 @@ class Content(Facts):
             raise RecursionError
         if not objects:
             return ()
-        seen = _recent.get(_sample_of(objects))
-        if seen is not None and seen.addresses == _addresses(objects):
+        if (seen := immutables.known_scalars(objects)) is not None:
             return seen
         classes = tuple(map(type, objects))
-        pattern = _addresses(classes)
+        pattern = immutables.addresses_of(classes)
         if pattern == pattern[: tuple.__itemsize__] * len(objects):
             return self._of_one_class(objects, depth)
         distinct = dict(zip(map(id, classes), objects, strict=True))
         if all(not is_inscrutable(one) and is_scalar_class(type(one)) for one in distinct.values()):
-            return _Scalars(objects, map(type, distinct.values()))
+            return immutables.Scalars(objects, map(type, distinct.values()))
         numbers = {cls: number for number, cls in enumerate(distinct)}
         order = list(map(numbers.__getitem__, map(id, classes)))
         groups: dict[int, list[Any]] = defaultdict(list)
@@ -203,10 +117,10 @@ class Content(Facts):
         if is_inscrutable(objects[0]):
             raise TypeError(cls)
         if is_scalar_class(cls):
-            return _Scalars(objects, [cls])
+            return immutables.Scalars(objects, [cls])
         if issubclass(cls, type) or cls is types.FunctionType:
             return list(map(Same, objects))
-        if len(objects) == 1 and (version := _version_of(objects[0])) is not None:
+        if len(objects) == 1 and (version := immutables.version_of(objects[0])) is not None:
             return self._of_a_large_dict(objects[0], version, depth)
         if (base := _base_of(cls)) is dict or base in _PLAIN:
             return self._of_containers(objects, base, depth)
@@ -229,12 +143,14 @@ class Content(Facts):
         return Same(cls), lengths, [self._of(part, depth + 1) for part in parts]
 
     def _of_a_large_dict(self, table: Any, version: int, depth: int) -> Any:
-        if (known := _by_version.get(version)) is not None:
+        if (known := immutables.known_dict(version)) is not None:
             self._count(len(table))
             return known
         facts = self._of_containers((table,), dict, depth)
-        is_lasting = all(map(_is_flat, facts[2])) and _version_of(table) == version
-        return _Dict(facts, version) if is_lasting else facts
+        is_lasting = (
+            all(map(immutables.is_flat, facts[2])) and immutables.version_of(table) == version
+        )
+        return immutables.LargeDict(facts, version) if is_lasting else facts
 
 
 def is_users(cls: type) -> bool:
@@ -246,11 +162,11 @@ def is_users(cls: type) -> bool:
 
 
 def is_scalar_class(cls: type) -> bool:
-    if cls in _BUILT_IN or cls in _EXACT:
+    if cls in immutables.BUILT_IN or cls in immutables.EXACT:
         return True
     if cls is type or cls is types.FunctionType or is_users(cls):
         return False
-    kinds = _kinds()
+    kinds = immutables.kinds_module()
     origins.load_for(cls)
     return bool(kinds.is_scalar_class(cls))
 
@@ -261,16 +177,6 @@ def _base_of(cls: type) -> type:
         return next((base for base in cls.__mro__ if base is dict or base in _PLAIN), cls)
     origins.load_compiler()
     return next((base for base in cls.__mro__ if snapshot.get(base)), cls)
-
-
-def _is_flat(facts: Any) -> bool:
-    """Whether they are of nothing but scalars, and tuples of those."""
-    match facts:
-        case _Scalars() | []:
-            return True
-        case (Same(value=cls), list(), list() as parts) if cls is tuple:
-            return all(map(_is_flat, parts))
-    return False
 
 
 def _sorted(members: Any) -> Iterable[Any]:
