@@ -1,7 +1,7 @@
 """Run your own Python functions over Polars columns on the GPU, with Python's answers.
 
-Importing this package adds `.gpu_udf` to expressions and Series. The compiler and the runner are
-imported when they are first needed.
+Importing this package adds `.gpu_udf` to expressions, Series and frames. The compiler and the
+runner are imported when they are first needed.
 """
 
 import importlib
@@ -12,6 +12,7 @@ from polars_gpu_udf.acceleration import load_ipython_extension as load_ipython_e
 from polars_gpu_udf.acceleration import unload_ipython_extension as unload_ipython_extension
 from polars_gpu_udf.acceleration.report import Report
 from polars_gpu_udf.api.expressions import map
+from polars_gpu_udf.api.groups import fold, map_batches, scan
 from polars_gpu_udf.config import Config
 from polars_gpu_udf.counters import Stats, reset_stats, stats
 from polars_gpu_udf.errors import CompileError, DeviceError, FallbackWarning, GpuUdfError
@@ -46,12 +47,15 @@ __all__ = [
     "compile",
     "explain",
     "external",
+    "fold",
     "map",
+    "map_batches",
     "map_to_device",
     "persist",
     "register",
     "reset",
     "reset_stats",
+    "scan",
     "stats",
     "unregister",
     "verify",

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.acceleration import chunks, rows, sites, windows
+from polars_gpu_udf.acceleration import chunks, group_patches, rows, sites, windows
 from polars_gpu_udf.compiler.bytecode import changes
 from polars_gpu_udf.polars_compat import methods, resolvers
 from polars_gpu_udf.polars_compat import series as cores
@@ -131,11 +131,12 @@ def _resolve_windows(batch: functools.partial[Any], resolved: Any) -> Any:
     )
 
 
-STAND_INS: dict[tuple[type, str], Any] = {
+STAND_INS: dict[methods.Method, Any] = {
     **chunks.STAND_INS,
     (pl.Expr, "map_elements"): _expr_map_elements,
     (pl.Expr, "rolling_map"): _rolling_map,
     (pl.Series, "map_elements"): _series_map_elements,
     (pl.DataFrame, "map_rows"): _map_rows,
     (pl.LazyFrame, "join"): _join,
+    **group_patches.STAND_INS,
 }

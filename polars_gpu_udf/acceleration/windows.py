@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from polars_gpu_udf.acceleration.calls import PROBE_ROWS, Call, CompileRequest
+from polars_gpu_udf.acceleration.calls import PROBE_ROWS, CompileRequest
+from polars_gpu_udf.acceleration.grouped import GroupedCall, Span, ends_of
 from polars_gpu_udf.acceleration.guards import NoCheck
 from polars_gpu_udf.polars_compat import methods
 
@@ -25,21 +26,22 @@ class _Enough(Exception):
     """Windows overlap, so the way to take only the first few is to stop Polars after them."""
 
 
-class Windows(Call):
+class Windows(GroupedCall):
     """`groups` has a list for each group, and `options` are Polars' arguments by name."""
 
     def __init__(
         self, groups: pl.Series, function: Any, dtype: Any, options: dict[str, Any]
     ) -> None:
         lists = [dtype] * (1 if options["weights"] is None else 2)
-        self._ends = groups.list.len().fill_null(0).cast(pl.Int64).cum_sum()
-        rows = self._ends[-1] if len(groups) else 0
+        self._group_ends = ends_of(groups)
+        rows = self._group_ends[-1] if len(groups) else 0
         super().__init__(function, rows, [pl.UInt32(), pl.Int64(), pl.Int64(), *lists], None)
         self._data, self._options, self._lists = groups, options, dtype
-        self._groups_done = 0
 
-    def by_polars(self, function: Any, rows: tuple[int, int] | None, dtype: Any) -> pl.Series:
-        """`rows` counts groups."""
+    def _ends(self) -> pl.Series:
+        return self._group_ends
+
+    def by_polars(self, function: Any, rows: Span | None, dtype: Any) -> pl.Series:
         groups = self._data if rows is None else self._data.slice(*rows)
         if len(groups) != 1 or groups.has_nulls():
             return groups.list.eval(methods.rolling_map(pl.element(), function, **self._options))
@@ -49,7 +51,7 @@ class Windows(Call):
 
     def probe(self) -> float | None:
         """Within the first group if that is long. Short ones are timed as they `advance`."""
-        first = self._ends[0] if self.rows else 0
+        first = self._group_ends[0] if self.rows else 0
         if self._results or first < self._options["window_size"] + 8 * PROBE_ROWS:
             return None
         times: list[float] = []
@@ -67,23 +69,12 @@ class Windows(Call):
         return sorted(times)[len(times) // 2] + _WINDOW_SECONDS if times else None
 
     def advance(self) -> bool:
-        count = max(len(self._data) // 256, 3 * self._groups_done, 1)
-        if self._results or 4 * (self._groups_done + count) > len(self._data):
-            return False
-        self._run_groups(self.function, count)
-        return True
-
-    def _run_groups(self, function: Any, count: int) -> None:
-        self._parts.append(self.by_polars(function, (self._groups_done, count), None))
-        self._groups_done += count
-        self.done = self._ends[self._groups_done - 1]
+        return not self._results and super().advance()
 
     def interpreted(self) -> pl.Series:
         if self._results:
             self._run_groups(self._replaying(), 1)
-        if left := len(self._data) - self._groups_done:
-            self._run_groups(self.function, left)
-        parts: list[pl.Series] = self._parts or [self._data]
+        parts: list[pl.Series] = self._finish() or [self._data]
         return pl.concat(parts).cast(self._lists)
 
     @functools.cached_property
@@ -104,4 +95,4 @@ class Windows(Call):
         self._rolling.planner = planner
         job = self._rolling.plan(self._lists.inner)
         assert job is not None
-        return self._rolling.run(job, self._data.cast(self._lists))
+        return self._rolling.run(job, self._lists.inner, self._data)

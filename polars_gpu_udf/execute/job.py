@@ -50,7 +50,7 @@ class Job:
         self.interpret: Callable[[list[pl.Series], pl.Series], pl.Series] | None = None
         self.describe: Callable[[list[pl.Series], pl.Series], str] | None = None
         self.is_quiet = False  # whoever interprets its rows warns of their number
-        self._rerun_rows, self._rerun_seconds = 0, 0.0
+        self.rerun_rows, self._rerun_seconds = 0, 0.0
 
     def place(self, inputs: Mapping[int, placed_inputs.Placed]) -> None:
         """These inputs, by their positions, are on the GPU alone. So the host cannot serve."""
@@ -130,15 +130,15 @@ class Job:
         )
 
     def _note_reruns(self, rows: int, seconds: float) -> None:
-        self._rerun_rows += rows
+        self.rerun_rows += rows
         self._rerun_seconds += seconds
         state, name = self.activity.state, self.interpreter.callee.name
         assert state is not None
         done = state.rows_cpu + state.rows_gpu
-        if self.program.interpreted and self._rerun_rows > max(done // 2, _MOST_ROWS):
+        if self.program.interpreted and self.rerun_rows > max(done // 2, _MOST_ROWS):
             reason: object = self.program.interpreted[0]
             self._warn(f"`{name}` runs in the interpreter for most rows, since {reason}")
-        elif self._rerun_rows > max(done // 20, _SLOW_ROWS) and self._rerun_seconds > _SLOW_SECONDS:
+        elif self.rerun_rows > max(done // 20, _SLOW_ROWS) and self._rerun_seconds > _SLOW_SECONDS:
             reason = next(
                 iter(self.program.interpreted), "as for very large integers or rare Unicode"
             )

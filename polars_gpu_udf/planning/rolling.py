@@ -7,7 +7,7 @@ are run together, each row with the bounds of its own.
 
 from __future__ import annotations
 
-import numbers
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,20 +17,16 @@ from polars_gpu_udf.config import Engine
 from polars_gpu_udf.errors import ResultError, UsageError
 from polars_gpu_udf.execute.interpreter.failures import name_of, show
 from polars_gpu_udf.execute.job import Job
+from polars_gpu_udf.planning import routes, windows
 from polars_gpu_udf.planning.options import Options
 from polars_gpu_udf.planning.planner import Planner
 from polars_gpu_udf.planning.preparation import Preparation
-from polars_gpu_udf.polars_compat import methods, resolvers
-from polars_gpu_udf.polars_compat.exceptions import without_context
+from polars_gpu_udf.planning.shared_answers import Run
+from polars_gpu_udf.polars_compat import batches, methods, resolvers
+from polars_gpu_udf.polars_compat.callbacks import Callback
 from polars_gpu_udf.polars_compat.ordering import regrouped
 
 _BLOCK_ROWS = 2**23  # of the column that are on the GPU at a time
-
-
-def _count(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise UsageError(f"`{name}` must be a whole number of at least {least}, not {value!r}")
-    return int(value)
 
 
 def _edges(row: int, first: int, end: int, size: int, center: bool) -> tuple[int, int]:
@@ -74,10 +70,11 @@ class Rolling:
         min_samples: int | None,
         center: bool,
         engine: Engine | None,
+        return_dtype: Any = None,
     ) -> None:
-        options = Options.parse(function, None, True, engine, "raise", "series")
-        size = self._size = _count("window_size", window_size, 1)
-        self._least = size if min_samples is None else _count("min_samples", min_samples, 0)
+        options = Options.parse(function, return_dtype, True, engine, "raise", "series")
+        size = self._size = windows.count("window_size", window_size, 1)
+        self._least = size if min_samples is None else windows.count("min_samples", min_samples, 0)
         if self._least > size:
             raise UsageError(
                 f"`min_samples` is {min_samples}, more than the `window_size` of {size}"
@@ -88,6 +85,8 @@ class Rolling:
                 f"a window of {size} needs as many `weights`, not {len(self._weights)}"
             )
         self._function, self._center = function, bool(center)
+        if return_dtype is not None:
+            function = windows.first_of_series(function, options.return_dtype)
         each = _for_each_row(function, size, self._center, self._least, weights is not None)
         self.planner = Planner(each, options, describe=self._describe)
 
@@ -96,22 +95,25 @@ class Rolling:
         return f"the window {show(values[start:stop])}"
 
     def expression(self, column: pl.Expr) -> pl.Expr:
-        return resolvers.with_dtypes([column], self, is_elementwise=False)
+        inputs = [column, *self.planner.options.extra_inputs()]
+        return resolvers.with_dtypes(inputs, self, is_elementwise=False)
 
     def __call__(self, resolved: resolvers.Resolved) -> pl.Expr:
-        ((column, dtype),) = resolved
-        if not (dtype.is_integer() or dtype.is_float()):  # Polars has the last word on those
-            return self._by_polars(column)
+        ((column, dtype),), given = self.planner.options.split(resolved)
+        is_number = dtype.is_integer() or dtype.is_float()
+        if self._weights is not None and not is_number:
+            raise UsageError(f"`weights` are for a column of numbers, not one of {dtype}")
         dtype = dtype if self._weights is None or dtype.is_float() else pl.Float64()
-        if resolvers.purpose() is resolvers.Purpose.SCHEMA or (job := self.plan(dtype)) is None:
+        if given is not None or not is_number:  # Polars has no such call
+            inputs = kernel_inputs(dtype, weighted=bool(self._weights))
+            run, returns = windows.runner(self.planner, self._function, inputs, given)
+            each = functools.partial(self._regrouped, run, dtype, returns)
+        elif resolvers.purpose() is resolvers.Purpose.SCHEMA or (job := self.plan(dtype)) is None:
             return self._by_polars(column)
-
-        @without_context
-        def run(groups: pl.Series, *, return_dtype: Any = None) -> pl.Series:
-            return self.run(job, groups.cast(pl.List(dtype)))
-
-        mapped = column.implode().map_batches(run, pl.List(dtype), is_elementwise=True)
-        return mapped.explode(empty_as_null=False)
+        else:
+            each, returns = functools.partial(self.run, job, dtype), dtype
+        callback = Callback(lambda batch: each(batch[0]))
+        return batches.gathered([column], callback, pl.List(returns), returns_scalar=False)
 
     def plan(self, dtype: Any) -> Job | None:
         """For windows of that dtype. None leaves them to Polars."""
@@ -123,30 +125,32 @@ class Rolling:
         options: dict[str, Any] = {"min_samples": self._least, "center": self._center}
         return methods.rolling_map(column, self._function, self._size, self._weights, **options)
 
-    def run(self, job: Job, groups: pl.Series) -> pl.Series:
-        """A list of results for each list of values."""
-        lengths = groups.list.len().fill_null(0).cast(pl.Int64)
+    def run(self, job: Job, dtype: Any, groups: pl.Series) -> pl.Series:
+        """A list of results for each list of values, with Polars' cast to the values' `dtype`."""
+        groups = groups.cast(pl.List(dtype))
+        lengths = groups.list.len().fill_null(0)
         # Polars has ways of its own with more weights than rows, and with results beyond Int64.
         if not (self._weights and lengths.is_between(max(self._least, 1), self._size - 1).any()):
             try:
-                values = groups.explode(empty_as_null=False, keep_nulls=False)
-                return regrouped(self._run(job, values, lengths), groups)
+                return self._regrouped(routes.directly(job), dtype, dtype, groups)
             except ResultError:
                 if job.program.interpreted:  # its effects must not happen again
                     raise
         return groups.list.eval(self._by_polars(pl.element()))
 
-    def _run(self, job: Job, values: pl.Series, lengths: pl.Series) -> pl.Series:
-        opened, rows, ends = job.open(), len(values), lengths.cum_sum()
+    def _regrouped(self, run: Run, dtype: Any, returns: Any, groups: pl.Series) -> pl.Series:
+        values = groups.explode(empty_as_null=False, keep_nulls=False).cast(dtype)
+        lengths = groups.list.len().fill_null(0).cast(pl.Int64)
+        rows, ends = len(values), lengths.cum_sum()
         bounds = [ends - lengths, ends]
         if len(lengths) > 1:
             bounds = [x.repeat_by(lengths).explode(empty_as_null=False) for x in bounds]
-        weights = [pl.Series([self._weights], dtype=pl.List(values.dtype))] if self._weights else []
-        parts = [values.clear()]
+        weights = [pl.Series([self._weights], dtype=pl.List(dtype))] if self._weights else []
+        parts = [pl.Series(dtype=returns)]
         for start in range(0, rows, _BLOCK_ROWS):
             offset, end = max(start - self._size, 0), min(start + _BLOCK_ROWS, rows)
             row = pl.int_range(start - offset, end - offset, dtype=pl.UInt32, eager=True)
             own = [(x if len(lengths) == 1 else x[start:end]) - offset for x in bounds]
             block = values[offset : end + self._size].implode()
-            parts.append(opened.run([row, *own, block, *weights], 0).cast(values.dtype))
-        return pl.concat(parts, rechunk=False)
+            parts.append(run([row, *own, block, *weights]).cast(returns))
+        return regrouped(pl.concat(parts, rechunk=False), groups)

@@ -96,6 +96,11 @@ def joined(cores: list[Any]) -> pl.Series | None:
     return pl.Series._from_pyseries(Core.new_series_list("", cores, True))
 
 
+def lists_of(items: list[pl.Series | None], dtype: Any) -> pl.Series:
+    """A list for each Series, all of which have that dtype."""
+    return build(items, pl.List(dtype))
+
+
 def around_cores(values: list[Any]) -> list[Any]:
     """With a Series in place of each core of one."""
     return [pl.Series._from_pyseries(v) if type(v) is Core else v for v in values]
