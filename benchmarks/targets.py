@@ -2,7 +2,7 @@
 
 from statistics import geometric_mean
 
-from benchmarks import peers, queries, workloads
+from benchmarks import groups, peers, queries, workloads
 from benchmarks.documents import DOCUMENTS
 from benchmarks.runs import duration, faster, within
 from benchmarks.test_documents import ON_THE_CPU
@@ -267,9 +267,30 @@ def programs(run):
         yield faster(f"**all programs, {words}**", ours, plain, least)
 
 
+def groups_and_state(run):
+    for name in groups.GROUPS:
+        ours, rows = run["groups", name, "ours"], run.info["groups", name, "ours"]["rows"]
+        floor, plain = run["groups", name, "floor"], run.for_rows(rows, "groups", name, "plain")
+        is_scan = name == "charge"
+        yield within(name, ours, (floor, "gathering alone"), None if is_scan else 1.33)
+        yield faster(name, ours, (plain, "map_batches"), 60 if is_scan else None)
+
+
+def group_queries(run):
+    ratios = []
+    for key in [key for key in run.times if key[::2] == ("group queries", "accelerate")]:
+        plain = run.for_rows(run.info[key]["rows"], *key[:2], "plain")
+        ratios.append(plain / run[key])
+        yield faster(key[1], run[key], (plain, "plain"), 0.7)
+    fast = sum(ratio >= 5 for ratio in ratios)
+    verdict = f"≥ 17 {'met' if fast >= 17 else '**missed**'}"
+    yield "**five times faster**", f"{fast} of {len(ratios)}", "", "", verdict
+
+
 SECTIONS = (
     *(documents, documents_on_the_cpu),
     *(columns, text, libraries, everyday, large, shapes, small, residents, awkward_queries, auto),
     *(cpu_engine, libraries_on_the_cpu, interpreter, latency, counters, compiling, accelerate),
     programs,
+    *(groups_and_state, group_queries),
 )
