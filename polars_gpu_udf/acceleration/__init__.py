@@ -34,7 +34,9 @@ class Acceleration(Report):
 
 
 def accelerate() -> Acceleration:
-    """Send Polars' `map_elements`, `map_rows` and `rolling_map` through this library.
+    """Send Polars' calls of Python functions through this library.
+
+    They are `map_elements`, `map_rows`, `rolling_map`, `map_batches` and `map_groups`.
 
     It holds in every thread, from now on or for a `with` block. Values, dtypes and exception types
     stay Polars' own. A call that takes long enough is compiled in the background, while its rows

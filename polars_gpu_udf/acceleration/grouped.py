@@ -29,8 +29,9 @@ class GroupedCall(Call):
         self.done = self._ends()[self._groups_done - 1]
 
     def probe(self) -> float | None:
-        if self._groups_done or (count := min(PROBE_ROWS, len(self._ends()) // 16)) < 2:
+        if self._groups_done or (groups := len(self._ends())) < 2 * PROBE_ROWS:
             return None
+        count = min(PROBE_ROWS, 2 + groups // 256)  # a kernel may do all the rest in no more time
         self._run_groups(self.function, 1)  # it may load things
         done, start = self.done, time.perf_counter()
         self._run_groups(self.function, count - 1)

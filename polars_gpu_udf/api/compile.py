@@ -18,7 +18,8 @@ from polars_gpu_udf.execute.device.devices import host
 from polars_gpu_udf.execute.interpreter.failures import name_of
 from polars_gpu_udf.planning import engines
 from polars_gpu_udf.planning.options import OnError, Options
-from polars_gpu_udf.planning.plans import DoesNotCompile, Request, only_raises, plan_call
+from polars_gpu_udf.planning.plans import DoesNotCompile, only_raises, plan_call
+from polars_gpu_udf.planning.requests import NO_STATE, describe
 
 if TYPE_CHECKING:
     from polars_gpu_udf.polars_compat.annotations import ReturnDtype
@@ -59,6 +60,7 @@ def compile(
     engine: Engine | None = None,
     on_error: OnError = "raise",
     lists: Lists | None = None,
+    initial: Any = NO_STATE,
 ) -> Compiled:
     """Compile a function for some input dtypes now, so that queries find it in the caches.
 
@@ -68,10 +70,13 @@ def compile(
         The function that you will pass to `map`.
     *dtypes
         The dtype of each argument. For an integer literal, give `pl.Int64`.
+        A Series of `map_batches` is a List. For `map_groups`, give the frame or its schema.
     arch
         A GPU architecture, such as "sm_90". With it, no GPU is needed.
     return_dtype, skip_nulls, engine, on_error, lists
         As for `map`. Give those that your queries will have.
+    initial
+        The first state, if the function is the step of a `scan`.
 
     Returns
     -------
@@ -88,7 +93,7 @@ def compile(
     Float64
     """
     options = Options.parse(function, return_dtype, skip_nulls, engine, on_error, lists)
-    (inputs, dtype), settings = options.for_dtypes(dtypes, "compile"), config.current()
+    call, settings = describe(function, dtypes, initial, options, "compile"), config.current()
     if arch is not None and not re.fullmatch(r"sm_\d{2,3}[af]?", str(arch)):
         raise UsageError(f'`arch` must name a GPU architecture, such as "sm_90", not {arch!r}')
     if arch is not None and engine in ("cpu", "python"):
@@ -97,7 +102,7 @@ def compile(
     gpu, start = bool(arch) or device.engine == "gpu", time.perf_counter()
     token = counters.planning.set(name_of(function))
     try:
-        program = plan_call(Request(function, inputs, dtype, options, settings), gpu=gpu).program
+        program = plan_call(call.request, gpu=gpu).program
         if (error := program.always_raises) is not None:
             warn(UserWarning(only_raises(function, error)))
         binary = kernels.binary_for(program, arch or device.target, settings, device.id)
@@ -105,14 +110,15 @@ def compile(
         raise refusal.public() from refusal.__cause__
     finally:
         counters.planning.reset(token)
+    dtype = call.returns(program.output.dtype)
     report = (
         ("compiled", name_of(function)),
-        ("takes", ", ".join(map(str, inputs))),
-        ("returns", str(program.output.dtype)),
+        ("takes", call.takes),
+        ("returns", str(dtype)),
         ("target", (arch or device.target) if gpu else "this CPU"),
         ("code", f"{len(binary.code):,} bytes"),
         ("tables", f"{len(program.constants.data):,} bytes"),
         *(("interpreted", str(why)) for why in program.interpreted),
         ("took", f"{time.perf_counter() - start:.3f} s"),
     )
-    return Compiled(program.output.dtype, binary.ptx or None, binary.code if gpu else None, report)
+    return Compiled(dtype, binary.ptx or None, binary.code if gpu else None, report)

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from polars_gpu_udf import config, display
+from polars_gpu_udf import display
 from polars_gpu_udf.compiler.refusals import Blocker
 from polars_gpu_udf.config import Engine, Lists
 from polars_gpu_udf.errors import CompileError, DeviceError
 from polars_gpu_udf.execute.interpreter import inference
 from polars_gpu_udf.execute.interpreter.failures import name_of
 from polars_gpu_udf.planning.options import OnError, Options
-from polars_gpu_udf.planning.plans import DoesNotCompile, Request, only_raises, plan_call
+from polars_gpu_udf.planning.plans import DoesNotCompile, only_raises, plan_call
+from polars_gpu_udf.planning.requests import NO_STATE, Described, describe
 
 if TYPE_CHECKING:
     from polars_gpu_udf.polars_compat.annotations import ReturnDtype
@@ -86,6 +87,7 @@ def explain(
     engine: Engine | None = None,
     on_error: OnError = "raise",
     lists: Lists | None = None,
+    initial: Any = NO_STATE,
 ) -> Explanation:
     """Tell whether a function compiles for some input dtypes, without running or building it.
 
@@ -97,8 +99,11 @@ def explain(
         The function that you would pass to `map`.
     *dtypes
         The dtype of each argument.
+        A Series of `map_batches` is a List. For `map_groups`, give the frame or its schema.
     return_dtype, skip_nulls, engine, on_error, lists
         As for `map`.
+    initial
+        The first state, if the function is the step of a `scan`.
 
     Returns
     -------
@@ -112,14 +117,14 @@ def explain(
     False
     """
     options = Options.parse(function, return_dtype, skip_nulls, engine, on_error, lists)
-    return _explain(function, *options.for_dtypes(dtypes, "explain"), options)
+    return _explain(function, describe(function, dtypes, initial, options, "explain"))
 
 
-def _explain(function: Any, inputs: list[Any], dtype: Any, options: Options) -> Explanation:
-    settings, notes, blockers = config.current(), [], []
+def _explain(function: Any, call: Described) -> Explanation:
+    request, dtype, notes, blockers = call.request, call.request.return_dtype, [], []
     try:
-        gpu = (options.engine or settings.engine) != "cpu"
-        program = plan_call(Request(function, inputs, dtype, options, settings), gpu=gpu).program
+        gpu = (request.options.engine or request.settings.engine) != "cpu"
+        program = plan_call(request, gpu=gpu).program
         dtype = program.output.dtype
         if (error := program.always_raises) is not None:
             notes.append(f"{only_raises(function, error)}.")
@@ -128,9 +133,9 @@ def _explain(function: Any, inputs: list[Any], dtype: Any, options: Options) -> 
         )
     except DoesNotCompile as refusal:
         blockers = refusal.blockers
-        found = dtype, refusal.dtype, inference.annotated(function)
+        found = dtype, refusal.dtype, inference.annotated(request.function)
         dtype = next((one for one in found if one is not None), None)
     except (CompileError, DeviceError) as problem:  # both are about external device code
         blockers = [Blocker("external device code", None, None, f"mend this: {problem}")]
-    call = f"{name_of(function)}({', '.join(map(str, inputs))})"
-    return Explanation(dtype, list(blockers), call, notes)
+    heading = f"{name_of(function)}({call.takes})"
+    return Explanation(call.returns(dtype), list(blockers), heading, notes)

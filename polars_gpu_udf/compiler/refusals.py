@@ -9,6 +9,7 @@ from __future__ import annotations
 import copy
 import enum
 import linecache
+import os
 import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     import polars as pl
 
 _OURS = __name__.partition(".")[0]
+# Our functions around the user's, as for a window or a group, are no place to show.
+_OUR_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class Reason(enum.Enum):
@@ -191,6 +194,8 @@ class Unsupported(Exception):
     def leave(self, location: Location, library: str | None, function: str) -> None:
         """It passes out of a function of the user's, or of a library."""
         self.locations.append(location)
+        if location.filename.startswith(_OUR_FOLDER):
+            return
         if library is None:
             self.own = self.own or location
         elif self.own is None and library not in sys.stdlib_module_names and library != _OURS:
@@ -206,7 +211,8 @@ class Unsupported(Exception):
     @property
     def blocker(self) -> Blocker:
         """It is placed in the user's own code, rather than in a library that this calls."""
-        filename, lineno = self.own or self.inside or next(iter(self.locations), (None, None))
+        places = (each for each in self.locations if not each.filename.startswith(_OUR_FOLDER))
+        filename, lineno = self.own or self.inside or next(places, (None, None))
         advice = self.advice
         if self.package is not None and self.reason not in _FOR_ANY_CODE:
             advice = f"write what you need of `{self.entry}` in plain Python, for `gu.register`"

@@ -9,7 +9,7 @@ import pytest
 import polars_gpu_udf as gu
 from polars_gpu_udf.acceleration import batch_expressions
 from tests.acceleration.test_accelerate import engines_of_the_same, outcome
-from tests.groups import CONTEXTS, frame, shapes, x, y
+from tests.comparisons.groups import CONTEXTS, frame, shapes, x, y
 
 FRAME = frame([n % 67 for n in range(400)])
 

@@ -269,6 +269,13 @@ def _loop(addresses: str, dimensions: str, steps: str) -> Emitter:
     return emit
 
 
+def _c_function(count: str) -> Emitter:
+    def emit(b: Any, function: Any, *words: Any) -> None:
+        b.call(_pointer(b, function, ir.FunctionType(I32, [I64] * int(count))), words)
+
+    return emit
+
+
 def _item(bits: str, arity: str) -> Emitter:
     type_, count = F32 if bits == "32" else F64, int(arity)
     apart = 16  # words. NumPy takes another algorithm for operands that lie close together.
@@ -296,6 +303,7 @@ _WITH_OPTIONS: dict[str, Callable[..., Emitter]] = {
     "libm.single": _single,
     "libm.loop": _loop,
     "libm.item": _item,
+    "libm.function": _c_function,
 }
 
 

@@ -108,6 +108,7 @@ def is_replaced(owner: type | types.ModuleType, name: str) -> bool:
     if _is_foreign(thing, home):
         return True
     own_name = getattr(thing, "__name__", None) if callable(thing) else None
+    own_name = own_name if type(own_name) is str else None  # `pl.col` has every attribute
     if not is_class and _is_in_c(owner):  # it holds its own functions
         return (
             callable(thing)

@@ -35,7 +35,7 @@ def for_kernel(function: Function, dtype: Any, *, returns_scalar: bool) -> Funct
 
 
 class Batches(GroupExpression):
-    def plan(self, dtypes: Sequence[Any], dtype: Any) -> GroupPlan:
+    def plan_for(self, dtypes: Sequence[Any], dtype: Any) -> GroupPlan:
         compiled = for_kernel(self.function, dtype, returns_scalar=self.returns_scalar)
         in_python = functools.partial(self._in_python, dtype)
         lists = list(map(pl.List, dtypes))

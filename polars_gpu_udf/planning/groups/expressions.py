@@ -30,7 +30,7 @@ class GroupExpression(UserCall, abc.ABC):
         self.returns_scalar = returns_scalar
 
     @abc.abstractmethod
-    def plan(self, dtypes: Sequence[Any], dtype: Any) -> GroupPlan:
+    def plan_for(self, dtypes: Sequence[Any], dtype: Any) -> GroupPlan:
         """For inputs of these dtypes. `dtype` is the caller's, for one item of a result."""
 
     def arguments(self, columns: list[pl.Expr]) -> list[pl.Expr]:
@@ -52,7 +52,7 @@ class GroupExpression(UserCall, abc.ABC):
     def __call__(self, resolved: resolvers.Resolved) -> pl.Expr:
         inputs, given = self.options.split(resolved)
         columns, dtypes = zip(*(settled(expr, dtype) for expr, dtype in inputs), strict=True)
-        plan, arguments = self.plan(dtypes, given), self.arguments(list(columns))
+        plan, arguments = self.plan_for(dtypes, given), self.arguments(list(columns))
         work, dtype = plan.prepare(builds=resolvers.purpose() is not resolvers.Purpose.SCHEMA)
         if isinstance(work, Job) and not work.program.always_raises:
             run = Callback(functools.partial(plan.run, work))

@@ -52,6 +52,12 @@ def schemas(dtype: Any, source: pl.Schema) -> Iterator[pl.Schema]:
         )
 
 
+def likeliest_schema(dtype: Any, source: pl.Schema) -> pl.Schema | None:
+    """Of the schemas that a kernel can give, the one that leaves the least open."""
+    found = schemas(dtype, source)
+    return min(found, key=lambda schema: schema.dtypes().count(pl.Null()), default=None)
+
+
 def run(
     plan: GroupPlan, job: Job, frame: pl.DataFrame, grouping: Grouping, in_python: Function
 ) -> pl.DataFrame | None:
@@ -63,7 +69,7 @@ def run(
         return None
     gathered = dict(zip(read, lists, strict=True))
     inputs = [
-        gathered[name] if name in gathered else pl.Series([[]], dtype=node.dtype)
+        gathered[name] if name in gathered else pl.Series(dtype=node.children[0].dtype).implode()
         for name, node in zip(frame.columns, nodes, strict=True)
     ]
     results = plan.run(job, [rows.cast(first.dtype), *inputs])
@@ -84,12 +90,12 @@ def _piece(source: pl.DataFrame, shape: pl.Series) -> _Piece:
     flat = {part.name: part.explode(empty_as_null=False) for part in parts}
     columns = frames.output_columns(shape.name)
     names = dict.fromkeys(taken for _, taken, _ in columns if taken is not None)
-    kept = pl.DataFrame(map(source.get_column, names))[flat[frames.ROWS]] if names else source
-    piece = pl.DataFrame(
+    kept = pl.DataFrame([*map(source.get_column, names)])[flat[frames.ROWS]] if names else source
+    each = [
         (flat[part] if taken is None else kept.get_column(taken)).alias(name)
         for name, taken, part in columns
-    )
-    return piece, numbers, parts.to_series().list.len()
+    ]
+    return pl.DataFrame(each), numbers, parts.to_series().list.len()
 
 
 def _in_order(pieces: list[_Piece]) -> pl.DataFrame:
@@ -101,4 +107,5 @@ def _in_order(pieces: list[_Piece]) -> pl.DataFrame:
     counts = pl.concat([part.cast(pl.Int64) for part in heights])
     groups = pl.concat(numbers).repeat_by(counts).explode(empty_as_null=False)
     order = groups.to_frame("group").with_row_index().sort("group", maintain_order=True)
-    return whole.rechunk()[order.get_column("index")]
+    ordered: pl.DataFrame = whole.rechunk()[order.get_column("index")]
+    return ordered

@@ -32,20 +32,21 @@ class MapGroups(UserCall):
 
     def eager(self, frame: pl.DataFrame) -> pl.DataFrame:
         """With no rows, the result has the function's schema if that compiles, else the frame's."""
-        plan = self._plan(frame)
+        plan = self.plan_for(frame)
         work, dtype = plan.prepare()
         if isinstance(work, Job) and not work.program.always_raises:
             result = frame_kernels.run(plan, work, frame, self._grouping, self._in_python)
             if result is not None:
                 return result
-        schema = _settled(dtype, frame.schema)
+        schema = frame_kernels.likeliest_schema(dtype, frame.schema)
         return self._grouping.map_groups(frame, self._interpreted, schema=schema).rechunk()
 
     def lazy(self, frame: pl.LazyFrame, schema: Mapping[str, Any] | None) -> pl.LazyFrame:
         if schema is None:
             empty = pl.DataFrame(schema=frame.collect_schema())
-            _, dtype = self._plan(empty).prepare(builds=False)
-            schema = _settled(dtype, empty.schema) or self._trial(empty.schema)
+            _, dtype = self.plan_for(empty).prepare(builds=False)
+            known = frame_kernels.likeliest_schema(dtype, empty.schema)
+            schema = known or self._trial(empty.schema)
         else:
             schema = {
                 name: parse_dtype(each, "a dtype in `schema`") for name, each in schema.items()
@@ -66,7 +67,7 @@ class MapGroups(UserCall):
             )
         return result
 
-    def _plan(self, frame: pl.DataFrame) -> GroupPlan:
+    def plan_for(self, frame: pl.DataFrame) -> GroupPlan:
         compiled = frame_kernels.for_kernel(self.function, frames.describe_inputs(frame))
         call = self.in_place_of(compiled, self.options)
         return frame_kernels.plan_for(call, frame, self._describe)
@@ -105,9 +106,3 @@ class MapGroups(UserCall):
                 f"cannot infer the schema that `{self.name}` returns: a trial call raised "
                 f"{type(error).__name__}: {error}. Pass `schema`"
             ) from None
-
-
-def _settled(dtype: Any, source: pl.Schema) -> pl.Schema | None:
-    """Of the schemas that a kernel can give, the one that leaves the least open."""
-    found = frame_kernels.schemas(dtype, source)
-    return min(found, key=lambda schema: schema.dtypes().count(pl.Null()), default=None)

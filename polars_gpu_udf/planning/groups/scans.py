@@ -9,6 +9,7 @@ from typing import Any
 
 import polars as pl
 
+from polars_gpu_udf.compiler.libraries.polars import states
 from polars_gpu_udf.execute.interpreter import snapshots
 from polars_gpu_udf.execute.interpreter.failures import show
 from polars_gpu_udf.planning.groups.expressions import GroupExpression
@@ -35,30 +36,22 @@ def _has_null(row: tuple[Any, ...]) -> bool:
     return any(value is None for value in row)
 
 
-def _scanning(step: Function, initial: Any, rows: Function, skip_nulls: bool) -> Function:
-    def scan(column: pl.Series) -> Any:
-        state = copy.deepcopy(initial)
-        states: list[Any] = []
+def _for_kernel(
+    step: Function, initial: Any, rows: Function, dtype: Any, *, skip_nulls: bool, is_fold: bool
+) -> Function:
+    def loop(column: pl.Series) -> Any:
+        state = states.first_state(initial)
+        steps = states.begin_fold() if is_fold else states.begin_scan(len(column), dtype)
         for row in rows(column):
             if skip_nulls and _has_null(row):
-                states.append(None)
+                states.skipped(steps)
             else:
                 state = step(state, *row)
-                states.append(copy.deepcopy(state))
-        return states
+                states.stepped(steps, state)
+        written = states.end(steps)
+        return state if is_fold else written
 
-    return scan
-
-
-def _folding(step: Function, initial: Any, rows: Function, skip_nulls: bool) -> Function:
-    def fold(column: pl.Series) -> Any:
-        state = copy.deepcopy(initial)
-        for row in rows(column):
-            if not (skip_nulls and _has_null(row)):
-                state = step(state, *row)
-        return state
-
-    return fold
+    return loop
 
 
 class Scan(GroupExpression):
@@ -77,12 +70,12 @@ class Scan(GroupExpression):
         fields = [column.alias(_field(position)) for position, column in enumerate(columns)]
         return [pl.struct(fields).alias(columns[0].meta.output_name())]
 
-    def plan(self, dtypes: Sequence[Any], dtype: Any) -> GroupPlan:
+    def plan_for(self, dtypes: Sequence[Any], dtype: Any) -> GroupPlan:
         fields = {_field(position): each for position, each in enumerate(dtypes)}
         rows = _rows(tuple(fields))
-        loop = _folding if self.returns_scalar else _scanning
+        options = {"skip_nulls": self._skip_nulls, "is_fold": self.returns_scalar}
         return GroupPlan(
-            self.around(loop(self.function, self._initial, rows, self._skip_nulls)),
+            self.around(_for_kernel(self.function, self._initial, rows, dtype, **options)),
             [pl.List(dtypes[0] if len(dtypes) == 1 else pl.Struct(fields))],
             self.result_dtype(dtype),
             lambda column: self._in_python(rows(column)),
@@ -91,7 +84,7 @@ class Scan(GroupExpression):
 
     def _in_python(self, rows: Iterator[tuple[Any, ...]]) -> Any:
         step, skips, keeps = self.function, self._skip_nulls, not self.returns_scalar
-        state, states = copy.deepcopy(self._initial), list[Any]()
+        state, results = copy.deepcopy(self._initial), list[Any]()
         _failed_at.set("")
         for number, row in enumerate(rows):
             if skips and (row[0] is None if len(row) == 1 else _has_null(row)):
@@ -104,8 +97,8 @@ class Scan(GroupExpression):
                     _failed_at.set(f"{values} and the state {show(state)}, in row {number} of ")
                     raise
             if keeps:
-                states.append(snapshots.snapshot(result))
-        return states if keeps else state
+                results.append(snapshots.snapshot(result))
+        return results if keeps else state
 
 
 def _describe(column: pl.Series | list[Any]) -> str:

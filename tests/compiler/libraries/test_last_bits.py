@@ -107,6 +107,21 @@ def test_arrays_and_series(cpu, dtype, half):
     assert_agree(table, *columns, names=NAMES)
 
 
+OF_SAMPLES = """np.polyfit(A, B, 1); stats.skew(A); np.argsort(A.round()); stats.linregress(A, B).slope
+a.rolling_std(4); stats.zscore(A); np.linalg.lstsq(np.column_stack([A, A * A]), B)[0]; np.sort(A * 0)
+stats.spearmanr(A, B)[0]; stats.kurtosis(A, bias=False); np.geomspace(1, 1 + abs(A[0]), 5); stats.sem(A)
+stats.pearsonr(A, B).statistic; np.polyfit(A, B, 3); stats.entropy(abs(A), base=2); np.logspace(0, A[0], 4)
+stats.rankdata(A.round()); a.rolling_var(3, min_samples=2, center=True)"""
+
+
+@pytest.mark.parametrize("part", [0, *(pytest.param(n, marks=sweep) for n in (1, 2))])
+def test_fits_sorts_and_statistics(cpu, part):
+    columns = [lists_of(pl.Float64, [*LENGTHS, 40, 100] * 2, nulls=False, seed=n) for n in (0, 1)]
+    table = list(map(on_arrays, sources(OF_SAMPLES)[6 * part : 6 * part + 6]))
+    assert not inexact(f"{{{', '.join(f'{str(i)!r}: {s}' for i, s in enumerate(table))}}}")
+    assert_agree(table, *columns, names=NAMES)
+
+
 @pytest.mark.parametrize("dtype", [pl.Float64, pl.Int32])
 def test_variances_and_shifted_sums(cpu, dtype):
     column = lists_of(dtype, range(2, 128, 2))
@@ -133,14 +148,13 @@ def test_only_long_rows_differ_and_may_run_again(cpu, monkeypatch, source, short
 @pytest.mark.parametrize(
     ("source", "named"),
     [
-        ("np.polyfit(A, B, 1)", "polyfit"),
         ("np.convolve(A, B)", "convolve"),
         ("M[:, 1:].sum()", "sliced"),
         ("GRID[:, 0] @ A", "sliced"),
         ("a.skew()", "skew"),
         ("a.top_k(3).sum()", "top_k"),
         ("a.shift(fill_value=1).mean()", "shifted"),
-        ("stats.sem(A)", "scipy.stats"),
+        ("special.logsumexp(A)", "scipy"),
     ],
 )
 def test_what_may_differ_is_named(source, named):

@@ -21,7 +21,7 @@ from polars_gpu_udf.compiler.libraries.numpy.operands import array_of, scalar
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.collections import containers, indices, sequences
-from polars_gpu_udf.compiler.types.vectors import core, selection, values
+from polars_gpu_udf.compiler.types.vectors import aliasing, core, selection, values
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT32, Item
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Foreign, Unrolled, Value, const
@@ -262,10 +262,10 @@ def _assign(t: Translator, target: Value, source: Value, where: Value | None = N
     dtype, count = core.dtype_of(target), core.length(where or target)
     if not operands.is_number(source):
         is_array = source.cls in (np.ndarray, pl.Series)
-        source = core.apart_from(t, array_of(t, source, None if is_array else dtype), target)
+        source = aliasing.apart_from(t, array_of(t, source, None if is_array else dtype), target)
     source = operands.stretched(t, source, count, dtype)
     t.give_up_if(t.ne(core.length(source), count))
-    place = where and core.reader(t, core.apart_from(t, where, target), in_order=True)
+    place = where and core.reader(t, aliasing.apart_from(t, where, target), in_order=True)
 
     def put(index: Operand, item: Item) -> None:
         core.put(t, target, place(index).operand if place else index, item)
@@ -283,10 +283,10 @@ def _fill_rows(matrix: Any, source: Any) -> None:
 
 def _set_by_mask(t: Translator, matrix: Value, mask: Value, value: Value) -> Value:
     grid = matrices.as_grid(t, matrix)
-    items = core.changing(t, grid.items)
+    items = aliasing.changing(t, grid.items)
     sources = [value, *([matrices.as_grid(t, mask).items] if matrices.is_grid(mask) else [])]
     for source in sources:  # NumPy reads them as it writes
-        t.give_up_if(core.overlap(t, source, items))
+        t.give_up_if(aliasing.overlap(t, source, items))
     places = grid._replace(items=selection.positions(t, np.ndarray, core.length(items))).matrix()
     _assign(t, items, value, _selected(t, places, mask))
     return NONE
@@ -314,7 +314,7 @@ def _set_in_matrix(t: Translator, matrix: Value, key: Value, value: Value) -> Va
 def set_item(t: Translator, array: Value, key: Value, value: Value, /) -> Value:
     if matrices.is_matrix(array):
         return _set_in_matrix(t, array, key, value)
-    array = core.changing(t, array)
+    array = aliasing.changing(t, array)
     if key.cls is int:
         position = indices.checked_index(t, key, core.length(array))
         core.put(t, array, position, Item(operands.operand_of(t, value, core.dtype_of(array))))
@@ -322,12 +322,12 @@ def set_item(t: Translator, array: Value, key: Value, value: Value, /) -> Value:
         part = _get_item(t, array, key)
         if core.is_vector(value):  # NumPy copies it first only if the two run opposite ways
             a, b = core.step_of(value), core.step_of(part)
-            t.give_up_if(core.overlap(t, value, part) & t.ne(a, b) & (a * b > 0))
+            t.give_up_if(aliasing.overlap(t, value, part) & t.ne(a, b) & (a * b > 0))
         _assign(t, part, value)
     elif core.dtype_of(chosen := _selector(t, array, key)) != BOOL:
         _assign(t, array, value, chosen)
     else:  # NumPy reads the mask and the values as it writes
-        t.give_up_if(core.overlap(t, value, array) | core.overlap(t, chosen, array))
+        t.give_up_if(aliasing.overlap(t, value, array) | aliasing.overlap(t, chosen, array))
         everywhere = selection.positions(t, np.ndarray, core.length(array))
         _assign(t, array, value, selection.filtered(t, everywhere, chosen))
     return NONE

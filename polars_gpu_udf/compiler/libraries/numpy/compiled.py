@@ -15,7 +15,7 @@ import numpy as np
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.checks import OfThisProcess
 from polars_gpu_udf.compiler.ir.abi import Slot
-from polars_gpu_udf.compiler.ir.code import Operand, Part
+from polars_gpu_udf.compiler.ir.code import Operand, Part, Word
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.types.vectors.elements import Dtype
@@ -40,8 +40,8 @@ def _addresses(ufunc: Any, types: str) -> OfThisProcess:
     return OfThisProcess(*(table[index] if table and index is not None else 0 for table in tables))
 
 
-def _loop(t: Translator, ufunc: Any, dtype: Dtype) -> list[Operand]:
-    types, cells = f"{dtype.char * ufunc.nin}->{dtype.char}", t.outputs.tables
+def _loop(t: Translator, ufunc: Any, dtype: Dtype, types: str = "") -> list[Operand]:
+    types, cells = types or f"{dtype.char * ufunc.nin}->{dtype.char}", t.outputs.tables
     addresses = t.reads.objects[read := t.reads.read(_addresses, ufunc, types)].facts
     if not addresses[0]:
         raise Unsupported(f"`{ufunc.__name__}` of `{dtype}` in this version of its library")
@@ -79,3 +79,20 @@ def multiply(t: Translator, dtype: Dtype, sizes: Sequence[Operand], *matrices: S
     steps = [step * dtype.itemsize for matrix in matrices for step in matrix[1:]]
     words = *addresses, 1, *sizes, 0, 0, 0, *steps
     t.call(p.ufunc_loop(3, 4, 9), *_loop(t, np.matmul, dtype), *words)
+
+
+def least_squares(
+    t: Translator, a: Strided, b: Operand, sizes: Sequence[Word], cutoff: Operand, x: Operand
+) -> Word:
+    """Solve `a @ x = b` for vectors of doubles by LAPACK, and give the rank of `a`."""
+    ufunc, (rows, columns) = np.linalg._umath_linalg.lstsq, sizes
+    fewer, top = t.select(rows < columns, rows, columns), t.variable(t.top)
+    rcond = t.allocate(24 + 8 * fewer, aligned=True)
+    residual, rank, singular = rcond + 8, rcond + 16, rcond + 24
+    t.call(p.store_f64, rcond, cutoff)
+    addresses = a.address, b, rcond, x, residual, rank, singular
+    steps = *[0] * len(addresses), 8 * a.down, 8 * a.across, *[8] * 6
+    words = *addresses, 1, rows, columns, 1, fewer, *steps
+    t.call(p.ufunc_loop(7, 5, 15), *_loop(t, ufunc, np.dtype(float), "ddd->ddid"), *words)
+    t.assign(t.top, top)
+    return t.call(p.load_i32, rank)

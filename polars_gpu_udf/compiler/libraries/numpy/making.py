@@ -17,7 +17,7 @@ from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.types.numbers import floats, integers
-from polars_gpu_udf.compiler.types.vectors import core, values
+from polars_gpu_udf.compiler.types.vectors import aliasing, core, values
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT64, INT64, Item
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, TRUE, Value, const
@@ -40,9 +40,20 @@ def array(t: Translator, object: Value, dtype: Value = NONE) -> Value:
 
 
 function(np.copy, folds=False)(lambda t, a: array(t, a))
-method(np.ndarray, "astype", folds=False)(
-    lambda t, a, /, dtype: array(t, a, const(float) if dtype.is_(NONE) else dtype)
-)
+
+
+@method(np.ndarray, folds=False)
+def astype(t: Translator, a: Value, /, dtype: Value, *, copy: Value = TRUE) -> Value:
+    convert = array if values.option(copy, "copy") else asarray
+    return convert(t, a, const(float) if dtype.is_(NONE) else dtype)
+
+
+@function(np.ascontiguousarray, folds=False)
+def ascontiguousarray(t: Translator, a: Value, dtype: Value = NONE) -> Value:
+    """It would copy an array whose items are apart, so the function may change neither."""
+    result = array_of(t, a, dtype_named(t, dtype))
+    copy = core.copied(t, aliasing.unchanged(t, result))
+    return core.noting(copy, adding=core.Adding.USUAL, read_only=True)
 
 
 @method(np.ndarray, folds=False)
@@ -199,6 +210,23 @@ def linspace(
         return Item(t.select(t.eq(index, end) & (index > 0), last, inner))
 
     return core.indexed(t, np.ndarray, FLOAT64, count, item, first, step, last, parts)
+
+
+@in_python(np.logspace)
+def logspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, base: Any = 10.0) -> Any:
+    return np.power(kernel.as_float(base), np.linspace(start, stop, num, endpoint))
+
+
+@in_python(np.geomspace)
+def geomspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True) -> Any:
+    ends = np.linspace(start, stop, 2)
+    if not (ends > 0).all():
+        kernel.give_up()
+    result = np.logspace(np.log10(ends[0]), np.log10(ends[1]), num, endpoint)
+    result[:1] = ends[0]
+    if endpoint and num > 1:
+        result[-1] = ends[1]
+    return result
 
 
 def _joined(t: Translator, parts: list[Value]) -> Value:

@@ -112,7 +112,7 @@ def row_at(t: Translator, matrix: Value, index: Operand) -> Value:
     return row if is_grid(matrix) else core.noting(row, read_only=True)
 
 
-def width(t: Translator, matrix: Value) -> Operand:
+def width(t: Translator, matrix: Value) -> Word:
     return core.length(row_at(t, matrix, 0))
 
 

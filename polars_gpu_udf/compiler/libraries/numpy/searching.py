@@ -10,19 +10,19 @@ import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.code import Operand
-from polars_gpu_udf.compiler.libraries.numpy import operands, transforms
+from polars_gpu_udf.compiler.libraries.numpy import operands, sorts, transforms
 from polars_gpu_udf.compiler.libraries.numpy.calls import routine
 from polars_gpu_udf.compiler.libraries.numpy.operands import array_of, is_number, numbers_of
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.numbers import floats
-from polars_gpu_udf.compiler.types.vectors import core, elements, selection, values
+from polars_gpu_udf.compiler.types.vectors import aliasing, core, elements, selection, values
 from polars_gpu_udf.compiler.types.vectors.elements import FLOAT64, INT64, Dtype, Item
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, Captured, Value, const
 
-_LAST, _LEFT = const(-1), const("left")
+_LAST, _LEFT, _HEAPSORT = const(-1), const("left"), const("heapsort")
 _STABLE = ("stable", "mergesort")
 
 
@@ -33,18 +33,14 @@ def _is_stable(axis: Value, kind: Value) -> bool:
 
 @routine(np.sort)
 def sort(t: Translator, a: Value, axis: Value = _LAST, kind: Value = NONE) -> Value:
-    _is_stable(axis, kind)
-    return selection.in_order(t, array_of(t, a))
+    is_default = not _is_stable(axis, kind) and not kind.is_(_HEAPSORT)
+    return (sorts if is_default else selection).in_order(t, array_of(t, a))  # type: ignore[no-any-return]
 
 
 @routine(np.argsort, method="argsort")
 def argsort(t: Translator, a: Value, axis: Value = _LAST, kind: Value = NONE) -> Value:
-    a = array_of(t, a)
-    order = selection.order(t, a)
-    if not _is_stable(axis, kind):  # the order of equal items depends on the processor
-        starts = selection.starts_of_runs(t, selection.taken(t, a, order))
-        core.each(t, starts, lambda _, differs: t.give_up_if(t.not_(differs.operand)))
-    return order
+    values.option(kind, "kind", None, "quicksort", *_STABLE)
+    return (selection if _is_stable(axis, kind) else sorts).order(t, array_of(t, a))  # type: ignore[no-any-return]
 
 
 @routine(np.unique)
@@ -116,7 +112,7 @@ def _sorted(t: Translator, value: Value) -> Value:
         pair = read(index - 1).operand, read(index).operand
         t.give_up_if(t.not_(elements.compare(t, op.le, dtype, *pair)))
 
-    core.repeat(t, 1, core.length(a), check)
+    aliasing.once_for(t, a, lambda: core.repeat(t, 1, core.length(a), check))
     return a
 
 

@@ -16,7 +16,7 @@ from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, numbers_in_
 from polars_gpu_udf.compiler.protocols import iteration
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.types.vectors import core, values
+from polars_gpu_udf.compiler.types.vectors import aliasing, core, values
 from polars_gpu_udf.compiler.values.kinds import Value
 
 
@@ -26,8 +26,8 @@ def ravel(t: Translator, a: Value, /) -> Value:
     """It would copy an array whose items are apart, so the function may change neither."""
     a = operands.array_or_matrix(t, a)
     if matrices.is_grid(a):
-        core.unchanged(t, matrices.as_grid(t, a).items)
-    items = matrices.flattened(t, a) if matrices.is_matrix(a) else core.unchanged(t, a)
+        aliasing.unchanged(t, matrices.as_grid(t, a).items)
+    items = matrices.flattened(t, a) if matrices.is_matrix(a) else aliasing.unchanged(t, a)
     return core.noting(items, read_only=True)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,13 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.ir.code import Operand
-from polars_gpu_udf.compiler.libraries.numpy import operands, reductions, signals, ufuncs
+from polars_gpu_udf.compiler.libraries.numpy import operands, reductions, signals, sorts, ufuncs
 from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, routine
 from polars_gpu_udf.compiler.libraries.numpy.operands import scalar
 from polars_gpu_udf.compiler.libraries.numpy.reductions import reduction
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.types.vectors import core, elements, selection, values
+from polars_gpu_udf.compiler.types.vectors import core, elements, folds, selection, values
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT32, FLOAT64, Dtype, Item
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, Value, const
@@ -37,13 +38,17 @@ def _or_nan(t: Translator, ranked: Value, operand: Operand) -> Operand:
 
 @reduction(np.median, series=True)
 def median(t: Translator, a: Value) -> Value:
-    count, ranked = core.length(a), selection.in_order(t, a)
+    count, own = core.length(a), core.dtype_of(a)
     t.give_up_if(t.eq(count, 0))
-    dtype = FLOAT32 if core.dtype_of(a) == FLOAT32 else FLOAT64
-    read = core.reader(t, core.converted(t, ranked, dtype))
-    low, high = read(count - 1 >> 1).operand + 0.0, read(count >> 1).operand
+    dtype = FLOAT32 if own == FLOAT32 else FLOAT64
+    low, high = (
+        elements.cast(t, x, own, dtype) for x in selection.ranked_pair(t, a, count - 1 >> 1)
+    )
     middle = elements.fitted(t, elements.fitted(t, low + high, dtype) / 2.0, dtype)
-    return scalar(t, _or_nan(t, ranked, t.select(t.eq(count & 1, 1), low, middle)), dtype)
+    has_nan = folds.fold(
+        t, a, False, lambda seen, x: t.select(elements.is_nan(t, x, own), True, seen)
+    )
+    return scalar(t, t.select(has_nan, math.nan, t.select(t.eq(count & 1, 1), low, middle)), dtype)
 
 
 reduction(np.nanmedian, series=True)(lambda t, a: median(t, _without_nan(t, a)))
@@ -86,7 +91,8 @@ def _register_quantiles(name: str, whole: float) -> None:
         core.each(
             t, fractions, lambda _, x: t.give_up_if(t.not_((x.operand >= 0.0) & (x.operand <= 1.0)))
         )
-        ranked = selection.in_order(t, _without_nan(t, a) if "nan" in name else a)
+        ranked = sorts.in_order(t, _without_nan(t, a) if "nan" in name else a)
+        selection.require_plain_zeros(t, ranked)
         t.give_up_if(t.eq(core.length(ranked), 0))
 
         def item(t: Translator, index: Operand, ranked: Value, fractions: Value) -> Item:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator as op
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,14 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function, method
 from polars_gpu_udf.compiler.ir.code import Operand
-from polars_gpu_udf.compiler.libraries.numpy import making, operands, reductions, signals, ufuncs
+from polars_gpu_udf.compiler.libraries.numpy import (
+    making,
+    matrices,
+    operands,
+    reductions,
+    signals,
+    ufuncs,
+)
 from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, routine
 from polars_gpu_udf.compiler.libraries.numpy.loops import LOOPS
 from polars_gpu_udf.compiler.libraries.numpy.operands import is_number, numbers_of
@@ -56,9 +64,30 @@ def _accumulate(t: Translator, ufunc: Any, a: Value) -> Value:
     return signals.of_result(t, result) if ufunc in (np.add, np.multiply) else result
 
 
+def _of_matrix(t: Translator, matrix: Value, axis: Value, run: Callable[[Value], Value]) -> Value:
+    """With each row or column replaced by what `run` makes of it."""
+    direction = values.option(axis, "axis", None, 0, 1, -1)
+    if direction is None:
+        return run(matrices.flattened(t, matrix))
+    lines = matrix if direction else matrices.transposed(t, matrix)
+    rows, columns = matrices.height(lines), matrices.width(t, lines)
+    dtype = core.dtype_of(run(core.view(matrices.row_at(t, lines, 0), 0, 0)))
+    items = core.allocate(t, np.ndarray, dtype, rows * columns)
+    shape = (rows, columns) if direction else (columns, rows)
+
+    def fill(index: Operand) -> None:
+        place = (index * columns, columns, 1) if direction else (index, columns, rows)
+        core.fill(t, core.view(items, *place), run(matrices.row_at(t, lines, index)))
+
+    core.repeat(t, 0, rows, fill)
+    return matrices.ordered(matrices.folded(t, items, *shape), matrices.order_of(matrix).of_copy)
+
+
 def _register_running(name: str, ufunc: Any) -> None:
     @routine(getattr(np, name), method=name)
     def running(t: Translator, a: Value, axis: Value = NONE, dtype: Value = NONE) -> Value:
+        if matrices.is_matrix(a := operands.array_or_matrix(t, a)):
+            return _of_matrix(t, a, axis, lambda row: running(t, row, NONE, dtype))
         operands.one_axis(axis)
         return _accumulate(t, ufunc, reductions.widened(t, numbers_of(t, a), dtype))
 

@@ -28,7 +28,7 @@ from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.types.numbers import integers
-from polars_gpu_udf.compiler.types.vectors import core, elements, values
+from polars_gpu_udf.compiler.types.vectors import aliasing, core, elements, values
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, Dtype, Item
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, TRUE, Value, describe
@@ -205,7 +205,7 @@ def _into(
     is_operator: bool = False,
 ) -> Value:
     """Write the results over the items of an array, wherever a mask allows."""
-    target = core.changing(t, target)
+    target = aliasing.changing(t, target)
     if len(given) != ufunc.nin or any(value.cls is pl.Series for value in (target, *given)):
         raise Unsupported("changing an array by these operands", Reason.CHANGE)
     args = [operands.operand(t, value) for value in given]
@@ -215,7 +215,7 @@ def _into(
 
     def reader(value: Value, dtype: Dtype) -> Callable[[Operand], Operand]:
         if not value.is_(target):
-            value = operands.stretched(t, core.apart_from(t, value, target), count, dtype)
+            value = operands.stretched(t, aliasing.apart_from(t, value, target), count, dtype)
             t.give_up_if(t.ne(core.length(value), count))
         read = core.reader(t, value, in_order=True)
         return lambda index: elements.cast(t, read(index).operand, core.dtype_of(value), dtype)

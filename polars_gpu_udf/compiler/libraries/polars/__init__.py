@@ -1,4 +1,4 @@
-"""Polars' Series, as `map_elements` passes a List or Array value.
+"""Polars' Series, as `map_elements` passes a List or Array value, and its DataFrame.
 
 The dtype of a result comes from Polars itself, by trying the operation on a sample. Its values
 follow Polars' kernels, roundings included. A row on which Polars would raise is left to it.
@@ -8,6 +8,7 @@ from polars_gpu_udf.compiler.libraries.polars import (
     arithmetic,
     dtypes,
     elementwise,
+    frames,
     making,
     moments,
     ordering,
@@ -17,6 +18,7 @@ from polars_gpu_udf.compiler.libraries.polars import (
     rolling,
     series,
     structs,
+    temporals,
     texts,
     unordered,
     windows,
@@ -26,6 +28,7 @@ __all__ = [
     "arithmetic",
     "dtypes",
     "elementwise",
+    "frames",
     "making",
     "moments",
     "ordering",
@@ -35,6 +38,7 @@ __all__ = [
     "rolling",
     "series",
     "structs",
+    "temporals",
     "texts",
     "unordered",
     "windows",

@@ -11,10 +11,12 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import registration
 from polars_gpu_udf.compiler.ir.code import Operand
+from polars_gpu_udf.compiler.libraries.polars import conversions, temporals
 from polars_gpu_udf.compiler.libraries.polars.operands import (
     SCALARS,
     is_vector,
     method,
+    named_like,
     result_dtype,
     scalar,
     series_of,
@@ -30,14 +32,14 @@ from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT64, Dtype,
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, describe
 
-_DIVISIONS = (op.truediv, op.floordiv, op.mod)
+DIVISIONS = (op.truediv, op.floordiv, op.mod)
 
 
 def _of_floats(
     t: Translator, operator: Operator, dtype: Dtype, a: Operand, b: Operand, *inverse: Operand
 ) -> Operand:
     """Polars divides by a scalar by multiplying with its `inverse`."""
-    if operator not in _DIVISIONS:
+    if operator not in DIVISIONS:
         return elements.arithmetic(t, operator, dtype, a, b)
     quotient = elements.arithmetic(t, op.mul if inverse else op.truediv, dtype, a, *inverse or [b])
     if operator is op.truediv:
@@ -55,7 +57,7 @@ def _of_items(
     if dtype.kind == "f":
         parts = (item.operand for item in (a, b, *inverse))
         return Item(_of_floats(t, operator, dtype, *parts), valid)
-    if operator in _DIVISIONS:
+    if operator in DIVISIONS:
         result = elements.divide(t, dtype, a.operand, b.operand)[operator is op.mod]
         return Item(result, valid & t.ne(b.operand, 0))
     if dtype.kind == "b" and operator is not op.xor:  # one operand can decide, whatever the other
@@ -72,11 +74,11 @@ def _with_float(t: Translator, operator: Operator, dtype: Dtype, a: Value, b: Va
     is_zero, extra = t.eq(part, 0.0), []
     if operator is op.floordiv or (core.dtype_of(s).kind != "f" and operator is not op.truediv):
         # It makes a Series of the scalar, and takes that for one only beside a longer Series.
-        differs = operator in _DIVISIONS if number is b else operator is op.sub and is_zero
+        differs = operator in DIVISIONS if number is b else operator is op.sub and is_zero
         t.give_up_if(differs & t.eq(core.length(s), 1))
     if operator in (op.add, op.sub):  # it skips a zero, which keeps the sign of another
         part = t.select(is_zero, 0.0 if operator is op.sub and number is b else -0.0, part)
-    elif operator in _DIVISIONS and number is b:
+    elif operator in DIVISIONS and number is b:
         extra = [elements.arithmetic(t, op.truediv, dtype, 1.0, part)]
     others = [
         core.repeated(t, pl.Series, dtype, core.length(s), Item(x, valid)) for x in (part, *extra)
@@ -85,10 +87,15 @@ def _with_float(t: Translator, operator: Operator, dtype: Dtype, a: Value, b: Va
     return [s, *others] if number is b else [*others, s]
 
 
-@registration.binary(pl.Series, op.add, op.sub, op.mul, *_DIVISIONS, op.and_, op.or_, op.xor)
+@registration.binary(pl.Series, op.add, op.sub, op.mul, *DIVISIONS, op.and_, op.or_, op.xor)
 def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     a, b = (series_of(t, v) if is_vector(v) else v for v in (a, b))
     s = a if is_vector(a) else b
+    if elements.is_temporal(core.dtype_of(s)):
+        t.give_up_if(a.is_(NONE) or b.is_(NONE))
+        return named_like(
+            temporals.binary(t, operator, *(temporals.operand(t, v, s) for v in (a, b))), s
+        )
     # A None is usually the mean of nothing. As a float, it makes no other kind of Series.
     t.give_up_if((a.is_(NONE) or b.is_(NONE)) and core.dtype_of(s).kind != "f")
     dtype = result_dtype(t, operator, *(kinds.const(1.0) if v.is_(NONE) else v for v in (a, b)))
@@ -98,12 +105,39 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
         operands = _with_float(t, operator, dtype, a, b)
     else:
         operands = [stretched(t, value, s, dtype) for value in (a, b)]
+    result = core.combined(t, dtype, lambda t, *xs: _of_items(t, operator, dtype, *xs), *operands)
+    return named_like(result, s)
+
+
+def of_columns(t: Translator, operator: Operator, a: Value, b: Value, scalar: int | None) -> Value:
+    """As in an expression, for Series of one dtype. The one at `scalar` repeats a single value.
+
+    Polars has its kernels for a scalar only where the other has more items than one.
+    """
+    dtype = core.dtype_of(a)
+    if dtype.kind != "f" or scalar is None:
+        return core.combined(t, dtype, lambda t, *xs: _of_items(t, operator, dtype, *xs), a, b)
+
+    def item(t: Translator, x: Item, y: Item, is_long: Item) -> Item:
+        usual, shortcut = _of_items(t, operator, dtype, x, y), None
+        if operator in (op.add, op.sub):  # it skips a zero, which keeps the sign of another
+            number, other = (y, x) if scalar else (x, y)
+            negates = operator is op.sub and not scalar
+            kept = -other.operand if negates else other.operand
+            shortcut = t.select(t.eq(number.operand, 0.0), kept, usual.operand)
+        elif operator in DIVISIONS and scalar:
+            inverse = Item(elements.arithmetic(t, op.truediv, dtype, 1.0, y.operand))
+            shortcut = _of_items(t, operator, dtype, x, y, inverse).operand
+        if shortcut is None:
+            return usual
+        return Item(t.select(is_long.operand, shortcut, usual.operand), usual.valid)
+
+    count = core.length(a)
     return core.combined(
-        t, dtype, lambda t, *items: _of_items(t, operator, dtype, *items), *operands
+        t, dtype, item, a, b, core.repeated(t, a.cls, BOOL, count, Item(t.ne(count, 1)))
     )
 
 
-@registration.binary(pl.Series, op.pow)
 def power(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     a, b = (series_of(t, v) if is_vector(v) else v for v in (a, b))
     t.give_up_if(a.is_(NONE) or b.is_(NONE))
@@ -126,6 +160,11 @@ def power(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     elif times is None:
         return core.mapped(t, dtype, lambda t, x, y: _by_scalar(t, dtype, x, y), base, exponent)
     return core.mapped(t, dtype, lambda t, x, y: elements.power(t, dtype, x, y), base, exponent)
+
+
+@registration.binary(pl.Series, op.pow)
+def _power(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
+    return named_like(power(t, operator, a, b), series_of(t, a if is_vector(a) else b))
 
 
 def _by_scalar(t: Translator, dtype: Dtype, x: Operand, y: Operand) -> Operand:
@@ -151,23 +190,44 @@ def unary(t: Translator, operator: Any, s: Value) -> Value:
     compute = {op.neg: elements.negate, op.invert: elements.invert, abs: elements.absolute}[
         operator
     ]
-    return core.mapped(t, dtype, lambda t, x: compute(t, dtype, x), core.converted(t, s, dtype))
+    result = core.mapped(t, dtype, lambda t, x: compute(t, dtype, x), core.converted(t, s, dtype))
+    return named_like(result, s)
 
 
-def _compare_texts(t: Translator, relation: Operator, s: Value, text: Value) -> Value:
-    dtype = core.dtype_of(s)
-    if values.polars_dtype(t, dtype) != pl.String or text.actual is not str:
-        raise Unsupported(f"comparing this Series with {describe(text)}")
+def compare_columns(t: Translator, relation: Operator, a: Value, b: Value) -> Value:
+    """Of Series with one dtype, or of strings and categories for equality."""
+    first, second = core.dtype_of(a), core.dtype_of(b)
+    if (own := elements.physical(first)).kind != "O":
+        return core.mapped(
+            t, BOOL, lambda t, x, y: elements.compare_totally(t, relation, own, x, y), a, b
+        )
+    allowed = (pl.String, pl.Categorical, pl.Enum) if relation in (op.eq, op.ne) else (pl.String,)
+    theirs = [values.polars_dtype(t, dtype) for dtype in (first, second)]
+    if not all(isinstance(dtype, allowed) for dtype in theirs) or pl.String not in theirs:
+        raise Unsupported(f"comparing a Series of {theirs[0]} with {theirs[1]}")
 
-    def item(t: Translator, index: Operand, s: Value, text: Value) -> Item:
-        each = core.item_at(t, s, index)
+    def test(t: Translator, x: Value, y: Value) -> Value:
+        return kinds.FALSE if x.is_(NONE) or y.is_(NONE) else operators.compare(t, relation, x, y)
 
-        def test(value: Value) -> Value:
-            return kinds.FALSE if value.is_(NONE) else operators.compare(t, relation, value, text)
+    def item(t: Translator, x: Item, y: Item) -> Item:
+        texts = values.python(t, x, first), values.python(t, y, second)
+        return Item(logic.truth(t, t.cases(functools.partial(test, t), *texts)), x.valid & y.valid)
 
-        return Item(logic.truth(t, t.cases(test, values.python(t, each, dtype))), each.valid)
+    return core.combined(t, BOOL, item, a, b)
 
-    return core.indexed(t, pl.Series, BOOL, core.length(s), item, s, text)
+
+def _compare_objects(t: Translator, relation: Operator, s: Value, other: Value) -> Value:
+    """Polars converts other things, and raises for a string that an Enum lacks."""
+    dtype = values.polars_dtype(t, core.dtype_of(s))
+    if dtype.is_temporal() or is_vector(other):
+        other = temporals.operand(t, other, s)
+        if values.polars_dtype(t, core.dtype_of(other)) == dtype:
+            return compare_columns(t, relation, s, other)
+    elif other.actual is str and dtype != pl.Enum:
+        return compare_columns(
+            t, relation, s, conversions.repeated(t, other, core.length(s), pl.String())
+        )
+    raise Unsupported(f"comparing a Series of {dtype} with this {describe(other)}")
 
 
 @registration.comparisons(pl.Series)
@@ -176,7 +236,7 @@ def compare(t: Translator, relation: Operator, s: Value, other: Value) -> Value:
     t.give_up_if(other.is_(NONE))
     dtype = core.dtype_of(s)
     if dtype.kind == "O":
-        return _compare_texts(t, relation, s, other)
+        return named_like(_compare_objects(t, relation, s, other), s)
     if is_vector(other):
         other = series_of(t, other)
         dtype = dtype if core.dtype_of(other) == dtype else result_dtype(t, op.add, s, other)
@@ -185,9 +245,7 @@ def compare(t: Translator, relation: Operator, s: Value, other: Value) -> Value:
     elif other.cls is float and dtype.kind != "f":
         dtype = FLOAT64
     operands = (stretched(t, value, s, dtype) for value in (s, other))
-    return core.mapped(
-        t, BOOL, lambda t, a, b: elements.compare_totally(t, relation, dtype, a, b), *operands
-    )
+    return named_like(compare_columns(t, relation, *operands), s)
 
 
 method("pow")(lambda t, s, exponent: power(t, op.pow, s, exponent))

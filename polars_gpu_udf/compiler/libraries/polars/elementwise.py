@@ -12,7 +12,7 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.ir.code import Operand, Part
-from polars_gpu_udf.compiler.libraries.polars import windows
+from polars_gpu_udf.compiler.libraries.polars import conversions, temporals, windows
 from polars_gpu_udf.compiler.libraries.polars.operands import (
     is_vector,
     method,
@@ -32,6 +32,7 @@ from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT64, Dtype,
 from polars_gpu_udf.compiler.types.vectors.values import option
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, const
 
+_FEW_TEXTS = 8
 _ZERO, _E, _BOTH, _HALF_TO_EVEN = map(const, (0, math.e, "both", "half_to_even"))
 
 
@@ -146,15 +147,18 @@ def is_between(
 def _texts_among(s: Any, texts: Any) -> Any:
     if not texts or not all(isinstance(text, str) for text in texts):
         kernel.give_up()
-    return [None if text is None else text in texts for text in s]
+    wanted = texts if len(texts) <= _FEW_TEXTS else set(texts)
+    return [None if text is None else text in wanted for text in s]
 
 
 @method(takes="iufO")
 def is_in(t: Translator, s: Value, other: Value) -> Value:
     dtype = core.dtype_of(s)
-    if dtype.kind == "O" and values.polars_dtype(t, dtype) == pl.String and other.cls is list:
+    if other.cls not in (list, tuple, set, frozenset) or dtype == elements.FLOAT32:
+        raise Unsupported("`is_in` with these arguments")
+    if dtype.kind == "O" and values.polars_dtype(t, dtype) in (pl.String, pl.Categorical):
         return values.of_iterable(t, pl.Series, BOOL, dispatch.invoke(t, _texts_among, s, other))
-    if other.cls not in (list, tuple) or dtype.kind == "O" or dtype == elements.FLOAT32:
+    if dtype.kind == "O" or other.cls in (set, frozenset):
         raise Unsupported("`is_in` with these arguments")
     only = (float if dtype.kind == "f" else int,)
     return selection.is_among(t, s, values.of_iterable(t, pl.Series, dtype, other, only=only))
@@ -164,7 +168,12 @@ def _replaced(
     t: Translator, s: Value, filler: Value, name: str, where: Callable[..., Operand]
 ) -> Value:
     filler = series_of(t, filler) if is_vector(filler) else filler
-    dtype = result_dtype(t, getattr(pl.Series, name), s, const(1.0) if filler.is_(NONE) else filler)
+    if core.dtype_of(s).kind == "O":
+        s, filler = conversions.alike(t, [s, temporals.operand(t, filler, s)])
+        dtype = core.dtype_of(s)
+    else:
+        sample = const(1.0) if filler.is_(NONE) else filler
+        dtype = result_dtype(t, getattr(pl.Series, name), s, sample)
 
     def item(t: Translator, x: Item, y: Item) -> Item:
         replaces = where(t, x)
@@ -175,7 +184,7 @@ def _replaced(
     )
 
 
-@method(takes="biuf")
+@method()
 def fill_null(t: Translator, s: Value, value: Value = NONE, strategy: Value = NONE) -> Value:
     how = option(strategy, "strategy", None, "forward", "backward", "zero", "min", "max")
     t.give_up_if((how is None) == value.is_(NONE))
@@ -184,6 +193,7 @@ def fill_null(t: Translator, s: Value, value: Value = NONE, strategy: Value = NO
     if how in ("min", "max"):
         extreme = dispatch.method(t, s, how)
         return t.cases(lambda x: s if x.is_(NONE) else fill_null(t, s, x), extreme)
+    t.give_up_if(how == "zero" and core.dtype_of(s).kind == "O")
     value = value if how is None else const(elements.zero(core.dtype_of(s)))
     return _replaced(t, s, value, "fill_null", lambda t, x: t.not_(x.valid))
 

@@ -14,10 +14,34 @@ from polars_gpu_udf.compiler.interface import registration
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.vectors import core, elements, values
 from polars_gpu_udf.compiler.types.vectors.elements import Dtype, Item
-from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Value, describe
+from polars_gpu_udf.compiler.values.kinds import (
+    NONE,
+    Captured,
+    Foreign,
+    Value,
+    describe,
+    is_known,
+    known,
+)
 
 F = TypeVar("F", bound=Callable[..., Value])
 SCALARS = (bool, int, float, np.float64)  # Polars treats NumPy's other scalars in odd ways
+UNKNOWN_NAME = Value(Foreign("the name of this Series"))  # it can only name another
+
+
+def is_name(value: Value) -> bool:
+    return value.cls is str or value.kind == UNKNOWN_NAME.kind
+
+
+def name_in(value: Value) -> str | None:
+    """None if it is not known now."""
+    return known(value) if is_known(value) else None
+
+
+def named_like(result: Value, s: Value) -> Value:
+    """A Series keeps its name through its methods and operators."""
+    is_series = core.is_vector(result) and result.cls is pl.Series
+    return core.noting(result, name=core.kind_of(s).name) if is_series else result
 
 
 def _numbers_of(series: pl.Series) -> Any:
@@ -40,7 +64,7 @@ def series_of(t: Translator, value: Value) -> Value:
     if value.cls is pl.Series:
         return value
     series = core.combined(t, value.kind.dtype, lambda t, item: item, value, cls=pl.Series)
-    return core.noting(series, maybe_sorted=flagged)
+    return core.noting(core.free(series), maybe_sorted=flagged)
 
 
 def method(*names: str, takes: str = "biufO") -> Callable[[F], F]:
@@ -57,7 +81,7 @@ def method(*names: str, takes: str = "biufO") -> Callable[[F], F]:
                 if core.dtype_of(s).kind not in takes:
                     theirs = values.polars_dtype(t, core.dtype_of(s))
                     raise Unsupported(f"`Series.{_name}` for the dtype {theirs}")
-                return implementation(t, s, *args, **named)
+                return named_like(implementation(t, s, *args, **named), s)
 
             registration.method(pl.Series, name, folds=False)(call)
         return implementation

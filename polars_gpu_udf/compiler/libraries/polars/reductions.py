@@ -113,10 +113,11 @@ def quantile(t: Translator, s: Value, quantile: Value, interpolation: Value = _N
     t.give_up_if(t.not_((q >= 0.0) & (q <= 1.0)))
 
     def find() -> Value:
-        read = core.reader(t, core.converted(t, selection.in_order(t, s, False, True), FLOAT64))
         place = t.call(p.to_float, core.length(s) - nulls - 1) * q
         below, above = t.call(p.floor, place), t.call(p.ceil, place)
-        low, high = (read(t.call(p.to_int, index)).operand for index in (below, above))
+        pair = selection.ranked_pair(t, s, t.call(p.to_int, below))
+        low, high = (elements.cast(t, x, core.dtype_of(s), FLOAT64) for x in pair)
+        high = t.select(t.eq(below, above), low, high)
         between = (low + high) / 2.0 if how == "midpoint" else (place - below) * (high - low) + low
         chosen = {"lower": low, "higher": high, "nearest": t.select(place - below < 0.5, low, high)}
         operand = chosen.get(how, t.select(t.eq(low, high) | t.eq(below, above), low, between))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
@@ -14,8 +15,7 @@ from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
 from polars_gpu_udf.compiler.libraries.polars.operands import series_of
 from polars_gpu_udf.compiler.protocols import arguments
-from polars_gpu_udf.compiler.types.collections import sequences
-from polars_gpu_udf.compiler.types.vectors import core, values
+from polars_gpu_udf.compiler.types.vectors import core, elements, values
 from polars_gpu_udf.compiler.types.vectors.elements import Item
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value
@@ -25,10 +25,13 @@ hooks.dtype.register(pl.Series)(
 )
 
 
-def _has_nanoseconds(root: Node) -> bool:
+def _is_in_nanoseconds(dtype: Any) -> bool:
     """Python's values end at microseconds."""
-    dtypes = (node.dtype for node in root.walk())
-    return any(dtype == pl.Time or getattr(dtype, "time_unit", None) == "ns" for dtype in dtypes)
+    return bool(dtype == pl.Time or getattr(dtype, "time_unit", None) == "ns")
+
+
+def _has_nanoseconds(root: Node) -> bool:
+    return any(_is_in_nanoseconds(node.dtype) for node in root.walk())
 
 
 def _copied(
@@ -52,21 +55,25 @@ def _copied(
 @hooks.write.register(pl.Series)
 def _write(t: Translator, s: Value, writer: Writer, node: Node) -> Sequence[Operand]:
     s = series_of(t, s)
-    source = getattr(core.dtype_of(s), "holder", None)
-    if not isinstance(source, Node) or not _has_nanoseconds(source):
-        return sequences.write_list(t, s, writer, node)
+    own, source = core.dtype_of(s), getattr(core.dtype_of(s), "holder", None)
     t.give_up_if(node.shape is not Shape.LIST)
     t.give_up_if(isinstance(node.dtype, pl.Array) and t.ne(core.length(s), node.dtype.size))
     items, (target,) = columns.ListWriter(t, node, core.length(s), t.give_up_if), node.children
-    kind = kinds.Words(columns.word_types(target))
+    kind, dtype = kinds.Words(columns.word_types(target)), values.polars_dtype(t, own)
 
-    def append(_: Operand, item: Item) -> None:
-        words = t.choose(
+    def words(item: Item) -> Sequence[Operand]:
+        if elements.physical(own).kind != "O" and dtype == target.dtype:
+            return item.valid, item.operand
+        t.give_up_if(_is_in_nanoseconds(dtype))  # the interpreter lets Polars cast it
+        if not isinstance(source, Node) or not _has_nanoseconds(source):
+            return writer.words(values.python(t, item, own), target)
+        return t.choose(
             item.valid,
             lambda: Value(kind, tuple(_copied(t, writer, source, item.operand, target))),
             lambda: Value(kind, writer.words(NONE, target)),
-        )
-        items.append(words.parts)
+        ).parts
 
-    core.each(t, s, append)
+    values.iterate(
+        t, s, lambda item: Value(kind, tuple(words(item))), lambda x: items.append(x.parts)
+    )
     return items.words

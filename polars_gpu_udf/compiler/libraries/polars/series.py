@@ -14,7 +14,15 @@ from polars_gpu_udf.compiler.interface.registration import attribute, special_me
 from polars_gpu_udf.compiler.interface.registration import method as plain_method
 from polars_gpu_udf.compiler.ir import columns
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
-from polars_gpu_udf.compiler.libraries.polars.operands import is_vector, method, series_of
+from polars_gpu_udf.compiler.libraries.polars.operands import (
+    UNKNOWN_NAME,
+    is_name,
+    is_vector,
+    method,
+    name_in,
+    named_like,
+    series_of,
+)
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.collections import indices
@@ -45,14 +53,29 @@ method("clone")(lambda t, s: s)
 method("reverse")(lambda t, s: core.backwards(s))
 
 
-@method("alias", "rename")
+@plain_method(pl.Series, "alias", "rename", folds=False)
 def alias(t: Translator, s: Value, name: Value) -> Value:
-    """Nothing that compiles can see the name."""
-    return s if name.cls is str else dispatch.wrong_type(t, name, "a string")
+    if not is_name(name):
+        dispatch.wrong_type(t, name, "a string")
+    return core.noting(series_of(t, s), name=name_in(name))
+
+
+def _name(t: Translator, s: Value) -> Value:
+    name = core.kind_of(series_of(t, s)).name
+    return UNKNOWN_NAME if name is None else const(name)
+
+
+attribute(pl.Series, "name", _name)
+
+
+def _require_readable(s: Value) -> None:
+    if getattr(getattr(core.dtype_of(s), "holder", None), "cls", None) is list:
+        raise Unsupported("reading a Series of lists that the function has made")
 
 
 def _value(t: Translator, s: Value, item: Item) -> Value:
     """An item, which is a Series in turn if it is a list."""
+    _require_readable(s)
     dtype = core.dtype_of(s)
     node = dtype.holder if isinstance(dtype, Objects) else None
     if isinstance(node, Node) and node.shape is Shape.LIST:
@@ -65,6 +88,7 @@ def _value(t: Translator, s: Value, item: Item) -> Value:
 def to_list(t: Translator, s: Value) -> Value:
     if isinstance(s.kind, Captured):
         return dispatch.invoke(t, list, t.capture(pl.Series.to_list, s.kind))
+    _require_readable(s)
     return values.to_list(t, s)
 
 
@@ -112,7 +136,7 @@ def _subscript(t: Translator, s: Value, key: Value) -> Value:
     if key.actual in (int, bool):
         return _at(t, s, key)
     if key.cls is list or is_vector(key):
-        return gather(t, s, key)
+        return named_like(gather(t, s, key), s)
     t.throw_if(key.is_(NONE), TypeError)
     raise Unsupported(f"indexing a Series with {describe(key)}")
 

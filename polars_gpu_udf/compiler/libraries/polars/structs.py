@@ -28,11 +28,19 @@ def _fields(s: Value) -> dict[str, Node]:
 registration.attribute(pl.Series, "struct", lambda t, s: kinds.unrolled(StructNameSpace, [s]))
 
 
-@registration.method(StructNameSpace, folds=False)
-def field(t: Translator, namespace: Value, name: Value) -> Value:
+def _series(t: Translator, namespace: Value) -> Value:
     if not isinstance(namespace.kind, kinds.Unrolled):
         raise Unsupported("the `struct` of a captured Series")
-    s, key = series_of(t, namespace.items[0]), kinds.known(name, "a field's name")
+    return series_of(t, namespace.items[0])
+
+
+def names(t: Translator, namespace: Value) -> list[str]:
+    return list(_fields(_series(t, namespace)))
+
+
+@registration.method(StructNameSpace, folds=False)
+def field(t: Translator, namespace: Value, name: Value) -> Value:
+    s, key = _series(t, namespace), kinds.known(name, "a field's name")
     node = _fields(s).get(key)
     if node is None or key.startswith(("*", "^")) or node.has(Shape.FOREIGN, Shape.NULL):
         raise Unsupported(f"the field {key!r} of this Series")
@@ -43,7 +51,7 @@ def field(t: Translator, namespace: Value, name: Value) -> Value:
         )
         return Item(operand, struct.valid & valid)
 
-    return core.combined(t, values.dtype_in(node), item, s)
+    return core.noting(core.free(core.combined(t, values.dtype_in(node), item, s)), name=key)
 
 
 special_method(StructNameSpace, "__getitem__")(

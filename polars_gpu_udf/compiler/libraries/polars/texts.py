@@ -11,20 +11,18 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel, registration
-from polars_gpu_udf.compiler.libraries.polars.operands import series_of
+from polars_gpu_udf.compiler.libraries.polars.conversions import TEXT, each_item, item_of
+from polars_gpu_udf.compiler.libraries.polars.operands import named_like, series_of
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.types.collections import containers
-from polars_gpu_udf.compiler.types.text import strings, unicode
+from polars_gpu_udf.compiler.types.text import unicode
 from polars_gpu_udf.compiler.types.vectors import core, elements, values
-from polars_gpu_udf.compiler.types.vectors.elements import BOOL, UINT32, Dtype, Item, Objects
+from polars_gpu_udf.compiler.types.vectors.elements import BOOL, UINT32, Dtype
 from polars_gpu_udf.compiler.types.vectors.values import option
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, TRUE, Value, const
 
 StringNameSpace: Any = type(pl.Series([""]).str)
-_STR = strings.Str()
-TEXT = Objects(_STR)
 _SPECIAL = re.compile(r"[\\.+*?()\[\]{}^$]")  # in a pattern, apart from `|`
 _SPACES = "".join(c for c in map(chr, range(0x3001)) if c.isspace() and not "\x1c" <= c <= "\x1f")
 _EMPTY = const("")
@@ -32,46 +30,6 @@ _EMPTY = const("")
 
 def has_texts(t: Translator, s: Value) -> bool:
     return bool(values.polars_dtype(t, core.dtype_of(s)) == pl.String)
-
-
-def _item(t: Translator, value: Value, dtype: Dtype) -> Item:
-    """Of a value that may be None."""
-
-    def convert(variant: Value) -> Value:
-        if variant.is_(NONE):
-            operand = elements.zero(dtype)
-        elif dtype is TEXT:
-            operand = t.allocate(8 * len(_STR.layout), aligned=True)
-            containers.store(t, operand, t.convert(variant, _STR), _STR.layout)
-        else:
-            operand = elements.of_number(t, variant, dtype)
-        words = kinds.Words((type(elements.zero(dtype)), bool))
-        return Value(words, (operand, not variant.is_(NONE)))
-
-    return Item(*t.cases(convert, value).parts)
-
-
-def _each(t: Translator, s: Value, dtype: Dtype, function: Any, *args: Value) -> Value:
-    """The Series of `function(item, *args)`, which is Python. Nulls stay."""
-    result, index = core.allocate(t, pl.Series, dtype, core.length(s)), t.variable(0)
-
-    def compute(x: Item) -> Value:
-        present = Item(x.operand)
-
-        def apply(value: Value) -> Value:
-            return value if value.is_(NONE) else dispatch.invoke(t, function, value, *args)
-
-        return values.optional(
-            t, x.valid, lambda: t.cases(apply, values.python(t, present, core.dtype_of(s)))
-        )
-
-    def put(value: Value) -> None:
-        core.put(t, result, index, _item(t, value, dtype))
-        t.assign(index, index + 1)
-
-    with t.errors_give_up():
-        values.iterate(t, s, compute, put)
-    return result
 
 
 # Casts
@@ -89,13 +47,13 @@ def _parsed(text: Any, cls: Any) -> Any:
 def to_numbers(t: Translator, s: Value, dtype: Dtype) -> Value:
     if dtype.kind not in "iu" and dtype != elements.FLOAT64:
         raise Unsupported(f"casting strings to {values.polars_dtype(t, dtype)}")
-    return _each(t, s, dtype, _parsed, const(type(elements.zero(dtype))))
+    return each_item(t, s, dtype, _parsed, const(type(elements.zero(dtype))))
 
 
 def of_numbers(t: Translator, s: Value) -> Value:
     if (dtype := core.dtype_of(s)).kind not in "biu":
         raise Unsupported(f"casting {values.polars_dtype(t, dtype)} to strings")
-    return _each(t, s, TEXT, (lambda x: "true" if x else "false") if dtype == BOOL else str)
+    return each_item(t, s, TEXT, (lambda x: "true" if x else "false") if dtype == BOOL else str)
 
 
 # The namespace, whose one item is the Series
@@ -116,7 +74,8 @@ def _method(name: str) -> Callable[[Callable[..., Value]], Any]:
         def call(t: Translator, namespace: Value, *args: Value, **named: Value) -> Value:
             if not isinstance(namespace.kind, kinds.Unrolled):
                 raise Unsupported("the `str` of a captured Series")
-            return implementation(t, namespace.items[0], *args, **named)
+            (s,) = namespace.items
+            return named_like(implementation(t, s, *args, **named), s)
 
         registration.method(StringNameSpace, name, folds=False)(call)
 
@@ -129,19 +88,23 @@ def _text(t: Translator, value: Value) -> Value:
     return value
 
 
-_method("len_chars")(lambda t, s: _each(t, s, UINT32, len))
-_method("len_bytes")(lambda t, s: _each(t, s, UINT32, lambda x: len(x.encode())))
-_method("starts_with")(lambda t, s, prefix: _each(t, s, BOOL, str.startswith, _text(t, prefix)))
-_method("ends_with")(lambda t, s, suffix: _each(t, s, BOOL, str.endswith, _text(t, suffix)))
-_method("strip_prefix")(lambda t, s, prefix: _each(t, s, TEXT, str.removeprefix, _text(t, prefix)))
-_method("strip_suffix")(lambda t, s, suffix: _each(t, s, TEXT, str.removesuffix, _text(t, suffix)))
+_method("len_chars")(lambda t, s: each_item(t, s, UINT32, len))
+_method("len_bytes")(lambda t, s: each_item(t, s, UINT32, lambda x: len(x.encode())))
+_method("starts_with")(lambda t, s, prefix: each_item(t, s, BOOL, str.startswith, _text(t, prefix)))
+_method("ends_with")(lambda t, s, suffix: each_item(t, s, BOOL, str.endswith, _text(t, suffix)))
+_method("strip_prefix")(
+    lambda t, s, prefix: each_item(t, s, TEXT, str.removeprefix, _text(t, prefix))
+)
+_method("strip_suffix")(
+    lambda t, s, suffix: each_item(t, s, TEXT, str.removesuffix, _text(t, suffix))
+)
 
 
 def _register_strip(name: str, strip: Any) -> None:
     @_method(name)
     def stripped(t: Translator, s: Value, characters: Value = NONE) -> Value:
         unwanted = const(_SPACES) if characters.is_(NONE) else _text(t, characters)
-        return _each(t, s, TEXT, strip, unwanted)
+        return each_item(t, s, TEXT, strip, unwanted)
 
 
 _register_strip("strip_chars", str.strip)
@@ -171,7 +134,7 @@ def _register_case(name: str, convert: Any, by_context: str = "") -> None:
     @_method(name)
     def recased(t: Translator, s: Value) -> Value:
         disputed = const(by_context + _disputed(name, convert))
-        return _each(t, s, TEXT, _recased, const(convert), disputed)
+        return each_item(t, s, TEXT, _recased, const(convert), disputed)
 
 
 _register_case("to_lowercase", str.lower, "Σ")
@@ -191,7 +154,7 @@ def _choices(t: Translator, pattern: Value, literal: Value) -> list[Value]:
 @_method("contains")
 def _contains(t: Translator, s: Value, pattern: Value, *, literal: Value = FALSE) -> Value:
     choices = kinds.pack(*_choices(t, pattern, literal))
-    return _each(t, s, BOOL, lambda x, choices: any(choice in x for choice in choices), choices)
+    return each_item(t, s, BOOL, lambda x, choices: any(choice in x for choice in choices), choices)
 
 
 def _register_replace(name: str, count: Value) -> None:
@@ -206,7 +169,7 @@ def _register_replace(name: str, count: Value) -> None:
             )
         has_group = logic.truth(t, dispatch.invoke(t, lambda x: "$" in x, _text(t, value)))
         t.give_up_if(t.eq(logic.length(t, old), 0) | (literal.is_(FALSE) and has_group))
-        return _each(t, s, TEXT, str.replace, old, value, count)
+        return each_item(t, s, TEXT, str.replace, old, value, count)
 
 
 _register_replace("replace", const(1))
@@ -225,4 +188,4 @@ def _join(
 ) -> Value:
     option(ignore_nulls, "ignore_nulls")
     text = dispatch.invoke(t, _joined, s, _text(t, delimiter), ignore_nulls)
-    return core.repeated(t, pl.Series, TEXT, 1, _item(t, text, TEXT))
+    return core.repeated(t, pl.Series, TEXT, 1, item_of(t, text, TEXT))

@@ -45,11 +45,12 @@ def shift(t: Translator, s: Value, n: Value = _ONE, *, fill_value: Value = NONE)
     return core.noting(result, adding=max(chunks, core.kind_of(s).adding))
 
 
-@method(takes="iuf")
+@method(takes="iufO")
 def diff(t: Translator, s: Value, n: Value = _ONE, null_behavior: Value = _IGNORE) -> Value:
     if core.dtype_of(s) == UINT64:
         raise Unsupported("`Series.diff` for the dtype UInt64")
-    s = core.converted(t, s, result_dtype(t, pl.Series.diff, s))
+    if not elements.is_temporal(core.dtype_of(s)):
+        s = core.converted(t, s, result_dtype(t, pl.Series.diff, s))
     result = arithmetic.binary(t, op.sub, s, shift(t, s, n))
     if option(null_behavior, "null_behavior", "ignore", "drop") == "ignore":
         return result

@@ -195,3 +195,8 @@ def ufunc_loop(*counts: int) -> Routine:
     """The same on memory. After the data come so many addresses, dimensions and steps."""
     name = " ".join(["libm.loop", *map(str, counts)])
     return Routine(name, (int,) * (2 + sum(counts)), (), Effect.WRITES)
+
+
+def c_function(count: int) -> Routine:
+    """A C function, by its address, of so many words. The `int` that it returns is dropped."""
+    return Routine(f"libm.function {count}", (int,) * (1 + count), (), Effect.WRITES)

@@ -219,8 +219,12 @@ def _host_hash(key: Any) -> int:
 
 @hooks.read.register(CLASSES)
 def _read(t: Translator, position: ColumnPosition) -> Value:
-    dtype = position.node.dtype
     operand = t.select(position.valid, columns.load_scalar(t, position.node, position.row), 0)
+    return of_physical(t, position.node.dtype, operand)
+
+
+def of_physical(t: Translator, dtype: Any, operand: Part) -> Value:
+    """The value for which a column of this dtype holds that integer."""
     if dtype == pl.Date:
         t.give_up_if(out_of_range(operand, 1))
         return Value(Date(), (operand,))

@@ -3,8 +3,8 @@
 Most operations only note a rule for their items, so that `((a - b) ** 2).sum()` is one loop over
 the arguments where they lie. A pass that finds this will not do marks the place that made the
 vector, and starts over. From then on that place stores its items in scratch space. That happens
-when the vector is changed, meets one of another rule where paths join, or can only be computed in
-order and is read out of order.
+when the vector is changed, meets one of another rule where paths join, can only be computed in
+order and is read out of order, or would be computed again in each turn of a loop.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.code import Block, Operand, Part, Var, Word, type_of
-from polars_gpu_udf.compiler.refusals import Dead, Reason, Unsupported
+from polars_gpu_udf.compiler.refusals import Dead, Unsupported
 from polars_gpu_udf.compiler.types.vectors import elements
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, Dtype, Item
 from polars_gpu_udf.compiler.values import kinds
@@ -30,7 +30,7 @@ from polars_gpu_udf.compiler.values.kinds import Kind, Sites, Value, Words
 Reader = Callable[[Operand], Item]  # from an index that is in range
 MAX_LENGTH = 2**24  # of a vector that is made from nothing
 _MAX_RULES = 32  # behind one vector, since each use repeats their code
-_STORED, _CHANGED = "stored", "changed"
+STORED, CHANGED, SHARED = "stored", "changed", "shared"
 
 
 class Adding(enum.IntEnum):
@@ -51,6 +51,8 @@ class Rule:
     size: int
     needs_order: bool  # it can only be read from first to last
     inference: Inference = field(compare=False)
+    depth: int = field(compare=False)  # how many loops were open where it was made
+    is_free: bool = False  # an item takes no more than loading a stored one would
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ class Vector(Kind):
     """Its length, where it starts in its source and with what stride, and then the source.
 
     That is a rule's operands, or the addresses of the items and of a byte of validity for each.
-    Only a Series has nulls. A view has the `sites` of the vector that it looks into.
+    Only a Series has nulls; `aliasing.shared` uses an array's second address. A view has the
+    `sites` of the vector that it looks into.
     """
 
     cls: type = field()
@@ -68,6 +71,7 @@ class Vector(Kind):
     read_only: bool = False
     maybe_sorted: bool = False  # Polars may have flagged it, and then breaks ties differently
     adding: Adding = Adding.USUAL
+    name: str | None = None  # a Series', if it is known
 
     @property
     def layout(self) -> kinds.Layout:
@@ -75,12 +79,12 @@ class Vector(Kind):
 
     @property
     def family(self) -> Hashable:
-        return Vector, self.cls, self.dtype
+        return Vector, self.cls, self.dtype, self.name or None
 
     def join(self, other: Vector) -> Kind:
         if self.rule != other.rule and (rule := self.rule or other.rule):
             sites = (site for kind in (self, other) if kind.rule for site in kind.sites)
-            _mark(rule.inference, [(_STORED, site) for site in sites])
+            mark(rule.inference, [(STORED, site) for site in sites])
             raise Unsupported("a variable that holds these two arrays")
         return replace(
             self,
@@ -88,6 +92,7 @@ class Vector(Kind):
             read_only=self.read_only or other.read_only,
             maybe_sorted=self.maybe_sorted or other.maybe_sorted,
             adding=self.adding if self.adding is other.adding else Adding.UNKNOWN,
+            name=self.name if self.name == other.name else None,
         )
 
 
@@ -122,9 +127,9 @@ def noting(vector: Value, **facts: Any) -> Value:
     return Value(replace(kind_of(vector), **facts), vector.parts)
 
 
-def _mark(inference: Inference, marks: Iterable[Hashable]) -> None:
+def mark(inference: Inference, marks: Iterable[Hashable]) -> None:
     """Start over, unless there is nothing new."""
-    if new := [mark for mark in marks if mark not in inference.items]:
+    if new := [each for each in marks if each not in inference.items]:
         inference.items.update(dict.fromkeys(new, kinds.NEVER))
         inference.start_over(new[0])
 
@@ -173,14 +178,22 @@ def reader(t: Translator, vector: Value, *, in_order: bool = False) -> Reader:
             return Item(elements.load(t, source[0], index, kind.dtype), valid)
 
     else:
+        if in_order:
+            _compute_once(t, kind)
         in_order &= all(not isinstance(a, Var) and a == b for a, b in ((first, 0), (stride, 1)))
         if kind.rule.needs_order and not in_order:
-            _mark(t.inference, [(_STORED, site) for site in kind.sites])
+            mark(t.inference, [(STORED, site) for site in kind.sites])
         operands = Value(kind.rule.operands, tuple(source)).items
         read = kind.rule.start(  # type: ignore[assignment]
             t, in_order, *(v.operand if isinstance(v.kind, Words) else v for v in operands)
         )
     return lambda index: read(first + index * stride)
+
+
+def _compute_once(t: Translator, kind: Vector) -> None:
+    """Each turn of a loop that began since it was made would work all its items out again."""
+    if kind.rule and not kind.rule.is_free and len(t.scratch.loops) > kind.rule.depth:
+        mark(t.inference, [(STORED, site) for site in kind.sites])
 
 
 def item_at(t: Translator, vector: Value, index: Operand) -> Item:
@@ -223,24 +236,39 @@ def computed(
     site = t.site("vector")
     values = [v if isinstance(v, Value) else Value(Words((type_of(v),)), (v,)) for v in operands]
     inputs = [v.kind for v in values if isinstance(v.kind, Vector)]
+    for kind in inputs:
+        _compute_once(t, kind)
     # What made the operands no longer matters, unless they have yet to be stored.
     packed = kinds.pack(*(_anonymous(v) if isinstance(v.kind, Vector) else v for v in values))
     size = 1 + sum(kind.rule.size for kind in inputs if kind.rule)
-    rule = Rule(start, identity(start), packed.kind, size, needs_order, t.inference)
+    rule = Rule(
+        start, identity(start), packed.kind, size, needs_order, t.inference, len(t.scratch.loops)
+    )
     flagged = any(kind.maybe_sorted for kind in inputs)
     adding = max((kind.adding for kind in inputs if kind.cls is cls), default=Adding.USUAL)
     kind = Vector(cls, dtype, rule, frozenset([site]), maybe_sorted=flagged, adding=adding)
     vector = Value(kind, (count, 0, 1, *packed.parts))
     t.effects.read(site for kind in inputs for site in kind.sites)
     may_change = any(is_vector(value) and changes(t, value) for value in values)
-    if may_change or size > _MAX_RULES or (_STORED, site) in t.inference.items:
+    if may_change or size > _MAX_RULES or (STORED, site) in t.inference.items:
         return stored(t, vector, site)
     return vector
 
 
 def _anonymous(vector: Value) -> Value:
     rule = kind_of(vector).rule
-    return vector if rule and rule.needs_order else noting(vector, sites=frozenset())
+    sites = kind_of(vector).sites if rule and rule.needs_order else frozenset()
+    return noting(vector, sites=sites, name=None)
+
+
+def free(vector: Value) -> Value:
+    """A vector whose own rule only passes items on, so that storing them would save nothing."""
+    if (rule := kind_of(vector).rule) is None:
+        return vector
+    assert isinstance(rule.operands, kinds.Unrolled)
+    inputs = (kind.rule for kind in rule.operands.items if isinstance(kind, Vector))
+    is_free = all(each is None or each.is_free for each in inputs)
+    return noting(vector, rule=replace(rule, is_free=is_free))
 
 
 def indexed(
@@ -294,11 +322,11 @@ def mapped(
 
 
 def repeated(t: Translator, cls: type, dtype: Dtype, count: Operand, item: Item) -> Value:
-    return indexed(t, cls, dtype, count, lambda t, index, *item: Item(*item), *item)
+    return free(indexed(t, cls, dtype, count, lambda t, index, *item: Item(*item), *item))
 
 
 def copied(t: Translator, vector: Value) -> Value:
-    return combined(t, dtype_of(vector), lambda t, item: item, vector)
+    return free(combined(t, dtype_of(vector), lambda t, item: item, vector))
 
 
 def converted(t: Translator, vector: Value, dtype: Dtype) -> Value:
@@ -307,7 +335,7 @@ def converted(t: Translator, vector: Value, dtype: Dtype) -> Value:
         return vector
     if "O" in (source.kind, dtype.kind):
         raise Unsupported("computing with items that are not numbers")
-    return mapped(t, dtype, lambda t, part: elements.cast(t, part, source, dtype), vector)
+    return free(mapped(t, dtype, lambda t, x: elements.cast(t, x, source, dtype), vector))
 
 
 # Storing
@@ -325,6 +353,8 @@ def placed(
     site = site or t.site("vector")
     t.effects.make(site)
     validity = t.allocate(count) if cls is pl.Series else 0
+    if (SHARED, site) in t.inference.items:
+        elements.store(t, validity := t.allocate(1), 0, BOOL, False)
     return Value(Vector(cls, dtype, sites=frozenset([site])), (count, 0, 1, items, validity))
 
 
@@ -351,55 +381,6 @@ def like(vector: Value, source: Value) -> Value:
     return noting(vector, maybe_sorted=kind_of(source).maybe_sorted, adding=kind_of(source).adding)
 
 
-def changing(t: Translator, vector: Value) -> Value:
-    """A vector that is about to be `put` into. No rule will read it later than it should."""
-    kind = vector.kind
-    if not isinstance(kind, Vector) or kind.read_only:
-        raise Unsupported(
-            "changing an array that the function did not make",
-            Reason.OUTSIDE_CHANGE,
-            advice="copy it first",
-        )
-    _mark(t.inference, [(mark, site) for site in kind.sites for mark in (_STORED, _CHANGED)])
-    t.effects.write(kind.sites)
-    if kind.dtype.kind != "O":  # numbers keep nothing in scratch space alive
-        t.scratch.watched.update(kind.sites)
-    return vector
-
-
 def changes(t: Translator, vector: Value) -> bool:
     """Whether the function changes it anywhere, as far as the passes so far have seen."""
-    return any((_CHANGED, site) in t.inference.items for site in kind_of(vector).sites)
-
-
-def unchanged(t: Translator, vector: Value) -> Value:
-    """For a call that shares its argument's memory in some rows, and copies it in others."""
-    if changes(t, vector):
-        raise Unsupported(
-            "changing an array whose memory another may share",
-            Reason.CHANGE,
-            advice="copy it first",
-        )
-    return vector
-
-
-def _may_share(value: Value, target: Value) -> bool:
-    return is_vector(value) and bool(kind_of(value).sites & kind_of(target).sites)
-
-
-def apart_from(t: Translator, value: Value, target: Value) -> Value:
-    """An operand that stays as it is while `target` changes."""
-    return stored(t, value) if _may_share(value, target) else value
-
-
-def overlap(t: Translator, value: Value, target: Value) -> Word:
-    """Whether a value is a view that starts before `target` ends, and ends after it starts."""
-    if not _may_share(value, target) or kind_of(value).rule:
-        return False
-
-    def span(count: Operand, first: Operand, stride: Operand) -> tuple[Operand, Operand]:
-        last = first + (count - 1) * stride
-        return t.select(stride < 0, last, first), t.select(stride < 0, first, last)
-
-    (low, high), (start, end) = span(*value.parts[:3]), span(*target.parts[:3])
-    return t.eq(value.parts[3], target.parts[3]) & (low <= end) & (start <= high)
+    return any((CHANGED, site) in t.inference.items for site in kind_of(vector).sites)

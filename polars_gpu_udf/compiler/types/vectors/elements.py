@@ -29,11 +29,29 @@ BOOL, INT64, UINT32, UINT64, FLOAT32, FLOAT64 = map(np.dtype, ("?", "i8", "u4", 
 
 
 @dataclass(frozen=True)
-class Objects:
-    """The dtype of anything else. An item is an index in a column, or the address of a value."""
+class Temporal:
+    """Polars' dtype for dates, moments, times or durations."""
 
-    holder: Node | Kind
+    dtype: Any
+
+
+@dataclass(frozen=True)
+class Objects:
+    """The dtype of anything else. An item is an index in a column, the address of a value, or the
+    integer that a temporal column holds.
+    """
+
+    holder: Node | Kind | Temporal
     kind, itemsize = "O", 8
+
+
+def is_temporal(dtype: Dtype) -> bool:
+    return isinstance(getattr(dtype, "holder", None), Temporal)
+
+
+def physical(dtype: Dtype) -> Dtype:
+    """The dtype by which items compare and sort."""
+    return INT64 if is_temporal(dtype) else dtype
 
 
 class Item(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.ir.code import Operand, Word
+from polars_gpu_udf.compiler.ir.code import Operand, Var, Word
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import vectors as routines
@@ -20,6 +20,7 @@ from polars_gpu_udf.compiler.types.vectors.elements import BOOL, INT64, UINT64, 
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value
 
+_FEW_CHOICES = 8
 _APART = 2**40  # added to a null's position, so that it sorts beyond the most extreme number
 
 
@@ -34,7 +35,19 @@ def sliced(t: Translator, vector: Value, start: Value, stop: Value, step: Value)
 
 
 def positions(t: Translator, cls: type, count: Operand) -> Value:
-    return core.indexed(t, cls, INT64, count, lambda t, index: Item(index))
+    return core.free(core.indexed(t, cls, INT64, count, lambda t, index: Item(index)))
+
+
+def first(t: Translator, s: Value) -> Value:
+    """A Series of the first item of one, or of a null."""
+    item = t.variable(elements.zero(core.dtype_of(s))), t.variable(False)
+
+    def take(_: Operand, found: Item) -> None:
+        for variable, operand in zip(item, found, strict=True):
+            t.assign(variable, operand)
+
+    core.each(t, core.view(s, 0, t.select(core.length(s) > 0, 1, 0)), take)
+    return core.repeated(t, s.cls, core.dtype_of(s), 1, Item(*item))
 
 
 def filtered(t: Translator, vector: Value, mask: Value) -> Value:
@@ -73,14 +86,15 @@ def taken(t: Translator, vector: Value, chosen: Value) -> Value:
         return core.item_at(t, vector, core.item_at(t, chosen, index).operand)
 
     shape = vector.cls, core.dtype_of(vector), core.length(chosen)
-    return core.noting(core.indexed(t, *shape, item, vector, chosen), adding=core.Adding.USUAL)
+    result = core.free(core.indexed(t, *shape, item, vector, chosen))
+    return core.noting(result, adding=core.Adding.USUAL)
 
 
 def compare_items(
     t: Translator, relation: Callable[..., Any], dtype: Dtype, a: Item, b: Item
 ) -> Word:
     """`==` or `!=`, where nulls are equal and so are NaNs."""
-    if dtype.kind == "O":
+    if (dtype := elements.physical(dtype)).kind == "O":
         x, y = (values.python(t, item, dtype) for item in (a, b))
         return logic.truth(t, operators.compare(t, relation, x, y))
     plain = elements.compare_totally(t, relation, dtype, a.operand, b.operand)
@@ -115,7 +129,7 @@ def order(
     t: Translator, vector: Value, descending: Operand = False, nulls_last: Operand = False
 ) -> Value:
     """The positions of the items, as a stable sort would leave them."""
-    dtype, count = core.dtype_of(vector), core.length(vector)
+    dtype, count = elements.physical(core.dtype_of(vector)), core.length(vector)
     if dtype.kind == "O":
         values.require_order(dtype)
         options = map(kinds.boolean, (descending, nulls_last))
@@ -133,8 +147,47 @@ def order(
         return Item(t.call(p.load, pairs + 16 * index + 8) & (_APART - 1))
 
     core.each(t, vector, fill)
-    t.call(routines.sort_pairs, pairs, count)
-    return core.indexed(t, vector.cls, INT64, count, position, pairs)
+    top = t.variable(t.top)
+    t.call(routines.sort_pairs, pairs, count, t.allocate(8 * count))
+    t.assign(t.top, top)
+    return core.free(core.indexed(t, vector.cls, INT64, count, position, pairs))
+
+
+def moves(t: Translator, positions: Value) -> Word:
+    """Whether taking the items at these positions would change their order."""
+    result = t.variable(False)
+    core.each(t, positions, lambda index, x: t.assign(result, result | t.ne(x.operand, index)))
+    return result
+
+
+def _of_key(t: Translator, key: Word, dtype: Dtype) -> Operand:
+    if dtype.kind == "f":
+        return t.call(p.bits_float, key ^ (key >> 63 & kinds.MAX))
+    return t.ne(key, 0) if dtype.kind == "b" else key ^ kinds.MIN if dtype == UINT64 else key
+
+
+def ranked_pair(t: Translator, vector: Value, rank: Operand) -> tuple[Operand, Operand]:
+    """The item at a rank among those that are not null, and the next or else the same.
+
+    It takes time in proportion to their number, as the libraries' medians and quantiles do.
+    """
+    dtype, top = core.dtype_of(vector), t.variable(t.top)
+    words = t.allocate(8 * core.length(vector) + 8, aligned=True)
+    count, has_minus_zero = t.variable(0), t.variable(False)
+
+    def keep(_: Operand, item: Item) -> None:
+        t.call(p.store, words + 8 * count, _key(t, item.operand, dtype))
+        t.assign(count, count + t.widen(item.valid))
+        if dtype.kind == "f":
+            t.assign(
+                has_minus_zero, has_minus_zero | t.eq(t.call(p.float_bits, item.operand), kinds.MIN)
+            )
+
+    core.each(t, vector, keep)
+    low, high = t.call(routines.select_two, words, count, rank)
+    t.assign(t.top, top)
+    t.give_up_if(has_minus_zero & (t.eq(low, 0) | t.eq(high, 0)))  # its key is that of 0.0
+    return _of_key(t, low, dtype), _of_key(t, high, dtype)
 
 
 def require_plain_zeros(t: Translator, ranked: Value) -> None:
@@ -171,7 +224,29 @@ def starts_of_runs(t: Translator, vector: Value) -> Value:
 
 def is_among(t: Translator, vector: Value, choices: Value) -> Value:
     """A mask of the items that equal one of `choices`, with the vector's nulls."""
+    count, dtype = core.length(choices), core.dtype_of(vector)
+    if not isinstance(count, Var) and count <= _FEW_CHOICES:
+        return _is_among_few(t, vector, choices)
+    bits = 65 - t.call(p.leading_zeros, count | 4)  # so that the table is at most half full
+    table = t.allocate(t.call(p.shift_left, 9, bits), aligned=True)
+    t.call(routines.clear_set, table, bits)
 
+    def add(_: Operand, choice: Item) -> None:
+        counts = choice.valid & (vector.cls is pl.Series or t.eq(choice.operand, choice.operand))
+        key = _key(t, choice.operand, dtype)
+        t.when(t.variable(counts), lambda: t.call(routines.add_to_set, table, bits, key))
+
+    def has(t: Translator, x: Word, table: Operand, bits: Operand) -> Operand:
+        return t.call(routines.is_in_set, table, bits, _key(t, x, dtype))
+
+    core.each(t, choices, add)
+    shape = vector.cls, INT64, core.length(vector)
+    return core.mapped(
+        t, BOOL, has, vector, *(core.repeated(t, *shape, Item(x)) for x in (table, bits))
+    )
+
+
+def _is_among_few(t: Translator, vector: Value, choices: Value) -> Value:
     def item(t: Translator, index: Operand, vector: Value, choices: Value) -> Item:
         wanted, found, dtype = (
             core.item_at(t, vector, index),

@@ -19,8 +19,9 @@ from polars_gpu_udf.compiler.protocols import arguments, iteration, logic, resul
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.collections import containers
 from polars_gpu_udf.compiler.types.numbers import integers, numeric
+from polars_gpu_udf.compiler.types.times import temporal
 from polars_gpu_udf.compiler.types.vectors import core, elements
-from polars_gpu_udf.compiler.types.vectors.elements import Dtype, Item, Objects
+from polars_gpu_udf.compiler.types.vectors.elements import Dtype, Item, Objects, Temporal
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Heap, Value, describe
 from polars_gpu_udf.compiler.values.objects import Body, Statements
@@ -42,7 +43,7 @@ def polars_dtype(t: Translator, dtype: Dtype) -> Any:
     if not isinstance(dtype, Objects):
         return _TO_POLARS[dtype]
     holder = dtype.holder
-    return holder.dtype if isinstance(holder, Node) else results.dtype_of(t, holder)
+    return holder.dtype if isinstance(holder, Node | Temporal) else results.dtype_of(t, holder)
 
 
 def is_as_in_python(dtype: Any) -> bool:
@@ -105,7 +106,9 @@ def python(t: Translator, item: Item, dtype: Dtype) -> Value:
         if isinstance(item.valid, Var):
             return arguments.or_none(t, item.valid, number)
         return number if item.valid else NONE
-    if isinstance(holder := dtype.holder, Node):
+    if isinstance(holder := dtype.holder, Temporal):
+        return optional(t, item.valid, lambda: temporal.of_physical(t, holder.dtype, item.operand))
+    if isinstance(holder, Node):
         return optional(t, item.valid, lambda: arguments.read(t, holder, item.operand, nested=True))
     return optional(t, item.valid, lambda: containers.load(t, item.operand, holder))
 
@@ -129,11 +132,14 @@ def to_list(t: Translator, vector: Value) -> Value:
 
 
 def dtype_in(node: Node) -> Dtype:
-    return FROM_POLARS.get(node.dtype.base_type(), Objects(node))
+    holder = Temporal(node.dtype) if node.dtype.is_temporal() else node
+    return FROM_POLARS.get(node.dtype.base_type(), Objects(holder))
 
 
 def in_column(t: Translator, cls: type, node: Node, at: Operand) -> Item:
-    operand = at if dtype_in(node).kind == "O" else columns.load_scalar(t, node, at)
+    operand = (
+        at if elements.physical(dtype_in(node)).kind == "O" else columns.load_scalar(t, node, at)
+    )
     return Item(operand, cls is not pl.Series or columns.is_valid(t, node, at))
 
 
@@ -143,7 +149,7 @@ def of_column(t: Translator, cls: type, node: Node, first: Operand, count: Opera
     def item(t: Translator, index: Operand, first: Operand) -> Item:
         return in_column(t, cls, node, first + index)
 
-    return core.indexed(t, cls, dtype_in(node), count, item, first)
+    return core.free(core.indexed(t, cls, dtype_in(node), count, item, first))
 
 
 def array_of_series(t: Translator, s: Value, *, writable: bool = False) -> Value:
@@ -157,7 +163,8 @@ def array_of_series(t: Translator, s: Value, *, writable: bool = False) -> Value
     def item(t: Translator, x: Item) -> Item:
         return Item(t.select(dtype.kind != "f" or x.valid, x.operand, math.nan))
 
-    return core.noting(core.combined(t, dtype, item, s, cls=np.ndarray), read_only=not writable)
+    array = core.free(core.combined(t, dtype, item, s, cls=np.ndarray))
+    return core.noting(array, read_only=not writable)
 
 
 def _item(t: Translator, cls: type, dtype: Dtype, value: Value, only: Classes) -> Item:
@@ -196,22 +203,28 @@ def of_iterable(
     t: Translator, cls: type, dtype: Dtype, sequence: Value, only: Classes = numeric.CLASSES
 ) -> Value:
     """The numbers that a sequence has now. A row with any of another class is given up."""
-    count = logic.length(t, sequence)
-    is_short = not isinstance(count, Var) and count <= _FEW
-    if is_short and (items := iteration.try_unroll(t, sequence)):
-        operands = [operand for item in items for operand in _item(t, cls, dtype, item, only)]
-        return core.indexed(t, cls, dtype, count, _chosen, *operands)
     if isinstance(sequence.kind, Heap) and not sequence.kind.sites:  # a table cannot change
 
         def item(t: Translator, index: Word, table: Value) -> Item:
             return _item(t, cls, dtype, containers.item_at(t, table, index), only)
 
-        return core.indexed(t, cls, dtype, count, item, sequence)
-    t.give_up_if(count > core.MAX_LENGTH)
+        return core.free(core.indexed(t, cls, dtype, logic.length(t, sequence), item, sequence))
+    return of_items(t, cls, dtype, sequence, lambda t, x, dtype: _item(t, cls, dtype, x, only))
+
+
+def of_items(
+    t: Translator, cls: type, dtype: Dtype, sequence: Value, convert: Callable[..., Item]
+) -> Value:
+    """`convert(t, value, dtype)` of each of the values that a sequence has now."""
+    count = logic.length(t, sequence)
+    is_short = not isinstance(count, Var) and count <= _FEW
+    if is_short and (items := iteration.try_unroll(t, sequence)):
+        operands = [operand for item in items for operand in convert(t, item, dtype)]
+        return core.free(core.indexed(t, cls, dtype, count, _chosen, *operands))
     result, index = core.allocate(t, cls, dtype, count), t.variable(0)
 
     def add(value: Value) -> None:
-        core.put(t, result, index, _item(t, cls, dtype, value, only))
+        core.put(t, result, index, convert(t, value, dtype))
         t.assign(index, index + 1)
 
     iteration.iterate(t, sequence, add)

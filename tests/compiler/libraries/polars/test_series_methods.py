@@ -21,7 +21,8 @@ from tests.helpers import run, sweep
 WINDOWS = """a.rolling_mean(3); a.rolling_sum(1); a.rolling_sum(4, min_samples=2, center=True)
 a.rolling_mean(len(a) // 2, min_samples=1); a.rolling_max(2); a.rolling_min(5, min_samples=1, center=True)
 a.interpolate(); a.cum_sum().rolling_sum(3)[::-1]; a[:3].is_sorted(); a[::-1].interpolate().rolling_min(2)
-a[:2].is_sorted(descending=True, nulls_last=True); a.sort(nulls_last=True).is_sorted()"""
+a[:2].is_sorted(descending=True, nulls_last=True); a.sort(nulls_last=True).is_sorted()
+a.rolling_median(4, min_samples=2); a.rolling_median(3, center=True); a.rolling_max(len(a) // 2 + 1, min_samples=1)"""
 BEST = """a.top_k(2).sum(); a.bottom_k().sort(); a.top_k(3).min(); len(a.bottom_k(len(a) - 2))
 a.bottom_k(4).median(); a.sort().top_k(3).sort(descending=True); a.top_k(4).count(); a.top_k(0).max()"""
 DTYPES = """a.sum() if a.dtype == pl.Float64 else None; pl.Int8 != a.dtype; a.dtype in (pl.Int8, pl.Float64)
@@ -36,6 +37,8 @@ a.str.replace("a", "$$", literal=True); a.str.to_lowercase().is_in(["a", "é"]);
 a.top_k(2).sort(); a[:2].is_sorted(); "a" in a.str.to_lowercase(); a.str.to_uppercase().n_unique()"""
 CASTS = """a.cast(pl.String); "-".join(a.drop_nulls().cast(str)); a.cast(pl.String).cast(a.dtype)
 a.sort().cast(pl.Utf8).max(); (a > 1).cast(pl.String); a.cast(pl.String).sort().cast(float).max()"""
+MOMENTS = """a.diff().dt.total_hours(); a.sort()[-1]; (a - a[0]).dt.total_seconds(); a.dt.weekday()
+a.filter(a > a[0]).dt.year(); a.max(); a.dt.date(); a.n_unique(); a.arg_sort(); a.dt.epoch("s")"""
 FIELDS = """a.struct.field("v").sum(); a.struct["k"].str.join(); a.shift().struct.field("on")
 a.filter(a.struct.field("v") > 0).struct.field("k"); a.struct.field("inner").struct.field("n")[::-1]
 a.struct.field("xs")[0].sum()"""
@@ -126,6 +129,16 @@ def tidied(words):
 def test_strings_outlast_the_turns_of_a_loop(engine):
     column = lists_of(pl.String)
     assert run(tidied, column, lists="series").to_list() == list(map(tidied, column))
+
+
+@pytest.mark.parametrize(
+    "dtype", dtypes(pl.Datetime("us", "Asia/Tokyo"), rare=[pl.Datetime("us"), pl.Date])
+)
+@halves
+def test_moments(engine, dtype, half):
+    step = 40 if dtype == pl.Date else 10**9 + 7
+    numbers = lists_of(pl.Int8).list.eval(pl.element().cast(pl.Int64) * step)
+    assert_agree(sources(MOMENTS)[half], numbers.cast(pl.List(dtype)))
 
 
 def test_fields(engine):

@@ -11,7 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polars_gpu_udf as gu
-from tests.groups import CONTEXTS, assert_everywhere, shapes, x, y
+from tests.comparisons.groups import CONTEXTS, assert_everywhere, shapes, x, y
 
 FRAME = shapes()["skewed, with null keys"]
 
@@ -71,6 +71,52 @@ def test_states_of_many_kinds(step, initial, as_value, where):
         want, _ = states_of(step, initial, values)
         assert states == [None if state is None else as_value(state) for state in want]
     assert where == "python" or (gu.stats() - before).rows_python == 0
+
+
+@dataclasses.dataclass
+class Account:
+    balance: float
+    recent: collections.deque
+    totals: dict
+
+
+def book(account, amount):
+    account.recent.append(amount)
+    account.totals["in" if amount > 0 else "out"] += amount
+    account.balance += account.recent[0] + account.totals["out"]
+    return account
+
+
+def test_each_group_changes_a_copy_of_the_first_state(engine):
+    def step(state, value):
+        return {"account": book(state["account"], value), "count": state["count"] + 1}
+
+    def opened():
+        return Account(0.0, collections.deque([1.0], maxlen=2), {"in": 0.0, "out": 0.0})
+
+    initial, before = {"account": opened(), "count": 0}, gu.stats()
+    dtype = pl.Struct({"account": pl.Struct({"balance": pl.Float64}), "count": pl.Int64})
+    got = FRAME.group_by("key").agg("x", last=x.gpu_udf.fold(step, initial, dtype))
+    for _, values, last in got.rows():
+        _, want = states_of(step, initial, values)
+        assert last["account"]["balance"] == want["account"].balance
+    assert initial["account"] == opened() and (gu.stats() - before).rows_python == 0
+
+
+def test_a_query_finds_what_was_compiled_ahead(cold):
+    assert (
+        repr(gu.explain(charge, float, initial=0)) == "charge(state, Float64) -> Float64 compiles."
+    )
+    (blocker,) = gu.explain(lambda s, v: open(v), str, initial=None).blockers  # noqa: SIM115
+    assert blocker.filename == __file__
+    gu.compile(charge, float, initial=0, engine="cpu")
+    before = gu.stats()
+    FRAME.select(x.gpu_udf.scan(charge, 0, engine="cpu"))
+    assert (gu.stats() - before).compiles == 0
+
+
+def test_builds_for_a_gpu(toolkit):
+    assert gu.compile(last_three, float, initial=[], arch="sm_90").cubin
 
 
 def test_several_inputs_and_nulls(engine):

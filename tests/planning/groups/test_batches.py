@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import polars_gpu_udf as gu
-from tests.groups import CONTEXTS, assert_everywhere, frame, shapes, x, y
+from tests.comparisons.groups import CONTEXTS, assert_everywhere, frame, shapes, x, y
 
 FRAME = shapes()["skewed, with null keys"]
 
@@ -96,7 +96,7 @@ def test_errors_are_polars_own_and_name_nothing_of_ours(where):
 
 def test_what_does_not_compile_is_polars_own_call():
     def labelled(values):
-        return pl.Series([f"{values.name} {values.estimated_size()}"] * len(values))
+        return pl.Series([f"{values.name} {values.flags}"] * len(values))
 
     got, want = beside_polars(labelled, pl.String)
     for context in "select", "over":

@@ -1,21 +1,19 @@
-"""`scipy.stats`: `norm`, frozen or not, and the common statistics of an array."""
+"""`scipy.stats.norm`, frozen or not."""
 
 from __future__ import annotations
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
 from scipy import special, stats
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.interface import hooks, kernel
+from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.hooks import Keywords
 from polars_gpu_udf.compiler.interface.registration import function, method, special_method
-from polars_gpu_udf.compiler.libraries.numpy import fitting
-from polars_gpu_udf.compiler.libraries.numpy.calls import doubles, in_python, one_of
 from polars_gpu_udf.compiler.libraries.scipy.scipy_special import evaluate
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
@@ -102,77 +100,3 @@ special_method(_NORMAL, "__call__")(lambda t, dist, args, named: _freeze(tuple(a
 for _name in _METHODS:
     function(getattr(_NORMAL, _name), folds=False)(functools.partial(_of_distribution, _name))
     method(Frozen, _name, folds=False)(functools.partial(_apply, _name))
-
-
-# Statistics
-
-
-def _sample(items: Any) -> Any:
-    """SciPy has rules of its own, and warnings, for the samples that are left to it."""
-    kernel.inexact("the statistics of `scipy.stats`")
-    a = doubles(items)
-    if len(a) < 2 or not (np.abs(a) < 1e50).all():
-        kernel.give_up()
-    return a
-
-
-def _deviations(items: Any) -> Any:
-    a = _sample(items)
-    gaps = a - (mean := a.mean())
-    return gaps if np.abs(gaps).max() > 1e-9 * abs(mean) + 1e-50 else kernel.give_up()
-
-
-@in_python(stats.zscore)
-def zscore(a: Any, *, ddof: Any = 0) -> Any:
-    gaps = _deviations(a)
-    return gaps / np.sqrt((gaps * gaps).sum() / (len(gaps) - one_of(ddof, "ddof", 0, 1)))
-
-
-@in_python(stats.sem)
-def sem(a: Any, *, ddof: Any = 1) -> Any:
-    a = _sample(a)
-    return a.std(ddof=ddof) / len(a) ** 0.5
-
-
-@in_python(stats.skew)
-def skew(a: Any, *, bias: Any = True) -> Any:
-    gaps = _deviations(a)
-    n, squares = len(gaps), gaps * gaps
-    result = (squares * gaps).mean() / squares.mean() ** 1.5
-    return result if bias or n < 3 else ((n - 1.0) * n) ** 0.5 / (n - 2.0) * result
-
-
-@in_python(stats.kurtosis)
-def kurtosis(a: Any, *, fisher: Any = True, bias: Any = True) -> Any:
-    gaps = _deviations(a)
-    n, squares = len(gaps), gaps * gaps
-    result = (squares * squares).mean() / squares.mean() ** 2
-    if not bias and n > 3:
-        result = ((n * n - 1.0) * result - 3.0 * (n - 1) ** 2) / ((n - 2) * (n - 3)) + 3.0
-    return result - 3 if fisher else result
-
-
-@in_python(stats.entropy)
-def entropy(pk: Any, *, base: Any = None) -> Any:
-    weights = _sample(pk)
-    if base is not None and not base > 1:
-        kernel.give_up()
-    total = special.entr(weights / weights.sum()).sum()
-    return total if base is None else total / math.log(base)
-
-
-class Regression(NamedTuple):
-    """What `linregress` gives in a kernel. The last two can be unpacked, but not looked at."""
-
-    slope: Any
-    intercept: Any
-    rvalue: Any
-    pvalue: Any
-    stderr: Any
-
-
-@function(stats.linregress, folds=False)
-def linregress(t: Translator, x: Value, y: Value) -> Value:
-    t.outputs.inexact.add("`scipy.stats.linregress`")
-    unknown = (Value(kinds.Foreign(f"`{n}` of `linregress`")) for n in Regression._fields[3:])
-    return kinds.unrolled(Regression, [*dispatch.invoke(t, fitting.line, x, y).items, *unknown])
