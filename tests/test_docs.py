@@ -22,7 +22,7 @@ import pytest
 import polars_gpu_udf as gu
 from benchmarks import report, runs, targets
 from polars_gpu_udf import config
-from polars_gpu_udf.api import expressions
+from polars_gpu_udf.api import expressions, groups
 from polars_gpu_udf.compiler import libraries
 from polars_gpu_udf.compiler.stand_ins import origins, registry
 from tests.helpers import ROOT, check, examples_in, python_path, run
@@ -33,9 +33,10 @@ PAGES = {
     for page in (ROOT / "README.md", *sorted(DOCS.rglob("*.md")))
 }
 PUBLIC = [getattr(gu, name) for name in gu.__all__]
+NAMESPACES = expressions.ExprNamespace, expressions.SeriesNamespace, groups.DataFrameNamespace
 METHODS = [
     method
-    for namespace in (expressions.ExprNamespace, expressions.SeriesNamespace)
+    for namespace in NAMESPACES
     for name, method in inspect.getmembers(namespace, inspect.isfunction)
     if not name.startswith("_")
 ]
@@ -192,6 +193,8 @@ def test_listed_names_are_exactly_those_registered():
             continue
         if function in (str.maketrans, bytes.maketrans):
             registered[function.__qualname__.partition(".")[0]].add("maketrans")
+        elif library == "polars":
+            registered["polars"].add(function.__name__)
         elif isinstance(owner, type):
             registered[name_of(owner)].add(function.__name__)
         else:
@@ -199,8 +202,10 @@ def test_listed_names_are_exactly_those_registered():
                 function.__name__
             )
     for cls, name in [*registry.METHODS, *registry.ATTRIBUTES]:
-        if not name.startswith("_") and origins.of(cls) not in optional:
-            registered["numpy.generic" if issubclass(cls, np.generic) else name_of(cls)].add(name)
+        as_for_series = cls.__module__.startswith("polars.expr") and cls is not pl.Expr
+        if not name.startswith("_") and origins.of(cls) not in optional and not as_for_series:
+            base = next((x for x in (np.generic, pl.DataType) if issubclass(cls, x)), cls)
+            registered[name_of(base)].add(name)
     rows = rows_under("By module and class", "what-compiles/names.md")
     listed = {owner: set(names) for owner, *names in rows}
     listed["int"] -= set() if hasattr(int, "is_integer") else {"is_integer"}  # new in Python 3.12
