@@ -11,13 +11,14 @@ from __future__ import annotations
 import enum
 import functools
 import itertools
+import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.acceleration import sites
+from polars_gpu_udf.acceleration import clock, policy, sites
 from polars_gpu_udf.acceleration.batches import AllGroups, BatchFunction, OneBatch
 from polars_gpu_udf.compiler.bytecode import changes
 from polars_gpu_udf.execute.interpreter.rows import parts_of
@@ -72,6 +73,7 @@ class BatchExpression:
     def __init__(self, how: BatchFunction, return_dtype: Any, place: sites.CallSite) -> None:
         self._how, self._return_dtype, self._place = how, return_dtype, place
         self.context = Context.COLUMN
+        self._brief_rows = -1  # a batch of no more is too quick to compile, to judge by the last
         self._dtypes: dict[str, Any] = {}  # by those of the inputs, so as to make one trial call
         self._shared: weakref.WeakValueDictionary[Any, SharedAnswers]
         self._shared = weakref.WeakValueDictionary()
@@ -100,7 +102,15 @@ class BatchExpression:
             return self._how.result(columns, None)
         if not columns[0].name:  # so it is likely to be a group
             _has_groups[self._place] = True
-        return sites.run(OneBatch(self._how, columns, return_dtype), self._place)
+        call = OneBatch(self._how, columns, return_dtype)
+        if call.rows <= self._brief_rows:
+            result = sites.run_in_polars(call, self._place, span := clock.Span())
+            self._brief_rows = self._brief_rows if span.seconds < policy.PLAN else -1
+            return result
+        start, result = time.perf_counter(), sites.run(call, self._place)
+        if time.perf_counter() - start < policy.PLAN:
+            self._brief_rows = 2 * call.rows
+        return result
 
     def __call__(self, resolved: resolvers.Resolved) -> pl.Expr:
         columns, dtypes = zip(*resolved[:-1], strict=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -90,6 +90,9 @@ class _BatchCall(Call):
     _data: Batch
     _how: BatchFunction
     _groups = 1
+
+    def identity(self) -> Hashable:
+        return id(self.function), self._how.takes_list, self._how.returns_scalar
 
     def unchecked(self) -> CompileRequest:
         refuse_if_vectorised(self.function, self.rows, self._groups)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
@@ -90,6 +90,10 @@ class Frames(GroupedCall):
             return self.by_polars(self.function, None, None)
         (whole,) = self._finish()
         return whole  # type: ignore[no-any-return]
+
+    def identity(self) -> Hashable | None:
+        _, grouping, _ = self._data
+        return None if grouping.overlaps else (id(self.function), self._like)
 
     def unchecked(self) -> CompileRequest:
         from polars_gpu_udf.planning.groups.frame_kernels import for_kernel

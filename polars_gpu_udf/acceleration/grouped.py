@@ -5,11 +5,14 @@ from __future__ import annotations
 import abc
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from polars_gpu_udf.acceleration.calls import PROBE_ROWS, Call
+
+if TYPE_CHECKING:
+    from polars_gpu_udf.acceleration.runners import Runner
 
 Span = tuple[int, int]  # the first of some groups, and their number
 
@@ -43,6 +46,14 @@ class GroupedCall(Call):
         if 4 * (self._groups_done + count) > groups:
             return False
         self._run_groups(self.function, count)
+        return True
+
+    def go_on(self, count: int, runner: Runner | None = None) -> bool:
+        """Only in Polars, since a kernel takes all the groups."""
+        wanted = (ends := self._ends()).search_sorted(self.done + count) + 1
+        if runner is not None or self._results or wanted >= len(ends):
+            return False
+        self._run_groups(self.function, max(wanted - self._groups_done, 1))
         return True
 
     def _finish(self) -> list[Any]:

@@ -19,6 +19,10 @@ class Inexact(Exception):
     """These operations may differ in the last bits, so answers would depend on the frame's size."""
 
 
+class Vectorised(Exception):
+    """The function has no work for each row that Python does."""
+
+
 class BuildFailed(Exception):
     """A worker process could not make machine code of the kernel."""
 
@@ -37,6 +41,8 @@ def describe(problem: Exception) -> list[str]:
             f"{what} may differ in its last bits; `gpu_udf.map` would compile it"
             for what in problem.args
         ]
+    if isinstance(problem, Vectorised):
+        return ["it works on whole columns already, so compiling would gain nothing"]
     if isinstance(problem, NoCheck):
         return [f"Polars has rules of its own for {problem}"]
     if isinstance(problem, BuildFailed | DeviceError):

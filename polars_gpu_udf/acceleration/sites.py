@@ -23,6 +23,7 @@ _EXAMINING = 1.0  # the seconds for which a report may translate one function
 
 reports: list[Report] = []
 policies: dict[Any, policy.SitePolicy] = {}
+_UNASKED = policy.SitePolicy()
 
 
 def caller(function: Any) -> CallSite:
@@ -38,9 +39,7 @@ def caller(function: Any) -> CallSite:
 def run(call: Call, place: CallSite) -> Any:
     if not reports:  # an expression has outlived its block
         return call.interpreted()
-    function = getattr(call.function, "func", call.function)
-    name, code = name_of(function), getattr(function, "__code__", None)
-    site = place, code if isinstance(code, types.CodeType) else name
+    name, site = _site_of(call, place)
     key = site, *call.inputs, str(call.return_dtype)
     site_policy = policies.get(key) or policies.setdefault(key, policy.SitePolicy())
     tally, span = policy.Tally(), clock.Span()
@@ -48,17 +47,45 @@ def run(call: Call, place: CallSite) -> Any:
         with span:
             return site_policy.run(call, tally)
     finally:
-        rows, compiling = tally.rows, tally.compiling.seconds
-        if in_python := call.rows - sum(rows.values()):
-            seconds = 0 if rows else span.seconds
-            counters.add(None, name, rows_python=in_python - call.rerun, run_seconds=seconds)
-            rows["python"] = in_python
+        _record(call, (name, site), site_policy, tally.rows, span.seconds, tally.compiling.seconds)
 
-        def describe() -> Site:
-            return Site(*place, name, functools.partial(_blockers, call.without_data()))
 
-        for report in tuple(reports):
-            report._add(site, describe, site_policy, rows, span.seconds, compiling)
+def run_in_polars(call: Call, place: CallSite, span: clock.Span) -> Any:
+    """For a call that is known to be too brief to compile, and so costs less than deciding."""
+    try:
+        with span:
+            return call.interpreted()
+    finally:
+        if reports:
+            _record(call, _site_of(call, place), _UNASKED, {}, span.seconds, 0.0)
+
+
+def _site_of(call: Call, place: CallSite) -> tuple[str, tuple[CallSite, Any]]:
+    """The function's name, and what tells its row of a report from the others."""
+    function = getattr(call.function, "func", call.function)
+    name, code = name_of(function), getattr(function, "__code__", None)
+    return name, (place, code if isinstance(code, types.CodeType) else name)
+
+
+def _record(
+    call: Call,
+    named: tuple[str, tuple[CallSite, Any]],
+    site_policy: policy.SitePolicy,
+    rows: dict[str, int],
+    seconds: float,
+    compiling: float,
+) -> None:
+    name, site = named
+    if in_python := call.rows - sum(rows.values()):
+        running = 0 if rows else seconds
+        counters.add(None, name, rows_python=in_python - call.rerun, run_seconds=running)
+        rows["python"] = in_python
+
+    def describe() -> Site:
+        return Site(*site[0], name, functools.partial(_blockers, call.without_data()))
+
+    for report in tuple(reports):
+        report._add(site, describe, site_policy, rows, seconds, compiling)
 
 
 def forget() -> None:

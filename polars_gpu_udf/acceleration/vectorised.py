@@ -9,7 +9,7 @@ import types
 from collections.abc import Iterator
 from typing import Any
 
-from polars_gpu_udf.acceleration.guards import NoCheck
+from polars_gpu_udf.acceleration.obstacles import Vectorised
 from polars_gpu_udf.compiler.stand_ins import origins
 
 _LONG_GROUP = 2000  # rows, over which the cost of calling NumPy or Polars is spread thinly
@@ -18,14 +18,10 @@ _ITEM_BY_ITEM |= {"accumulate", "reduce", "vectorize", "apply_along_axis", "sort
 _MOST_FUNCTIONS = 100
 
 
-class Vectorised(NoCheck):
-    """The function has no work for each row that Python does."""
-
-
 def refuse_if_vectorised(function: Any, rows: int, groups: int) -> None:
     """With many small groups, even a function without a loop spends its time in Python."""
     if (groups == 1 or rows >= _LONG_GROUP * groups) and not may_loop(function):
-        raise Vectorised("a function that works on whole columns already")
+        raise Vectorised
 
 
 def may_loop(function: Any) -> bool:

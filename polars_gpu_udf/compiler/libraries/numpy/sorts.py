@@ -12,6 +12,7 @@ import functools
 import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards.checks import OfThisProcess
 from polars_gpu_udf.compiler.ir.abi import Slot
 from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.runtime.core import primitives as p
@@ -45,16 +46,19 @@ def _address(name: str, code: str) -> int:
     return int(address)
 
 
+def _place(name: str, code: str) -> OfThisProcess:
+    return OfThisProcess(_address(name, code))
+
+
 def _function(t: Translator, name: str, a: Value) -> Operand | None:
     dtype, cells = core.dtype_of(a), t.outputs.tables
-    if (
-        t.options.gpu
-        or dtype.kind == "O"
-        or not (address := t.reads.get(_address, name, dtype.char))
-    ):
+    if t.options.gpu or dtype.kind == "O":
+        return None
+    address = t.reads.objects[read := t.reads.read(_place, name, dtype.char)].facts
+    if not address[0]:
         return None
     if (name, dtype) not in cells:
-        cells[name, dtype] = t.constants.cell([address])
+        cells[name, dtype] = t.constants.local_cell(address, read)
     return t.call(p.load, t.slot(Slot.CONSTANTS) + cells[name, dtype])
 
 
