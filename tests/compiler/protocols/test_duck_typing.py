@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 import polars_gpu_udf as gu
-from tests.helpers import check, output_of
+from tests.helpers import check, output_of, sweep
 
 ROW = {"n": 1, "x": 2.5, "s": "ab", "day": dt.date(2024, 2, 3), "xs": [1], "gap": None}
 
@@ -63,6 +63,7 @@ def test_the_version_of_python():
     )
 
 
+@sweep
 def test_eval_of_data():
     check(lambda s: len(eval(s)), ["[1, 2]", "{'a': None}", "'ab' * 2"], reruns=1, engine="cpu")
 

@@ -197,8 +197,7 @@ def for_each(t: Translator, mapping: Value, body: Body, part: int | None) -> boo
 
 def unrolled(t: Translator, mapping: Value) -> Value | None:
     """A copy with known keys, which has a variant for each set of fields that it may have."""
-    record = of(t, mapping)
-    if record is None:
+    if mapping.cls is not dict or (record := of(t, mapping)) is None:
         return None
     fields = {name: value for name in record.names if (value := record.present(name))}
     optional = [name for name in fields if not record.has(name).is_(TRUE)]

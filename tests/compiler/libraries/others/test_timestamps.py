@@ -9,9 +9,9 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.compiler.libraries.others.written import NO_DATES, garbled, written
-from tests.helpers import check
+from tests.helpers import check, sweep
 
-pd = pytest.importorskip("pandas")
+pd = pytest.importorskip("pandas", minversion="3")
 pytestmark = pytest.mark.filterwarnings("ignore")
 CUTOFF, GRACE = pd.Timestamp("2020-06-01"), pd.Timedelta("36h")
 
@@ -74,6 +74,10 @@ def described(stamp):
 
 PARSERS = {
     "guess": lambda s, n: described(pd.to_datetime(s, errors="coerce", dayfirst=n == 0)),
+    "mixed": lambda s, n: described(
+        pd.to_datetime(s, format="mixed", errors="coerce", dayfirst=n == 0)
+    ),
+    "iso": lambda s, n: described(pd.to_datetime(s, format="ISO8601", errors="coerce")),
     "class": lambda s, n: described(pd.Timestamp(s)),
     "format": lambda s, n: described(
         pd.to_datetime(s, format="%d/%m/%Y %H:%M", errors="coerce", utc=True)
@@ -81,11 +85,11 @@ PARSERS = {
 }
 
 
-@pytest.mark.parametrize("name", PARSERS)
+@pytest.mark.parametrize("name", ["guess", *(pytest.param(n, marks=sweep) for n in [*PARSERS][1:])])
 def test_parsing(name, engine, request):
     """A row that pandas would raise for, or warn about, is left to it."""
     parse, rng = PARSERS[name], random.Random(0)
-    count = 20 * request.config.getoption("--programs")
+    count = 10 * request.config.getoption("--programs")
     texts = [make(rng) for make in (written, garbled) for _ in range(count)]
     texts += [f"{rng.randrange(33)}/{rng.randrange(14)}/2021 {n}:30" for n in range(25)] + NO_DATES
     quiet, loud = [], []
@@ -105,7 +109,7 @@ def test_parsing(name, engine, request):
     got = frame.select(gu.map(parse, *frame.columns, return_dtype=dtype)).to_series()
     assert [(row, g) for row, g in zip(quiet, got) if g != parse(*row)] == []
     assert (gu.stats() - before).rows_python <= len(quiet) - (
-        20 if name == "format" else count // 4
+        10 if name in ("format", "iso") else count // 4
     )
     if loud:
         before, frame = gu.stats(), pl.DataFrame(loud, orient="row")

@@ -1,7 +1,6 @@
 """Dicts whose fields are replaced, added, removed and spread."""
 
 import datetime as dt
-import json
 import random
 import re
 
@@ -68,13 +67,22 @@ def test_a_change_by_any_other_way_is_seen():
     def mixed(row, key):
         row["b"] = int(row["b"])
         holder, keys = [row, {"b": 0}], row.keys()
-        before = json.dumps(row)
+        before = row.get(key[:1]) is None
         holder[len(key) - 1]["b"] += 1
         row[key] = 7
         row["late"] = row["b"]
-        return f"{before} {list(keys)} {row}"
+        return before, list(keys), row["b"], row["late"], row.get("zz")
 
     check(mixed, ROWS, ["a", "zz", "b"], engine="cpu")
+
+
+def test_a_view_is_no_dict():
+    def inverted(n):
+        pairs = {"x": ("a", 0)}
+        pairs["y"] = ("b", n)
+        return dict(pairs.values())["b"]
+
+    check(inverted, [3], engine="cpu")
 
 
 def test_each_turn_of_a_loop_has_a_dict_of_its_own():

@@ -1,7 +1,6 @@
 """Classes that build on a container, make their own instances, or serve a built-in's protocol."""
 
 import functools
-import json
 import types
 from fractions import Fraction
 
@@ -61,7 +60,7 @@ def test_a_subclass_of_dict():
             found.flag("trace"),
             defaults.flag(text),
             list(found),
-            json.dumps(dict(found.items())),
+            dict(found.items()).get("x"),
         )
 
     check(settings, ["TRACE=on x=1", "", "Cache=off"], engine="cpu")

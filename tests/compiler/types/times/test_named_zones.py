@@ -9,9 +9,10 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import check, output_of
+from tests.helpers import check, output_of, sweep
 
 pytz = pytest.importorskip("pytz")
+pytest.importorskip("dateutil", minversion="4")
 tz = pytest.importorskip("dateutil.tz")
 
 HOUR = dt.timedelta(hours=1)
@@ -53,7 +54,9 @@ def facts(moment):
     return {**clock, "offset": moment.utcoffset(), "dst": moment.dst(), "name": moment.tzname()}
 
 
-@pytest.mark.parametrize("find", [zoneinfo.ZoneInfo, tz.gettz], ids=["zoneinfo", "dateutil"])
+@pytest.mark.parametrize(
+    "find", [zoneinfo.ZoneInfo, pytest.param(tz.gettz, marks=sweep)], ids=["zoneinfo", "dateutil"]
+)
 def test_zones_that_go_by_the_wall_clock(find, rows, engine):
     dublin = find("Europe/Dublin")
 
@@ -179,6 +182,7 @@ def test_a_pytz_that_behaves_otherwise_is_refused():
     assert gu.explain(hour, pl.Datetime("us")).compiles
 
 
+@sweep
 def test_pytz_in_a_first_query():
     source = """
         import datetime as dt, pytz

@@ -36,6 +36,7 @@ from polars_gpu_udf.compiler.values.kinds import Value, const, is_known, known
 
 _NO_TIME = "", "NaT", "nat", "NAT", "nan", "NaN", "NAN"
 _TITLED_MONTH = "|".join(f"{name[:3]}({name[3:]})?(?![A-Za-z])" for name in MONTHS.title().split())
+_ISO = r"(?a)\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*(?:Z|[-+]\d\d:?\d\d)?)?"
 _FORMAT = "(?:%[YymdHIMSfbBaApj]|%z|[^%])*"
 
 
@@ -215,9 +216,17 @@ def of_none(t: Translator, /) -> Value:
     return t.capture(_of_none)
 
 
+def _error_for(template: str | None) -> type[Exception]:
+    try:
+        pd.to_datetime("no date", format=template)
+    except ValueError as error:
+        return type(error)
+    raise Unsupported("dates in this version of pandas", advice="use `datetime` instead")
+
+
 @operation()
-def parse_error(t: Translator, has_format: Value, /) -> Value:
-    t.throw(ValueError if known(has_format) else pd._libs.tslibs.parsing.DateParseError)
+def parse_error(t: Translator, template: Value, /) -> Value:
+    t.throw(t.reads.get(_error_for, known(template, "the format")))
 
 
 def _to_datetime(
@@ -244,10 +253,15 @@ def _to_datetime(
         kernel.give_up()
     if arg in _NO_TIME:
         return pd.NaT
-    moment = _guessed(arg, dayfirst, zone) if format is None else _formatted(arg, format, zone)
+    if format == "ISO8601" and not re.fullmatch(_ISO, arg) and not has_no_date(arg):
+        kernel.give_up()
+    if format is None or format == "mixed" or format == "ISO8601":
+        moment = _guessed(arg, dayfirst, zone)
+    else:
+        moment = _formatted(arg, format, zone)
     if moment is not None:
         return wrapped(moment)
-    return pd.NaT if errors == "coerce" else parse_error(format is not None)
+    return pd.NaT if errors == "coerce" else parse_error(format)
 
 
 def _to_timedelta(arg: Any, /, unit: Any = None) -> Any:
