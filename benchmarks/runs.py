@@ -5,6 +5,13 @@ from pathlib import Path
 
 from benchmarks import peers
 
+# The cases of `packages.py`, which the report can name without having them installed
+PACKAGES = (
+    *("haversine", "humanize", "inflection", "mmh3", "phonenumbers", "python-dateutil"),
+    *("python-stdnum", "pytz", "roman", "semver", "snowballstemmer", "textdistance"),
+    *("tldextract", "Unidecode"),
+)
+
 
 class Run:
     def __init__(self, path):

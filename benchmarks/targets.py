@@ -4,7 +4,7 @@ from statistics import geometric_mean
 
 from benchmarks import groups, peers, queries, workloads
 from benchmarks.documents import DOCUMENTS
-from benchmarks.runs import duration, faster, within
+from benchmarks.runs import PACKAGES, duration, faster, within
 from benchmarks.test_documents import ON_THE_CPU
 from benchmarks.test_everyday import NAMES as EVERYDAY
 from benchmarks.test_interpreter import CASES as INTERPRETED
@@ -231,6 +231,16 @@ def documents_on_the_cpu(run):
         yield faster(name, ours, (theirs, peer.replace("interpreter", "map_elements")), 0.7)
 
 
+def packages(run):
+    for name in PACKAGES:
+        first, rows = run.info["packages", name, "first"], run.info["packages", name, "cpu"]["rows"]
+        theirs = run.for_rows(rows, "packages", name, "map_elements"), "map_elements"
+        measure = (
+            f"{name}, first query {duration(first['seconds'])}, {first['compiled']:.0%} compiled"
+        )
+        yield faster(measure, run["packages", name, "cpu"], theirs, 10)
+
+
 def compiling(run):
     for name, few, many in (("helper_calls", 1, 16), ("f_string", 2, 20)):
         theirs = run["compile", name, few], f"with {few}"
@@ -288,6 +298,7 @@ def group_queries(run):
 
 
 SECTIONS = (
+    packages,
     *(documents, documents_on_the_cpu),
     *(columns, text, libraries, everyday, large, shapes, small, residents, awkward_queries, auto),
     *(cpu_engine, libraries_on_the_cpu, interpreter, latency, counters, compiling, accelerate),
