@@ -58,7 +58,13 @@ def get(t: Translator, owner: Value, name: str) -> Value:
         if all(isinstance(v.kind, Outside) and _is_method(t, v.cls, name) for v in real):
             owner = t.cases(lambda v: _get(t, v, name) if v.is_(NONE) else v, owner)
             return const(Partial(const(Overridden(name)), (owner,)))
-    return t.cases(lambda variant: _get(t, variant, name), owner)
+    lacking = [v.kind for v in owner.variants if closed_class(v) and _lacks(t, v, name)]
+    if len(lacking) == len(owner.variants):
+        lacking = []  # a refusal says more
+    # The code may have tested for the class in a way that does not narrow the value.
+    return t.cases(
+        lambda v: t.throw(AttributeError) if v.kind in lacking else _get(t, v, name), owner
+    )
 
 
 def _is_method(t: Translator, cls: type, name: str) -> bool:
