@@ -188,6 +188,7 @@ class Unsupported(Exception):
         self.entry = ""  # the function of a package that `own` calls
         self.call = ""  # names the instruction at `own`
         self.is_in_a_branch = False  # some path through the user's own code avoids it
+        self.is_for_a_variant = False  # a value may be of other types, which might compile
         self.is_cached = False  # it is in a function that keeps its results
         self.is_watched = False  # as for `Program.is_watched`, if rows give up on it
 

@@ -199,8 +199,7 @@ class FirstUse(Interpreter):
                 self._tracer, self._is_due = coverage.Tracer(), False
                 self._mark = kernel.program.interpreted
             else:
-                reason = kernel.program.interpreted[0]
-                self._give_up(f"for most rows, since {reason}", kernel.program.interpreted[:1])
+                self._give_up_on_most_rows(kernel.program.interpreted[0])
         return results
 
     def _went_stale(self) -> None:
@@ -210,6 +209,12 @@ class FirstUse(Interpreter):
             self._give_up_on_changes()
         elif not self._has_many_rows():
             self._is_over = self._had_few_rows = True
+
+    def _give_up_on_most_rows(self, likeliest: Blocker) -> None:
+        if likeliest.reason is Reason.NOT_REACHED:  # so it is no reason at all
+            self._give_up("for most rows, since they keep needing what compiled code lacks")
+        else:
+            self._give_up(f"for most rows, since {likeliest}", [likeliest])
 
     def _give_up_on_changes(self) -> None:
         self._give_up("since its rows keep changing something that it reads")

@@ -34,17 +34,8 @@ def may_watch(t: Translator) -> bool:
 
 def give_up(t: Translator, construct: str) -> NoReturn:
     """Leave the row to the interpreter, which may set up what it lacks. Ask `may_watch` first."""
-    _note(t, Unsupported(construct, Reason.NOT_REACHED), len(t.callers), is_watched=True)
+    t.skip(Unsupported(construct, Reason.NOT_REACHED), len(t.callers), is_watched=True)
     t.give_up()
-
-
-def _note(t: Translator, problem: Unsupported, depth: int, *, is_watched: bool) -> None:
-    """Say why rows will give up here, and by which of the first `depth` callers they came."""
-    placed = problem.again()
-    placed.is_watched = is_watched
-    for code, line in reversed(t.callers[:depth]):
-        placed.leave(Location(code.co_filename, line), origins.of_code(code), code.co_qualname)
-    t.skipped.append(placed)
 
 
 class Branches:
@@ -76,7 +67,7 @@ class Branches:
         problem = Unsupported("a branch that the first rows did not take", Reason.NOT_REACHED)
         location = Location(self._code.co_filename, block.instructions[0].line)
         problem.leave(location, self.library, self._code.co_qualname)
-        _note(self._t, problem, self._depth, is_watched=True)
+        self._t.skip(problem, self._depth, is_watched=True)
         return True
 
     def skips(self, block: Block, problem: Unsupported) -> bool:
@@ -84,6 +75,9 @@ class Branches:
         t = self._t
         if not (self.is_users or self._is_watched):
             return False
+        is_new = problem.is_for_a_variant and not t.choices.skips_variants
+        if self._is_watched and is_new and t.is_last_resort:
+            t.choices.skips_variants = t.inference.changed = True
         if not (self._is_uncalled or bytecode.is_avoidable(self._code, block)):
             return False
         problem.is_in_a_branch |= self.is_users
@@ -91,7 +85,7 @@ class Branches:
         if not (t.may_skip_branches and (is_searched or (self._is_watched and t.is_last_resort))):
             return False
         self._refused.append(problem)
-        _note(t, problem, self._depth, is_watched=self._is_watched)
+        t.skip(problem, self._depth, is_watched=self._is_watched)
         return True
 
     def never_returns(self) -> None:

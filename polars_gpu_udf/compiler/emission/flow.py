@@ -63,6 +63,9 @@ class Flow(Builder):
     def count_iteration(self) -> None:
         raise NotImplementedError
 
+    def leave_variant(self, problem: Unsupported) -> None:
+        """Rows will give up where a value is of a type that does not compile."""
+
     def turns(self, carried: list[Hashable], *, reclaims: bool) -> AbstractContextManager[None]:
         """Surrounds a loop that changes the variables with these keys."""
         raise NotImplementedError
@@ -234,8 +237,12 @@ class Flow(Builder):
 
     def _unless_refused(self, compute: Callable[[], Value], refusals: list[Unsupported]) -> Value:
         """Where the data decides types, one that does not compile is left to the interpreter."""
-        if not self.choices.is_dynamic:
-            return compute()
+        if not (self.choices.is_dynamic or self.choices.skips_variants):
+            try:
+                return compute()
+            except Unsupported as problem:
+                problem.is_for_a_variant = not problem.reason.holds_for_any_type
+                raise
         if (site := self.site("variant")) not in self.choices.refused:
             try:
                 with self.inside(site):
@@ -245,6 +252,7 @@ class Flow(Builder):
                     raise
                 self.choices.refused[site], self.inference.changed = problem, True
         refusals.append(self.choices.refused[site])
+        self.leave_variant(refusals[-1])
         self.give_up()
 
     def loop(self, body: Callable[[], object], *, reclaims: bool = False) -> None:

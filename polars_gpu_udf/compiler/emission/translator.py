@@ -20,8 +20,8 @@ from polars_gpu_udf.compiler.emission.scratch import Scratch
 from polars_gpu_udf.compiler.guards.interference import Interference
 from polars_gpu_udf.compiler.ir.abi import Outcome
 from polars_gpu_udf.compiler.ir.code import Block, Operand, Word
-from polars_gpu_udf.compiler.refusals import Unsupported, patched
-from polars_gpu_udf.compiler.stand_ins import patches
+from polars_gpu_udf.compiler.refusals import Location, Unsupported, patched
+from polars_gpu_udf.compiler.stand_ins import origins, patches
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.effects import EffectLog
 from polars_gpu_udf.compiler.values.kinds import FALSE, TRUE, Captured, Picked, Value
@@ -92,6 +92,18 @@ class Translator(RowLoop):
     def is_last_resort(self) -> bool:
         """Whether a refusal is no fault of speculation, which another attempt would go without."""
         return not self._attempt.has_speculated
+
+    def skip(self, problem: Unsupported, depth: int, *, is_watched: bool) -> None:
+        """Note why rows will give up here, and by which of the first `depth` callers they came."""
+        placed = problem.again()
+        placed.is_watched = is_watched
+        for code, line in reversed(self.callers[:depth]):
+            placed.leave(Location(code.co_filename, line), origins.of_code(code), code.co_qualname)
+        self.skipped.append(placed)
+
+    def leave_variant(self, problem: Unsupported) -> None:
+        if self.choices.skips_variants:
+            self.skip(problem, len(self.callers), is_watched=True)
 
     def want_constants(self) -> None:
         """Translate again, once, with what is known now unrolled as far as can be."""

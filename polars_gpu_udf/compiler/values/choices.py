@@ -41,4 +41,5 @@ class Choices:
 
     # Values that may be of any type, such as a JSON document's
     is_dynamic: bool = False  # there are some
+    skips_variants: bool = False  # a package has some of which one type does not compile
     refused: dict[Hashable, Unsupported] = field(default_factory=dict)  # by a variant or a call

@@ -15,12 +15,12 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import readers, reads
 from polars_gpu_udf.compiler.guards.census import Outline
 from polars_gpu_udf.compiler.guards.contents import Content
-from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface import hooks, kernel
 from polars_gpu_udf.compiler.interface.registration import operation
 from polars_gpu_udf.compiler.ir.abi import Slot
 from polars_gpu_udf.compiler.ir.code import Operand, Part, Var, Word
 from polars_gpu_udf.compiler.ir.layout import Node, Shape
-from polars_gpu_udf.compiler.protocols import arguments, dispatch
+from polars_gpu_udf.compiler.protocols import arguments, dispatch, logic
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.core import memory
 from polars_gpu_udf.compiler.runtime.core import primitives as p
@@ -132,6 +132,15 @@ def has_at_most(t: Translator, value: Value, items: int) -> bool:
     if _size_class(t, value.kind) > items:
         return False
     return items != FEW or not t.reads.changes(t.reads.read(readers.count, value.kind))
+
+
+def truth(t: Translator, value: Value) -> Value:
+    """A large captured one is known not to be empty, which rules out code that would fill it."""
+    is_large = isinstance(value.kind, Captured) and t.reads.get(_size_class, value.kind) > FEW
+    return kinds.boolean(is_large or t.ne(logic.length(t, value), 0))
+
+
+hooks.truth.register([list, set])(truth)
 
 
 def is_small_and_captured(t: Translator, value: Value) -> bool:

@@ -233,7 +233,7 @@ def get(t: Translator, mapping: Value, key: Value, default: Value = NONE, /) -> 
 def _has_any(t: Translator, mapping: Value) -> Value:
     record = records.of(t, mapping)
     is_certain = record and any(record.has(name).is_(kinds.TRUE) for name in record.names)
-    return kinds.boolean(bool(is_certain) or t.ne(logic.length(t, mapping), 0))
+    return kinds.TRUE if is_certain else containers.truth(t, mapping)
 
 
 def _view(cls: type) -> Callable[[Translator, Value], Value]:
