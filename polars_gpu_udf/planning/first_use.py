@@ -64,11 +64,14 @@ class FirstUse(Interpreter):
         )
         self._preparation, self._plain, self._lock = preparation, plain, threading.RLock()
         self._mark = _mark_of(first)
-        self._plan = first if isinstance(first, Plan) else None
+        self._plan: Plan | None = None  # the latest
+        # Planning's own, by whether it is for a GPU, if no rows need come before it
+        is_ready = isinstance(first, Plan) and is_settled(first)
+        self._ready: dict[bool, Any] = {preparation.is_for_gpu: first} if is_ready else {}
         self._refusal = first if isinstance(first, DoesNotCompile) else None
         self._kernel: watched.Kernel | None = None
         self._tracer = coverage.Tracer() if self._mark in _guided else None
-        self._is_due = bool(self._tracer or (self._plan and is_settled(self._plan)))
+        self._is_due = bool(self._tracer or self._ready)
         self._is_over = False
         self._had_few_rows = False  # it is over only until more come
         self._kernels = self._stale = self._refusals = 0
@@ -105,7 +108,7 @@ class FirstUse(Interpreter):
     def _begin(self) -> None:
         if self._had_few_rows and self._has_many_rows():
             self._had_few_rows = self._is_over = False
-        if self._kernel is not None and not self._is_over and not self._kernel.watch.holds():
+        if self._kernel is not None and not self._is_over and not self._kernel.watch.still_holds():
             self._kernel.watch.note_growth()
             self._kernel, self._is_due = None, True
             self._went_stale()
@@ -125,14 +128,11 @@ class FirstUse(Interpreter):
             return self._compiled(self._kernel, columns, rows)
         nulls = self.callee.skip_nulls and max(x.is_not_null().arg_max() or 0 for x in columns)
         count = nulls + rows * max(self._refusals, 1)
-        watch = self._plan and plans.watch_over(self._plan, self._preparation.request)
         around = self._tracer.around if self._tracer and not self._is_over else None
         results = self._plain.around(around)(sliced(columns, 0, count))
-        if watch:
-            watch.note_growth()
         if self._found is None or results.count():
             self._found = results.dtype
-        self._plan, self._is_due = None, True
+        self._is_due = True
         return results
 
     # Translating
@@ -162,13 +162,16 @@ class FirstUse(Interpreter):
             _guided.add(self._mark)
         if watch := plans.watch_over(self._plan, self._preparation.request):
             self._kernel = watched.Kernel(job, watch, self._plain)
-        else:  # another thread has changed something meanwhile
+        else:  # something has changed since, or differs on this thread
+            self._is_due = True
             self._went_stale()
 
     def _job_for(self, device: Device) -> Job:
         preparation, gpu = self._preparation, device.engine == "gpu"
         request = replace(preparation.request, guided=self._tracer is not None)
-        plan = plans.plan_call(request, gpu=gpu, guess=lambda: self.dtype or self._found)
+        plan = self._ready.pop(gpu, None)
+        if plan is None or request.guided:
+            plan = plans.plan_call(request, gpu=gpu, guess=lambda: self.dtype or self._found)
         if self.dtype not in (None, plan.program.output.dtype):  # the query has its schema
             plan = plans.plan_assuming(request, self.dtype, gpu=gpu)
         self._plan = plan
@@ -190,7 +193,7 @@ class FirstUse(Interpreter):
             return self._plain(columns)
         if ending is not Ending.DONE:
             kernel.watch.note_growth()
-            self._kernel = self._plan = None
+            self._kernel = None
             self._is_due = ending is not Ending.STALE
         if ending is Ending.STALE:
             self._went_stale()

@@ -102,6 +102,7 @@ class Preparation:
             call.function, input_dtypes, given, call.options, settings, call.replacements
         )
         self._plan: Plan | None = None
+        self.is_for_gpu = False  # whether the latest plan is
         self.expected: Any = None  # the dtype that the code shows, though it does not compile
 
     @property
@@ -209,6 +210,7 @@ class Preparation:
         return self._interpreter(None, "python")
 
     def _planned(self, *, gpu: bool) -> Plan:
+        self.is_for_gpu = gpu
         guess = self._dtype_of_first_results if self._results_decide else None
         self._plan = self._call.plan(self.request, gpu=gpu, guess=guess)
         if (error := self._plan.program.always_raises) is not None:

@@ -157,6 +157,8 @@ class Kernel:
         tracer = outlook.tracer
         if outlook.patience and (self.watch.has_grown() or (tracer and tracer.has_news())):
             return Ending.OUTGROWN
+        if outlook.patience and self.watch.forget_growth():
+            return Ending.OUTGROWN
         is_most = self._share() > 0.5 and self._flagged_seen > 3 * _FEW_FLAGGED
         return Ending.MOSTLY_INTERPRETED if is_most else Ending.DONE
 

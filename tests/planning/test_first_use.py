@@ -155,6 +155,20 @@ def test_a_table_that_loads_on_demand_is_never_frozen(install, values):
     assert packages[0].loads == packages[1].loads
 
 
+def test_a_miss_is_an_answer_once_a_table_is_full(install):
+    packages = install("""
+        words = {}
+
+        def f(n):
+            if not words:
+                words.update(dict.fromkeys(range(0, 40, 2), "even"))
+            if n == 100:
+                words[1] = "one"
+            return words.get(n % 50, "unknown")
+    """)
+    assert interpreted(packages, range(ROWS), eagerly) < 200
+
+
 CACHED = """
     cache = {{}}
 

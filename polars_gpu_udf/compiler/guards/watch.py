@@ -130,6 +130,13 @@ class Watch:
         self._objects = objects
         return True
 
+    def still_holds(self) -> bool:
+        """Between two batches, which may be on different threads."""
+        if not (self.glance() or self.holds()):
+            return False
+        self.begin()
+        return True
+
     def has_grown(self) -> bool:
         has_missed = any(cache.cache_info().misses > earlier for cache, earlier in self._caches)
         return has_missed or any(size() > earlier for _, size, earlier in self._tables)
@@ -139,3 +146,7 @@ class Watch:
         for table, size, earlier in self._tables:
             if size() > earlier and len(_growing) < _MOST_GROWING:
                 _growing[id(table)] = table
+
+    def forget_growth(self) -> bool:
+        """Misses no longer add to the tables, so they may be answers. Whether there were any."""
+        return bool([_growing.pop(id(table)) for table, *_ in self._tables if grows(table)])
