@@ -36,6 +36,7 @@ from polars_gpu_udf.compiler.values.kinds import Value
 MAX_SLOTS = 500  # a kernel's parameters must fit in 4 KiB
 _MAX_PASSES, _MAX_SEARCHES = 60, 6
 _LITTLE_WORK = 100  # operations
+_FEW_INSTRUCTIONS = 10_000
 
 origins.install(libraries.LIBRARIES)
 built_in_types.load()
@@ -46,8 +47,12 @@ def translate(reads: Reads, signature: Signature, *, speculates: bool = True) ->
     attempt = _attempt(reads, signature, speculates=speculates)
     inputs = lay_out([("", dtype) for dtype in signature.dtypes])
     try:
-        return _with_fewer_skips(_settle(attempt, inputs, signature), reads, signature)
+        program = _settle(attempt, inputs, signature)
+        is_cheap = signature.guided or attempt.instructions < _FEW_INSTRUCTIONS
+        return _with_fewer_skips(program, reads, signature) if is_cheap else program
     except Unsupported as problem:
+        if problem.reason is Reason.TOO_LARGE and problem.package and not signature.guided:
+            raise  # a guided translation is quicker than any other attempt
         if attempt.has_speculated:
             return translate(reads, signature, speculates=False)
         wants_cases = problem.reason is Reason.NOT_CONSTANT or attempt.outputs.could_unroll
