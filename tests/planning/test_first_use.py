@@ -370,3 +370,21 @@ def test_the_users_own_table_may_load_on_demand():
     got = eagerly(looks_up, pl.Series([n % 30 for n in range(ROWS)]))
     assert got.to_list() == [table[n % 30] for n in range(ROWS)]
     assert (gu.stats() - before).rows_python < 200
+
+
+def test_a_type_that_does_not_compile_costs_only_its_rows(install):
+    packages = install("""
+        import ntpath
+
+        LIMITS = [10, 1000, 10**100]
+
+        class Box:
+            def __init__(self, item):
+                self.item = item
+
+        def f(n):
+            box = Box(Box(n) if n % 2 else "text")
+            inner = box.item.item if isinstance(box.item, Box) else 0
+            return f"{LIMITS[(n > 5) + (n > 1995)] // 7 % 9} {inner} {ntpath.splitdrive(f'c:{n}')}"
+    """)
+    assert interpreted(packages, range(ROWS), eagerly) < 100
