@@ -129,8 +129,10 @@ def _lacks(t: Translator, value: Value, name: str) -> bool:
     return bool(cls and not any(registry.defines(cls, each) for each in (name, "__getattr__")))
 
 
-def name_in(name: Value) -> str:
+def name_in(t: Translator, name: Value) -> str:
     """An argument that names an attribute."""
+    if not kinds.is_known(name):
+        t.want_constants()  # it may come from a loop over a class's fields
     text = known(name, "an attribute's name")
     if not isinstance(text, str) or not text.isidentifier():
         raise Unsupported(f"the attribute {text!r}")

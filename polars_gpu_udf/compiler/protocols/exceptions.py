@@ -25,7 +25,10 @@ from polars_gpu_udf.compiler.values.objects import (
 )
 
 # These pick their own type, check their arguments, or mean something to the interpreter.
-_SPECIAL = (OSError, UnicodeError, SyntaxError, BaseExceptionGroup)
+_SPECIAL = (
+    *(OSError, SyntaxError, BaseExceptionGroup),
+    *(UnicodeEncodeError, UnicodeDecodeError, UnicodeTranslateError),
+)
 _SPECIAL += SystemExit, KeyboardInterrupt, GeneratorExit  # type: ignore[assignment]
 
 

@@ -105,6 +105,7 @@ for _cls in (
     LookupError,
     RuntimeError,
     ArithmeticError,
+    UnicodeError,
 ):
     registration.function(_cls.__init__, folds=False)(exceptions.set_arguments)
 registration.attribute(Raised, "args", _arguments)

@@ -58,13 +58,13 @@ def _initialise(t: Translator, instance: Value, /) -> Value:
 
 @function(object.__setattr__, folds=False, splits=False)
 def _set_plainly(t: Translator, instance: Value, name: Value, value: Value, /) -> Value:
-    text = attributes.name_in(name)
+    text = attributes.name_in(t, name)
     return t.cases(lambda owner: attributes.put_plainly(t, owner, text, value), instance)
 
 
 @function(setattr, folds=False, splits=False)
 def _set(t: Translator, instance: Value, name: Value, value: Value, /) -> Value:
-    return attributes.put(t, instance, attributes.name_in(name), value)
+    return attributes.put(t, instance, attributes.name_in(t, name), value)
 
 
 function(vars, folds=False)(lambda t, instance, /: attributes.get(t, instance, "__dict__"))

@@ -21,7 +21,7 @@ class Namespace(Internal):
 
 
 def _held(t: Translator, namespace: Value, key: Value) -> Value:
-    return attributes.held_by(t, kinds.known(namespace).instance, attributes.name_in(key))
+    return attributes.held_by(t, kinds.known(namespace).instance, attributes.name_in(t, key))
 
 
 @special_method(Namespace, "__getitem__")
@@ -41,7 +41,7 @@ def get(t: Translator, namespace: Value, key: Value, default: Value = NONE, /) -
 
 @method(Namespace, "__setitem__", splits=False)
 def set_item(t: Translator, namespace: Value, key: Value, value: Value, /) -> Value:
-    instances.put(t, kinds.known(namespace).instance, attributes.name_in(key), value)
+    instances.put(t, kinds.known(namespace).instance, attributes.name_in(t, key), value)
     return NONE
 
 

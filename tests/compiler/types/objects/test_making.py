@@ -36,6 +36,9 @@ def test_a_class_has_its_own_new(engine):
     check(makes, [1, 6, 13], engine=engine)
 
 
+NAMES = [*"abcdefghij", "twice"]
+
+
 class Lazy:
     def __init__(self, text, others):
         self.__dict__["text"] = text
@@ -49,8 +52,9 @@ class Lazy:
         return getattr(self.text, name)
 
 
-class Invalid(Exception):
+class Invalid(UnicodeError):
     def __init__(self, count):
+        super().__init__("invalid")
         self.count = count
 
     def __bool__(self):
@@ -60,7 +64,8 @@ class Invalid(Exception):
 def test_the_dict_of_an_instance(engine):
     def uses(text):
         lazy = Lazy(text, dict.fromkeys(text.split(), 7))
-        lazy.twice = 4
+        for name in NAMES:
+            setattr(lazy, name, 4)
         held = lazy.__dict__
         try:
             raise Invalid(lazy.size)

@@ -89,7 +89,7 @@ def _attribute_or(owner: Any, name: Any, default: Any) -> Any:
 @function(getattr, splits=False, folds=False)
 def getattr_(t: Translator, owner: Value, name: Value, default: Value | None = None, /) -> Value:
     if default is None:
-        return attributes.get(t, owner, attributes.name_in(name))
+        return attributes.get(t, owner, attributes.name_in(t, name))
     return dispatch.invoke(t, _attribute_or, owner, name, default)
 
 
