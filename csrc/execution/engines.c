@@ -9,10 +9,10 @@
 #define COPY_PACE 0.125                    /* and for each byte that one of them stages */
 #define WORTH_COMPILING (10 * MILLISECOND) /* the time lost on the GPU, in one query */
 
-#define LONG_ROW 256              /* bytes, on average, from which sorting rows may pay */
-#define STAGING_PACE 0.3          /* nanoseconds for each byte, when all workers stage at once */
-#define SMALLEST_SLICE (4 * MIB)  /* of long rows */
-#define LARGEST_SLICE (TUNE("LARGEST", 160) * MIB)
+#define LONG_ROW 256             /* bytes, on average, from which sorting rows may pay */
+#define STAGING_PACE 0.3         /* nanoseconds for each byte, when all workers stage at once */
+#define SMALLEST_SLICE (4 * MIB) /* of long rows */
+#define LARGEST_SLICE (160 * MIB)
 
 static double host_pace(const Job *job) {
     double measured = GET(job->layout->host_nanoseconds);
@@ -52,7 +52,8 @@ bool long_rows_suit_gpu(const Batch *batch, int64_t threads) {
     if (!job->state->may_mix || !GET(job->host_is_ready)) return true;
     Sizes sizes = batch->sample.sizes;
     double staged = 1 - (double)sizes.resident / (sizes.fixed + sizes.variable);
-    return host_pace(job) > TUNE("WORTH", 4) * STAGING_PACE * staged && batch->rows > 2 * GPU_THREAD_SLOWDOWN * threads;
+    return host_pace(job) > 4 * STAGING_PACE * staged &&
+           batch->rows > 2 * GPU_THREAD_SLOWDOWN * threads;
 }
 
 /* A launch lasts as long as its longest row, so a slice should take about as long to stage. */
@@ -64,7 +65,7 @@ int64_t bytes_for_long_rows(const Batch *batch) {
         most = MIN(most, 0.8 * job->gpu->hardware.launch_scratch / GET(layout->scratch_ratio));
     double pace = GET(layout->gpu_nanoseconds);
     if (pace && !(job->state->may_mix && GET(job->host_is_ready)))
-        most = MIN(most, TUNE("LATENCY", 2) * pace * batch->sample.sizes.longest / STAGING_PACE);
+        most = MIN(most, 2 * pace * batch->sample.sizes.longest / STAGING_PACE);
     return MAX(most, SMALLEST_SLICE);
 }
 
@@ -93,7 +94,8 @@ SliceResult run_slice(Worker *worker, const Slice *slice, bool on_host) {
         if (result == OUTDATED) result = run_slice_on(worker, job->gpu, slice, &error);
         if (result == FAILED && is_lack_of_memory(error)) {
             release_worker(worker);
-            bool is_large = slice->rows > 8 * KIB || data_bytes(worker->batch, slice) > SMALLEST_SLICE;
+            bool is_large =
+                slice->rows > 8 * KIB || data_bytes(worker->batch, slice) > SMALLEST_SLICE;
             if (slice->rows > ABI_WARP && (is_large || !job->state->may_fall_back)) return TOO_BIG;
         }
         bool falls_back = error && job->state->may_fall_back && load_host_kernel(job, error);

@@ -2,7 +2,8 @@
 
 #include "execution/collect.h"
 
-#define EQUAL_SCRATCH (256 * MIB) /* at most, for all the threads of a launch without a schedule */
+#define EQUAL_SCRATCH (256 * MIB) /* at most, for all the threads of a launch without a schedule \
+                                   */
 
 /* For a launch without a schedule. More scratch space for each thread means fewer threads. */
 int use_equal_scratch(Attempt *attempt, int64_t size) {

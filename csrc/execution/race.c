@@ -3,7 +3,7 @@
 #include "execution/collect.h"
 #include "execution/slice.h"
 
-#define AMBITION TUNE("AMBITION", 0.08) /* the GPU is given this much more of the bytes than it last got through */
+#define AMBITION 0.08 /* the GPU is given this much more of the bytes than it last got through */
 
 enum { NOT_ENDED, ENDED_ON_GPU, ENDED_ON_HOST };
 
@@ -18,7 +18,8 @@ static int64_t bytes_of(SizedRow row) { return row.size + 1; }
 /* The shortest rows, up to the GPU's share of the bytes and for as long as scratch space lasts */
 static SizedRows share_of_gpu(const Race *race, Scratch scratch) {
     const Attempt *gpu = &race->gpu;
-    double bytes = GET(gpu->job->layout->gpu_share) * (gpu->slice->sizes.variable + race->rows.count);
+    double bytes =
+        GET(gpu->job->layout->gpu_share) * (gpu->slice->sizes.variable + race->rows.count);
     int64_t first = race->rows.count, room = gpu->gpu->hardware.launch_scratch;
     for (; first > 0; first--) {
         SizedRow row = race->rows.items[first - 1];
@@ -42,7 +43,8 @@ static double share_run(const Race *race, const Attempt *attempt, bool with_resu
     double run = 1, all = 1;
     EACH(row, race->rows) {
         uint8_t flag = flags_of(attempt)[row->row];
-        all += bytes_of(*row), run += (with_result ? !flag : flag != ABI_NOT_STARTED) * bytes_of(*row);
+        all += bytes_of(*row),
+            run += (with_result ? !flag : flag != ABI_NOT_STARTED) * bytes_of(*row);
     }
     return run / all;
 }
@@ -94,7 +96,8 @@ static int merge(Race *race) {
         if (error) return error;
         collect(host);
         uint8_t *is_gpus = NEW(uint8_t, rows);
-        for (int64_t i = 0; i < rows; i++) on_gpu += is_gpus[i] = flags_of(host)[i] == ABI_NOT_STARTED;
+        for (int64_t i = 0; i < rows; i++)
+            on_gpu += is_gpus[i] = flags_of(host)[i] == ABI_NOT_STARTED;
         merge_outputs(host->job->layout->output, host->output, race->gpu.output, is_gpus);
         free(is_gpus);
     }

@@ -36,7 +36,7 @@ SizedRows rows_by_size(const Attempt *attempt, int outcome) {
 static int64_t rows_for_a_warp(SizedRows left, int64_t longest, int64_t *spare_warps) {
     double share = (double)left.items[0].size / MAX(longest, 1);
     int64_t rows = 1;
-    while (rows < ABI_WARP && rows * share * share < TUNE("DENSITY", 0.5)) rows *= 2;
+    while (rows < ABI_WARP && rows * share * share < 0.5) rows *= 2;
     int64_t alike = 1; /* if there are many of about this size, all must fit */
     while (alike < left.count && 2 * left.items[alike].size >= left.items[0].size) alike *= 2;
     while (rows < ABI_WARP && MIN(alike, left.count) > rows * *spare_warps) rows *= 2;
@@ -51,7 +51,7 @@ int64_t schedule_rows(Attempt *attempt, SizedRows rows, Scratch scratch, int *er
     Job *job = attempt->job;
     Device *gpu = attempt->gpu, *device = gpu ? gpu : job->host;
     int64_t resident_warps = job->state->gpu_blocks * (ABI_BLOCK_THREADS / ABI_WARP);
-    int64_t spare_warps = gpu ? resident_warps * TUNE("SPARE", 0.5) / worker->batch->gpu_workers : 0;
+    int64_t spare_warps = gpu ? resident_warps / 2 / worker->batch->gpu_workers : 0;
     int64_t most = rows.count + ABI_WARP * (MIN(spare_warps, rows.count) + 1);
     Block **block = gpu ? &worker->gpu_schedule : &worker->host_schedule;
     if (!ensure_block(block, job, device, FOR_WORK, most * sizeof(Entry), error)) return 0;
@@ -65,7 +65,7 @@ int64_t schedule_rows(Attempt *attempt, SizedRows rows, Scratch scratch, int *er
             SizedRows left = {rows.items + taken, rows.count - taken};
             while (span % ABI_WARP) entries[span++] = idle;
             seats = rows_for_a_warp(left, rows.items[0].size, &spare_warps);
-            idle.has_helpers = seats == 1 && gpu->hardware.has_independent_threads && TUNE("HELP", 1);
+            idle.has_helpers = seats == 1 && gpu->hardware.has_independent_threads;
         }
         entries[span++] = (Entry){rows.items[taken].row, gpu ? used : 0, size, idle.has_helpers};
         used = gpu ? used + size : MAX(used, size);

@@ -1,8 +1,8 @@
 /* The order in which a kernel takes some of a slice's rows, and the scratch space of each.
  *
  * Without a schedule a kernel takes all rows in turn, and each thread has the same scratch space.
- * That suits rows that are alike. But a warp is as slow as its longest row, so long rows are sorted,
- * and the longest of all share their warp with few others or none.
+ * That suits rows that are alike. But a warp is as slow as its longest row, so long rows are
+ * sorted, and the longest of all share their warp with few others or none.
  */
 #pragma once
 

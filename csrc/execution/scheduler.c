@@ -6,7 +6,7 @@
 #include "jobs/reruns.h"
 
 #define SAMPLE_ROWS (128 * KIB)
-#define MOST_ROWS ((int64_t)(TUNE("ROWS", 1) * MIB))
+#define MOST_ROWS MIB
 #define LARGEST_SLICE (16 * MIB)
 #define GPU_SLICE (4 * MIB) /* more would leave the cache between staging and the link */
 #define HOST_SLICE (2 * MIB)
@@ -139,7 +139,8 @@ static void run_slices(Batch *batch) {
         int64_t most = CLAMP((int64_t)(footprint / rows * ROWS_FOR_A_GPU), usual, LARGEST_SLICE);
         if (batch->has_long_rows) most = bytes_for_long_rows(batch);
         /* Each worker gets the same number of slices, and a batch of a lazy query stays whole. */
-        int64_t slices = footprint < (batch->has_long_rows ? 1 : 2) * most ? 1 : (int64_t)(footprint / most) + 1;
+        int64_t slices =
+            footprint < (batch->has_long_rows ? 1 : 2) * most ? 1 : (int64_t)(footprint / most) + 1;
         batch->slice_bytes = footprint / ROUND_UP(slices, threads);
     } else {
         threads = CLAMP((int64_t)helpers, 1, threads);

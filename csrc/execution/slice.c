@@ -71,7 +71,8 @@ static int run_sorted(Attempt *attempt, Scratch scratch) {
 }
 
 static int run_all_rows(Attempt *attempt, Scratch scratch) {
-    int error = attempt->is_sorted ? 0 : use_equal_scratch(attempt, scratch_for(scratch, (SizedRow){0}));
+    int error =
+        attempt->is_sorted ? 0 : use_equal_scratch(attempt, scratch_for(scratch, (SizedRow){0}));
     if (error) return error;
     if (attempt->gpu) {
         if ((error = upload_inputs(attempt))) return finish_on_gpu(attempt, error);

@@ -9,7 +9,7 @@ typedef struct {
     int64_t waited;                              /* for the GPU, during this slice */
     Block *pinned_memory, *gpu_memory, *scratch; /* for the GPU */
     Block *gpu_schedule, *ended;
-    Block *host_memory, *host_scratch, *host_schedule;           /* for the host */
+    Block *host_memory, *host_scratch, *host_schedule; /* for the host */
 } Worker;
 
 int take_gpu_stream(Worker *worker);

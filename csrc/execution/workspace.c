@@ -49,12 +49,14 @@ static void lay_out(Attempt *attempt) {
     KernelLayout *layout = attempt->job->layout;
     Hardware *hardware = attempt->gpu ? &attempt->gpu->hardware : NULL;
     int64_t bytes = data_bytes(attempt->worker->batch, attempt->slice);
-    bool maps = hardware && hardware->maps_columns && !attempt->is_sorted, small = bytes <= SMALL_SLICE;
+    bool maps = hardware && hardware->maps_columns && !attempt->is_sorted,
+         small = bytes <= SMALL_SLICE;
     bool counts = layout->uses_heap || layout->uses_items || layout->counts_failures;
     bool is_sequential =
         layout->reads_in_order && !counts && !(layout->loops && bytes > LARGE_SLICE);
     attempt->maps_status = !hardware || (maps && !counts);
-    attempt->maps_bitmaps = !hardware || (maps && !counts && (!bitmaps || (small && !layout->uses_scratch)));
+    attempt->maps_bitmaps =
+        !hardware || (maps && !counts && (!bitmaps || (small && !layout->uses_scratch)));
     attempt->maps_values = !hardware || (maps && !counts && (small || is_sequential));
     attempt->maps_inputs =
         !hardware || (maps && layout->reads_in_order && (small || is_sequential));
@@ -111,7 +113,9 @@ static void bind_outputs(Attempt *attempt) {
             control = attempt->maps_status ? attempt->mapped : attempt->gpu_address;
     int64_t values =
         (attempt->maps_values ? attempt->mapped : attempt->gpu_address) + workspace->values;
-    int64_t bitmaps = (attempt->maps_bitmaps ? attempt->mapped : attempt->gpu_address) + workspace->bitmaps, direct = attempt->gpu_address + workspace->end;
+    int64_t bitmaps = (attempt->maps_bitmaps ? attempt->mapped : attempt->gpu_address) +
+                      workspace->bitmaps,
+            direct = attempt->gpu_address + workspace->end;
     EACH_OUTPUT(node, index, attempt) {
         int64_t *slots = attempt->table + node->slot, width = value_width(node);
         if (has_validity(attempt, node)) slots[FIELD_VALID] = take(&bitmaps, bitmap_size(rows));

@@ -10,9 +10,9 @@ typedef struct Job {
     KernelLayout *layout;
     Device *host, *gpu;
     Arena results;
-    Mutex preparing;              /* held while uploading what slices share */
-    Mutex loading;                /* held while Python loads the host's kernel */
-    Mutex remembering;            /* guards the memos */
+    Mutex preparing;   /* held while uploading what slices share */
+    Mutex loading;     /* held while Python loads the host's kernel */
+    Mutex remembering; /* guards the memos */
     Mutex using_large_scratch;
     LIST(int64_t *) cancel_words; /* one for each running kernel that may loop */
     LIST(struct Memo *) memos;

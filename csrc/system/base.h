@@ -83,5 +83,3 @@ static inline void drop_all(Owners *owners) {
     free(owners->items);
     *owners = (Owners){0};
 }
-
-#define TUNE(name, usual) (getenv("TUNE_" name) ? atof(getenv("TUNE_" name)) : (usual))
