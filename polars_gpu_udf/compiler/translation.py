@@ -47,9 +47,9 @@ def translate(reads: Reads, signature: Signature, *, speculates: bool = True) ->
     attempt = _attempt(reads, signature, speculates=speculates)
     inputs = lay_out([("", dtype) for dtype in signature.dtypes])
     try:
-        program = _settle(attempt, inputs, signature)
+        settled = _settle(attempt, inputs, signature)
         is_cheap = signature.guided or attempt.instructions < _FEW_INSTRUCTIONS
-        return _with_fewer_skips(program, reads, signature) if is_cheap else program
+        return _with_fewer_skips(settled, reads, signature) if is_cheap else settled
     except Unsupported as problem:
         if problem.reason is Reason.TOO_LARGE and problem.package and not signature.guided:
             raise  # a guided translation is quicker than any other attempt

@@ -13,7 +13,7 @@ CASES = wild.CASES | jobs.CASES
 FALL_BACK = {
     *("lost_senses", "fixture_object"),  # they return objects
     *("day_this_year", "age_days"),  # they read the clock
-    *("eval_list", "mc_numpy"),  # `eval`, and NumPy's generators
+    "mc_numpy",  # NumPy's generators
     "list_as_text",  # `str` of a Series
 }
 
