@@ -153,9 +153,7 @@ def test_a_new_release_is_a_miss(translations, monkeypatch):
     assert len(translations) == 3
 
 
-@pytest.mark.parametrize(
-    "read", [(lambda: 1,), (id, object()), (reads.Facts.__new__, reads.Facts)], ids=str
-)
+@pytest.mark.parametrize("read", [(lambda: 1,), (id, object()), (reads.Facts.__new__, reads.Facts)])
 def test_a_read_that_cannot_be_described_is_not_stored(read, cold, monkeypatch):
     monkeypatch.setattr(reads.Facts, "facts", [object()], raising=False)
     translate = translating.translate
