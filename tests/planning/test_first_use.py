@@ -388,3 +388,15 @@ def test_a_type_that_does_not_compile_costs_only_its_rows(install):
             return f"{LIMITS[(n > 5) + (n > 1995)] // 7 % 9} {inner} {ntpath.splitdrive(f'c:{n}')}"
     """)
     assert interpreted(packages, range(ROWS), eagerly) < 100
+
+
+def test_a_full_table_rules_out_the_code_that_would_fill_it(install):
+    packages = install("""
+        names = list(map(str, range(100)))
+
+        def f(n):
+            if not names:
+                names.extend(open(__file__))
+            return names[n % 100]
+    """)
+    assert interpreted(packages, range(ROWS), eagerly) == 0

@@ -136,7 +136,7 @@ def has_at_most(t: Translator, value: Value, items: int) -> bool:
 
 def truth(t: Translator, value: Value) -> Value:
     """A large captured one is known not to be empty, which rules out code that would fill it."""
-    is_large = isinstance(value.kind, Captured) and t.reads.get(_size_class, value.kind) > FEW
+    is_large = isinstance(value.kind, Captured) and _size_class(t, value.kind) > FEW
     return kinds.boolean(is_large or t.ne(logic.length(t, value), 0))
 
 
