@@ -65,7 +65,7 @@ class Stats:
     bytes_from_device
         Column data that came back.
     bytes_resident
-        Column data that `persist` is keeping on the GPU now.
+        Column data that is on the GPU now, for `persist` and in device columns.
     contexts
         The same counters for each CUDA context, by the driver's number for it.
     functions

@@ -12,19 +12,24 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], text)
 
 
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", r"\n").replace("\t", r"\t")
+
+
 def paragraph(text: str) -> str:
     return f"<p>{html.escape(text)}</p>"
 
 
 def as_text(rows: Rows, *, align: str = "<") -> str:
     """The first column is aligned left, and the others as `align` says."""
+    rows = [list(map(one_line, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     aligns = ["<", *[align] * (len(widths) - 1)]
     lines = (
         "  ".join(f"{cell:{a}{w}}" for cell, a, w in zip(row, aligns, widths, strict=True))
         for row in rows
     )
-    return printable("\n".join(line.rstrip() for line in lines))
+    return "\n".join(line.rstrip() for line in lines)
 
 
 def as_html(rows: Rows, *, align: str = "left") -> str:

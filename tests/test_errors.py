@@ -5,6 +5,7 @@ import pickle
 import traceback
 from decimal import Decimal
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -198,6 +199,11 @@ def test_nulls_do_not_hide_a_mistake_in_the_interpreter():
         (lambda: gu.map(abs, "x", return_dtype=pl.Struct({"a": pl.List})), "complete Polars dtype"),
         (lambda: pl.col("x").gpu_udf.map(abs, strategy="fast"), "strategy 'fast'"),
         (lambda: gu.compile(abs), "a dtype for each"),
+        (lambda: gu.explain(abs, pl.Series([1])), "a dtype for each argument, not Series"),
+        (lambda: gu.explain(abs, {"x": pl.Int64}), "`pl.Schema`"),
+        (lambda: gu.verify(len, "abc"), "not a single value"),
+        (lambda: gu.verify(abs, 1), "not a single value"),
+        (lambda: np.asarray(gu.map_to_device(abs, pl.Series([1]), engine="python")), "from_dlpack"),
         (lambda: gu.compile(abs, pl.Int64, arch="90"), "sm_90"),
         (lambda: gu.Config(device=-1), "whole number"),
         (lambda: gu.Config(colour=1), "no setting `colour`"),

@@ -9,6 +9,7 @@ from polars_gpu_udf.errors import CompileError, DeviceError
 
 OVERDUE = "translating it takes longer than this call could repay; `gu.compile` does it beforehand"
 NO_FASTER = "compiled, it was no faster, as when each call must check a large table again"
+VECTORISED = "it works on whole columns already, so compiling would gain nothing"
 
 
 class MayHaveEffects(Exception):
@@ -42,7 +43,7 @@ def describe(problem: Exception) -> list[str]:
             for what in problem.args
         ]
     if isinstance(problem, Vectorised):
-        return ["it works on whole columns already, so compiling would gain nothing"]
+        return [VECTORISED]
     if isinstance(problem, NoCheck):
         return [f"Polars has rules of its own for {problem}"]
     if isinstance(problem, BuildFailed | DeviceError):

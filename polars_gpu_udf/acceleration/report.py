@@ -13,6 +13,7 @@ from typing import Any
 import polars as pl
 
 from polars_gpu_udf import display
+from polars_gpu_udf.acceleration import obstacles
 from polars_gpu_udf.acceleration.policy import SitePolicy
 
 _SCHEMA: dict[str, Any] = {
@@ -22,6 +23,12 @@ _SCHEMA: dict[str, Any] = {
 _DETAILS: dict[str, Any] = {"rows_python": pl.Int64, "compile_seconds": pl.Float64}
 _HEADINGS = ["site", "function", "calls", "rows", "in Python", "engine", "seconds", "compiling"]
 _EXAMINING = 0.2  # the seconds after which a report translates no further function
+_NOTABLE_ROWS = 0.05  # the share of a site's
+_NOTABLE_SHARE, _NOTABLE_SECONDS = 0.01, 0.01  # of the whole time, and at the least
+_NO_CALLS = (
+    "There has been no call of Polars' `map_elements`, `map_rows`, `map_batches`, `map_groups` "
+    "or `rolling_map`."
+)
 
 
 @dataclass
@@ -38,6 +45,7 @@ class Site:
     seconds: float = 0.0
     compile_seconds: float = 0.0
     rows: collections.Counter[str] = field(default_factory=collections.Counter)  # by engine
+    rerun: int = 0  # of the rows in Python, those that a kernel handed back
 
     @property
     def is_unknown(self) -> bool:
@@ -51,6 +59,34 @@ class Site:
     def blockers(self) -> list[str]:
         known = (each.prospects.obstacles for each in tuple(self.policies) if each.prospects)
         return list(dict.fromkeys(why for reasons in known for why in reasons)) or self.found
+
+    @property
+    def needs_fixing(self) -> bool:
+        """Whether many rows will be in Python in a later run too, and need not be."""
+        if self.blockers:
+            return self.blockers != [obstacles.VECTORISED] and self._is_many(self.rows["python"])
+        return self._is_many(self.rerun)
+
+    @property
+    def notes(self) -> list[str]:
+        """Why its rows ran in Python, unless they were just too few to compile for."""
+        if blockers := self.blockers:
+            return blockers
+        notes, early = [], self.rows["python"] - self.rerun
+        if self._is_many(self.rerun):
+            notes.append(
+                f"it compiles, but {self.rerun:,} rows ran again in Python; "
+                'see "Rows that run again" in the manual'
+            )
+        if self._is_many(early) and any(each.builds for each in tuple(self.policies)):
+            notes.append(
+                f"it compiles, but {early:,} rows ran in Python before its kernel was ready; "
+                "once built, that is kept for later runs"
+            )
+        return notes
+
+    def _is_many(self, rows: int) -> bool:
+        return rows > _NOTABLE_ROWS * self.rows.total()
 
     @property
     def label(self) -> str:
@@ -79,6 +115,7 @@ class Report:
         make: Callable[[], Site],
         policy: SitePolicy,
         rows: dict[str, int],
+        rerun: int,
         seconds: float,
         compile_seconds: float,
     ) -> None:
@@ -86,6 +123,7 @@ class Report:
             site = self._sites.get(key) or self._sites.setdefault(key, make())
             site.policies[policy] = None
             site.calls += 1
+            site.rerun += rerun
             site.seconds += seconds
             site.compile_seconds += compile_seconds
             for engine, count in rows.items():
@@ -127,15 +165,19 @@ class Report:
             counts = (f"{n:,}" for n in (site.calls, site.rows.total(), site.rows["python"]))
             times = (f"{seconds:.3f}" for seconds in (site.seconds, site.compile_seconds))
             table.append([site.label, site.function, *counts, site.engine, *times])
-        notes = [_summary(sites, whole), *_advice(sites)]
-        notes += [f"{site.label}: {blocker}." for site in sites for blocker in site.blockers]
+        notes = [_summary(sites, whole), *_advice(sites, whole)]
+        notes += [f"{site.label}: {note}." for site in sites for note in site.notes]
         return table, notes
 
     def __repr__(self) -> str:
+        if not self._sites:
+            return _NO_CALLS
         table, notes = self._parts()
-        return "\n\n".join([display.as_text(table, align=">"), *map(display.printable, notes)])
+        return "\n\n".join([display.as_text(table, align=">"), *map(display.one_line, notes)])
 
     def _repr_html_(self) -> str:
+        if not self._sites:
+            return display.paragraph(_NO_CALLS)
         table, notes = self._parts()
         return "".join([display.as_html(table, align="right"), *map(display.paragraph, notes)])
 
@@ -154,14 +196,13 @@ def _summary(sites: list[Site], whole: float) -> str:
     )
 
 
-def _advice(sites: list[Site]) -> list[str]:
-    def in_python(site: Site) -> float:
-        return site.seconds * (site.rows["python"] > site.rows.total() // 20)
-
-    worst = max((site for site in sites if site.blockers), key=in_python, default=None)
-    advice = []
-    if worst is not None and in_python(worst):
-        advice.append(f"Fix `{worst.function}` at {worst.label} first: {worst.seconds:.2f} s.")
+def _advice(sites: list[Site], whole: float) -> list[str]:
+    """`sites` are slowest first."""
+    worst = next((site for site in sites if site.needs_fixing), None)
+    if worst is not None and worst.seconds >= max(_NOTABLE_SHARE * whole, _NOTABLE_SECONDS):
+        advice = [f"Fix `{worst.function}` at {worst.label} first: {worst.seconds:.2f} s."]
+    else:
+        advice = ["No function is known to be worth fixing."]
     if count := sum(site.is_unknown for site in sites):
         advice.append(f"Of the briefest sites, {count} were not examined; `explain` does that.")
     return advice

@@ -85,7 +85,7 @@ def _record(
         return Site(*site[0], name, functools.partial(_blockers, call.without_data()))
 
     for report in tuple(reports):
-        report._add(site, describe, site_policy, rows, seconds, compiling)
+        report._add(site, describe, site_policy, rows, call.rerun, seconds, compiling)
 
 
 def forget() -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 import polars as pl
@@ -79,6 +79,12 @@ class DeviceColumn:
                 "a column with nulls cannot be exported: return a number in their place, with "
                 "`skip_nulls=False` if they come from an input, or call `to_series()`"
             )
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NoReturn:
+        """Otherwise `np.asarray` would give an array that holds this one object."""
+        raise UsageError(
+            "a DeviceColumn is not a NumPy array: use `from_dlpack`, or `to_series().to_numpy()`"
+        )
 
     def __dlpack_device__(self) -> tuple[int, int]:
         if isinstance(self._data, DenseColumn):

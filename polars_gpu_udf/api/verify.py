@@ -11,7 +11,7 @@ from polars.testing import assert_series_equal
 
 from polars_gpu_udf import counters
 from polars_gpu_udf.api import expressions
-from polars_gpu_udf.errors import UsageError
+from polars_gpu_udf.errors import CompileError, UsageError
 from polars_gpu_udf.execute.interpreter.failures import name_of
 
 if TYPE_CHECKING:
@@ -57,6 +57,8 @@ def verify(
     --------
     >>> gu.verify(lambda text, n: text[:n], ["polar", "bear"], [2, 10])
     """
+    if any(isinstance(each, str | bytes) or not isinstance(each, Iterable) for each in columns):
+        raise UsageError("`verify` takes a list or Series for each argument, not a single value")
     series = [each if isinstance(each, pl.Series) else pl.Series(each) for each in columns]
     if len(set(map(len, series))) != 1 or engine not in ("cpu", "gpu"):
         raise UsageError('`verify` takes columns of one length, and the engine "cpu" or "gpu"')
@@ -71,7 +73,14 @@ def verify(
         return True
 
     before = counters.stats()
-    ours = run(function, return_dtype, engine)
+    try:
+        ours = run(function, return_dtype, engine)
+    except CompileError as error:  # its own advice is an engine that `verify` does not take
+        if not error.blockers:
+            raise
+        first = error.blockers[0]
+        message = f"`{name_of(function)}` does not compile: {first}. Instead, {first.hint}"
+        raise CompileError(message, blockers=error.blockers) from None
     if (counters.stats() - before).rows_python >= frame.drop_nulls().height:
         raise AssertionError(f"no row of `{name_of(function)}` ran compiled, so nothing was tested")
     pythons = run(function, ours.dtype, "python")

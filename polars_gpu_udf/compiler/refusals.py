@@ -90,7 +90,10 @@ _CALLS_AND_CHANGES = (
     *(Reason.CALL, Reason.CALL_OPTIONS, Reason.MISMATCHED_ARGUMENTS, Reason.UNKNOWN_CALLEE),
     *(Reason.CHANGE, Reason.OUTSIDE_CHANGE),
 )
-_IN_PYTHON = "write it as a Python function, or work its result out in a column first"
+_IN_PYTHON = (
+    "write it in plain Python, as a helper or for `gu.register`, "
+    "or work its result out in a column first"
+)
 _SPLIT = "split the work over several calls of `map`"
 _FOR_ANY_CODE = Reason.PATCHED, Reason.COLUMN_DTYPE, Reason.BUG  # their advice is for the user
 _ADVICE = {

@@ -78,7 +78,9 @@ class Options(NamedTuple):
         strategy: Any = "thread_local",
     ) -> Options:
         if not callable(function) and type(function).__name__ != "ExternFunction":
-            raise UsageError(f"the function must be callable, not {type(function).__name__}")
+            raise UsageError(
+                f"the function comes first, and must be callable, not {type(function).__name__}"
+            )
         if not isinstance(skip_nulls, bool):
             raise UsageError(f"`skip_nulls` must be True or False, not {skip_nulls!r}")
         names_columns = False

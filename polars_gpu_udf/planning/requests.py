@@ -46,6 +46,12 @@ def describe(
 
         plan = MapGroups(function, options, pl.first()).plan_for(frame)
         return Described(_request(plan), "DataFrame", as_struct)
+    for each in given:
+        if isinstance(each, str | dict | pl.Series | pl.Expr | pl.DataFrame | pl.LazyFrame):
+            raise UsageError(
+                f"`{caller}` takes a dtype for each argument, not {type(each).__name__}. Pass "
+                "`frame.schema[name]` for a column, or for `map_groups` one `pl.Schema` alone"
+            )
     inputs, dtype = options.for_dtypes(given, caller)
     takes = ", ".join(map(str, inputs))
     if initial is NO_STATE:

@@ -77,6 +77,8 @@ def test_rows_go_on_while_the_kernel_is_built(pool, monkeypatch):
     site = report.to_frame(details=True).row(0, named=True)
     assert site["engine"] == "cpu" and (site["rows_python"] > 16 or pl.thread_pool_size() == 1)
     assert gu.stats().compiles == 1 and "in the background" in str(report)
+    assert ("before its kernel was ready" in str(report)) == (site["rows_python"] > 5000)
+    assert "Fix " not in str(report)
     for thread in threads:  # they end with the block
         thread.join(background.IDLE_SECONDS / 2)
         assert not thread.is_alive()

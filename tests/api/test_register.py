@@ -226,8 +226,9 @@ def test_verify_tells_an_error_from_none_and_allows_a_tolerance():
 
 @pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
 def test_verify_is_not_content_with_nothing():
-    with pytest.raises(gu.CompileError):
+    with pytest.raises(gu.CompileError, match=r"Instead, .*`gu\.register`") as refusal:
         gu.verify(opaque, N)
+    assert refusal.value.blockers and "auto" not in str(refusal.value)
     with pytest.raises(ValueError, match="columns of one length"):
         gu.verify(max, N, [1])
     gu.register(opaque)(lambda n: n + 1 if n > 10 else opaque(n))
