@@ -106,6 +106,7 @@ class _BatchCall(Call):
         from polars_gpu_udf.planning.groups.jobs import GroupPlan
 
         def in_python(*columns: pl.Series) -> Any:
+            self.note_rerun(max(map(len, columns)))
             column = self._how.column(columns, self.return_dtype)
             return column.item() if self._how.returns_scalar else column
 

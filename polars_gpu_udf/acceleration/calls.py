@@ -88,6 +88,10 @@ class Call(abc.ABC):
         """Do so many more rows, compiled if there is a runner. False if it cannot stop there."""
         return False
 
+    def note_rerun(self, rows: int) -> None:
+        """Groups may overlap, and so have more rows than the call."""
+        self.rerun = min(self.rerun + rows, self.rows)
+
     def without_data(self) -> Call:
         """As much as `unchecked` needs, for a report to keep."""
         empty = object.__new__(type(self))

@@ -120,6 +120,7 @@ class Frames(GroupedCall):
         return original(self.function) if result is None else result
 
     def _frame_for(self, group: pl.DataFrame) -> pl.DataFrame:
+        self.note_rerun(group.height)
         if not isinstance(result := self.function(group), pl.DataFrame):
             raise TypeError(f"the result is {type(result).__name__!r}, not a DataFrame")
         return result

@@ -95,4 +95,6 @@ class Windows(GroupedCall):
         self._rolling.planner = planner
         job = self._rolling.plan(self._lists.inner)
         assert job is not None
-        return self._rolling.run(job, self._lists.inner, self._data)
+        result = self._rolling.run(job, self._lists.inner, self._data)
+        self.note_rerun(job.rerun_rows)
+        return result

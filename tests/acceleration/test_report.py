@@ -40,16 +40,33 @@ def test_a_call_that_takes_no_time_is_not_worth_fixing():
     assert "calling `print`" in str(report) and "No function is known" in str(report)
 
 
-def test_rows_that_run_again_are_explained(eager):
-    def last_digit(n):
-        power = 1
-        for _ in range(70):
-            power *= n
-        return power % 10
+def last_digit(n):
+    power = 1
+    for _ in range(70):
+        power *= n
+    return power % 10
 
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        lambda frame: frame["n"].map_elements(last_digit, pl.Int64),
+        lambda frame: frame["n"].rolling_map(lambda window: last_digit(window[0]), 1),
+        lambda frame: frame.group_by("g", maintain_order=True).agg(
+            pl.col("n").map_batches(lambda ns: last_digit(ns[0]), pl.Int64, returns_scalar=True)
+        ),
+        lambda frame: frame.group_by("g", maintain_order=True).map_groups(
+            lambda group: pl.DataFrame({"digit": [last_digit(group["n"][0])]})
+        ),
+    ],
+    ids=["rows", "windows", "batches", "frames"],
+)
+def test_rows_that_run_again_are_counted_and_explained(query, eager):
+    frame = pl.DataFrame({"g": [i // 4 for i in range(1000)], "n": [1] * 800 + [3] * 200})
     with gu.Config(engine="cpu"), gu.accelerate() as report:
-        pl.Series([1] * 800 + [3] * 200).map_elements(last_digit, pl.Int64)
+        query(frame)
     assert "200 rows ran again in Python" in str(report)
+    assert report.to_frame(details=True)["rows_python"].item() >= 200
 
 
 def test_a_name_stays_text_on_one_line():
