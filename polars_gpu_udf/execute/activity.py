@@ -42,7 +42,7 @@ class Activity:
         self.label, self.name = label, name
         self.rows = 0
         self.state: JobState | None = None  # if it is compiled
-        self.stopped = False
+        self.stopped = self._is_interrupted = False
         self._lock = threading.Lock()
         self._error: BaseException | None = None
         self._batches, self._since = 0, 0.0
@@ -74,8 +74,11 @@ class Activity:
     def interpreting(self, results: list[Any]) -> Iterator[None]:
         """Let Ctrl-C reach the user's code on this thread, which Python alone would not."""
         thread = threading.get_ident()
-        self._interpreting[thread] = results
         try:
+            with self._lock:
+                self._interpreting[thread] = results
+                if self._is_interrupted:  # while this thread was on its way here
+                    raise KeyboardInterrupt
             yield
         finally:
             with self._lock:
@@ -110,6 +113,7 @@ class Activity:
         if self.state is not None:
             runner.gu_fail(self.state.token, Failure.STOPPED)
         with self._lock:
+            self._is_interrupted = True
             for thread in set(self._interpreting) - {threading.main_thread().ident}:
                 _raise_in(thread, KeyboardInterrupt)
 

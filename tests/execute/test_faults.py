@@ -16,6 +16,7 @@ import pytest
 from polars.testing import assert_series_equal
 
 import polars_gpu_udf as gu
+from polars_gpu_udf.execute.activity import Activity
 from polars_gpu_udf.execute.native.library import runner as native
 from tests.helpers import check, output_of, run, script, sweep
 
@@ -165,6 +166,13 @@ def test_ctrl_c_ends_an_endless_loop(query, engine, runner):
         assert time.monotonic() - sent < 2
         assert process.stdout.read() == "8000\n"
         watchdog.cancel()
+
+
+def test_rows_that_reach_the_interpreter_after_ctrl_c_do_not_start():
+    activity = Activity("spin", progress=False)
+    activity.interrupt(KeyboardInterrupt())
+    with pytest.raises(KeyboardInterrupt), activity.interpreting([]):
+        pytest.fail("nothing would stop these rows")
 
 
 def test_sixteen_threads_while_another_resets(route):
