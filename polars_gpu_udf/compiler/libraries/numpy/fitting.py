@@ -27,7 +27,7 @@ _EPSILON = 2.0**-52
 _MAX_GAIN = 2e5  # of a coefficient's relative error over the items'
 
 
-def _line(x: Any, y: Any) -> Any:
+def line(x: Any, y: Any) -> Any:
     """The slope and the intercept."""
     x, y = doubles(x), doubles(y)
     count = len(x)
@@ -123,7 +123,7 @@ def polyfit(x: Any, y: Any, deg: Any) -> Any:
     order = one_of(deg, "deg", 1, 2, 3, 4, 5) + 1
     if is_on_gpu() and order == 2:
         kernel.inexact("a fit by least squares")
-        return np.array(_line(x, y))
+        return np.array(line(x, y))
     x, y = doubles(x) + 0.0, doubles(y) + 0.0
     if len(x) < order:
         kernel.give_up()

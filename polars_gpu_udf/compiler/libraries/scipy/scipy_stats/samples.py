@@ -18,6 +18,7 @@ from scipy import special, stats
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import operation
+from polars_gpu_udf.compiler.libraries.numpy import fitting
 from polars_gpu_udf.compiler.libraries.numpy.calls import doubles, in_python, one_of
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value
@@ -120,6 +121,11 @@ def note_exactness(t: Translator, name: Value, /) -> Value:
     return NONE
 
 
+@operation()
+def _is_on_gpu(t: Translator, /) -> Value:
+    return kinds.const(t.options.gpu)
+
+
 def _sample(items: Any) -> Any:
     """SciPy has rules of its own, and warnings, for the samples that are left to it."""
     a = doubles(items)
@@ -212,7 +218,10 @@ def _paired(x: Any, y: Any) -> Any:
 @in_python(stats.linregress)
 def linregress(x: Any, y: Any) -> Any:
     note_exactness("linregress")
-    slope, intercept, r, error = _line(*_paired(x, y))
+    a, b = _paired(x, y)
+    slope, intercept, r, error = _line(a, b)
+    if _is_on_gpu():
+        fitting.line(a, b)  # it gives up where a sum's last bits would grow into the result
     if len(x) == 2:  # then the error is a plain float
         return Regression(slope, intercept, r, probability(), 0.0)
     return Regression(slope, intercept, r, probability(), error)
