@@ -53,9 +53,20 @@ static void join_thread(Thread thread) {
 
 typedef pthread_t Thread;
 
-/* It is never held for long, and in a virtual machine waking from sleep takes far longer. */
+static void spin(int turns) {
+    for (int turn = 0; turn < turns; turn++) {
+#ifdef __x86_64__
+        __builtin_ia32_pause();
+#else
+        __asm__ volatile("");
+#endif
+    }
+}
+
+/* It is never held for long, and in a virtual machine waking from sleep takes far longer. Each try
+ * takes the mutex's cache line from its holder, so the tries grow rarer. */
 void lock(Mutex *mutex) {
-    for (int tries = 0; tries < 200; tries++)
+    for (int tries = 0; tries < 100; spin(1 << MIN(tries, 6)), tries++)
         if (pthread_mutex_trylock(mutex) == 0) return;
     pthread_mutex_lock(mutex);
 }
