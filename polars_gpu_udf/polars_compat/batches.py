@@ -14,7 +14,12 @@ def gathered(
 ) -> pl.Expr:
     """`run` gets a list for each group of each input, and gives a value of `dtype` for each."""
     lists = pl.map_batches([each.implode() for each in inputs], run, dtype, is_elementwise=True)
-    return lists if returns_scalar else lists.explode(empty_as_null=False)
+    return ungathered(lists, returns_scalar=returns_scalar)
+
+
+def ungathered(results: pl.Expr, *, returns_scalar: bool) -> pl.Expr:
+    """What `map_batches` would give, from a value or a list for each group."""
+    return results if returns_scalar else results.explode(empty_as_null=False)
 
 
 def call(function: Callable[..., Any], argument: Any, dtype: Any) -> Any:

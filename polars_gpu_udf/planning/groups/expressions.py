@@ -14,6 +14,7 @@ from polars_gpu_udf.errors import GpuUdfError, ResultError
 from polars_gpu_udf.execute.interpreter import failures, inference, values
 from polars_gpu_udf.execute.interpreter.calls import Interpreter
 from polars_gpu_udf.execute.job import Job
+from polars_gpu_udf.planning import routes
 from polars_gpu_udf.planning.groups.jobs import GroupPlan
 from polars_gpu_udf.planning.options import Options
 from polars_gpu_udf.planning.planner import settled
@@ -55,6 +56,9 @@ class GroupExpression(UserCall, abc.ABC):
         plan, arguments = self.plan_for(dtypes, given), self.arguments(list(columns))
         work, dtype = plan.prepare(builds=resolvers.purpose() is not resolvers.Purpose.SCHEMA)
         if isinstance(work, Job) and not work.program.always_raises:
+            if not work.program.interpreted:  # Polars cuts the groups into hundreds of batches
+                results = routes.compiled(self, [each.implode() for each in arguments], work)
+                return batches.ungathered(results, returns_scalar=self.returns_scalar)
             run = Callback(functools.partial(plan.run, work))
             return batches.gathered(arguments, run, dtype, returns_scalar=self.returns_scalar)
         interpreter = work.interpreter if isinstance(work, Job) else work

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -14,8 +14,6 @@ from polars_gpu_udf.execute.job import Job
 from polars_gpu_udf.planning import routes
 from polars_gpu_udf.planning.preparation import Preparation, UserCall
 
-# A group gets one thread, and a GPU's is many times slower than a core.
-_FEW_GROUPS, _MANY_ROWS = 48, 100_000
 _SHOWN_ITEMS = 13  # one more than `show` prints
 
 
@@ -49,10 +47,6 @@ class GroupPlan:
 
     def run(self, job: Job, groups: Sequence[pl.Series]) -> pl.Series:
         """A result for each group, from a list for each group in each input."""
-        may_move = job.on_gpu_failure is not None and not job.program.externals
-        is_few = len(groups[0]) < _FEW_GROUPS
-        if may_move and is_few and groups[0].list.len().sum() >= _MANY_ROWS:
-            job = self._on_cpu()
         before, results = job.rerun_rows, routes.directly(job)(groups)
         if job.program.interpreted and 2 * (job.rerun_rows - before) > len(results):
             reason = job.program.interpreted[0]
@@ -60,9 +54,3 @@ class GroupPlan:
                 f"`{self.call.name}` runs in the interpreter for most groups, since {reason}"
             )
         return results
-
-    def _on_cpu(self) -> Job:
-        call = self.call.in_place_of(self.call.function, self.call.options._replace(engine="cpu"))
-        job, _ = replace(self, call=call).prepare()
-        assert isinstance(job, Job)
-        return job
