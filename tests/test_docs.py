@@ -184,6 +184,7 @@ def test_listed_names_are_exactly_those_registered():
     optional |= {"ast", "csv", "difflib", "fnmatch", "io", "os", "socket", "struct"}
     optional |= {"blake2", "gzip", "mmh3", "xxhash"}
     optional |= {"posix", "posixpath", "genericpath", "urllib", "uuid", "zlib", "polars_gpu_udf"}
+    origins.load_compiler()
     for library in libraries.LIBRARIES.keys() - optional:
         importlib.import_module(libraries.LIBRARIES[library])
     for function in registry.FUNCTIONS:
