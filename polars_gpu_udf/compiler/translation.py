@@ -12,6 +12,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler import libraries
 from polars_gpu_udf.compiler import types as built_in_types
+from polars_gpu_udf.compiler.calls import branches
 from polars_gpu_udf.compiler.emission import scratch_fields
 from polars_gpu_udf.compiler.emission.attempts import Attempt, Options
 from polars_gpu_udf.compiler.emission.parameters import PARAMETER_BASE
@@ -197,6 +198,7 @@ def _one_pass(
         raise _likeliest(t.skipped)  # all that compiles is a test for the rows that need no work
     if t.skipped and (t.cooperative or t.outputs.needs_device):
         raise t.skipped[0]
+    branches.watch_hidden_changes(t)
     dtype = signature.return_dtype or expected
     if dtype is None:
         dtype = pl.Null() if result is None else results.infer(t, result.kind)

@@ -400,3 +400,98 @@ def test_a_full_table_rules_out_the_code_that_would_fill_it(install):
             return names[n % 100]
     """)
     assert interpreted(packages, range(ROWS), eagerly) == 0
+
+
+REMEMBERS = """
+    import os
+
+    class Box:
+        pass
+
+    cache, scale, box = {{}}, 2, Box()
+    tables = dict(enumerate([cache, *({{n: n}} for n in range(40))]))
+
+    def remembered(key, extra=None):
+        if key not in cache:
+            cache[key] = key * scale + {extra}
+        return cache[key]
+
+    def f(n):
+        global scale
+        {body}
+"""
+
+
+@pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
+@pytest.mark.parametrize(
+    ("extra", "body"),
+    [
+        ("extra()", "return remembered(n % 1000, lambda: n)"),
+        ("extra.n", "own = Box(); own.n = n; return remembered(n % 1000, own)"),
+        ("box.n", "box.n = n; return remembered(n % 1000)"),
+        ("0", "return remembered(n % 1000) + len(tables[n % 41])"),
+        ("0", "return os.getcwd() and len(cache) if n == 1500 else remembered(n % 1000)"),
+        ("0", "if n == 1200: scale = 3\n        return remembered(n % 1000)"),
+    ],
+)
+def test_a_cache_whose_answers_depend_on_earlier_rows_is_filled(install, extra, body):
+    packages = install(REMEMBERS.format(extra=extra, body=body))
+    assert interpreted(packages, range(ROWS), eagerly) >= 1000
+
+
+@pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
+@pytest.mark.parametrize(
+    "source",
+    [
+        """
+        ids, counter = dict.fromkeys(range(-5000, 0), 0), [0]
+
+        def f(n):
+            key = n % 200 - 5000 if n % 20 else n
+            if key not in ids:
+                if len(ids) >= 5030:
+                    del ids[next(iter(ids))]
+                counter[0] += 1
+                ids[key] = counter[0]
+            return ids[key]
+        """,
+        """
+        import functools
+        loads = []
+
+        @functools.lru_cache(maxsize=8)
+        def load(key):
+            loads.append(key)
+            return len(loads)
+
+        f = lambda n: load(n % 4 if n % 50 else n)
+        """,
+        """
+        import os
+        TABLE = {n: [n] for n in range(20_000)}
+        step = lambda n: TABLE[n][0]
+
+        def f(n):
+            global step
+            if n % 9 == 0:
+                os.getcwd()
+            if n == 900:
+                step = lambda n: -n
+            return step(n)
+        """,
+        """
+        failures = [0]
+
+        def f(n):
+            try:
+                size = len(("a" if n != 700 else "é" * 70).encode("idna"))
+            except UnicodeError:
+                failures[0] += 1
+                size = 0
+            return size + failures[0]
+        """,
+    ],
+    ids=["evicted key", "evicted result", "another function", "a handler that only Python enters"],
+)
+def test_a_change_is_seen_at_the_row_that_makes_it(install, source):
+    assert interpreted(install(source), range(ROWS), eagerly)

@@ -48,17 +48,19 @@ class _Shared(NamedTuple):
 Item = _Shared | None  # None for all that the call itself has made
 
 
-def has_state(function: Any) -> bool:
+def has_state(function: Any, *, in_packages: bool = False) -> bool:
     """Whether one call leaves something behind that a later call could notice."""
-    return None in _changed_by(function, [])
+    return None in _changed_by(function, [], in_packages=in_packages)
 
 
 def changes_argument(function: Any, position: int) -> bool:
     return position in _changed_by(function, [None] * position + [_Shared(position)])
 
 
-def _changed_by(function: Any, arguments: list[Item]) -> set[int | None]:
-    scan = _Scan()
+def _changed_by(
+    function: Any, arguments: list[Item], *, in_packages: bool = False
+) -> set[int | None]:
+    scan = _Scan(in_packages=in_packages)
     with contextlib.suppress(Exception):  # such as the bytecode of an unknown Python
         scan.call(_Shared(None, function), arguments)
     return scan.changed
@@ -82,9 +84,16 @@ def _instructions(code: types.CodeType) -> list[versions.Instruction]:
 
 
 class _Scan:
-    def __init__(self) -> None:
+    def __init__(self, *, in_packages: bool) -> None:
         self.changed: set[int | None] = set()
         self._calls: list[Any] = []
+        self._in_packages = in_packages
+
+    def _follows(self, function: types.FunctionType) -> bool:
+        library = origins.of_code(function.__code__)
+        if library is None or not self._in_packages:
+            return library is None
+        return origins.is_third_party(library) and not origins.is_known(library)
 
     def _change(self, item: Item) -> None:
         if item is not None:
@@ -106,7 +115,7 @@ class _Scan:
             return _Shared(None, function if is_static else types.MethodType(function, owner.thing))
         if inspect.ismodule(owner.thing) or inspect.isclass(owner.thing):
             return self._outside(found)
-        if inspect.isfunction(found) and not origins.of_code(found.__code__):
+        if inspect.isfunction(found) and self._follows(found):
             return _Shared(None, types.MethodType(found, owner.thing))
         is_method = found is _UNKNOWN or hasattr(type(found), "__get__")
         return owner._replace(method=name) if is_method else self._outside(found)
@@ -127,7 +136,7 @@ class _Scan:
             self.call(self._outside(thing.func), [*bound[:given], *arguments, *bound[given:]])
         elif inspect.ismethod(thing):
             self.call(_Shared(None, thing.__func__), [self._outside(thing.__self__), *arguments])
-        elif inspect.isfunction(thing) and not origins.of_code(thing.__code__):
+        elif inspect.isfunction(thing) and self._follows(thing):
             self._enter(thing, arguments)
         elif inspect.isbuiltin(thing) and isinstance(thing.__self__, _MUTABLE):
             self.call(_Shared(None, thing.__self__, thing.__name__), arguments)

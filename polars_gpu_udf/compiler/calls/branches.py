@@ -11,6 +11,7 @@ import types
 from typing import NoReturn
 
 from polars_gpu_udf.compiler.bytecode import blocks as bytecode
+from polars_gpu_udf.compiler.bytecode import changes
 from polars_gpu_udf.compiler.bytecode.blocks import Block
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import coverage
@@ -36,6 +37,18 @@ def give_up(t: Translator, construct: str) -> NoReturn:
     """Leave the row to the interpreter, which may set up what it lacks. Ask `may_watch` first."""
     t.skip(Unsupported(construct, Reason.NOT_REACHED), len(t.callers), is_watched=True)
     t.give_up()
+
+
+def watch_hidden_changes(t: Translator) -> None:
+    """The function has code that changes something, though no path of the kernel leads there.
+
+    A row that runs again may still get there, as into a handler for what only Python can raise.
+    """
+    is_explained = t.skipped or t.choices.scratch_fields or t.cooperative or t.outputs.needs_device
+    function = t.reads.objects[0]
+    if t.hides_code and not is_explained and changes.has_state(function, in_packages=True):
+        construct = "a change that only rows in the interpreter can make"
+        t.skip(Unsupported(construct, Reason.NOT_REACHED), 0, is_watched=True)
 
 
 class Branches:

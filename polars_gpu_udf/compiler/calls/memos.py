@@ -5,25 +5,26 @@ rows came before, if these hold:
 
 - The key is made of all the arguments that vary, so any row would have stored the same for it.
 - The call gives the same when it finds what it has stored. The kernel runs it again to see that.
-- Nothing else looks at the dict.
+- Nothing else looks at the dict, and no row is seen to change anything else.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from types import NoneType
+from types import FunctionType, NoneType
 from typing import Any, NoReturn
 
 from polars_gpu_udf.compiler.calls import branches, outcomes
+from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import watch
 from polars_gpu_udf.compiler.guards.reads import MISSING
 from polars_gpu_udf.compiler.protocols import dispatch, logic
-from polars_gpu_udf.compiler.refusals import Restart
+from polars_gpu_udf.compiler.refusals import Reason, Restart
 from polars_gpu_udf.compiler.stand_ins import origins
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.inference import widen
-from polars_gpu_udf.compiler.values.kinds import Captured, Union, Value, const
+from polars_gpu_udf.compiler.values.kinds import Captured, Union, Unrolled, Value, const
 from polars_gpu_udf.compiler.values.objects import Function, Internal
 
 Arguments = dict[str, Value]
@@ -100,8 +101,24 @@ def _give_up(t: Translator) -> NoReturn:
     branches.give_up(t, "a key that a table has yet to load")
 
 
+def _is_named_elsewhere(t: Translator, active: _Call, table: Any) -> bool:
+    """By another function that rows run, whose branches may be left to the interpreter."""
+    functions = (x for x in t.reads.objects if type(x) is FunctionType)
+    others = (function for function in functions if function.__code__ is not active.code)
+    return any(f.__globals__.get(name) is table for f in others for name in f.__code__.co_names)
+
+
 def _check_other_uses(t: Translator, active: _Call) -> None:
     table = t.reads.objects[active.table.index]
+    has_changes = any(problem.reason is Reason.OUTSIDE_CHANGE for problem in t.skipped)
+    is_nested = id(table) in t.outputs.nested_growing
+    if (
+        has_changes
+        or is_nested
+        or t.choices.scratch_fields
+        or _is_named_elsewhere(t, active, table)
+    ):
+        _abandon(t, active.code)
     for read in t.reads.log:
         found = (t.reads.objects[each.index] for each in read.args if type(each) is Captured)
         if read.reader not in (watch.hits, watch.grows) and any(x is table for x in found):
@@ -110,7 +127,18 @@ def _check_other_uses(t: Translator, active: _Call) -> None:
 
 def _is_whole(t: Translator, key: Value, arguments: Arguments) -> bool:
     varying = {id(part) for value in arguments.values() for part in value.parts}
-    return varying <= {*map(id, key.parts)} and _holds_only(t, key, _KEYS.__contains__)
+    if not (varying <= {*map(id, key.parts)} and _holds_only(t, key, _KEYS.__contains__)):
+        return False
+    return all(_is_only_its_parts(t, value) for value in arguments.values())
+
+
+def _is_only_its_parts(t: Translator, value: Value) -> bool:
+    """Unlike a closure or an instance that the row has made, which holds more than it shows."""
+    if isinstance(value.kind, Captured) or static(value, type):
+        return True
+    if isinstance(value.kind, Unrolled):
+        return all(_is_only_its_parts(t, item) for item in value.items)
+    return _cannot_change(t, value)
 
 
 def _using(t: Translator, table: Value, key: Value) -> _Call | None:

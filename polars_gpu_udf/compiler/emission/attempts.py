@@ -42,6 +42,7 @@ class Outputs:
     needs_device: str | None = None  # an external function that has no Python form
     could_unroll: bool = False  # some objects are rows that are few enough to be code instead
     has_mixed_tables: bool = False  # one place in a table holds things of several types
+    nested_growing: set[int] = field(default_factory=set)  # by identity, those in other tables
     inexact: set[str] = field(default_factory=set)  # see `Program.inexact`
     blockers: list[Blocker] = field(default_factory=list)  # with `Options.finds_blockers`
     is_watched: bool = False  # see `Program.is_watched`. Rows may give up for that too.

@@ -7,7 +7,7 @@ It is built in layers: `Builder` emits operations, `Flow` follows paths over sym
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from types import CodeType
@@ -33,6 +33,7 @@ class Translator(RowLoop):
     """The state of one pass over the function."""
 
     def __init__(self, attempt: Attempt) -> None:
+        self.hides_code = False  # a row that gives up may go on to code that is not translated
         super().__init__(attempt)
         self.env[CONTEXT] = kinds.NONE
         self._attempt = attempt
@@ -71,11 +72,19 @@ class Translator(RowLoop):
         is_seen = (
             raises or self.in_stand_in or (self.options.skips_branches and self._was_searched())
         )
+        if outcome is Outcome.RERUN and not raises:
+            self.hides_code |= self.catcher is not None or not self.in_stand_in
         if outcome is Outcome.RERUN and not is_seen:
             for owner, names in self.choices.scratch_fields.items():
                 unset = (n for n in names if not self.env.get((owner, n), FALSE).is_(TRUE))
                 self.unset_fields.update((owner, name) for name in unset)
         super().give_up(outcome, raises=raises)
+
+    def give_up_if(
+        self, condition: Operand, outcome: Outcome = Outcome.RERUN, protects: Sequence[Operand] = ()
+    ) -> None:
+        self.hides_code |= outcome is Outcome.RERUN and self.catcher is not None
+        super().give_up_if(condition, outcome, protects)
 
     def _was_searched(self) -> bool:
         return not any(problem.is_watched for problem in self.skipped)

@@ -10,16 +10,18 @@ import functools
 import math
 import operator as op
 import types
-from collections.abc import Callable
-from itertools import accumulate
+from collections.abc import Callable, Iterable
+from itertools import accumulate, islice
 from typing import Any
 
+from polars_gpu_udf.compiler.guards import readers
 from polars_gpu_udf.compiler.guards.checks import MISSING, Facts, Log, Read
 from polars_gpu_udf.compiler.stand_ins import origins
 
 _MOST_GROWING = 256
 _MOST_COMPARED = 2000  # the items of tables in a glance, unless a row is known to change some table
 _CODE = type, types.FunctionType, types.BuiltinFunctionType, types.ModuleType, property
+_OF_VARIABLES = readers.global_of, readers.cell_of, readers.in_dict
 COSTLY: set[Callable[..., Any]] = set()  # the readers that no glance repeats
 # By their class, for caches that only ever save work: what one holds, as a dict
 CACHES: dict[type, Callable[[Any], dict[Any, Any]]] = {}
@@ -28,6 +30,11 @@ _growing: dict[int, Any] = {}  # by identity, the tables that rows have added to
 
 def grows(table: Any) -> bool:
     return id(table) in _growing
+
+
+def growing_among(tables: Iterable[Any]) -> Iterable[int]:
+    """By identity."""
+    return _growing.keys() & map(id, tables) if _growing else ()
 
 
 def hits(table: Any) -> Any:
@@ -43,15 +50,35 @@ def clear() -> None:
 
 def _kept(earlier: Any, table: Any) -> Any:
     if type(table) in CACHES:
-        return earlier
+        table = CACHES[type(table)](table)
     if isinstance(table, dict):
         now = map(dict.get, [table] * len(earlier), earlier, [MISSING] * len(earlier))
         return earlier if all(map(op.is_, earlier.values(), now)) else None
     return earlier if set.issuperset(table, earlier) else None
 
 
+def _loss_test(table: Any, earlier: Any) -> Callable[[], bool]:
+    """A quick one for a growing table. A cache drops its oldest key first, or all of them."""
+    if type(table) in CACHES:
+        return lambda: bool(earlier) and is_full(table)
+    base: Any = dict if isinstance(table, dict) else set
+    oldest = [*islice(earlier, 1)]
+    return lambda: (
+        base.__len__(table) < len(earlier)
+        or not all(base.__contains__(table, key) for key in oldest)
+    )
+
+
+def is_full(cache: Any) -> bool:
+    """What it drops next depends on the order of its hits, which a kernel does not keep."""
+    _, _, most, size = cache.cache_info()
+    return most is not None and size >= most
+
+
 def _is_state(read: Read, found: Any) -> bool:
-    """Whether it is data, rather than code or a fact about code."""
+    """Whether it is data or a variable, rather than code or a fact about code."""
+    if read.reader in _OF_VARIABLES and type(found) is types.FunctionType:
+        return True  # a function may put another in its place once it has set things up
     is_of_code = str(getattr(read.reader, "__module__", None)).startswith(str(origins.__package__))
     return not is_of_code and not issubclass(type(found), (Facts, *_CODE))
 
@@ -64,9 +91,12 @@ def _sizer(table: Any) -> Callable[[], int] | None:
 class _Glance:
     def __init__(self, log: list[Read], objects: list[Any], most: float) -> None:
         self._looks: list[Callable[[], Any]] = []
+        self._loss_tests: list[Callable[[], bool]] = []
         self._found = []
         lasting = {0}  # the others are copies, which nothing can change
         for index, (read, found) in enumerate(zip(log, objects[1:], strict=True), 1):
+            if read.reader is hits:
+                self._loss_tests.append(_loss_test(read.arguments(objects)[0], found))
             if read.reader is hits or read.reader in COSTLY or issubclass(type(found), Facts):
                 continue
             if all(earlier in lasting for _, earlier in read.earlier):
@@ -89,6 +119,7 @@ class _Glance:
                 all(map(op.is_, map(op.call, self._looks), self._found))
                 and list(map(op.call, self._sizers)) == self._sizes
                 and self._small == self._copies
+                and not any(map(op.call, self._loss_tests))
             )
         except Exception:  # so much has changed that a look makes no sense
             return False

@@ -209,7 +209,7 @@ def _is_in(key: Any, container: Any) -> bool:
 
 
 def has(t: Translator, container: Value, item: Value) -> Value:
-    def has_key(key: Value) -> Value:
+    def has_key(container: Value, key: Value) -> Value:
         if field := records.field_of(t, container, key):
             return field[0].has(field[1])
         if isinstance(container.kind, kinds.Captured) and members.is_member(key):
@@ -218,4 +218,4 @@ def has(t: Translator, container: Value, item: Value) -> Value:
 
     if hits := growing.hits_of(t, container):
         return growing.has(t, container, item, logic.truth(t, has(t, hits, item)))
-    return t.cases(has_key, item)
+    return t.cases(has_key, container, item)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.guards import census, reads
+from polars_gpu_udf.compiler.guards import census, reads, watch
 from polars_gpu_udf.compiler.ir.constants import Constants
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.runtime.hashing.hashed import SPARSENESS
@@ -238,6 +238,7 @@ class Encoder:
         if kind is not None:
             parts = np.array([kind.parts_of(value) for value in values], np.int64)
             return Column(kind.narrowed(parts.T), list(parts.T), [False] * len(kind.layout))
+        self.t.outputs.nested_growing.update(watch.growing_among(values))
         if self._trie and cls is self._trie.cls and self._trie.has_all(values):
             return self._nodes(self._trie, values)
         may_hide = issubclass(cls, tuple | dict) and reads.can_change(cls)  # by its own attributes

@@ -40,6 +40,8 @@ def for_constants(t: Translator, cached: Value, args: list[Value], named: Keywor
 
 def _as_dict(cached: Any) -> dict[Any, Any]:
     """Without the entries that only keywords or objects would find."""
+    if watch.is_full(cached):
+        return {}
     return {
         key: result
         for key, result in zip(*filled.entries(cached), strict=True)
