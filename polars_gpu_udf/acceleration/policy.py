@@ -14,6 +14,7 @@ from polars_gpu_udf.acceleration.accounts import Account, everyone
 from polars_gpu_udf.acceleration.calls import Call
 from polars_gpu_udf.acceleration.prospects import Allowance, Guide, Prospects
 from polars_gpu_udf.compiler.refusals import Overdue
+from polars_gpu_udf.compiler.stand_ins import replacements
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import log
 from polars_gpu_udf.planning import seen
@@ -58,14 +59,20 @@ class SitePolicy:
     """One function, with one set of dtypes, at one call site."""
 
     def __init__(self) -> None:
+        self.builds: list[Build] = []
+        self._start()
+
+    def _start(self) -> None:
+        self._replacements = replacements.changes  # with others, it is another function
         self._account, self._guide = Account(), Guide()
         self._loss = 0.0  # by which compiled calls have been slower
         self._looked_at = 0.0  # the account's seconds at the last look, or 0 after an obstacle
         self._next_look = 0.0  # after an obstacle, by the seconds that the account has spent
         self.prospects: Prospects | None = None
-        self.builds: list[Build] = []
 
     def run(self, call: Call, tally: Tally) -> Any:
+        if self._replacements != replacements.changes:
+            self._start()
         settings, account = config.current(), self._account
         if settings.engine == "python":
             return call.interpreted()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from polars_gpu_udf.cache import disk, lineage
+from polars_gpu_udf.compiler.stand_ins import replacements
 from polars_gpu_udf.config import Settings
 
 
@@ -15,7 +16,9 @@ class Cost(NamedTuple):
 
 
 def _key(function: Any) -> str:
-    return disk.key_of("cost", lineage.place_of(function))
+    """With other replacements, its translation may take far less time."""
+    others = sorted(map(lineage.place_of, replacements.functions()))
+    return disk.key_of("cost", lineage.place_of(function), *others)
 
 
 def recall(function: Any, settings: Settings) -> Cost | None:

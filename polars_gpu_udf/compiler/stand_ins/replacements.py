@@ -56,6 +56,10 @@ def put(target: Any, function: types.FunctionType | None) -> Replacement | None:
     return before
 
 
+def functions() -> list[Any]:
+    return [entry.function for entry in tuple(_registered.values())]
+
+
 # Readers
 
 
