@@ -37,7 +37,7 @@ from polars_gpu_udf.compiler.values.kinds import Value
 MAX_SLOTS = 500  # a kernel's parameters must fit in 4 KiB
 _MAX_PASSES, _MAX_SEARCHES = 60, 6
 _LITTLE_WORK = 100  # operations
-_FEW_INSTRUCTIONS = 10_000
+_FEW_INSTRUCTIONS, _MANY_INSTRUCTIONS = 10_000, 20_000
 
 origins.install(libraries.LIBRARIES)
 built_in_types.load()
@@ -56,6 +56,8 @@ def translate(reads: Reads, signature: Signature, *, speculates: bool = True) ->
             raise  # a guided translation is quicker than any other attempt
         if attempt.has_speculated:
             return translate(reads, signature, speculates=False)
+        if problem.package and not signature.guided and attempt.instructions > _MANY_INSTRUCTIONS:
+            raise
         wants_cases = problem.reason is Reason.NOT_CONSTANT or attempt.outputs.could_unroll
         if wants_cases and (program := _by_cases(reads, inputs, signature)):
             return program

@@ -1,5 +1,6 @@
 """Packages that set themselves up, or change, as rows run. Each test writes a small one."""
 
+import collections
 import importlib
 import itertools
 import sys
@@ -495,3 +496,36 @@ def test_a_cache_whose_answers_depend_on_earlier_rows_is_filled(install, extra, 
 )
 def test_a_change_is_seen_at_the_row_that_makes_it(install, source):
     assert interpreted(install(source), range(ROWS), eagerly)
+
+
+def test_a_captured_defaultdict_gains_the_keys_that_python_would_add():
+    ours, theirs = (collections.defaultdict(list, {n: [n] for n in range(50)}) for _ in range(2))
+    values = [n % 50 if n % 400 else n for n in range(ROWS)]
+    before = gu.stats()
+    got = eagerly(lambda n: len(ours[n]), pl.Series(values))
+    assert got.to_list() == [len(theirs[n]) for n in values]
+    assert list(ours.items()) == list(theirs.items())
+    assert (gu.stats() - before).rows_python < 200
+
+
+def test_a_trie_may_end_in_dicts_that_load_on_demand(install):
+    packages = install("""
+        class Entry(dict):
+            def __missing__(self, key):
+                return open(key).read()
+
+        tree = {}
+        for word in map(str, range(100, 400)):
+            node = tree
+            for digit in word:
+                node = node.setdefault(digit, {})
+            node["data"] = Entry(name=word * 2)
+
+        def f(n):
+            node = tree
+            for digit in str(n):
+                if digit in node:
+                    node = node[digit]
+            return node["data"]["name"] if "data" in node else ""
+    """)
+    assert interpreted(packages, range(ROWS), eagerly, return_dtype=pl.String) < 100

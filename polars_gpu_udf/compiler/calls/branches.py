@@ -34,7 +34,7 @@ def may_watch(t: Translator) -> bool:
 
 
 def give_up(t: Translator, construct: str) -> NoReturn:
-    """Leave the row to the interpreter, which may set up what it lacks. Ask `may_watch` first."""
+    """Leave the row to the interpreter, which may set up what it lacks. The program is watched."""
     t.skip(Unsupported(construct, Reason.NOT_REACHED), len(t.callers), is_watched=True)
     t.give_up()
 

@@ -29,9 +29,8 @@ _LONG = 16  # items, in a container of the mean size
 
 def is_opaque(cls: type) -> bool:
     """Whether its instances are objects to a table, rather than scalars or containers."""
-    if contents.is_scalar_class(cls) or (
-        not contents.is_users(cls) and registry.model_of(cls) is dict
-    ):
+    is_served = cls in registry.SERVED or not contents.is_users(cls)
+    if contents.is_scalar_class(cls) or (is_served and registry.model_of(cls) is dict):
         return False
     if issubclass(cls, enum.Enum) or not any("__len__" in vars(base) for base in cls.__mro__):
         return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import contextlib
 import operator as op
 import threading
@@ -42,7 +43,7 @@ from polars_gpu_udf.compiler.values.objects import (
 )
 
 _MISSING = const(MISSING)
-_OPERATORS = {
+OPERATORS = {
     "__getitem__": op.getitem,
     "__contains__": op.contains,
     "__len__": len,
@@ -77,7 +78,9 @@ def _get(t: Translator, owner: Value, name: str) -> Value:
             return const(getattr(module, name))
         if t.in_stand_in and t.reads.get(patches.is_replaced, module, name):
             raise patched(f"{module.__name__}.{name}")  # what it stands for would not call that
-        return _present(t.capture(getattr, module, name, MISSING), f"{module.__name__}.{name}")
+        found = t.capture(getattr, module, name, MISSING)
+        t.throw_if(t.catcher is not None and found.is_(_MISSING), AttributeError)
+        return _present(found, f"{module.__name__}.{name}")
     if (method := replaced.method(t, owner, name)) and held_by(t, owner, name).is_(_MISSING):
         return method
     if isinstance(owner.kind, Static) and issubclass(owner.actual, type):
@@ -185,8 +188,10 @@ def _of_class(t: Translator, owner: Value, name: str) -> Value:
         if of_meta.actual is property:
             return bound(t, of_meta, owner, type(cls))
         raise Unsupported(f"the attribute `{name}` of the class `{cls.__name__}`")
-    stored = _present(t.capture(dispatch.class_attribute, cls, name), f"{cls.__name__}.{name}")
-    return bound(t, stored, NONE, cls)
+    stored = t.capture(dispatch.class_attribute, cls, name)
+    if t.catcher is not None and stored.is_(_MISSING) and of_meta.is_(_MISSING):
+        t.throw_if(type(cls) in (type, abc.ABCMeta), AttributeError)
+    return bound(t, _present(stored, f"{cls.__name__}.{name}"), NONE, cls)
 
 
 def held_by(t: Translator, instance: Value, name: str) -> Value:
@@ -274,8 +279,8 @@ def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
     if (method := registry.find(registry.METHODS, cls, name)) and method.entry:
         t.rely_on(method.owner, name)
         return const(Partial(const(Method(name)), (owner,)))
-    if name in _OPERATORS and dispatch.is_served(owner) and not is_open and hasattr(cls, name):
-        return const(Partial(const(_OPERATORS[name]), (owner,)))
+    if name in OPERATORS and dispatch.is_served(owner) and not is_open and hasattr(cls, name):
+        return const(Partial(const(OPERATORS[name]), (owner,)))
     if stored.is_(_MISSING):
         return None
     if registry.defines(cls, "__getattr__"):  # it takes over if a descriptor raises AttributeError

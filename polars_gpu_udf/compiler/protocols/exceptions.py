@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import typing
 from types import UnionType
 from typing import Any, NoReturn
 
@@ -92,6 +93,8 @@ def classes_in(t: Translator, value: Value, *, unions: bool = False) -> tuple[ty
     """The classes in an argument of `isinstance` or `except`."""
     if value.cls is tuple:
         return sum((classes_in(t, item, unions=unions) for item in iteration.unroll(t, value)), ())
+    if unions and value.cls is type(typing.Sized):  # `typing.List` tests as `list` does
+        return classes_in(t, t.look(getattr, value, "__origin__"))
     if isinstance(found := kinds.known(value, "a class"), Annotation):
         raise Unsupported("a generic type in place of a class")
     return found.__args__ if unions and isinstance(found, UnionType) else (found,)

@@ -133,7 +133,8 @@ def _of_file(filename: str) -> str | None:
     stdlib = re.escape(sysconfig.get_path("stdlib"))
     patterns = r"(?:site|dist)-packages[/\\]_*(\w+)", rf"^(?:{stdlib}[/\\]|<frozen )_*(\w+)"
     found = (re.search(pattern, filename) for pattern in patterns)
-    return next((match[1] for match in found if match), None) or _installed_elsewhere(filename)
+    name = next((match[1] for match in found if match), None) or _installed_elsewhere(filename)
+    return "collections" if name == "collections_abc" else name
 
 
 def _installed_elsewhere(filename: str) -> str | None:

@@ -1,9 +1,11 @@
 """Code that finds out what it was given by trying."""
 
+import collections
 import datetime as dt
 import math
 import numbers
 import sys
+import typing
 
 import numpy as np
 import polars as pl
@@ -87,3 +89,42 @@ def test_numpy_with_text_and_durations():
         )
 
     check(convert, ["1", "-4"], [dt.timedelta(3, 5, 7), dt.timedelta(-(10**6), 0, 1)], engine="cpu")
+
+
+def test_what_packages_ask_of_functions_mappings_and_aliases():
+    def tagged():
+        pass
+
+    class Upper(collections.abc.Mapping):
+        __len__ = __iter__ = None
+
+        def __getitem__(self, key):
+            return {"A": 1}[key.upper()]
+
+    tagged.factor, upper = 3, Upper()
+    chain, wrapped = collections.ChainMap({"a": 1}, {"a": 2, "b": 3}), collections.UserDict(b=5)
+
+    has, size_of, is_in = (
+        {"a"}.__contains__,
+        {"a": 1, "b": 2, "c": 3}.__getitem__,
+        "ab".__contains__,
+    )
+
+    def asks(s):
+        s = sys.intern(s)
+        return [
+            *(tagged.factor, getattr(tagged, "other", 4), upper.get(s, 0), int(s in upper)),
+            *(chain.get(s, 0), wrapped.get(s, 0), int(has(s)), size_of(s), int(is_in(s))),
+            *(getattr(Upper, "other", 8), getattr(math, "other", 9)),
+            *(int(isinstance(s, typing.Sequence)), int(isinstance(s, (typing.List, typing.Dict)))),  # noqa: UP006
+        ]
+
+    check(asks, ["a", "b", "c"], engine="cpu")
+    tagged.factor = tagged.other = Upper.other = 7
+    check(asks, ["a"], engine="cpu")
+
+
+def test_a_range_is_a_list_of_integers_to_polars():
+    column, counts = pl.Series([-1, 0, 3]), lambda n: range(1, 2 * n, 2)
+    got = column.gpu_udf.map(counts, engine="cpu")
+    assert got.equals(column.map_elements(counts), check_dtypes=True)

@@ -6,6 +6,7 @@ So it stays right however many are added.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import NoReturn
 
@@ -23,7 +24,8 @@ _ABSENT = const(MISSING)
 
 def hits_of(t: Translator, table: Value) -> Value | None:
     """What it holds now, if it is such a table."""
-    if not isinstance(table.kind, Captured) or not branches.may_watch(t):
+    may_grow = table.cls is defaultdict or branches.may_watch(t)
+    if not (isinstance(table.kind, Captured) and may_grow):
         return None
     return t.capture(watch.hits, table.kind) if t.reads.get(watch.grows, table.kind) else None
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 import functools
 from typing import Any
 
+import polars as pl
+
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.registration import attribute, function, special_method
 from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
 from polars_gpu_udf.compiler.runtime.core import primitives as p
-from polars_gpu_udf.compiler.types.collections import indices
+from polars_gpu_udf.compiler.types.collections import indices, sequences
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, boolean, const
@@ -95,6 +97,8 @@ def _item(t: Translator, value: Value, index: Value) -> Value:
 
 special_method(range, "__getitem__")(indices.subscript(_item))
 hooks.is_sequence.register(range)(lambda t, value: True)
+hooks.dtype.register(range)(lambda t, value: pl.List(pl.Int64))
+hooks.write.register(range)(sequences.write_list)
 special_method(range, "__bool__")(lambda t, value: boolean(t.ne(logic.length(t, value), 0)))
 
 

@@ -15,7 +15,7 @@ from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import readers
 from polars_gpu_udf.compiler.guards.reads import MISSING
-from polars_gpu_udf.compiler.interface import kernel, registration
+from polars_gpu_udf.compiler.interface import hooks, kernel, registration
 from polars_gpu_udf.compiler.interface.hooks import Keywords
 from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration, logic
@@ -218,6 +218,16 @@ def _label(name: str, t: Translator, function: Value) -> Value:
     raise Unsupported(f"the attribute `{name}` of this function", Reason.NO_ATTRIBUTE)
 
 
+@hooks.get_attribute.register(types.FunctionType)
+def _own_attribute(t: Translator, function: Value, name: str) -> Value | None:
+    """One that was set on it, as people do with a pattern or a table."""
+    if not isinstance(function.kind, Captured) or registry.defines(types.FunctionType, name):
+        return None
+    held = t.capture(readers.in_dict, function.kind, name)
+    t.throw_if(t.catcher is not None and held.is_(const(MISSING)), AttributeError)
+    return None if held.is_(const(MISSING)) else held
+
+
 def register_labels(*classes: type) -> None:
     for name in *_IN_CODE, "__module__", "__doc__":
         registration.attribute(classes, name, functools.partial(_label, name))
@@ -284,8 +294,9 @@ def _call_bound(t: Translator, callee: Value, args: list[Value], keywords: Keywo
 def _is_same_method(bound: Any) -> bool:
     """Whether looking its name up on its object gives it again, as `super()` might not."""
     stored = dispatch.class_attribute(cls := type(bound.__self__), bound.__name__)
+    is_built_in = type(stored) in (types.MethodDescriptorType, types.WrapperDescriptorType)
     return isinstance(bound.__self__, type) or (  # without the class, `__get__` may crash CPython
-        type(stored) is types.MethodDescriptorType and stored.__get__(bound.__self__, cls) == bound
+        is_built_in and stored.__get__(bound.__self__, cls) == bound
     )
 
 
@@ -293,7 +304,7 @@ def _is_method_named(bound: Any, name: str) -> bool:
     return bound.__name__ == name and _is_same_method(bound)
 
 
-@special_method(population.BUILT_IN_METHODS, "__call__")
+@special_method([*population.BUILT_IN_METHODS, types.MethodWrapperType], "__call__")
 def _call_built_in(
     t: Translator, callee: Value, args: list[Value], keywords: Keywords
 ) -> Value | None:
@@ -307,7 +318,8 @@ def _call_built_in(
     t.give_up_if(t.not_(logic.truth(t, t.look(_is_method_named, callee, known(name)))))
     receiver = t.look(getattr, callee, "__self__")
     found = registry.find(registry.METHODS, receiver.variants[0].actual, known(name))
-    if not (static(receiver, type) or (found and found.entry)):
+    is_operator = known(name) in attributes.OPERATORS and dispatch.is_served(receiver.variants[0])
+    if not (static(receiver, type) or (found and found.entry) or is_operator):
         return None
     bound = attributes.get(t, receiver, known(name))
     return None if isinstance(bound.kind, Captured) else dispatch.apply(t, bound, args, keywords)

@@ -19,7 +19,7 @@ from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.collections import containers, dict_subclasses
 from polars_gpu_udf.compiler.types.objects.making import initialise
-from polars_gpu_udf.compiler.values.kinds import Captured, Value, const, describe
+from polars_gpu_udf.compiler.values.kinds import Captured, Picked, Value, const, describe
 from polars_gpu_udf.compiler.values.objects import Method
 
 _CONTENT = "its items"  # among its attributes, under a name that no code can have
@@ -44,7 +44,7 @@ def _construct(
 
 
 def _adopt(base: type, t: Translator, value: Value) -> Value | None:
-    if containers.container_class(value.cls):
+    if containers.container_class(value.cls) and not isinstance(value.kind, Picked):
         return value
     if instances.is_own(t, value):
         return instances.get(t, value, _CONTENT)

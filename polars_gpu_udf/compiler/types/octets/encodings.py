@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import string
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from polars_gpu_udf.compiler.emission.translator import Translator
@@ -26,6 +27,7 @@ from polars_gpu_udf.compiler.values.objects import Generator
 _ENCODINGS = {"utf-8": rt.UTF_8, "ascii": rt.ASCII, "iso8859-1": rt.LATIN_1}
 _ERRORS = {"strict": rt.STRICT, "ignore": rt.IGNORE, "replace": rt.REPLACE}
 _HANDLERS = (*_ERRORS, "surrogatepass", "surrogateescape", "backslashreplace")
+_HANDLERS += "xmlcharrefreplace", "namereplace"
 UTF_8, STRICT = const("utf-8"), const("strict")
 _BIG, _ONE = const("big"), const(1)
 
@@ -52,6 +54,17 @@ def _codec(encoding: Value, errors: Value) -> tuple[int, int]:
     return _ENCODINGS[name], _ERRORS[handling]
 
 
+def _with_another_handler(
+    convert: Callable[..., Value], t: Translator, value: Value, encoding: Value, errors: Value
+) -> Value | None:
+    """A handler such as `surrogateescape` is only ever asked about what is not valid."""
+    handler = known(errors, "`errors`")
+    if handler in _ERRORS or handler not in _HANDLERS or codec_name(encoding) in punycode.ENCODERS:
+        return None
+    with t.errors_give_up():
+        return convert(t, value, encoding, STRICT)
+
+
 @method(str)
 def encode(
     t: Translator, value: Value, /, encoding: Value = UTF_8, errors: Value = STRICT
@@ -61,6 +74,8 @@ def encode(
     if name in ("utf-8", *code_pages.UTF_16) and handler in _HANDLERS:
         # A kernel's strings have no surrogates, so nothing can go wrong.
         return make(*s.span) if name == "utf-8" else code_pages.to_utf_16(t, s, name)
+    if valid := _with_another_handler(encode, t, value, encoding, errors):
+        return valid
     if name in punycode.ENCODERS and handler == "strict":
         return dispatch.invoke(t, punycode.ENCODERS[name], value)
     if name not in _ENCODINGS and handler in _ERRORS and (page := code_pages.characters_of(name)):
@@ -97,6 +112,8 @@ def decode(
 ) -> Value:
     source = span(t, value)
     name, handler = codec_name(encoding), known(errors, "`errors`")
+    if valid := _with_another_handler(decode, t, value, encoding, errors):
+        return valid
     if name == "unicode-escape" and handler in _ERRORS:
         return dispatch.invoke(t, _unescaped, value)
     if name in punycode.DECODERS and handler == "strict":

@@ -136,7 +136,10 @@ def utctimetuple(moment: Any, /) -> Any:
 
 
 @function(timezone)
-def timezone_(t: Translator, offset: Value) -> Value:
+def timezone_(t: Translator, offset: Value, name: Value | None = None) -> Value:
+    """The name is dropped, since nothing that would show it compiles."""
+    if name is not None and name.actual is not str:
+        t.give_up()
     ticks = operand_of(t, offset, timedelta)
     t.throw_if((ticks <= -DAY) | (ticks >= DAY), ValueError)
     return Value(Zone(), (ticks,))

@@ -113,7 +113,7 @@ def test_binary_columns_nest():
 
 
 @pytest.mark.parametrize(
-    "source", ["a.encode('shift-jis')", "a.encode(errors='namereplace')", "b'%d' % len(a)"]
+    "source", ["a.encode('shift-jis')", "a.encode(errors='mine')", "b'%d' % len(a)"]
 )
 def test_what_is_not_known_is_refused(source):
     assert not gu.explain(eval(f"lambda a: {source}"), pl.String).compiles

@@ -3,6 +3,7 @@
 import random
 
 from tests.comparisons.tables import assert_builds, check_all, texts
+from tests.helpers import check
 
 RNG = random.Random(0)
 
@@ -21,3 +22,11 @@ def test_encoding_and_decoding(engine):
 
 def test_builds_for_a_gpu(toolkit):
     assert_builds(lambda text: text.encode("cp1252"))
+
+
+def test_another_handler_of_errors_takes_only_the_rows_that_need_it():
+    def converts(s):
+        text = s.encode("latin-1").decode("utf-8", "surrogateescape")
+        return text.encode("ascii", "backslashreplace") + s.encode("cp1251", "xmlcharrefreplace")
+
+    check(converts, ["", "plain", "café", "Ã©"], reruns=2, engine="cpu")

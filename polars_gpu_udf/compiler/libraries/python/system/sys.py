@@ -11,6 +11,7 @@ from typing import Any, cast
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.registration import function
+from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Foreign, Value, const
 from polars_gpu_udf.compiler.values.objects import class_raised
@@ -54,3 +55,10 @@ def exc_info(t: Translator, /) -> Value:
 @function(sys.exception, folds=False)
 def exception(t: Translator, /) -> Value:
     return _of_handled(t, lambda error: error)
+
+
+@function(sys.intern)
+def intern(t: Translator, string: Value, /) -> Value:
+    if string.actual is not str:
+        dispatch.wrong_type(t, string, "a string")
+    return string

@@ -7,3 +7,5 @@ from polars_gpu_udf.compiler.libraries.python.containers.collections import (
 )
 
 __all__ = ["counters", "deques", "mappings"]
+
+FROM_BYTECODE = ("collections.abc", "collections:ChainMap", "collections:UserDict")

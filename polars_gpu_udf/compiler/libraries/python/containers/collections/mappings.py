@@ -6,6 +6,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Hashable
 from typing import Any
 
+from polars_gpu_udf.compiler.calls import branches
 from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks, kernel, registration
@@ -83,7 +84,7 @@ def defaultdict_(t: Translator, factory: Value = NONE, source: Value | None = No
 def _missing(t: Translator, mapping: Value, key: Value) -> Value:
     sites = mapping.kind.sites if isinstance(mapping.kind, Heap) else ()
     if not sites:
-        raise Unsupported(f"indexing a captured {describe(mapping)}, which may change it,")
+        branches.give_up(t, f"a key that a captured {describe(mapping)} has yet to add")
     identity, *others = {t.outputs.tables[defaultdict, site] for site in sites}
     factory = t.helpers.get((defaultdict, identity))
     if others or factory is None:
