@@ -11,7 +11,7 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import registration
 from polars_gpu_udf.compiler.ir.code import Operand
-from polars_gpu_udf.compiler.libraries.polars import conversions, temporals
+from polars_gpu_udf.compiler.libraries.polars import conversions, temporals, texts
 from polars_gpu_udf.compiler.libraries.polars.operands import (
     SCALARS,
     is_vector,
@@ -87,6 +87,10 @@ def _with_float(t: Translator, operator: Operator, dtype: Dtype, a: Value, b: Va
     return [s, *others] if number is b else [*others, s]
 
 
+def _is_text(t: Translator, value: Value) -> bool:
+    return texts.has_texts(t, value) if is_vector(value) else value.actual is str
+
+
 @registration.binary(pl.Series, op.add, op.sub, op.mul, *DIVISIONS, op.and_, op.or_, op.xor)
 def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     a, b = (series_of(t, v) if is_vector(v) else v for v in (a, b))
@@ -96,6 +100,8 @@ def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
         return named_like(
             temporals.binary(t, operator, *(temporals.operand(t, v, s) for v in (a, b))), s
         )
+    if operator is op.add and all(_is_text(t, value) for value in (a, b)):
+        return named_like(texts.added(t, *(temporals.operand(t, v, s) for v in (a, b))), s)
     # A None is usually the mean of nothing. As a float, it makes no other kind of Series.
     t.give_up_if((a.is_(NONE) or b.is_(NONE)) and core.dtype_of(s).kind != "f")
     dtype = result_dtype(t, operator, *(kinds.const(1.0) if v.is_(NONE) else v for v in (a, b)))

@@ -150,4 +150,8 @@ def joined(t: Translator, parts: Sequence[Value]) -> Value:
     for part in parts:
         core.fill(t, core.view(result, start, core.length(part)), part)
         start = start + core.length(part)
-    return core.noting(result, adding=core.Adding.UNKNOWN, maybe_sorted=True)
+    return in_chunks(result)
+
+
+def in_chunks(s: Value) -> Value:
+    return core.noting(s, adding=core.Adding.UNKNOWN, maybe_sorted=True)

@@ -185,14 +185,19 @@ def _replaced(
 
 
 @method()
-def fill_null(t: Translator, s: Value, value: Value = NONE, strategy: Value = NONE) -> Value:
-    how = option(strategy, "strategy", None, "forward", "backward", "zero", "min", "max")
+def fill_null(
+    t: Translator, s: Value, value: Value = NONE, strategy: Value = NONE, limit: Value = NONE
+) -> Value:
+    means = ["mean"] * (core.dtype_of(s) == FLOAT64)
+    how = option(strategy, "strategy", None, "forward", "backward", "zero", "min", "max", *means)
     t.give_up_if((how is None) == value.is_(NONE))
     if how in ("forward", "backward"):
-        return windows.filled(t, s, backward=how == "backward")
-    if how in ("min", "max"):
-        extreme = dispatch.method(t, s, how)
-        return t.cases(lambda x: s if x.is_(NONE) else fill_null(t, s, x), extreme)
+        return windows.filled(t, s, limit, backward=how == "backward")
+    t.give_up_if(not limit.is_(NONE))
+    if how in ("min", "max", "mean"):
+        dtype = values.polars_dtype(t, core.dtype_of(s))
+        value = conversions.repeated(t, dispatch.method(t, s, how), core.length(s), dtype)
+        return fill_null(t, s, value)
     t.give_up_if(how == "zero" and core.dtype_of(s).kind == "O")
     value = value if how is None else const(elements.zero(core.dtype_of(s)))
     return _replaced(t, s, value, "fill_null", lambda t, x: t.not_(x.valid))
@@ -214,3 +219,11 @@ def zip_with(t: Translator, s: Value, mask: Value, other: Value) -> Value:
         return Item(*(t.select(test.valid & test.operand, a, b) for a, b in zip(x, y, strict=True)))
 
     return without_nulls(core.combined(t, core.dtype_of(s), item, mask, s, other))
+
+
+@method()
+def extend_constant(t: Translator, s: Value, value: Value, n: Value) -> Value:
+    t.give_up_if(((count := values.whole(t, n)) < 0) | (count > core.MAX_LENGTH))
+    t.give_up_if(value.cls is bool and core.dtype_of(s) != BOOL)
+    dtype = values.polars_dtype(t, core.dtype_of(s))
+    return conversions.joined(t, [s, conversions.repeated(t, value, count, dtype)])

@@ -9,7 +9,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel, registration
-from polars_gpu_udf.compiler.libraries.polars import conversions, dtypes, texts
+from polars_gpu_udf.compiler.libraries.polars import conversions, dtypes, temporals, texts
 from polars_gpu_udf.compiler.libraries.polars.operands import is_name, method, name_in, series_of
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -21,20 +21,24 @@ from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, TRUE, Heap, Kind, Value, const
 from polars_gpu_udf.compiler.values.objects import Generator
 
-_INFERRING_ROWS = 100  # that Polars looks at, for a frame of rows
+INFERRING_ROWS = 100  # that Polars looks at, for a frame of rows
 
 
 def _cast(t: Translator, s: Value, dtype: Any) -> Value:
     own, now = core.dtype_of(s), values.polars_dtype(t, core.dtype_of(s))
     if now in (dtype, pl.Null):
         return conversions.widened(t, s, dtype)
+    if (now, dtype) == (pl.Date, pl.String):
+        return temporals.as_text(t, s, "%Y-%m-%d")
     if dtype == pl.String:
         has_categories = isinstance(now, pl.Categorical | pl.Enum)
         return conversions.as_text(t, s) if has_categories else texts.of_numbers(t, s)
     if now == pl.String:
         return texts.to_numbers(t, s, conversions.storage(dtype))
-    if now.is_temporal() and dtype == pl.Int64:
-        return core.mapped(t, np.dtype(int), lambda t, x: x, s)
+    if now.is_temporal() and dtype in (pl.Int32, pl.Int64, pl.Float64):
+        return conversions.widened(t, temporals.to_physical(t, s), dtype)
+    if now == pl.Date and isinstance(dtype, pl.Datetime) and dtype.time_zone is None:
+        return temporals.as_moments(t, s, dtype)
     if isinstance(now, pl.Datetime) and now.time_zone is None and dtype == pl.Date:
         return conversions.each_item(t, s, conversions.storage(dtype), lambda moment: moment.date())
     if "O" in (own.kind, conversions.storage(dtype).kind):
@@ -66,7 +70,7 @@ def item_kinds(t: Translator, sequence: Value) -> list[Kind]:
 def _require_float(items: Any, in_rows: Any) -> None:
     """Among integers. A Series goes by its first item, and a frame by its first rows."""
     for index, item in enumerate(items):
-        if isinstance(item, float) and (index < _INFERRING_ROWS or not in_rows):
+        if isinstance(item, float) and (index < INFERRING_ROWS or not in_rows):
             return
         if item is not None and not in_rows:
             break
@@ -123,7 +127,7 @@ def of_list(t: Translator, items: Value, dtype: Any, *, in_rows: bool = False) -
     s = values.of_items(t, pl.Series, own, items, conversions.item_of)
     if dtype is None and present:  # with only nulls, its dtype would be Null
         count = core.length(s)
-        first = t.select(in_rows and count > _INFERRING_ROWS, _INFERRING_ROWS, count)
+        first = t.select(in_rows and count > INFERRING_ROWS, INFERRING_ROWS, count)
         t.give_up_if(t.eq(folds.count_valid(t, core.view(s, 0, first)), 0))
     return s
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import operator as op
+from typing import Any
 
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.libraries.polars.operands import method
+from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.types.vectors import core, folds, selection
@@ -17,7 +20,7 @@ from polars_gpu_udf.compiler.types.vectors.values import option
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import FALSE, Value, const
 
-_AVERAGE = const("average")
+_AVERAGE, _ANY = const("average"), const("any")
 
 
 def _direction(descending: Value, nulls_last: Value) -> tuple[Operand, Operand]:
@@ -110,3 +113,19 @@ def rank(t: Translator, s: Value, method: Value = _AVERAGE, *, descending: Value
 
     core.repeat(t, 1, count + 1, step)
     return result
+
+
+def _count_before(s: Any, element: Any, inclusive: Any) -> Any:
+    """Polars would bisect other items too, and find what it may."""
+    if element != element or s.has_nulls() or not s.is_sorted():
+        kernel.give_up()
+    return (s <= element if inclusive else s < element).sum()
+
+
+@method(takes="iuf")
+def search_sorted(t: Translator, s: Value, element: Value, side: Value = _ANY) -> Value:
+    t.give_up_if(element.is_(kinds.NONE))
+    if element.actual not in ((float, int) if core.dtype_of(s) == FLOAT64 else (int,)):
+        raise Unsupported(f"`search_sorted` for {kinds.describe(element)} in this Series")
+    inclusive = option(side, "side", "any", "left", "right") == "right"
+    return dispatch.invoke(t, _count_before, s, element, const(inclusive))

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 import operator as op
+from datetime import timedelta
+from typing import Any
 
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir.code import Operand
-from polars_gpu_udf.compiler.libraries.polars import arithmetic
+from polars_gpu_udf.compiler.libraries.polars import arithmetic, temporals
 from polars_gpu_udf.compiler.libraries.polars.operands import SCALARS, method, series_of
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -57,9 +59,21 @@ def _total(t: Translator, s: Value) -> Operand:
     return adding.add(adding.pairwise(odd, count, BLOCK, block), rest)
 
 
-@method("sum", takes="biuf")
+def _of_spans(t: Translator, s: Value, name: str) -> Value:
+    """A statistic of durations, which Polars cuts off to whole units."""
+    if (dtype := values.polars_dtype(t, core.dtype_of(s))) != pl.Duration("us"):
+        raise Unsupported(f"`Series.{name}` for the dtype {dtype}")
+    return dispatch.invoke(t, _as_span, dispatch.method(t, temporals.to_physical(t, s), name))
+
+
+def _as_span(microseconds: Any) -> Any:
+    return None if microseconds is None else timedelta(microseconds=int(microseconds))
+
+
+@method("sum")
 def sum_(t: Translator, s: Value) -> Value:
-    dtype = core.dtype_of(s)
+    if (dtype := core.dtype_of(s)).kind == "O":
+        return _of_spans(t, s, "sum")
     if dtype.kind == "f":
         return kinds.real(_total(t, s))
     dtype = INT64 if dtype.itemsize < 4 else dtype
@@ -98,8 +112,10 @@ def statistic(t: Translator, s: Value, exists: Operand, operand: Operand) -> Val
     return values.optional(t, exists, lambda: kinds.real(operand))
 
 
-@method(takes="biuf")
+@method()
 def mean(t: Translator, s: Value) -> Value:
+    if core.dtype_of(s).kind == "O":
+        return _of_spans(t, s, "mean")
     count, total = folds.count_valid(t, s), _total(t, core.converted(t, s, FLOAT64))
     return statistic(t, s, count > 0, total / t.call(p.to_float, count))
 
@@ -126,7 +142,11 @@ def quantile(t: Translator, s: Value, quantile: Value, interpolation: Value = _N
     return values.optional(t, nulls < core.length(s), find)
 
 
-method("median", takes="iuf")(lambda t, s: quantile(t, s, const(0.5), const("linear")))
+@method(takes="iufO")
+def median(t: Translator, s: Value) -> Value:
+    if core.dtype_of(s).kind == "O":
+        return _of_spans(t, s, "median")
+    return quantile(t, s, const(0.5), const("linear"))
 
 
 def _register_extremes(name: str, beats: Operator) -> None:

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 import functools
 import operator as op
+import re
 from typing import Any
 
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.interface import registration
+from polars_gpu_udf.compiler.interface import kernel, registration
 from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.polars import conversions
-from polars_gpu_udf.compiler.libraries.polars.operands import is_vector, series_of
+from polars_gpu_udf.compiler.libraries.polars.operands import (
+    is_vector,
+    method,
+    named_like,
+    series_of,
+)
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
@@ -26,6 +32,9 @@ _NANOSECONDS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9, "d": 86_400 * 10*
 _TOTALS = {"days": _NANOSECONDS["d"], "hours": 3600 * 10**9, "minutes": 60 * 10**9}
 _TOTALS |= {"seconds": 10**9, "milliseconds": 10**6, "microseconds": 10**3}
 _MICROSECONDS = const("us")
+_FAR_DAYS = 100_000  # from 1970, which nanoseconds can still count
+_STEPS = {"s": 10**9, "m": _TOTALS["minutes"], "h": _TOTALS["hours"], "d": _NANOSECONDS["d"]}
+_PLAIN_FORMAT = re.compile(r"([ -$&-~]|%[YmdHMS])+")
 _GETTERS: dict[str, Any] = {
     "year": lambda moment: moment.year,
     "month": lambda moment: moment.month,
@@ -63,10 +72,47 @@ def operand(t: Translator, value: Value, like: Value) -> Value:
     return conversions.repeated(t, value, core.length(like), dtype)
 
 
+def require_near(t: Translator, s: Value, limit: int) -> None:
+    """Polars' overflows wrap, saturate or raise, as the operation has it."""
+    core.each(
+        t, s, lambda _, x: t.give_up_if(x.valid & ((x.operand > limit) | (x.operand < -limit)))
+    )
+
+
+def _days(t: Translator, spans: Value) -> Value:
+    """A row with a part of a day is given up."""
+    day = _NANOSECONDS["d"] // _unit(_dtype(t, spans))
+    days = _in_units(t, spans, _NANOSECONDS["d"], floors=True)
+    rests = core.mapped(t, INT64, lambda t, ticks, days: ticks - days * day, spans, days)
+    require_near(t, rests, 0)
+    require_near(t, days, _FAR_DAYS)
+    return days
+
+
+@method()
+def to_physical(t: Translator, s: Value) -> Value:
+    if (dtype := _dtype(t, s)).is_temporal():
+        own = conversions.storage(pl.Int32() if dtype == pl.Date else pl.Int64())
+        return core.mapped(t, own, lambda t, x: x, s)
+    if core.dtype_of(s).kind == "O" and dtype != pl.String:
+        raise Unsupported(f"`Series.to_physical` for the dtype {dtype}")
+    return s
+
+
+def as_moments(t: Translator, dates: Value, dtype: Any) -> Value:
+    require_near(t, dates, _FAR_DAYS)
+    day = _NANOSECONDS["d"] // _unit(dtype)
+    return core.mapped(t, conversions.storage(dtype), lambda t, x: x * day, dates)
+
+
 def binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value:
     """Of two Series."""
     first, second = _dtype(t, a), _dtype(t, b)
     dtype = _outcome(operator, "this arithmetic", first, second)
+    if (first, dtype) == (pl.Date, pl.Date) and isinstance(second, pl.Duration):
+        return core.mapped(
+            t, core.dtype_of(a), lambda t, *xs: t.binary(operator, *xs), a, _days(t, b)
+        )
     is_plain = all(each.is_temporal() and each != pl.Time for each in (first, second, dtype))
     are_alike = first == second or (
         _unit(first) == _unit(second) and pl.Duration in (first, second)
@@ -90,11 +136,21 @@ def _namespace(t: Translator, s: Value) -> Value:
     return kinds.unrolled(DateTimeNameSpace, [s])
 
 
-def _receiver(t: Translator, namespace: Value, name: str) -> tuple[Value, Any]:
-    """The Series, and the dtype of that method's result."""
+def _series(namespace: Value) -> Value:
     if not isinstance(namespace.kind, kinds.Unrolled):
         raise Unsupported("the `dt` of a captured Series")
-    (s,) = namespace.items
+    return namespace.items[0]
+
+
+def _constant(text: Value) -> str:
+    if text.actual is not str:
+        raise Unsupported(f"{kinds.describe(text)} in place of a string")
+    return str(kinds.known(text, "an option of `Series.dt`"))
+
+
+def _receiver(t: Translator, namespace: Value, name: str) -> tuple[Value, Any]:
+    """The Series, and the dtype of that method's result."""
+    s = _series(namespace)
     return s, _outcome(lambda x: getattr(x.dt, name)(), f"`Series.dt.{name}`", _dtype(t, s))
 
 
@@ -137,6 +193,45 @@ def _epoch(t: Translator, namespace: Value, time_unit: Value = _MICROSECONDS) ->
     return _in_units(t, s, _NANOSECONDS[unit], floors=True)
 
 
+@registration.method(DateTimeNameSpace, folds=False)
+def truncate(t: Translator, namespace: Value, every: Value) -> Value:
+    s, found = _series(namespace), re.fullmatch(r"([1-9]\d{0,3})([smhd])", _constant(every))
+    if not found or not isinstance(dtype := _dtype(t, s), pl.Datetime) or dtype.time_zone:
+        raise Unsupported("`dt.truncate`, other than of naive moments to seconds up to days,")
+    step = int(found[1]) * _STEPS[found[2]] // _unit(dtype)
+
+    def item(t: Translator, x: Operand) -> Operand:
+        return t.call(numbers.floor_divide, x, step) * step
+
+    require_near(t, s, 2**62)
+    return named_like(core.mapped(t, core.dtype_of(s), item, s), s)
+
+
+@registration.method(DateTimeNameSpace, folds=False)
+def convert_time_zone(t: Translator, namespace: Value, time_zone: Value) -> Value:
+    s, zone = _series(namespace), _constant(time_zone)
+    dtype = _outcome(lambda x: x.dt.convert_time_zone(zone), "this time zone", _dtype(t, s))
+    return named_like(core.mapped(t, conversions.storage(dtype), lambda t, x: x, s), s)
+
+
+def _formatted(moment: Any, pattern: Any) -> Any:
+    return moment.strftime(pattern) if moment.year >= 1000 else kernel.give_up()
+
+
+def as_text(t: Translator, s: Value, pattern: str) -> Value:
+    _outcome(lambda x: x.dt.to_string(pattern), "this format", dtype := _dtype(t, s))
+    if (
+        not _PLAIN_FORMAT.fullmatch(pattern)
+        or "%" not in pattern
+        or dtype in (pl.Time, pl.Duration)
+    ):
+        raise Unsupported(f"formatting a Series of {dtype} with {pattern!r}")
+    return conversions.each_item(t, s, conversions.TEXT, _formatted, const(pattern))
+
+
+registration.method(DateTimeNameSpace, "strftime", "to_string", folds=False)(
+    lambda t, namespace, format: as_text(t, _series(namespace), _constant(format))
+)
 registration.attribute(pl.Series, "dt", _namespace)
 registration.method(DateTimeNameSpace, "date", folds=False)(_date)
 registration.method(DateTimeNameSpace, "epoch", folds=False)(_epoch)

@@ -56,6 +56,15 @@ def of_numbers(t: Translator, s: Value) -> Value:
     return each_item(t, s, TEXT, (lambda x: "true" if x else "false") if dtype == BOOL else str)
 
 
+def _added(firsts: Any, seconds: Any) -> Any:
+    return [None if a is None or b is None else a + b for a, b in zip(firsts, seconds)]  # noqa: B905
+
+
+def added(t: Translator, a: Value, b: Value) -> Value:
+    t.give_up_if(t.ne(core.length(a), core.length(b)))
+    return values.of_items(t, pl.Series, TEXT, dispatch.invoke(t, _added, a, b), item_of)
+
+
 # The namespace, whose one item is the Series
 
 
@@ -98,6 +107,18 @@ _method("strip_prefix")(
 _method("strip_suffix")(
     lambda t, s, suffix: each_item(t, s, TEXT, str.removesuffix, _text(t, suffix))
 )
+
+
+def _piece(text: Any, offset: Any, length: Any) -> Any:
+    start = offset + len(text) if offset < 0 else offset
+    return text[max(start, 0) : None if length is None else max(start + length, 0)]
+
+
+@_method("slice")
+def _slice(t: Translator, s: Value, offset: Value, length: Value = NONE) -> Value:
+    values.whole(t, offset)
+    t.give_up_if(not length.is_(NONE) and values.whole(t, length) < 0)
+    return each_item(t, s, TEXT, _piece, offset, length)
 
 
 def _register_strip(name: str, strip: Any) -> None:

@@ -11,19 +11,16 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.ir.code import Operand, wrap
 from polars_gpu_udf.compiler.libraries.polars import arithmetic
 from polars_gpu_udf.compiler.libraries.polars.operands import method, result_dtype, scalar
-from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
-from polars_gpu_udf.compiler.types.numbers import floats
-from polars_gpu_udf.compiler.types.vectors import core, elements, folds
-from polars_gpu_udf.compiler.types.vectors.elements import FLOAT64, UINT32, UINT64, Item
+from polars_gpu_udf.compiler.types.vectors import core, elements, folds, selection, values
+from polars_gpu_udf.compiler.types.vectors.elements import FLOAT64, INT64, UINT32, UINT64, Item
 from polars_gpu_udf.compiler.types.vectors.values import option, whole
-from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, TRUE, Value, const
+from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, Value, const
 
 _ONE, _IGNORE, _LINEAR = const(1), const("ignore"), const("linear")
 
@@ -118,11 +115,21 @@ def cum_count(t: Translator, s: Value) -> Value:
     return core.noting(folds.running(t, present, op.add, 0), maybe_sorted=True)
 
 
-def filled(t: Translator, s: Value, *, backward: bool = False) -> Value:
-    """With each null replaced by the last item before it."""
+def filled(t: Translator, s: Value, limit: Value = NONE, *, backward: bool = False) -> Value:
+    """With each null replaced by the last item before it, if that is within the limit."""
     if backward:
-        return core.backwards(filled(t, core.backwards(s)))
+        return core.backwards(filled(t, core.backwards(s), limit))
     dtype = core.dtype_of(s)
+    if not limit.is_(NONE):
+        t.give_up_if(((reach := whole(t, limit)) < 0) | (reach >= 2**32))
+        every = selection.positions(t, pl.Series, core.length(s))
+        places = core.combined(t, INT64, lambda t, at, x: Item(at.operand, x.valid), every, s)
+
+        def near(t: Translator, x: Item, source: Item, at: Item, reach: Item) -> Item:
+            return Item(x.operand, x.valid & (at.operand - source.operand <= reach.operand))
+
+        reaches = core.repeated(t, pl.Series, INT64, core.length(s), Item(reach))
+        return core.combined(t, dtype, near, filled(t, s), filled(t, places), every, reaches)
     latest = folds.scan(t, s, elements.zero(dtype), lambda t, _, x: x)
     result = core.combined(
         t, dtype, lambda t, x, n: Item(x.operand, n.operand > 0), latest, cum_count(t, s)
@@ -130,8 +137,16 @@ def filled(t: Translator, s: Value, *, backward: bool = False) -> Value:
     return core.noting(result, adding=core.Adding.USUAL)
 
 
-method("forward_fill")(lambda t, s: filled(t, s))
-method("backward_fill")(lambda t, s: filled(t, s, backward=True))
+method("forward_fill")(lambda t, s, limit=NONE: filled(t, s, limit))
+method("backward_fill")(lambda t, s, limit=NONE: filled(t, s, limit, backward=True))
+
+
+@method()
+def rle_id(t: Translator, s: Value) -> Value:
+    if isinstance(dtype := elements.physical(core.dtype_of(s)), elements.Objects):
+        values.require_order(dtype)
+    runs = folds.running(t, core.converted(t, selection.starts_of_runs(t, s), INT64), op.add, -1)
+    return core.noting(core.converted(t, runs, UINT32), maybe_sorted=True)
 
 
 @method(takes="iuf")
@@ -159,46 +174,3 @@ def interpolate(t: Translator, s: Value, method: Value = _LINEAR) -> Value:
 
     core.each(t, result, lambda index, x: t.when(x.valid, lambda: bridge(index, x.operand)))
     return result
-
-
-def _smoothing(com: Any, span: Any, alpha: Any) -> Any:
-    if (com is not None) + (span is not None) + (alpha is not None) != 1:
-        kernel.give_up()
-    if com is not None:
-        alpha = 1.0 / (1.0 + com) if com >= 0 else 0.0
-    elif span is not None:
-        alpha = 2.0 / (span + 1.0) if span >= 1 else 0.0
-    return float(alpha) if alpha is not None and 0 < alpha <= 1 else kernel.give_up()
-
-
-@method(takes="iuf")
-def ewm_mean(
-    t: Translator,
-    s: Value,
-    *,
-    com: Value = NONE,
-    span: Value = NONE,
-    alpha: Value = NONE,
-    adjust: Value = TRUE,
-) -> Value:
-    if core.dtype_of(s) == elements.FLOAT32:
-        raise Unsupported("`Series.ewm_mean` for the dtype Float32")
-    adjusts = option(adjust, "adjust")
-
-    def start(t: Translator, in_order: bool, s: Value, alpha: Operand) -> core.Reader:
-        read, share = core.reader(t, s, in_order=True), 1.0 if adjusts else alpha
-        mean, weight, started = t.variable(0.0), t.variable(0.0), t.variable(False)
-
-        def advance(index: Operand) -> Item:
-            (x, valid), faded = read(index), weight * (1.0 - alpha)
-            moved = t.select(started, mean + (x - mean) * (share / (faded + share)), x)
-            t.assign(mean, t.select(valid, moved, mean))
-            t.assign(weight, t.select(valid, faded + 1.0 if adjusts else 1.0, faded))
-            t.assign(started, started | valid)
-            return Item(t.variable(mean), valid)
-
-        return advance
-
-    rate = floats.of(t, dispatch.invoke(t, _smoothing, com, span, alpha))
-    s = core.converted(t, s, FLOAT64)
-    return core.computed(t, s.cls, FLOAT64, core.length(s), start, s, rate, needs_order=True)

@@ -12,6 +12,18 @@ from polars_gpu_udf.compiler.libraries.polars.frames import (
     projections,
     reading,
     selections,
+    shorthands,
+    stacking,
 )
 
-__all__ = ["expressions", "groups", "making", "ordering", "projections", "reading", "selections"]
+__all__ = [
+    "expressions",
+    "groups",
+    "making",
+    "ordering",
+    "projections",
+    "reading",
+    "selections",
+    "shorthands",
+    "stacking",
+]

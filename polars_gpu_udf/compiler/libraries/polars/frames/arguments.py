@@ -97,3 +97,14 @@ def flags(t: Translator, given: Value, name: str, count: int) -> list[bool]:
     if len(each) != count:
         t.give_up()
     return [values.option(flag, name) for flag in each]
+
+
+def as_record(t: Translator, mapping: Value) -> Value:
+    """A dict with constant keys of any class, and its values as they are now."""
+    if isinstance(mapping.kind, Captured) and containers.is_small_and_captured(t, mapping):
+        mapping = containers.as_unrolled(t, mapping)
+    if (record := records.unrolled(t, mapping)) and isinstance(record.kind, Unrolled):
+        mapping = record
+    if not isinstance(mapping.kind, Unrolled):
+        raise Unsupported("a dict in an expression, unless it is small and has constant keys,")
+    return mapping

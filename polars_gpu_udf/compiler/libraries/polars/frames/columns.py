@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator as op
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,13 +12,16 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.code import Operand
-from polars_gpu_udf.compiler.libraries.polars import arithmetic, conversions, temporals
+from polars_gpu_udf.compiler.libraries.polars import arithmetic, conversions, temporals, texts
 from polars_gpu_udf.compiler.libraries.polars.operands import without_nulls
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.vectors import core, elements, values
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, Item
 from polars_gpu_udf.compiler.values.kinds import Value
+
+_MICROSECONDS = {"microseconds": 1, "milliseconds": 10**3, "seconds": 10**6, "minutes": 60 * 10**6}
+_MICROSECONDS |= {"hours": 3600 * 10**6, "days": 86_400 * 10**6, "weeks": 7 * 86_400 * 10**6}
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,8 @@ def arithmetical(t: Translator, operator: Operator, a: Column, b: Column, dtype:
     if any(each.dtype.is_temporal() for each in (a, b)):
         operands = [each.stretched(t, count) for each in (a, b)]
         return _made_from(temporals.binary(t, operator, *operands), dtype, a, b)
+    if operator is op.add and a.dtype == b.dtype == pl.String:
+        return _made_from(texts.added(t, *(x.stretched(t, count) for x in (a, b))), dtype, a, b)
     own = conversions.storage(dtype)
     if own.kind == "O" or (own.kind == "b") > (operator in (op.and_, op.or_, op.xor)):
         raise Unsupported(f"arithmetic in an expression of dtype {dtype}")
@@ -149,6 +154,31 @@ def extreme(t: Translator, beats: Operator, columns: Sequence[Column], dtype: An
 
     each = [column.stretched(t, height(columns), dtype) for column in columns]
     return _made_from(without_nulls(core.combined(t, own, item, *each)), dtype, *columns)
+
+
+def duration(t: Translator, parts: Mapping[str, Column], dtype: Any) -> Column:
+    """The sum of whole numbers of units."""
+    if not parts or not all(
+        unit in _MICROSECONDS and x.dtype.is_integer() for unit, x in parts.items()
+    ):
+        raise Unsupported("`pl.duration` with these arguments")
+    sizes, given = tuple(map(_MICROSECONDS.__getitem__, parts)), list(parts.values())
+    counts = [each.stretched(t, height(given), pl.Int64()) for each in given]
+    for size, series in zip(sizes, counts, strict=True):
+        temporals.require_near(t, series, 2**59 // size)
+
+    def total(t: Translator, *numbers: Operand) -> Operand:
+        return functools.reduce(op.add, map(op.mul, numbers, sizes))
+
+    return _made_from(core.mapped(t, conversions.storage(dtype), total, *counts), dtype, *given)
+
+
+def repeated(t: Translator, value: Column, times: Column, dtype: Any) -> Column:
+    if not (value.is_scalar and times.is_scalar and times.dtype.is_integer()):
+        raise Unsupported("`pl.repeat` of a column")
+    count, valid = core.item_at(t, times.series(t, pl.Int64()), 0)
+    t.give_up_if(t.not_(valid) | (count < 0) | (count > core.MAX_LENGTH))
+    return Column(value.stretched(t, count, dtype), dtype, is_constant=True)
 
 
 def mask(t: Translator, conditions: Sequence[Column], count: Operand) -> Value:

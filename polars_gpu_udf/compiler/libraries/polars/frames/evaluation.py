@@ -12,12 +12,14 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.libraries.polars import conversions
+from polars_gpu_udf.compiler.libraries.polars import conversions, making
 from polars_gpu_udf.compiler.libraries.polars.frames import (
     arguments,
     columns,
     expansion,
     keys,
+    lookups,
+    rewriting,
     samples,
 )
 from polars_gpu_udf.compiler.libraries.polars.frames.columns import Column
@@ -38,12 +40,11 @@ from polars_gpu_udf.compiler.types.vectors import aliasing, core, selection, val
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, Value, const
 
-_BOTH = const("both")
 _ELEMENTWISE = (
     *("abs", "arccos", "arcsin", "arctan", "cast", "ceil", "clip", "cos", "cosh", "exp"),
     *("fill_nan", "floor", "is_finite", "is_in", "is_infinite", "is_nan", "is_not_nan"),
     *("is_not_null", "is_null", "log", "log10", "log1p", "not_", "round", "sign", "sin", "sinh"),
-    *("sqrt", "tan", "tanh"),
+    *("sqrt", "tan", "tanh", "to_physical"),
 )
 _UNARY = {"__neg__": op.neg, "__invert__": op.invert, "__abs__": abs}
 
@@ -59,6 +60,16 @@ class Output(NamedTuple):
 def _is_constant(column: Column) -> bool:
     """Then Polars has seen the value itself, and would have refused it."""
     return kinds.is_known(column.value)
+
+
+def _with_options(
+    serve: Any, call: str, first: Any, args: list[Value], named: dict[str, Value]
+) -> Any:
+    try:
+        inspect.signature(serve).bind(first, *args, **named)
+    except TypeError:
+        raise Unsupported(f"`{call}` in an expression, with these options,") from None
+    return serve(first, *args, **named)
 
 
 class Evaluator:
@@ -92,15 +103,16 @@ class Evaluator:
             return self._leaf(call, args, named, dtype)
         if call.startswith("__"):
             return self._operator(call, args, dtype)
+        if call in rewriting.RULES:
+            result = self.column(_with_options(rewriting.RULES[call], call, self, args, named))
+            return replace(result, value=columns.checked(t, result.series(t), dtype, call))
         if call.startswith("pl."):
             return self._function(call.removeprefix("pl."), args, named, dtype)
         if call in ("then", "otherwise"):
             return self._branches(expression, dtype)
-        if (own := getattr(self, f"_{call}_method", None)) and (
-            result := self._with_options(own, call, dtype, args, named)
-        ):
-            return result
-        return self._as_series(call, args, named, dtype)
+        own = getattr(self, f"_{call}_method", None)
+        served = own and _with_options(own, call, dtype, args, named)
+        return served or self._as_series(call, args, named, dtype)
 
     def _dtype(self, sample: Any) -> Any:
         found = (
@@ -111,15 +123,6 @@ class Evaluator:
         if len(found) != 1:
             raise Unsupported("this expression, where one column is needed,")
         return found[0]
-
-    def _with_options(
-        self, serve: Any, call: str, dtype: Any, args: list[Value], named: dict[str, Value]
-    ) -> Column | None:
-        try:
-            inspect.signature(serve).bind(dtype, *args, **named)
-        except TypeError:
-            raise Unsupported(f"`{call}` in an expression, with these options,") from None
-        return serve(dtype, *args, **named)  # type: ignore[no-any-return]
 
     def _leaf(self, call: str, args: list[Value], named: dict[str, Value], dtype: Any) -> Column:
         t = self.t
@@ -165,6 +168,12 @@ class Evaluator:
             return columns.of_scalar(t, height, dtype)
         if name == "int_range" and set(named) <= {"dtype"} and len(args) in (1, 2):
             return self._range(args, dtype)
+        if name == "duration":
+            parts = {unit: self.column(as_expression(t, x)) for unit, x in named.items()}
+            return columns.duration(t, parts, dtype)
+        if name == "repeat" and len(args) + ("n" in named) == 2:
+            count = self.column(as_expression(t, named.get("n") or args[1]))
+            return columns.repeated(t, self.column(args[0]), count, dtype)
         if name in AGGREGATES and len(args) == 1 and not named:
             return self.column(build(t, name, [as_expression(t, args[0])]))
         if named or not name.endswith(("coalesce", "_horizontal")):
@@ -227,17 +236,8 @@ class Evaluator:
 
     # Methods that a Series lacks, or has with other arguments. None leaves one to the Series.
 
-    def _is_between_method(
-        self, dtype: Any, of: Value, lower_bound: Value, upper_bound: Value, closed: Value = _BOTH
-    ) -> Column:
-        t, ends = self.t, values.option(closed, "closed", "both", "left", "right", "none")
-        low, high = (as_expression(t, bound) for bound in (lower_bound, upper_bound))
-        above = build(t, "__ge__" if ends in ("both", "left") else "__gt__", [of, low])
-        below = build(t, "__le__" if ends in ("both", "right") else "__lt__", [of, high])
-        return self.column(build(t, "__and__", [above, below]))
-
     def _fill_null_method(
-        self, dtype: Any, of: Value, value: Value = NONE, strategy: Value = NONE
+        self, dtype: Any, of: Value, value: Value = NONE, **options: Value
     ) -> Column | None:
         if value.is_(NONE):
             return None
@@ -268,6 +268,26 @@ class Evaluator:
         if not position.is_scalar:
             raise Unsupported("`get` of several positions")
         return Column(dispatch.method(t, series, "gather", position.series(t)), dtype, True)
+
+    def _implode_method(self, dtype: Any, of: Value) -> Column:
+        items = dispatch.method(self.t, self.column(of).series(self.t), "to_list")
+        return Column(making.of_list(self.t, kinds.pack(items), dtype), dtype, True)
+
+    def _replace_method(self, dtype: Any, of: Value, old: Value) -> Column:
+        column = self.column(of)
+        return lookups.replaced(self.t, column, old, column, dtype)
+
+    def _replace_strict_method(
+        self,
+        dtype: Any,
+        of: Value,
+        old: Value,
+        *,
+        default: Value | None = None,
+        return_dtype: Value = NONE,
+    ) -> Column:
+        other = default and self.column(default)
+        return lookups.replaced(self.t, self.column(of), old, other, dtype)
 
     def _first_method(self, dtype: Any, of: Value) -> Column:
         return Column(selection.first(self.t, self.column(of).series(self.t)), dtype, True)

@@ -25,7 +25,9 @@ def _selections_in(t: Translator, expression: Value) -> Iterator[Value]:
             call == "pl.all" and args
         ):
             yield expression
-    elif not call.endswith(("_horizontal", ".coalesce")):  # those take all of them at once
+    elif not call.endswith(
+        ("_horizontal", ".coalesce", ".concat_str")
+    ):  # those take all of them at once
         for value in filter(is_expression, [*args, *named.values()]):
             yield from _selections_in(t, value)
 

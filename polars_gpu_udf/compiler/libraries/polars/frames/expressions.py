@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import json
 import operator as op
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,8 +18,10 @@ from polars_gpu_udf.compiler.libraries.polars.frames import arguments
 from polars_gpu_udf.compiler.protocols import dispatch, iteration
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
+from polars_gpu_udf.compiler.types.collections import containers
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Kind, Value, const
+from polars_gpu_udf.polars_compat import recipes
 
 _COLUMN = pl.col("")
 _NAMESPACES = {name: type(getattr(_COLUMN, name)) for name in ("dt", "name", "str", "struct")}
@@ -39,13 +42,19 @@ TRANSFORMS = (
     *("log", "log10", "log1p", "not_", "pct_change", "rank", "reverse", "rolling_max"),
     *("rolling_mean", "rolling_median", "rolling_min", "rolling_std", "rolling_sum", "rolling_var"),
     *("round", "shift", "sign", "sin", "sinh", "slice", "sort", "sqrt", "tail", "tan"),
-    *("tanh", "unique"),
+    *("tanh", "unique", "ewm_std", "ewm_var", "extend_constant", "mode"),
+    *("rle_id", "to_physical"),
 )
-_OF_THEIR_OWN = ["alias", "exclude", "get", "is_between", "otherwise", "sort_by", "then", "when"]
+_CALLS = (
+    *(*AGGREGATES, *TRANSFORMS, "alias", "and_", "degrees", "eq_missing", "exclude", "get"),
+    *("implode", "is_between", "ne_missing", "or_", "otherwise", "radians", "replace"),
+    *("replace_strict", "sort_by", "then", "when"),
+)
 _FUNCTIONS = (
-    *("all", "coalesce", "count", "exclude", "first", "int_range", "last", "len", "lit", "max"),
-    *("max_horizontal", "mean", "median", "min", "min_horizontal", "n_unique", "std", "sum"),
-    *("sum_horizontal", "var", "when"),
+    *("all", "all_horizontal", "any_horizontal", "coalesce", "concat_str", "count", "cum_sum"),
+    *("duration", "exclude", "first", "format", "last", "len", "lit", "max", "max_horizontal"),
+    *("mean", "median", "min", "min_horizontal", "n_unique", "std", "sum", "sum_horizontal"),
+    *("var", "when"),
 )
 OPERATORS = {
     operator.__name__.rstrip("_"): operator
@@ -79,8 +88,8 @@ def is_expression(value: Value) -> bool:
 
 def as_expression(t: Translator, value: Value) -> Value:
     """Where a string is a column's name."""
-    if is_expression(value):
-        return value
+    if value.cls is pl.Expr or is_expression(value):
+        return _as_now(t, value)
     return build(t, "pl.col" if value.cls is str else "pl.lit", [value])
 
 
@@ -92,8 +101,14 @@ def parts_of(expression: Value) -> tuple[str, list[Value], dict[str, Value]]:
     return kind.call, given[:split], dict(zip(kind.keywords, given[split:], strict=True))
 
 
-def _column_named_by(expression: pl.Expr) -> str | None:
-    return expression.meta.output_name() if expression.meta.is_column() else None
+def _of_recipe(t: Translator, recipe: recipes.Recipe) -> Value:
+    if not isinstance(recipe, list):
+        return const(getattr(pl, recipe["dtype"]) if isinstance(recipe, dict) else recipe)
+    call, args, options = recipe
+    if not (call in _CALLS or call.startswith(("__", "pl.", *map("{}.".format, _NAMESPACES)))):
+        raise Unsupported(f"`{call}` in an expression")
+    named = {name: _of_recipe(t, value) for name, value in options.items()}
+    return build(t, call, [_of_recipe(t, each) for each in args], named)
 
 
 def _as_now(t: Translator, value: Value) -> Value:
@@ -101,9 +116,11 @@ def _as_now(t: Translator, value: Value) -> Value:
     if len(value.variants) > 1:
         return t.cases(lambda each: t.give_up() if each.is_(NONE) else _as_now(t, each), value)
     if isinstance(value.kind, Captured) and value.cls is pl.Expr:
-        if (name := t.reads.get(_column_named_by, value.kind)) is None:
-            raise Unsupported("an expression made outside the function", advice="build it inside")
-        return build(t, "pl.col", [kinds.const(name)])
+        if (recipe := t.reads.get(recipes.recipe_of, value.kind)) is None:
+            raise Unsupported("this expression made outside the function", advice="build it inside")
+        return _of_recipe(t, json.loads(recipe))
+    if containers.builtin_class(value) is dict:
+        return arguments.as_record(t, value)
     if not arguments.is_collection(value):
         return value
     if (items := iteration.try_unroll(t, value)) is not None:
@@ -152,7 +169,7 @@ def _register_namespace(name: str, cls: type) -> None:
             registration.method(cls, member, folds=False, splits=False)(call)
 
 
-for _name in (*AGGREGATES, *TRANSFORMS, *_OF_THEIR_OWN):
+for _name in _CALLS:
     registration.method(pl.Expr, _name, folds=False, splits=False)(
         functools.partial(_called, _name)
     )

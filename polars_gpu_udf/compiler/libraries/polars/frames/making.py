@@ -132,6 +132,43 @@ def _of_series(t: Translator, *each: Value) -> Value:
     return Table.of_series(t, named).value()
 
 
+def of_columns(t: Translator, columns: Value) -> Value:
+    """From a list of Series."""
+    return t.cases(lambda *each: _of_series(t, *each), *arguments.items_of(t, columns))
+
+
+def _matrix_column(matrix: Any, index: Any, width: Any, by_rows: Any) -> Any:
+    """Without being told, Polars goes by how a square matrix lies in memory."""
+    if matrix.ndim != 2 or matrix.shape[1] != width or not (by_rows or len(matrix) != width):
+        kernel.give_up()
+    return matrix[:, index].copy()
+
+
+def _of_matrix(t: Translator, matrix: Value, wanted: Schema, orient: Any) -> Table:
+    if not wanted:
+        raise Unsupported("a DataFrame of an array, without `schema`,")
+    known = const(len(wanted)), const(orient == "row")
+    columns = {
+        name: dispatch.invoke(t, _matrix_column, matrix, const(index), *known)
+        for index, name in enumerate(wanted)
+    }
+    return _of_dict(t, columns, wanted)
+
+
+@registration.function(pl.from_numpy, folds=False)
+def from_numpy(t: Translator, data: Value, schema: Value = NONE, *, orient: Value = NONE) -> Value:
+    t.give_up_if(data.cls is not np.ndarray)
+    return frame(t, data, schema, orient=orient)
+
+
+@registration.function(pl.from_records, folds=False)
+def from_records(
+    t: Translator, data: Value, schema: Value = NONE, *, orient: Value = NONE
+) -> Value:
+    t.give_up_if(data.cls not in (list, tuple))
+    return frame(t, data, schema, orient=orient)
+
+
 @registration.function(pl.DataFrame, pl.from_dicts, pl.from_dict, folds=False)
 def frame(
     t: Translator,
@@ -140,7 +177,13 @@ def frame(
     *,
     schema_overrides: Value = NONE,
     orient: Value = NONE,
+    strict: Value = kinds.TRUE,
+    infer_schema_length: Value = NONE,
 ) -> Value:
+    # Rows on which these would matter are given up.
+    option(strict, "strict")
+    if not infer_schema_length.is_(NONE):
+        t.give_up_if(values.whole(t, infer_schema_length) < making.INFERRING_ROWS)
     declared, overrides = _schema(t, schema), _schema(t, schema_overrides)
     how = option(orient, "orient", None, "row")
     if data.is_(NONE):
@@ -159,13 +202,15 @@ def frame(
             return _of_dict(t, chosen, declared | overrides).value()
 
         return t.cases(of_each, *columns.values())
+    if data.cls is np.ndarray and not overrides:
+        return _of_matrix(t, data, declared, how).value()
     if data.cls not in (list, tuple):
         values.refuse(t, data, "a dict or a list for a DataFrame")
     data = containers.resolve(t, data)
     if {kind.cls for kind in making.item_kinds(t, data)} == {pl.Series} and not (
         declared or overrides or how
     ):
-        return t.cases(lambda *each: _of_series(t, *each), *arguments.items_of(t, data))
+        return of_columns(t, data)
     table = _of_rows(t, data, declared, overrides, how)
     t.give_up_if(not overrides.keys() <= table.columns.keys())
     return table.value()

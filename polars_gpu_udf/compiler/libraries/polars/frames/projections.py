@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import registration
 from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.polars import conversions
 from polars_gpu_udf.compiler.libraries.polars.frames import arguments, columns
@@ -17,9 +18,9 @@ from polars_gpu_udf.compiler.libraries.polars.frames.evaluation import Evaluator
 from polars_gpu_udf.compiler.libraries.polars.frames.expressions import as_expression, build
 from polars_gpu_udf.compiler.libraries.polars.frames.tables import Input, Made, Table, method
 from polars_gpu_udf.compiler.refusals import Unsupported
-from polars_gpu_udf.compiler.types.vectors import core, values
-from polars_gpu_udf.compiler.types.vectors.elements import BOOL
-from polars_gpu_udf.compiler.values.kinds import NONE, Value, const
+from polars_gpu_udf.compiler.types.vectors import core, selection, values
+from polars_gpu_udf.compiler.types.vectors.elements import BOOL, Item
+from polars_gpu_udf.compiler.values.kinds import FALSE, Value, const
 
 Outputs = dict[str, Column | str]  # a string names a column that stays as it is
 
@@ -93,23 +94,30 @@ def filter_(t: Translator, table: Table, /, *predicates: Value, **constraints: V
 
 
 @method()
-def drop_nulls(t: Translator, table: Table, subset: Value = NONE) -> Value:
-    names = map(const, table.columns) if subset.is_(NONE) else arguments.flattened(t, [subset])
-    return filter_(t, table, *(build(t, "is_not_null", [as_expression(t, x)]) for x in names))
+def remove(t: Translator, table: Table, /, *predicates: Value, **constraints: Value) -> Value:
+    conditions = Evaluator(t, table).conditions(predicates, constraints)
+    holds = columns.mask(t, conditions, table.height)
+    keeps = core.combined(t, BOOL, lambda t, x: Item(t.not_(x.valid & x.operand)), holds)
+    return table.filtered(t, keeps).value()
 
 
-@method()
-def cast(t: Translator, table: Table, dtypes: Value) -> Value:
-    wanted = arguments.entries_of(t, dtypes).items()
-    casts = (build(t, "cast", [as_expression(t, const(name)), dtype]) for name, dtype in wanted)
-    return with_columns(t, table, *casts)
+def _generated(
+    call: str, t: Translator, /, *args: Value, eager: Value = FALSE, **named: Value
+) -> Value:
+    """A function that needs no frame, and so can give a Series at once."""
+    expression = build(t, call, args, named)
+    if not values.option(eager, "eager"):
+        return expression
+    nothing = Table(0, selection.positions(t, pl.Series, 0), {})
+    (output,) = Evaluator(t, nothing).outputs([expression])
+    return core.noting(output.column().series(t), name=output.name)
 
 
-def _of_each_column(name: str, t: Translator, table: Table) -> Value:
-    if not all(getattr(table.dtype(t, each), "is_numeric", bool)() for each in table.columns):
-        raise Unsupported(f"`DataFrame.{name}` of other things than numbers")
-    return select(t, table, build(t, name, [build(t, "pl.all", [])]))
-
-
-for _name in "max", "mean", "median", "min", "std", "sum", "var":
-    method(_name)(functools.partial(_of_each_column, _name))
+for _function, _call in (
+    (pl.int_range, "int_range"),
+    (pl.arange, "int_range"),
+    (pl.repeat, "repeat"),
+):
+    registration.function(_function, folds=False, splits=False)(
+        functools.partial(_generated, f"pl.{_call}")
+    )

@@ -18,6 +18,7 @@ from polars_gpu_udf.compiler.libraries.polars.frames.expressions import is_expre
 from polars_gpu_udf.compiler.libraries.polars.frames.tables import Table
 from polars_gpu_udf.compiler.libraries.polars.operands import series_of
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
+from polars_gpu_udf.compiler.types.collections import containers
 from polars_gpu_udf.compiler.types.vectors import core, values
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value
@@ -34,6 +35,9 @@ def _of_argument(t: Translator, value: Value) -> Any:
         return dtype
     if value.cls is tuple and isinstance(value.kind, kinds.Unrolled):
         return [_of_argument(t, item) for item in value.items]
+    if value.cls is dict:
+        keys = map(kinds.known, containers.known_keys(value))
+        return {key: _of_argument(t, item) for key, item in zip(keys, value.items, strict=True)}
     if value.cls is pl.Series or core.is_vector(value):
         series = series_of(t, value)
         name = core.kind_of(series).name if value.cls is pl.Series else "literal"
@@ -80,14 +84,17 @@ def _first_line(error: BaseException) -> str:
     return str(error).partition("\n")[0]
 
 
-def outcome(t: Translator, table: Table, sample: pl.Expr) -> pl.Schema:
-    """For a frame of nulls, which fit any dtype and any cast."""
+def nulls_like(t: Translator, table: Table) -> pl.DataFrame:
+    """Nulls fit any dtype and any cast."""
     schema = {name: table.dtype(t, name) or pl.Object for name in table.columns}
-    nulls = pl.DataFrame(schema=schema).clear(_ROWS)
+    return pl.DataFrame(schema=schema).clear(_ROWS)
+
+
+def outcome(t: Translator, table: Table, sample: pl.Expr) -> pl.Schema:
     try:
         with warnings.catch_warnings(action="error"):
-            return pl.Schema(nulls.select(sample).schema)
+            return pl.Schema(nulls_like(t, table).select(sample).schema)
     except _POLARS_ERRORS as error:
-        for name in schema.keys() & sample.meta.root_names():
+        for name in table.columns.keys() & sample.meta.root_names():
             table.series(t, name)  # if it is unreadable, that is the reason
         raise Unsupported(f"an expression that Polars refuses ({_first_line(error)})") from None

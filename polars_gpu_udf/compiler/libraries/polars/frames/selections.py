@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.interface import registration
 from polars_gpu_udf.compiler.interface.registration import special_method
-from polars_gpu_udf.compiler.libraries.polars import conversions, series
+from polars_gpu_udf.compiler.libraries.polars import series
 from polars_gpu_udf.compiler.libraries.polars.frames import arguments
 from polars_gpu_udf.compiler.libraries.polars.frames.reading import name_at
-from polars_gpu_udf.compiler.libraries.polars.frames.tables import Input, Made, Table, method
-from polars_gpu_udf.compiler.libraries.polars.operands import series_of
+from polars_gpu_udf.compiler.libraries.polars.frames.tables import Made, Table, method
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.collections import indices
@@ -25,7 +22,7 @@ from polars_gpu_udf.compiler.types.vectors.values import option, whole
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, TRUE, Value, const
 
-_ZERO, _FIVE, _INDEX, _VERTICAL = map(const, (0, 5, "index", "vertical"))
+_ZERO, _FIVE, _INDEX = map(const, (0, 5, "index"))
 
 
 def _as_view(t: Translator, table: Table, pick: Any, *args: Value) -> Value:
@@ -135,43 +132,3 @@ def with_row_index(
     numbers = core.view(selection.positions(t, pl.Series, table.height), first, table.height)
     index = core.noting(core.converted(t, numbers, UINT32), maybe_sorted=True)
     return table.having({label: Made(index), **table.columns}).value()
-
-
-def _stacked(t: Translator, tables: list[Table]) -> Table:
-    first, *others = tables
-    t.give_up_if(any(list(other.columns) != list(first.columns) for other in others))
-    held: dict[str, Input | Made] = {}
-    for name, source in first.columns.items():
-        if isinstance(source, Input) and all(other.columns[name] == source for other in others):
-            held[name] = source
-        else:
-            held[name] = Made(conversions.joined(t, [table.series(t, name) for table in tables]))
-    positions = conversions.joined(t, [table.positions for table in tables])
-    return replace(first, positions=positions, columns=held)
-
-
-def _side_by_side(t: Translator, tables: list[Table]) -> Table:
-    first, *others = tables
-    held = dict(first.columns)
-    for other in others:
-        t.give_up_if(t.ne(other.height, first.height) | bool(held.keys() & other.columns.keys()))
-        held |= {name: Made(other.series(t, name)) for name in other.columns}
-    return first.having(held)
-
-
-method("vstack")(lambda t, table, other: _stacked(t, [table, Table.of(t, other)]).value())
-
-
-@registration.function(pl.concat, folds=False)
-def concat(t: Translator, items: Value, *, how: Value = _VERTICAL) -> Value:
-    join = _stacked if option(how, "how", "vertical", "horizontal") == "vertical" else _side_by_side
-
-    def of_parts(*parts: Value) -> Value:
-        t.give_up_if(not parts)
-        if parts[0].cls is pl.DataFrame:
-            return join(t, [Table.of(t, part) for part in parts]).value()
-        t.give_up_if(join is not _stacked or any(part.cls is not pl.Series for part in parts))
-        whole_ = conversions.joined(t, [series_of(t, part) for part in parts])
-        return core.noting(whole_, name=core.kind_of(series_of(t, parts[0])).name)
-
-    return t.cases(of_parts, *arguments.items_of(t, items))

@@ -101,15 +101,18 @@ class Table:
     def value(self) -> Value:
         if not self.columns:
             raise Unsupported("a DataFrame without columns")
-        held = self.columns.values()
-        made = [core.noting(each.series, name=None) for each in held if isinstance(each, Made)]
-        vectors = [self.positions, *made]
+        held, vectors = self.columns.values(), self.vectors
         kind = Frame(
             tuple(self.columns),
             tuple(each if isinstance(each, Input) else each.is_constant for each in held),
             tuple(map(core.kind_of, vectors)),
         )
         return Value(kind, (self.row, *(part for vector in vectors for part in vector.parts)))
+
+    @property
+    def vectors(self) -> list[Value]:
+        made = (each.series for each in self.columns.values() if isinstance(each, Made))
+        return [self.positions, *(core.noting(series, name=None) for series in made)]
 
     @property
     def height(self) -> Word:
