@@ -180,7 +180,7 @@ def test_listed_names_are_exactly_those_registered():
         "scipy_stats",
     }  # on other pages
     optional |= {"base64", "binascii", "codecs", "hashlib", "hmac", "ipaddress", "json", "pathlib"}
-    optional |= {"importlib", "inspect", "sys", "thread"}
+    optional |= {"importlib", "inspect", "sys", "thread", "warnings", "py_warnings"}
     optional |= {"ast", "csv", "difflib", "fnmatch", "io", "os", "socket", "struct"}
     optional |= {"blake2", "gzip", "mmh3", "xxhash"}
     optional |= {"posix", "posixpath", "genericpath", "urllib", "uuid", "zlib", "polars_gpu_udf"}

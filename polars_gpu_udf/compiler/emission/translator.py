@@ -120,6 +120,13 @@ class Translator(RowLoop):
             self.choices.wants_constants = True
             self.inference.forget_containers()  # more lists may stay unrolled
 
+    def want_names(self) -> None:
+        """The same, and then once more with short ranges too, whose numbers may go into names."""
+        self.want_constants()
+        if not self.choices.unrolls_ranges:
+            self.choices.unrolls_ranges = True
+            self.inference.forget_containers()
+
     def inexact_if(self, condition: Operand, operation: str) -> None:
         """In such rows, the last bits of an operation may differ from its library's."""
         if self.options.to_the_bit and not self.options.gpu:

@@ -18,6 +18,7 @@ _PARTS = {
     "posixpath": ("genericpath", "posix"),
     "re": ("sre",),
     "threading": ("thread",),
+    "warnings": ("py_warnings",),
 }
 _LEVELS_OF_GROUPS = {"python": 2, "scipy": 1, "others": 1}
 

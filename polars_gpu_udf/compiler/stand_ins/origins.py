@@ -16,7 +16,7 @@ from typing import Any
 _KINDS = "polars_gpu_udf.compiler.values.kinds"
 _IMMUTABLE_TYPE = 1 << 8
 
-_IMPURE = {"warnings", "subprocess", "shutil", "tempfile", "secrets", "locale", "http", "ssl"}
+_IMPURE = {"subprocess", "shutil", "tempfile", "secrets", "locale", "http", "ssl"}
 _IMPURE |= {
     "traceback",
     "pickle",

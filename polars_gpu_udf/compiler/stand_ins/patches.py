@@ -24,7 +24,8 @@ from polars_gpu_udf.compiler.stand_ins.origins import can_change
 
 _OURS = __name__.partition(".")[0]
 _MOCKS = ("unittest", "mock")
-_ASKED = ("enum", "logging", "re", "typing")  # their stand-ins ask the library, or run its code
+# Their stand-ins ask the library, run its code, or leave it unchanged.
+_ASKED = ("enum", "logging", "re", "typing", "warnings")
 _WRAPPED = ("fget", "__func__", "func")
 _DEFINED, _OPEN, _ABSENT = object(), object(), object()
 

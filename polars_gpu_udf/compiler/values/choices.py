@@ -17,6 +17,7 @@ class Choices:
 
     # Loops and iterators
     wants_constants: bool = False  # what is known now is unrolled as far as can be
+    unrolls_ranges: bool = False  # and so are the user's loops over short, constant ranges
     rolled: set[Hashable] = field(default_factory=set)  # the iterations that are not unrolled
     resumed: set[Hashable] = field(default_factory=set)  # the iterators used more than once
     ordered: set[Hashable] = field(default_factory=set)  # see `set_order.for_extreme`

@@ -44,7 +44,9 @@ def _inner(t: Translator, a: Value, b: Value, *, is_dot: bool) -> Value:
 
 
 def _product(t: Translator, a: Value, b: Value, *, is_dot: bool) -> Value:
-    b = operands.array_or_matrix(t, b)
+    a, b = (operands.array_or_matrix(t, value) for value in (a, b))
+    if matrices.is_matrix(a) and matrices.is_matrix(b):
+        return products.of_matrices(t, a, b, is_dot=is_dot)
     return _inner(t, a, matrices.transposed(t, b) if matrices.is_matrix(b) else b, is_dot=is_dot)
 
 
@@ -119,24 +121,6 @@ def cross(a: Any, b: Any) -> Any:
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0) -> Any:
     y = np.asarray(y)
     return ((dx if x is None else np.diff(x)) * (y[1:] + y[:-1]) / 2.0).sum()
-
-
-@in_python(np.convolve)
-def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
-    a, v = np.asarray(a), np.asarray(v)
-    n, m = len(a), len(v)
-    if not (n and m and mode in ("full", "same", "valid")):
-        kernel.give_up()
-    skipped = 0 if mode == "full" else min(n, m) - 1 if mode == "valid" else (min(n, m) - 1) // 2
-    count = max(n, m) if mode == "same" else n + m - 1 - 2 * skipped
-    result = np.zeros(count, (a[:0] * v[:0]).dtype)
-    if isinstance(result[0], np.floating):
-        kernel.inexact("`numpy.convolve`")
-    for index in range(count):
-        end = index + skipped + 1
-        low, high = max(end - m, 0), min(end, n)
-        result[index] = np.dot(a[low:high], v[end - high : end - low][::-1])
-    return result
 
 
 @routine(np.corrcoef)

@@ -22,7 +22,7 @@ from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.collections import containers, indices, sequences
 from polars_gpu_udf.compiler.types.vectors import aliasing, core, selection, values
-from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT32, Item
+from polars_gpu_udf.compiler.types.vectors.elements import BOOL, FLOAT32, INT64, Item
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Foreign, Unrolled, Value, const
 from polars_gpu_udf.compiler.values.objects import Body
@@ -118,7 +118,7 @@ def _fact(name: str, t: Translator, array: Value) -> Value:
         return _fact_of_matrix(name, t, array)
     array = array_of(t, array)
     if name == "dtype" and core.dtype_of(array).kind == "O":
-        raise Unsupported("the dtype of an array of strings")
+        raise Unsupported("the dtype of an array of strings or dates")
     count, dtype = kinds.size(core.length(array)), const(core.dtype_of(array))
     facts = {"size": count, "ndim": const(1), "shape": kinds.pack(count), "dtype": dtype}
     return facts.get(name, array)
@@ -179,6 +179,15 @@ def _selected(t: Translator, array: Value, key: Value) -> Value:
     )
 
 
+def _at_pairs(t: Translator, matrix: Value, rows: Value, columns: Value) -> Value:
+    width = matrices.width(t, matrix)
+    rows = selection.checked_positions(t, array_of(t, rows), matrices.height(matrix))
+    columns = selection.checked_positions(t, array_of(t, columns), width)
+    widths = core.repeated(t, np.ndarray, INT64, core.length(rows), Item(width))
+    places = core.mapped(t, INT64, lambda t, i, j, width: i * width + j, rows, columns, widths)
+    return selection.taken(t, matrices.flattened(t, matrix), places)
+
+
 def _with_new_axis(t: Translator, array: Value, keys: list[Value]) -> Value:
     """`a[:, None]` or `a[None, :]`, with any slice."""
     others = [key for key in keys if not key.is_(NONE)]
@@ -207,6 +216,8 @@ def _subscript(t: Translator, array: Value, key: Value) -> Value:
         if keys[1].cls in (int, slice):
             columns = _get_item(t, _fact("T", t, _get_item(t, array, keys[0])), keys[1])
             return _fact("T", t, columns)
+    if len(keys) == 2 and matrices.is_matrix(array) and all(map(core.is_vector, keys)):
+        return _at_pairs(t, array, *keys)
     if not keys or any(each.cls is not int for each in keys[:-1]):
         raise Unsupported("indexing a NumPy array with this `tuple`")
     for each in keys:

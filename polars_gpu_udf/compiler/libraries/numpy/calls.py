@@ -13,7 +13,7 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import registration
 from polars_gpu_udf.compiler.interface.registration import operation
-from polars_gpu_udf.compiler.libraries.numpy import signals
+from polars_gpu_udf.compiler.libraries.numpy import signals, ticks
 from polars_gpu_udf.compiler.libraries.numpy.operands import dimensions, is_number, numbers_of
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.vectors import core, values
@@ -23,6 +23,7 @@ from polars_gpu_udf.compiler.values.kinds import NONE, Captured, Value
 
 F = TypeVar("F", bound=Callable[..., Value])
 _SMALL = 2**38
+_OF_TICKS = "min", "max", "amin", "amax", "argmin", "argmax", "diff", "searchsorted"
 
 
 def _evaluate(real: Callable[..., Any], names: str, *args: Any) -> Any:
@@ -52,6 +53,23 @@ def worked_out(t: Translator, real: Any, args: Any, named: dict[str, Value]) -> 
     return result if is_number(result) or result.cls is np.ndarray else None
 
 
+def _by_counts(
+    t: Translator, run: Callable[..., Value], name: str, args: Any, named: dict[str, Value]
+) -> Value:
+    """For dates or durations. All else that it takes must be a constant option."""
+    arity = 2 if name == "searchsorted" else 1
+    given, unit = args[:arity], ticks.finest(*args[:arity])
+    is_plain = all(map(kinds.is_known, [*args[arity:], *named.values()])) and not args[3:]
+    if not is_plain or named.keys() - {"side"} or len({ticks.dtype_of(x).kind for x in given}) > 1:
+        raise Unsupported(f"`numpy.{name}` of dates or durations, with these arguments,")
+    result = run(t, *(ticks.counts(t, x, unit) for x in given), *args[arity:], **named)
+    if name.startswith(("arg", "search")):
+        return result
+    return ticks.counted(
+        t, result, np.dtype(unit.str.replace("M8", "m8")) if name == "diff" else unit
+    )
+
+
 def routine(*functions: Any, method: str = "", series: bool = True) -> Callable[[F], F]:
     """Register a stand-in that makes something new, for functions and for a method of arrays.
 
@@ -67,6 +85,8 @@ def routine(*functions: Any, method: str = "", series: bool = True) -> Callable[
                     raise Unsupported(
                         f"`numpy.{real.__name__}` of a Series", advice="use its own method"
                     )
+                if args and ticks.dtype_of(args[0]) is not None and real.__name__ in _OF_TICKS:
+                    return _by_counts(t, implementation, real.__name__, args, named)
                 return worked_out(t, real, args, named) or implementation(t, *args, **named)
 
             call.__signature__ = inspect.signature(implementation)  # type: ignore[attr-defined]

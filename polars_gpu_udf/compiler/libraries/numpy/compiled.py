@@ -96,3 +96,14 @@ def least_squares(
     t.call(p.ufunc_loop(7, 5, 15), *_loop(t, ufunc, np.dtype(float), "ddd->ddid"), *words)
     t.assign(t.top, top)
     return t.call(p.load_i32, rank)
+
+
+def solve(t: Translator, size: Operand, a: Operand, b: Operand | None, x: Operand) -> None:
+    """Solve `a @ x = b` for doubles by LAPACK, or without `b` invert `a`. A failure gives NaNs."""
+    routines, square = np.linalg._umath_linalg, (8 * size, 8)
+    if b is None:
+        words: Sequence[Operand] = a, x, 1, size, 0, 0, *square, *square
+        t.call(p.ufunc_loop(2, 2, 6), *_loop(t, routines.inv, np.dtype(float)), *words)
+    else:
+        words = a, b, x, 1, size, 0, 0, 0, *square, 8, 8
+        t.call(p.ufunc_loop(3, 2, 7), *_loop(t, routines.solve1, np.dtype(float)), *words)

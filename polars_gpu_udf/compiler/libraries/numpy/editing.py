@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
-from polars_gpu_udf.compiler.interface.registration import function
+from polars_gpu_udf.compiler.interface.registration import function, method
 from polars_gpu_udf.compiler.libraries.numpy import operands
 from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, numbers_in_a_row, one_of
 from polars_gpu_udf.compiler.protocols import iteration
@@ -155,3 +156,31 @@ def shape(a: Any) -> Any:
 @in_python(np.ndim)
 def ndim(a: Any) -> Any:
     return len(np.shape(a))
+
+
+@in_python(np.isscalar)
+def isscalar(element: Any) -> Any:
+    if isinstance(element, (int, float, str, np.generic)):
+        return True
+    is_other = element is None or isinstance(element, (list, tuple, dict, np.ndarray, pl.Series))
+    return False if is_other else kernel.give_up()
+
+
+@method(np.ufunc, inlined=True, folds=False)
+def outer(ufunc: Any, a: Any, b: Any, /) -> Any:
+    if isinstance(a, pl.Series) or isinstance(b, pl.Series):
+        kernel.give_up()
+    return ufunc(numbers_in_a_row(a)[:, None], numbers_in_a_row(b))
+
+
+@method(np.ufunc, inlined=True, folds=False)
+def at(ufunc: Any, a: Any, indices: Any, b: Any, /) -> None:
+    places = numbers_in_a_row(indices)
+    others = np.full(len(places), b) if np.isscalar(b) else numbers_in_a_row(b).copy()
+    is_plain = isinstance(a, np.ndarray) and a.ndim == 1 and not isinstance(indices, tuple)
+    if not is_plain or len(others) != len(places) or ufunc(a[:0], others[:0]).dtype != a.dtype:
+        kernel.give_up()
+    for index, place in enumerate(places.copy()):
+        if not isinstance(place, np.integer):
+            kernel.give_up()
+        a[place] = ufunc(a[place], others[index])

@@ -1,4 +1,4 @@
-"""Fitting by least squares. On the CPU it goes to NumPy's own LAPACK.
+"""Fitting by least squares, and solving. On the CPU they go to NumPy's own LAPACK.
 
 A GPU has formulas. It keeps a row only if an estimate says that roundings, LAPACK's or
 its own, move a result by under one part in 10**9. That is tested, and not proved.
@@ -133,3 +133,36 @@ def polyfit(x: Any, y: Any, deg: Any) -> Any:
     scale = np.sqrt((powers * powers).sum(axis=0))
     coefficients, rank = solved(_tame(powers / scale), _tame(y), len(x) * _EPSILON)
     return coefficients / scale if rank == order else kernel.give_up()  # it would warn
+
+
+@operation()
+def by_lapack(t: Translator, a: Value, b: Value, /) -> Value:
+    """The solution for a square matrix and a vector, or without that the items of its inverse."""
+    size, items = matrices.height(a), core.stored(t, matrices.flattened(t, a))
+    given = None if b.is_(kinds.NONE) else core.address_of(core.stored(t, b))
+    x = core.allocate(t, np.ndarray, FLOAT64, size * size if given is None else size)
+    compiled.solve(t, size, core.address_of(items), given, core.address_of(x))
+    return x
+
+
+def _square(a: Any) -> Any:
+    matrix = np.asarray(a) * 1.0
+    if matrix.ndim != 2 or not isinstance(matrix[0][0], np.float64):
+        kernel.refuse("`numpy.linalg` for this array")
+    return _tame(matrix) if matrix.shape[0] == matrix.shape[1] else kernel.give_up()
+
+
+@in_python(np.linalg.solve)
+def solve(a: Any, b: Any) -> Any:
+    matrix, b = _square(a), _tame(doubles(b))
+    if len(b) != len(matrix):
+        kernel.give_up()
+    return solved(matrix, b, _EPSILON)[0] if is_on_gpu() else _tame(by_lapack(matrix, b))
+
+
+@in_python(np.linalg.inv)
+def inv(a: Any) -> Any:
+    matrix = _square(a)
+    if is_on_gpu():
+        return np.array([solve(matrix, unit) for unit in np.eye(len(matrix))]).T.copy()
+    return _tame(by_lapack(matrix, None)).reshape(len(matrix), -1)

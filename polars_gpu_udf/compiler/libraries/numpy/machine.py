@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import functools
+import operator as op
 from typing import Any
 
 import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.interface.registration import attribute, function, method
+from polars_gpu_udf.compiler.interface.registration import (
+    attribute,
+    function,
+    method,
+    special_method,
+)
 from polars_gpu_udf.compiler.libraries.numpy import matrices, operands
 from polars_gpu_udf.compiler.libraries.numpy.operands import dtype_named
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -20,6 +26,7 @@ from polars_gpu_udf.compiler.types.vectors.elements import FLOAT64
 from polars_gpu_udf.compiler.values.kinds import NONE, Value, const
 
 _ALL, _ZERO = const(-1), const(0)
+_DTYPES = tuple(map(type, values.FROM_POLARS.values()))
 _LIMITS: dict[Any, tuple[str, str]] = {
     np.iinfo: ("iu", "min max bits"),
     np.finfo: ("f", "min max bits eps epsneg tiny smallest_normal smallest_subnormal resolution"),
@@ -41,6 +48,15 @@ for _cls, (_, _names) in _LIMITS.items():
     function(_cls, folds=False)(functools.partial(_limits, _cls))
     for _name in _names.split():
         attribute(_cls, _name, functools.partial(_limit, _name))
+
+
+def _compare(relation: Any, t: Translator, dtype: Value, other: Value) -> Value:
+    t.give_up_if(other.is_(NONE))
+    return const(bool(relation(dtype_named(t, dtype), dtype_named(t, other))))
+
+
+for _relation in op.eq, op.ne:
+    special_method(_DTYPES, f"__{_relation.__name__}__")(functools.partial(_compare, _relation))
 
 
 @function(np.frombuffer, folds=False)

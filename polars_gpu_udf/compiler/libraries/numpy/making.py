@@ -9,8 +9,8 @@ import numpy as np
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function, method
-from polars_gpu_udf.compiler.ir.code import Operand, Word, type_of
-from polars_gpu_udf.compiler.libraries.numpy import matrices, operands, signals
+from polars_gpu_udf.compiler.ir.code import Operand, type_of
+from polars_gpu_udf.compiler.libraries.numpy import durations, matrices, operands, signals, ticks
 from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, routine
 from polars_gpu_udf.compiler.libraries.numpy.operands import array_of, count_of, dtype_named
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration
@@ -32,7 +32,8 @@ def asarray(t: Translator, a: Value, dtype: Value = NONE) -> Value:
 
 
 @function(np.array, folds=False)
-def array(t: Translator, object: Value, dtype: Value = NONE) -> Value:
+def array(t: Translator, object: Value, dtype: Value = NONE, *, copy: Value = TRUE) -> Value:
+    values.option(copy, "copy", True)
     result = operands.array_or_matrix(t, object, dtype_named(t, dtype))
     if object.cls in (list, tuple):
         return result
@@ -44,6 +45,8 @@ function(np.copy, folds=False)(lambda t, a: array(t, a))
 
 @method(np.ndarray, folds=False)
 def astype(t: Translator, a: Value, /, dtype: Value, *, copy: Value = TRUE) -> Value:
+    if ticks.dtype_of(a) is not None:
+        return durations.converted(t, a, dtype)
     convert = array if values.option(copy, "copy") else asarray
     return convert(t, a, const(float) if dtype.is_(NONE) else dtype)
 
@@ -227,34 +230,6 @@ def geomspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True) -> Any
     if endpoint and num > 1:
         result[-1] = ends[1]
     return result
-
-
-def _joined(t: Translator, parts: list[Value]) -> Value:
-    if not parts:
-        raise Unsupported("joining no arrays")
-    parts = [operands.numbers_of(t, part) for part in parts]
-    dtype = operands.promoted(*parts)
-    start: Word = 0
-    result = core.allocate(t, np.ndarray, dtype, sum(map(core.length, parts)))
-    for part in parts:
-        core.fill(t, core.view(result, start, core.length(part)), core.converted(t, part, dtype))
-        start = start + core.length(part)
-    return result
-
-
-@routine(np.concatenate)
-def concatenate(t: Translator, arrays: Value, /, axis: Value = _ZERO) -> Value:
-    operands.one_axis(axis)
-    return t.cases(lambda *parts: _joined(t, list(parts)), *iteration.unroll(t, arrays))
-
-
-@routine(np.hstack)
-def hstack(t: Translator, tup: Value) -> Value:
-    parts = iteration.unroll(t, tup)
-    return t.cases(lambda *parts: _joined(t, [atleast_1d(t, part) for part in parts]), *parts)
-
-
-routine(np.append)(lambda t, arr, values: hstack(t, kinds.pack(arr, values)))
 
 
 def _cycled(t: Translator, a: Value, times: Value, *, whole: bool) -> Value:

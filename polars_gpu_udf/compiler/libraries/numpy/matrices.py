@@ -52,6 +52,7 @@ class Matrix(Kind):
     operands: Kind
     size: int
     order: Order
+    site: Hashable = field(default=None, compare=False)  # where one that is no grid was made
     cls = np.ndarray
 
     @property
@@ -95,7 +96,9 @@ def make(
             return core.copied(t, value)
         return copied(t, value) if _changes(t, value) else value
 
-    return _with_rule(count, order, row, *map(as_now, operands))
+    matrix = _with_rule(count, order, row, *map(as_now, operands))
+    assert isinstance(matrix.kind, Matrix)
+    return Value(replace(matrix.kind, site=t.site("matrix")), matrix.parts)
 
 
 def _operands(matrix: Value) -> list[Value]:
@@ -200,14 +203,25 @@ def _gathered(
     return core.stored(t, result) if _changes(t, matrix) else result
 
 
-def transposed(t: Translator, matrix: Value) -> Value:
-    def column(t: Translator, index: Operand, matrix: Value) -> Value:
-        return _gathered(t, matrix, height(matrix), lambda t, row, column: (row, column), index)
+def _column(t: Translator, index: Operand, matrix: Value) -> Value:
+    return _gathered(t, matrix, height(matrix), lambda t, row, column: (row, column), index)
 
+
+def are_mirrored(t: Translator, a: Value, b: Value) -> bool:
+    """Whether one is known to be the other's `T`, and so to lie in the same memory in NumPy."""
+    if is_grid(a) and is_grid(b):
+        return a.is_(transposed(t, b))
+    for x, y in (a, b), (b, a):
+        if getattr(x.kind, "row", None) is _column and (source := _operands(x)[0]).is_(y):
+            return bool(getattr(source.kind, "site", None) == getattr(y.kind, "site", None))
+    return False
+
+
+def transposed(t: Translator, matrix: Value) -> Value:
     if is_grid(matrix):
         items, rows, columns, first, down, across, order = as_grid(t, matrix)
         return Grid(items, columns, rows, first, across, down, order.transposed).matrix()
-    return make(t, width(t, matrix), order_of(matrix).transposed, column, matrix)
+    return make(t, width(t, matrix), order_of(matrix).transposed, _column, matrix)
 
 
 def flattened(t: Translator, matrix: Value) -> Value:

@@ -10,7 +10,7 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.ir.code import Operand, Word
-from polars_gpu_udf.compiler.libraries.numpy import matrices, signals
+from polars_gpu_udf.compiler.libraries.numpy import matrices, signals, ticks
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.collections import containers
@@ -41,6 +41,8 @@ def is_array_like(value: Value) -> bool:
 
 def scalar(t: Translator, part: Operand, dtype: Dtype) -> Value:
     """An item as indexing gives it."""
+    if isinstance(getattr(dtype, "holder", None), elements.Ticks):
+        return Value(ticks.Tick(dtype.holder.dtype), (part,))
     if dtype.kind == "O":
         return values.python(t, Item(part), dtype)
     return elements.number(t, part, dtype, numpy=True)
@@ -49,6 +51,8 @@ def scalar(t: Translator, part: Operand, dtype: Dtype) -> Value:
 def operand_of(t: Translator, number: Value, dtype: Dtype) -> Operand:
     if not is_number(number):
         values.refuse(t, number, "a number")
+    if dtype.kind == "O":
+        raise Unsupported("a number among an array's other items")
     if kinds.is_lookalike(number) and np.can_cast(number.actual, dtype):
         return elements.cast(t, t.materialise(number).operand, np.dtype(number.actual), dtype)
     part = elements.of_number(t, number, dtype)
@@ -188,6 +192,8 @@ def _of_sequence(t: Translator, sequence: Value, dtype: Dtype | None) -> Value:
 
 def _of_objects(t: Translator, s: Value, dtype: Dtype | None) -> Value:
     """A Series of strings gives an array of them, and one of Arrays a matrix."""
+    if elements.is_temporal(core.dtype_of(s)) and dtype is None:
+        return ticks.of_series(t, s)
     theirs, items = values.polars_dtype(t, core.dtype_of(s)), dispatch.method(t, s, "to_list")
     if theirs == pl.String:
         values.require_valid(t, s)
@@ -273,8 +279,13 @@ def array_of(t: Translator, value: Value, dtype: Dtype | None = None) -> Value:
 def numbers_of(t: Translator, value: Value) -> Value:
     array = array_of(t, value)
     if core.dtype_of(array).kind == "O":
-        raise Unsupported("this operation on an array of strings")
+        raise Unsupported("this operation on an array of strings or dates")
     return array
+
+
+def has_texts(value: Value) -> bool:
+    is_array = core.is_vector(value) and value.cls is np.ndarray
+    return is_array and core.dtype_of(value).kind == "O" and ticks.dtype_of(value) is None
 
 
 def stretched(
@@ -297,7 +308,7 @@ def promoted(*operands: Value) -> Dtype:
     """The dtype in which arrays and numbers meet. Python's numbers give way."""
     samples = [core.dtype_of(v) if core.is_vector(v) else v.actual(1) for v in operands]
     if any(isinstance(sample, Objects) for sample in samples):
-        raise Unsupported("this operation on an array of strings")
+        raise Unsupported("this operation on an array of strings or dates")
     return elements.checked(np.result_type(*samples))
 
 

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards.contents import Content
+from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import operation
 from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.numpy import compiled, matrices, operands, signals
 from polars_gpu_udf.compiler.libraries.numpy.compiled import Strided
 from polars_gpu_udf.compiler.libraries.numpy.matrices import Order
+from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.types.vectors import core, elements, folds
 from polars_gpu_udf.compiler.types.vectors.elements import FLOAT64, Dtype
 from polars_gpu_udf.compiler.values import kinds
@@ -96,6 +100,48 @@ def of_matrix(t: Translator, matrix: Value, vector: Value, *, is_dot: bool) -> V
     compiled.multiply(t, dtype, (rows, columns, 1), *places)
     t.assign(t.top, top)
     return signals.of_result(t, result)
+
+
+def _laid_out(t: Translator, matrix: Value, dtype: Dtype) -> Strided:
+    """A copy, by rows or by columns as NumPy has it."""
+    by_columns = matrices.order_of(matrix) is Order.COLUMNS
+    lines = matrices.transposed(t, matrix) if by_columns else matrix
+    items = core.stored(t, core.converted(t, matrices.flattened(t, lines), dtype))
+    steps = matrices.width(t, lines), 1
+    return Strided(core.address_of(items), *(steps[::-1] if by_columns else steps))
+
+
+def _by_items(a: Any, b: Any) -> Any:
+    return np.array([[np.dot(row, column) for column in b.T] for row in a])
+
+
+def _require_unmirrored(a: Any, b: Any) -> None:
+    if a.shape == b.T.shape and not (np.abs(a - b.T) > 0).any():
+        kernel.give_up()
+
+
+def of_matrices(t: Translator, a: Value, b: Value, *, is_dot: bool) -> Value:
+    """BLAS has a routine of its own, with other roundings, for a matrix and its `T`."""
+    dtypes = [core.dtype_of(matrices.row_at(t, each, 0)) for each in (a, b)]
+    dtype = operands.promoted(*(matrices.row_at(t, each, 0) for each in (a, b)))
+    sizes = matrices.height(a), matrices.width(t, a), matrices.width(t, b)
+    t.give_up_if(t.ne(sizes[1], matrices.height(b)))
+    if dtype.kind != "f" or t.options.gpu:
+        return dispatch.invoke(t, _by_items, a, b)
+    is_plain = all(matrices.order_of(each) in (Order.ROWS, Order.COLUMNS) for each in (a, b))
+    t.outputs.inexact.update([_UNLIKE] * (not is_plain or dtypes != [dtype, dtype]))
+    for size in sizes * is_dot:  # it has other ways for those
+        t.give_up_if(t.eq(size, 1))
+    t.count_iteration(sizes[0] * sizes[1] * sizes[2])
+    first = _laid_out(t, a, dtype)
+    if matrices.are_mirrored(t, a, b):
+        second = Strided(first.address, first.across, first.down)
+    else:
+        dispatch.invoke(t, _require_unmirrored, a, b)
+        second = _laid_out(t, b, dtype)
+    items = core.allocate(t, np.ndarray, dtype, sizes[0] * sizes[2])
+    compiled.multiply(t, dtype, sizes, first, second, Strided(core.address_of(items), sizes[2], 1))
+    return matrices.folded(t, signals.of_result(t, items), sizes[0], sizes[2])
 
 
 @operation()

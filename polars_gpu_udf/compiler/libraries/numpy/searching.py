@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.numpy import operands, sorts, transforms
 from polars_gpu_udf.compiler.libraries.numpy.calls import routine
 from polars_gpu_udf.compiler.libraries.numpy.operands import array_of, is_number, numbers_of
-from polars_gpu_udf.compiler.protocols import dispatch
+from polars_gpu_udf.compiler.protocols import dispatch, iteration
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.numbers import floats
@@ -41,6 +42,22 @@ def sort(t: Translator, a: Value, axis: Value = _LAST, kind: Value = NONE) -> Va
 def argsort(t: Translator, a: Value, axis: Value = _LAST, kind: Value = NONE) -> Value:
     values.option(kind, "kind", None, "quicksort", *_STABLE)
     return (selection if _is_stable(axis, kind) else sorts).order(t, array_of(t, a))  # type: ignore[no-any-return]
+
+
+@routine(np.lexsort)
+def lexsort(t: Translator, keys: Value) -> Value:
+    def order(first: Value, *others: Value) -> Value:
+        positions = selection.order(t, array_of(t, first))
+        for key in (array_of(t, other) for other in others):
+            t.give_up_if(t.ne(core.length(key), core.length(positions)))
+            ranked = selection.order(t, selection.taken(t, key, positions))
+            positions = core.stored(t, selection.taken(t, positions, ranked))
+        return positions
+
+    given = iteration.unroll(t, keys) if keys.cls in (list, tuple) else []
+    if not given:
+        raise Unsupported("`numpy.lexsort` of other things than a list or a tuple of arrays")
+    return t.cases(order, *given)
 
 
 @routine(np.unique)
@@ -84,8 +101,17 @@ def take(t: Translator, a: Value, indices: Value) -> Value:
     )
 
 
+def _texts_among(texts: Any, choices: Any) -> Any:
+    wanted = set(np.asarray(choices).tolist())
+    if not all(isinstance(choice, str) for choice in wanted):
+        kernel.give_up()
+    return np.array([text in wanted for text in texts], bool)
+
+
 @routine(np.isin)
 def isin(t: Translator, element: Value, test_elements: Value) -> Value:
+    if operands.has_texts(element):
+        return dispatch.invoke(t, _texts_among, element, test_elements)
     a, choices = numbers_of(t, element), numbers_of(t, test_elements)
     dtype = operands.promoted(a, choices)
     if dtype.kind == "f" and "f" not in (core.dtype_of(a).kind, core.dtype_of(choices).kind):

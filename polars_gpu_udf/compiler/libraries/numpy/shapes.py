@@ -1,11 +1,10 @@
-"""The same items in another shape: folded, flat, in windows, in pieces, or stacked."""
+"""The same items in another shape: folded, flat, in windows or in pieces."""
 
 from __future__ import annotations
 
 from typing import Any
 
 import numpy as np
-import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
 from polars_gpu_udf.compiler.emission.translator import Translator
@@ -93,18 +92,33 @@ def split(ary: Any, indices_or_sections: Any) -> Any:
     return _pieces(ary, indices_or_sections, True)
 
 
-@in_python(np.vstack)
-def vstack(tup: Any) -> Any:
-    if not isinstance(tup, (list, tuple, pl.Series)):
+@in_python(np.expand_dims)
+def expand_dims(a: Any, axis: Any) -> Any:
+    return numbers_in_a_row(a).reshape((-1, 1) if one_of(axis, "axis", 0, 1, -1) else (1, -1))
+
+
+@in_python(np.argwhere)
+def argwhere(a: Any) -> Any:
+    return np.flatnonzero(a).reshape(-1, 1)
+
+
+@in_python(np.diag)
+def diag(v: Any) -> Any:
+    v = np.asarray(v)
+    if v.ndim == 2:  # NumPy gives a view that cannot be changed
+        return v.ravel()[:: v.shape[1] + 1][: min(v.shape)]
+    return np.where(np.eye(len(v), dtype=bool), v, np.zeros_like(v)).copy()
+
+
+@in_python(np.trace)
+def trace(a: Any) -> Any:
+    return np.diag(a).sum() if np.ndim(a) == 2 else kernel.give_up()
+
+
+@in_python(np.triu_indices)
+def triu_indices(n: Any, k: Any = 0) -> Any:
+    size, offset = kernel.whole(n), kernel.whole(k)
+    pairs = [(i, j) for i in range(size) for j in range(max(i + offset, 0), size)]
+    if size < 0:
         kernel.give_up()
-    return np.array([numbers_in_a_row(row) for row in tup])
-
-
-@in_python(np.stack)
-def stack(arrays: Any, axis: Any = 0) -> Any:
-    return np.vstack(arrays).T.copy() if one_of(axis, "axis", 0, 1, -1) else np.vstack(arrays)
-
-
-@in_python(np.column_stack)
-def column_stack(tup: Any) -> Any:
-    return np.stack(tup, 1)
+    return np.array([i for i, _ in pairs], int), np.array([j for _, j in pairs], int)

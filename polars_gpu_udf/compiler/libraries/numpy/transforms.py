@@ -14,7 +14,7 @@ from polars_gpu_udf.compiler.interface import kernel
 from polars_gpu_udf.compiler.interface.registration import function, method
 from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.numpy import (
-    making,
+    joining,
     matrices,
     operands,
     reductions,
@@ -24,6 +24,7 @@ from polars_gpu_udf.compiler.libraries.numpy import (
 from polars_gpu_udf.compiler.libraries.numpy.calls import in_python, routine
 from polars_gpu_udf.compiler.libraries.numpy.loops import LOOPS
 from polars_gpu_udf.compiler.libraries.numpy.operands import is_number, numbers_of
+from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.runtime.arithmetic import numbers
 from polars_gpu_udf.compiler.runtime.core import primitives as p
@@ -45,6 +46,14 @@ def _itemwise(t: Translator, dtype: Dtype, function: Any, *operands_: Value) -> 
     return core.mapped(
         t, dtype, function, *(operands.stretched(t, v, count, dtype) for v in operands_)
     )
+
+
+def _by_rows(t: Translator, run: Callable[..., Value], *given: Value) -> Value | None:
+    """None unless there is a matrix among the operands of an itemwise function."""
+    if not any(map(matrices.is_matrix, given)):
+        return None
+    arrays = (operands.array_or_matrix(t, x) if operands.is_array_like(x) else x for x in given)
+    return signals.computed_now(t, matrices.by_rows(t, run, *arrays))
 
 
 def _accumulate(t: Translator, ufunc: Any, a: Value) -> Value:
@@ -114,6 +123,11 @@ def accumulate(t: Translator, ufunc: Value, array: Value, /) -> Value:
     )
 
 
+def _differences(matrix: Any, down: Any) -> Any:
+    later, earlier = (matrix[1:], matrix[:-1]) if down else (matrix[:, 1:], matrix[:, :-1])
+    return later != earlier if isinstance(matrix[0, 0], np.bool_) else later - earlier
+
+
 @routine(np.diff)
 def diff(
     t: Translator,
@@ -123,10 +137,14 @@ def diff(
     prepend: Value | None = None,
     append: Value | None = None,
 ) -> Value:
+    if matrices.is_matrix(a := operands.array_or_matrix(t, a)) and not (prepend or append):
+        values.option(n, "n", 1)
+        down = const(values.option(axis, "axis", 0, 1, -1) == 0)
+        return dispatch.invoke(t, _differences, a, down)
     values.option(axis, "axis", 0, -1)
     a = numbers_of(t, a)
     if prepend or append:
-        a = making.hstack(t, kinds.pack(*filter(None, (prepend, a, append))))
+        a = joining.hstack(t, kinds.pack(*filter(None, (prepend, a, append))))
     for _ in range(values.option(n, "n", 1, 2, 3, 4)):
         count = t.select(core.length(a) > 0, core.length(a) - 1, 0)
         ufunc = np.not_equal if core.dtype_of(a) == BOOL else np.subtract
@@ -161,10 +179,23 @@ def flatnonzero(t: Translator, a: Value) -> Value:
 routine(np.nonzero, method="nonzero")(lambda t, a: kinds.pack(flatnonzero(t, a)))
 
 
+def _chosen_texts(tests: Any, yes: Any, no: Any) -> Any:
+    def text(choice: Any, index: Any) -> Any:
+        if isinstance(choice, str):
+            return choice
+        return choice[index] if len(choice) == len(tests) else kernel.give_up()
+
+    return np.array([text(yes, i) if test else text(no, i) for i, test in enumerate(tests)])
+
+
 @routine(np.where)
 def where(t: Translator, condition: Value, /, *choices: Value) -> Value:
     if not choices:
         return kinds.pack(flatnonzero(t, condition))
+    if whole := _by_rows(t, where, condition, *choices):
+        return whole
+    if len(choices) == 2 and all(x.actual is str or operands.has_texts(x) for x in choices):
+        return dispatch.invoke(t, _chosen_texts, numbers_of(t, condition), *choices)
     test, *options = (operands.operand(t, value) for value in (condition, *choices))
     if len(options) != 2 or all(map(is_number, (test, *options))):
         raise Unsupported("`numpy.where` without an array", advice="write `x if condition else y`")
@@ -181,6 +212,8 @@ def where(t: Translator, condition: Value, /, *choices: Value) -> Value:
 
 def _clip(t: Translator, a: Value, low: Value, high: Value) -> Value:
     t.give_up_if(low.is_(NONE) and high.is_(NONE))  # NumPy 2.0 refuses that
+    if whole := _by_rows(t, _clip, a, low, high):
+        return whole
     a = operands.operand(t, a)
     a = (
         operands.scalar(t, operands.operand_of(t, a, operands.promoted(a)), operands.promoted(a))
@@ -208,6 +241,8 @@ routine(method="clip")(lambda t, a, /, min=NONE, max=NONE: _clip(t, a, min, max)
 
 @routine(np.round, np.around, method="round")
 def round_(t: Translator, a: Value, decimals: Value = _ZERO) -> Value:
+    if whole := _by_rows(t, round_, a, decimals):
+        return whole
     a, digits = operands.operand(t, a), values.option(decimals, "decimals", *range(-22, 23))
     dtype, scale = operands.promoted(a), 10.0 ** abs(digits)
     if dtype.kind == "b" or (dtype.kind != "f" and digits < 0):
@@ -231,6 +266,11 @@ def round_(t: Translator, a: Value, decimals: Value = _ZERO) -> Value:
 def nan_to_num(
     t: Translator, x: Value, *, nan: Value = _ZERO, posinf: Value = NONE, neginf: Value = NONE
 ) -> Value:
+    def of_row(t: Translator, x: Value, nan: Value, high: Value, low: Value) -> Value:
+        return nan_to_num(t, x, nan=nan, posinf=high, neginf=low)
+
+    if matrices.is_matrix(x) and all(is_number(v) or v.is_(NONE) for v in (nan, posinf, neginf)):
+        return matrices.by_rows(t, of_row, x, nan, posinf, neginf)
     x = operands.operand(t, x)
     dtype = operands.promoted(x)
     if dtype.kind != "f":

@@ -14,7 +14,14 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel, registration
 from polars_gpu_udf.compiler.interface.registration import special_method
 from polars_gpu_udf.compiler.ir.code import Operand
-from polars_gpu_udf.compiler.libraries.numpy import compiled, loops, matrices, operands, signals
+from polars_gpu_udf.compiler.libraries.numpy import (
+    compiled,
+    loops,
+    matrices,
+    operands,
+    signals,
+    ticks,
+)
 from polars_gpu_udf.compiler.libraries.numpy.calls import worked_out
 from polars_gpu_udf.compiler.libraries.numpy.loops import (
     LOOPS,
@@ -143,6 +150,8 @@ def apply(t: Translator, ufunc: Any, *given: Value, is_operator: bool = False) -
         )
     if result := worked_out(t, ufunc, given, {}):
         return result
+    if ufunc is np.absolute and ticks.dtype_of(given[0]) is not None:
+        return ticks.operate(t, abs, *given)
     takes_objects = "logical" in ufunc.__name__ or ufunc in (np.equal, np.not_equal)
     if not takes_objects and not any(map(operands.is_array_like, given)):
         t.throw_if(any(value.is_(NONE) for value in given), TypeError)
@@ -260,9 +269,23 @@ def errstate(t: Translator, **actions: Value) -> Value:
     return kinds.const(Manager(NONE, kinds.pack()))
 
 
+def _matches(texts: Any, other: Any) -> Any:
+    if isinstance(other, str):
+        other = np.array([other])[0]
+        return np.array([text == other for text in texts], bool)
+    if len(texts) != len(other):
+        kernel.give_up()
+    return np.array([texts[index] == other[index] for index in range(len(texts))], bool)
+
+
 def _operator(t: Translator, operator: Any, *args: Value) -> Value:
+    t.give_up_if(any(value.is_(NONE) for value in args))
+    if any(ticks.dtype_of(value) is not None for value in args):
+        return ticks.operate(t, operator, *args)
+    if operator in (op.eq, op.ne) and all(operands.has_texts(v) or v.actual is str for v in args):
+        same = dispatch.invoke(t, _matches, *args)
+        return same if operator is op.eq else apply(t, np.invert, same)
     for value in args:
-        t.give_up_if(value.is_(NONE))
         if not (is_number(value) or operands.is_array_like(value)):
             raise Unsupported(f"computing with an array and {describe(value)}")
     return apply(t, OPERATORS[operator], *args, is_operator=args[0].cls is np.ndarray)

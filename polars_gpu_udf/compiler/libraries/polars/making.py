@@ -9,6 +9,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import kernel, registration
+from polars_gpu_udf.compiler.libraries.numpy.operands import has_texts
 from polars_gpu_udf.compiler.libraries.polars import conversions, dtypes, temporals, texts
 from polars_gpu_udf.compiler.libraries.polars.operands import is_name, method, name_in, series_of
 from polars_gpu_udf.compiler.protocols import dispatch
@@ -53,10 +54,11 @@ def cast(t: Translator, s: Value, dtype: Value, *, strict: Value = TRUE) -> Valu
 
 
 @method()
-def to_numpy(t: Translator, s: Value, *, writable: Value = FALSE) -> Value:
-    if core.dtype_of(s).kind == "O" and isinstance(
-        values.polars_dtype(t, core.dtype_of(s)), pl.Array
-    ):
+def to_numpy(
+    t: Translator, s: Value, *, writable: Value = FALSE, allow_copy: Value = TRUE
+) -> Value:
+    option(allow_copy, "allow_copy", True)
+    if core.dtype_of(s).kind == "O":
         return dispatch.invoke(t, np.asarray, s)
     return values.array_of_series(t, s, writable=option(writable, "writable"))
 
@@ -137,9 +139,11 @@ def of_values(t: Translator, given: Value, dtype: Any) -> Value:
         return of_list(t, given, dtype)
     if not core.is_vector(given) and given.cls not in (pl.Series, np.ndarray):
         values.refuse(t, given, "the values of a Series")
-    s = series_of(t, aliasing.shared(t, given))
-    if given.cls is np.ndarray and core.dtype_of(s).kind == "O":
-        raise Unsupported("a Series of an array of strings")
+    if has_texts(given):  # an empty one may be taken for one of objects
+        t.give_up_if(t.eq(core.length(given), 0))
+        s = of_list(t, values.to_list(t, given), pl.String())
+    else:
+        s = series_of(t, aliasing.shared(t, given))
     return s if dtype is None else _cast(t, s, dtype)
 
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import registration
+from polars_gpu_udf.compiler.libraries.numpy import ticks
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.vectors import core, elements, values
 from polars_gpu_udf.compiler.types.vectors.elements import Dtype, Item
@@ -63,6 +64,8 @@ def series_of(t: Translator, value: Value) -> Value:
         values.refuse(t, value, "a Series")
     if value.cls is pl.Series:
         return value
+    if ticks.dtype_of(value) is not None:
+        return ticks.as_series(t, value)
     series = core.combined(t, value.kind.dtype, lambda t, item: item, value, cls=pl.Series)
     return core.noting(core.free(series), maybe_sorted=flagged)
 

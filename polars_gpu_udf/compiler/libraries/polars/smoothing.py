@@ -51,7 +51,7 @@ def _variances(s: Any, alpha: Any, adjust: Any, least: Any, ignore_nulls: Any, b
     """`pairs` sums the products of two different items' weights, to take the bias away."""
     share, fading, count = 1.0 if adjust else alpha, 1.0 - alpha, 0
     mean = spread = weight = pairs = 0.0
-    results = []
+    results: list[Any] = []
     for x in s:
         if x is not None or not ignore_nulls:
             weight, pairs = weight * fading, pairs * (fading * fading)

@@ -39,6 +39,7 @@ from polars_gpu_udf.compiler.types.collections import (
     tries,
 )
 from polars_gpu_udf.compiler.types.collections.containers import ITEMS, KEYS, VALUES, known_keys
+from polars_gpu_udf.compiler.types.collections.named import entries_of
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.objects import members
 from polars_gpu_udf.compiler.values import kinds
@@ -114,7 +115,7 @@ hooks.with_keywords.register(dict)(lambda t, a, b: _merged(t, a, b, may_repeat=F
 def _keywords(t: Translator, value: Value) -> Keywords | None:
     value = containers.as_unrolled(t, value) if isinstance(value.kind, Captured) else value
     if not isinstance(value.kind, Unrolled):
-        return None
+        return entries_of(t, value) if getattr(value.kind, "sites", None) else None
     return dict(zip(map(known, known_keys(value)), value.items, strict=True))
 
 

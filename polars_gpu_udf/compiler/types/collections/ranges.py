@@ -11,7 +11,7 @@ from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.interface.registration import attribute, function, special_method
 from polars_gpu_udf.compiler.ir.code import Operand
-from polars_gpu_udf.compiler.protocols import dispatch, logic, operators
+from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic, operators
 from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.types.collections import indices, sequences
 from polars_gpu_udf.compiler.types.numbers import integers
@@ -20,6 +20,7 @@ from polars_gpu_udf.compiler.values.kinds import Value, boolean, const
 from polars_gpu_udf.compiler.values.objects import Body, Statements
 
 _PARTS = ("start", "stop", "step")
+_SHORT = 64
 
 
 @function(range)
@@ -35,6 +36,10 @@ def range_(
 @special_method(range, "__iter__")
 def _iterate(t: Translator, value: Value, body: Body) -> None:
     start, stop, step = (integers.narrow(t, item) for item in value.items)
+    fixed: list[Any] = list(map(integers.constant, (start, stop, step)))
+    may_unroll = t.choices.unrolls_ranges and not t.in_stand_in and None not in fixed
+    if may_unroll and not range(*fixed)[_SHORT:]:
+        return iteration.iterate(t, kinds.pack(*map(const, range(*fixed))), body)
     index, stride = t.variable(start.operand), integers.constant(step)
     (low, high), (stop_low, stop_high) = integers.bounds(start), integers.bounds(stop)
     if integers.bounds(step)[0] >= 0:

@@ -36,6 +36,11 @@ class Temporal:
 
 
 @dataclass(frozen=True)
+class Ticks(Temporal):
+    """NumPy's dtype for a `datetime64` or a `timedelta64`."""
+
+
+@dataclass(frozen=True)
 class Objects:
     """The dtype of anything else. An item is an index in a column, the address of a value, or the
     integer that a temporal column holds.

@@ -39,10 +39,16 @@ _FAR = 2**48
 _FEW = 16  # up to this many items are kept in variables
 
 
+def _plain_holder(dtype: Objects) -> Any:
+    if isinstance(dtype.holder, elements.Ticks):
+        raise Unsupported(f"this use of an array of `{dtype.holder.dtype}`")
+    return dtype.holder
+
+
 def polars_dtype(t: Translator, dtype: Dtype) -> Any:
     if not isinstance(dtype, Objects):
         return _TO_POLARS[dtype]
-    holder = dtype.holder
+    holder = _plain_holder(dtype)
     return holder.dtype if isinstance(holder, Node | Temporal) else results.dtype_of(t, holder)
 
 
@@ -106,7 +112,7 @@ def python(t: Translator, item: Item, dtype: Dtype) -> Value:
         if isinstance(item.valid, Var):
             return arguments.or_none(t, item.valid, number)
         return number if item.valid else NONE
-    if isinstance(holder := dtype.holder, Temporal):
+    if isinstance(holder := _plain_holder(dtype), Temporal):
         return optional(t, item.valid, lambda: temporal.of_physical(t, holder.dtype, item.operand))
     if isinstance(holder, Node):
         return optional(t, item.valid, lambda: arguments.read(t, holder, item.operand, nested=True))

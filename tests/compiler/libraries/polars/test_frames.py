@@ -71,21 +71,72 @@ g.select("x", "s", "ts").rows(), schema=g.select("x", "s", "ts").schema, orient=
 [{"first": g.item(0, "r"), "last": g[-1, "n"], "width": g.width + g.shape[0], "has": "x" in g and "z" not in g.columns}]
 {"sum": g.select("r", "n").to_numpy()[0].sum(), "one": g.select(c("r").max()).item(), "is": g.schema["j"] == pl.Int8}
 {"name": g.to_series(1).name + (g["y"] * 2).abs().name, "kind": g.row(-1, named=True)["kind"], "pair": len(g.row(0)[14])}"""
+WHOLE = """g.remove(c("x") > 1); g.pipe(lambda d, n: d.head(n), n=2); g.hstack([pl.Series("z", g["r"].to_list())])
+g.select("x").hstack(g.select("s")); g.select("x", "s", "day").shift(2); g.select("x", "s").null_count()
+g.select("x", "f", "j", "s").fill_nan(None); g.select("x", "j").interpolate()
+g.select("x", "j", "s", "day").fill_null(0); g.select("x", "j", "s").fill_null(0.5); g.select("x", "s").fill_null("?")
+g.select("b", "j").fill_null(True); g.select("x", "s", "day", "b").fill_null(strategy="forward")
+g.select("x", "s").fill_null(strategy="backward", limit=1); g.drop_nans("x"); g.select("x", "f", "s").drop_nans()
+pl.concat([g.slice(i, 2).with_columns(at=i, top=c("r").max()) for i in range(0, len(g), 3)])
+pl.concat([g, g[:1]], how="diagonal", rechunk=True)
+pl.concat([pl.DataFrame({"at": [v], "s": str(v)}) for v in g["n"] if v % 3], how="vertical_relaxed")
+pl.from_records(g.select("r", "n").rows(), ["a", "b"], orient="row")
+pl.DataFrame(g.select("r", "x").to_numpy(), schema=["a", "b"])
+pl.from_numpy(g.select("r", "x").to_numpy() * 2, {"a": pl.Float32, "b": float}, orient="row")
+pl.DataFrame(g.select("x", "s").to_dicts(), strict=False, infer_schema_length=None)
+g.select(g.collect_schema().names()[:2])
+pl.DataFrame({"a": pl.int_range(len(g), eager=True), "b": pl.repeat(0.5, len(g), eager=True)})
+pl.repeat("a", 2, eager=True).alias("z").to_frame(); pl.DataFrame({"a": pl.arange(1, len(g), eager=True).sum()})
+pl.DataFrame({"a": g["r"].sort().search_sorted(g["r"][0]), "b": g["j"].drop_nulls().sort().search_sorted(2), "c": g["j"].drop_nulls().sort().search_sorted(2, "right")})
+pl.DataFrame({"a": g["x"].drop_nulls().sort().search_sorted(1)})
+pl.DataFrame({"a": g["s"] + "!", "b": "<" + g["s"] + g["s"]})
+pl.DataFrame({"a": g["ts"].diff().mean(), "b": g["ts"].diff().median(), "c": g["ts"].diff().sum()})
+g.with_columns((c("r") * i).alias(f"r_{i}") for i in range(2))
+g.with_columns(**{f"r_{i}": c("r").shift(i) for i in range(1, 3)})"""
+SHORTHANDS = """c("r").radians(); c("j").degrees(); c("x").eq_missing(c("y")); c("s").ne_missing(c("s").shift()); c("j").eq_missing(1)
+c("b").and_(c("x") > 1, c("j") > 1); c("b").or_(c("x") > 1); pl.all_horizontal(c("x", "y") > 0)
+pl.any_horizontal([c("b"), c("j") > 5]); pl.cum_sum("j"); c("r").pipe(lambda e, k: e * k, 2); pl.repeat("a", pl.len())
+pl.repeat(c("r").max(), n=2); pl.concat_str(["s", lit("-"), c("j")]); pl.concat_str("s", "kind", "b", separator=", ")
+pl.format("<{}:{}>", "s", pl.len()); c("s") + "_" + c("s").first(); pl.concat_str(c("i", "j"))
+c("s").replace({"a": "b", "b": None}); c("j").replace({1: 5, 2: 1}); c("s").replace_strict(CODES, default=0)
+c("j").replace_strict({1: "one"}, default=lit("more")); c("s").replace_strict(CODES, default=c("r"))
+(c("n") % 2).replace_strict({0: 0.5, 1: 2.0}); (c("j") % 2).replace_strict({0: 5, 1: 2}, return_dtype=pl.UInt8)
+c("s").replace_strict({"a": 1}, default=None); c("j").replace_strict({1: "one"}, default="s"); c("x").implode()
+c("s").implode(); c("j").mode().sort(); c("s").mode().sort().first(); c("s").rle_id(); c("x").rle_id()
+(c("j") > 1).rle_id(); c("x").extend_constant(None, 2); c("s").extend_constant("a", 1); c("j").extend_constant(1, 1)
+c("x").ewm_mean(half_life=2, min_samples=2); c("j").ewm_mean(com=1.5, ignore_nulls=True, adjust=False)
+c("x").ewm_std(span=4); c("x").ewm_var(alpha=0.3, adjust=False, bias=True); c("j").ewm_var(alpha=1, ignore_nulls=True)
+c("x").ewm_std(alpha=0.1, adjust=False, min_samples=3); c("x").ewm_mean(span=3); c("x").forward_fill(1)
+c("s").backward_fill(limit=2); c("j").fill_null(strategy="forward", limit=0); c("x").fill_null(strategy="mean")
+c("j").fill_null(strategy="min"); c("s").fill_null(strategy="max"); c("day").fill_null(strategy="max")
+c("s").str.slice(1, 2); c("s").str.slice(-3); c("s").str.slice(-3, 2); c("ts") + pl.duration(minutes="j", days=1)
+c("day") - dt.timedelta(days=3); c("day") + pl.duration(days=c("j")); c("day").to_physical(); c("zoned").to_physical()
+c("day").cast(pl.Int32); c("ts").cast(float); c("day").cast(pl.Datetime("ms")); c("day").cast(str)
+c("zoned").dt.strftime("%d/%m/%Y %H:%M:%S"); c("day").dt.to_string("%Y-%m"); c("ts").dt.truncate("15m")
+c("ts").dt.truncate("3d"); c("ts").dt.truncate("7h"); c("zoned").dt.convert_time_zone("Asia/Tokyo").dt.hour()
+c("ts").diff().mean(); c("ts").diff().median(); c("ts").diff().sum(); c("ts").dt.convert_time_zone("UTC")"""
+OUTSIDE = sources("""(c("r") / c("r").shift(1) - 1).alias("z"); c("x").rolling_mean(3, min_samples=2); c("j").cast(pl.Int32).sum()
+when(c("x") > 1).then(1.5).otherwise(c("r")); c("ts").dt.hour().fill_null(0); c("x").rank("dense").std(); -c("r").log() ** 2
+~c("s").is_null() & (c("s") != "a"); c("r").ewm_mean(span=3, adjust=False); c("x").diff().abs().cum_sum().round(1); c("s")
+c("r").max() - pl.len(); c("r").rolling_std(3); c("r").pct_change().clip(0, 1); when(c("b")).then(lit("a")).otherwise(None)""")
+CAPTURED = {"MADE": [eval(source, dict(NAMES)) for source in OUTSIDE], "CODES": {"a": 1, "b": 7}}
 
 FUNCTIONS = [
-    *sources(ROWS),
-    *(f"g.select({source})" for source in sources(ARITHMETIC, METHODS)),
+    *sources(ROWS, WHOLE),
+    *(f"g.select({source})" for source in sources(ARITHMETIC, METHODS, SHORTHANDS)),
+    *(f"g.select(MADE[{index}])" for index in range(len(OUTSIDE))),
     *(f"pl.DataFrame({source})" for source in sources(MAKING)),
     *sources("""g.with_columns(t=c("r").sum()).with_columns(z=c("r") / c("t"), w=c("t") / 3)
     g.with_columns(t=3.0).select(z=c("r") / (c("t") * 1.1)); g.with_columns([c("x").alias("y"), c("y").alias("x")])
     g.select("key", c("r").max(), n=pl.len()); g.with_columns(pl.Series("z", g["r"].to_numpy() * 2), w=g["s"])"""),
 ]
-PARTS = 12  # compiling is what takes the time, so an ordinary run tries every twelfth
+PARTS = 18  # compiling is what takes the time, so an ordinary run tries only one of them
 
 
 @pytest.mark.parametrize("part", [0, *(pytest.param(n, marks=sweep) for n in range(1, PARTS))])
 def test_frames_agree_with_polars(engine, part):
-    assert_agree(FUNCTIONS[part::PARTS], groups(part), tolerance=1e-12 if engine == "gpu" else 0)
+    tolerance = 1e-12 if engine == "gpu" else 0
+    assert_agree(FUNCTIONS[part::PARTS], groups(part), names=CAPTURED, tolerance=tolerance)
 
 
 def built_step_by_step(g):
@@ -122,6 +173,13 @@ def test_lists_dicts_and_arrays_that_are_filled_first(engine):
     assert_agree(["built(g)", "rows(g)", "filled(g)"], groups(), names=names, compiled=0.8)
 
 
+def test_a_changed_expression_outside_is_seen(engine):
+    df, function = pl.DataFrame({"key": [1], "x": [2.0]}), lambda g: g.select(scaled)
+    for factor in 2, 3.5:
+        scaled = pl.col("x") * factor
+        assert df.gpu_udf.map_groups(function, "key").item() == 2 * factor
+
+
 @pytest.mark.parametrize(
     ("source", "reason"),
     [
@@ -136,11 +194,11 @@ def test_lists_dicts_and_arrays_that_are_filled_first(engine):
     ],
 )
 def test_what_falls_back(source, reason):
-    function = eval(f"lambda g: {source}", NAMES | {"OUTSIDE": pl.col("x") + 1})
+    function = eval(f"lambda g: {source}", NAMES | {"OUTSIDE": pl.col("x").is_in([1.0])})
     assert reason in repr(gu.explain(function, groups().schema))
 
 
 @sweep
 def test_builds_for_a_gpu(toolkit):
-    function = choosing(FUNCTIONS[::25], {})
+    function = choosing(FUNCTIONS[::25], CAPTURED)
     assert gu.compile(function, groups().with_columns(k=0).schema, arch="sm_90").cubin

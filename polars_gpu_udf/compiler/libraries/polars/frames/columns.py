@@ -167,7 +167,7 @@ def duration(t: Translator, parts: Mapping[str, Column], dtype: Any) -> Column:
     for size, series in zip(sizes, counts, strict=True):
         temporals.require_near(t, series, 2**59 // size)
 
-    def total(t: Translator, *numbers: Operand) -> Operand:
+    def total(t: Translator, *numbers: Operand) -> Any:
         return functools.reduce(op.add, map(op.mul, numbers, sizes))
 
     return _made_from(core.mapped(t, conversions.storage(dtype), total, *counts), dtype, *given)

@@ -127,7 +127,7 @@ class Evaluator:
     def _leaf(self, call: str, args: list[Value], named: dict[str, Value], dtype: Any) -> Column:
         t = self.t
         if call == "pl.col":
-            (name,) = arguments.plain_names(arguments.flattened(t, [*args, *named.values()]))
+            (name,) = arguments.plain_names(t, arguments.flattened(t, [*args, *named.values()]))
             held = self.table.held(t, name)
             is_constant = isinstance(held, Made) and held.is_constant
             return Column(self.table.series(t, name), dtype, is_constant=is_constant)
@@ -286,7 +286,7 @@ class Evaluator:
         default: Value | None = None,
         return_dtype: Value = NONE,
     ) -> Column:
-        other = default and self.column(default)
+        other = None if default is None else self.column(default)
         return lookups.replaced(self.t, self.column(of), old, other, dtype)
 
     def _first_method(self, dtype: Any, of: Value) -> Column:

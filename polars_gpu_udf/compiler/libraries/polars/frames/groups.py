@@ -25,7 +25,9 @@ from polars_gpu_udf.compiler.values.kinds import Kind, Value, const, describe
 
 def _present(argument: Value) -> Value:
     """No group's list is null."""
-    return next(variant for variant in argument.variants if core.is_vector(variant))
+    if not (found := list(filter(core.is_vector, argument.variants))):
+        raise Unsupported("a group whose columns are plain lists")
+    return found[0]
 
 
 @operation(frames.read, splits=False)

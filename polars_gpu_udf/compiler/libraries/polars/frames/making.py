@@ -17,6 +17,7 @@ from polars_gpu_udf.compiler.libraries.polars.operands import method, series_of
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.collections import containers
+from polars_gpu_udf.compiler.types.collections.named import field_names
 from polars_gpu_udf.compiler.types.vectors import core, values
 from polars_gpu_udf.compiler.types.vectors.values import option
 from polars_gpu_udf.compiler.values import kinds
@@ -34,7 +35,7 @@ def _schema(t: Translator, given: Value) -> Schema:
         pairs = arguments.entries_of(t, given)
     else:
         each = [x.items if x.cls is tuple else (x, NONE) for x in arguments.items_of(t, given)]
-        pairs = {arguments.name_in(name): dtype for name, dtype in each}
+        pairs = {arguments.name_in(t, name): dtype for name, dtype in each}
         t.give_up_if(len(pairs) < len(each))
     return {name: None if x.is_(NONE) else dtypes.complete(t, x) for name, x in pairs.items()}
 
@@ -94,9 +95,7 @@ def _of_rows(t: Translator, rows: Value, schema: Schema, overrides: Schema, orie
     shapes = making.item_kinds(t, rows)
     classes = {kind.actual for kind in shapes}
     if classes <= {dict}:
-        names = list(
-            schema or dict.fromkeys(n for x in shapes for n in arguments.field_names(t, x))
-        )
+        names = list(schema or dict.fromkeys(n for x in shapes for n in field_names(t, x)))
         t.give_up_if(not names)
         if not schema:
             t.give_up_if(t.eq(logic.length(t, rows), 0))
@@ -119,15 +118,16 @@ def _of_rows(t: Translator, rows: Value, schema: Schema, overrides: Schema, orie
     )
 
 
-def _name_of(series: Value) -> str:
+def _name_of(t: Translator, series: Value) -> str:
     if (name := core.kind_of(series).name) is None:
+        t.want_names()
         raise Unsupported("a column whose name is not a constant", advice="call `alias`")
     return name
 
 
 def _of_series(t: Translator, *each: Value) -> Value:
     held = [series_of(t, series) for series in each]
-    named = {_name_of(series): series for series in held}
+    named = {_name_of(t, series): series for series in held}
     t.give_up_if(len(named) < len(held) or "" in named)
     return Table.of_series(t, named).value()
 
@@ -219,7 +219,7 @@ def frame(
 @method()
 def to_frame(t: Translator, s: Value, name: Value = NONE) -> Value:
     return Table.of_series(
-        t, {_name_of(s) if name.is_(NONE) else arguments.name_in(name): s}
+        t, {_name_of(t, s) if name.is_(NONE) else arguments.name_in(t, name): s}
     ).value()
 
 

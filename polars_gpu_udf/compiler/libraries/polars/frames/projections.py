@@ -42,6 +42,7 @@ def _outputs(
         found: Outputs = {}
         for name, source, column in Evaluator(t, table).outputs([*each[: len(given)], *aliases]):
             if name == conversions.UNKNOWN_NAME:
+                t.want_names()
                 raise Unsupported("a column whose name is not a constant", advice="call `alias`")
             t.give_up_if(name in found)
             found[name] = column() if source is None else source

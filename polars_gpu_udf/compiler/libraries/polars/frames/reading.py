@@ -52,11 +52,11 @@ _attribute("schema", lambda t, table: dtypes.schema(_names(table), _dtypes(t, ta
 method("is_empty")(lambda t, table: kinds.boolean(t.eq(table.height, 0)))
 method("collect_schema")(lambda t, table: dtypes.schema(_names(table), _dtypes(t, table)))
 method("clone")(lambda t, table: table.value())
-method("get_column")(lambda t, table, name: table.series(t, name_in(name)))
+method("get_column")(lambda t, table, name: table.series(t, name_in(t, name)))
 special_method(pl.DataFrame, "__len__")(lambda t, frame: kinds.size(Table.of(t, frame).height))
 special_method(pl.DataFrame, "__bool__")(lambda t, frame: t.throw(TypeError))
 special_method(pl.DataFrame, "__contains__")(
-    lambda t, frame, name: const(name_in(name) in Table.of(t, frame).columns)
+    lambda t, frame, name: const(name_in(t, name) in Table.of(t, frame).columns)
 )
 
 
@@ -74,7 +74,7 @@ hooks.write.register(pl.DataFrame)(_as_result)
 def name_at(t: Translator, table: Table, key: Value) -> str:
     """A column is chosen by its name, or by its position."""
     if key.actual is not int:
-        return name_in(key)
+        return name_in(t, key)
     names, index = list(table.columns), int(kinds.known(key, "a column's position"))
     return names[index] if -len(names) <= index < len(names) else t.give_up()
 

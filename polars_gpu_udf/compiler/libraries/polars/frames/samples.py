@@ -14,6 +14,7 @@ import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.libraries.polars import conversions, dtypes
+from polars_gpu_udf.compiler.libraries.polars.frames import arguments
 from polars_gpu_udf.compiler.libraries.polars.frames.expressions import is_expression, parts_of
 from polars_gpu_udf.compiler.libraries.polars.frames.tables import Table
 from polars_gpu_udf.compiler.libraries.polars.operands import series_of
@@ -50,13 +51,14 @@ def _of_argument(t: Translator, value: Value) -> Any:
     return conversions.sample_of(value.kind)
 
 
-def _require_constants(value: Value) -> None:
+def _require_constants(t: Translator, value: Value) -> None:
     if isinstance(value.kind, kinds.Unrolled):
         for item in value.items:
-            _require_constants(item)
+            _require_constants(t, item)
     elif value.cls is str:
-        kinds.known(value, "a column's name")
+        arguments.name_in(t, value)
     elif value.cls in (list, tuple, set, frozenset):
+        t.want_names()
         raise Unsupported("a list of names that are not constants", Reason.NOT_CONSTANT)
 
 
@@ -64,7 +66,7 @@ def of_expression(t: Translator, expression: Value) -> Any:
     call, args, named = parts_of(expression)
     if call in _NAMING or call.startswith(("name.", "struct.")):
         for value in (*args, *named.values()):
-            _require_constants(value)
+            _require_constants(t, value)
     given = [_of_argument(t, value) for value in args]
     options = {name: _of_argument(t, value) for name, value in named.items()}
     if call == "get":  # whatever row it asks for, the sample may lack

@@ -78,9 +78,9 @@ def _are_names(t: Translator, key: Value) -> bool:
 def _subscript(t: Translator, frame: Value, key: Value) -> Value:
     table = Table.of(t, frame)
     if key.cls is str:
-        return table.series(t, arguments.name_in(key))
+        return table.series(t, arguments.name_in(t, key))
     if _are_names(t, key):
-        return only(t, table, arguments.plain_names(arguments.items_of(t, key))).value()
+        return only(t, table, arguments.plain_names(t, arguments.items_of(t, key))).value()
     if key.cls is not tuple:
         return _rows(t, table, key).value()
     if len(keys := arguments.items_of(t, key)) != 2:
@@ -108,14 +108,16 @@ special_method(pl.DataFrame, "__getitem__")(
 
 @method()
 def drop(t: Translator, table: Table, *columns: Value, strict: Value = TRUE) -> Value:
-    names = arguments.plain_names(arguments.flattened(t, columns))
+    names = arguments.plain_names(t, arguments.flattened(t, columns))
     t.give_up_if(option(strict, "strict") and not table.columns.keys() >= set(names))
     return only(t, table, [name for name in table.columns if name not in names]).value()
 
 
 @method()
 def rename(t: Translator, table: Table, mapping: Value) -> Value:
-    new = {old: arguments.name_in(name) for old, name in arguments.entries_of(t, mapping).items()}
+    new = {
+        old: arguments.name_in(t, name) for old, name in arguments.entries_of(t, mapping).items()
+    }
     renamed = {new.get(name, name): held for name, held in table.columns.items()}
     t.give_up_if(len(renamed) < len(table.columns) or not new.keys() <= table.columns.keys())
     return table.having(renamed).value()
@@ -125,7 +127,7 @@ def rename(t: Translator, table: Table, mapping: Value) -> Value:
 def with_row_index(
     t: Translator, table: Table, name: Value = _INDEX, offset: Value = _ZERO
 ) -> Value:
-    label, first = arguments.name_in(name), whole(t, offset)
+    label, first = arguments.name_in(t, name), whole(t, offset)
     if pl.get_index_type() != pl.UInt32:
         raise Unsupported("`with_row_index` in this build of Polars")
     t.give_up_if((label in table.columns) | (first < 0) | (first + table.height >= 2**32))

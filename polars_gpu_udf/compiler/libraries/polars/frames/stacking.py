@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import registration
-from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.polars import conversions
 from polars_gpu_udf.compiler.libraries.polars.frames import arguments, making
 from polars_gpu_udf.compiler.libraries.polars.frames.tables import Frame, Input, Made, Table, method
@@ -61,10 +61,10 @@ def _stacked_list(t: Translator, frames: Value) -> Table:
     count, height, start = containers.length(t, frames), t.variable(0), t.variable(0)
     t.give_up_if(t.eq(count, 0))
 
-    def table_at(index: Operand) -> Table:
+    def table_at(index: Any) -> Table:
         return Table.of(t, containers.item_at(t, frames, index))
 
-    def append(index: Operand) -> None:
+    def append(index: Any) -> None:
         table = table_at(index)
         for target, source in zip(whole.vectors, table.vectors, strict=True):
             core.fill(t, core.view(target, start, table.height), source)

@@ -24,6 +24,7 @@ from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import NONE, Value
 
 _TRIED_LENGTHS = [*range(4, 36), 130, 301]
+_KINDS = "rank", "mean", "weak", "strict"
 
 
 def _skew(a: Any, bias: Any) -> Any:
@@ -86,6 +87,17 @@ def _spearman(x: Any, y: Any) -> Any:
     return np.corrcoef(_ranks(x, "average"), _ranks(y, "average"))[1, 0]
 
 
+def _percentile_of(a: Any, score: Any, kind: Any) -> Any:
+    below, upto, scale = (a < score).sum(), (a <= score).sum(), 100.0 / len(a)
+    if kind in ("rank", "mean"):
+        return (below + upto + (kind == "rank" and below < upto)) * (50.0 / len(a))
+    return (below if kind == "strict" else upto) * scale
+
+
+def _deviation(a: Any) -> Any:
+    return np.median(np.abs(a - np.median(a)))
+
+
 def _theirs(x: Any, y: Any) -> Any:
     line = stats.linregress(x, y)
     return line.slope, line.intercept, line.rvalue, line.stderr
@@ -101,6 +113,11 @@ _TRIALS: dict[str, Callable[[Any, Any], list[_Pair]]] = {
     "zscore": lambda a, b: [(_zscore(a, n), stats.zscore(a, ddof=n)) for n in (0, 1)],
     "sem": lambda a, b: [(_sem(a, 1), stats.sem(a))],
     "entropy": lambda a, b: [(_entropy(a, x), stats.entropy(a, base=x)) for x in (None, 2)],
+    "percentileofscore": lambda a, b: [
+        (_percentile_of(a, x, kind), stats.percentileofscore(a, x, kind))
+        for x, kind in zip((a[0], b[0], a[1], a[2]), _KINDS, strict=True)
+    ],
+    "median_abs_deviation": lambda a, b: [(_deviation(a), stats.median_abs_deviation(a))],
     "linregress": lambda a, b: [(_line(a, b), _theirs(a, b))],
     "pearsonr": lambda a, b: [(_pearson(a, b), stats.pearsonr(a, b)[0])],
     "spearmanr": lambda a, b: [(_spearman(a, b), stats.spearmanr(a, b)[0])],
@@ -170,6 +187,20 @@ def entropy(pk: Any, *, base: Any = None) -> Any:
     if base is not None and not base > 1:
         kernel.give_up()
     return _entropy(_sample(pk), base)
+
+
+@in_python(stats.percentileofscore)
+def percentileofscore(a: Any, score: Any, kind: Any = "rank") -> Any:
+    note_exactness("percentileofscore")
+    if not abs(kernel.as_float(score)) < 2.0**53:
+        kernel.give_up()
+    return _percentile_of(_sample(a), score, one_of(kind, "kind", *_KINDS))
+
+
+@in_python(stats.median_abs_deviation)
+def median_abs_deviation(x: Any) -> Any:
+    note_exactness("median_abs_deviation")
+    return _deviation(_sample(x))
 
 
 @operation()
