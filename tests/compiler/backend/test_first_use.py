@@ -17,8 +17,9 @@ def test_the_compilers_are_imported_by_one_thread_at_a_time(toolkit, tmp_path):
 
         class Watcher:
             def find_spec(name, path, target=None):
-                if name.startswith(("numba", "llvmlite", "cuda")) and not first_use.lock._is_owned():
-                    unguarded.append(name)
+                is_import = sys._getframe(2).f_code.co_name != "find_spec"
+                if is_import and name.startswith(("numba", "llvmlite", "cuda")):
+                    unguarded.extend([name] * (not first_use.lock._is_owned()))
 
         unguarded, routines.INSTALLED = [], pathlib.Path(sys.argv[1])
         sys.meta_path.insert(0, Watcher)

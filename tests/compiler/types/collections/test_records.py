@@ -71,7 +71,7 @@ def test_a_change_by_any_other_way_is_seen():
         holder[len(key) - 1]["b"] += 1
         row[key] = 7
         row["late"] = row["b"]
-        return before, list(keys), row["b"], row["late"], row.get("zz")
+        return f"{before} {list(keys)} {row['b']} {row['late']} {row.get('zz')}"
 
     check(mixed, ROWS, ["a", "zz", "b"], engine="cpu")
 
