@@ -12,7 +12,7 @@ from polars_gpu_udf import config, counters
 from polars_gpu_udf.acceleration import clock, obstacles
 from polars_gpu_udf.acceleration.accounts import Account, everyone
 from polars_gpu_udf.acceleration.calls import Call
-from polars_gpu_udf.acceleration.prospects import Allowance, Guide, Prospects
+from polars_gpu_udf.acceleration.prospects import Allowance, Guide, Prospects, lines_in_packages
 from polars_gpu_udf.compiler.refusals import Overdue
 from polars_gpu_udf.compiler.stand_ins import replacements
 from polars_gpu_udf.config import Settings
@@ -38,6 +38,8 @@ _SHARE = 0.15  # of the interpreter's time, that may go to trying
 _LEAST_PATIENCE = 2.5  # the seconds that any site may spend on translating
 _STAGE = 0.02  # the seconds between two glances at a build
 _MOST_LOSS = 0.1  # the seconds by which compiled calls may be slower, before they stop
+_SLOW_ROW = 10e-6  # the seconds in which a row may run through a large package
+_MANY_LINES, _LINE = 200, 0.01  # of a large one that rows run, and the translating that each brings
 _BLIND_ROWS = 10_000  # from which a call that cannot be timed asks how it went before
 
 # Rows that only fill the time until a build ends wait for this, and so leave it the GIL.
@@ -68,6 +70,7 @@ class SitePolicy:
         self._loss = 0.0  # by which compiled calls have been slower
         self._looked_at = 0.0  # the account's seconds at the last look, or 0 after an obstacle
         self._next_look = 0.0  # after an obstacle, by the seconds that the account has spent
+        self._lines: int | None = None  # of packages, that a few rows have run
         self.prospects: Prospects | None = None
 
     def run(self, call: Call, tally: Tally) -> Any:
@@ -127,6 +130,8 @@ class SitePolicy:
     def _patience(self) -> float:
         """For a translation. Since that is kept, it may take as long as it saves a later run."""
         account = self._account
+        if (lines := self._lines or 0) >= _MANY_LINES and account.seconds / 4 < lines * _LINE:
+            return 0.0  # and its build would take longer still
         earlier = account.earlier.seconds if account.earlier else 0
         seconds = max(_LEAST_PATIENCE, account.seconds / 4, earlier)
         left = seconds - account.wasted
@@ -162,6 +167,8 @@ class SitePolicy:
             return None
         if not call.done:
             call.probe()
+        if self._lines is None and call.is_resumable and self._account.expected(1) >= _SLOW_ROW:
+            self._lines = lines_in_packages(call)
         with tally.compiling, _translating:
             if not self._may_look(call):  # another thread has just looked
                 return None

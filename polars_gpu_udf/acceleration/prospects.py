@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from polars_gpu_udf.acceleration.runners import Runner
     from polars_gpu_udf.compiler.guards.coverage import Tracer
 
-_TRACED_ROWS, _MOST_TRACES = 200, 3
+_TRACED_ROWS, _MOST_TRACES, _SURVEYED_ROWS = 200, 3, 8
 
 
 class Allowance(NamedTuple):
@@ -62,14 +62,25 @@ class Guide:
         from polars_gpu_udf.compiler.guards import coverage
 
         count = min(_TRACED_ROWS << 2 * self._traces, (call.rows - call.done) // 2)
-        tracer, function = self.tracer or coverage.Tracer(), call.function
-        call.function = tracer.around(function)
-        try:
-            if not (count and call.go_on(count)):
-                return False
-        finally:
-            call.function = function
+        if not _traced(call, tracer := self.tracer or coverage.Tracer(), count):
+            return False
         self.has_news, self.wants_rows = tracer.has_news() or self.tracer is None, False
         self.tracer, self._traces = tracer, self._traces + 1
         tracer.publish()
         return True
+
+
+def lines_in_packages(call: Call) -> int:
+    """How many different ones the call's next few rows run."""
+    from polars_gpu_udf.compiler.guards import coverage
+
+    _traced(call, tracer := coverage.Tracer(), _SURVEYED_ROWS)
+    return tracer.lines_in_packages()
+
+
+def _traced(call: Call, tracer: Tracer, count: int) -> bool:
+    function, call.function = call.function, tracer.around(call.function)
+    try:
+        return bool(count) and call.go_on(count)
+    finally:
+        call.function = function

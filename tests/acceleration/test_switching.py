@@ -231,6 +231,16 @@ def test_a_package_that_loads_on_demand_compiles_and_is_never_frozen(install, mo
     assert report.to_frame()["engine"].item() == "cpu"
 
 
+def test_a_brief_call_of_a_large_package_is_not_translated(install, monkeypatch):  # noqa: F811
+    ours, theirs = install("def f(n):\n" + "    n = n * 3 % 1001\n" * 300 + "    return n")
+    monkeypatch.setattr(policy, "_SLOW_ROW", 0)
+    monkeypatch.setattr(translating, "run", None)
+    with gu.accelerate() as report:
+        got = pl.Series(range(1000)).map_elements(lambda n: ours.f(n), pl.Int64)
+    assert got.to_list() == list(map(theirs.f, range(1000)))
+    assert "takes longer" in report.to_frame()["blockers"][0][0]
+
+
 def test_a_translation_that_cannot_pay_is_stopped_and_not_tried_again(cold, monkeypatch):
     monkeypatch.setattr(policy, "_LEAST_PATIENCE", 0.004)
     monkeypatch.setattr(policy, "RECALL", 0)

@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from polars_gpu_udf.compiler.stand_ins import origins
+
 _lines: dict[str, int] = {}
 
 
@@ -63,6 +65,11 @@ class Tracer:
             bits = sum(1 << line - first for line in lines if line and line > first)
             masks[name] = masks.get(name, lines_run(name)) | bits | 1
         return masks
+
+    def lines_in_packages(self) -> int:
+        """How many different ones it has seen since it last published."""
+        seen = self._seen.items()
+        return sum(len(x) for code, x in seen if origins.is_third_party(origins.of_code(code)))
 
     def has_news(self) -> bool:
         return any(mask != lines_run(name) for name, mask in self._masks().items())
