@@ -72,6 +72,9 @@ class FirstUse(Interpreter):
         self._kernel: watched.Kernel | None = None
         self._tracer = coverage.Tracer() if self._mark in _guided else None
         self._is_due = bool(self._tracer or self._ready)
+        is_too_large = self._refusal and self._refusal.blockers[0].reason is Reason.TOO_LARGE
+        if is_too_large and coverage.can_trace():  # finding that out again would take as long
+            self._tracer = coverage.Tracer()
         self._is_over = False
         self._had_few_rows = False  # it is over only until more come
         self._kernels = self._stale = self._refusals = 0

@@ -317,6 +317,10 @@ def test_code_that_no_row_runs_is_left_out_if_need_be(install):
     packages = install(f"""
         def f(n):
             x = n{rules}
+            for k in range(n % 3):  # the jump back has no line
+                if k > 5 and n:
+                    if n > 7:
+                        continue
             return str(x) if n < 1000 else "large"
     """)
     assert interpreted(packages, [*range(ROWS), -2]) < 200

@@ -74,7 +74,8 @@ class Branches:
         """Whether rows have been seen in this function, but none of them here."""
         if not self._lines_run:
             return False
-        lines = {each.line - self._code.co_firstlineno for each in block.instructions}
+        first = self._code.co_firstlineno  # which stands for the jumps that have no line
+        lines = {(each.span.lineno or first) - first for each in block.instructions}
         if any(line <= 0 or self._lines_run >> line & 1 for line in lines):
             return False
         problem = Unsupported("a branch that the first rows did not take", Reason.NOT_REACHED)
