@@ -245,8 +245,9 @@ def or_else(t: Translator, held: Value, otherwise: Callable[[], Value]) -> Value
     return t.cases(lambda value: otherwise() if value.is_(_MISSING) else value, held)
 
 
-def _is_lazy_module(cls: type) -> bool:
-    return issubclass(cls, types.ModuleType) and registry.defines(cls, "__getattr__")
+def _finds_the_rest(cls: type) -> bool:
+    """Such as a module that loads on demand, or a dict whose keys serve as attributes."""
+    return issubclass(cls, types.ModuleType | dict) and registry.defines(cls, "__getattr__")
 
 
 def _is_built_in(cls: type, name: str) -> bool:
@@ -269,7 +270,7 @@ def _of_instance(t: Translator, owner: Value, name: str) -> Value | None:
         if not _is_data_descriptor(stored) and not (own := held_by(t, owner, name)).is_(_MISSING):
             return or_else(t, own, t.give_up)
         may_lack = t.catcher or registry.defines(cls, "__getattr__")  # as for `hasattr`
-        is_plain = instances.is_plain_class(cls, but_for_new=True) or _is_lazy_module(cls)
+        is_plain = instances.is_plain_class(cls, but_for_new=True) or _finds_the_rest(cls)
         if may_lack and stored.is_(_MISSING) and is_plain:
             return _of_own(t, owner, name)
     if (reader := registry.find(registry.ATTRIBUTES, cls, name)) and reader.entry:

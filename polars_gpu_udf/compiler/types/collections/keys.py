@@ -78,6 +78,17 @@ def _hashable(t: Translator, key: Value) -> Value:
     return key if is_plain else t.cases(checked, key)
 
 
+def _unless_it_raises(t: Translator, key: Value) -> Value:
+    """Code that catches the error may be asking whether a value can be a key at all."""
+
+    def raises(variant: Value) -> bool:
+        return attributes.closed_class(variant) in (list, dict, set)
+
+    if t.catcher is None or not any(map(raises, key.variants)):
+        return key
+    return t.cases(lambda variant: t.throw(TypeError) if raises(variant) else variant, key)
+
+
 def _is_key_class(cls: type) -> bool:
     if members.is_key_class(cls):
         return True
@@ -158,7 +169,7 @@ def place_of(t: Translator, container: Value, item: Value, /) -> Value:
     def place_in(heap: Value) -> Value:
         heap = containers.mutable(t, heap)[0]
         is_dict = containers.builtin_class(heap) is dict
-        key = _hashable(t, item.items[0] if is_dict else item)
+        key = _hashable(t, _unless_it_raises(t, item.items[0] if is_dict else item))
         entry = kinds.pack(key, item.items[1]) if is_dict else key
         tag = _tag(t, key)
         index = _probe(t, heap, key, tag)

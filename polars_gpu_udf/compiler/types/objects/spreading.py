@@ -11,16 +11,26 @@ from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks
 from polars_gpu_udf.compiler.protocols import dispatch
-from polars_gpu_udf.compiler.values.kinds import Captured, Value, known
+from polars_gpu_udf.compiler.values.kinds import Captured, Unrolled, Value, known
 from polars_gpu_udf.compiler.values.objects import Function, Method, Partial
 
 Counts = Sequence[int] | None
 _MOST_OPTIONAL = 2  # each number is one more copy of the call
 
 
-def _of_code(code: types.CodeType, optional: int) -> Counts:
-    if code.co_flags & inspect.CO_VARARGS:
+def _given_to_caller(t: Translator) -> int | None:
+    """The number of `*args` that the calling function has itself."""
+    caller = t.calls[-1].function if t.calls else None
+    if caller is None or not (code := caller.code).co_flags & inspect.CO_VARARGS:
         return None
+    rest = t.calls[-1].arguments[code.co_varnames[code.co_argcount + code.co_kwonlyargcount]]
+    return len(rest.items) if isinstance(rest.kind, Unrolled) else None
+
+
+def _of_code(t: Translator, code: types.CodeType, optional: int) -> Counts:
+    if code.co_flags & inspect.CO_VARARGS:  # the caller may pass on one for each of its own
+        given = _given_to_caller(t)
+        return None if given is None else [code.co_argcount + given]
     return range(code.co_argcount - optional, code.co_argcount + 1)[: 1 + _MOST_OPTIONAL]
 
 
@@ -36,13 +46,13 @@ def _optional(function: types.FunctionType) -> int:
 def _of_function(t: Translator, callee: Value) -> Counts:
     if not isinstance(callee.kind, Captured):
         return None
-    return _of_code(t.object_of(callee).__code__, t.reads.get(_optional, callee.kind))
+    return _of_code(t, t.object_of(callee).__code__, t.reads.get(_optional, callee.kind))
 
 
 @hooks.argument_counts.register(Function)
 def _of_nested(t: Translator, callee: Value) -> Counts:
     code, default = known(callee).code, known(callee).default
-    return _of_code(code, sum(default(~index) is not None for index in range(code.co_argcount)))
+    return _of_code(t, code, sum(default(~index) is not None for index in range(code.co_argcount)))
 
 
 @hooks.argument_counts.register(Partial)

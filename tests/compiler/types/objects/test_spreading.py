@@ -51,6 +51,17 @@ def test_an_unusual_number_of_arguments_is_left_to_python(engine):
     check(joined, ["a", "a b", "a b c", "a b c d"], reruns=2)
 
 
+def test_arguments_are_passed_on_one_for_each(engine):
+    def longest(*sizes):
+        return max(sizes)
+
+    def compare(*texts):
+        sizes = [len(text) for text in list(texts) if text]
+        return longest(*sizes)
+
+    check(lambda text: compare(text, "ab"), ["a", "abc", ""], reruns=1)
+
+
 def transposed_in_place(script):
     rows = [script[:2], script[2:4], [7, 8]]
     rows = [list(row) for row in rows if row]

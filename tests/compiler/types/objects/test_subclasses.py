@@ -68,6 +68,28 @@ def test_a_subclass_of_dict():
     check(settings, [""], engine="cpu")
 
 
+def test_a_dict_whose_keys_serve_as_attributes():
+    class Dotted(dict):
+        def __getattr__(self, name):
+            return self.get(name, 0)
+
+    rates = Dotted(tax=3, items=5)
+    total = lambda n: n * rates.tax + rates.fee + len(rates.items())
+    check(total, [1, 2], engine="cpu")
+    rates["fee"], rates.tax = 10, 7
+    check(total, [1, 2], engine="cpu")
+
+
+def test_asking_whether_a_value_can_be_a_key():
+    def are_same(*values):
+        try:
+            return len(set(values))
+        except TypeError:
+            return -1
+
+    check(lambda s: are_same(s, "a") * 10 + are_same(s, s.split()), ["a", "b c"], engine="cpu")
+
+
 @pytest.mark.parametrize("name", ["__iter__", "__getitem__", "__missing__", "__len__"])
 def test_a_subclass_that_reads_otherwise_falls_back(name):
     odd = type("Odd", (dict,), {name: lambda *args: 1})
