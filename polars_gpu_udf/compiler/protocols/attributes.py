@@ -183,6 +183,7 @@ def _of_class(t: Translator, owner: Value, name: str) -> Value:
     if not reads.can_change(cls):
         if isinstance(member := getattr(cls, name, MISSING), types.BuiltinFunctionType):
             return const(member)
+        t.throw_if(t.catcher is not None and member is MISSING, AttributeError)
         return _present(t.capture(getattr, cls, name, MISSING), f"{cls.__name__}.{name}")
     if _is_data_descriptor(of_meta := t.capture(dispatch.class_attribute, type(cls), name)):
         if of_meta.actual is property:

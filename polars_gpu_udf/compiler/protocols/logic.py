@@ -7,10 +7,11 @@ import operator as op
 from collections.abc import Callable
 from dataclasses import replace
 from types import NoneType
+from typing import Any
 
 from polars_gpu_udf.compiler.emission import instances
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.interface import hooks
+from polars_gpu_udf.compiler.interface import hooks, kernel
 from polars_gpu_udf.compiler.ir.code import Operand, Word
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -110,6 +111,15 @@ def _may_be(stand_in: Value, other: Value) -> bool:
     return is_ours and not bases.isdisjoint(other.actual.__mro__)
 
 
+def _is_same_scalar(a: Any, b: Any) -> Any:
+    """CPython has one object for each small integer. Other equal values may be one or two."""
+    if a != b:
+        return False
+    if not (isinstance(a, int) and -5 <= a <= 256):
+        kernel.give_up()
+    return True
+
+
 def identical(t: Translator, a: Value, b: Value, /) -> Value:
     if a.is_(NONE) or b.is_(NONE):
         return is_none(t, b if a.is_(NONE) else a)
@@ -144,6 +154,8 @@ def identical(t: Translator, a: Value, b: Value, /) -> Value:
             first, second = t.materialise(x).operand, t.materialise(y).operand
             t.give_up_if(t.eq(first, second) | t.ne(first, first) & t.ne(second, second))
             return FALSE
+        if x.actual in (int, str, bytes):
+            return dispatch.invoke(t, _is_same_scalar, x, y)
         raise Unsupported(f"`is` between two {describe(x)} objects")
 
     return t.cases(same, a, b)
