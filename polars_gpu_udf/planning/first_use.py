@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from polars_gpu_udf.compiler.guards import coverage
+from polars_gpu_udf.compiler.ir import dtypes
 from polars_gpu_udf.compiler.ir.program import Program
 from polars_gpu_udf.compiler.refusals import Blocker, Reason
 from polars_gpu_udf.errors import ResultError
@@ -51,6 +52,15 @@ def _stage_rows(total: int) -> int:
 
 def _mark_of(outcome: Plan | DoesNotCompile) -> _Mark:
     return outcome.program.interpreted if isinstance(outcome, Plan) else tuple(outcome.blockers)
+
+
+def _contradicts(found: Any, program: Program) -> bool:
+    """Whether real results are of another sort than those of the branches that compile."""
+    try:
+        dtypes.common([found or pl.Null(), program.output.dtype])
+    except ResultError:
+        return dtypes.is_complete(found)
+    return False
 
 
 class FirstUse(Interpreter):
@@ -177,6 +187,8 @@ class FirstUse(Interpreter):
             plan = plans.plan_call(request, gpu=gpu, guess=lambda: self.dtype or self._found)
         if self.dtype not in (None, plan.program.output.dtype):  # the query has its schema
             plan = plans.plan_assuming(request, self.dtype, gpu=gpu)
+        elif self.dtype is None and _contradicts(self._found, plan.program):
+            plan = plans.plan_assuming(request, self._found, gpu=gpu)
         self._plan = plan
         return preparation.job_of(plan, device)
 

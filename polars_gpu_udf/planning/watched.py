@@ -165,6 +165,8 @@ class Kernel:
     def _merged(
         self, columns: Columns, compiled: pl.Series, flagged: pl.Series, answers: list[pl.Series]
     ) -> pl.Series:
+        if self._interpreter.dtype is None and not compiled.count():  # its dtype is only a guess
+            compiled = pl.Series(compiled.name).clear(len(compiled))
         order = pl.int_range(len(compiled), eager=True)
         order.scatter(flagged, pl.int_range(len(flagged), eager=True) + len(compiled))
         return self._interpreter.joined(columns, [compiled, *answers]).gather(order)

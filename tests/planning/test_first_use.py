@@ -533,3 +533,17 @@ def test_a_trie_may_end_in_dicts_that_load_on_demand(install):
             return node["data"]["name"] if "data" in node else ""
     """)
     assert interpreted(packages, range(ROWS), eagerly, return_dtype=pl.String) < 100
+
+
+@pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
+@pytest.mark.parametrize("first", [0, 300])
+def test_the_results_decide_the_dtype_where_the_code_that_compiles_misleads(install, first):
+    packages = install(f"""
+        import os
+
+        def f(n):
+            if n < 0:
+                return str(n)
+            return os.getpid() and n if n >= {first} else None
+    """)
+    assert interpreted(packages, range(ROWS), eagerly)

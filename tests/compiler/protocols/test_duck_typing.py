@@ -128,3 +128,12 @@ def test_a_range_is_a_list_of_integers_to_polars():
     column, counts = pl.Series([-1, 0, 3]), lambda n: range(1, 2 * n, 2)
     got = column.gpu_udf.map(counts, engine="cpu")
     assert got.equals(column.map_elements(counts), check_dtypes=True)
+
+
+def test_identity_of_integers_and_strings():
+    def same(a, b, s):
+        other = s.lower()
+        return [a is b, s is other, hasattr(dt.datetime, "total_seconds")]
+
+    check(same, [0, 256, 7, 300], [0, 256, 8, 301], list("ABCD"), engine="cpu")
+    check(same, [257, 1], [257, 2], ["A", "ab"], reruns=2, engine="cpu")
