@@ -21,10 +21,21 @@ from pytest_polars_gpu_udf import gpu_udf_benchmark  # noqa: F401 - for a checko
 
 
 def pytest_addoption(parser):
-    parser.addoption("--scale", type=float, default=1.0, help="the size of the whole programs")
+    parser.addoption("--scale", type=float, default=1.0, help="the size of the programs and groups")
+
+
+@functools.cache
+def has_gpu():
+    try:
+        driver.get()
+    except gu.DeviceError:
+        return False
+    return True
 
 
 def pytest_runtest_setup(item):
+    if item.get_closest_marker("no_gpu") and has_gpu():
+        pytest.skip("it is for a machine without a GPU: set CUDA_VISIBLE_DEVICES to nothing")
     if item.get_closest_marker("gpu"):
         try:
             driver.get()
@@ -34,14 +45,11 @@ def pytest_runtest_setup(item):
 
 
 def pytest_benchmark_update_machine_info(machine_info):
-    names = ("polars", "numpy", "numba", "numba-cuda")
-    parts = [f"{os.cpu_count()} cores", f"Python {platform.python_version()}"]
-    try:
-        parts += [f"{name} {metadata.version(name)}" for name in names]
-        parts.insert(0, driver.get().device_name(0))
-    except (gu.DeviceError, metadata.PackageNotFoundError):
-        parts.insert(0, "no GPU")
-    machine_info["summary"] = ", ".join(parts)
+    gpu = driver.get().device_name(0) if has_gpu() else "No GPU"
+    names = ("polars", "numpy", "numba", *["numba-cuda"] * has_gpu())
+    parts = [gpu, f"{os.cpu_count()} cores", f"Python {platform.python_version()}"]
+    parts += [f"{name} {metadata.version(name)}" for name in names]
+    machine_info.update(summary=", ".join(parts), has_gpu=has_gpu())
 
 
 @functools.cache

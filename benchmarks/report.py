@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks import peers
 from benchmarks.runs import Run
-from benchmarks.targets import SECTIONS
+from benchmarks.targets import WITH_A_GPU, WITHOUT_A_GPU
 
 HEADINGS = ("Measure", "gpu_udf", "Compared with", "Ratio", "Target")
 # In the page, a comment names the sections whose rows make up the table below it.
@@ -19,9 +19,13 @@ def table(headings, rows):
     return "".join([head, "|---" * len(headings) + "|\n", *body])
 
 
+def sections_of(run):
+    return WITH_A_GPU if run.has_gpu else WITHOUT_A_GPU
+
+
 def with_targets(run):
     parts = [f"{run.machine}\n"]
-    for section in SECTIONS:
+    for section in sections_of(run):
         rows, note = [], ""
         try:
             rows.extend(section(run))
@@ -40,7 +44,7 @@ def without_targets(rows):
             yield measure, ours, theirs, ratio
 
 
-def with_figures(page, run, sections=SECTIONS):
+def with_figures(page, run, sections):
     """The page's text with this run's figures. A run that lacks one raises KeyError."""
     by_name = {section.__name__: section for section in sections}
 
@@ -78,14 +82,14 @@ def main():
     run = Run(options.run)
     if options.page:
         try:
-            page = with_figures(options.page.read_text("utf-8"), run)
+            page = with_figures(options.page.read_text("utf-8"), run, sections_of(run))
         except KeyError as missing:
             parser.error(f"the page takes all its figures from one run, which lacks {missing}")
         options.page.write_text(page, "utf-8")
         print(*(found[0] for found in FIGURES.finditer(page)), sep="\n")
     else:
         print(with_targets(run))
-    if options.plot:
+    if options.plot and run.has_gpu:
         plot(run, options.plot)
 
 

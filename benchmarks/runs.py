@@ -16,7 +16,7 @@ PACKAGES = (
 class Run:
     def __init__(self, path):
         data = json.loads(Path(path).read_text())
-        self.machine = data["machine_info"]["summary"]
+        self.machine, self.has_gpu = (data["machine_info"][x] for x in ("summary", "has_gpu"))
         self.info = {tuple(b["extra_info"]["key"]): b["extra_info"] for b in data["benchmarks"]}
         self.times, self.means = (
             {tuple(b["extra_info"]["key"]): b["stats"][name] for b in data["benchmarks"]}

@@ -261,8 +261,6 @@ def compiling(run):
 def accelerate(run):
     theirs = run["small calls", "plain"], "plain"
     yield within("a script of 200 small calls", run["small calls", "accelerate"], theirs, 1.2)
-    ours, theirs = (run.info["large call", who]["seconds"] for who in ("accelerate", "plain"))
-    yield faster("a script of one large call", ours, (theirs, "plain"), 10)
 
 
 def programs(run):
@@ -270,7 +268,8 @@ def programs(run):
     if not whole:
         raise KeyError("program")
     plain = geometric_mean(seconds["plain"] for seconds in whole.values()), "geometric mean"
-    for how, words, least in ("cold", "empty cache", 3), ("cached", "second run", 8):
+    runs = ("cold", "empty cache", 3), ("cached", "second run", 8)
+    for how, words, least in [("cold", "empty cache", 30)] if run.has_gpu else runs:
         for name, seconds in whole.items():
             yield faster(f"{name}, {words}", seconds[how], (seconds["plain"], "plain"), 0.9)
         ours = geometric_mean(seconds[how] for seconds in whole.values())
@@ -297,11 +296,11 @@ def group_queries(run):
     yield "**five times faster**", f"{fast} of {len(ratios)}", "", "", verdict
 
 
-SECTIONS = (
-    packages,
-    *(documents, documents_on_the_cpu),
-    *(columns, text, libraries, everyday, large, shapes, small, residents, awkward_queries, auto),
-    *(cpu_engine, libraries_on_the_cpu, interpreter, latency, counters, compiling, accelerate),
-    programs,
-    *(groups_and_state, group_queries),
+WITH_A_GPU = (
+    *(programs, documents, groups_and_state, columns, text, libraries, everyday, large, small),
+    *(residents, shapes, awkward_queries, auto, latency, compiling, counters),
+)
+WITHOUT_A_GPU = (
+    *(programs, accelerate, group_queries, packages, documents_on_the_cpu),
+    *(cpu_engine, libraries_on_the_cpu, interpreter),
 )

@@ -48,7 +48,8 @@ def contests():
     for name, query in QUERIES.items():
         for who in ("eager", "lazy", "cold"):
             yield pytest.param(name, who, marks=pytest.mark.gpu)
-        yield from ((name, who) for who in ("CPU engine", "map_elements"))
+        yield pytest.param(name, "CPU engine", marks=pytest.mark.no_gpu)
+        yield name, "map_elements"
         if query.native is not None:
             yield pytest.param(name, "Polars", marks=pytest.mark.gpu)
 

@@ -14,7 +14,6 @@ import pytest
 import polars_gpu_udf as gu
 from benchmarks import workloads
 from benchmarks.peers import CLOSING, OPENING, PROGRAMS
-from polars_gpu_udf.compiler.backend import toolkit
 
 
 def helper(s):
@@ -36,15 +35,12 @@ def struct_of_strings(count):
     return (lambda row: {name: text.strip() for name, text in row.items()}), dtype
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize(
     ("make", "size"),
     [(helper_calls, 1), (helper_calls, 16), (f_string, 2), (f_string, 20), (struct_of_strings, 50)],
 )
 def test_growth(make, size, benchmark, label):
-    try:
-        toolkit.check()
-    except gu.DeviceError as problem:
-        pytest.skip(str(problem))
     label("compile", make.__name__, size)
     with gu.Config(cache=False):
         gu.compile(*make(1), arch="sm_90")  # it pays for the installation's routines

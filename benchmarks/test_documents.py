@@ -59,6 +59,7 @@ def test_a_gigabyte(name, who, benchmark, label):
     measure(benchmark, name, who, inputs)
 
 
+@pytest.mark.no_gpu
 @pytest.mark.parametrize("who", ["cpu", "Polars", "interpreter"])
 @pytest.mark.parametrize("name", ON_THE_CPU)
 def test_on_the_cpu_alone(name, who, benchmark, label):

@@ -36,6 +36,7 @@ def test_compiling(name, gpu_udf_benchmark, label):
     check(function, inputs, gpu_udf_benchmark(lambda: inputs.select(expr), state="cold", rounds=1))
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("name", NAMES)
 def test_map_elements(name, benchmark, label):
     inputs, function = workloads.everyday_frame(name, INTERPRETED_ROWS), CASES[name].fn
@@ -49,6 +50,7 @@ def test_map_elements(name, benchmark, label):
     check(function, inputs, benchmark.pedantic(lambda: inputs.select(expr), rounds=rounds))
 
 
+@pytest.mark.no_gpu
 @pytest.mark.parametrize("who", ["gpu_udf", "map_elements"])
 def test_falling_back(who, benchmark, label):
     inputs, function = workloads.everyday_frame("strip_lower", 10**5), lambda s: len(shlex.split(s))

@@ -35,6 +35,7 @@ def _query(name, who, rows):
     return case.context(_frame(name, rows).lazy(), getattr(case, who)())
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("who", ["floor", "ours"])
 @pytest.mark.parametrize("name", groups.GROUPS)
 def test_groups(name, who, benchmark, label, scaled):
@@ -45,6 +46,7 @@ def test_groups(name, who, benchmark, label, scaled):
     assert (gu.stats() - before).rows_python == 0
 
 
+@pytest.mark.gpu
 @pytest.mark.parametrize("name", groups.GROUPS)
 def test_groups_in_plain_polars(name, benchmark, label, scaled):
     """It checks our answer too."""
@@ -67,6 +69,7 @@ def _small(name, rows):
     return events.filter(events[key].to_physical() % 10 == 0)
 
 
+@pytest.mark.no_gpu
 @pytest.mark.parametrize("name", group_queries.QUERIES)
 def test_queries_in_plain_polars(name, benchmark, label, scaled):
     events = _small(name, scaled(QUERY_ROWS))
@@ -74,6 +77,7 @@ def test_queries_in_plain_polars(name, benchmark, label, scaled):
     benchmark.pedantic(group_queries.QUERIES[name], (events,), rounds=1)
 
 
+@pytest.mark.no_gpu
 @pytest.mark.parametrize("name", group_queries.QUERIES)
 def test_queries_under_accelerate(name, benchmark, label, scaled):
     """On the CPU engine, where every bit must be Polars' own."""

@@ -27,6 +27,7 @@ CASES = {
 }
 
 
+@pytest.mark.no_gpu
 @pytest.mark.parametrize("who", ["gpu_udf", "map_elements"])
 @pytest.mark.parametrize("name", CASES)
 def test_overhead(name, who, benchmark, label):

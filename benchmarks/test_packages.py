@@ -20,7 +20,7 @@ print(json.dumps({{"seconds": seconds, "compiled": 1 - gu.stats().rows_python / 
 """
 
 packages = pytest.importorskip("benchmarks.packages", exc_type=ImportError)
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.no_gpu, pytest.mark.filterwarnings("ignore")]
 
 
 @pytest.mark.parametrize("name", PACKAGES)

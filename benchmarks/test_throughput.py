@@ -49,6 +49,7 @@ def test_beside_peers(name, rows, who, mode, benchmark, gpu_udf_benchmark, label
         )
 
 
+@gpu
 @pytest.mark.parametrize("rows", [10**3, 10**4, 10**5, 10**6])
 def test_map_elements(rows, benchmark, label):
     label("trig", rows, "map_elements", "eager")
@@ -56,6 +57,7 @@ def test_map_elements(rows, benchmark, label):
     check(workloads.trig, inputs, benchmark.pedantic(in_mode("eager", inputs, expr), rounds=3))
 
 
+@pytest.mark.no_gpu
 @pytest.mark.parametrize("who", ["gpu_udf CPU", "numba CPU"])
 @pytest.mark.parametrize("name", workloads.FUNCTIONS)
 def test_cpu_engine(name, who, benchmark, label):

@@ -20,7 +20,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from benchmarks import report, runs, targets
+from benchmarks import report, runs
 from polars_gpu_udf import config
 from polars_gpu_udf.api import expressions, groups
 from polars_gpu_udf.compiler import libraries
@@ -102,10 +102,12 @@ def test_quoted_messages_are_in_the_source():
     assert cells and [cell for cell in cells if not is_in_source(cell)] == []
 
 
-def test_the_page_on_performance_has_each_section_of_the_report_once():
-    tables = report.FIGURES.finditer((DOCS / "performance.md").read_text())
-    shown = [name for table in tables for name in table[2].split()]
-    assert sorted(shown) == sorted(section.__name__ for section in targets.SECTIONS)
+@pytest.mark.parametrize("page", ["with-a-gpu", "without-a-gpu"])
+def test_a_page_of_figures_has_each_section_of_the_report_once(page):
+    tables = report.FIGURES.finditer((DOCS / "performance" / f"{page}.md").read_text())
+    sections = report.sections_of(types.SimpleNamespace(has_gpu=page == "with-a-gpu"))
+    names = [name for found in tables for name in found[2].split()]
+    assert sorted(names) == sorted(section.__name__ for section in sections)
 
 
 def test_a_run_replaces_the_figures_of_a_page_and_brings_no_targets():
