@@ -5,7 +5,9 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
+import sys
 import types
+import warnings
 import zoneinfo
 from typing import Any
 
@@ -60,6 +62,34 @@ def entry(mapping: Any, key: Any) -> Any:
 
 def item_of(sequence: Any, index: int) -> Any:
     return sequence[index] if -len(sequence) <= index < len(sequence) else MISSING
+
+
+def position_of(field: Any) -> int:
+    """In its named tuple."""
+    return int(field.__reduce__()[1][0])
+
+
+def _warnings_raise() -> bool:
+    """Whether some `RuntimeWarning` may be an error."""
+    filters = getattr(warnings, "_get_filters", lambda: warnings.filters)()
+    for action, message, category, module, line in filters:
+        if issubclass(RuntimeWarning, category) and (
+            action == "error" or not (message or module or line)
+        ):
+            return bool(action == "error")
+    return False
+
+
+def numpy_strictness() -> str:
+    """Which of NumPy's errors do more than warn: "none", "visible" ones, or "underflow" too.
+
+    The filters count even where this thread ignores errors, since Polars' own threads do not.
+    """
+    modes, raises = sys.modules["numpy"].geterr(), _warnings_raise()
+    harmless = {"ignore"} if raises else {"ignore", "warn"}
+    if modes["under"] not in harmless:
+        return "underflow"
+    return "visible" if raises or not harmless.issuperset(modes.values()) else "none"
 
 
 @functools.cache

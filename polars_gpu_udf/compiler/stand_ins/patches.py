@@ -203,10 +203,7 @@ def may_be_patched(root: Any) -> bool:
 
 
 def _is_of_a_known_library(root: Any) -> bool:
-    if origins.is_standard(origins.of(root)):
-        return True
-    origins.load_compiler()
-    return origins.load_for(root)
+    return origins.is_standard(library := origins.of(root)) or origins.is_known(library)
 
 
 def behind(root: Any, name: str) -> str | None:

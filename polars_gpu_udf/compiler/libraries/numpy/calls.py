@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards import readers
 from polars_gpu_udf.compiler.interface import registration
 from polars_gpu_udf.compiler.interface.registration import operation
-from polars_gpu_udf.compiler.libraries.numpy import signals, ticks
+from polars_gpu_udf.compiler.libraries.numpy import ticks
 from polars_gpu_udf.compiler.libraries.numpy.operands import dimensions, is_number, numbers_of
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.vectors import core, values
@@ -32,7 +33,7 @@ def _evaluate(real: Callable[..., Any], names: str, *args: Any) -> Any:
         return None
     split = len(args) - len(names.split())
     try:
-        with np.errstate(all="ignore" if signals.strictness() == "none" else "raise"):
+        with np.errstate(all="ignore" if readers.numpy_strictness() == "none" else "raise"):
             return real(*args[:split], **dict(zip(names.split(), args[split:], strict=True)))
     except Exception:
         return None

@@ -6,11 +6,8 @@ may have one: an overflow, a division by zero and an invalid operation all show 
 
 from __future__ import annotations
 
-import warnings
-
-import numpy as np
-
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards import readers
 from polars_gpu_udf.compiler.ir.code import Operand
 from polars_gpu_udf.compiler.libraries.numpy import matrices
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -19,31 +16,8 @@ from polars_gpu_udf.compiler.types.vectors import core
 from polars_gpu_udf.compiler.values.kinds import Value
 
 
-def _warnings_raise() -> bool:
-    """Whether some `RuntimeWarning` may be an error."""
-    filters = getattr(warnings, "_get_filters", lambda: warnings.filters)()
-    for action, message, category, module, line in filters:
-        if issubclass(RuntimeWarning, category) and (
-            action == "error" or not (message or module or line)
-        ):
-            return bool(action == "error")
-    return False
-
-
-def strictness() -> str:
-    """Which errors do more than warn: "none", "visible" ones, or "underflow" too.
-
-    The filters count even where this thread ignores errors, since Polars' own threads do not.
-    """
-    modes, raises = np.geterr(), _warnings_raise()
-    harmless = {"ignore"} if raises else {"ignore", "warn"}
-    if modes["under"] not in harmless:
-        return "underflow"
-    return "visible" if raises or not harmless.issuperset(modes.values()) else "none"
-
-
 def are_watched(t: Translator) -> bool:
-    if (found := t.reads.get(strictness)) == "underflow":
+    if (found := t.reads.get(readers.numpy_strictness)) == "underflow":
         advice = 'set `under="ignore"` in `numpy.seterr` or `numpy.errstate`'
         raise Unsupported("computing with NumPy while an underflow is an error", advice=advice)
     return bool(found == "visible")

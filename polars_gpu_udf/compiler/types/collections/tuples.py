@@ -11,6 +11,7 @@ from typing import Any, cast
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
+from polars_gpu_udf.compiler.guards import readers
 from polars_gpu_udf.compiler.interface import hooks, registration
 from polars_gpu_udf.compiler.interface.hooks import Keywords, Writer
 from polars_gpu_udf.compiler.interface.registration import function, special_method
@@ -64,13 +65,9 @@ def _binary(t: Translator, operator: Operator, a: Value, b: Value) -> Value | No
 # Named tuples
 
 
-def _position_of(field: Any) -> int:
-    return int(field.__reduce__()[1][0])
-
-
 @special_method(_FIELD, "__get__")
 def _field(t: Translator, field: Value, instance: Value, cls: Value) -> Value:
-    index = t.reads.get(_position_of, field.kind)
+    index = t.reads.get(readers.position_of, field.kind)
     if isinstance(instance.kind, Captured) and issubclass(instance.cls, tuple):
         return t.capture(tuple.__getitem__, instance.kind, index)
     if not containers.is_sequence(instance):
