@@ -20,7 +20,7 @@ from polars_gpu_udf.compiler.stand_ins import origins
 
 _OURS = __name__.partition(".")[0]
 # These need no stand-in to be registered, or see to that themselves.
-_LIGHT = "census", "checks", "contents", "coverage", "readers"
+_LIGHT = "census", "checks", "contents", "coverage", "readers", "watch"
 _SELF_CONTAINED = [f"{_OURS}.compiler.guards.{name}" for name in _LIGHT]
 _SELF_CONTAINED += [f"{_OURS}.compiler.stand_ins.{name}" for name in ("patches", "replacements")]
 _RECORDS = f"{_OURS}.compiler.refusals", f"{_OURS}.compiler.ir.program"

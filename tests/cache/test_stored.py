@@ -226,6 +226,17 @@ def test_a_hit_imports_no_compiler(cold):
     assert [name for name in imported if is_mapped or "llvmlite" not in name] == ["23"]
 
 
+def test_a_stored_refusal_imports_no_compiler(cold):
+    source = """
+        import os, sys, warnings, packaging.version
+        here = lambda s: str(packaging.version.Version(s)) + os.getcwd()
+        with warnings.catch_warnings(record=True) as caught:
+            pl.Series(["1.2"]).gpu_udf.map(here, pl.String, engine="auto")
+        print(len(caught), "polars_gpu_udf.compiler.types" in sys.modules)
+    """
+    assert [output_of(source) for _ in range(2)] == ["1 True", "1 False"]
+
+
 def test_a_large_dict_is_not_taken_for_its_earlier_self():
     table = {n: (n, "a") for n in range(300)}
     for change in None, (7, (8, "a")), (7, (8.0, "a")), (7, (8.0, "b")):
