@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import time
-import types
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -42,15 +41,12 @@ class _OpenJob(NamedTuple):
 
 @dataclass(frozen=True)
 class _PolarsLoop:
-    """As much of an `Interpreter` as `planning.watched` uses. `run` takes rows and a function."""
+    """A `watched.Loop` of Polars' own method. `run` takes rows and a function."""
 
     run: Callable[[Sequence[pl.Series], Any], pl.Series]
     function: Any
     name: str
-
-    @property
-    def callee(self) -> Any:
-        return types.SimpleNamespace(name=self.name)
+    dtype: Any
 
     def around(self, wrap: Callable[[Any], Any]) -> _PolarsLoop:
         return replace(self, function=wrap(self.function))
@@ -143,7 +139,7 @@ class Runner(Planner):
         if (watch := plans.watch_over(self._plan, self._request)) is None:
             return pl.Series(dtype=self.dtype)
         job = self._preparation().job_of(self._plan, self._device)
-        loop: Any = _PolarsLoop(by_polars, function, self.name)
+        loop = _PolarsLoop(by_polars, function, self.name, self.dtype)
         outlook = watched.Outlook(_PATIENCE, len(columns[0]), self._tracer)
         results, ending = watched.Kernel(job, watch, loop).run(columns, outlook)
         self.is_of_little_use = ending is watched.Ending.MOSTLY_INTERPRETED

@@ -9,14 +9,13 @@ from __future__ import annotations
 import enum
 import time
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import polars as pl
 
 from polars_gpu_udf import counters
 from polars_gpu_udf.errors import GpuUdfError
 from polars_gpu_udf.execute.interpreter import values
-from polars_gpu_udf.execute.interpreter.calls import Interpreter
 from polars_gpu_udf.execute.job import Job
 from polars_gpu_udf.planning import routes
 
@@ -42,6 +41,23 @@ class Outlook(NamedTuple):
     patience: int  # the flagged rows after which a kernel may give way to another, or 0 for never
     rows_left: int  # in the query, as far as is known
     tracer: Tracer | None  # if the translation is guided
+
+
+class Loop(Protocol):
+    """What runs the flagged rows: our `Interpreter`, or Polars' own method."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def dtype(self) -> Any:
+        """None if the results decide it."""
+
+    def around(self, wrap: Callable[[Any], Any]) -> Loop: ...
+
+    def __call__(self, batch: Columns, /) -> pl.Series: ...
+
+    def joined(self, batch: Columns, parts: list[pl.Series], /) -> pl.Series: ...
 
 
 def sliced(columns: Columns, start: int, stop: int) -> Columns:
@@ -97,7 +113,7 @@ class Reruns:
 class Kernel:
     """`interpreter` gives the flagged rows' results, in the dtype that the query needs."""
 
-    def __init__(self, job: Job, watch: Watch, interpreter: Interpreter) -> None:
+    def __init__(self, job: Job, watch: Watch, interpreter: Loop) -> None:
         self.program, self.watch, self._interpreter = job.program, watch, interpreter
         self._flagged = flagged = list[pl.Series]()
         storage = values.storage_dtype(job.program.output.dtype)
@@ -147,7 +163,7 @@ class Kernel:
         results = interpreter.around(reruns.around)(columns)
         made = reruns.calls - before
         self._reruns += made
-        counters.add(None, interpreter.callee.name, rows_python=made - len(results))
+        counters.add(None, interpreter.name, rows_python=made - len(results))
         return results[:made]
 
     def _verdict(self, to_come: float, outlook: Outlook) -> Ending:
@@ -179,6 +195,6 @@ class Kernel:
             compiled.gather(between)
         ):
             raise GpuUdfError(
-                f"a row of `{self._interpreter.callee.name}` has changed a table on which the "
+                f"a row of `{self._interpreter.name}` has changed a table on which the "
                 'results of later rows depend. Run it with engine="python"'
             )

@@ -64,6 +64,10 @@ class Interpreter:
         self.callee, self.dtype, self.activity, self.exact = callee, dtype, activity, exact
         self.warn = warn
 
+    @property
+    def name(self) -> str:
+        return self.callee.name
+
     def around(self, wrap: Callable[[Any], Any] | None) -> Interpreter:
         """One that calls `wrap(function)` instead."""
         wrapped = copy.copy(self)
