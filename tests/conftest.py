@@ -35,6 +35,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "cpu_sweep: needs more `--programs`, unless it is for a GPU")
     settings.register_profile(
         "seeded",
         derandomize=True,
@@ -55,6 +56,8 @@ def pytest_runtest_setup(item):
             driver.get()
         except gu.DeviceError as problem:
             (pytest.fail if item.config.getoption("--require-gpu") else pytest.skip)(str(problem))
+    elif item.get_closest_marker("cpu_sweep") and item.config.getoption("--programs") <= 30:
+        pytest.skip("needs more `--programs`")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -23,7 +23,9 @@ import polars_gpu_udf as gu
 
 ROOT = Path(__file__).parents[1]
 ERRORS = (ZeroDivisionError, OverflowError, ValueError, TypeError, IndexError, KeyError)
+_PLAIN = {int, str, bool, bytes, NoneType}
 sweep = pytest.mark.skipif("config.getoption('--programs') <= 30", reason="needs more `--programs`")
+cpu_sweep = pytest.mark.cpu_sweep  # the same, but a test's `gpu` variant is in every run
 
 
 def every_other(values, mark):
@@ -31,10 +33,22 @@ def every_other(values, mark):
     return [pytest.param(value, marks=[mark] * (i % 2)) for i, value in enumerate(values)]
 
 
+def mostly_swept(values, *usual):
+    """The values as parameters. Without a GPU, an ordinary run has those at the `usual` places."""
+    return [v if i in usual else pytest.param(v, marks=cpu_sweep) for i, v in enumerate(values)]
+
+
 def same(got, want, ulps=0):
     """Equal to the bit, or within `ulps`, once `want` has taken the form that a column gives it."""
-    if type(got) is type(want) and type(got) in (int, str, bool, NoneType):
-        return got == want
+    if (kind := type(got)) is type(want):  # a run compares millions of these
+        if kind in _PLAIN:
+            return got == want
+        if kind is float and got == want != 0:
+            return True
+        if kind is list and len(got) == len(want):
+            return all(map(same, got, want, itertools.repeat(ulps)))
+        if kind is dict and want.keys() <= got.keys():
+            return all(map(same, got.values(), map(want.get, got), itertools.repeat(ulps)))
     if isinstance(want, np.generic | np.ndarray):
         want = want.tolist()
     if isinstance(got, dict) and isinstance(want, dict):

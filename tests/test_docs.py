@@ -25,7 +25,7 @@ from polars_gpu_udf import config
 from polars_gpu_udf.api import expressions, groups
 from polars_gpu_udf.compiler import libraries
 from polars_gpu_udf.compiler.stand_ins import origins, registry
-from tests.helpers import ROOT, check, examples_in, python_path, run
+from tests.helpers import ROOT, check, cpu_sweep, examples_in, python_path, run
 
 DOCS = ROOT / "docs"
 PAGES = {
@@ -222,7 +222,13 @@ def test_listed_names_are_exactly_those_registered():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param(path, id=path.name, marks=[cpu_sweep] * (path.stem != "tour"))
+        for path in sorted(ROOT.glob("notebooks/*.ipynb"))
+    ],
+)
 @pytest.mark.filterwarnings("ignore")
 def test_notebooks_execute(path, cold, monkeypatch):
     nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import assert_rows, every_other, sweep
+from tests.helpers import assert_rows, mostly_swept
 from tests.samples import corpus
 
 pytestmark = pytest.mark.optimised
@@ -49,7 +49,7 @@ def test_interpreter(name):
     assert_right(corpus.CASES[name], "python")
 
 
-@pytest.mark.parametrize("name", every_other(corpus.CASES, sweep))
+@pytest.mark.parametrize("name", mostly_swept(corpus.CASES, *range(0, len(corpus.CASES), 4)))
 def test_builds_a_cubin_without_a_gpu(name, toolkit):
     case = corpus.CASES[name]
     dtypes = [case.frame().select(expr).dtypes[0] for expr in inputs(case)]

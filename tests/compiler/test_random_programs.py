@@ -5,14 +5,15 @@ import warnings
 import polars as pl
 import pytest
 
-from tests.helpers import compare
+from tests.helpers import compare, mostly_swept
 from tests.samples import random_programs
 
 pytestmark = pytest.mark.optimised
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(metafunc.config.getoption("--programs")))
+    seeds = range(metafunc.config.getoption("--programs"))
+    metafunc.parametrize("seed", mostly_swept(seeds, *seeds[::3]))
 
 
 def test_agrees_with_cpython(seed, engine):

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import assert_rows, every_other, run, sweep
+from tests.helpers import assert_rows, run, sweep
 from tests.samples import jobs, wild
 
 CASES = wild.CASES | jobs.CASES
@@ -43,7 +43,14 @@ def by_polars(case):
     return column.map_elements(function, case.return_dtype, skip_nulls=case.skip_nulls)
 
 
-@pytest.mark.parametrize("name", every_other(CASES, pytest.mark.optimised))
+def marked(index, name):
+    """An ordinary run has about half. `close_match` alone would take as long as all of those."""
+    if name == "close_match" or (index % 2 and name not in {*FALL_BACK, "maker_of"}):
+        return pytest.param(name, marks=sweep)
+    return pytest.param(name, marks=[pytest.mark.optimised] * (index % 4 == 0))
+
+
+@pytest.mark.parametrize("name", [marked(*each) for each in enumerate(CASES)])
 def test_gives_the_answer_of_map_elements(name):
     case = CASES[name]
     with warnings.catch_warnings(record=True, action="always") as caught:

@@ -9,7 +9,7 @@ from polars.testing import assert_series_equal
 
 import polars_gpu_udf as gu
 from polars_gpu_udf.compiler.ir.layout import integer_range
-from tests.helpers import check, run
+from tests.helpers import check, cpu_sweep, run
 
 INTEGERS = [getattr(pl, f"{sign}Int{bits}") for sign in ("", "U") for bits in (8, 16, 32, 64)]
 SLICES = [(0, 1), (1, 31), (3, 33), (7, 64), (13, 257), (64, 1000), (5, 0)]
@@ -94,7 +94,10 @@ def test_columns_of_many_slices(route):
     [
         lambda x: x * x // x,
         lambda x: x * x > 7 or None,
-        lambda x: {"a": x * x * x % 5 == 1, "b": {"c": x * x * x > 0 or None}, "d": x / 2},
+        pytest.param(
+            lambda x: {"a": x * x * x % 5 == 1, "b": {"c": x * x * x > 0 or None}, "d": x / 2},
+            marks=cpu_sweep,
+        ),
         lambda x: "a long enough string: " + str(x * x * x),
         lambda x: {"l": [str(x * x * x)] * (x % 3), "t": (x, 1)},
     ],

@@ -18,7 +18,7 @@ from polars.testing import assert_series_equal
 import polars_gpu_udf as gu
 from polars_gpu_udf.execute.activity import Activity
 from polars_gpu_udf.execute.native.library import runner as native
-from tests.helpers import check, output_of, run, script, sweep
+from tests.helpers import check, cpu_sweep, output_of, run, script, sweep
 
 X = pl.Series("c0", np.arange(1_000_000))
 
@@ -123,17 +123,25 @@ def test_the_loop_limit(route, lazy):
         check(lambda n: sum(range(n)), [10] * 5000)
 
 
+ENDLESS = {
+    "eager": "frame.select(n.gpu_udf.map(spin))",
+    "on other threads": "frame.with_columns(a=n.gpu_udf.map(spin), b=n.gpu_udf.map(lambda v: str(spin(v))))",
+    "lazy": "frame.lazy().select(n.gpu_udf.map(spin)).collect()",
+    "in a rerun": "frame.lazy().select(n.gpu_udf.map(lambda v: spin(v * 2**62 * 4 > 0 and v))).collect()",
+}
+
+
 @pytest.mark.parametrize(
-    "query",
+    ("kind", "runner"),
     [
-        "frame.select(n.gpu_udf.map(spin))",
-        "frame.with_columns(a=n.gpu_udf.map(spin), b=n.gpu_udf.map(lambda v: str(spin(v))))",
-        "frame.lazy().select(n.gpu_udf.map(spin)).collect()",
-        "frame.lazy().select(n.gpu_udf.map(lambda v: spin(v * 2**62 * 4 > 0 and v))).collect()",
+        pytest.param(kind, runner, marks=[cpu_sweep] * ((i + j) % 2))
+        for i, kind in enumerate(ENDLESS)
+        for j, runner in enumerate(["plugin", "callback"])
     ],
-    ids=["eager", "on other threads", "lazy", "in a rerun"],
+    indirect=["runner"],
 )
-def test_ctrl_c_ends_an_endless_loop(query, engine, runner):
+def test_ctrl_c_ends_an_endless_loop(kind, engine, runner):
+    query = ENDLESS[kind]
     source = f"""
         import signal, time
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -15,8 +15,8 @@ import polars_gpu_udf as gu
 from polars_gpu_udf.cache import programs
 from polars_gpu_udf.compiler.ir.program import Signature
 from tests.comparisons.tables import assert_builds
-from tests.comparisons.vectors import LENGTHS, assert_agree, halves, lists_of, sources
-from tests.helpers import check, sweep
+from tests.comparisons.vectors import LENGTHS, assert_agree, lists_of, sources
+from tests.helpers import check, mostly_swept, sweep
 
 pytestmark = pytest.mark.optimised
 
@@ -96,11 +96,11 @@ def on_arrays(source):
 
 
 @pytest.mark.parametrize("dtype", [pl.Float32, pytest.param(pl.Float64, marks=sweep)])
-@halves
-def test_arrays_and_series(cpu, dtype, half):
+@pytest.mark.parametrize("quarter", mostly_swept(range(4), 0))
+def test_arrays_and_series(cpu, dtype, quarter):
     lengths = [*LENGTHS, *[24, 40, 64, 100] * 6, 127]
     columns = [lists_of(dtype, lengths, nulls=False, seed=seed) for seed in (0, 1)]
-    table = list(map(on_arrays, sources(ON_ARRAYS)[half]))
+    table = list(map(on_arrays, sources(ON_ARRAYS)[quarter::4]))
     assert not inexact(
         f"{{{', '.join(f'{str(i)!r}: {s}' for i, s in enumerate(table[:8]))}}}", dtype
     )
@@ -114,15 +114,15 @@ stats.pearsonr(A, B).statistic; np.polyfit(A, B, 3); stats.entropy(abs(A), base=
 stats.rankdata(A.round()); a.rolling_var(3, min_samples=2, center=True)"""
 
 
-@pytest.mark.parametrize("part", [0, *(pytest.param(n, marks=sweep) for n in (1, 2))])
+@pytest.mark.parametrize("part", mostly_swept(range(6), 0))
 def test_fits_sorts_and_statistics(cpu, part):
     columns = [lists_of(pl.Float64, [*LENGTHS, 40, 100] * 2, nulls=False, seed=n) for n in (0, 1)]
-    table = list(map(on_arrays, sources(OF_SAMPLES)[6 * part : 6 * part + 6]))
+    table = list(map(on_arrays, sources(OF_SAMPLES)[3 * part : 3 * part + 3]))
     assert not inexact(f"{{{', '.join(f'{str(i)!r}: {s}' for i, s in enumerate(table))}}}")
     assert_agree(table, *columns, names=NAMES)
 
 
-@pytest.mark.parametrize("dtype", [pl.Float64, pl.Int32])
+@pytest.mark.parametrize("dtype", [pl.Float64, pytest.param(pl.Int32, marks=sweep)])
 def test_variances_and_shifted_sums(cpu, dtype):
     column = lists_of(dtype, range(2, 128, 2))
     assert_agree(["a.var()", "(a + 1e12).std()", "a.pct_change().mean()"], column, compiled=0.8)
@@ -162,6 +162,7 @@ def test_what_may_differ_is_named(source, named):
     assert named in operation
 
 
+@sweep
 def test_builds_for_a_gpu(toolkit):
     function = lambda x: math.hypot(math.lgamma(x), math.gamma(x), math.cbrt(x) ** x, math.log2(x))
     assert_builds(function, pl.Float64)

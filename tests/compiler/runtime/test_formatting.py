@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import check, compare
+from tests.helpers import check, compare, sweep
 
 
 @pytest.fixture
@@ -147,6 +147,7 @@ def test_the_locale_is_left_to_the_interpreter():
     assert not gu.explain(lambda n: f"{n:n}", pl.Int64).compiles
 
 
+@sweep
 def test_formats_build_for_a_gpu(toolkit):
     everything = lambda s, n: f"{s!r:>{n}} {n} {n:{s}} {round(float(s), n)}"
     assert gu.compile(everything, pl.String, pl.Int64, arch="sm_90")

@@ -15,7 +15,7 @@ import polars as pl
 from polars_gpu_udf.cache import programs
 from polars_gpu_udf.compiler.ir.program import Signature
 from polars_gpu_udf.compiler.refusals import Unsupported
-from tests.helpers import check
+from tests.helpers import check, every_other, sweep
 
 
 def subclass(base, *args):
@@ -112,7 +112,8 @@ def compiles(function):
 
 
 def pytest_generate_tests(metafunc):
-    metafunc.parametrize("seed", range(metafunc.config.getoption("--programs") // 5))
+    seeds = range(metafunc.config.getoption("--programs") // 5)
+    metafunc.parametrize("seed", every_other(seeds, sweep))
 
 
 def test_agrees_with_cpython(seed):

@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 import polars_gpu_udf as gu
 from tests.comparisons.tables import assert_builds
 from tests.comparisons.vectors import assert_agree, halves, lists_of, sources
-from tests.helpers import check
+from tests.helpers import check, mostly_swept, sweep
 
 SHAPES = """A.reshape(-1, 2).sum(axis=1); A.reshape((2, -1))[1]; np.reshape(A, (len(A), 1)).T[0]
 A.reshape(len(A)); A.reshape(-1, 3)[::-1, 1:].ravel(); A.reshape(1, -1).reshape(-1, 1).size
@@ -23,7 +23,7 @@ np.zeros((len(A), 2), int).shape; np.full([2, len(A)], 0.5).sum(); np.ones_like(
 np.cov(A, A[::-1])[0, 1]; np.cov(A, A * 0.5, bias=True).ravel(); GRID[1:3, ::2].ravel() * len(A)"""
 
 
-@pytest.mark.parametrize("dtype", [pl.Float64, pl.Int32])
+@pytest.mark.parametrize("dtype", mostly_swept([pl.Float64, pl.Int32], 0))
 @halves
 def test_shapes(engine, dtype, half):
     names = {"windows": sliding_window_view, "GRID": np.arange(12).reshape(4, 3)}
@@ -136,6 +136,7 @@ def test_what_cannot_be_changed(change):
     assert blocker.construct.startswith("changing an array")
 
 
+@sweep
 def test_builds_for_a_gpu(toolkit):
     assert_builds(edit_distance, pl.String, pl.String)
     assert_builds(normalised, pl.List(pl.Int64))

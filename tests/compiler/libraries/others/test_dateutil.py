@@ -8,7 +8,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.compiler.libraries.others.written import NO_DATES, garbled, written
-from tests.helpers import check
+from tests.helpers import check, mostly_swept
 
 rd = pytest.importorskip("dateutil.relativedelta")
 pytestmark = pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
@@ -23,7 +23,7 @@ DELTAS = [
 ]
 
 
-@pytest.mark.parametrize("source", DELTAS)
+@pytest.mark.parametrize("source", mostly_swept(DELTAS, 0, 1, 4))
 def test_relativedelta(source, engine):
     names = {"delta": rd.relativedelta, "FR": rd.FR, "QUARTER": QUARTER}
     rng, start = random.Random(0), dt.datetime(2019, 12, 1)

@@ -7,7 +7,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.comparisons.tables import assert_builds, check_all, combined
-from tests.helpers import check
+from tests.helpers import check, sweep
 
 mmh3 = pytest.importorskip("mmh3")
 
@@ -43,5 +43,6 @@ def test_a_version_with_other_answers_is_refused(monkeypatch):
     assert "this version of `mmh3`" in str(gu.explain(lambda s: mmh3.hash(s) + 1, pl.String))
 
 
+@sweep
 def test_it_builds_for_a_gpu(toolkit):
     assert_builds(combined(SOURCES[1:3], {"mmh3": mmh3}, (), "a, b"), pl.String, pl.Int64)

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from tests.comparisons.tables import assert_builds
-from tests.helpers import check
+from tests.helpers import check, sweep
 
 xxhash = pytest.importorskip("xxhash")
 
@@ -27,5 +27,6 @@ def test_data_of_every_length(engine):
     check(hashes, [RANDOM.randbytes(size) for size in range(140)], seeds)
 
 
+@sweep
 def test_it_builds_for_a_gpu(toolkit):
     assert_builds(lambda b: xxhash.xxh32_digest(b) + xxhash.xxh64_digest(b), pl.Binary)

@@ -15,7 +15,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import check, run, script
+from tests.helpers import check, run, script, sweep
 
 RNG = random.Random(0)
 SCRIPTS = [[RNG.randrange(1000) for _ in range(RNG.randrange(400))] for _ in range(60)]
@@ -207,7 +207,7 @@ def keep_in_order(n):
     return items[:9] + items[-9:]
 
 
-@pytest.mark.parametrize("function", [drain, forget, two_texts])
+@pytest.mark.parametrize("function", [drain, forget, pytest.param(two_texts, marks=sweep)])
 def test_work_is_linear(function, cpu):
     check(function, [0, 7, 100_000])
 
@@ -354,6 +354,7 @@ def test_parts_that_are_only_counted_or_walked_take_no_space(cpu):
     check(lambda s: len(s.split(" ")) + sum(map(len, s.split())), ["a " * 1_400_000])
 
 
+@sweep
 def test_hashing_and_reclaiming_build_for_a_gpu(toolkit):
     assert gu.compile(lambda s: Counter(s.split()).most_common(1)[0][0], str, arch="sm_90").cubin
     assert gu.compile(scramble, int, arch="sm_90").cubin

@@ -12,7 +12,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.comparisons.tables import assert_builds
-from tests.helpers import check, compare, run
+from tests.helpers import check, compare, cpu_sweep, every_other, mostly_swept, run, sweep
 
 # How each is made, and a change that its iterators notice
 CONTAINERS = {
@@ -48,7 +48,7 @@ def assert_refused(function, **options):
 
 
 @pytest.mark.filterwarnings("ignore::polars_gpu_udf.FallbackWarning")
-@pytest.mark.parametrize("iterator", ITERATORS)
+@pytest.mark.parametrize("iterator", mostly_swept(ITERATORS, 0, 1, 3, 7))
 def test_a_change_before_the_first_item_raises(iterator):
     options = {"return_dtype": pl.Int64, "on_error": "null", "lists": "list"}
     for container, change in CONTAINERS.items():
@@ -113,7 +113,7 @@ RESUMED = [
 LISTS = [[], [1], [1, 2], [2, 1, 0, 5], [3, 0, 300, 1, 2, 7], [1, 2, 3, 4, 5]]
 
 
-@pytest.mark.parametrize("body", RESUMED)
+@pytest.mark.parametrize("body", every_other(RESUMED, cpu_sweep))
 def test_an_iterator_goes_on_where_it_stopped(body, engine):
     function = function_of(f"xs = n; g = iter(xs)\n{body}")
     rows = [(xs,) for xs in LISTS[1:]]
@@ -187,5 +187,6 @@ def test_built_ins_take_as_many_items_as_in_python(use):
     check(function, LISTS, engine="cpu", lists="list", reruns=None)
 
 
+@sweep
 def test_builds_for_a_gpu(toolkit):
     assert_builds(function_of(f"g = iter(n)\n{RESUMED[7]}"), pl.List(pl.Int64))

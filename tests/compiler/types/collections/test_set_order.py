@@ -10,7 +10,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.comparisons.tables import assert_builds
-from tests.helpers import check, output_of
+from tests.helpers import check, output_of, sweep
 
 RNG = random.Random(0)
 TEXTS = [
@@ -158,6 +158,7 @@ def test_a_set_combined_with_itself(engine):
     check(twice, STEPS[:12], reruns=None)
 
 
+@sweep
 def test_builds_for_a_gpu(toolkit):
     assert_builds(lambda s: (entropy(s), hash((s, 0.5, len(s))), set(s).pop()))
 

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from tests.comparisons.tables import assert_builds, check_all
-from tests.helpers import check
+from tests.helpers import check, sweep
 
 pytestmark = pytest.mark.optimised
 
@@ -70,5 +70,6 @@ def test_a_divisor_that_a_loop_does_not_change(rows, route):
     check(in_a_loop, signed(rows), signed(rows), signed(rows))
 
 
+@sweep
 def test_it_builds_for_a_gpu(toolkit):
     assert_builds(lambda a, b, m: (in_a_loop(a, b, m), a * b * b % m), *[pl.Int64] * 3)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import strategies as st
 
 from tests.comparisons.tables import assert_builds, check_all, texts
-from tests.helpers import check, compare_everywhere, run
+from tests.helpers import check, compare_everywhere, cpu_sweep, mostly_swept, run
 
 pytestmark = pytest.mark.optimised
 
@@ -30,11 +30,16 @@ DOMAINS = {
 
 
 def table(cases, ulps=0):
+    """An ordinary run has each source once, and the sources of a row take its signatures in turn."""
     return [
-        pytest.param(source, letters, ulps, id=f"{source}:{letters}")
+        pytest.param(
+            *(source, letters, ulps),
+            id=f"{source}:{letters}",
+            marks=[cpu_sweep] * (j != i % len(signatures.split())),
+        )
         for sources, signatures in cases
-        for source in sources.split("; ")
-        for letters in signatures.split()
+        for i, source in enumerate(sources.split("; "))
+        for j, letters in enumerate(signatures.split())
     ]
 
 
@@ -85,7 +90,7 @@ def test_agrees_with_cpython(source, letters, ulps, engine):
 
 
 @pytest.mark.parametrize("source", [f"x {sign} y" for sign in ("+", "-", "*", "/", "//", "%")])
-@pytest.mark.parametrize("constant", ["0.0", "-1.0", "1e999", "0"])
+@pytest.mark.parametrize("constant", mostly_swept(["0.0", "-1.0", "1e999", "0"], 0, 2))
 def test_a_constant_operand(source, constant, engine):
     """Optimisers fold these, and have been known to forget NaN."""
     both = (

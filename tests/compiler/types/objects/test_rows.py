@@ -14,7 +14,7 @@ import pytest
 import polars_gpu_udf as gu
 from tests.comparisons.tables import assert_builds
 from tests.compiler.translating import refusal, translate
-from tests.helpers import check, with_outcome
+from tests.helpers import check, sweep, with_outcome
 
 cpu = functools.partial(check, engine="cpu")
 
@@ -357,6 +357,7 @@ def test_rules_whose_operands_suit_only_their_own_operators():
     cpu(passed, [{"n": 1, "s": "x"}, {"n": 4, "s": "z"}])
 
 
+@sweep
 def test_they_build(toolkit):
     table = rules(30)
     assert_builds(lambda n: table[n].allows(n) and table[n].then is table[0], pl.Int64)

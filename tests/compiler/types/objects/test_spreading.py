@@ -10,7 +10,7 @@ from datetime import date, timedelta
 import pytest
 
 from tests.comparisons.tables import assert_builds, check_all, combined, texts
-from tests.helpers import check, run, with_outcome
+from tests.helpers import check, run, sweep, with_outcome
 
 RNG = random.Random(0)
 PHRASES = [f"x {text} z" for text in texts(RNG, ["a ", "ab ", "a.b ", "é ", "b"], 60, most=6)]
@@ -102,5 +102,6 @@ def test_keywords_that_python_refuses(engine):
             run(lambda xs: sorted(xs, reverse=None if xs[0] else True), [[0, 1], [1, 2]])
 
 
+@sweep
 def test_builds_for_a_gpu(toolkit):
     assert_builds(combined(SOURCES[-3:], globals(), ()))

@@ -9,7 +9,7 @@ import polars as pl
 
 import polars_gpu_udf as gu
 from tests.comparisons.tables import assert_builds, check_all
-from tests.helpers import check
+from tests.helpers import check, sweep
 
 RANDOM = random.Random(1)
 DATA = [bytes(RANDOM.choices(b"ab, \0\xff", k=RANDOM.choice([0, 1, 5, 70]))) for _ in range(300)]
@@ -78,5 +78,6 @@ def test_one_that_outlives_the_row_is_refused():
         assert not gu.explain(function, pl.Int64).compiles
 
 
+@sweep
 def test_it_builds_for_a_gpu(toolkit):
     assert_builds(lambda b: bytearray(b).pop(1), pl.Binary)

@@ -119,6 +119,7 @@ def test_what_is_not_known_is_refused(source):
     assert not gu.explain(eval(f"lambda a: {source}"), pl.String).compiles
 
 
+@sweep
 def test_it_builds_for_a_gpu(toolkit):
     sources = ["base64.b64decode(a).decode('utf-8', 'replace')", "a.encode('ascii').hex()"]
     assert_builds(combined(sources, NAMES, ()))

@@ -3,7 +3,7 @@
 import random
 
 from tests.comparisons.tables import assert_builds, check_all, texts
-from tests.helpers import check
+from tests.helpers import check, sweep
 
 RNG = random.Random(0)
 
@@ -20,6 +20,7 @@ def test_encoding_and_decoding(engine):
     check_all(sources, {}, data)
 
 
+@sweep
 def test_builds_for_a_gpu(toolkit):
     assert_builds(lambda text: text.encode("cp1252"))
 

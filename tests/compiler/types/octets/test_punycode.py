@@ -51,5 +51,6 @@ def test_what_is_malformed_or_rare_is_left_to_the_interpreter():
         check_all([source], {}, rows, errors=ERRORS, share=0.7)
 
 
+@sweep
 def test_it_builds_for_a_gpu(toolkit):
     assert_builds(lambda b: b.decode("idna"), pl.Binary)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.comparisons.odd_arguments import check_each
 from tests.comparisons.tables import check_all, texts
-from tests.helpers import check, compare, compare_everywhere
+from tests.helpers import check, compare, compare_everywhere, cpu_sweep
 
 WORDS = ["", " ", "a", "ab", "abab", " a b ", "é", "aé,é", "Straße", "ΟΔΟΣ", "ǅx", "İ", "日本🙂"]
 WORDS += ["\x1c\u2003x\x85", "a\r\nb\n", "+1", "_x1", "it's well-KNOWN", "a rather longer string"]
@@ -46,7 +46,8 @@ NUMERALS += [
 NUMERALS += ["é", "\u20031", "\x1c1", "1\0", "9223372036854775807", "0.30000000000000004", "1e400"]
 FLOATS = [0.0, -0.0, 0.5, 2.5, 2.675, -1234.5, 0.1 + 0.2, 1e-4, 1e-7, 1e15, 1e16, 1e300]
 FLOATS += [float("inf"), -float("inf"), float("nan")]
-TEXT = st.text(max_size=12) | st.text("ab é,Σß\t", max_size=12)
+ANY = st.characters(exclude_categories=["Cs"])  # the default takes seconds to find the same ones
+TEXT = st.text(ANY, max_size=12) | st.text("ab é,Σß\t", max_size=12)
 
 DOMAINS = {
     "s": (pl.String, WORDS, TEXT),
@@ -102,7 +103,11 @@ OPERATIONS = {
         "'%.1f %08.2f %d %s' % (a, a, a, a > 0)",
     ],
 }
-CASES = [(source, letters) for letters, sources in OPERATIONS.items() for source in sources]
+CASES = [
+    pytest.param(source, letters, marks=[cpu_sweep] * (i % 3 == 2))
+    for letters, sources in OPERATIONS.items()
+    for i, source in enumerate(sources)
+]
 
 
 @pytest.mark.parametrize(("source", "letters"), CASES)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import polars_gpu_udf as gu
 from tests.comparisons.odd_arguments import check_each
 from tests.comparisons.tables import assert_builds
-from tests.helpers import check, compare_everywhere, run, with_outcome
+from tests.helpers import check, compare_everywhere, cpu_sweep, run, with_outcome
 
 DATES = [date.min, date.max, date(1970, 1, 1), date(1969, 12, 31), date(2024, 2, 29)]
 DATES += [date(1900, 2, 28), date(2021, 1, 3), date(2020, 12, 31), date(999, 5, 6)]
@@ -162,7 +162,11 @@ OPERATIONS = {
         *("date.fromisoformat(a[:10])", "datetime.fromisoformat(a[:19])"),
     ],
 }
-CASES = [(source, letters) for letters, sources in OPERATIONS.items() for source in sources]
+CASES = [
+    pytest.param(source, letters, marks=[cpu_sweep] * (i % 2))
+    for letters, sources in OPERATIONS.items()
+    for i, source in enumerate(sources)
+]
 NAMES = vars(dt) | {"BERLIN": ZoneInfo("Europe/Berlin"), "TOKYO": ZoneInfo("Asia/Tokyo")}
 NAMES["__name__"] = __name__
 

@@ -70,5 +70,6 @@ def test_unusual_arguments():
     check_each("ipaddress.ip_network((n, 32))", "ipaddress.ip_network((n, n > 0))")
 
 
+@sweep
 def test_builds_for_a_gpu(toolkit):
     assert_builds(lambda text: ipaddress.ip_address(text).is_private)

@@ -82,5 +82,6 @@ def test_unusual_arguments():
     check_each("parse.unquote_to_bytes(n)", 'parse.urlsplit(s, "", xs).path')
 
 
+@sweep
 def test_builds_for_a_gpu(toolkit):
     assert_builds(combined(["urlparse(a).hostname", "unquote(a)"], NAMES, ()))

@@ -7,6 +7,7 @@ import random
 import pytest
 
 from tests.comparisons.tables import assert_builds, check_all, texts
+from tests.helpers import sweep
 
 RNG = random.Random(0)
 NAMES = {"ast": ast, "json": json}
@@ -39,5 +40,6 @@ def test_literal_eval(engine):
     check_all(sources, NAMES, texts(RNG, pieces, 3000, most=4), errors=errors, share=1)
 
 
+@sweep
 def test_builds_for_a_gpu(toolkit):
     assert_builds(lambda text: len(ast.literal_eval(text)))

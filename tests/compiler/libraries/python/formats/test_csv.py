@@ -4,6 +4,7 @@ import csv
 import random
 
 from tests.comparisons.tables import assert_builds, check_all, texts
+from tests.helpers import sweep
 
 RNG = random.Random(0)
 NAMES = {"csv": csv}
@@ -15,5 +16,6 @@ def test_reading_a_line(engine):
         check_all([f"list(csv.reader([a]{dialect}))"], NAMES, lines, share=0.25)
 
 
+@sweep
 def test_builds_for_a_gpu(toolkit):
     assert_builds(lambda text: next(csv.reader([text])))

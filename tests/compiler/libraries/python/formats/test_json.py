@@ -321,5 +321,6 @@ def test_what_is_not_known_is_refused(source):
     assert not gu.explain(eval(f"lambda a: {source}"), pl.String, return_dtype=pl.String).compiles
 
 
+@sweep
 def test_it_builds_for_a_gpu(toolkit):
     assert_builds(lambda text: json.dumps([json.loads(text)["user"]["id"] is None, text]))

@@ -4,6 +4,7 @@ import random
 import struct
 
 from tests.comparisons.tables import assert_builds, check_all
+from tests.helpers import sweep
 
 RNG = random.Random(0)
 NAMES = {"struct": struct}
@@ -25,5 +26,6 @@ def test_packing_and_unpacking(engine):
     check_all(sources, NAMES, [0, 1, -2, 2**15 - 1, 2**15], errors=["struct.error"], share=0.2)
 
 
+@sweep
 def test_builds_for_a_gpu(toolkit):
     assert_builds(lambda text: struct.pack("f", len(text)))

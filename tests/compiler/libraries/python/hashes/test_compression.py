@@ -10,6 +10,7 @@ import pytest
 import polars_gpu_udf as gu
 from polars_gpu_udf.compiler.libraries.python.hashes import zlib as stand_ins
 from tests.comparisons.tables import assert_builds, check_all
+from tests.helpers import sweep
 
 IS_FORK = not stand_ins._answers_as_usual()
 needs_zlib = pytest.mark.skipif(IS_FORK, reason="this Python has a fork of zlib")
@@ -70,6 +71,7 @@ def test_a_fork_of_zlib_is_refused(monkeypatch):
     assert "this version of `zlib`" in str(found)
 
 
+@sweep
 @needs_zlib
 def test_it_builds_for_a_gpu(toolkit):
     assert_builds(lambda s: len(zlib.compress(s.encode())) / len(s))

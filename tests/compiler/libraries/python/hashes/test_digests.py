@@ -12,7 +12,7 @@ import pytest
 import polars_gpu_udf as gu
 from polars_gpu_udf.compiler.emission import host_libraries
 from tests.comparisons.tables import assert_builds, check_all, combined
-from tests.helpers import check, output_of
+from tests.helpers import check, output_of, sweep
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -127,6 +127,7 @@ def test_a_constructor_may_be_captured():
     check(lambda x: digest((x + pepper).encode()).hexdigest()[:16], ["u-100", "café", "", None])
 
 
+@sweep
 def test_it_builds_for_a_gpu(toolkit):
     assert_builds(
         combined(

@@ -11,7 +11,7 @@ import pytest
 
 from tests.comparisons.tables import assert_builds
 from tests.compiler.translating import refusal
-from tests.helpers import check
+from tests.helpers import check, sweep
 
 RNG = random.Random(0)
 LISTS = [[RNG.randrange(30) for _ in range(RNG.randrange(12))] for _ in range(60)]
@@ -56,6 +56,7 @@ def test_other_dataclasses_are_not(options, field):
     assert "as a key" in str(refusal(lambda n: len({cls(n), cls(1)})))
 
 
+@sweep
 def test_builds_for_a_gpu(toolkit):
     def spans(xs):
         places = {Point(x): x for x in sorted(xs, key=cmp_to_key(lambda a, b: a % 10 - b % 10))}

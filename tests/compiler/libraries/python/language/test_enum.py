@@ -7,7 +7,7 @@ import pytest
 
 from tests.comparisons.tables import assert_builds, check_all
 from tests.compiler.translating import refusal
-from tests.helpers import check, run
+from tests.helpers import check, run, sweep
 
 
 class Colour(enum.StrEnum):
@@ -81,5 +81,6 @@ def test_one_among_many_is_a_member_like_any_other():
     assert run(lambda n: HTTPStatus(n), [200, 404], engine="cpu").to_list() == [200, 404]
 
 
+@sweep
 def test_they_build(toolkit):
     assert_builds(lambda n: (HTTPStatus(n).phrase, Mode.W in Mode(n), Colour(str(n)).name), int)

@@ -11,7 +11,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.compiler.runtime.test_formatting import some_spec
-from tests.helpers import check, compare, run
+from tests.helpers import check, compare, cpu_sweep, run, sweep
 
 ROUNDINGS = [name for name in dir(decimal) if name.startswith("ROUND_")]
 EDGES = ["0", "-0.00", "0E+3", "1", "-1", "0.5", "-2.5", "1.00", "100", "1E+2", "0.005", "9" * 28]
@@ -64,7 +64,11 @@ def arithmetic(a, b):
 
 @pytest.mark.parametrize(
     ("precision", "rounding"),
-    [(28, "ROUND_HALF_EVEN"), (2, "ROUND_FLOOR"), (37, "ROUND_HALF_UP")],
+    [
+        (28, "ROUND_HALF_EVEN"),
+        (2, "ROUND_FLOOR"),
+        pytest.param(37, "ROUND_HALF_UP", marks=cpu_sweep),
+    ],
 )
 def test_arithmetic_under_a_context(precision, rounding, engine, everywhere, count):
     everywhere(prec=precision, rounding=rounding)
@@ -222,6 +226,7 @@ def test_an_unusual_context_is_refused():
     assert gu.explain(with_tax, pl.Decimal(9, 2)).compiles
 
 
+@sweep
 def test_decimals_build_for_a_gpu(toolkit):
     everything = lambda p, s: f"{(p / Decimal(s) + p % 3).sqrt() ** 2:.2f}"
     assert gu.compile(everything, pl.Decimal(18, 2), pl.String, arch="sm_90")

@@ -9,7 +9,7 @@ import pytest
 
 from tests.comparisons.tables import assert_builds, check_all
 from tests.comparisons.vectors import assert_rejected
-from tests.helpers import compare_everywhere
+from tests.helpers import compare_everywhere, sweep
 from tests.samples.domains import cases
 
 RNG = random.Random(0)
@@ -48,6 +48,7 @@ def test_a_set_has_no_harmonic_mean():
     assert_rejected("statistics.harmonic_mean({len(a)})", statistics=statistics)
 
 
+@sweep
 def test_they_build_for_a_gpu(toolkit):
     def summary(xs):
         recent = deque(xs, 3)

@@ -11,7 +11,7 @@ from polars.testing import assert_series_equal
 
 import polars_gpu_udf as gu
 from tests.comparisons.tables import assert_builds, check_all, combined
-from tests.helpers import check
+from tests.helpers import check, sweep
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*utcfromtimestamp")
 
@@ -94,6 +94,7 @@ def test_tuples_of_dates_have_cpythons_attributes(as_tuple, name):
     assert found.item() == hasattr(as_tuple(day), name)
 
 
+@sweep
 def test_builds_for_a_gpu(toolkit):
     iso = "str(dt.datetime.fromisoformat(str(a)))"
     assert_builds(combined([*SOURCES[2::3], iso], NAMES, ()), pl.Float64)

@@ -4,6 +4,7 @@ import difflib
 import random
 
 from tests.comparisons.tables import assert_builds, check_all, texts
+from tests.helpers import sweep
 
 RNG = random.Random(0)
 NAMES = {"difflib": difflib}
@@ -19,5 +20,6 @@ def test_ratios_and_close_matches(engine):
     check_all(sources, names, words, words[1:] + words[:1])
 
 
+@sweep
 def test_builds_for_a_gpu(toolkit):
     assert_builds(lambda text: difflib.SequenceMatcher(None, text, "b").ratio())

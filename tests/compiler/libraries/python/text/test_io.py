@@ -97,5 +97,6 @@ def test_a_stream_from_outside_is_refused():
         assert not gu.explain(function, pl.String).compiles
 
 
+@sweep
 def test_it_builds_for_a_gpu(toolkit):
     assert_builds(lambda s: io.StringIO(s).readline() + str(io.BytesIO().write(s.encode())))

@@ -14,7 +14,7 @@ import polars_gpu_udf as gu
 from polars_gpu_udf.compiler.libraries.python.text.re import landmarks, searching, tree
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.collections import loops
-from tests.helpers import run
+from tests.helpers import run, sweep
 from tests.samples import random_patterns
 
 # Where engines are known to differ from each other, or a shortcut could go wrong
@@ -130,6 +130,7 @@ def test_sets_at_every_character(engine):
     check_patterns(patterns, "finditer", texts)
 
 
+@sweep
 def test_every_kind_of_node_builds_for_a_gpu(way, toolkit):
     patterns = list(filter(compiles, map(re.compile, TRICKY[4:14:3])))
     built = gu.compile(outcomes(patterns, "finditer"), pl.String, arch="sm_90")

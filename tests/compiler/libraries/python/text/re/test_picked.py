@@ -11,7 +11,7 @@ import pytest
 import polars_gpu_udf as gu
 from tests.comparisons.tables import assert_builds, texts
 from tests.compiler.translating import translate
-from tests.helpers import check, with_outcome
+from tests.helpers import check, sweep, with_outcome
 
 ATOMS = [
     *"abck1 ",
@@ -155,5 +155,6 @@ def test_a_pattern_from_the_row_is_still_refused():
         gu.compile(lambda s: bool(re.search(RULES[len(s)][0] + s, s)), pl.String, engine="cpu")
 
 
+@sweep
 def test_they_build(toolkit):
     assert_builds(lambda s: [re.sub(pattern, template, s) for pattern, template in RULES])
