@@ -22,6 +22,14 @@ if TYPE_CHECKING:
 Columns = Sequence[pl.Series]
 
 
+def _refuses_a_result(error: Exception) -> bool:
+    """Whether it is Polars' own, and did not come through the function."""
+    frames = traceback.walk_tb(error.__traceback__)
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
+    is_polars = isinstance(error, pl.exceptions.PolarsError)
+    return is_polars and all(name.startswith(("polars.", "polars_gpu_udf.")) for name in modules)
+
+
 class _RowByRow(Call):
     """The rows that a kernel flags go to Polars' own method, once each and in order.
 
@@ -72,9 +80,7 @@ class _RowByRow(Call):
 
     def _call_the_rest(self, error: Exception, start: int) -> None:
         """After a result that Polars refuses, since it does so only once it has them all."""
-        frames = traceback.walk_tb(error.__traceback__)
-        modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
-        if start < self.rows and all(m.startswith(("polars.", "polars_gpu_udf.")) for m in modules):
+        if start < self.rows and _refuses_a_result(error):
             self._over(self._data.slice(start), lambda v: (self.function(v), None)[1], pl.Null())
 
     def compiled(self, planner: Runner) -> Any:
@@ -104,11 +110,7 @@ class _RowByRow(Call):
             else:
                 results = self._run(runner, count, self._deciding)
         except Exception as error:
-            if (
-                self.is_final
-                and isinstance(error, pl.exceptions.PolarsError)
-                and not runner.program.is_watched
-            ):
+            if self.is_final and not runner.program.is_watched:
                 self._call_the_rest(error, self.done + count)
             self.is_final |= self.rerun > before and not runner.is_pure
             raise
@@ -121,10 +123,22 @@ class _RowByRow(Call):
             return self.function(value)
 
         def by_polars(columns: Columns, function: Any) -> pl.Series:
-            return self._decide(runner, self._as_data(columns), function)
+            try:
+                return self._decide(runner, self._as_data(columns), function)
+            except Exception as error:
+                if not _refuses_a_result(error):
+                    raise
+                refusals.append(error)  # only the kernel's end tells which rows have had their call
+                return pl.Series(dtype=runner.dtype).clear(len(columns[0]))
 
+        refusals: list[Exception] = []
         columns = self._columns(self._data.slice(self.done, count))
-        return runner.run_watched(columns, counted, by_polars)
+        results = runner.run_watched(columns, counted, by_polars)
+        if refusals:
+            self.is_final = True
+            self._call_the_rest(refusals[0], self.done + len(results))
+            raise refusals[0]
+        return results
 
     def _run(self, runner: Runner, count: int, again: Callable[..., pl.Series]) -> pl.Series:
         def rerun(columns: Columns, rows: pl.Series) -> pl.Series:

@@ -85,6 +85,23 @@ def test_a_refused_result_does_not_spare_the_later_rows_their_call():
     assert seen == list(range(4991))
 
 
+def test_a_refused_result_spares_no_row_of_a_function_that_reads_its_own_state(monkeypatch):
+    monkeypatch.setattr(policy, "_MOST_LOSS", 1e6)
+    seen = []
+
+    def function(n):
+        if n % 200 == 100:
+            seen.append(n)
+            if n == 300:
+                return "text"
+        return n + len(seen)
+
+    with gu.accelerate(), pytest.raises(pl.exceptions.SchemaError):
+        before = gu.stats()
+        COLUMN.map_elements(function, pl.Int64)
+    assert seen == [100, 300, 500] and (gu.stats() - before).rows_cpu
+
+
 def test_decimals_go_by_polars_rules():
     texts = ["1.5", "2.25", "-0.00", "1E+2", "9999.99", "99999", "1.500", "1.255", "0E+50", "7"]
     choose = random.Random(0)
