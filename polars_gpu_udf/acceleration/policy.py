@@ -17,6 +17,7 @@ from polars_gpu_udf.compiler.refusals import Overdue
 from polars_gpu_udf.compiler.stand_ins import replacements
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import log
+from polars_gpu_udf.execute import signals
 from polars_gpu_udf.planning import seen
 
 if TYPE_CHECKING:
@@ -179,6 +180,7 @@ class SitePolicy:
             self._account.waste(tally.start - start)
         return runner
 
+    @signals.never_caught()
     def _look(self, call: Call, settings: Settings) -> Prospects:
         from polars_gpu_udf.acceleration import compiled
 
@@ -255,6 +257,7 @@ class SitePolicy:
                 return found.pending[-1].wait()
             return found.pending[0].wait(_STAGE if is_in_the_way else left) or is_in_the_way
 
+    @signals.never_caught()
     def _compiled(self, call: Call, runner: Runner, tally: Tally) -> Any:
         """The call's result, or None after a stage of it."""
         account, done, rerun = self._account, call.done, call.rerun

@@ -18,6 +18,7 @@ from polars_gpu_udf.compiler.refusals import Location, Reason, Unsupported
 from polars_gpu_udf.compiler.stand_ins.replacements import Carried
 from polars_gpu_udf.config import Settings
 from polars_gpu_udf.errors import CompileError, DeviceError, GpuUdfError
+from polars_gpu_udf.execute import signals
 from polars_gpu_udf.execute.interpreter import inference
 from polars_gpu_udf.execute.interpreter.failures import name_of
 from polars_gpu_udf.execute.interpreter.rows import is_list
@@ -89,6 +90,7 @@ class Plan:
     guessed: DoesNotCompile | None = None
 
 
+@signals.never_caught()
 def plan_call(request: Request, *, gpu: bool, guess: Callable[[], Any] | None = None) -> Plan:
     """What `map`, `compile`, `explain` and `accelerate` all go by. Raises `DoesNotCompile`.
 

@@ -4,6 +4,7 @@ import decimal
 import itertools
 import math
 import random
+import signal
 import time
 import urllib.parse
 from decimal import Decimal
@@ -13,7 +14,8 @@ import pytest
 
 import polars_gpu_udf as gu
 from polars_gpu_udf.acceleration import policy
-from polars_gpu_udf.cache import programs, translating
+from polars_gpu_udf.acceleration.runners import Runner
+from polars_gpu_udf.cache import programs, stored, translating
 from tests.acceleration.test_accelerate import engines_of_the_same, outcome
 from tests.planning.test_first_use import install  # noqa: F401
 
@@ -267,3 +269,25 @@ def test_a_translation_that_cannot_pay_is_stopped_and_not_tried_again(cold, monk
         with gu.accelerate() as report:
             COLUMN.head(20).map_elements(function, pl.Int64)
         assert "takes longer" in report.to_frame()["blockers"][0][0]
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGUSR1"), reason="needs POSIX signals")
+@pytest.mark.parametrize("step", [(stored, "_unpacked"), (translating, "run"), (Runner, "run")])
+def test_a_timeout_from_a_signal_handler_is_never_swallowed(step, cold, monkeypatch):
+    def time_out(*_):
+        raise TimeoutError
+
+    function = lambda n: n - 1
+    calls = [lambda: COLUMN.map_elements(function, pl.Int64), lambda: COLUMN.gpu_udf.map(function)]
+    for call in calls[: 1 if step[0] is Runner else 2]:
+        with gu.accelerate(), monkeypatch.context() as patch:
+            if step[0] is stored:
+                call()
+                programs.clear()
+            patch.setattr(*step, lambda *_, **__: signal.raise_signal(signal.SIGUSR1))
+            before = signal.signal(signal.SIGUSR1, time_out)
+            try:
+                with pytest.raises(TimeoutError):
+                    call()
+            finally:
+                assert signal.signal(signal.SIGUSR1, before) is time_out
