@@ -6,7 +6,7 @@ A captured array stays a table for as long as the function only indexes it with 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -179,13 +179,24 @@ def _selected(t: Translator, array: Value, key: Value) -> Value:
     )
 
 
-def _at_pairs(t: Translator, matrix: Value, rows: Value, columns: Value) -> Value:
-    width = matrices.width(t, matrix)
-    rows = selection.checked_positions(t, array_of(t, rows), matrices.height(matrix))
-    columns = selection.checked_positions(t, array_of(t, columns), width)
-    widths = core.repeated(t, np.ndarray, INT64, core.length(rows), Item(width))
-    places = core.mapped(t, INT64, lambda t, i, j, width: i * width + j, rows, columns, widths)
-    return selection.taken(t, matrices.flattened(t, matrix), places)
+def _pairs(t: Translator, matrix: Value, keys: Sequence[Value], *steps: Operand) -> Value:
+    """Where the items at these rows and columns are, from a start and with a step for each."""
+    sizes = matrices.height(matrix), matrices.width(t, matrix)
+    rows, columns = (
+        selection.checked_positions(t, array_of(t, key), size)
+        for key, size in zip(keys, sizes, strict=True)
+    )
+
+    def place(t: Translator, *numbers: Operand) -> Operand:
+        row, column, first, down, across = numbers
+        return first + row * down + column * across
+
+    fixed = (core.repeated(t, np.ndarray, INT64, core.length(rows), Item(x)) for x in steps)
+    return core.mapped(t, INT64, place, rows, columns, *fixed)
+
+
+def _are_pairs(keys: Sequence[Value]) -> bool:
+    return len(keys) == 2 and all(key.cls is list or core.is_vector(key) for key in keys)
 
 
 def _with_new_axis(t: Translator, array: Value, keys: list[Value]) -> Value:
@@ -213,11 +224,12 @@ def _subscript(t: Translator, array: Value, key: Value) -> Value:
     if len(keys) == 2 and keys[0].cls is slice and (is_captured or matrices.is_matrix(array)):
         if keys[0].is_(_EVERYTHING) and keys[1].cls is int:
             return _at(t, _fact("T", t, array), keys[1])
-        if keys[1].cls in (int, slice):
+        if keys[1].cls in (int, slice, list) or core.is_vector(keys[1]):
             columns = _get_item(t, _fact("T", t, _get_item(t, array, keys[0])), keys[1])
             return _fact("T", t, columns)
-    if len(keys) == 2 and matrices.is_matrix(array) and all(map(core.is_vector, keys)):
-        return _at_pairs(t, array, *keys)
+    if matrices.is_matrix(array) and _are_pairs(keys):
+        places = _pairs(t, array, keys, 0, matrices.width(t, array), 1)
+        return selection.taken(t, matrices.flattened(t, array), places)
     if not keys or any(each.cls is not int for each in keys[:-1]):
         raise Unsupported("indexing a NumPy array with this `tuple`")
     for each in keys:
@@ -309,6 +321,10 @@ def _set_in_matrix(t: Translator, matrix: Value, key: Value, value: Value) -> Va
     keys = key.items if key.cls is tuple and isinstance(key.kind, Unrolled) else [key]
 
     def assign(*keys: Value) -> Value:
+        if _are_pairs(keys):
+            grid = matrices.as_grid(t, matrix)
+            places = _pairs(t, matrix, keys, grid.first, grid.down, grid.across)
+            return set_item(t, grid.items, places, value)
         if len(keys) not in (1, 2) or any(each.cls not in (int, slice) for each in keys):
             values.refuse(t, keys[-1] if keys else key, "an index or a slice of a matrix")
         if len(keys) == 2 and keys[0].cls is int:

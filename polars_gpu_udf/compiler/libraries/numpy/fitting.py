@@ -110,6 +110,14 @@ def _tame(a: Any) -> Any:
 
 @in_python(np.linalg.lstsq)
 def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
+    if np.ndim(b) == 2:
+        x, residuals, rank, singular = _least_squares(a, np.asarray(b)[:, 0], rcond)
+        is_column = np.shape(b)[1] == 1
+        return (x.reshape(-1, 1), residuals, rank, singular) if is_column else kernel.give_up()
+    return _least_squares(a, b, rcond)
+
+
+def _least_squares(a: Any, b: Any, rcond: Any) -> Any:
     matrix, b = np.asarray(a) * 1.0, doubles(b)
     if matrix.ndim != 2 or not isinstance(matrix[0][0], np.float64):
         kernel.refuse("`numpy.linalg.lstsq` of this array")

@@ -19,13 +19,14 @@ from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.stand_ins.registry import Operator
 from polars_gpu_udf.compiler.types.collections import containers
+from polars_gpu_udf.compiler.types.collections.named import entries_of as named_entries
 from polars_gpu_udf.compiler.types.vectors import core, values
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Captured, Kind, Value, const, describe
 
 _MADE = (*values.FROM_POLARS, pl.String, pl.Binary, pl.Date, pl.Time, pl.Null)
-_MADE += (pl.Datetime, pl.Duration, pl.List, pl.Array)
-_CLASSES = (*_MADE, pl.Struct, pl.Decimal, pl.Categorical, pl.Enum)
+_MADE += (pl.Datetime, pl.Duration, pl.List, pl.Array, pl.Struct)
+_CLASSES = (*_MADE, pl.Decimal, pl.Categorical, pl.Enum)
 _TESTS = "numeric integer signed_integer unsigned_integer float temporal nested"
 
 
@@ -64,6 +65,8 @@ def _captured(t: Translator, dtype: Value) -> Value:
 
 def _make(cls: type, t: Translator, /, *args: Value, **named: Value) -> Value:
     def given(value: Value) -> Any:
+        if value.cls is dict:
+            return {name: given(each) for name, each in named_entries(t, value).items()}
         dtype = if_known(t, value)
         return kinds.known(value, "a part of a dtype") if dtype is None else dtype
 

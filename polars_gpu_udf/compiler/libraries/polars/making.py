@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -103,6 +104,11 @@ def _copies(lists: Any, is_inferred: Any) -> Any:
     return [None if x is None else [item for item in x] for x in lists]  # noqa: C416
 
 
+def is_simple(dtype: Any) -> bool:
+    """Whether Python's value for an item of it has all that the item has."""
+    return dtype.base_type() in values.FROM_POLARS or values.is_as_in_python(dtype)
+
+
 def _of_lists(t: Translator, lists: Value, dtype: Any) -> tuple[Value, Dtype]:
     """Copies of them, and the dtype of a Series that holds those."""
     copies = dispatch.invoke(t, _copies, lists, const(dtype is None))
@@ -110,11 +116,37 @@ def _of_lists(t: Translator, lists: Value, dtype: Any) -> tuple[Value, Dtype]:
     t.give_up_if(not held)
     classes = {kind.actual for each in held for kind in item_kinds(t, Value(each))} - {type(None)}
     is_plain = len(held) == len(classes) == 1 and classes <= {bool, int, float, str}
-    if not is_plain or (dtype is not None and dtype != values.polars_dtype(t, Objects(held[0]))):
+    if is_plain and dtype is None:
+        dtype = values.polars_dtype(t, Objects(held[0]))
+    if not (is_plain and isinstance(dtype, pl.List) and {dtype.inner.to_python()} == classes) or (
+        not is_simple(dtype.inner)
+    ):
         raise Unsupported(
             "a Series of these lists", advice="keep to numbers or strings of one type"
         )
-    return copies, Objects(held[0])
+    return copies, Objects(held[0], dtype)
+
+
+def _as_structs(rows: Any, schema: Any) -> Any:
+    """Without a schema, a Series is stricter than a frame about the classes in one field."""
+    if any(row is None for row in rows):
+        kernel.give_up()
+    frame = pl.DataFrame(rows, schema=schema)
+    for column in frame.get_columns() if schema is None else ():
+        classes = float if column.dtype.is_float() else (int, str, date)
+        for index, row in enumerate(rows):
+            if not (isinstance(row[column.name], classes) or (index and row[column.name] is None)):
+                kernel.give_up()
+    return frame.to_struct()
+
+
+def _of_dicts(t: Translator, rows: Value, dtype: Any) -> Value:
+    if dtype is not None and not isinstance(dtype, pl.Struct):
+        raise Unsupported(f"a Series of dicts, with the dtype {dtype},")
+    fields = dtype.to_schema() if dtype else {}
+    schema = dtypes.schema(list(map(const, fields)), list(map(dtypes.as_value, fields.values())))
+    with t.errors_give_up():
+        return dispatch.invoke(t, _as_structs, rows, schema if dtype else NONE)
 
 
 def of_list(t: Translator, items: Value, dtype: Any, *, in_rows: bool = False) -> Value:
@@ -122,6 +154,8 @@ def of_list(t: Translator, items: Value, dtype: Any, *, in_rows: bool = False) -
     is_listed = isinstance(items.kind, Heap | kinds.Unrolled) and items.cls is not range
     items = containers.resolve(t, items if is_listed else dispatch.invoke(t, list, items))
     present = [kind for kind in item_kinds(t, items) if kind != NONE.kind]
+    if present and all(kind.cls is dict for kind in present):
+        return _of_dicts(t, items, dtype)
     if present and all(kind.cls is list for kind in present):
         items, own = _of_lists(t, items, dtype)
     else:

@@ -69,8 +69,8 @@ attribute(pl.Series, "name", _name)
 
 
 def _require_readable(s: Value) -> None:
-    if getattr(getattr(core.dtype_of(s), "holder", None), "cls", None) is list:
-        raise Unsupported("reading a Series of lists that the function has made")
+    if getattr(core.dtype_of(s), "declared", None) is not None:
+        raise Unsupported("reading a Series of lists or dicts that the function has made")
 
 
 def _value(t: Translator, s: Value, item: Item) -> Value:

@@ -47,6 +47,7 @@ class Objects:
     """
 
     holder: Node | Kind | Temporal
+    declared: Any = None  # Polars' dtype for lists or dicts, which get it when they are written
     kind, itemsize = "O", 8
 
 

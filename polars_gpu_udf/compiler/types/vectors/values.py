@@ -48,6 +48,8 @@ def _plain_holder(dtype: Objects) -> Any:
 def polars_dtype(t: Translator, dtype: Dtype) -> Any:
     if not isinstance(dtype, Objects):
         return _TO_POLARS[dtype]
+    if dtype.declared is not None:
+        return dtype.declared
     holder = _plain_holder(dtype)
     return holder.dtype if isinstance(holder, Node | Temporal) else results.dtype_of(t, holder)
 
@@ -58,6 +60,8 @@ def is_as_in_python(dtype: Any) -> bool:
 
 
 def require_order(dtype: Objects) -> None:
+    if dtype.declared is not None:
+        raise Unsupported(f"comparing the items of a Series of {dtype.declared}")
     if isinstance(dtype.holder, Node) and not is_as_in_python(dtype.holder.dtype):
         raise Unsupported(f"comparing the items of a Series of {dtype.holder.dtype}")
 

@@ -50,13 +50,14 @@ np.correlate(A, K[:2]); np.correlate(A, A[:4], "same"); np.convolve(g["f"].to_nu
 quiet(g["x"].to_numpy()); np.isscalar(A[0]) and not np.isscalar(A); np.array(A, copy=True)
 stats.percentileofscore(g["j"].drop_nulls().cast(int), 2); stats.percentileofscore(A, A[-1], kind="weak")
 stats.percentileofscore(K, 9, "mean"); stats.median_abs_deviation(A)
-A.dtype == np.float64 and K.dtype != "int32"; quiet(A[:0])"""
+A.dtype == np.float64 and K.dtype != "int32"; quiet(A[:0]); one_hot(K); stats.iqr(A); M[:, [1, 0, 1]].ravel()
+np.linalg.lstsq(M, (A * A)[:, None])[0].flatten()"""
 _LETTER = re.compile(r'(?<![."])\b[A-Z]\b(?!\]?")')
 FUNCTIONS = [
     f"pl.DataFrame({{'z': {_LETTER.sub(lambda x: ARRAYS[x[0]], source)}}})"
     for source in sources(MOMENTS, TEXTS, MATRICES, OTHERS)
 ]
-PARTS = 12  # compiling is what takes the time, so an ordinary run tries only one of them
+PARTS = 16  # compiling is what takes the time, so an ordinary run tries only one of them
 
 
 def quiet(a):
@@ -74,7 +75,14 @@ def added(a, places, b):
     return totals
 
 
-NAMES = {"quiet": quiet, "added": added, "stats": stats}
+def one_hot(places):
+    matrix = np.zeros((len(places), 3))
+    matrix[np.arange(len(places)), places % 3] = places
+    matrix.T[[0, -1], [0, 0]] = 9
+    return matrix.sum(axis=0)
+
+
+NAMES = {"quiet": quiet, "one_hot": one_hot, "added": added, "stats": stats}
 NAMES |= {"gram": lambda m: m.T @ m, "pairs": lambda m: np.dot(m, m.T)}
 
 

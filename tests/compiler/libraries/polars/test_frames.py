@@ -115,6 +115,32 @@ c("day").cast(pl.Int32); c("ts").cast(float); c("day").cast(pl.Datetime("ms")); 
 c("zoned").dt.strftime("%d/%m/%Y %H:%M:%S"); c("day").dt.to_string("%Y-%m"); c("ts").dt.truncate("15m")
 c("ts").dt.truncate("3d"); c("ts").dt.truncate("7h"); c("zoned").dt.convert_time_zone("Asia/Tokyo").dt.hour()
 c("ts").diff().mean(); c("ts").diff().median(); c("ts").diff().sum(); c("ts").dt.convert_time_zone("UTC")"""
+OVER = """pl.len().over("s"); c("x").sum().over("b"); c("x").mean().over("s", "b"); c("r").sum().over(c("n") % 2)
+c("j").mean().over(["b"]); c("j").sum().over("s"); c("b").mean().over("s"); c("x").max().over("b")
+c("x").min().over("y"); c("s").max().over("b"); c("ts").min().over("day"); c("x").cum_sum().over("b")
+c("r").cum_sum().over("b"); c("x").shift().over("s"); c("ts").diff().over("b"); c("x").rank("dense").over("b")
+c("j").rank("ordinal", descending=True).over("b"); c("s").n_unique().over("b"); c("x").count().over("b")
+c("s").last().over("j"); (c("r") - c("r").mean()).over("b"); c("r") / c("r").max().over("s")
+pl.int_range(pl.len()).over("s"); c("x").forward_fill().over("b"); c("r").filter(c("j") > 5).sum().over("b")
+c("r").filter(c("j") > 5).mean().over("b"); (c("j") > 5).any().over("s")
+when(c("b")).then(c("r").min()).otherwise(0).over("s"); c("x").cum_max().over("b"); (c("x") * c("y")).sum().over("b")
+(c("j") // c("j").max()).over("b")"""
+PARTED = """g.group_by("s", maintain_order=True).agg(c("r").sum(), pl.len(), top=c("j").max())
+g.group_by(["b", "day"], maintain_order=True).agg([c("x").mean(), c("s").first()])
+g.group_by("x").len().sort("x", "len"); g.filter(c("r") > 7).group_by("b", maintain_order=True).agg(c("i").sum())
+g.with_columns(z=c("n") % 2).group_by("z", maintain_order=True).agg(c("r").mean()).with_columns(w=c("r").sum())
+pl.concat([part.tail(1) for part in g.partition_by("s")])
+pl.concat([part.select("x", z=pl.len()) for part in g.partition_by("b", "j")])
+pl.DataFrame([(key[0], len(part)) for key, part in g.group_by("n", maintain_order=True)], orient="row")
+g.sample(min(3, len(g)), seed=7); g.sample(seed=0); g.sample(fraction=0.8, seed=2**63, shuffle=True)
+g.sample(len(g) // 2, shuffle=False, seed=1); g.sample(5, with_replacement=True, seed=3); g.sample(fraction=1.0, seed=3)
+g["s"].sample(fraction=0.5, seed=5).to_frame(); g["r"].sample(2, with_replacement=True, seed=5).to_frame()"""
+NESTED = """g.with_columns(g.select(z=c("r") * 2, w="s")); g.select("x", "j", "s", "ts", "f").to_struct("z").to_frame()
+pl.DataFrame({"z": [{"a": v, "b": str(n)} for v, n in zip(g["x"], g["n"])]})
+g.with_columns(z=pl.Series([{"a": v if v > 1.5 else 1} for v in g["r"]]))
+g.with_columns(z=pl.Series([{"a": v, "b": j} for v, j in zip(g["r"], g["j"])], dtype=pl.Struct({"a": pl.Float32, "b": pl.Int16}))).sort("r")
+g.select(c("j", "f", "b").implode()); g.select(z=pl.Series([[v, v * 9] for v in g["n"]], dtype=pl.List(pl.UInt8)))
+g.select(z=pl.Series([[v] for v in g["r"]], dtype=pl.List(pl.Float32)))"""
 OUTSIDE = sources("""(c("r") / c("r").shift(1) - 1).alias("z"); c("x").rolling_mean(3, min_samples=2); c("j").cast(pl.Int32).sum()
 when(c("x") > 1).then(1.5).otherwise(c("r")); c("ts").dt.hour().fill_null(0); c("x").rank("dense").std(); -c("r").log() ** 2
 ~c("s").is_null() & (c("s") != "a"); c("r").ewm_mean(span=3, adjust=False); c("x").diff().abs().cum_sum().round(1); c("s")
@@ -122,15 +148,15 @@ c("r").max() - pl.len(); c("r").rolling_std(3); c("r").pct_change().clip(0, 1); 
 CAPTURED = {"MADE": [eval(source, dict(NAMES)) for source in OUTSIDE], "CODES": {"a": 1, "b": 7}}
 
 FUNCTIONS = [
-    *sources(ROWS, WHOLE),
-    *(f"g.select({source})" for source in sources(ARITHMETIC, METHODS, SHORTHANDS)),
+    *sources(ROWS, WHOLE, PARTED, NESTED),
+    *(f"g.select({source})" for source in sources(ARITHMETIC, METHODS, SHORTHANDS, OVER)),
     *(f"g.select(MADE[{index}])" for index in range(len(OUTSIDE))),
     *(f"pl.DataFrame({source})" for source in sources(MAKING)),
     *sources("""g.with_columns(t=c("r").sum()).with_columns(z=c("r") / c("t"), w=c("t") / 3)
     g.with_columns(t=3.0).select(z=c("r") / (c("t") * 1.1)); g.with_columns([c("x").alias("y"), c("y").alias("x")])
     g.select("key", c("r").max(), n=pl.len()); g.with_columns(pl.Series("z", g["r"].to_numpy() * 2), w=g["s"])"""),
 ]
-PARTS = 18  # compiling is what takes the time, so an ordinary run tries only one of them
+PARTS = 24  # compiling is what takes the time, so an ordinary run tries only one of them
 
 
 @pytest.mark.parametrize("part", [0, *(pytest.param(n, marks=sweep) for n in range(1, PARTS))])
@@ -183,7 +209,8 @@ def test_a_changed_expression_outside_is_seen(engine):
 @pytest.mark.parametrize(
     ("source", "reason"),
     [
-        ("g.sample(1)", "DataFrame.sample"),
+        ("g.sample(1)", "without a `seed`"),
+        ("g.select(c('x').std().over('s'))", "`std` for the groups within a frame"),
         ("g.select(c('wide') + 1)", "'wide' of dtype Int128"),
         ("g.select(c('nothing'))", "an expression that Polars refuses"),
         ("g.select(OUTSIDE)", "made outside the function"),

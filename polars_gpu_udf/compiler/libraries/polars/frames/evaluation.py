@@ -21,6 +21,7 @@ from polars_gpu_udf.compiler.libraries.polars.frames import (
     lookups,
     rewriting,
     samples,
+    subgroups,
 )
 from polars_gpu_udf.compiler.libraries.polars.frames.columns import Column
 from polars_gpu_udf.compiler.libraries.polars.frames.expressions import (
@@ -31,6 +32,7 @@ from polars_gpu_udf.compiler.libraries.polars.frames.expressions import (
     is_expression,
     parts_of,
 )
+from polars_gpu_udf.compiler.libraries.polars.frames.subgroups import Subgroups
 from polars_gpu_udf.compiler.libraries.polars.frames.tables import Made, Table
 from polars_gpu_udf.compiler.libraries.polars.operands import series_of
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, operators
@@ -73,8 +75,10 @@ def _with_options(
 
 
 class Evaluator:
-    def __init__(self, t: Translator, table: Table) -> None:
-        self.t, self.table = t, table
+    """With `within`, the table is one of those groups."""
+
+    def __init__(self, t: Translator, table: Table, within: Subgroups | None = None) -> None:
+        self.t, self.table, self.within = t, table, within
 
     def expanded(self, given: Sequence[Value]) -> Iterator[Value]:
         for value in given:
@@ -99,6 +103,8 @@ class Evaluator:
         expression = value if is_expression(value) else build(t, "pl.lit", [value])
         call, args, named = parts_of(expression)
         dtype = self._dtype(samples.of_expression(t, expression))
+        if self.within:
+            subgroups.check_call(t, call, dtype)
         if call in ("alias", "pl.col", "pl.lit") or call.startswith("name."):
             return self._leaf(call, args, named, dtype)
         if call.startswith("__"):
@@ -262,6 +268,18 @@ class Evaluator:
         order = keys.sorting(t, each, descending, nulls_last, is_stable=False)
         return Column(selection.taken(t, series, order), dtype)
 
+    def for_groups(self, groups: Subgroups, expression: Value, *, for_rows: bool) -> Value:
+        def compute(group: Table) -> Column:
+            return Evaluator(self.t, group, groups).column(expression)
+
+        return groups.collected(self.t, compute, for_rows=for_rows)
+
+    def _over_method(self, dtype: Any, of: Value, partition_by: Value, *more: Value) -> Column:
+        t = self.t
+        by = self.columns([*arguments.flattened(t, [partition_by]), *more])
+        groups = Subgroups.of(t, self.table, [key.series(t) for key in by])
+        return Column(self.for_groups(groups, of, for_rows=True), dtype)
+
     def _get_method(self, dtype: Any, of: Value, index: Value) -> Column:
         t, series = self.t, self.column(of).series(self.t)
         position = self.column(index)
@@ -301,6 +319,8 @@ class Evaluator:
     ) -> Column:
         t, receiver = self.t, self.column(args[0])
         series, (*namespace, name) = receiver.series(t), call.split(".")
+        if self.within and call in ("sum", "mean") and (call == "mean" or dtype.is_float()):
+            return columns.of_scalar(t, self.within.total(t, series, is_mean=call == "mean"), dtype)
         if call in ("min", "max") and core.dtype_of(series).kind == "O":
             ranked = selection.taken(t, series, selection.order(t, series, call == "max", True))
             return Column(selection.first(t, ranked), dtype, True)

@@ -47,7 +47,7 @@ TRANSFORMS = (
 )
 _CALLS = (
     *(*AGGREGATES, *TRANSFORMS, "alias", "and_", "degrees", "eq_missing", "exclude", "get"),
-    *("implode", "is_between", "ne_missing", "or_", "otherwise", "radians", "replace"),
+    *("implode", "is_between", "ne_missing", "or_", "otherwise", "over", "radians", "replace"),
     *("replace_strict", "sort_by", "then", "when"),
 )
 _FUNCTIONS = (

@@ -17,6 +17,7 @@ from polars_gpu_udf.compiler.libraries.polars.frames.columns import Column
 from polars_gpu_udf.compiler.libraries.polars.frames.evaluation import Evaluator
 from polars_gpu_udf.compiler.libraries.polars.frames.expressions import as_expression, build
 from polars_gpu_udf.compiler.libraries.polars.frames.tables import Input, Made, Table, method
+from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.types.vectors import core, selection, values
 from polars_gpu_udf.compiler.types.vectors.elements import BOOL, Item
@@ -32,6 +33,8 @@ def _outputs(
     named: Mapping[str, Value],
     then: Callable[[Outputs], Value],
 ) -> Value:
+    if len(exprs) == 1 and exprs[0].cls is pl.DataFrame:
+        exprs = [dispatch.method(t, exprs[0], "get_columns")]
     given = arguments.flattened(t, exprs)
     if len(exprs) == 1 and exprs[0].cls is np.ndarray:  # Polars takes each item for an input
         raise Unsupported("an array without a name here", advice="pass it as `name=array`")

@@ -11,19 +11,20 @@ import polars as pl
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks, kernel, registration
 from polars_gpu_udf.compiler.interface.registration import operation, special_method
-from polars_gpu_udf.compiler.libraries.polars import dtypes
+from polars_gpu_udf.compiler.libraries.polars import conversions, dtypes, making
 from polars_gpu_udf.compiler.libraries.polars.frames.arguments import name_in
 from polars_gpu_udf.compiler.libraries.polars.frames.tables import Input, Table, method
 from polars_gpu_udf.compiler.protocols import dispatch
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
 from polars_gpu_udf.compiler.types.collections import indices
 from polars_gpu_udf.compiler.types.vectors import core, values
+from polars_gpu_udf.compiler.types.vectors.elements import Objects
 from polars_gpu_udf.compiler.types.vectors.values import option
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, TRUE, Value, const
 from polars_gpu_udf.compiler.values.objects import Body
 
-_ZERO = const(0)
+_ZERO, _NO_NAME = const(0), const("")
 _in_python = registration.method(pl.DataFrame, inlined=True, folds=False)
 
 
@@ -131,6 +132,10 @@ def _cell(t: Translator, table: Table, name: str, position: Any) -> Value:
     if isinstance(held, Input) and held.unreadable:
         return Value(kinds.Foreign(f"a value of the column {name!r} of dtype {held.unreadable}"))
     series = table.series(t, name)
+    if getattr(core.dtype_of(series), "declared", None) is not None:
+        return Value(
+            kinds.Foreign(f"a list or a dict that the function put in the column {name!r}")
+        )
     return values.python(t, core.item_at(t, series, position), core.dtype_of(series))
 
 
@@ -177,3 +182,15 @@ def item(t: Translator, table: Table, row: Value = NONE, column: Value = NONE) -
     t.give_up_if(row.is_(NONE) or column.is_(NONE))
     with t.errors_give_up():
         return dispatch.method(t, table.series(t, name_at(t, table, column)), "item", row)
+
+
+@method()
+def to_struct(t: Translator, table: Table, name: Value = _NO_NAME) -> Value:
+    fields = {each: table.dtype(t, each) for each in table.columns}
+    if not all(dtype is not None and making.is_simple(dtype) for dtype in fields.values()):
+        raise Unsupported("a Series of structs with these fields")
+    records = dispatch.method(t, table.value(), "to_dicts")
+    t.give_up_if(len(held := making.item_kinds(t, records)) != 1)  # it is not yet known
+    dtype = Objects(held[0], pl.Struct(fields))
+    s = values.of_items(t, pl.Series, dtype, records, conversions.item_of)
+    return core.noting(s, name=name_in(t, name))

@@ -98,6 +98,16 @@ def _deviation(a: Any) -> Any:
     return np.median(np.abs(a - np.median(a)))
 
 
+def _quartile_gap(a: Any) -> Any:
+    ranked = np.sort(a)
+
+    def quantile(share: Any) -> Any:
+        index, part = divmod(share * (len(a) - 1), 1.0)
+        return (1 - part) * ranked[int(index)] + part * ranked[int(index) + 1]
+
+    return quantile(0.75) - quantile(0.25)
+
+
 def _theirs(x: Any, y: Any) -> Any:
     line = stats.linregress(x, y)
     return line.slope, line.intercept, line.rvalue, line.stderr
@@ -118,6 +128,7 @@ _TRIALS: dict[str, Callable[[Any, Any], list[_Pair]]] = {
         for x, kind in zip((a[0], b[0], a[1], a[2]), _KINDS, strict=True)
     ],
     "median_abs_deviation": lambda a, b: [(_deviation(a), stats.median_abs_deviation(a))],
+    "iqr": lambda a, b: [(_quartile_gap(a), stats.iqr(a))],
     "linregress": lambda a, b: [(_line(a, b), _theirs(a, b))],
     "pearsonr": lambda a, b: [(_pearson(a, b), stats.pearsonr(a, b)[0])],
     "spearmanr": lambda a, b: [(_spearman(a, b), stats.spearmanr(a, b)[0])],
@@ -201,6 +212,12 @@ def percentileofscore(a: Any, score: Any, kind: Any = "rank") -> Any:
 def median_abs_deviation(x: Any) -> Any:
     note_exactness("median_abs_deviation")
     return _deviation(_sample(x))
+
+
+@in_python(stats.iqr)
+def iqr(x: Any) -> Any:
+    note_exactness("iqr")
+    return _quartile_gap(_sample(x))
 
 
 @operation()
