@@ -80,8 +80,10 @@ class Windows(GroupedCall):
     @functools.cached_property
     def _rolling(self) -> Rolling:
         from polars_gpu_udf.planning.rolling import Rolling
+        from polars_gpu_udf.planning.windows import first_of_series
 
-        return Rolling(self.function, **self._options, engine=None)
+        function = first_of_series(self.function, self._lists.inner)
+        return Rolling(function, **self._options, engine=None)
 
     def unchecked(self) -> CompileRequest:
         return CompileRequest(self._rolling.planner.function, self._rolling.planner.options)

@@ -107,7 +107,7 @@ def test_map_rows(function, dtype, compiles, eager):
         (lambda w: w.sum() / 2, {"min_samples": 2, "center": True}, True),
         (lambda w: w.sum() / 2, {"weights": [1, 0.5, 2]}, True),
         (lambda w: w.sum() / 2, {"min_samples": 4}, False),
-        (lambda w: w.head(1), {}, False),
+        (lambda w: w.head(1), {}, True),
         (lambda w: 1 // (w[0] // 2 - 75), {}, False),
     ],
 )

@@ -125,6 +125,7 @@ class Translator(RowLoop):
         self.want_constants()
         if not self.choices.unrolls_ranges:
             self.choices.unrolls_ranges = True
+            self.choices.rolled.clear()  # a generator may have had a range in it
             self.inference.forget_containers()
 
     def inexact_if(self, condition: Operand, operation: str) -> None:

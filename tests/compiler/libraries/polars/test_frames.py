@@ -139,7 +139,7 @@ NESTED = """g.with_columns(g.select(z=c("r") * 2, w="s")); g.select("x", "j", "s
 pl.DataFrame({"z": [{"a": v, "b": str(n)} for v, n in zip(g["x"], g["n"])]})
 g.with_columns(z=pl.Series([{"a": v if v > 1.5 else 1} for v in g["r"]]))
 g.with_columns(z=pl.Series([{"a": v, "b": j} for v, j in zip(g["r"], g["j"])], dtype=pl.Struct({"a": pl.Float32, "b": pl.Int16}))).sort("r")
-g.select(c("j", "f", "b").implode()); g.select(z=pl.Series([[v, v * 9] for v in g["n"]], dtype=pl.List(pl.UInt8)))
+g.select(c("j", "f", "b").implode()); g.select(z=pl.Series([[v % 9, v + 50] for v in g["n"]], dtype=pl.List(pl.UInt8)))
 g.select(z=pl.Series([[v] for v in g["r"]], dtype=pl.List(pl.Float32)))"""
 OUTSIDE = sources("""(c("r") / c("r").shift(1) - 1).alias("z"); c("x").rolling_mean(3, min_samples=2); c("j").cast(pl.Int32).sum()
 when(c("x") > 1).then(1.5).otherwise(c("r")); c("ts").dt.hour().fill_null(0); c("x").rank("dense").std(); -c("r").log() ** 2

@@ -27,6 +27,7 @@ def items_of(t: Translator, collection: Value) -> list[Value]:
         return items
     t.want_constants()
     if not isinstance(collection.kind, Heap) or collection.cls is not list:
+        t.want_names()
         return iteration.unroll(t, collection)
     variants = kinds.variants_of(t.inference.item_of(collection.kind))
     if any(variant.cls is str for variant in variants):
