@@ -45,7 +45,7 @@ def never_caught() -> Iterator[None]:
             yield
         finally:
             for number, carrying in ours.items():
-                if signal.getsignal(number) is carrying:  # a handler may set another
+                if signal.getsignal(number) == carrying:  # a handler may set another
                     signal.signal(number, carrying.handler)
     except _Carrier as carrier:
         if not ours:
