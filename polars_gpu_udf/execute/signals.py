@@ -45,8 +45,9 @@ def never_caught() -> Iterator[None]:
             yield
         finally:
             for number, carrying in ours.items():
-                if signal.getsignal(number) == carrying:  # a handler may set another
-                    signal.signal(number, carrying.handler)
+                own = carrying.handler
+                if signal.getsignal(number) is carrying:  # a handler may set another
+                    signal.signal(number, own)
     except _Carrier as carrier:
         if not ours:
             raise
