@@ -19,6 +19,8 @@ from typing import Any, NamedTuple
 from polars_gpu_udf.compiler.bytecode import versions
 from polars_gpu_udf.compiler.stand_ins import origins
 
+_OURS = __name__.partition(".")[0]
+_WRAPPING = f"{_OURS}.planning", f"{_OURS}.acceleration"  # they put functions around the user's
 _UNKNOWN = object()
 _MOST_CALLS, _MOST_SPREAD = 200, 8
 _MUTABLE = MutableSequence, MutableMapping, MutableSet
@@ -90,6 +92,8 @@ class _Scan:
         self._in_packages = in_packages
 
     def _follows(self, function: types.FunctionType) -> bool:
+        if origins.of(function) == _OURS:  # wherever this package is installed
+            return bool(function.__globals__["__name__"].startswith(_WRAPPING))
         library = origins.of_code(function.__code__)
         if library is None or not self._in_packages:
             return library is None
