@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from polars_gpu_udf.compiler.bytecode import versions
+from polars_gpu_udf.compiler.bytecode import stars, versions
 from polars_gpu_udf.compiler.bytecode.versions import Instruction as Instruction
 from polars_gpu_udf.compiler.ir.passes import reverse_postorder
 from polars_gpu_udf.compiler.refusals import Unsupported
@@ -73,6 +73,8 @@ def _split(code: types.CodeType) -> Block:
     for entry in entries:
         for offset in starts.intersection(range(entry.start, entry.end)):
             blocks[offset].handler = Handler(blocks[entry.target], entry.depth, entry.lasti)
+    for block in blocks.values():
+        block.instructions = stars.marked(block.instructions)
     _share_final_calls(list(blocks.values()))
     return blocks[0]
 

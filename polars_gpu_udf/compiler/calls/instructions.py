@@ -8,7 +8,7 @@ from dataclasses import replace
 from types import NoneType
 from typing import TYPE_CHECKING
 
-from polars_gpu_udf.compiler.bytecode import blocks, versions
+from polars_gpu_udf.compiler.bytecode import blocks, stars, versions
 from polars_gpu_udf.compiler.bytecode.blocks import Instruction
 from polars_gpu_udf.compiler.calls import memos
 from polars_gpu_udf.compiler.emission.flow import static
@@ -121,7 +121,7 @@ def _one_liners() -> dict[str, Step]:
         "BUILD_LIST": lambda f, i: dispatch.display(f.t, list, _pop(f, i.arg)),
         "BUILD_SET": lambda f, i: dispatch.display(f.t, set, _pop(f, i.arg)),
         "BUILD_STRING": lambda f, i: dispatch.display(f.t, str, _pop(f, i.arg)),
-        "LIST_TO_TUPLE": lambda f, i: dispatch.invoke(f.t, const(tuple), f.stack.pop()),
+        "LIST_TO_TUPLE": lambda f, i: unpacking.as_tuple(f.t, f.stack.pop()),
         "FORMAT_SIMPLE": lambda f, i: conversions.format_value(f.t, f.stack.pop()),
         "FORMAT_WITH_SPEC": lambda f, i: conversions.format_value(f.t, *_pop(f, 2)),
         "CONVERT_VALUE": lambda f, i: dispatch.invoke(f.t, const(i.value), f.stack.pop()),
@@ -296,9 +296,13 @@ def _fill(f: Frame, i: Instruction) -> None:
     grown = None
     if i.name == "MAP_ADD":
         grown = _with_field(f, target, *args)
+    elif unpacking.is_spread(target):
+        grown = unpacking.with_argument(target, *args)
     elif (i.arg == 1 or f.t.choices.wants_constants) and isinstance(target.kind, Unrolled):
         hook = hooks.with_item if i.name in ("LIST_APPEND", "SET_ADD") else hooks.with_items
         grown = dispatch.ask(f.t, target, hook, args[0])
+        if grown is None and i.value is stars.OF_A_CALL:
+            grown = unpacking.spread(f.t, target.items, *args)
     if grown is None:
         dispatch.method(f.t, target, name.lower(), *args)
     else:

@@ -105,5 +105,7 @@ constructor_counts: Hook[[], Sequence[int]] = Hook()
 # Stand-ins in Python for `cls(*items)` and `cls(**mapping)`, where their number varies
 from_items: Hook[[Any], Any] = Hook()
 from_keywords: Hook[[Any], Any] = Hook()
+# The same for `function(*items, **keywords)`, by built-in function
+with_any_number: dict[Any, Any] = {}
 # The function of a key that `cmp_to_key` made
 comparison: Hook[[Translator, Value], Value | None] = Hook()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator as op
+import types
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,11 +11,14 @@ from polars_gpu_udf.compiler.emission.flow import static
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface import hooks, kernel
 from polars_gpu_udf.compiler.interface.hooks import Keywords
-from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic, operators
+from polars_gpu_udf.compiler.protocols import dispatch, iteration, logic, operators, replaced
 from polars_gpu_udf.compiler.refusals import Reason, Unsupported
+from polars_gpu_udf.compiler.stand_ins import registry
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import Value, const, describe
-from polars_gpu_udf.compiler.values.objects import Generator
+from polars_gpu_udf.compiler.values.objects import Generator, Internal
+
+_SPREAD = const(Internal())
 
 
 def _first(iterable: Any, count: Any) -> Iterator[Any]:
@@ -81,6 +85,30 @@ def with_keywords(t: Translator, keywords: Value, more: Value) -> Value:
     return merged or dispatch.invoke(t, _add_keywords, keywords, more)
 
 
+def spread(t: Translator, before: list[Value], iterable: Value) -> Value:
+    """The arguments of `f(a, *iterable, z)` in parts, so that `a` and `z` keep their kinds."""
+    starred = dispatch.invoke(t, tuple, iterable)
+    return kinds.pack(_SPREAD, kinds.pack(*before), starred, kinds.pack())
+
+
+def is_spread(value: Value) -> bool:
+    return isinstance(value.kind, kinds.Unrolled) and value.kind.items[:1] == (_SPREAD.kind,)
+
+
+def with_argument(arguments: Value, last: Value) -> Value:
+    *others, after = arguments.items
+    return kinds.pack(*others, kinds.pack(*after.items, last))
+
+
+def as_tuple(t: Translator, display: Value) -> Value:
+    return display if is_spread(display) else dispatch.invoke(t, tuple, display)
+
+
+def _in_one(before: Any, starred: Any, after: Any) -> Any:
+    """The compiler inlines it."""
+    return (*before, *starred, *after)
+
+
 def apply_starred(t: Translator, function: Value, items: Value, named: Value) -> Value:
     """`function(*items, **named)`."""
     cls = static(function, type)
@@ -92,30 +120,46 @@ def apply_starred(t: Translator, function: Value, items: Value, named: Value) ->
 
 def apply_unpacked(t: Translator, function: Value, items: Value, keywords: Keywords) -> Value:
     """`function(*items)`. If their number varies, rows with an unusual one are not compiled."""
-    if (args := iteration.try_unroll(t, items)) is not None:
-        return dispatch.apply(t, function, args, keywords)
+    parts = items.items[1:] if is_spread(items) else [kinds.pack(), items, kinds.pack()]
+    before, starred, after = parts[0].items, parts[1], parts[2].items
+    if (args := iteration.try_unroll(t, starred)) is not None:
+        return dispatch.apply(t, function, [*before, *args, *after], keywords)
     if isinstance(function.kind, kinds.Union):
         return t.cases(lambda callee: apply_unpacked(t, callee, items, keywords), function)
-    if not (counts := dispatch.ask(t, function, hooks.argument_counts)):
-        cls = static(function, type)
-        if cls and not keywords and (spread := hooks.from_items.get(cls)):
-            return dispatch.invoke(t, spread, dispatch.invoke(t, tuple, items))
-        raise Unsupported(f"unpacking {describe(items)} of unknown length", Reason.UNKNOWN_LENGTH)
-    items = dispatch.invoke(t, tuple, items)
+    totals, given = dispatch.ask(t, function, hooks.argument_counts), len(before) + len(after)
+    if not (counts := [total - given for total in totals or () if total >= given]):
+        items = dispatch.invoke(t, _in_one, *parts) if is_spread(items) else items
+        return _with_any_number(t, function, items, keywords)
+    starred = dispatch.invoke(t, tuple, starred)
 
     def call_with(count: int, *others: int) -> Value:
         return t.choose(
-            t.eq(logic.length(t, items), count),
+            t.eq(logic.length(t, starred), count),
             lambda: dispatch.apply(
                 t,
                 function,
-                [operators.get_item(t, items, const(i)) for i in range(count)],
+                [
+                    *before,
+                    *(operators.get_item(t, starred, const(i)) for i in range(count)),
+                    *after,
+                ],
                 keywords,
             ),
             lambda: call_with(*others) if others else t.give_up(),
         )
 
     return call_with(*counts)
+
+
+def _with_any_number(t: Translator, function: Value, items: Value, keywords: Keywords) -> Value:
+    cls, built_in = static(function, type), static(function, types.BuiltinFunctionType)
+    own = hooks.from_items.get(cls) if cls and not keywords else None
+    if built_in and registry.function_entry(built_in) and not replaced.function(t, function):
+        t.rely_on(built_in)
+        own = hooks.with_any_number.get(built_in)
+    if own is None:
+        raise Unsupported(f"unpacking {describe(items)} of unknown length", Reason.UNKNOWN_LENGTH)
+    return dispatch.apply(t, const(own), [dispatch.invoke(t, tuple, items)], keywords)
 
 
 def keywords_of(t: Translator, value: Value) -> Keywords:

@@ -116,6 +116,18 @@ def max_(*args: Any, key: Any = None, default: Any = _NOTHING) -> Any:
     return _extreme(operator.gt, args, key, default)
 
 
+def _least(items: Any, /, key: Any = None, **others: Any) -> Any:
+    """A single item would be the iterable."""
+    return kernel.give_up() if len(items) < 2 or others else min(items, key=key)
+
+
+def _greatest(items: Any, /, key: Any = None, **others: Any) -> Any:
+    return kernel.give_up() if len(items) < 2 or others else max(items, key=key)
+
+
+hooks.with_any_number.update({min: _least, max: _greatest})
+
+
 @_stands_for(enumerate)
 def enumerate_(iterable: Any, start: Integer = 0) -> Iterator[Any]:
     for item in iterable:

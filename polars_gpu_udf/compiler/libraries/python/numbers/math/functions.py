@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.interface import kernel
+from polars_gpu_udf.compiler.interface import hooks, kernel
 from polars_gpu_udf.compiler.interface.registration import function, operation
 from polars_gpu_udf.compiler.ir.code import Operand, Part
 from polars_gpu_udf.compiler.protocols import dispatch, iteration
@@ -276,3 +276,24 @@ def dist(p: Any, q: Any, /) -> Any:
     p, q = (tuple(point) if kernel.is_iterator(point) else point for point in (p, q))
     pairs = zip(p, q, strict=True)
     return length_of(kernel.as_float(a) - kernel.as_float(b) for a, b in pairs)
+
+
+def _hypot_of(items: Any, /) -> Any:
+    return length_of(kernel.as_float(item) for item in items)
+
+
+def _gcd_of(items: Any, /) -> Any:
+    result = 0
+    for item in items:
+        result = math.gcd(result, item)
+    return result
+
+
+def _lcm_of(items: Any, /) -> Any:
+    result = 1
+    for item in items:
+        result = math.lcm(result, item)
+    return result
+
+
+hooks.with_any_number.update({math.hypot: _hypot_of, math.gcd: _gcd_of, math.lcm: _lcm_of})
