@@ -98,8 +98,8 @@ keywords: Hook[[Translator, Value], Keywords | None] = Hook()
 
 # Callables
 
-# The numbers of arguments that it usually takes, for `value(*items)`
-argument_counts: Hook[[Translator, Value], Sequence[int] | None] = Hook()
+# The numbers of arguments that it usually takes, for `value(*items)` with keywords of these names
+argument_counts: Hook[[Translator, Value, set[str]], Sequence[int] | None] = Hook()
 # The same for calling the class itself
 constructor_counts: Hook[[], Sequence[int]] = Hook()
 # Stand-ins in Python for `cls(*items)` and `cls(**mapping)`, where their number varies

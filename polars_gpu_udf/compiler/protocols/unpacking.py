@@ -126,7 +126,8 @@ def apply_unpacked(t: Translator, function: Value, items: Value, keywords: Keywo
         return dispatch.apply(t, function, [*before, *args, *after], keywords)
     if isinstance(function.kind, kinds.Union):
         return t.cases(lambda callee: apply_unpacked(t, callee, items, keywords), function)
-    totals, given = dispatch.ask(t, function, hooks.argument_counts), len(before) + len(after)
+    totals = dispatch.ask(t, function, hooks.argument_counts, set(keywords))
+    given = len(before) + len(after)
     if not (counts := [total - given for total in totals or () if total >= given]):
         items = dispatch.invoke(t, _in_one, *parts) if is_spread(items) else items
         return _with_any_number(t, function, items, keywords)

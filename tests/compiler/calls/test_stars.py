@@ -25,6 +25,7 @@ def test_arguments_around_a_star():
             "x": place.x,
             "label": label(name, *map(float, rest)),
             "after": tagged(*numbers[:2], name, end="!"),
+            "named": tagged(*numbers[:2], tag=name) + Place(*line.split(",")[:2], y=0).x,
             "either": label(*((name, 1.0, 2.0) if rest[2:] else (name, 3.0, 4.0))),
         }
 
