@@ -63,7 +63,7 @@ def encoded(value: Any, describer: Describer) -> Any:
     if value is checks.MISSING:
         return ["named", checks.__name__, "MISSING"]
     # A user's own object is never taken by its name, since it need not be the one that is reached.
-    if (name := checks.name_of(value)) is not None and _is_a_library(name[0]):
+    if (name := checks.name_of(value) or _ufuncs_name(value)) and _is_a_library(name[0]):
         return ["named", *name]
     if cls is types.MethodType and _is_ours(type(owner := value.__self__)):
         return ["method", encoded(owner, describer), value.__name__]
@@ -73,6 +73,16 @@ def encoded(value: Any, describer: Describer) -> Any:
     if issubclass(cls, type) and (relative := _by_a_relative(value)) is not None:
         return relative
     raise Indescribable(f"a `{cls.__name__}`")
+
+
+def _ufuncs_name(value: Any) -> tuple[str, str] | None:
+    """One outside NumPy's top module does not say where it is from."""
+    if type(value) is not getattr(sys.modules.get("numpy"), "ufunc", None):
+        return None
+    modules = (each for each in sys.modules.copy().items() if type(each[1]) is types.ModuleType)
+    homes = [name for name, module in modules if vars(module).get(value.__name__) is value]
+    home = min(filter(_is_a_library, homes), key=len, default=None)
+    return None if home is None else (home, value.__name__)
 
 
 def _by_a_relative(cls: type) -> list[Any] | None:

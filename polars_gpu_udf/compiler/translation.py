@@ -97,8 +97,9 @@ def _settle(
     for _ in range(_MAX_PASSES):
         try:
             attempt.inference.begin_pass()
-            program = _one_pass(Translator(attempt), inputs, signature, expected)
+            program = _one_pass(t := Translator(attempt), inputs, signature, expected)
             if program is not None:
+                vars(t).clear()  # a kernel's variables point to it, and it to the user's objects
                 return program
         except Restart:
             pass

@@ -2,11 +2,13 @@
 
 import concurrent.futures
 import functools
+import gc
 import os
 import pickle
 import stat
 import subprocess
 import types
+import weakref
 
 import numpy as np
 import polars as pl
@@ -271,3 +273,14 @@ def test_settings_nest_and_come_from_the_environment(monkeypatch):
     monkeypatch.setenv("POLARS_GPU_UDF_CACHE", "perhaps")
     with pytest.raises(gu.GpuUdfError, match="POLARS_GPU_UDF_CACHE"):
         python_rows()
+
+
+def test_a_cached_kernel_keeps_nothing_of_the_users_alive(cold):
+    def use():
+        table = np.arange(400.0)
+        check(lambda n: table[n], [1, 2], engine="cpu")
+        return weakref.ref(table)
+
+    table = use()
+    gc.collect()
+    assert table() is None

@@ -6,6 +6,7 @@ import pickle
 import sys
 import types
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -245,3 +246,11 @@ def test_a_large_dict_is_not_taken_for_its_earlier_self():
     lists = {n: [n] for n in range(300)}
     for lists[7][0] in 1, 2:
         check(lambda n: lists[n][0], [7], engine="cpu")
+
+
+def test_a_translation_that_calls_lapack_is_stored(cold, monkeypatch):
+    function = lambda x: float(np.linalg.inv(np.array([[x, 1.0], [0.0, 2.0]]))[0, 1])
+    check(function, [3.0], engine="cpu")
+    programs.clear()
+    monkeypatch.setattr(translating, "run", None)
+    check(function, [3.0], engine="cpu")
