@@ -89,6 +89,8 @@ def _by_a_relative(cls: type) -> list[Any] | None:
     """Some of a library's classes have no name to be found by, such as that of generators."""
     if not origins.can_change(cls) and _native(cls.__module__, cls.__qualname__) == [cls]:
         return ["native", cls.__module__, cls.__qualname__]
+    if cls.__module__ == "pytz.tzfile" and _pytz_class(cls.__name__) is cls:
+        return ["pytz", cls.__name__]
     subclasses: list[type] = type.__subclasses__(cls)
     for subclass in subclasses:
         if (
@@ -98,6 +100,11 @@ def _by_a_relative(cls: type) -> list[Any] | None:
         ):
             return ["base", *name, subclass.__mro__.index(cls)]
     return None
+
+
+def _pytz_class(zone: str) -> type:
+    """Each zone has one of its own, which is made when the zone is first used."""
+    return type(sys.modules["pytz"].timezone(zone))
 
 
 def _native(module: str, name: str) -> list[type]:
@@ -151,6 +158,8 @@ def decoded(data: Any, describer: Describer) -> Any:
         return _named(*parts)
     if tag == "base":
         return _named(*parts[:2]).__mro__[parts[2]]
+    if tag == "pytz":
+        return _pytz_class(*parts)
     if tag == "native":
         (cls,) = _native(*parts)
         return cls

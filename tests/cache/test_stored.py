@@ -254,3 +254,15 @@ def test_a_translation_that_calls_lapack_is_stored(cold, monkeypatch):
     programs.clear()
     monkeypatch.setattr(translating, "run", None)
     check(function, [3.0], engine="cpu")
+
+
+def test_a_translation_that_names_a_zone_of_pytz_is_stored(cold):
+    pytest.importorskip("pytz")
+    source = """
+        import datetime as dt, pytz
+        from polars_gpu_udf.cache import programs
+        programs.on_translating.set(lambda: print("translating") or 60)
+        local = lambda day: pytz.timezone("Asia/Tokyo").localize(dt.datetime(2020, 1, day)).tzname()
+        print(pl.Series([1]).gpu_udf.map(local, engine="cpu").item())
+    """
+    assert [output_of(source).split() for _ in range(2)] == [["translating", "JST"], ["JST"]]
