@@ -73,7 +73,8 @@ def run(
         for name, node in zip(frame.columns, nodes, strict=True)
     ]
     results = plan.run(job, [rows.cast(first.dtype), *inputs])
-    pieces = [_piece(frame, shape) for shape in results.struct.unnest() if shape.count()]
+    shapes = results.struct.unnest().get_columns()
+    pieces = [_piece(frame, shape) for shape in shapes if shape.null_count() < len(shape)]
     left = results.is_null().arg_true()
     for number, group in zip(left, groupings.frames_of(frame, rows.gather(left)), strict=True):
         result = in_python(group)

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from polars_gpu_udf.compiler.emission.translator import Translator
-from polars_gpu_udf.compiler.libraries.polars import conversions, making
+from polars_gpu_udf.compiler.libraries.polars import making
 from polars_gpu_udf.compiler.libraries.polars.frames import (
     arguments,
     columns,
     expansion,
+    functions,
     keys,
     lookups,
     rewriting,
@@ -38,7 +39,7 @@ from polars_gpu_udf.compiler.libraries.polars.operands import series_of
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, operators
 from polars_gpu_udf.compiler.refusals import Unsupported
 from polars_gpu_udf.compiler.stand_ins import registry
-from polars_gpu_udf.compiler.types.vectors import aliasing, core, selection, values
+from polars_gpu_udf.compiler.types.vectors import aliasing, core, selection
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.kinds import FALSE, NONE, Value, const
 
@@ -113,7 +114,7 @@ class Evaluator:
             result = self.column(_with_options(rewriting.RULES[call], call, self, args, named))
             return replace(result, value=columns.checked(t, result.series(t), dtype, call))
         if call.startswith("pl."):
-            return self._function(call.removeprefix("pl."), args, named, dtype)
+            return functions.evaluate(self, call.removeprefix("pl."), args, named, dtype)
         if call in ("then", "otherwise"):
             return self._branches(expression, dtype)
         own = getattr(self, f"_{call}_method", None)
@@ -165,54 +166,6 @@ class Evaluator:
         literals = [each if is_expression(each) else build(t, "pl.lit", [each]) for each in args]
         common = self._dtype(pl.coalesce([samples.of_expression(t, each) for each in literals]))
         return columns.compared(t, operator, a, b, common)
-
-    def _function(
-        self, name: str, args: list[Value], named: dict[str, Value], dtype: Any
-    ) -> Column:
-        t, height = self.t, kinds.size(self.table.height)
-        if name == "len":
-            return columns.of_scalar(t, height, dtype)
-        if name == "int_range" and set(named) <= {"dtype"} and len(args) in (1, 2):
-            return self._range(args, dtype)
-        if name == "duration":
-            parts = {unit: self.column(as_expression(t, x)) for unit, x in named.items()}
-            return columns.duration(t, parts, dtype)
-        if name == "repeat" and len(args) + ("n" in named) == 2:
-            count = self.column(as_expression(t, named.get("n") or args[1]))
-            return columns.repeated(t, self.column(args[0]), count, dtype)
-        if name in AGGREGATES and len(args) == 1 and not named:
-            return self.column(build(t, name, [as_expression(t, args[0])]))
-        if named or not name.endswith(("coalesce", "_horizontal")):
-            raise Unsupported(f"`pl.{name}` with these arguments")
-        each = self.columns(arguments.flattened(t, args))
-        if name == "sum_horizontal":
-            return self._total(each, dtype)
-        if name == "coalesce":
-            return columns.coalesced(t, each, dtype)
-        return columns.extreme(t, op.gt if name == "max_horizontal" else op.lt, each, dtype)
-
-    def _total(self, terms: list[Column], dtype: Any) -> Column:
-        """Polars adds them as a tree, whose shape shows in the last bits of floats."""
-        if not dtype.is_numeric() or (dtype.is_float() and len(terms) > 2):
-            raise Unsupported(f"`sum_horizontal` of these columns of {dtype}")
-        zero = Column(const(0), dtype, is_scalar=True)
-        total, *others = (columns.coalesced(self.t, [term, zero], dtype) for term in terms)
-        for other in others:
-            total = columns.arithmetical(self.t, op.add, total, other, dtype)
-        return total
-
-    def _range(self, args: list[Value], dtype: Any) -> Column:
-        t, bounds = self.t, [self.column(as_expression(self.t, each)) for each in args]
-        if not all(bound.is_scalar and bound.dtype.is_integer() for bound in bounds):
-            raise Unsupported("`pl.int_range` between columns")
-        items = [core.item_at(t, bound.series(t, pl.Int64()), 0) for bound in bounds]
-        for item in items:
-            t.give_up_if(t.not_(item.valid) | (item.operand < 0) | (item.operand > core.MAX_LENGTH))
-        start, stop = (0, *(item.operand for item in items))[-2:]
-        count = t.select(stop > start, stop - start, 0)
-        numbers = core.view(selection.positions(t, pl.Series, count), start, count)
-        values.require_within(t, numbers, own := conversions.storage(dtype))
-        return Column(core.noting(core.converted(t, numbers, own), maybe_sorted=True), dtype)
 
     def _branches(self, expression: Value, dtype: Any) -> Column:
         """A chain of `when` and `then`, from its last link back."""
