@@ -88,8 +88,8 @@ NAMES |= {"gram": lambda m: m.T @ m, "pairs": lambda m: np.dot(m, m.T)}
 
 @pytest.mark.parametrize("part", [0, *(pytest.param(n, marks=sweep) for n in range(1, PARTS))])
 def test_they_agree_with_numpy(engine, part):
-    # A GPU leaves an ill-conditioned system to LAPACK.
-    options = {"tolerance": 1e-8, "compiled": 0} if engine == "gpu" else {}
+    # A GPU adds `float32` in 64 bits, and leaves an ill-conditioned system to LAPACK.
+    options = {"tolerance": 1e-5, "compiled": 0} if engine == "gpu" else {}
     assert_agree(FUNCTIONS[part::PARTS], groups(part), names=NAMES, **options)
 
 
