@@ -173,7 +173,7 @@ def _named(module: str, path: str) -> Any:
     """A package that the program has not imported is not imported for it."""
     package = module.partition(".")[0]
     if package == _OURS and module not in (*_SELF_CONTAINED, *_RECORDS):
-        origins.load_compiler()
+        origins.load_compiler(module)
     if package in (_OURS, "numpy") or origins.is_standard(package):
         importlib.import_module(module)
     return checks.at(sys.modules[module], path)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import importlib
+import os
 import pathlib
 import re
 import sys
@@ -33,6 +34,11 @@ _waiting: dict[str, str] = {}
 _loading: set[str] = set()
 _from_bytecode: set[str] = set()
 
+if hasattr(os, "register_at_fork"):  # or a child would have half a library, and a lock that is held
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
 
 def can_change(cls: type) -> bool:
     return not cls.__flags__ & _IMMUTABLE_TYPE
@@ -44,9 +50,15 @@ def install(table: Mapping[str, str | None]) -> None:
     _waiting.update({library: module for library, module in table.items() if module})
 
 
-def load_compiler() -> None:
-    """For a reader that needs the stand-ins, when no translation has imported them."""
-    importlib.import_module("polars_gpu_udf.compiler.translation")
+def load_compiler(module: str = "polars_gpu_udf.compiler.translation") -> Any:
+    """The one way in from outside, to the compiler or to a module of stand-ins.
+
+    Those load one another under the lock. A thread that imported one without it would hold
+    Python's lock for that module, which the holder of ours may be waiting for.
+    """
+    with _lock:
+        importlib.import_module("polars_gpu_udf.compiler.translation")
+        return importlib.import_module(module)
 
 
 def is_standard(module: str) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from polars_gpu_udf.compiler.libraries.polars import states
+from polars_gpu_udf.compiler.stand_ins import origins
 from polars_gpu_udf.execute.interpreter import snapshots
 from polars_gpu_udf.execute.interpreter.failures import show
 from polars_gpu_udf.planning.groups.expressions import GroupExpression
@@ -39,6 +39,8 @@ def _has_null(row: tuple[Any, ...]) -> bool:
 def _for_kernel(
     step: Function, initial: Any, rows: Function, dtype: Any, *, skip_nulls: bool, is_fold: bool
 ) -> Function:
+    states = origins.load_compiler("polars_gpu_udf.compiler.libraries.polars.states")
+
     def loop(column: pl.Series) -> Any:
         state = states.first_state(initial)
         steps = states.begin_fold() if is_fold else states.begin_scan(len(column), dtype)

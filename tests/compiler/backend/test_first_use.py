@@ -44,6 +44,19 @@ def test_the_compilers_are_imported_by_one_thread_at_a_time(toolkit, tmp_path):
     assert output_of(source, str(tmp_path)) == "True True []"
 
 
+def test_no_module_above_the_compiler_imports_stand_ins_past_their_lock():
+    source = """
+        import importlib, pkgutil, sys
+        for part in "api", "acceleration", "planning", "execute":
+            package = importlib.import_module(f"polars_gpu_udf.{part}")
+            for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+                if not module.name.endswith("_runner"):
+                    importlib.import_module(module.name)
+        print([name for name in sys.modules if ".compiler.libraries." in name])
+    """
+    assert output_of(source) == "[]"
+
+
 @pytest.mark.parametrize(
     ("message", "is_the_version"),
     [
