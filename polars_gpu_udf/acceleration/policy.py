@@ -131,10 +131,11 @@ class SitePolicy:
     def _patience(self) -> float:
         """For a translation. Since that is kept, it may take as long as it saves a later run."""
         account = self._account
-        if (lines := self._lines or 0) >= _MANY_LINES and account.seconds / 4 < lines * _LINE:
+        is_large = (lines := self._lines or 0) >= _MANY_LINES
+        if is_large and account.seconds / 4 < lines * _LINE:
             return 0.0  # and its build would take longer still
         earlier = account.earlier.seconds if account.earlier else 0
-        seconds = max(_LEAST_PATIENCE, account.seconds / 4, earlier)
+        seconds = max(_LEAST_PATIENCE, account.seconds / (2 if is_large else 4), earlier)
         left = seconds - account.wasted
         return left if left > 2 * account.overdue else 0.0
 
@@ -286,7 +287,10 @@ class SitePolicy:
         return result
 
     def _judge(self, runner: Runner, took: float, expected: float) -> None:
-        """Its first run includes loading it."""
+        """Its first run includes loading it. One that ends for a better kernel says nothing."""
+        if runner.is_outgrown and self._patience():
+            self._account.waste(took)
+            return
         self._loss = max(self._loss + took * runner.has_run - expected, 0.0)
         runner.has_run = True
         everyone.saved += max(expected - took, 0.0)

@@ -90,7 +90,7 @@ class Runner(Planner):
         # One value must not get two answers in one column, so Polars' first ones cannot stay.
         self.starts_over = self.is_on_gpu and self.is_pure and not is_exact(made)
         self.starts_over = self.starts_over and not changes.has_state(kernel.function)
-        self.has_run = self.is_of_little_use = False
+        self.has_run = self.is_of_little_use = self.is_outgrown = False
         self._device, self._tracer = device, tracer
         self._request, self._plan = request, made
         self._storage = values.storage_dtype(self.dtype)
@@ -143,9 +143,10 @@ class Runner(Planner):
         outlook = watched.Outlook(_PATIENCE, len(columns[0]), self._tracer)
         results, ending = watched.Kernel(job, watch, loop).run(columns, outlook)
         self.is_of_little_use = ending is watched.Ending.MOSTLY_INTERPRETED
+        self.is_outgrown = ending is watched.Ending.OUTGROWN
         if ending is not watched.Ending.DONE:
             watch.note_growth()
-        if ending is watched.Ending.OUTGROWN and self._tracer is not None:
+        if self.is_outgrown and self._tracer is not None:
             self._tracer.publish()
         return results
 
