@@ -24,9 +24,11 @@ from polars_gpu_udf.compiler.interface.registration import (
 from polars_gpu_udf.compiler.ir.code import Operand, Part
 from polars_gpu_udf.compiler.protocols import dispatch, logic
 from polars_gpu_udf.compiler.runtime.arithmetic import atlases as rt
+from polars_gpu_udf.compiler.runtime.arithmetic import calendar
+from polars_gpu_udf.compiler.runtime.core import primitives as p
 from polars_gpu_udf.compiler.types.numbers import integers
 from polars_gpu_udf.compiler.types.times import named_zones, temporal
-from polars_gpu_udf.compiler.types.times.atlases import Library
+from polars_gpu_udf.compiler.types.times.atlases import Library, zone_word
 from polars_gpu_udf.compiler.types.times.rules import Rules, Zone
 from polars_gpu_udf.compiler.types.times.zones import DAY, EPOCH, SECOND
 from polars_gpu_udf.compiler.values import kinds
@@ -113,13 +115,16 @@ _take_as(set, pytz.all_timezones_set, pytz.common_timezones_set)
 
 @functools.cache
 def _words() -> dict[str, int]:
-    atlas = _PYTZ.atlas()
-    return {name.lower(): atlas.word_of(_PYTZ.load(name)) for name in _PYTZ.names()}
+    """Without their seasons, since each process reads this and must not load every zone."""
+    return {name.lower(): zone_word(name) for name in _PYTZ.names()}
 
 
 @operation()
 def zone_with_word(t: Translator, word: Value, /) -> Value:
-    return named_zones.any_of(_PYTZ, t, word)
+    """pytz gives a zone in its first season."""
+    atlas, zone = _PYTZ.atlas(), t.variable(integers.word(t, word))
+    periods, _ = atlas.periods(t, zone)
+    return Value(Zone(atlas), (zone | t.call(p.load, periods + calendar.OFFSET),))
 
 
 def _by_name(name: Any, words: Any) -> Any:
