@@ -178,6 +178,10 @@ def code_of(found: Any) -> Any:
     return found.__code__, str(found.__globals__.get("__name__"))
 
 
+def function_and_code(found: Any) -> Any:
+    return Same(found), code_of(found)
+
+
 def facts_of(found: Facts) -> Any:
     return found.facts
 

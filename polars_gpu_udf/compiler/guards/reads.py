@@ -151,8 +151,10 @@ def _view_for(value: Any) -> checks.View:
         is_plain = not callable(value) or issubclass(cls, type) or checks.name_of(value)
         return Same if is_plain else fingerprint
     may_be_fixed = callable(value) and origins.is_known(origins.of(value))
+    if cls is types.FunctionType and not may_be_fixed:
+        return checks.code_of
     if cls is types.FunctionType:
-        return fingerprint if may_be_fixed else checks.code_of
+        return checks.function_and_code if checks.name_of(value) else fingerprint
     may_be_fixed |= callable(value) and not can_change(cls)
     may_be_scalar = cls is not float and (kinds.is_scalar(value) or cls in kinds.SCALARS)
     return fingerprint if may_be_fixed or may_be_scalar else checks.class_of
