@@ -84,3 +84,9 @@ def test_one_among_many_is_a_member_like_any_other():
 @sweep
 def test_they_build(toolkit):
     assert_builds(lambda n: (HTTPStatus(n).phrase, Mode.W in Mode(n), Colour(str(n)).name), int)
+
+
+def test_members_in_reverse():
+    late = enum.IntEnum("Late", {"NO": 0, "NEVER": 0, "SOME": 10, "VERY": 30})
+    worst = lambda n: next((m for m in reversed(late) if n >= m.value), late.NO).name
+    check(worst, [-1, 0, 15, 99], engine="cpu")

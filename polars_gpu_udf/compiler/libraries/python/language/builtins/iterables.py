@@ -227,6 +227,10 @@ def _is_keyed(value: Value) -> bool:
 
 @function(reversed, splits=False)
 def reversed_(t: Translator, sequence: Value, /) -> Value:
+    if len(sequence.variants) == 1 and (
+        own := dispatch.own_special(sequence.actual, "__reversed__")
+    ):
+        return own(t, sequence)
     if not any(map(_is_keyed, sequence.variants)):
         return dispatch.invoke(t, _from_the_end, sequence)
     keyed = t.cases(lambda v: v if _is_keyed(v) else wrong_type(t, v, "a dict"), sequence)

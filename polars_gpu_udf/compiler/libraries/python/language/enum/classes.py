@@ -125,4 +125,7 @@ special_method(enum.EnumType, "__bool__")(lambda t, cls: kinds.TRUE)
 special_method(enum.EnumType, "__iter__")(
     lambda t, cls, body: iteration.iterate(t, members(t, cls), body)
 )
+special_method(enum.EnumType, "__reversed__")(
+    lambda t, cls: dispatch.invoke(t, reversed, members(t, cls))
+)
 hooks.unroll.register(enum.EnumType)(lambda t, cls: members(t, cls).items)
