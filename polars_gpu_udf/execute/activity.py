@@ -83,8 +83,8 @@ class Activity:
         finally:
             with self._lock:
                 del self._interpreting[thread]
-                if self.stopped:
-                    _raise_in(thread, None)
+                if self._is_interrupted:
+                    _withdraw_interrupt()
 
     def advance(self, rows: int) -> None:
         with self._lock:
@@ -132,9 +132,20 @@ def _is_background_thread() -> bool:
     return thread is not threading.main_thread() and not isinstance(thread, threading._DummyThread)
 
 
-def _raise_in(thread: Any, error: type[BaseException] | None) -> None:
-    exception = error and ctypes.py_object(error)
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), exception)
+def _raise_in(thread: Any, error: type[BaseException]) -> None:
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(error))
+
+
+class _Withdrawn(BaseException):
+    """It takes the place of an interrupt that is on its way to a thread."""
+
+
+def _withdraw_interrupt() -> None:
+    """Merely clearing it would leave Python 3.11 expecting one, and any tracing would then hang."""
+    with contextlib.suppress(_Withdrawn):
+        _raise_in(threading.get_ident(), _Withdrawn)
+        while True:
+            pass  # it arrives here at the latest
 
 
 def _is_interactive() -> bool:

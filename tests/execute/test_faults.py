@@ -183,6 +183,20 @@ def test_rows_that_reach_the_interpreter_after_ctrl_c_do_not_start():
         pytest.fail("nothing would stop these rows")
 
 
+def test_tracing_works_after_a_query_has_been_stopped():
+    source = """
+        import faulthandler, sys
+        from polars_gpu_udf.execute.activity import Activity
+        faulthandler.dump_traceback_later(20, exit=True)
+        activity = Activity("spin", progress=False)
+        with activity.interpreting([]):
+            activity.interrupt(KeyboardInterrupt())
+        sys.settrace(lambda *event: None)
+        print((lambda: "traced")())
+    """
+    assert output_of(source) == "traced"
+
+
 def test_sixteen_threads_while_another_resets(route):
     frame, done = X.head(100_000).to_frame(), threading.Event()
 
