@@ -58,7 +58,8 @@ def test_gives_the_answer_of_map_elements(name):
     with warnings.catch_warnings(action="ignore"):  # Polars suggests expressions
         want = by_polars(case)
     assert_rows(got.to_list(), want.to_list(), case.columns[0], ulps=64)
-    assert [warning.category for warning in caught] == [gu.FallbackWarning] * (name in FALL_BACK)
+    expected = [gu.FallbackWarning] * (name in FALL_BACK)
+    assert [warning.category for warning in caught] == expected, [str(w.message) for w in caught]
     assert compiles(case, "cpu") == (name not in FALL_BACK)
 
 

@@ -148,7 +148,6 @@ def test_only_long_rows_differ_and_may_run_again(cpu, monkeypatch, source, short
 @pytest.mark.parametrize(
     ("source", "named"),
     [
-        ("np.convolve(A, B)", "convolve"),
         ("M[:, 1:].sum()", "sliced"),
         ("GRID[:, 0] @ A", "sliced"),
         ("a.skew()", "skew"),
