@@ -21,7 +21,7 @@ from polars_gpu_udf.compiler.interface.registration import operation
 from polars_gpu_udf.compiler.libraries.numpy import fitting
 from polars_gpu_udf.compiler.libraries.numpy.calls import doubles, in_python, one_of
 from polars_gpu_udf.compiler.values import kinds
-from polars_gpu_udf.compiler.values.kinds import NONE, Value
+from polars_gpu_udf.compiler.values.kinds import Value
 
 _TRIED_LENGTHS = [*range(4, 36), 130, 301]
 _KINDS = "rank", "mean", "weak", "strict"
@@ -144,14 +144,10 @@ def _is_exact(name: str) -> bool:
 
 @operation()
 def note_exactness(t: Translator, name: Value, /) -> Value:
-    if t.options.gpu or not _is_exact(kinds.known(name)):
+    """Whether it gives SciPy's own bits."""
+    if not (is_exact := not t.options.gpu and _is_exact(kinds.known(name))):
         t.outputs.inexact.add(f"`scipy.stats.{kinds.known(name)}`")
-    return NONE
-
-
-@operation()
-def _is_on_gpu(t: Translator, /) -> Value:
-    return kinds.const(t.options.gpu)
+    return kinds.const(is_exact)
 
 
 def _sample(items: Any) -> Any:
@@ -265,10 +261,9 @@ def _paired(x: Any, y: Any) -> Any:
 
 @in_python(stats.linregress)
 def linregress(x: Any, y: Any) -> Any:
-    note_exactness("linregress")
     a, b = _paired(x, y)
     slope, intercept, r, error = _line(a, b)
-    if _is_on_gpu():
+    if not note_exactness("linregress"):
         fitting.line(a, b)  # it gives up where a sum's last bits would grow into the result
     if len(x) == 2:  # then the error is a plain float
         return Regression(slope, intercept, r, probability(), 0.0)
