@@ -9,11 +9,12 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf  # noqa: F401
-from tests.helpers import ROOT, examples_in
+from tests.helpers import ROOT, cpu_sweep, examples_in
 
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore")
+@cpu_sweep
 def test_the_result_is_whole_though_a_worker_is_killed(tmp_path):
     distributed, recipe = pytest.importorskip("distributed"), {"__name__": "__main__"}
     exec(examples_in(ROOT / "docs/guides/clusters.md"), recipe)

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 import polars_gpu_udf as gu
-from tests.helpers import assert_rows, mostly_swept
+from tests.helpers import assert_rows, cpu_sweep, mostly_swept
 from tests.samples import corpus
 
 pytestmark = pytest.mark.optimised
@@ -40,6 +40,7 @@ def test_compiled(name, engine, runner):
 
 
 @pytest.mark.parametrize("name", corpus.CASES)
+@cpu_sweep
 def test_auto_does_not_fall_back(name):
     assert_right(corpus.CASES[name], "auto")  # a warning would be an error
 

@@ -13,7 +13,7 @@ from polars.testing import assert_series_equal
 
 import polars_gpu_udf as gu
 from polars_gpu_udf.compiler.backend import installed
-from tests.helpers import assert_rows, check, output_of, run
+from tests.helpers import assert_rows, check, cpu_sweep, output_of, run
 
 pytestmark = pytest.mark.usefixtures("toolkit")
 F64 = pl.Float64
@@ -205,6 +205,7 @@ def through_helpers(x):
     return census(helper(x) // 2)
 
 
+@cpu_sweep
 def test_cooperative_code_links_without_a_gpu():
     assert gu.compile(through_helpers, pl.Int64, arch="sm_90").cubin.startswith(b"\x7fELF")
 

@@ -6,7 +6,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.comparisons.vectors import assert_agree, lists_of
-from tests.helpers import run
+from tests.helpers import cpu_sweep, run
 
 RANDOM = np.random.default_rng(1)
 TARGET, CENTRES = RANDOM.random(128, np.float32), RANDOM.normal(size=(8, 4))
@@ -132,6 +132,7 @@ def calls(*functions):
     return [f"{f.__name__}(a)" for f in functions], {"names": {f.__name__: f for f in functions}}
 
 
+@cpu_sweep
 def test_arrays_that_change_or_are_carried(engine):
     expressions, names = calls(
         *(sees_the_old_items, overlaps, descends, normalises, keeps_each_turn, tallies),

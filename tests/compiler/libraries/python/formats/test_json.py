@@ -9,7 +9,7 @@ import pytest
 
 import polars_gpu_udf as gu
 from tests.comparisons.tables import assert_builds, check_all, texts
-from tests.helpers import check, run, sweep
+from tests.helpers import check, cpu_sweep, run, sweep
 
 pytestmark = pytest.mark.usefixtures("engine")
 
@@ -139,6 +139,7 @@ def test_the_last_of_a_repeated_key_counts():
     check(lambda text: json.loads(text)["a"], rows, return_dtype=pl.Int64)
 
 
+@cpu_sweep
 def test_containers_of_many_items():
     """Going through all the items to find one, each time, would take minutes."""
 
