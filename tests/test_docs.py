@@ -24,7 +24,7 @@ from benchmarks import report, runs
 from polars_gpu_udf import config
 from polars_gpu_udf.api import expressions, groups
 from polars_gpu_udf.compiler import libraries
-from polars_gpu_udf.compiler.stand_ins import origins, registry
+from polars_gpu_udf.compiler.stand_ins import origins, registry, replacements
 from tests.helpers import ROOT, check, cpu_sweep, examples_in, python_path, run
 
 DOCS = ROOT / "docs"
@@ -43,7 +43,8 @@ METHODS = [
 
 
 @pytest.mark.parametrize("name", [name for name in PAGES if examples_in(PAGES[name], gpu=True)])
-def test_examples_run(name, engine, cold):
+def test_examples_run(name, engine, cold, monkeypatch):
+    monkeypatch.setattr(replacements, "_registered", {})
     exec(examples_in(PAGES[name], gpu=engine == "gpu"), {"__name__": "example"})
 
 

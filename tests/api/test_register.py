@@ -234,3 +234,15 @@ def test_verify_is_not_content_with_nothing():
     gu.register(opaque)(lambda n: n + 1 if n > 10 else opaque(n))
     with pytest.raises(AssertionError, match="nothing was tested"):
         gu.verify(opaque, N)
+
+
+def test_a_replacement_keeps_no_other_function_from_compiling():
+    gu.register(opaque)(lambda n, step=1: n)
+    rare = set()
+
+    def noting(n):
+        if n == 2:
+            rare.add(n)
+        return n * 2
+
+    assert (compiled(noting), rare) == ([2, 4, 6], {2})

@@ -17,7 +17,7 @@ from typing import Any
 from polars_gpu_udf.compiler.guards.census import Look, Outline
 from polars_gpu_udf.compiler.guards.contents import Content
 from polars_gpu_udf.compiler.guards.reads import MISSING, Reads
-from polars_gpu_udf.compiler.stand_ins import origins
+from polars_gpu_udf.compiler.stand_ins import origins, replacements
 from polars_gpu_udf.compiler.values import kinds
 from polars_gpu_udf.compiler.values.inference import Inference
 from polars_gpu_udf.compiler.values.kinds import (
@@ -60,6 +60,12 @@ def _holds(table: Any, wanted: Any) -> bool:
         if not isinstance(item, type | types.FunctionType | types.ModuleType):
             pending += (inner for inner in gc.get_referents(item) if not kinds.is_scalar(inner))
     return False
+
+
+_BLIND_TO_CONTENT = (
+    *(origins.of, op.is_, _holds, _emits),
+    *(replacements.of_function, replacements.of_bound_method),
+)
 
 
 @dataclass
@@ -151,7 +157,7 @@ class Interference:
         looks = {
             (read.reader in (Content, Outline, Look), argument)
             for read, found in zip(self.reads.log, self.reads.objects[1:], strict=True)
-            if found is not MISSING and read.reader not in (origins.of, op.is_, _holds, _emits)
+            if found is not MISSING and read.reader not in _BLIND_TO_CONTENT
             for argument in read.args
             if type(argument) is Captured
         }
