@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _OURS = __name__.partition(".")[0]
 # Our functions around the user's, as for a window or a group, are no place to show.
-_OUR_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+OUR_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class Reason(enum.Enum):
@@ -198,7 +198,7 @@ class Unsupported(Exception):
     def leave(self, location: Location, library: str | None, function: str) -> None:
         """It passes out of a function of the user's, or of a library."""
         self.locations.append(location)
-        if location.filename.startswith(_OUR_FOLDER):
+        if location.filename.startswith(OUR_FOLDER):
             return
         if library is None:
             self.own = self.own or location
@@ -215,7 +215,7 @@ class Unsupported(Exception):
     @property
     def blocker(self) -> Blocker:
         """It is placed in the user's own code, rather than in a library that this calls."""
-        places = (each for each in self.locations if not each.filename.startswith(_OUR_FOLDER))
+        places = (each for each in self.locations if not each.filename.startswith(OUR_FOLDER))
         filename, lineno = self.own or self.inside or next(places, (None, None))
         advice = self.advice
         if self.package is not None and self.reason not in _FOR_ANY_CODE:

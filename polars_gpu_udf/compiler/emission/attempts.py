@@ -41,6 +41,7 @@ class Outputs:
     externals: dict[str, DeviceCode] = field(default_factory=dict)  # by name
     needs_device: str | None = None  # an external function that has no Python form
     could_unroll: bool = False  # some objects are rows that are few enough to be code instead
+    hides_a_type: bool = False  # see `hidden_types`
     has_mixed_tables: bool = False  # one place in a table holds things of several types
     nested_growing: set[int] = field(default_factory=set)  # by identity, those in other tables
     inexact: set[str] = field(default_factory=set)  # see `Program.inexact`

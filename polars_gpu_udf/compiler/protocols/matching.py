@@ -6,6 +6,7 @@ import abc
 import types
 from typing import Any
 
+from polars_gpu_udf.compiler.emission import hidden_types
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.guards import reads
 from polars_gpu_udf.compiler.protocols import attributes, dispatch, iteration, logic
@@ -34,6 +35,7 @@ def class_of(value: Value) -> type:
 
 def is_instance(t: Translator, value: Value, wanted: type) -> bool:
     """For a value that is not a union."""
+    hidden_types.note_test(t, value)
     cls, meta = class_of(value), type(wanted)
     if [dispatch.class_attribute(meta, name) for name in _CHECKS] not in _PLAIN_CHECKS:
         raise Unsupported(f"`isinstance` with `{wanted.__name__}`, which has a test of its own,")

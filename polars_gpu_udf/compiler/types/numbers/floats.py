@@ -6,6 +6,7 @@ import math
 import operator as op
 import sys
 
+from polars_gpu_udf.compiler.emission import hidden_types
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.code import Operand, Part, Var, Word
 from polars_gpu_udf.compiler.protocols import dispatch
@@ -114,6 +115,7 @@ def power(t: Translator, x: Operand, y: Operand, *, as_operator: bool = True) ->
     if exponent is None or not float(exponent).is_integer():
         if as_operator:
             t.give_up_if(finite & is_nan(t, result))  # Python's result is complex
+            hidden_types.note_power(t)
         else:
             t.throw_if(finite & is_nan(t, result), ValueError)
     t.throw_if(finite & is_infinite(t, result), OverflowError)

@@ -12,6 +12,7 @@ import operator as op
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from polars_gpu_udf.compiler.emission import hidden_types
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.ir.code import Operand, Part, Var, Word, wrap
 from polars_gpu_udf.compiler.protocols.dispatch import wrong_type
@@ -333,6 +334,7 @@ def power(t: Translator, base: Value, exponent: Value) -> Value:
         return result
     count = word(t, exponent)
     t.give_up_if(count < 0)  # Python's result is a float
+    hidden_types.note_power(t)
     operand, overflow = t.call(numbers.power, word(t, base), count)
     t.give_up_if(overflow)
     return make(operand, 0, 0 if bounds(base)[0] >= 0 else MIN, MAX)

@@ -6,6 +6,7 @@ import abc
 import ast
 from typing import Any
 
+from polars_gpu_udf.compiler.emission import hidden_types
 from polars_gpu_udf.compiler.emission.translator import Translator
 from polars_gpu_udf.compiler.interface.registration import function
 from polars_gpu_udf.compiler.protocols import (
@@ -48,6 +49,7 @@ def len_(t: Translator, value: Value, /) -> Value:
 def type_(t: Translator, value: Value, /) -> Value:
     if value.cls is Generator:
         raise Unsupported("asking for the type of an iterator", Reason.ITERATOR)
+    hidden_types.note_test(t, value)
     return const(matching.class_of(value))
 
 
