@@ -22,7 +22,7 @@ def digest(frames):
 
 def main(make_data, pipeline):
     data = make_data(float(sys.argv[1]) if len(sys.argv) > 1 else 1.0)
-    start, busy = time.perf_counter(), time.process_time()
+    start = time.perf_counter()
     results = pipeline(data)
-    seconds, busy = time.perf_counter() - start, time.process_time() - busy
-    print(json.dumps({"seconds": seconds, "processor": busy, "digest": digest(results)}))
+    seconds = time.perf_counter() - start
+    print(json.dumps({"seconds": seconds, "digest": digest(results)}))

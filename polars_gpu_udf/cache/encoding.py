@@ -174,6 +174,6 @@ def _named(module: str, path: str) -> Any:
     package = module.partition(".")[0]
     if package == _OURS and module not in (*_SELF_CONTAINED, *_RECORDS):
         origins.load_compiler(module)
-    if package in (_OURS, "numpy") or origins.is_standard(package):
+    elif package in (_OURS, "numpy") or origins.is_standard(package):
         importlib.import_module(module)
     return checks.at(sys.modules[module], path)
